@@ -1,0 +1,26 @@
+foreach(room IN LISTS QUERN_ROOMS)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${room}/*.cc)
+  if(NOT sources)
+    continue()
+  endif()
+  add_library(quern_${room} OBJECT ${sources})
+  quern_use_internals(quern_${room})
+  set_target_properties(quern_${room} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endforeach()
+
+if(TARGET quern_simd)
+  include(simd/instruction_sets.cmake)
+endif()
+
+quern_objects_through(api objects)
+add_library(quern SHARED ${objects})
+add_library(quern_static STATIC ${objects})
+foreach(library quern quern_static)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${library} PRIVATE quern_dependencies)
+  set_target_properties(${library} PROPERTIES
+    OUTPUT_NAME quern LINKER_LANGUAGE CXX
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()
+add_library(quern::quern ALIAS quern)

@@ -1,0 +1,92 @@
+// Writing and reading the fields of stored records. Everything is little-endian.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace quern::internal {
+
+static_assert(std::endian::native == std::endian::little);
+
+template <typename T>
+T LoadUnaligned(const void* from) {
+  T value;
+  std::memcpy(&value, from, sizeof(T));
+  return value;
+}
+
+// XXH3, 64 bits.
+uint64_t Checksum(std::string_view bytes);
+
+class ByteWriter {
+ public:
+  template <typename T>
+  void Fixed(T value) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    Raw({reinterpret_cast<const char*>(&value), sizeof(T)});
+  }
+  // LEB128.
+  void Varint(uint64_t value) {
+    for (; value >= 0x80; value >>= 7) bytes_ += static_cast<char>(value | 0x80);
+    bytes_ += static_cast<char>(value);
+  }
+  // Zigzag, then LEB128.
+  void Signed(int64_t value) {
+    Varint(static_cast<uint64_t>(value) << 1 ^ static_cast<uint64_t>(value >> 63));
+  }
+  // A varint length, then the bytes.
+  void Text(std::string_view text) {
+    Varint(text.size());
+    Raw(text);
+  }
+  void Raw(std::string_view bytes) { bytes_ += bytes; }
+
+  size_t size() const { return bytes_.size(); }
+  std::string& bytes() { return bytes_; }
+
+ private:
+  std::string bytes_;
+};
+
+// Never reads past the end: it throws kCorrupt instead, naming `source`. Both views must outlive
+// it.
+class ByteReader {
+ public:
+  ByteReader(std::string_view bytes, std::string_view source) : rest_(bytes), source_(source) {}
+
+  template <typename T>
+  T Fixed() {
+    return LoadUnaligned<T>(Raw(sizeof(T)).data());
+  }
+  uint64_t Varint();
+  int64_t Signed() {
+    const uint64_t zigzag = Varint();
+    return static_cast<int64_t>(zigzag >> 1 ^ -(zigzag & 1));
+  }
+  // A varint that counts items still to come, so that it is safe to allocate for them.
+  size_t Count();
+  std::string_view Text() { return Raw(Varint()); }
+  std::string_view Raw(size_t size) {
+    Expect(size <= rest_.size(), "it ends early");
+    const std::string_view bytes = rest_.substr(0, size);
+    rest_.remove_prefix(size);
+    return bytes;
+  }
+
+  void Expect(bool holds, std::string_view otherwise) const {
+    if (!holds) Damaged(otherwise);
+  }
+  [[noreturn]] void Damaged(std::string_view how) const;
+
+  size_t remaining() const { return rest_.size(); }
+
+ private:
+  std::string_view rest_;
+  std::string_view source_;
+};
+
+}  // namespace quern::internal

@@ -1,0 +1,38 @@
+// What one piece of work, such as a statement or a compaction, runs with.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <atomic>
+#include <chrono>
+#include <optional>
+
+#include "base/instruction_set.h"
+#include "base/memory_budget.h"
+
+namespace quern::internal {
+
+class WorkerPool;
+
+// A small value. What it points to outlives the work. `Context{}` is one thread with no limits.
+struct Context {
+  WorkerPool* pool = nullptr;
+  MemoryBudget* memory = nullptr;
+  InstructionSet instruction_set = BestInstructionSet();
+  int priority = 0;
+  const std::atomic<bool>* cancelled = nullptr;
+  std::optional<std::chrono::steady_clock::time_point> deadline;
+
+  size_t threads() const;
+
+  // Throws kCancelled if the work should stop. Long loops call it about once a batch.
+  void CheckCancelled() const;
+
+  // WorkerPool::Run, checking for cancellation before each step.
+  void RunLanes(size_t lanes, absl::FunctionRef<bool(size_t)> step) const;
+
+  // Calls work(i) for each i below `count`, in parallel.
+  void ForEach(size_t count, absl::FunctionRef<void(size_t)> work) const;
+};
+
+}  // namespace quern::internal

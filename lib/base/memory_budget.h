@@ -1,0 +1,56 @@
+// Accounting for memory that grows with the data: the cache, buffered events, operators' tables.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <string_view>
+#include <utility>
+
+namespace quern::internal {
+
+// Thread-safe. What is taken from a budget is also taken from its parent.
+class MemoryBudget {
+ public:
+  explicit MemoryBudget(size_t limit, MemoryBudget* parent = nullptr)
+      : limit_(limit), parent_(parent) {}
+
+  // `reclaim(bytes)` is asked to free that much when the budget is short, and says whether it freed
+  // anything. Set it before the budget is shared.
+  void set_reclaimer(std::function<bool(size_t)> reclaim) { reclaim_ = std::move(reclaim); }
+
+  bool TryTake(size_t bytes);
+  void Release(size_t bytes);
+
+  size_t limit() const { return limit_; }
+  size_t used() const { return used_.load(std::memory_order_relaxed); }
+
+ private:
+  const size_t limit_;
+  MemoryBudget* const parent_;
+  std::function<bool(size_t)> reclaim_;
+  std::atomic<size_t> used_ = 0;
+};
+
+// One user's share of a budget, given back on destruction.
+class Reservation {
+ public:
+  // With no budget, every size is granted.
+  explicit Reservation(MemoryBudget* budget) : budget_(budget) {}
+  Reservation(Reservation&& other) noexcept
+      : budget_(other.budget_), bytes_(std::exchange(other.bytes_, 0)) {}
+  ~Reservation() { TryResize(0); }
+
+  // Returns false, and keeps the old size, if the budget is short: the moment to spill.
+  bool TryResize(size_t bytes);
+  // Throws kLimit instead, saying that `purpose` needs more memory.
+  void Resize(size_t bytes, std::string_view purpose);
+
+  size_t bytes() const { return bytes_; }
+
+ private:
+  MemoryBudget* budget_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace quern::internal

@@ -1,0 +1,98 @@
+#include "base/worker_pool.h"
+
+#include <exception>
+
+namespace quern::internal {
+
+struct WorkerPool::Job {
+  absl::FunctionRef<bool(size_t)> step;
+  int priority;
+  std::vector<size_t> free_lanes;
+  size_t running = 0;
+  std::atomic<bool> failed = false;
+  std::exception_ptr error;
+  std::condition_variable lane_left;
+};
+
+WorkerPool::~WorkerPool() {
+  {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+  }
+  work_posted_.notify_all();
+  for (std::thread& worker : workers_) worker.join();
+}
+
+void WorkerPool::Run(size_t lanes, int priority, absl::FunctionRef<bool(size_t)> step) {
+  if (lanes <= 1 || threads_ == 1) {
+    for (size_t lane = 0; lane < lanes; ++lane) {
+      while (step(lane)) {
+      }
+    }
+    return;
+  }
+  Job job{step, priority};
+  for (size_t lane = lanes; lane-- > 0;) job.free_lanes.push_back(lane);
+
+  std::unique_lock lock(mutex_);
+  while (workers_.size() + 1 < threads_) workers_.emplace_back([this] { Serve(); });
+  jobs_.push_back(&job);
+  ++postings_;
+  work_posted_.notify_all();
+  while (!job.free_lanes.empty() || job.running > 0) {
+    if (job.free_lanes.empty()) {
+      job.lane_left.wait(lock);
+    } else {
+      WorkOn(job, /*may_leave=*/false, lock);
+    }
+  }
+  std::erase(jobs_, &job);
+  if (job.error) std::rethrow_exception(job.error);
+}
+
+void WorkerPool::Serve() {
+  std::unique_lock lock(mutex_);
+  while (!closing_) {
+    if (Job* job = MostUrgent()) {
+      WorkOn(*job, /*may_leave=*/true, lock);
+    } else {
+      work_posted_.wait(lock);
+    }
+  }
+}
+
+WorkerPool::Job* WorkerPool::MostUrgent() const {
+  Job* best = nullptr;
+  for (Job* job : jobs_) {
+    if (!job->free_lanes.empty() && (best == nullptr || job->priority > best->priority)) best = job;
+  }
+  return best;
+}
+
+void WorkerPool::WorkOn(Job& job, bool may_leave, std::unique_lock<std::mutex>& lock) {
+  const size_t lane = job.free_lanes.back();
+  job.free_lanes.pop_back();
+  ++job.running;
+  const uint64_t postings = postings_;
+  lock.unlock();
+
+  bool more = true;
+  std::exception_ptr error;
+  try {
+    while (more && !job.failed && !(may_leave && postings_ != postings)) more = job.step(lane);
+  } catch (...) {
+    error = std::current_exception();
+  }
+
+  lock.lock();
+  if (error && !job.failed.exchange(true)) job.error = std::move(error);
+  if (job.failed) {
+    job.free_lanes.clear();
+  } else if (more) {
+    job.free_lanes.push_back(lane);
+  }
+  --job.running;
+  job.lane_left.notify_one();
+}
+
+}  // namespace quern::internal

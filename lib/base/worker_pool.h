@@ -1,0 +1,46 @@
+// The threads of one open database.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace quern::internal {
+
+// A caller always works on its own job, and idle pool threads join in. So a job never waits for a
+// thread, jobs may nest, and a job of one lane costs no synchronization.
+class WorkerPool {
+ public:
+  // `threads` counts the caller. The others start when a job first has room for them.
+  explicit WorkerPool(size_t threads) : threads_(threads) {}
+  ~WorkerPool();
+
+  size_t threads() const { return threads_; }
+
+  // For each lane below `lanes`, calls step(lane) until it returns false. A lane is on one thread
+  // at a time, but may move between steps; no step may wait for another lane to start. Between
+  // steps, pool threads turn to jobs of higher priority. The first exception ends the job and is
+  // rethrown.
+  void Run(size_t lanes, int priority, absl::FunctionRef<bool(size_t)> step);
+
+ private:
+  struct Job;
+
+  void Serve();
+  Job* MostUrgent() const;
+  void WorkOn(Job& job, bool may_leave, std::unique_lock<std::mutex>& lock);
+
+  const size_t threads_;
+  std::mutex mutex_;
+  std::condition_variable work_posted_;
+  std::vector<Job*> jobs_;
+  std::vector<std::thread> workers_;
+  std::atomic<uint64_t> postings_ = 0;  // Lets a busy thread see new jobs without the lock.
+  bool closing_ = false;
+};
+
+}  // namespace quern::internal

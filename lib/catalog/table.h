@@ -1,0 +1,92 @@
+// A table, its layouts and their data, as one snapshot has them. All of it is immutable once
+// shared.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "function/aggregate.h"
+#include "segment/row_set.h"
+#include "segment/segment.h"
+
+namespace quern::internal {
+
+struct LiveSegment {
+  std::shared_ptr<const Segment> segment;
+  std::shared_ptr<const RowSet> deleted;  // Null if no row is.
+};
+
+// The events, or one rollup.
+struct Layout {
+  // It holds every sealed event from this time on. Rows before it may linger in its segments, and
+  // must not be read. kEndOfTime for events that are not kept.
+  int64_t complete_from = kStartOfTime;
+  std::optional<Datum> retention;  // An INTERVAL.
+  std::vector<ColumnId> cluster_by;
+  // In the order of their first times; ties, and tables without time, in the order of writing.
+  std::shared_ptr<const std::vector<LiveSegment>> segments =
+      std::make_shared<std::vector<LiveSegment>>();
+};
+
+struct TableColumn {
+  StoredColumn stored;
+  std::string name;
+  bool not_null = false;
+  ExprPtr default_value;  // Null for NULL.
+};
+
+// A column that cuts a layout's rows into buckets of time.
+struct TimeColumn {
+  ColumnId id;
+  TimeGrain grain;
+};
+
+// Its segments have a column for each key and state. Several rows may share their keys, and are
+// then merged as they are read.
+struct Rollup {
+  struct Key {
+    ColumnId id;
+    ExprPtr expr;  // Of the table's columns.
+  };
+  struct StoredState {
+    ColumnId id;
+    State state;  // Of the table's columns.
+  };
+  struct Output {
+    std::string name;
+    ExprPtr expr;  // Of the keys and states.
+  };
+
+  uint64_t id = 0;
+  std::string name;
+  ExprPtr where;  // Null if it takes every event.
+  std::vector<Key> keys;
+  std::vector<StoredState> states;  // The first is count(*).
+  std::vector<Output> outputs;      // What selecting from it by name gives.
+  std::optional<TimeColumn> time;   // The key that is a bucket of the table's time column.
+  Layout layout;
+};
+
+// Events that are committed, or written by the reading transaction, but not in any layout's
+// segments yet. They are here even if the table keeps no events.
+class Tail {
+ public:
+  size_t rows() const;
+  // With the table's columns as they are today, in order.
+  std::vector<Batch> Batches() const;
+};
+
+struct Table {
+  uint64_t id = 0;
+  std::string name;
+  std::vector<TableColumn> columns;
+  std::optional<TimeColumn> time;  // PARTITION BY.
+  bool keep_events = true;
+  Layout events;
+  std::vector<Rollup> rollups;
+  Tail tail;
+};
+
+}  // namespace quern::internal

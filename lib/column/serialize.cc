@@ -1,0 +1,96 @@
+#include "column/serialize.h"
+
+#include <algorithm>
+
+namespace quern::internal {
+namespace {
+
+// A byte that says whether there are NULLs; if so a byte for each row; then the values, with
+// strings after their lengths.
+void WriteValues(const Vector& any, ByteWriter& out) {
+  const Vector vector = any.Flatten();
+  const size_t size = vector.size();
+  out.Fixed<uint8_t>(vector.nulls() != nullptr);
+  if (vector.nulls() != nullptr) out.Raw({reinterpret_cast<const char*>(vector.nulls()), size});
+  if (PhysicalOf(vector.type()) != Physical::kBytes) {
+    return out.Raw({vector.values<char>(), size * WidthOf(vector.type())});
+  }
+  for (size_t row = 0; row < size; ++row) {
+    out.Text(vector.IsNull(row) ? "" : vector.At<std::string_view>(row));
+  }
+}
+
+Vector ReadValues(Type type, size_t size, ByteReader& in) {
+  in.Expect(size <= in.remaining(), "a column is cut short");
+  Vector vector = Vector::Flat(type, size);
+  if (in.Fixed<uint8_t>() != 0) {
+    const std::string_view nulls = in.Raw(size);
+    std::transform(nulls.begin(), nulls.end(), vector.mutable_nulls(),
+                   [](char byte) { return byte != 0; });
+  }
+  if (PhysicalOf(type) != Physical::kBytes) {
+    const std::string_view values = in.Raw(size * WidthOf(type));
+    std::copy(values.begin(), values.end(), vector.mutable_values<char>());
+    return vector;
+  }
+  for (size_t row = 0; row < size; ++row) {
+    vector.mutable_values<std::string_view>()[row] = vector.arena().Copy(in.Text());
+  }
+  return vector;
+}
+
+}  // namespace
+
+// A byte of kList for each level of nesting, the scalar's id, and a DECIMAL's precision and scale.
+void WriteType(Type type, ByteWriter& out) {
+  out.Fixed(type.id());
+  if (type.id() == TypeId::kList) WriteType(type.element(), out);
+  if (type.id() == TypeId::kDecimal) {
+    out.Fixed<uint8_t>(type.precision());
+    out.Fixed<uint8_t>(type.scale());
+  }
+}
+
+Type ReadType(ByteReader& in) {
+  size_t depth = 0;
+  auto id = in.Fixed<TypeId>();
+  for (; id == TypeId::kList; id = in.Fixed<TypeId>()) ++depth;
+  in.Expect(id < TypeId::kList, "a type is unknown");
+  try {
+    Type type = id;
+    if (id == TypeId::kDecimal) {
+      const int precision = in.Fixed<uint8_t>();
+      type = Type::Decimal(precision, in.Fixed<uint8_t>());
+    }
+    for (; depth > 0; --depth) type = Type::List(type);
+    return type;
+  } catch (const Error&) {
+    in.Damaged("a type is impossible");
+  }
+}
+
+void WriteDatum(const Datum& datum, ByteWriter& out) {
+  WriteType(datum.type(), out);
+  WriteValues(Vector::Constant(datum, 1), out);
+}
+
+Datum ReadDatum(ByteReader& in) { return ReadValues(ReadType(in), 1, in).Get(0); }
+
+void WriteBatch(const Batch& batch, ByteWriter& out) {
+  out.Varint(batch.rows);
+  out.Varint(batch.columns.size());
+  for (const Vector& column : batch.columns) {
+    WriteType(column.type(), out);
+    WriteValues(column, out);
+  }
+}
+
+Batch ReadBatch(ByteReader& in) {
+  Batch batch{.rows = in.Varint()};
+  for (size_t left = in.Count(); left > 0; --left) {
+    batch.columns.push_back(ReadValues(ReadType(in), batch.rows, in));
+  }
+  return batch;
+}
+
+}  // namespace quern::internal

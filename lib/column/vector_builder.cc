@@ -1,0 +1,61 @@
+#include "column/vector_builder.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace quern::internal {
+
+void VectorBuilder::AddDatum(const Datum& value) {
+  if (value.is_null()) return AddNull();
+  WithPhysical(type(), [&]<typename T>(T) { Add(value.as<T>()); });
+}
+
+template <typename RowAt>
+void VectorBuilder::AppendEach(const Vector& from, size_t count, RowAt row_at) {
+  Reserve(size_ + count);
+  WithPhysical(type(), [&]<typename T>(T) {
+    T* out = room_.mutable_values<T>() + size_;
+    const T* values = from.values<T>();
+    if (from.is_flat() && from.nulls() == nullptr) {
+      for (size_t i = 0; i < count; ++i) out[i] = Keep(values[row_at(i)]);
+      return;
+    }
+    const uint8_t* nulls = from.nulls();
+    for (size_t i = 0; i < count; ++i) {
+      const size_t index = from.Index(row_at(i));
+      if (nulls != nullptr && nulls[index] != 0) {
+        room_.mutable_nulls()[size_ + i] = 1;
+        out[i] = T{};
+      } else {
+        out[i] = Keep(values[index]);
+      }
+    }
+  });
+  size_ += count;
+}
+
+void VectorBuilder::Append(const Vector& from) {
+  AppendEach(from, from.size(), [](size_t i) { return i; });
+}
+
+void VectorBuilder::Append(const Vector& from, Rows rows) {
+  AppendEach(from, rows.size(), [rows](size_t i) { return rows[i]; });
+}
+
+Vector VectorBuilder::Finish() {
+  Vector out = View();
+  *this = VectorBuilder(type());
+  return out;
+}
+
+void VectorBuilder::Grow(size_t least) {
+  Vector larger = Vector::Flat(type(), std::max({least, 2 * room_.size(), size_t{8}}));
+  if (size_ > 0) {
+    std::memcpy(larger.mutable_values<char>(), room_.values<char>(), size_ * WidthOf(type()));
+    if (room_.nulls() != nullptr) std::memcpy(larger.mutable_nulls(), room_.nulls(), size_);
+    larger.Retain(room_);
+  }
+  room_ = std::move(larger);
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,62 @@
+// A flat vector that grows.
+#pragma once
+
+#include "column/vector.h"
+
+namespace quern::internal {
+
+// Strings are copied, so the result keeps nothing else alive.
+class VectorBuilder {
+ public:
+  explicit VectorBuilder(Type type) : room_(Vector::Adopt(type, 0, nullptr, nullptr, nullptr)) {}
+  VectorBuilder(VectorBuilder&&) = default;
+  VectorBuilder& operator=(VectorBuilder&&) = default;
+
+  Type type() const { return room_.type(); }
+  size_t size() const { return size_; }
+  // Memory held.
+  size_t Bytes() const { return room_.size() * (WidthOf(type()) + 1) + string_bytes_; }
+
+  void Reserve(size_t size) {
+    if (size > room_.size()) Grow(size);
+  }
+
+  // T is the physical type.
+  template <typename T>
+  void Add(T value) {
+    Reserve(size_ + 1);
+    room_.mutable_values<T>()[size_++] = Keep(value);
+  }
+  void AddNull() {
+    Reserve(size_ + 1);
+    room_.SetNull(size_++);
+  }
+  void AddDatum(const Datum& value);
+  void Append(const Vector& from);
+  void Append(const Vector& from, Rows rows);
+
+  // What has been added so far. It stays valid and unchanged as more is added.
+  Vector View() const { return room_.Slice(0, size_); }
+  // The same, and starts anew.
+  Vector Finish();
+
+ private:
+  void Grow(size_t least);
+  template <typename RowAt>
+  void AppendEach(const Vector& from, size_t count, RowAt row_at);
+
+  template <typename T>
+  T Keep(T value) {
+    if constexpr (std::is_same_v<T, std::string_view>) {
+      string_bytes_ += value.size();
+      return room_.arena().Copy(value);
+    }
+    return value;
+  }
+
+  Vector room_;
+  size_t size_ = 0;
+  size_t string_bytes_ = 0;
+};
+
+}  // namespace quern::internal

@@ -1,0 +1,38 @@
+// GROUP BY: the one operator behind queries, ingest and compaction.
+#pragma once
+
+#include <memory>
+
+#include "column/source.h"
+#include "function/aggregate.h"
+
+namespace quern::internal {
+
+// Columns are positions in the input. The result has the keys, then the states, in no order; with
+// no keys it has one row, whatever the input.
+struct AggregationSpec {
+  std::vector<ExprPtr> keys;
+  std::vector<State> states;
+};
+
+// For those who push their batches. `context` outlives it.
+class Aggregation {
+ public:
+  Aggregation(AggregationSpec spec, const Context& context);
+  ~Aggregation();
+
+  // A lane is below context.threads(), and on one thread at a time.
+  void Consume(size_t lane, const Batch& batch);
+  // Memory held. Thread-safe.
+  size_t Bytes() const;
+  // Call it once, when no Consume is under way. The source needs nothing more of this object.
+  SourcePtr Finish();
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+SourcePtr MakeAggregate(SourcePtr input, AggregationSpec spec);
+
+}  // namespace quern::internal

@@ -1,0 +1,33 @@
+// Reading a layout: prunes, filters on codes, and fetches only what is left.
+#pragma once
+
+#include "catalog/table.h"
+#include "column/source.h"
+
+namespace quern::internal {
+
+// A BIGINT column that every scan has: a segment's position in ScanSpec::segments times 2^32, plus
+// the row's number in it. Rows of the tail are numbered as one more segment after the last.
+inline constexpr ColumnId kRowIdColumn = 0xFFFF'FFFF;
+
+struct ScanSpec {
+  std::shared_ptr<const std::vector<LiveSegment>> segments;  // May be null.
+  std::vector<Batch> tail;                                   // Has all of `columns`, in order.
+  std::vector<StoredColumn> columns;
+
+  // Only rows whose time is in one of the spans, which are in order and apart.
+  std::optional<ColumnId> time_column;
+  std::vector<TimeSpan> spans = {TimeSpan{}};
+
+  // Of stored columns, by id. The conditions must all be true.
+  std::vector<ExprPtr> conditions;
+  std::vector<ExprPtr> outputs;
+  // The outputs before this one are grouped by, so they are best given as codes.
+  size_t key_count = 0;
+
+  bool use_indexes = true;
+};
+
+SourcePtr MakeScan(ScanSpec spec);
+
+}  // namespace quern::internal

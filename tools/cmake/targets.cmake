@@ -1,0 +1,36 @@
+# The rooms of lib/. Each may include only those before it.
+set(QUERN_ROOMS
+  base simd sketch column function store segment catalog format exec sql plan write api)
+
+# Gives one of Quern's own targets its language level and warnings.
+function(quern_set_defaults target)
+  set_target_properties(${target} PROPERTIES
+    CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS ON C_STANDARD 99
+    CXX_SCAN_FOR_MODULES OFF)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${QUERN_WERROR}>:-Werror>
+    # GCC 12 reports these inside its own std::string and std::variant.
+    $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict -Wno-maybe-uninitialized>)
+endfunction()
+
+# Lets a target use the library's internal headers.
+function(quern_use_internals target)
+  quern_set_defaults(${target})
+  target_include_directories(${target} PRIVATE
+    ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
+  target_link_libraries(${target} PRIVATE quern_dependencies)
+endfunction()
+
+# Sets `out` to the object files of `last` and of every room before it.
+function(quern_objects_through last out)
+  set(objects)
+  foreach(room IN LISTS QUERN_ROOMS)
+    if(TARGET quern_${room})
+      list(APPEND objects $<TARGET_OBJECTS:quern_${room}>)
+    endif()
+    if(room STREQUAL last)
+      break()
+    endif()
+  endforeach()
+  set(${out} ${objects} PARENT_SCOPE)
+endfunction()
