@@ -1,0 +1,71 @@
+// The fast way to feed a table from a program.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "quern/error.hpp"
+#include "quern/value.hpp"
+
+namespace quern {
+
+namespace internal {
+class TableAppender;
+}  // namespace internal
+
+// How far a commit has read in one source of events, such as a Kafka partition. A new source stands
+// at 0; quern_sources() in SQL tells where each stands.
+struct SourcePosition {
+  std::string source;
+  int64_t position = 0;
+  // Where the source stood before these events. The default, position - 1, suits numbered batches.
+  std::optional<int64_t> after;
+};
+
+struct CommitReport {
+  bool applied = true;   // False for a repeat, which changed nothing and counts no rows.
+  uint64_t rows = 0;     // Appended since the last commit.
+  uint64_t expired = 0;  // Those of `rows` that were already past every retention.
+};
+
+// Gathers rows, which nobody sees until Commit. They may be more than fits in memory. An appender
+// has a transaction of its own, apart from its connection's, and never conflicts with another
+// appender. Use it from one thread at a time.
+//
+// Values convert to their columns' types as in INSERT. An Append that is refused for its arguments
+// (kInvalid, kData) adds nothing and leaves earlier rows as they are. After any other failure they
+// are lost, and every call fails until Rollback.
+class QUERN_EXPORT Appender {
+ public:
+  Appender(Appender&& other) noexcept;
+  Appender& operator=(Appender&& other) noexcept;
+  // Drops what was not committed.
+  ~Appender();
+
+  // One value for each column.
+  void AppendRow(ListOf<Value> row);
+
+  // One array for each column, all of one length. Some thousands of rows at a time are fastest.
+  void AppendColumns(ListOf<ColumnView> columns);
+
+  // Makes the rows durable and visible, in the events and every rollup at once, and starts anew,
+  // as it does when it throws.
+  //
+  // With positions, each event counts exactly once however often it is sent. If every source stands
+  // at its `after`, the commit is applied. If every one is at or past its `position`, it is a
+  // repeat. Anything else is an overlap or a gap, and throws kConflict.
+  CommitReport Commit(ListOf<SourcePosition> positions = {});
+
+  // Drops what was not committed, and starts anew.
+  void Rollback();
+
+ private:
+  friend class Connection;
+  explicit Appender(std::unique_ptr<internal::TableAppender> appender);
+
+  std::unique_ptr<internal::TableAppender> appender_;
+};
+
+}  // namespace quern

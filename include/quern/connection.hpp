@@ -1,0 +1,85 @@
+// Running SQL.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "quern/appender.hpp"
+#include "quern/definition.hpp"
+#include "quern/result.hpp"
+#include "quern/value.hpp"
+
+namespace quern {
+
+namespace internal {
+class Session;
+struct Prepared;
+}  // namespace internal
+
+// One statement, parsed once. Its parameters are written ? or $1, $2 and so on. It sees the tables
+// as they are on each run. Running it is a use of its connection, which it keeps open.
+class QUERN_EXPORT Statement {
+ public:
+  Statement(Statement&& other) noexcept;
+  Statement& operator=(Statement&& other) noexcept;
+  ~Statement();
+
+  size_t parameter_count() const;
+
+  // As the Connection's functions of the same names.
+  Result Query(ListOf<Value> parameters = {});
+  ResultStream Stream(ListOf<Value> parameters = {});
+
+ private:
+  friend class Connection;
+  explicit Statement(std::unique_ptr<internal::Prepared> prepared);
+
+  std::unique_ptr<internal::Prepared> prepared_;
+};
+
+// Holds settings and at most one transaction. Use it from one thread at a time, except for Cancel.
+// Connections are cheap, so give each thread its own.
+//
+// Outside BEGIN and COMMIT each statement is a transaction. Inside, a statement that fails changes
+// nothing. If it had begun to write, the whole transaction is void, and every statement fails until
+// ROLLBACK. Destroying the connection rolls back.
+class QUERN_EXPORT Connection {
+ public:
+  Connection(Connection&& other) noexcept;
+  Connection& operator=(Connection&& other) noexcept;
+  ~Connection();
+
+  // Runs the statements in `sql`, stopping at the first that fails, and returns the whole result of
+  // the last. A write gives one row: `rows`, and how many of those were `expired` on arrival. With
+  // parameters there must be just one statement.
+  Result Query(std::string_view sql, ListOf<Value> parameters = {});
+
+  // Starts one statement, whose result is computed as it is read.
+  ResultStream Stream(std::string_view sql, ListOf<Value> parameters = {});
+
+  Statement Prepare(std::string_view sql);
+
+  // For the named columns, in that order, or else for all. The others get their defaults.
+  Appender OpenAppender(std::string_view table, ListOf<std::string> columns = {});
+
+  // CREATE TABLE and CREATE ROLLUP, from values. Names are taken as they are, never as SQL.
+  void CreateTable(const TableDefinition& table);
+  void CreateRollup(const RollupDefinition& rollup);
+
+  // Makes the statement that is running, or the stream that is being read, fail with kCancelled.
+  // Later statements are not affected. It may be called from any thread, or from a signal handler.
+  void Cancel() noexcept;
+
+ private:
+  friend class Database;
+  explicit Connection(std::shared_ptr<internal::Session> session);
+
+  std::shared_ptr<internal::Session> session_;
+};
+
+// For those who read SQL in pieces, as a shell does: the length of the first statement of `sql`
+// with its semicolon, or 0 if no semicolon ends it yet.
+QUERN_EXPORT size_t StatementLength(std::string_view sql);
+
+}  // namespace quern

@@ -1,0 +1,67 @@
+// Opening and closing a database.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "quern/connection.hpp"
+
+namespace quern {
+
+namespace internal {
+class Instance;
+}  // namespace internal
+
+// Tells the time to retention and to now(). It is called from any thread.
+using Clock = std::function<Timestamp()>;
+
+// Thread-safe. One Database at a time may write to a folder; any number, in this process or in
+// others, may open it read_only meanwhile.
+class QUERN_EXPORT Database {
+ public:
+  // `path` is a folder that is new, empty or a database; or ":memory:", for a database that nobody
+  // else sees and that ends when it is closed. Each option is "key=value":
+  //
+  //   threads       How many may work on a statement; the number of cores by default. With 1, Quern
+  //                 starts no thread, and upkeep is done within commits.
+  //   memory_limit  For the cache, buffered events and queries together, such as "512MB"; 80% of
+  //                 the machine's memory by default.
+  //   read_only     "true" to read a database that exists and change nothing.
+  //   sync          "full" (the default): a commit that returned survives a power cut. "off": it
+  //                 survives the end of the process only.
+  //   file_access   "false" keeps SQL from reading or writing any file outside the database.
+  //   simd          "avx512", "avx2" or "baseline"; the best that the processor has by default.
+  //
+  // Without a `clock`, the system's is used.
+  explicit Database(std::string_view path = ":memory:", ListOf<std::string> options = {},
+                    Clock clock = nullptr);
+  Database(Database&& other) noexcept;
+  Database& operator=(Database&& other) noexcept;
+  // Closes, and cannot report a failure.
+  ~Database();
+
+  // Each option is "key=value". These hold for the connection's life, and SQL cannot change them:
+  //
+  //   read_only     "true" refuses every change to the database.
+  //   file_access   "false", as above.
+  //   memory_limit  A cap on what its statements use, within the database's limit.
+  //   priority      An integer, 0 by default. Threads go first to the statement with the highest.
+  //
+  // Any setting of SQL's SET, such as "timeout=5s", may be given too, as its first value.
+  Connection Connect(ListOf<std::string> options = {});
+
+  // Waits for calls that are under way, rolls back open transactions, moves what is committed into
+  // segments, and releases the folder. It is closed even if this throws, and nothing committed is
+  // lost. From then on results can still be read; other handles throw kInvalid.
+  void Close();
+
+ private:
+  std::shared_ptr<internal::Instance> instance_;
+};
+
+// Of the library that is linked, such as "0.1.0".
+QUERN_EXPORT std::string_view Version();
+
+}  // namespace quern

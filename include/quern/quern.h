@@ -1,0 +1,310 @@
+/* Quern's C API.
+ *
+ * A function that can fail returns an error, which the caller frees, or NULL on success. What it
+ * makes goes to its last argument, `out`, and belongs to the caller; a handle is set to NULL on
+ * failure. Handles may be freed in any order, and freeing NULL does nothing. Text is UTF-8. Quern
+ * keeps no pointer that it is given, unless the function says so.
+ *
+ * A database may be used from any thread, and every other handle from one thread at a time. */
+#ifndef QUERN_QUERN_H_
+#define QUERN_QUERN_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define QUERN_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct quern_error quern_error;
+typedef struct quern_database quern_database;
+typedef struct quern_connection quern_connection;
+typedef struct quern_statement quern_statement;
+typedef struct quern_result quern_result;
+typedef struct quern_stream quern_stream;
+typedef struct quern_appender quern_appender;
+
+/* Of the library that is linked, such as "0.1.0". */
+QUERN_API const char *quern_version(void);
+
+/* ---- Errors ---- */
+
+typedef enum quern_code {
+  QUERN_SYNTAX = 1,     /* The SQL text does not parse. */
+  QUERN_INVALID,        /* A wrong name, type, option or call. */
+  QUERN_DATA,           /* A wrong value: an overflow, a failed cast, a bad line in a file. */
+  QUERN_NOT_ANSWERABLE, /* The events are gone, and no rollup gives the exact answer. */
+  QUERN_CONFLICT,       /* Another commit got in the way; nothing was changed. */
+  QUERN_LIMIT,          /* Memory, size or nesting is past its limit. */
+  QUERN_CANCELLED,      /* Cancelled, or out of time. */
+  QUERN_IO,             /* The file system refused. */
+  QUERN_CORRUPT,        /* A stored file is damaged. */
+  QUERN_UNSUPPORTED,    /* Valid, but Quern or this build of it cannot do it. */
+  QUERN_INTERNAL        /* A bug in Quern. */
+} quern_code;
+
+QUERN_API quern_code quern_error_code(const quern_error *error);
+/* It lives as long as the error. */
+QUERN_API const char *quern_error_message(const quern_error *error);
+QUERN_API void quern_error_free(quern_error *error);
+
+/* ---- Types and values ---- */
+
+typedef enum quern_type_id {
+  QUERN_TYPE_NULL,
+  QUERN_TYPE_BOOLEAN,
+  QUERN_TYPE_TINYINT,
+  QUERN_TYPE_SMALLINT,
+  QUERN_TYPE_INTEGER,
+  QUERN_TYPE_BIGINT,
+  QUERN_TYPE_UBIGINT,
+  QUERN_TYPE_REAL,
+  QUERN_TYPE_DOUBLE,
+  QUERN_TYPE_DECIMAL,
+  QUERN_TYPE_VARCHAR,
+  QUERN_TYPE_BLOB,
+  QUERN_TYPE_DATE,
+  QUERN_TYPE_TIMESTAMP,
+  QUERN_TYPE_INTERVAL,
+  QUERN_TYPE_UUID,
+  QUERN_TYPE_JSON
+} quern_type_id;
+
+/* DECIMAL(9,2)[] is {QUERN_TYPE_DECIMAL, 9, 2, 1}. */
+typedef struct quern_type {
+  quern_type_id id;
+  uint8_t precision, scale; /* Of a DECIMAL; otherwise 0. */
+  uint8_t list_depth;       /* 0 unless it is a list. */
+} quern_type;
+
+/* Text or a blob. It need not end in a zero byte, and may hold some. */
+typedef struct quern_bytes {
+  const char *data;
+  size_t size;
+} quern_bytes;
+
+typedef struct quern_interval {
+  int32_t months, days;
+  int64_t micros;
+} quern_interval;
+
+/* A parameter, or one value of an appended row. VARCHAR converts to any type, as a quoted literal
+ * does in SQL: that is the exact way to give a DECIMAL, a UUID, JSON or a list. */
+typedef struct quern_value {
+  quern_type_id type; /* QUERN_TYPE_NULL for NULL. */
+  union {
+    int64_t int64;           /* BOOLEAN, TINYINT to BIGINT; since 1970, DATE in days and */
+                             /* TIMESTAMP in microseconds. */
+    uint64_t uint64;         /* UBIGINT. */
+    double real;             /* REAL, DOUBLE. */
+    quern_bytes bytes;       /* VARCHAR, BLOB. */
+    quern_interval interval; /* INTERVAL. */
+  } as;
+} quern_value;
+
+/* A host's array of values for one column. `type` says what the array is made of: bool for BOOLEAN,
+ * int8_t to int64_t for TINYINT to BIGINT, uint64_t, float, double, quern_bytes for VARCHAR and
+ * BLOB, int32_t for DATE, int64_t for TIMESTAMP, or quern_interval. */
+typedef struct quern_column {
+  quern_type_id type;
+  const void *values;
+  const uint8_t *nulls; /* NULL, or a byte for each row that is not 0 where the value is NULL. */
+} quern_column;
+
+/* ---- Databases ---- */
+
+/* `path` is a folder that is new, empty or a database; or ":memory:". `options` is NULL, or a list
+ * of "key=value" that ends in NULL:
+ *
+ *   threads       How many may work on a statement; the number of cores by default. With 1, Quern
+ *                 starts no thread.
+ *   memory_limit  For the cache, buffered events and queries together, such as "512MB".
+ *   read_only     "true" or "false". Any number may read a folder while one writes.
+ *   sync          "full" (the default): a commit that returned survives a power cut. "off": it
+ *                 survives the end of the process only.
+ *   file_access   "false" keeps SQL from reading or writing any file outside the database.
+ *   simd          "avx512", "avx2" or "baseline"; the best that the processor has by default. */
+QUERN_API quern_error *quern_open(const char *path, const char *const *options,
+                                  quern_database **out);
+
+/* The same, with a clock for retention and now(). Until the database is closed, clock(data) is
+ * called from any thread, and returns microseconds since 1970. */
+QUERN_API quern_error *quern_open_with_clock(const char *path, const char *const *options,
+                                             int64_t (*clock)(void *data), void *data,
+                                             quern_database **out);
+
+/* Waits for calls that are under way, rolls back open transactions, releases the folder and frees
+ * the handle, even if the last flush fails. Results can still be read; other handles give errors. */
+QUERN_API quern_error *quern_close(quern_database *database);
+
+/* ---- Connections ---- */
+
+QUERN_API quern_error *quern_connect(quern_database *database, quern_connection **out);
+
+/* With options that SQL cannot change (read_only, file_access, memory_limit, priority), and first
+ * values for the settings of SET, such as "timeout=5s". */
+QUERN_API quern_error *quern_connect_with_options(quern_database *database,
+                                                  const char *const *options,
+                                                  quern_connection **out);
+
+/* An open transaction is rolled back once the connection's prepared statements are freed too. */
+QUERN_API void quern_disconnect(quern_connection *connection);
+
+/* Runs the statements in `sql`, stopping at the first that fails, and gives the whole result of the
+ * last. `out` may be NULL. A write gives one row: `rows`, and how many of those were `expired`. */
+QUERN_API quern_error *quern_query(quern_connection *connection, const char *sql,
+                                   quern_result **out);
+
+/* Makes the statement that is running, or the stream that is being read, fail with QUERN_CANCELLED.
+ * It may be called from any thread, or from a signal handler. */
+QUERN_API void quern_cancel(quern_connection *connection);
+
+/* The length of the first statement of `sql` with its semicolon, or 0 if none ends it yet. */
+QUERN_API size_t quern_statement_length(const char *sql);
+
+/* ---- Prepared statements ---- */
+
+/* One statement, whose parameters are written ? or $1, $2 and so on. Running it is a use of its
+ * connection, which it keeps open. */
+QUERN_API quern_error *quern_prepare(quern_connection *connection, const char *sql,
+                                     quern_statement **out);
+QUERN_API size_t quern_statement_parameter_count(const quern_statement *statement);
+/* `out` may be NULL. */
+QUERN_API quern_error *quern_statement_query(quern_statement *statement,
+                                             const quern_value *parameters, size_t count,
+                                             quern_result **out);
+/* The result is computed as it is read, so it need not fit in memory. */
+QUERN_API quern_error *quern_statement_stream(quern_statement *statement,
+                                              const quern_value *parameters, size_t count,
+                                              quern_stream **out);
+QUERN_API void quern_statement_free(quern_statement *statement);
+
+/* ---- Results ----
+ * Rows and columns count from 0. Every pointer into a result lives as long as the result. */
+
+QUERN_API size_t quern_result_row_count(const quern_result *result);
+QUERN_API size_t quern_result_column_count(const quern_result *result);
+/* For a column that is out of range, these two give NULL and QUERN_TYPE_NULL. */
+QUERN_API const char *quern_result_column_name(const quern_result *result, size_t column);
+QUERN_API quern_type quern_result_column_type(const quern_result *result, size_t column);
+
+/* A value of any type as text. NULL for SQL's NULL, and for a place that is out of range. */
+QUERN_API const char *quern_result_text(quern_result *result, size_t row, size_t column);
+
+/* One value, as the member of `out->as` that suits `out->type`. A DECIMAL, a UUID, JSON or a list
+ * comes as VARCHAR. */
+QUERN_API quern_error *quern_result_value(quern_result *result, size_t row, size_t column,
+                                          quern_value *out);
+
+/* The elements of a list that is not NULL, as a result with one column. */
+QUERN_API quern_error *quern_result_elements(quern_result *result, size_t row, size_t column,
+                                             quern_result **out);
+
+/* A whole column, as an array with a value for each row; that in the place of a NULL means nothing.
+ *
+ *   int64s    BOOLEAN, TINYINT to BIGINT, DATE, TIMESTAMP, DECIMAL of up to 18 digits (times
+ *             10^scale).
+ *   doubles   REAL, DOUBLE.
+ *   strings   VARCHAR, JSON, BLOB.
+ *   nulls     Any type: 1 where the value is NULL. The array may be NULL if no value is. */
+QUERN_API quern_error *quern_result_int64s(quern_result *result, size_t column,
+                                           const int64_t **out);
+QUERN_API quern_error *quern_result_doubles(quern_result *result, size_t column,
+                                            const double **out);
+QUERN_API quern_error *quern_result_strings(quern_result *result, size_t column,
+                                            const quern_bytes **out);
+QUERN_API quern_error *quern_result_nulls(quern_result *result, size_t column, const uint8_t **out);
+
+QUERN_API void quern_result_free(quern_result *result);
+
+/* The stream's columns, as a result with no rows. */
+QUERN_API quern_error *quern_stream_header(quern_stream *stream, quern_result **out);
+/* The next rows, at least one; `*out` is NULL at the end. */
+QUERN_API quern_error *quern_stream_next(quern_stream *stream, quern_result **out);
+QUERN_API void quern_stream_free(quern_stream *stream);
+
+/* ---- Appenders ----
+ * An appender gathers rows in a transaction of its own. Values convert as in INSERT. An append that
+ * is refused for its arguments (QUERN_INVALID, QUERN_DATA) adds nothing and leaves earlier rows as
+ * they are. After any other failure they are lost, and every call fails until the rollback. */
+
+/* `columns` is NULL for all, or a list of names that ends in NULL; the others get their defaults. */
+QUERN_API quern_error *quern_appender_open(quern_connection *connection, const char *table,
+                                           const char *const *columns, quern_appender **out);
+QUERN_API quern_error *quern_appender_row(quern_appender *appender, const quern_value *values,
+                                          size_t count);
+QUERN_API quern_error *quern_appender_columns(quern_appender *appender, const quern_column *columns,
+                                              size_t count, size_t rows);
+
+/* A commit takes `source` from `after` to `position`. A new source stands at 0. */
+typedef struct quern_source_position {
+  const char *source;
+  int64_t after, position;
+} quern_source_position;
+
+typedef struct quern_commit_report {
+  bool applied;     /* False for a repeat, which changed nothing and counts no rows. */
+  uint64_t rows;    /* Appended since the last commit. */
+  uint64_t expired; /* Those of `rows` that were already past every retention. */
+} quern_commit_report;
+
+/* Makes the rows durable and visible, and starts anew, as it does when it fails. If every source
+ * stands at its `after`, the commit is applied. If every one is at or past its `position`, it is a
+ * repeat. Anything else fails with QUERN_CONFLICT. `count` may be 0, and `out` NULL. */
+QUERN_API quern_error *quern_appender_commit(quern_appender *appender,
+                                             const quern_source_position *positions, size_t count,
+                                             quern_commit_report *out);
+/* Both drop what was not committed. */
+QUERN_API void quern_appender_rollback(quern_appender *appender);
+QUERN_API void quern_appender_free(quern_appender *appender);
+
+/* ---- Tables and rollups from values ----
+ * Names are taken as they are, never as SQL. Lists of names end in NULL. Whatever is optional may
+ * be left 0 or NULL. */
+
+typedef struct quern_column_definition {
+  const char *name;
+  quern_type type;
+  bool not_null;
+} quern_column_definition;
+
+typedef struct quern_table_definition {
+  const char *name;
+  const quern_column_definition *columns;
+  size_t column_count;
+  const char *time_column;
+  const char *partition_by; /* "hour", "day" (the default), "week", "month" or "year". */
+  const char *const *cluster_by;
+  const char *retention; /* Such as "7 days". */
+  bool discard_events;   /* keep_events = false. */
+} quern_table_definition;
+
+/* `function(column) AS name`, with no column for count(*). */
+typedef struct quern_measure {
+  const char *name, *function, *column;
+} quern_measure;
+
+typedef struct quern_rollup_definition {
+  const char *name;
+  const char *table;
+  const char *bucket; /* A unit of date_trunc, such as "hour", for the table's time column. */
+  const char *const *keys;
+  const quern_measure *measures;
+  size_t measure_count;
+  const char *const *cluster_by;
+  const char *retention;
+} quern_rollup_definition;
+
+QUERN_API quern_error *quern_create_table(quern_connection *connection,
+                                          const quern_table_definition *table);
+QUERN_API quern_error *quern_create_rollup(quern_connection *connection,
+                                           const quern_rollup_definition *rollup);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* QUERN_QUERN_H_ */
