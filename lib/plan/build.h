@@ -1,0 +1,13 @@
+// From a plan to the operators that run it.
+#pragma once
+
+#include "column/source.h"
+#include "plan/plan.h"
+
+namespace quern::internal {
+
+// Optimizes a bound query and builds its operators. The source's columns are `query.outputs`, and
+// it needs nothing more of the query. The plan is used up; `query.schema` is left as it was.
+SourcePtr Compile(Query& query, const PlanOptions& options);
+
+}  // namespace quern::internal

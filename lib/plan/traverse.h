@@ -1,0 +1,21 @@
+// What any node of a plan gives and computes, whatever its kind.
+#pragma once
+
+#include "plan/plan.h"
+
+namespace quern::internal {
+
+// The columns that `plan` gives, in order.
+std::vector<ColumnId> OutputsOf(const Plan& plan);
+
+// Calls `visit` with each expression of this node (not of its inputs), which it may replace. None
+// is null. A ScanNode has none, since its expressions count stored columns.
+void ForEachExpr(Plan& plan, absl::FunctionRef<void(ExprPtr&)> visit);
+
+// Calls `visit` with each column reference in `expr`, repeats included.
+void ForEachColumn(const Expr& expr, absl::FunctionRef<void(ColumnId)> visit);
+
+// Puts the expressions of `columns` in place of references to them.
+ExprPtr Substitute(const ExprPtr& expr, std::span<const Computed> columns);
+
+}  // namespace quern::internal
