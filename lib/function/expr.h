@@ -23,8 +23,8 @@ using Kernel = std::function<Vector(std::span<const Vector> args, size_t rows, c
 // A function, fitted to the types and constants of one call.
 struct Function {
   std::string name;
-  Kernel
-      kernel;  // Empty for "and", "or", "case" and "coalesce", which skip what they need not see.
+  // Empty for "and", "or", "case" and "coalesce", which skip what they need not see.
+  Kernel kernel;
   bool deterministic = true;
   bool can_fail = true;  // Whether some value of its arguments makes it throw.
 
@@ -32,19 +32,27 @@ struct Function {
   std::optional<TimeGrain> grain;  // It has one value throughout each of these buckets.
   bool is_bucket = false;          // That value is the bucket's start, as a TIMESTAMP or DATE.
   bool monotone = false;           // It never goes down as time goes on, and is never NULL.
+
+  // If set, the kernel is given only this argument. The others are constants that it has built in.
+  std::optional<uint32_t> sole_arg;
+  bool from_host = false;  // MakeCall cannot make it by name.
 };
+
+// Making an expression that nests deeper, or has more nodes, throws kLimit.
+inline constexpr uint32_t kMaxExprDepth = 1000;
+inline constexpr uint32_t kMaxExprNodes = 4'000'000;
 
 struct Expr;
 using ExprPtr = std::shared_ptr<const Expr>;
 
 // Immutable. Everything but columns and constants is a call, with a name that MakeCall takes:
 //
-//   = <> < <= > >= is_distinct    two arguments of one physical type and scale
+//   = <> < <= > >= is_distinct    two arguments of one physical type and scale; a constant is last
 //   and or                        two or more, flattened
 //   not is_null                   IS NOT NULL is not(is_null(x)); BETWEEN is two comparisons
 //   in                            the value, then the candidates
 //   case                          condition, result, condition, result, ..., otherwise
-//   cast try_cast                 to the call's type
+//   cast try_cast assign_cast     to the call's type, one for each CastMode; MakeCast makes them
 //   + - * / // % negate || like ilike, and functions by their own names
 struct Expr {
   enum class Kind : uint8_t { kColumn, kConstant, kCall };
@@ -55,6 +63,12 @@ struct Expr {
   Datum constant;
   std::shared_ptr<const Function> function;
   std::vector<ExprPtr> args;
+
+  // Of the whole tree. A shared subtree counts each time it is used.
+  uint32_t depth = 1;
+  uint32_t nodes = 1;
+  bool deterministic = true;
+  bool can_fail = false;
 
   bool is_column() const { return kind == Kind::kColumn; }
   bool is_constant() const { return kind == Kind::kConstant; }
@@ -70,6 +84,10 @@ ExprPtr MakeConstant(Datum value);
 // it a call's name and arguments again makes the same call. Throws kInvalid if there is no match.
 ExprPtr MakeCall(std::string_view name, std::vector<ExprPtr> args);
 
+// Calls a host's function, whose kernel returns `type`. The arguments already have the types that
+// it needs. It is never folded, and WriteExpr refuses it.
+ExprPtr MakeHostCall(Function function, Type type, std::vector<ExprPtr> args);
+
 enum class CastMode {
   kExplicit,  // CAST: may round.
   kTry,       // TRY_CAST: NULL instead of an error.
@@ -80,6 +98,11 @@ ExprPtr MakeCast(ExprPtr value, Type to, CastMode mode = CastMode::kExplicit);
 
 // The type that both convert to without being asked, as in UNION or CASE.
 std::optional<Type> CommonType(Type a, Type b);
+// The same for values, where NULLs and text constants take the others' type. Casts them all to it,
+// or throws kInvalid, saying that `what` mixes types.
+Type Unify(std::span<ExprPtr> values, std::string_view what);
+// Converts `value` as an argument for a parameter of this type; null if that needs a CAST.
+ExprPtr MakeImplicitCast(const ExprPtr& value, Type to);
 
 // Null stands for no condition, both ways.
 std::vector<ExprPtr> Conjuncts(const ExprPtr& condition);
