@@ -1,0 +1,118 @@
+// Gives syntax trees their meaning: resolves names, checks types and makes plans. Mistakes are
+// kInvalid. Nothing that is returned points into the syntax tree.
+#pragma once
+
+#include "plan/plan.h"
+#include "sql/ast.h"
+
+namespace quern::internal {
+
+struct NamedValue {
+  std::string name;  // In lower case.
+  Datum value;
+};
+
+// The rows of a table function, a file or a system table.
+struct TableSource {
+  std::string label;  // For EXPLAIN.
+  Schema schema;
+  std::function<SourcePtr(std::vector<size_t> positions)> open;  // As in SourceNode.
+  double rows = 0;                                               // An estimate.
+};
+
+// What a name in FROM stands for. One of `table`, `view` and `source` is set.
+struct NamedRelation {
+  std::shared_ptr<const Table> table;
+  const Rollup* rollup = nullptr;   // Set if the name is that of this rollup of `table`.
+  std::optional<std::string> view;  // CreateView::sql.
+  std::optional<TableSource> source;
+};
+
+// All that one run of a statement can see.
+class Environment {
+ public:
+  virtual ~Environment() = default;
+
+  // Also asked for "information_schema.tables" and the like.
+  virtual std::optional<NamedRelation> FindRelation(std::string_view name) = 0;
+  // To suggest one.
+  virtual std::vector<std::string> RelationNames() = 0;
+
+  // range(10), read_csv('a.csv', header = false), or a host's. Throws if there is none.
+  virtual TableSource CallTableFunction(std::string_view name, std::vector<Datum> args,
+                                        std::vector<NamedValue> options) = 0;
+  // FROM 'a.csv'.
+  virtual TableSource ReadFile(std::string_view path) = 0;
+  // A call of the host's scalar function of this name, or null if it has none.
+  virtual ExprPtr CallHostFunction(std::string_view name, std::span<const ExprPtr> args) = 0;
+
+  // The binder asks for these two only if the statement uses them, and makes them constants.
+  virtual Datum Parameter(size_t index) = 0;
+  virtual int64_t Now() = 0;
+
+  virtual const PlanOptions& options() = 0;
+
+  // All rows of a query that has just been bound. Only for a subquery where no plan can hold it: in
+  // DELETE, UPDATE or a constant.
+  virtual std::vector<Batch> Run(Query query) = 0;
+};
+
+Query BindQuery(const sql::Query& query, Environment& environment);
+
+// An expression without columns; converted as for a column of `type`, if that is given.
+Datum BindConstant(const sql::Expr& expr, Environment& environment,
+                   std::optional<Type> type = std::nullopt);
+std::vector<NamedValue> BindOptions(const sql::Options& options, Environment& environment);
+
+// Throws, suggesting the nearest name, if there is no such column.
+const TableColumn& ResolveColumn(const Table& table, std::string_view name);
+
+// Changing rows. In expressions of a table, columns are stored ids. NOT NULL is the writer's to
+// check.
+
+// The condition of the rows to delete; null for all.
+ExprPtr BindDelete(const sql::Delete& statement, const Table& table, Environment& environment);
+
+struct BoundUpdate {
+  ExprPtr where;                // Null for all rows.
+  std::vector<ExprPtr> values;  // For each of the table's columns: itself, unless it is assigned.
+};
+BoundUpdate BindUpdate(const sql::Update& statement, const Table& table, Environment& environment);
+
+// The rows to add, with all of the table's columns in order.
+Query BindInsert(const sql::Insert& statement, const Table& table, Environment& environment);
+
+// The same, for rows from elsewhere: `names` says which column each output of `rows` goes to.
+Query FitToTable(Query rows, std::span<const std::string> names, const Table& table,
+                 Environment& environment);
+// A query of all that `source` has.
+Query QueryOf(TableSource source);
+
+// Defining tables. Ids of tables and rollups are left at 0 for the catalog to give.
+
+// Columns get the stored ids 0, 1, 2 and so on. For CREATE TABLE AS, pass the schema of its query,
+// and then the query to FitToTable.
+Table BindCreateTable(const sql::CreateTable& statement, Environment& environment,
+                      const Schema& query_schema = {});
+// For ADD COLUMN: `stored.absent` is the default's value now.
+TableColumn BindColumn(const sql::ColumnDefinition& definition, ColumnId id,
+                       Environment& environment);
+// For TableColumn::default_value. It may hold the column kNowColumn, which stands for now().
+ExprPtr BindDefault(const sql::Expr& value, Type type, Environment& environment);
+inline constexpr ColumnId kNowColumn = 0;
+// What a row that leaves out `column` gets, as an expression without columns. Never null.
+ExprPtr DefaultOf(const TableColumn& column, int64_t now);
+
+struct BoundRollup {
+  std::shared_ptr<const Table> table;
+  Rollup rollup;  // Its keys and then its states have the ids 0, 1, 2 and so on.
+};
+BoundRollup BindCreateRollup(const sql::CreateRollup& statement, Environment& environment);
+
+// For CREATE and ALTER. An option that is not named stays as it is.
+void ApplyTableOptions(const sql::Options& options, Table& table, Environment& environment);
+void ApplyRollupOptions(const sql::Options& options, Rollup& rollup, Environment& environment);
+std::vector<ColumnId> BindClusterBy(std::span<const std::string> names, const Table& table);
+std::vector<ColumnId> BindClusterBy(std::span<const std::string> names, const Rollup& rollup);
+
+}  // namespace quern::internal

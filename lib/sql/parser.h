@@ -1,0 +1,33 @@
+// SQL text to syntax trees. What does not parse is kSyntax, with its line, column and a caret; what
+// is past a limit is kLimit.
+#pragma once
+
+#include <string_view>
+
+#include "sql/ast.h"
+
+namespace quern::internal::sql {
+
+// Expressions, queries and joins nest this deep at most, so whatever walks a tree may recurse.
+// Chains of AND, OR and UNION, and lists of any kind, are flat.
+inline constexpr int kMaxDepth = 200;
+inline constexpr size_t kMaxStatementBytes = size_t{64} << 20;
+inline constexpr size_t kMaxParameters = 1'000'000;
+inline constexpr size_t kMaxGroupingSets = 4096;
+
+// Every statement of `text`. They are separated by semicolons, and there may be none.
+std::vector<Statement> Parse(std::string_view text);
+
+// These take all of `text`.
+QueryPtr ParseQuery(std::string_view text);
+Expr ParseExpression(std::string_view text);
+Type ParseType(std::string_view text);
+
+// The length of the first statement with its semicolon, or nothing if it has not ended yet. It does
+// not throw.
+std::optional<size_t> FindStatementEnd(std::string_view text);
+
+// A name as SQL text: in double quotes, unless it needs none.
+std::string QuoteName(std::string_view name);
+
+}  // namespace quern::internal::sql

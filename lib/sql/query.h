@@ -1,0 +1,226 @@
+// The syntax tree of expressions and queries. It owns all of its text. Names are as they were
+// written, without their quotes, except that those of functions and options are in lower case.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "column/datum.h"
+
+namespace quern::internal::sql {
+
+struct Expr;
+struct Query;
+struct CallClauses;
+struct NamedExpr;
+using QueryPtr = std::unique_ptr<Query>;
+
+struct Literal {
+  Datum value;
+};
+
+struct Parameter {
+  size_t index = 0;  // `$1` and the first `?` are 0.
+};
+
+struct ColumnName {
+  std::string table;  // Empty if the name stands alone.
+  std::string column;
+};
+
+// A function, or an operator under the name that function/expr.h gives it.
+struct Call {
+  std::string name;
+  std::vector<Expr> args;                // count(*) has none.
+  std::unique_ptr<CallClauses> clauses;  // Null if it has none.
+};
+
+// Operators that use their first argument more than once, and are spelled out in binding.
+struct Shorthand {
+  enum class Kind {
+    kBetween,  // The value, low, high.
+    kCaseOf,   // The value, then candidate, result, ..., otherwise.
+  };
+  Kind kind;
+  std::vector<Expr> args;
+};
+
+struct Cast {
+  std::unique_ptr<Expr> value;
+  Type type;
+  bool is_try = false;
+};
+
+struct Subquery {
+  enum class Kind { kScalar, kExists, kAny };
+  Kind kind;
+  QueryPtr query;
+  // `value comparison ANY (query)`. IN is `= ANY`, and ALL is the negation of an ANY.
+  std::unique_ptr<Expr> value;
+  std::string comparison;
+};
+
+// `*` or `table.*`.
+struct Star {
+  std::string table;
+  std::vector<std::string> exclude;
+  std::vector<NamedExpr> replace;
+};
+
+// The word DEFAULT, in place of a value for a column.
+struct Default {};
+
+struct Expr {
+  std::variant<Literal, Parameter, ColumnName, Call, Shorthand, Cast, Subquery, Star, Default> node;
+
+  template <typename Node>
+  const Node* As() const {
+    return std::get_if<Node>(&node);
+  }
+};
+
+// An option, a named argument or an assignment.
+struct NamedExpr {
+  std::string name;
+  Expr value;
+};
+
+struct OrderItem {
+  Expr expr;  // A bare Star for ORDER BY ALL.
+  bool descending = false;
+  bool nulls_first = false;
+};
+
+struct Frame {
+  enum class Unit { kRows, kRange, kGroups };
+  enum class Edge { kUnboundedPreceding, kPreceding, kCurrentRow, kFollowing, kUnboundedFollowing };
+  struct Bound {
+    Edge edge = Edge::kCurrentRow;
+    std::optional<Expr> offset;
+  };
+  Unit unit = Unit::kRange;
+  Bound start;
+  Bound end;
+};
+
+struct Window {
+  std::string base;  // The name of a window that it adds to, if any.
+  std::vector<Expr> partition_by;
+  std::vector<OrderItem> order_by;
+  std::optional<Frame> frame;
+};
+
+struct CallClauses {
+  bool distinct = false;
+  bool ignore_nulls = false;
+  std::vector<OrderItem> order_by;
+  std::optional<Expr> filter;
+  std::optional<Window> over;
+};
+
+struct From;
+
+struct TableName {
+  std::string name;  // With its schema, unless that is `main`: "information_schema.tables".
+};
+
+struct TableFile {
+  std::string path;
+};
+
+struct TableCall {
+  std::string name;
+  std::vector<Expr> args;
+  std::vector<NamedExpr> options;
+};
+
+struct Join {
+  enum class Kind { kInner, kLeft, kRight, kFull, kSemi, kAnti };
+  Kind kind = Kind::kInner;
+  std::unique_ptr<From> left;
+  std::unique_ptr<From> right;
+  // At most one of these three. With none, every pair of rows matches.
+  std::optional<Expr> on;
+  std::vector<std::string> using_columns;
+  bool natural = false;
+};
+
+struct From {
+  std::variant<TableName, TableFile, TableCall, QueryPtr, Join> source;
+  std::string alias;
+  std::vector<std::string> column_aliases;
+};
+
+struct SelectItem {
+  Expr expr;
+  std::string name;  // Its alias, else its column's name, else its text.
+  bool aliased = false;
+};
+
+struct GroupBy {
+  bool all = false;
+  std::vector<Expr> keys;
+  // GROUPING SETS, ROLLUP and CUBE, multiplied out into positions in `keys`. Empty for one set of
+  // all keys.
+  std::vector<std::vector<size_t>> sets;
+};
+
+// FILL bucket [FROM time] [TO time] [WITH (column = value or PREVIOUS, ...)].
+struct Fill {
+  struct Column {
+    std::string name;
+    std::optional<Expr> value;  // None for PREVIOUS.
+  };
+  Expr bucket;
+  std::optional<Expr> from;
+  std::optional<Expr> to;
+  std::vector<Column> columns;
+};
+
+struct NamedWindow {
+  std::string name;
+  Window window;
+};
+
+struct Select {
+  bool distinct = false;
+  std::vector<Expr> distinct_on;
+  std::vector<SelectItem> items;
+  std::unique_ptr<From> from;
+  std::optional<Expr> where;
+  std::optional<GroupBy> group_by;
+  std::optional<Expr> having;
+  std::unique_ptr<Fill> fill;
+  std::vector<NamedWindow> windows;
+  std::optional<Expr> qualify;
+};
+
+struct Values {
+  std::vector<std::vector<Expr>> rows;  // At least one, all of one length.
+};
+
+struct SetOperation {
+  enum class Kind { kUnion, kIntersect, kExcept };
+  Kind kind = Kind::kUnion;
+  bool all = false;
+  std::vector<QueryPtr> inputs;  // Two, or more for a chain of unions.
+};
+
+struct CommonTable {
+  std::string name;
+  std::vector<std::string> columns;
+  QueryPtr query;
+};
+
+struct Query {
+  std::vector<CommonTable> with;
+  std::variant<Select, Values, SetOperation> body;
+  std::vector<OrderItem> order_by;
+  std::optional<Expr> limit;
+  std::optional<Expr> offset;
+};
+
+}  // namespace quern::internal::sql
