@@ -1,0 +1,94 @@
+#include "function/aggregates/registry.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "function/evaluate.h"
+
+namespace quern::internal {
+namespace {
+
+constexpr std::array kAggregateFamilies = {
+    &BasicAggregates,
+};
+
+template <typename Entry>
+const Entry* FindInFamilies(std::span<const Entry> AggregateFamily::*list, std::string_view name) {
+  for (const auto family : kAggregateFamilies) {
+    const AggregateFamily entries = family();
+    for (const Entry& entry : entries.*list) {
+      if (SameName(entry.name, name)) return &entry;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Datum AggregateBinder::Option(size_t i, Type type) const {
+  if (!arg(i)->is_constant() || arg(i)->constant.is_null()) {
+    Fail(ErrorCode::kInvalid, "argument ", i + 1, " of ", call_.name,
+         " must be a constant, and not NULL");
+  }
+  return EvaluateConstant(*MakeCast(arg(i), type, CastMode::kAssign));
+}
+
+ExprPtr AggregateBinder::Need(std::string_view name, std::vector<ExprPtr> args,
+                              std::vector<Datum> options) const {
+  State state = MakeState(name, std::move(args), std::move(options));
+  state.filter = call_.filter;
+  state.distinct = call_.distinct && !state.kind->ignores_repeats;
+  return need_(std::move(state));
+}
+
+void AggregateBinder::Refuse(std::string_view wanted) const {
+  std::vector<std::string> types;
+  for (const ExprPtr& argument : call_.args) types.push_back(argument->type.ToString());
+  Fail(ErrorCode::kInvalid, call_.name, " takes ", wanted, ", not (", Join(types, ", "), ")");
+}
+
+State MakeState(std::string_view name, std::vector<ExprPtr> args, std::vector<Datum> options) {
+  const StateEntry* entry = FindInFamilies(&AggregateFamily::states, name);
+  if (entry == nullptr || args.size() < entry->least_args || args.size() > entry->most_args) {
+    Fail(ErrorCode::kInvalid, "no aggregate state ", Quoted(name), " has ", args.size(),
+         " arguments");
+  }
+  std::vector<Type> types;
+  for (const ExprPtr& arg : args) types.push_back(arg->type);
+  auto kind = std::make_shared<const StateKind>(entry->fit(types, options));
+  return {.name = std::string(entry->name),
+          .args = std::move(args),
+          .options = std::move(options),
+          .kind = std::move(kind)};
+}
+
+bool IsAggregate(std::string_view name) {
+  return FindInFamilies(&AggregateFamily::aggregates, name) != nullptr;
+}
+
+ExprPtr BindAggregate(const AggregateCall& call, NeedState need) {
+  const AggregateEntry* entry = FindInFamilies(&AggregateFamily::aggregates, call.name);
+  if (entry == nullptr) {
+    Fail(ErrorCode::kInvalid, "there is no aggregate ", Quoted(call.name),
+         Suggestion(call.name, AggregateNames()));
+  }
+  const AggregateBinder binder(call, need);
+  if (binder.size() < entry->least_args || binder.size() > entry->most_args) {
+    const std::string range = entry->least_args == entry->most_args
+                                  ? Concat(entry->least_args)
+                                  : Concat(entry->least_args, " to ", entry->most_args);
+    binder.Refuse(Concat(range, range == "1" ? " argument" : " arguments"));
+  }
+  return entry->bind(binder);
+}
+
+std::vector<std::string> AggregateNames() {
+  std::vector<std::string> names;
+  for (const auto family : kAggregateFamilies) {
+    for (const AggregateEntry& entry : family().aggregates) names.emplace_back(entry.name);
+  }
+  return names;
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,7 @@
+#include "simd/kernel_set.h"
+
+namespace quern::internal::simd {
+
+const Kernels& Avx512Kernels() { return kKernelSet; }
+
+}  // namespace quern::internal::simd

@@ -1,0 +1,223 @@
+// The kernels' bodies. Each instruction set's source includes this once, with its own compiler
+// flags. All of it has internal linkage, and it calls no templates of the standard library: the
+// linker would keep one copy of those for all instruction sets.
+#pragma once
+
+#include <cstring>
+
+#include "simd/kernels.h"
+#include "simd/lane_bits.h"
+
+namespace quern::internal::simd {
+
+// Sets each word of the mask from word_at(w).
+template <typename WordAt>
+static void CombineWords(size_t words, Combine combine, uint64_t* __restrict mask, WordAt word_at) {
+  if (combine == Combine::kAssign) {
+    for (size_t w = 0; w < words; ++w) mask[w] = word_at(w);
+  } else if (combine == Combine::kAnd) {
+    for (size_t w = 0; w < words; ++w) mask[w] &= word_at(w);
+  } else {
+    for (size_t w = 0; w < words; ++w) mask[w] |= word_at(w);
+  }
+}
+
+static void MaskRange(Codes codes, size_t words, uint64_t low, uint64_t high, Combine combine,
+                      uint64_t* mask) {
+  WithCodes(codes, [&]<typename T>(const T* data) {
+    using Lanes = xsimd::batch<T>;
+    const Lanes start(static_cast<T>(low));
+    const Lanes span(static_cast<T>(high - low));
+    CombineWords(words, combine, mask, [&](size_t w) {
+      uint64_t bits = 0;
+#pragma GCC unroll 32
+      for (size_t lane = 0; lane < 64; lane += Lanes::size) {
+        // What is below the range wraps around to above it.
+        const Lanes offset = Lanes::load_unaligned(data + 64 * w + lane) - start;
+        bits |= LaneBits<T>(xsimd::min(offset, span) == offset) << lane;
+      }
+      return bits;
+    });
+  });
+}
+
+static void MaskMembers(Codes codes, size_t words, const uint8_t* member, uint64_t* mask) {
+  WithCodes(codes, [&](const auto* data) {
+    CombineWords(words, Combine::kAssign, mask, [&](size_t w) {
+      uint64_t bits = 0;
+#pragma GCC unroll 64
+      for (size_t i = 0; i < 64; ++i) bits |= uint64_t{member[data[64 * w + i]]} << i;
+      return bits;
+    });
+  });
+}
+
+static void CombineMasks(const uint64_t* __restrict other, size_t words, Combine combine,
+                         uint64_t* mask) {
+  CombineWords(words, combine, mask, [other](size_t w) { return other[w]; });
+}
+
+static size_t CountBits(const uint64_t* mask, size_t words) {
+  size_t count = 0;
+#pragma GCC unroll 4
+  for (size_t w = 0; w < words; ++w) count += __builtin_popcountll(mask[w]);
+  return count;
+}
+
+// For each byte, the numbers of its set bits.
+struct BitNumbers {
+  alignas(16) uint16_t of[256][8];
+};
+static constexpr BitNumbers kBitNumbers = [] {
+  BitNumbers numbers{};
+  for (size_t byte = 0; byte < 256; ++byte) {
+    for (uint16_t bit = 0, n = 0; bit < 8; ++bit) {
+      if ((byte >> bit & 1) != 0) numbers.of[byte][n++] = bit;
+    }
+  }
+  return numbers;
+}();
+
+// Writes kBlind positions for each word whether it has them or not, so that the only branch is for
+// the rare word that has more.
+template <int kBlind>
+static void ListSparsePositions(const uint64_t* mask, size_t words, size_t first, uint16_t* out) {
+  constexpr uint64_t kTopBit = uint64_t{1} << 63;
+  for (size_t w = 0; w < words; ++w, first += 64) {
+    uint64_t bits = mask[w];
+    uint16_t* next = out;
+    out += __builtin_popcountll(bits);
+    do {
+#pragma GCC unroll 8
+      for (int i = 0; i < kBlind; ++i, bits &= bits - 1) {
+        *next++ = static_cast<uint16_t>(first + __builtin_ctzll(bits | kTopBit));
+      }
+    } while (bits != 0);
+  }
+}
+
+static void ListPositions(const uint64_t* mask, size_t words, size_t count, size_t first,
+                          uint16_t* out) {
+  if (8 * count <= words) return ListSparsePositions<1>(mask, words, first, out);
+  if (2 * count <= words) return ListSparsePositions<2>(mask, words, first, out);
+  if (count <= 2 * words) return ListSparsePositions<4>(mask, words, first, out);
+  using Eight = uint16_t __attribute__((vector_size(16)));
+  Eight base = Eight{} + static_cast<uint16_t>(first);
+  const auto* bytes = reinterpret_cast<const uint8_t*>(mask);
+#pragma GCC unroll 8
+  for (size_t b = 0; b < 8 * words; ++b, base += 8) {
+    const uint8_t byte = bytes[b];
+    Eight numbers;
+    std::memcpy(&numbers, kBitNumbers.of[byte], sizeof(numbers));
+    numbers += base;
+    std::memcpy(out, &numbers, sizeof(numbers));
+    out += __builtin_popcount(byte);
+  }
+}
+
+// The loads at scattered positions do not depend on each other, so their cache misses overlap.
+template <typename Out, typename Convert>
+static void ConvertCodes(Codes codes, const uint16_t* __restrict positions, size_t count,
+                         Out* __restrict out, Convert convert) {
+  WithCodes(codes, [=](const auto* __restrict data) {
+    if (positions == nullptr) {
+      for (size_t i = 0; i < count; ++i) out[i] = static_cast<Out>(convert(data[i]));
+    } else {
+#pragma GCC unroll 4
+      for (size_t i = 0; i < count; ++i) out[i] = static_cast<Out>(convert(data[positions[i]]));
+    }
+  });
+}
+
+static void Decode(Codes codes, const uint16_t* positions, size_t count, uint64_t base,
+                   uint64_t step, int64_t* out) {
+  if (step == 1) {
+    ConvertCodes(codes, positions, count, out, [=](uint64_t code) { return base + code; });
+  } else {
+    ConvertCodes(codes, positions, count, out, [=](uint64_t code) { return base + step * code; });
+  }
+}
+
+static void DecodeCodes(Codes codes, const uint16_t* positions, size_t count, uint32_t base,
+                        uint32_t* out) {
+  ConvertCodes(codes, positions, count, out, [=](uint32_t code) { return base + code; });
+}
+
+static void Unscale(const int64_t* values, size_t count, double divisor, double* out) {
+  // Before AVX-512 nothing converts 64-bit integers. Added to the bits of 1.5 * 2^52, a small one
+  // lands in the mantissa.
+  constexpr double kMagic = 0x1.8p52;
+  constexpr uint64_t kMagicBits = 0x4338'0000'0000'0000;
+#pragma GCC ivdep
+  for (size_t i = 0; i < count; ++i) {
+    uint64_t bits;
+    std::memcpy(&bits, values + i, sizeof(bits));
+    out[i] = (__builtin_bit_cast(double, bits + kMagicBits) - kMagic) / divisor;
+  }
+}
+
+static bool FlagEqual(const int64_t* __restrict values, size_t count, int64_t wanted,
+                      uint8_t* __restrict flags) {
+  uint8_t any = 0;
+  for (size_t i = 0; i < count; ++i) any |= flags[i] = values[i] == wanted;
+  return any != 0;
+}
+
+static void AddDigit(const uint32_t* __restrict codes, size_t count, uint32_t radix,
+                     uint32_t* __restrict slots) {
+  for (size_t i = 0; i < count; ++i) slots[i] = slots[i] * radix + codes[i];
+}
+
+// Adds the halves of each value apart, after a bias that makes it unsigned, so no lane overflows.
+static Int128 Sum(const int64_t* values, size_t count) {
+  constexpr uint64_t kBias = uint64_t{1} << 63;
+  uint64_t low = 0;
+  uint64_t high = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const uint64_t biased = static_cast<uint64_t>(values[i]) ^ kBias;
+    low += biased & 0xFFFF'FFFF;
+    high += biased >> 32;
+  }
+  return (Int128{high} << 32) + low - Int128{kBias} * count;
+}
+
+static double SumFloats(const double* values, size_t count) {
+  constexpr size_t kLanes = 16;
+  double lanes[kLanes] = {};
+  size_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    for (size_t lane = 0; lane < kLanes; ++lane) lanes[lane] += values[i + lane];
+  }
+  double sum = 0;
+  for (const double lane : lanes) sum += lane;
+  for (; i < count; ++i) sum += values[i];
+  return sum;
+}
+
+static Extremes FindExtremes(const int64_t* values, size_t count) {
+  int64_t least = values[0];
+  int64_t greatest = values[0];
+  for (size_t i = 0; i < count; ++i) {
+    least = values[i] < least ? values[i] : least;
+    greatest = values[i] > greatest ? values[i] : greatest;
+  }
+  return {least, greatest};
+}
+
+static constexpr Kernels kKernelSet = {
+    .mask_range = MaskRange,
+    .mask_members = MaskMembers,
+    .combine_masks = CombineMasks,
+    .count_bits = CountBits,
+    .list_positions = ListPositions,
+    .decode = Decode,
+    .decode_codes = DecodeCodes,
+    .unscale = Unscale,
+    .flag_equal = FlagEqual,
+    .add_digit = AddDigit,
+    .sum = Sum,
+    .sum_floats = SumFloats,
+    .extremes = FindExtremes,
+};
+
+}  // namespace quern::internal::simd

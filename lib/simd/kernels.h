@@ -1,0 +1,81 @@
+// Loops over plain arrays, compiled once for each instruction set.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "base/instruction_set.h"
+#include "base/integer.h"
+
+namespace quern::internal::simd {
+
+// Unsigned integers of 1, 2, 4 or 8 bytes.
+struct Codes {
+  const void* data = nullptr;
+  size_t width = 0;
+};
+
+// How a kernel's bits go into a mask, which has a bit for each row and a word for each 64.
+enum class Combine { kAssign, kAnd, kOr };
+
+struct Extremes {
+  int64_t least;
+  int64_t greatest;
+};
+
+// list_positions may write this many entries past those that it counts.
+inline constexpr size_t kPositionSlack = 64;
+
+struct Kernels {
+  // Whether each of 64 * words codes is in [low, high]. Both ends fit the width.
+  void (*mask_range)(Codes codes, size_t words, uint64_t low, uint64_t high, Combine combine,
+                     uint64_t* mask);
+  // Whether member[code] is 1 rather than 0.
+  void (*mask_members)(Codes codes, size_t words, const uint8_t* member, uint64_t* mask);
+  void (*combine_masks)(const uint64_t* other, size_t words, Combine combine, uint64_t* mask);
+  size_t (*count_bits)(const uint64_t* mask, size_t words);
+  // Writes first + i for each set bit i, of which there are `count`, all below 65536 - first.
+  void (*list_positions)(const uint64_t* mask, size_t words, size_t count, size_t first,
+                         uint16_t* positions);
+
+  // out[i] = base + step * codes[positions[i]], wrapping. Null positions stand for 0, 1, 2, ...
+  void (*decode)(Codes codes, const uint16_t* positions, size_t count, uint64_t base, uint64_t step,
+                 int64_t* out);
+  // The same with a step of one, for codes into a dictionary.
+  void (*decode_codes)(Codes codes, const uint16_t* positions, size_t count, uint32_t base,
+                       uint32_t* out);
+  // out[i] = values[i] / divisor, for values of less than 2^51 in size. It may be done in place.
+  void (*unscale)(const int64_t* values, size_t count, double divisor, double* out);
+  // flags[i] = values[i] == wanted. Returns whether any is.
+  bool (*flag_equal)(const int64_t* values, size_t count, int64_t wanted, uint8_t* flags);
+
+  // slots[i] = slots[i] * radix + codes[i].
+  void (*add_digit)(const uint32_t* codes, size_t count, uint32_t radix, uint32_t* slots);
+
+  // Of fewer than 2^31 values.
+  Int128 (*sum)(const int64_t* values, size_t count);
+  // Every instruction set adds in the same order, and so rounds alike.
+  double (*sum_floats)(const double* values, size_t count);
+  // Of at least one value.
+  Extremes (*extremes)(const int64_t* values, size_t count);
+};
+
+// The processor must support `instruction_set`.
+const Kernels& KernelsFor(InstructionSet instruction_set);
+
+// Calls `visit` with a pointer of the codes' own type.
+template <typename Visit>
+[[gnu::always_inline]] inline decltype(auto) WithCodes(Codes codes, Visit visit) {
+  switch (codes.width) {
+    case 1:
+      return visit(static_cast<const uint8_t*>(codes.data));
+    case 2:
+      return visit(static_cast<const uint16_t*>(codes.data));
+    case 4:
+      return visit(static_cast<const uint32_t*>(codes.data));
+    default:
+      return visit(static_cast<const uint64_t*>(codes.data));
+  }
+}
+
+}  // namespace quern::internal::simd
