@@ -10,4 +10,20 @@ namespace quern::internal {
 // directly on its TableNode.
 void ChooseLayouts(Query& query, const PlanOptions& options);
 
+// For the upkeep of rollups. `wanted` may be one of the table's, and then does not fill itself.
+
+// The first edge of its buckets from which the table's layouts can fill `wanted`, and never before
+// every layout's bound. kEndOfTime if they cannot fill it however late it starts.
+int64_t AnswerableFrom(const Table& table, const Rollup& wanted);
+
+// A query, to be compiled, whose outputs are the keys and then the states of `wanted`, for the
+// events of `span` that are in segments. It leaves the tail out, and holds on to what it reads.
+Query FillQuery(const Table& table, const Rollup& wanted, TimeSpan span);
+
+// A condition on the table's columns as one on the keys of `rollup`: true for the rows in `span`
+// all of whose events meet it. Throws kNotAnswerable, saying why, if it could be true for only some
+// events of a row. Null stands for no condition, both ways.
+ExprPtr ConditionOnKeys(const Table& table, const Rollup& rollup, const ExprPtr& condition,
+                        TimeSpan span);
+
 }  // namespace quern::internal
