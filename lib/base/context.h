@@ -12,6 +12,7 @@
 
 namespace quern::internal {
 
+class ProgressMeter;
 class WorkerPool;
 
 // A small value. What it points to outlives the work. `Context{}` is one thread with no limits.
@@ -22,6 +23,7 @@ struct Context {
   int priority = 0;
   const std::atomic<bool>* cancelled = nullptr;
   std::optional<std::chrono::steady_clock::time_point> deadline;
+  ProgressMeter* progress = nullptr;  // Null if nobody is listening.
 
   size_t threads() const;
 
