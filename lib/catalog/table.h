@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "catalog/tail.h"
 #include "function/aggregate.h"
 #include "segment/row_set.h"
 #include "segment/segment.h"
@@ -69,15 +70,6 @@ struct Rollup {
   Layout layout;
 };
 
-// Events that are committed, or written by the reading transaction, but not in any layout's
-// segments yet. They are here even if the table keeps no events.
-class Tail {
- public:
-  size_t rows() const;
-  // With the table's columns as they are today, in order.
-  std::vector<Batch> Batches() const;
-};
-
 struct Table {
   uint64_t id = 0;
   std::string name;
@@ -87,6 +79,12 @@ struct Table {
   Layout events;
   std::vector<Rollup> rollups;
   Tail tail;
+
+  // The rest is the writer's.
+  uint64_t version = 0;   // Goes up when its definition, or that of a rollup, changes.
+  uint64_t rewrites = 0;  // Goes up with each DELETE or UPDATE.
+  ColumnId next_column_id = 0;
+  int64_t written_until = kStartOfTime;  // Every event that it ever took is before this time.
 };
 
 }  // namespace quern::internal

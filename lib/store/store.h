@@ -3,10 +3,28 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace quern::internal {
+
+// A file that grows. For one thread at a time.
+class AppendFile {
+ public:
+  virtual ~AppendFile() = default;
+
+  // Durable on return. Until then Store::Size leaves the bytes out. After a failure any part of
+  // them may be in the file.
+  virtual void Append(std::string_view bytes) = 0;
+  // Durably takes back what a failed Append left.
+  virtual void Revert() = 0;
+};
+
+// A lock or a pin, held until it is destroyed or its process ends.
+using Hold = std::shared_ptr<const void>;
 
 // Thread-safe. Names are relative to the database. Failures throw kIo, naming the file.
 class Store {
@@ -15,9 +33,37 @@ class Store {
 
   // Fills `out` with `size` bytes. A file that is missing or too short is kCorrupt.
   virtual void Read(const std::string& name, uint64_t offset, size_t size, char* out) = 0;
+  // Nothing if there is no such file.
+  virtual std::optional<uint64_t> Size(const std::string& name) = 0;
+  virtual std::vector<std::string> List() = 0;
 
-  // The file as a message should name it.
+  // Makes or replaces a file, which a power cut may lose or tear until it has been through Sync.
+  virtual void Write(const std::string& name, std::string_view bytes) = 0;
+  virtual void Sync(std::span<const std::string> names) = 0;
+  // Makes a file appear whole and durable, or returns false if the name is taken. It may leave
+  // files behind whose names end in kTemporarySuffix.
+  virtual bool PutIfAbsent(const std::string& name, std::string_view bytes) = 0;
+  // Of a file that exists. What it holds so far is made durable.
+  virtual std::unique_ptr<AppendFile> OpenToAppend(const std::string& name) = 0;
+  // A missing file is no failure.
+  virtual void Remove(const std::string& name) = 0;
+
+  // Throws kConflict if someone else holds it.
+  virtual Hold LockForWriting() = 0;
+  // Readers pin the number of a commit, and the writer asks whether it may remove what they read.
+  virtual Hold Pin(uint64_t commit) = 0;
+  virtual bool IsPinnedBefore(uint64_t commit) = 0;
+
+  // The file as a message should name it; for "", the database.
   virtual std::string Describe(const std::string& name) const = 0;
+
+  std::string ReadRange(const std::string& name, uint64_t offset, size_t size) {
+    std::string bytes(size, '\0');
+    Read(name, offset, size, bytes.data());
+    return bytes;
+  }
 };
+
+inline constexpr std::string_view kTemporarySuffix = ".tmp";
 
 }  // namespace quern::internal

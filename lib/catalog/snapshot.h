@@ -1,0 +1,59 @@
+// The whole database after one commit. Immutable once shared.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "catalog/table.h"
+
+namespace quern::internal {
+
+struct View {
+  std::string name;
+  std::string sql;
+
+  friend bool operator==(const View&, const View&) = default;
+};
+
+struct RollupOfTable {
+  std::shared_ptr<const Table> table;  // Null if there is no such rollup.
+  const Rollup* rollup = nullptr;
+};
+
+using SourcePositions = std::map<std::string, int64_t, std::less<>>;
+
+// Hold it for as long as its segments are read: that is what keeps a writer in another process from
+// removing them.
+struct Snapshot {
+  uint64_t commit = 0;                               // Counts commits.
+  uint64_t next_id = 1;                              // For tables and rollups.
+  std::vector<std::shared_ptr<const Table>> tables;  // In the order of their ids.
+  std::shared_ptr<const std::vector<View>> views = std::make_shared<std::vector<View>>();
+  std::shared_ptr<const SourcePositions> sources = std::make_shared<SourcePositions>();
+  Hold pin;
+
+  // Tables, rollups and views share their names, which match in any letter case. Null if there is
+  // none.
+  std::shared_ptr<const Table> FindTable(std::string_view name) const;
+  RollupOfTable FindRollup(std::string_view name) const;
+  const View* FindView(std::string_view name) const;
+  bool HasName(std::string_view name) const;
+  std::vector<std::string> Names() const;
+
+  // These throw kInvalid instead, saying what else the name is or suggesting the nearest.
+  std::shared_ptr<const Table> GetTable(std::string_view name) const;
+  RollupOfTable GetRollup(std::string_view name) const;
+  const View& GetView(std::string_view name) const;
+
+  std::shared_ptr<const Table> TableById(uint64_t id) const;
+  // Adds the table, or replaces the one with its id.
+  void Put(Table table);
+  void Erase(uint64_t table_id);
+};
+
+using SnapshotPtr = std::shared_ptr<const Snapshot>;
+
+}  // namespace quern::internal

@@ -1,0 +1,63 @@
+// Events that are committed, or written by the reading transaction, but not in any layout's
+// segments yet. They are here even if the table keeps no events.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "column/batch.h"
+
+namespace quern::internal {
+
+// A value whose copies are cheap, and share rows. Each row has a serial number, by which a change
+// that was worked out on one copy finds its rows in a later one. Serials are not stored.
+class Tail {
+ public:
+  size_t rows() const { return rows_; }
+  size_t bytes() const { return bytes_; }
+
+  // With the table's columns as they are today, in order.
+  std::vector<Batch> Batches() const { return BatchesFrom(0); }
+  std::vector<Batch> BatchesFrom(size_t first_row) const;
+  std::vector<int64_t> Serials() const;
+
+  // The first of `count` serials that no copy of this tail has given out. Thread-safe.
+  int64_t TakeSerials(size_t count) const;
+
+  // Copies the rows.
+  void Append(const Batch& batch, int64_t first_serial);
+  void Append(const Batch& batch) { Append(batch, TakeSerials(batch.rows)); }
+  // `positions` go up.
+  void Remove(Rows positions);
+  // Gives every row other columns.
+  void Convert(absl::FunctionRef<Batch(const Batch&)> convert);
+
+  // Where those of `earlier`'s rows that this tail lacks are in `earlier`. This tail was made from
+  // it, so the others are its first rows.
+  std::vector<uint32_t> RemovedSince(const Tail& earlier) const;
+  // Where the rows with these serials are, if they are still here and in this order.
+  std::optional<std::vector<uint32_t>> Find(std::span<const int64_t> serials) const;
+
+ private:
+  struct OpenChunk;
+
+  // Chunks have the serials as one more column.
+  std::vector<Batch> ChunksFrom(size_t first_row) const;
+  void AppendChunk(const Batch& chunk);
+  void Close(Batch chunk);
+  void Clear();
+
+  std::shared_ptr<const std::vector<Batch>> closed_;
+  std::shared_ptr<OpenChunk> open_;
+  size_t open_rows_ = 0;  // Later copies may have added more.
+  size_t rows_ = 0;
+  size_t bytes_ = 0;
+  uint64_t removals_ = 0;
+  std::shared_ptr<std::atomic<int64_t>> next_serial_ = std::make_shared<std::atomic<int64_t>>(0);
+};
+
+}  // namespace quern::internal

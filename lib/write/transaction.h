@@ -1,0 +1,99 @@
+// Changes to a database that are committed together.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "catalog/snapshot.h"
+#include "column/source.h"
+
+namespace quern::internal {
+
+// A commit takes a source from `after` to `position`.
+struct SourceAdvance {
+  std::string source;
+  int64_t after = 0;
+  int64_t position = 0;
+};
+
+struct WriteCount {
+  uint64_t rows = 0;
+  uint64_t expired = 0;  // Those of `rows` that were before every layout's bound.
+};
+
+struct EngineParts;
+
+// For one thread at a time. Destroying it rolls back, and is safe in a forked child. The tables and
+// rollups passed in are those of the latest snapshot() or FindTable(). On a read-only database
+// every change throws kInvalid.
+class Transaction {
+ public:
+  enum class Scope {
+    // BEGIN to COMMIT.
+    kExplicit,
+    // One statement, begun and committed on one thread. It waits for other such statements where
+    // an explicit transaction would conflict with them.
+    kStatement,
+    // Only FindTable, Append and Commit are called, so it need not see the latest rows.
+    kAppend,
+  };
+
+  Transaction(EngineParts& engine, Scope scope);
+  ~Transaction();
+
+  // What it began with, and its own changes. Rows that are on their way into segments have to be
+  // written out for this, so to append, use FindTable.
+  SnapshotPtr snapshot();
+  // Its definition is up to date, but it may lack rows. Throws as Snapshot::GetTable does.
+  std::shared_ptr<const Table> FindTable(std::string_view name);
+
+  // Whether a call failed half way. Every later call then throws kInvalid. After other failures
+  // the transaction is as it was.
+  bool is_void() const;
+
+  // Rows have all of the table's columns, in order and of their types, and own their memory. A NULL
+  // that is not allowed, or a value that a rollup cannot take, is kData. A batch that is refused
+  // for that does not make the transaction void.
+  WriteCount Append(const Table& table, Batch batch, const Context& context);
+  // Reads `rows` in parallel, in bounded memory.
+  WriteCount Append(const Table& table, Source& rows, const Context& context);
+
+  // Expressions are of stored column ids. A null `where` means all rows. `values` has one for each
+  // column.
+  WriteCount Delete(const Table& table, const ExprPtr& where, const Context& context);
+  WriteCount Update(const Table& table, const ExprPtr& where, std::span<const ExprPtr> values,
+                    const Context& context);
+
+  // A name that is taken is kInvalid. Ids are given here.
+  void CreateTable(Table table);
+  void CreateRollup(const Table& table, Rollup rollup, const Context& context);
+  void CreateView(View view);
+  // With its rollups.
+  void DropTable(const Table& table);
+  void DropRollup(const Table& table, const Rollup& rollup, bool force);
+  void DropView(std::string_view name);
+  // Of a table, a rollup or a view.
+  void Rename(std::string_view name, std::string to);
+
+  // `changed` is a copy of a table in which only these differ: the names, defaults and NOT NULL
+  // (dropped only) of columns; keep_events; and the retention and cluster_by of any layout.
+  void Redefine(const Table& changed);
+  // The column's id is given here.
+  void AddColumn(const Table& table, TableColumn column);
+  void DropColumn(const Table& table, ColumnId column);
+  // Only to a type that holds every value of the old one.
+  void SetColumnType(const Table& table, ColumnId column, Type type);
+  // Rounds down to the edge of a partition.
+  void DropEventsBefore(const Table& table, int64_t time);
+
+  // Returns false, having changed nothing, if the sources show it to be a repeat. Whatever happens,
+  // the transaction is over.
+  bool Commit(std::span<const SourceAdvance> sources, const Context& context);
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace quern::internal
