@@ -1,0 +1,325 @@
+#include "segment/column_buffer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "column/key_table.h"
+#include "segment/row_order.h"
+
+namespace quern::internal {
+namespace {
+
+constexpr uint32_t kUnknownId = 0xFFFF'FFFF;
+
+// The integer n for which n / divisor is exactly `value`, if there is a small one.
+std::optional<int64_t> Scale(double value, double divisor) {
+  const double scaled = value * divisor;
+  if (!(std::abs(scaled) < 0x1p50)) return std::nullopt;
+  const auto number = static_cast<int64_t>(scaled + (scaled < 0 ? -0.5 : 0.5));
+  if (OrderedBits(static_cast<double>(number) / divisor) != OrderedBits(value)) return std::nullopt;
+  return number;
+}
+
+// Tests for and divides by multiples of one number, without dividing (Granlund and Montgomery).
+class ExactDivisor {
+ public:
+  explicit ExactDivisor(uint64_t divisor)
+      : shift_(std::countr_zero(divisor)), greatest_(~uint64_t{0} / divisor) {
+    const uint64_t odd = divisor >> shift_;
+    inverse_ = odd;
+    for (int i = 0; i < 5; ++i) inverse_ *= 2 - odd * inverse_;
+  }
+
+  uint64_t Quotient(uint64_t multiple) const { return std::rotr(multiple * inverse_, shift_); }
+  bool Divides(uint64_t number) const { return Quotient(number) <= greatest_; }
+
+ private:
+  int shift_;
+  uint64_t greatest_;
+  uint64_t inverse_;
+};
+
+}  // namespace
+
+PackedNumbers::PackedNumbers(size_t count, uint64_t greatest)
+    : width_(BlockStats{.top = greatest}.width()),
+      data_(std::make_unique_for_overwrite<char[]>(count * width_)) {}
+
+template <typename Number>
+void ColumnBuffer::Pack(const Number* numbers, Chunk& chunk) {
+  const size_t rows = chunk.rows;
+  std::vector<Number> patched;
+  const auto first_value = std::find(chunk.nulls.begin(), chunk.nulls.end(), 0);
+  chunk.has_values = chunk.nulls.empty() || first_value != chunk.nulls.end();
+  if (!chunk.nulls.empty()) {  // What is under a NULL must not widen the range.
+    const Number filler = chunk.has_values ? numbers[first_value - chunk.nulls.begin()] : 0;
+    patched.resize(rows);
+    for (size_t r = 0; r < rows; ++r) patched[r] = chunk.nulls[r] != 0 ? filler : numbers[r];
+    numbers = patched.data();
+  }
+  Number least = numbers[0];
+  Number greatest = numbers[0];
+  for (size_t r = 0; r < rows; ++r) {
+    least = std::min(least, numbers[r]);
+    greatest = std::max(greatest, numbers[r]);
+  }
+  chunk.base = least;
+  chunk.greatest = greatest;
+  const auto base = static_cast<uint64_t>(least);
+  chunk.offsets = PackedNumbers(rows, greatest - base);
+  chunk.offsets.With([=]<typename T>(T* offsets) {
+    std::transform(numbers, numbers + rows, offsets,
+                   [=](Number number) { return static_cast<T>(number - base); });
+  });
+}
+
+size_t ColumnBuffer::AppendStrings(const Vector& values, Chunk& chunk) {
+  std::vector<uint32_t> ids(values.size());
+  const bool by_code = values.is_dictionary() && values.dictionary()->size() <= kMaxSegmentRows;
+  const Vector flat = by_code ? Vector() : values.Flatten();
+  std::unique_lock lock(mutex_);
+  const size_t bytes_before = interner_.Bytes();
+  if (by_code) {
+    if (std::exchange(known_dictionary_, values.dictionary()) != values.dictionary()) {
+      known_ids_.assign(known_dictionary_->size(), kUnknownId);
+    }
+    for (size_t row = 0; row < ids.size(); ++row) {
+      const uint32_t code = values.codes()[row];
+      if (known_ids_[code] == kUnknownId && !values.IsNull(row)) {
+        interner_.Intern(values.values<std::string_view>() + code, 1, &known_ids_[code]);
+      }
+      ids[row] = known_ids_[code];
+    }
+  } else {
+    // The runs between NULLs.
+    for (size_t first = 0, end = 0; first < ids.size(); first = end + 1) {
+      const uint8_t* nulls = chunk.nulls.data();
+      end = chunk.nulls.empty() ? ids.size()
+                                : std::find(nulls + first, nulls + ids.size(), 1) - nulls;
+      interner_.Intern(flat.values<std::string_view>() + first, end - first, ids.data() + first);
+    }
+  }
+  const size_t grown = interner_.Bytes() - bytes_before;
+  lock.unlock();
+  Pack(ids.data(), chunk);
+  return grown;
+}
+
+size_t ColumnBuffer::Append(size_t number, const Vector& values) {
+  const size_t rows = values.size();
+  Chunk chunk{.rows = rows};
+  if (values.nulls() != nullptr) {
+    chunk.nulls.resize(rows);
+    for (size_t row = 0; row < rows; ++row) chunk.nulls[row] = values.IsNull(row);
+    if (std::count(chunk.nulls.begin(), chunk.nulls.end(), 1) == 0) chunk.nulls = {};
+  }
+  size_t bytes = sizeof(Chunk);
+  const Physical physical = PhysicalOf(type_);
+  if (physical == Physical::kBytes) {
+    bytes += AppendStrings(values, chunk);
+  } else if (physical == Physical::kInt) {
+    Pack(values.Flatten().values<int64_t>(), chunk);
+  } else {
+    std::vector<int64_t> numbers(rows);
+    bool too_wide = false;
+    for (size_t row = 0; row < rows; ++row) {
+      if (physical == Physical::kFloat) {
+        numbers[row] = OrderedBits(values.At<double>(row));
+      } else {
+        numbers[row] = static_cast<int64_t>(values.At<Int128>(row));
+        too_wide |= numbers[row] != values.At<Int128>(row);
+      }
+    }
+    for (size_t row = 0; too_wide && row < rows; ++row) {
+      chunk.high_halves.push_back(static_cast<int64_t>(values.At<Int128>(row) >> 64));
+    }
+    Pack(numbers.data(), chunk);
+  }
+  bytes += rows * chunk.offsets.width() + chunk.nulls.size() + 8 * chunk.high_halves.size();
+  const std::lock_guard lock(mutex_);
+  chunks_.resize(std::max(chunks_.size(), number + 1));
+  chunks_[number] = std::move(chunk);
+  return bytes;
+}
+
+// Stops when `visit` returns false. Under a NULL is some other row's number.
+template <typename Visit>
+void ColumnBuffer::ForEachNumber(Visit visit) const {
+  bool more = true;
+  for (const Chunk& chunk : chunks_) {
+    if (!chunk.has_values) continue;
+    chunk.offsets.With([&](const auto* offsets) {
+      const auto base = static_cast<uint64_t>(chunk.base);
+      for (size_t r = 0; more && r < chunk.rows; ++r)
+        more = visit(static_cast<int64_t>(base + offsets[r]));
+    });
+  }
+}
+
+// Frees the chunks as it goes.
+template <typename CodeOf>
+PackedNumbers ColumnBuffer::Encode(uint64_t null_code, CodeOf code_of) {
+  PackedNumbers codes(rows_, null_code);
+  codes.With([&]<typename Code>(Code* out) {
+    for (Chunk& chunk : chunks_) {
+      const size_t rows = chunk.rows;
+      if (chunk.has_values) {
+        chunk.offsets.With([&, base = static_cast<uint64_t>(chunk.base)](const auto* offsets) {
+          std::transform(offsets, offsets + rows, out, [=](uint64_t offset) {
+            return static_cast<Code>(code_of(static_cast<int64_t>(base + offset)));
+          });
+        });
+      }
+      for (size_t r = 0; r < chunk.nulls.size(); ++r) {
+        if (chunk.nulls[r] != 0) out[r] = static_cast<Code>(null_code);
+      }
+      out += rows;
+      chunk = {};
+    }
+  });
+  return codes;
+}
+
+CodedColumn ColumnBuffer::CodeStrings() {
+  const std::vector<std::string_view>& strings = interner_.strings();
+  const std::vector<uint32_t> order = OrderOfStrings(strings);
+  Vector dictionary = Vector::Flat(type_, order.size());
+  std::vector<uint32_t> codes(order.size());
+  for (uint32_t code = 0; code < order.size(); ++code) {
+    dictionary.mutable_values<std::string_view>()[code] = strings[order[code]];
+    codes[order[code]] = code;
+  }
+  return {{.kind = Coding::Kind::kDictionary, .null_code = order.size()},
+          std::move(dictionary),
+          Encode(order.size(), [code = codes.data()](int64_t id) { return code[id]; })};
+}
+
+CodedColumn ColumnBuffer::CodeByDictionary() {
+  // Each row's number is replaced by its value's id, as it is for strings.
+  const Type wide = Type::Decimal(38, 0);
+  KeyTable table({&wide, 1});
+  for (Chunk& chunk : chunks_) {
+    if (!chunk.has_values) continue;
+    Vector values = Vector::Flat(wide, chunk.rows);
+    auto* out = values.mutable_values<Int128>();
+    chunk.offsets.With([&](const auto* offsets) {
+      for (size_t r = 0; r < chunk.rows; ++r) {
+        const uint64_t low = static_cast<uint64_t>(chunk.base) + offsets[r];
+        out[r] = chunk.high_halves.empty() ? Int128{static_cast<int64_t>(low)}
+                                           : Int128{chunk.high_halves[r]} << 64 | low;
+      }
+    });
+    std::vector<uint32_t> ids(chunk.rows);
+    table.Find({&values, 1}, HashKeys({&values, 1}).data(), ids.data());
+    Pack(ids.data(), chunk);
+  }
+  const Vector distinct = table.Keys()[0];
+  const auto* numbers = distinct.values<Int128>();
+  std::vector<uint32_t> order(table.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(),
+            [&](uint32_t a, uint32_t b) { return numbers[a] < numbers[b]; });
+
+  Vector dictionary = Vector::Flat(type_, order.size());
+  std::vector<uint32_t> codes(order.size());
+  for (uint32_t code = 0; code < order.size(); ++code) {
+    const Int128 number = numbers[order[code]];
+    if (PhysicalOf(type_) == Physical::kWide) {
+      dictionary.mutable_values<Int128>()[code] = number;
+    } else if (IsFloat(type_)) {
+      dictionary.mutable_values<double>()[code] = FromOrderedBits(static_cast<int64_t>(number));
+    } else {
+      dictionary.mutable_values<int64_t>()[code] = static_cast<int64_t>(number);
+    }
+    codes[order[code]] = code;
+  }
+  return {{.kind = Coding::Kind::kDictionary, .null_code = order.size()},
+          std::move(dictionary),
+          Encode(order.size(), [code = codes.data()](int64_t id) { return code[id]; })};
+}
+
+// `number_of` never goes down. Returns nothing if a dictionary is better, or there is no code left
+// for NULL.
+template <typename NumberOf>
+std::optional<CodedColumn> ColumnBuffer::CodeByOffset(Coding coding, NumberOf number_of) {
+  std::optional<std::pair<int64_t, int64_t>> range;
+  for (const Chunk& chunk : chunks_) {
+    if (!chunk.has_values) continue;
+    if (!range) range = {chunk.base, chunk.greatest};
+    range = {std::min(range->first, chunk.base), std::max(range->second, chunk.greatest)};
+  }
+  if (!range) return CodedColumn{coding, {}, Encode(0, [](int64_t) { return 0; })};
+  coding.base = number_of(range->first);
+  const auto base = static_cast<uint64_t>(coding.base);
+  const uint64_t span = number_of(range->second) - base;
+
+  // The step is the greatest common divisor: timestamps are often whole seconds or milliseconds.
+  coding.step = std::max<uint64_t>(span, 1);
+  ExactDivisor divisor(coding.step);
+  ForEachNumber([&](int64_t stored) {
+    const uint64_t offset = number_of(stored) - base;
+    if (!divisor.Divides(offset))
+      divisor = ExactDivisor(coding.step = std::gcd(coding.step, offset));
+    return coding.step > 1;
+  });
+  if (span > ~uint64_t{0} - coding.step || span / coding.step >= ~uint64_t{0} - 1)
+    return std::nullopt;
+  coding.null_code = span / coding.step + 1;
+  if (coding.null_code > 0xFFFF'FFFF && HasFewValues()) return std::nullopt;
+  return CodedColumn{coding, {}, Encode(coding.null_code, [=](int64_t stored) {
+                       return divisor.Quotient(number_of(stored) - base);
+                     })};
+}
+
+// The fewest decimal places that hold every double exactly, as prices and measurements mostly
+// allow.
+std::optional<uint8_t> ColumnBuffer::DecimalExponent() const {
+  for (Coding coding; coding.exponent <= Coding::kLargestExponent; ++coding.exponent) {
+    bool fits = true;
+    ForEachNumber([&, divisor = coding.divisor()](int64_t bits) {
+      return fits = Scale(FromOrderedBits(bits), divisor).has_value();
+    });
+    if (fits) return coding.exponent;
+  }
+  return std::nullopt;
+}
+
+// An estimate, by linear counting: it decides only what is smaller.
+bool ColumnBuffer::HasFewValues() const {
+  const size_t few = std::min<size_t>(rows_ / 4, 50'000);
+  std::vector<bool> seen(std::bit_ceil(8 * few + 1));
+  size_t distinct = 0;
+  ForEachNumber([&](int64_t number) {
+    auto bit = seen[(HashWord(number) >> 24) & (seen.size() - 1)];
+    distinct += bit ? 0 : 1;
+    bit = true;
+    return distinct <= few;
+  });
+  return distinct <= few;
+}
+
+CodedColumn ColumnBuffer::Finish(std::span<const uint32_t> chunk_order, size_t rows) {
+  std::vector<Chunk> ordered;
+  for (const uint32_t number : chunk_order) ordered.push_back(std::move(chunks_[number]));
+  chunks_ = std::move(ordered);
+  rows_ = rows;
+  if (PhysicalOf(type_) == Physical::kBytes) return CodeStrings();
+
+  std::optional<CodedColumn> coded;
+  if (const std::optional<uint8_t> exponent = IsFloat(type_) ? DecimalExponent() : std::nullopt) {
+    const Coding coding{.kind = Coding::Kind::kScaled, .exponent = *exponent};
+    coded = CodeByOffset(coding, [divisor = coding.divisor()](int64_t bits) {
+      const double scaled = FromOrderedBits(bits) * divisor;
+      return static_cast<int64_t>(scaled + std::copysign(0.5, scaled));
+    });
+  } else if (std::all_of(chunks_.begin(), chunks_.end(),
+                         [](const Chunk& chunk) { return chunk.high_halves.empty(); })) {
+    coded =
+        CodeByOffset({.kind = IsFloat(type_) ? Coding::Kind::kFloatBits : Coding::Kind::kInteger},
+                     [](int64_t number) { return number; });
+  }
+  return coded ? *std::move(coded) : CodeByDictionary();
+}
+
+}  // namespace quern::internal

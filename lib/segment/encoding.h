@@ -1,0 +1,40 @@
+// Blocks and dictionaries, between their forms in memory and in the file.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "column/vector.h"
+#include "simd/kernels.h"
+
+struct ZSTD_CCtx_s;
+
+namespace quern::internal {
+
+// For one thread.
+class Encoder {
+ public:
+  Encoder();
+
+  std::string EncodeBlock(simd::Codes codes, size_t rows);
+  // Of a flat vector whose values are sorted, distinct and not NULL.
+  std::string EncodeDictionary(const Vector& values);
+
+ private:
+  struct Free {
+    void operator()(ZSTD_CCtx_s* context) const;
+  };
+
+  void Compress(std::string_view bytes, ByteWriter& out);
+
+  std::unique_ptr<ZSTD_CCtx_s, Free> zstd_;
+  std::string scratch_;
+};
+
+// Fills `out` with `rows` codes of `width` bytes, and checks that none is above `greatest`.
+void DecodeBlock(ByteReader& in, size_t rows, size_t width, uint64_t greatest, void* out);
+
+// The `count` values and then, if `with_null`, a NULL.
+Vector DecodeDictionary(ByteReader& in, Type type, size_t count, bool with_null);
+
+}  // namespace quern::internal

@@ -1,0 +1,126 @@
+#include "segment/segment_column.h"
+
+#include "segment/encoding.h"
+
+namespace quern::internal {
+
+SegmentColumn::SegmentColumn(const Segment& segment, ColumnFooter footer)
+    : segment_(segment),
+      footer_(std::move(footer)),
+      has_nulls_(footer_.has_nulls()),
+      blocks_(footer_.blocks.size()) {}
+
+SegmentColumn::~SegmentColumn() {
+  BlockCache& cache = segment_.cache_;
+  cache.Forget(dictionary_);
+  cache.Forget(block_index_);
+  for (BlockSlots& slots : blocks_) {
+    cache.Forget(slots.codes);
+    cache.Forget(slots.index);
+  }
+}
+
+size_t SegmentColumn::RowsOf(size_t block) const {
+  return std::min<size_t>(kBlockRows, segment_.info().rows - block * kBlockRows);
+}
+
+Block SegmentColumn::ReadBlock(size_t block) const {
+  return {segment_.cache_.Get(blocks_[block].codes, [&] { return LoadBlock(block); }),
+          stats(block).width()};
+}
+
+std::shared_ptr<const Vector> SegmentColumn::ReadDictionary() const {
+  return std::static_pointer_cast<const Vector>(
+      segment_.cache_.Get(dictionary_, [&] { return LoadDictionary(); }));
+}
+
+std::shared_ptr<const RowSet> SegmentColumn::ReadBlockIndex() const {
+  if (footer_.block_index.size == 0) return nullptr;
+  return std::static_pointer_cast<const RowSet>(
+      segment_.cache_.Get(block_index_, [&] { return LoadBlockIndex(); }));
+}
+
+std::shared_ptr<const RowIndex> SegmentColumn::WantRowIndex(size_t block,
+                                                            const simd::Kernels& kernels) const {
+  constexpr uint8_t kWishesBeforeBuilding = 2;
+  BlockCache& cache = segment_.cache_;
+  BlockSlots& slots = blocks_[block];
+  std::shared_ptr<const void> index = BlockCache::Peek(slots.index);
+  if (index == nullptr && ++slots.index_wishes > kWishesBeforeBuilding && cache.is_roomy()) {
+    slots.index_wishes = 0;
+    const Block codes = ReadBlock(block);
+    index = cache.Get(slots.index, [&] {
+      auto built = std::make_shared<const RowIndex>(codes.codes(), RowsOf(block),
+                                                    stats(block).top - stats(block).low + 1,
+                                                    kernels, cache.slabs());
+      return BlockCache::Loaded{built, built->bytes()};
+    });
+  }
+  return std::static_pointer_cast<const RowIndex>(std::move(index));
+}
+
+Vector SegmentColumn::ValuesOf(Vector numbers, bool may_have_nulls,
+                               const simd::Kernels& kernels) const {
+  const size_t size = numbers.size();
+  const auto* from = numbers.values<int64_t>();
+  Vector values =
+      PhysicalOf(type()) == Physical::kInt ? numbers.As(type()) : Vector::Flat(type(), size);
+  if (coding().kind == Coding::Kind::kScaled) {
+    kernels.unscale(from, size, coding().divisor(), values.mutable_values<double>());
+  } else if (coding().kind == Coding::Kind::kFloatBits) {
+    std::transform(from, from + size, values.mutable_values<double>(), FromOrderedBits);
+  } else if (PhysicalOf(type()) == Physical::kWide) {
+    std::copy_n(from, size, values.mutable_values<Int128>());
+  }
+  if (may_have_nulls) {
+    kernels.flag_equal(from, size, coding().NumberOf(coding().null_code), values.mutable_nulls());
+  }
+  return values;
+}
+
+void SegmentColumn::Verify() const {
+  if (coding().kind == Coding::Kind::kDictionary) LoadDictionary();
+  if (footer_.block_index.size > 0) LoadBlockIndex();
+  for (size_t block = 0; block < block_count(); ++block) {
+    if (!stats(block).is_constant()) LoadBlock(block);
+  }
+}
+
+BlockCache::Loaded SegmentColumn::LoadBlock(size_t block) const {
+  const BlockStats& block_stats = stats(block);
+  const size_t rows = RowsOf(block);
+  const size_t width = block_stats.width();
+  const size_t bytes = CeilDiv(rows, 64) * 64 * width;
+  const std::shared_ptr<void> memory = segment_.cache_.slabs().Allocate(bytes);
+  char* codes = static_cast<char*>(memory.get());
+  segment_.Read(block_stats.extent, [&](ByteReader& in) {
+    DecodeBlock(in, rows, width, block_stats.top - block_stats.low, codes);
+  });
+  std::fill(codes + rows * width, codes + bytes, 0);
+  return {memory, SlabAllocator::Footprint(bytes)};
+}
+
+BlockCache::Loaded SegmentColumn::LoadDictionary() const {
+  Vector values;
+  if (coding().kind == Coding::Kind::kDictionary) {
+    segment_.Read(footer_.dictionary, [&](ByteReader& in) {
+      values = DecodeDictionary(in, type(), coding().null_code, has_nulls_);
+    });
+  } else {
+    Vector numbers = Vector::Flat(TypeId::kBigInt, code_count());
+    for (uint64_t code = 0; code < code_count(); ++code) {
+      numbers.mutable_values<int64_t>()[code] = coding().NumberOf(code);
+    }
+    values = ValuesOf(std::move(numbers), has_nulls_, simd::KernelsFor(InstructionSet::kBaseline));
+  }
+  return {std::make_shared<const Vector>(values), sizeof(Vector) + values.Bytes()};
+}
+
+BlockCache::Loaded SegmentColumn::LoadBlockIndex() const {
+  std::shared_ptr<const RowSet> index;
+  segment_.Read(footer_.block_index,
+                [&](ByteReader& in) { index = std::make_shared<const RowSet>(RowSet::Read(in)); });
+  return {index, footer_.block_index.size};
+}
+
+}  // namespace quern::internal

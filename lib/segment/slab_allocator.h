@@ -1,0 +1,37 @@
+// Memory for cached blocks, cut from slabs that the kernel can back with huge pages. A selective
+// query touches a few cache lines in each of many blocks, and would otherwise mostly miss the TLB.
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <mutex>
+
+namespace quern::internal {
+
+// Thread-safe. It outlives what it allocates.
+class SlabAllocator {
+ public:
+  // Uninitialized, and aligned to 16 bytes or more.
+  std::shared_ptr<void> Allocate(size_t bytes);
+
+  // What an allocation of `bytes` really takes.
+  static size_t Footprint(size_t bytes);
+
+ private:
+  struct Unmap {
+    void operator()(char* slab) const;
+  };
+  struct Slab {
+    std::unique_ptr<char, Unmap> memory;
+    uint64_t free_units = ~uint64_t{0};
+  };
+  using SlabList = std::list<Slab>;
+
+  void Free(SlabList::iterator slab, uint64_t units);
+
+  std::mutex mutex_;
+  SlabList slabs_;  // Those with room come first.
+};
+
+}  // namespace quern::internal

@@ -1,0 +1,41 @@
+// Numbers distinct strings in the order that they are first seen.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/arena.h"
+
+namespace quern::internal {
+
+// KeyTable does this for any key. A load does it for every string of every event, so here a slot
+// holds a string's ends and length, and one of up to 16 bytes is recognized from the slot alone.
+class StringInterner {
+ public:
+  void Intern(const std::string_view* strings, size_t count, uint32_t* ids);
+
+  const std::vector<std::string_view>& strings() const { return strings_; }
+  size_t Bytes() const;
+
+ private:
+  static constexpr uint32_t kEmpty = 0xFFFF'FFFF;
+
+  struct Slot {
+    uint64_t head = 0;
+    uint64_t tail = 0;
+    uint32_t size = 0;
+    uint32_t id = kEmpty;
+  };
+
+  static Slot Summarize(std::string_view text);
+  static uint64_t HashOf(const Slot& summary, std::string_view text);
+  uint32_t Find(Slot summary, uint64_t hash, std::string_view text);
+  void Grow();
+
+  std::vector<Slot> slots_ = std::vector<Slot>(64);
+  std::vector<std::string_view> strings_;
+  Arena arena_;
+};
+
+}  // namespace quern::internal
