@@ -202,6 +202,7 @@ struct PlanOptions {
   bool rollups_only = false;  // Refuse as if the events were gone.
   bool use_rollups = true;    // If false, a rollup serves only time whose events are gone.
   bool use_indexes = true;
+  bool explains = false;  // Describe scans and name what they compute, which takes time.
 };
 
 }  // namespace quern::internal
