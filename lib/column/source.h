@@ -27,6 +27,8 @@ class Source {
   virtual size_t Start(const Context& context) = 0;
   // Thread-safe. The source outlives its cursors.
   virtual std::unique_ptr<Cursor> Open() = 0;
+  // Its pieces are below this, so that a union can number those of the next input from there.
+  virtual uint64_t PieceLimit() const { return uint64_t{1} << 48; }
 };
 
 using SourcePtr = std::unique_ptr<Source>;

@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "catalog/table.h"
+#include "exec/join/kind.h"
 #include "exec/scan.h"
+#include "exec/window/frame.h"
 
 namespace quern::internal {
 
@@ -105,17 +107,6 @@ struct UnionNode {
   std::vector<std::vector<ColumnId>> from;  // For each input, its columns in the order of `ids`.
 };
 
-enum class JoinKind {
-  kInner,
-  kLeft,
-  kRight,
-  kFull,
-  kSemi,    // Left rows that have a match.
-  kAnti,    // Left rows that have none.
-  kSingle,  // Like kLeft, but a second match is an error: a scalar subquery.
-  kMark,    // Left rows, and the BOOLEAN column `mark`: whether there is a match.
-};
-
 struct JoinNode {
   JoinKind kind = JoinKind::kInner;
   std::vector<ExprPtr> conditions;  // Of both inputs' columns.
@@ -123,18 +114,6 @@ struct JoinNode {
   // For `x IN (subquery)`, the comparison. Among the rows that pass `conditions`, the mark is true
   // if it is true for one, else NULL if it is NULL for one.
   ExprPtr mark_test;
-};
-
-struct WindowFrame {
-  enum class Unit { kRows, kRange, kGroups };
-  enum class Edge { kUnboundedPreceding, kPreceding, kCurrentRow, kFollowing, kUnboundedFollowing };
-  struct Bound {
-    Edge edge;
-    Datum offset;  // For kPreceding and kFollowing.
-  };
-  Unit unit = Unit::kRange;
-  Bound start = {Edge::kUnboundedPreceding};
-  Bound end = {Edge::kCurrentRow};
 };
 
 // Gives its input's columns and one more for each call.

@@ -1,0 +1,42 @@
+// Where operators put the batches that do not fit the memory budget.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "column/source.h"
+
+namespace quern::internal {
+
+// Where one batch is in its file.
+struct SpilledBatch {
+  uint64_t offset = 0;
+  uint64_t bytes = 0;
+  uint64_t checksum = 0;
+};
+
+// A file without a name in the system's temporary folder (TMPDIR), so that not even a crash leaves
+// it behind. The first Write makes it. Thread-safe; failures throw kIo.
+class SpillFile {
+ public:
+  SpillFile() = default;
+  ~SpillFile();
+
+  SpilledBatch Write(const Batch& batch);
+  // It comes back flat, as piece 0.
+  Batch Read(const SpilledBatch& where) const;
+
+ private:
+  std::mutex making_;
+  int descriptor_ = -1;
+  std::atomic<uint64_t> size_ = 0;
+};
+
+// Adds `bytes` to the reservation of one of an operator's `lanes`, or says that it is time to
+// spill. An operator keeps to half of the budget, since those above and below it need some too.
+bool GrowWithinShare(Reservation& memory, size_t bytes, size_t lanes, const Context& context);
+
+// Reads batches back, each as a piece of its own. None is empty.
+SourcePtr MakeSpillSource(std::shared_ptr<const SpillFile> file, std::vector<SpilledBatch> batches);
+
+}  // namespace quern::internal

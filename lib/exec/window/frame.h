@@ -1,0 +1,20 @@
+// The rows of its partition that a window function sees from one row.
+#pragma once
+
+#include "column/datum.h"
+
+namespace quern::internal {
+
+struct WindowFrame {
+  enum class Unit { kRows, kRange, kGroups };
+  enum class Edge { kUnboundedPreceding, kPreceding, kCurrentRow, kFollowing, kUnboundedFollowing };
+  struct Bound {
+    Edge edge;
+    Datum offset;  // For kPreceding and kFollowing.
+  };
+  Unit unit = Unit::kRange;
+  Bound start = {Edge::kUnboundedPreceding};
+  Bound end = {Edge::kCurrentRow};
+};
+
+}  // namespace quern::internal
