@@ -204,6 +204,45 @@ static Extremes FindExtremes(const int64_t* values, size_t count) {
   return {least, greatest};
 }
 
+static size_t FindBytes(const char* text, size_t size, const char* wanted, uint32_t* positions) {
+  using Lanes = xsimd::batch<uint8_t>;
+  const auto* bytes = reinterpret_cast<const uint8_t*>(text);
+  const auto spread = [&](int i) { return Lanes(static_cast<uint8_t>(wanted[i])); };
+  const Lanes sought[] = {spread(0), spread(1), spread(2), spread(3)};
+  uint32_t* out = positions;
+  for (size_t at = 0; at < size; at += 64) {
+    uint64_t bits = 0;
+    for (size_t lane = 0; lane < 64; lane += Lanes::size) {
+      const Lanes loaded = Lanes::load_unaligned(bytes + at + lane);
+      for (const Lanes& one : sought) bits |= LaneBits<uint8_t>(loaded == one) << lane;
+    }
+    if (size - at < 64) bits &= (uint64_t{1} << (size - at)) - 1;
+    uint32_t* const end = out + __builtin_popcountll(bits);
+    // Writing too many is cheaper than a branch on each bit.
+    do {
+#pragma GCC unroll 12
+      for (int i = 0; i < 12; ++i, bits &= bits - 1) {
+        *out++ = static_cast<uint32_t>(at) + __builtin_ctzll(bits | uint64_t{1} << 63);
+      }
+    } while (bits != 0);
+    out = end;
+  }
+  return out - positions;
+}
+
+static size_t CountByte(const char* text, size_t size, char wanted) {
+  using Lanes = xsimd::batch<uint8_t>;
+  const auto* bytes = reinterpret_cast<const uint8_t*>(text);
+  const Lanes sought(static_cast<uint8_t>(wanted));
+  size_t count = 0;
+  size_t at = 0;
+  for (; at + Lanes::size <= size; at += Lanes::size) {
+    count += __builtin_popcountll(LaneBits<uint8_t>(Lanes::load_unaligned(bytes + at) == sought));
+  }
+  for (; at < size; ++at) count += text[at] == wanted;
+  return count;
+}
+
 static constexpr Kernels kKernelSet = {
     .mask_range = MaskRange,
     .mask_members = MaskMembers,
@@ -218,6 +257,8 @@ static constexpr Kernels kKernelSet = {
     .sum = Sum,
     .sum_floats = SumFloats,
     .extremes = FindExtremes,
+    .find_bytes = FindBytes,
+    .count_byte = CountByte,
 };
 
 }  // namespace quern::internal::simd

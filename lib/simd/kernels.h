@@ -58,6 +58,11 @@ struct Kernels {
   double (*sum_floats)(const double* values, size_t count);
   // Of at least one value.
   Extremes (*extremes)(const int64_t* values, size_t count);
+
+  // Writes the position of each byte that is one of the four `wanted`, and returns their number.
+  // It reads up to 63 bytes past the text, and writes up to kPositionSlack entries too many.
+  size_t (*find_bytes)(const char* text, size_t size, const char* wanted, uint32_t* positions);
+  size_t (*count_byte)(const char* text, size_t size, char wanted);
 };
 
 // The processor must support `instruction_set`.

@@ -1,0 +1,330 @@
+#include "format/column_reader.h"
+
+#include "base/calendar.h"
+#include "base/error.h"
+#include "column/list.h"
+#include "column/number.h"
+#include "column/text.h"
+#include "format/json_parser.h"
+#include "format/spelling.h"
+#include "function/scalars/json.h"
+
+namespace quern::internal {
+namespace {
+
+// From one to eight digits, all at once. Sets bits of `flaws` if one is no digit.
+[[gnu::always_inline]] inline uint64_t UpToEightDigits(const char* digits, size_t count,
+                                                       uint64_t& flaws) {
+  static_assert(std::endian::native == std::endian::little);
+  uint64_t word = 0;
+  std::memcpy(&word, digits, sizeof(word));
+  word = (word ^ 0x3030'3030'3030'3030) << (64 - 8 * count);
+  flaws |= (word | (word + 0x7676'7676'7676'7676)) & 0x8080'8080'8080'8080;
+  word = (word * 10 + (word >> 8)) & 0x00FF'00FF'00FF'00FF;
+  word = (word * 100 + (word >> 16)) & 0x0000'FFFF'0000'FFFF;
+  return (word * 10'000 + (word >> 32)) & 0xFFFF'FFFF;
+}
+
+// Only the usual spelling: an optional minus, and up to 19 digits with no zero ahead of them.
+[[gnu::always_inline]] inline std::optional<int64_t> QuickInteger(Cell cell) {
+  const bool negative = cell[0] == '-';
+  const char* digits = cell.data() + negative;
+  const size_t count = cell.size() - negative;
+  if (count - 1 >= 19) return std::nullopt;
+  uint64_t flaws = static_cast<uint64_t>(digits[0] == '0') & static_cast<uint64_t>(count > 1);
+  const size_t leading = (count - 1) % 8 + 1;
+  uint64_t value = UpToEightDigits(digits, leading, flaws);
+  for (size_t at = leading; at < count; at += 8) {
+    value = value * 100'000'000 + UpToEightDigits(digits + at, 8, flaws);
+  }
+  if ((flaws | value >> 63) != 0) return std::nullopt;
+  return static_cast<int64_t>(negative ? -value : value);
+}
+
+Datum ExactDatum(Type type, Int128 value) {
+  return PhysicalOf(type) == Physical::kInt ? Datum::Of(type, static_cast<int64_t>(value))
+                                            : Datum::Of(type, value);
+}
+
+void StoreDatum(const Datum& value, size_t row, Vector& out) {
+  if (value.is_null()) return out.SetNull(row);
+  if (out.nulls() != nullptr) out.mutable_nulls()[row] = 0;
+  WithPhysical(out.type(), [&]<typename T>(T) {
+    T held = value.as<T>();
+    if constexpr (std::is_same_v<T, std::string_view>) held = out.arena().Copy(held);
+    out.mutable_values<T>()[row] = held;
+  });
+}
+
+Cell CopyCell(std::string_view text, Arena& arena) {
+  char* const bytes = AllocateCell(arena, text.size());
+  return {bytes, text.copy(bytes, text.size())};
+}
+
+Cell JsonOnOneLine(std::string_view value, Arena& arena) {
+  if (value.find('\n') == std::string_view::npos) return value;
+  std::string line;
+  AppendJsonLine(value, line);
+  return CopyCell(line, arena);
+}
+
+}  // namespace
+
+bool LooksLikeCode(std::string_view number) {
+  constexpr size_t kShortestPhoneNumber = 9;
+  if (number.starts_with('+') && number.size() >= kShortestPhoneNumber && ParseBigInt(number)) {
+    return true;
+  }
+  if (number.starts_with('-') || number.starts_with('+')) number.remove_prefix(1);
+  return number.size() > 1 && number[0] == '0' && number[1] >= '0' && number[1] <= '9';
+}
+
+bool IsTooPreciseForDouble(std::string_view plain_number) {
+  constexpr size_t kAlwaysKept = 15;
+  constexpr size_t kMostPrinted = 17;
+  if (plain_number.size() <= kAlwaysKept) return false;
+  if (plain_number.find('e') != std::string_view::npos) return false;
+  if (plain_number.find('.') == std::string_view::npos) {
+    const std::optional<Int128> whole = ParseDecimal(plain_number, kMaxDecimalDigits, 0);
+    return !whole || static_cast<Int128>(static_cast<double>(*whole)) != *whole;
+  }
+  const size_t first = plain_number.find_first_not_of("-0.");
+  if (first == std::string_view::npos) return false;
+  const std::string_view digits =
+      plain_number.substr(first, plain_number.find_last_not_of("0.") + 1 - first);
+  return digits.size() - std::ranges::count(digits, '.') > kMostPrinted;
+}
+
+Cell TextOfJson(std::string_view value, JsonParser& json, Arena& arena) {
+  if (value[0] == '{' || value[0] == '[') return JsonOnOneLine(value, arena);
+  if (!IsJsonString(value)) return value;
+  if (value.find('\\') != std::string_view::npos) return CopyCell(json.Unescape(value), arena);
+  return value.substr(1, value.size() - 2);
+}
+
+ColumnReader::ColumnReader(TargetColumn column, bool is_inferred, Spelling spelling,
+                           const ReadOptions& options)
+    : column_(std::move(column)),
+      is_inferred_(is_inferred),
+      from_json_(options.format == FileFormat::kJson),
+      spelling_(spelling),
+      epoch_digits_(options.epoch_digits) {
+  if (column_.absent.is_null()) column_.absent = Datum::Null(column_.type);
+  if (!options.time_zone.empty()) zone_ = Zone::Named(options.time_zone);
+}
+
+Vector ColumnReader::Read(Records& records, size_t index, JsonParser& json) const {
+  const std::span<Cell> cells = records.Column(index);
+  std::vector<size_t> defaulted;
+  for (size_t row = 0; from_json_ && row < cells.size(); ++row) {
+    Cell& cell = cells[row];
+    if (cell.empty()) {
+      if (!column_.absent.is_null()) defaulted.push_back(row);
+    } else if (IsJsonNull(cell)) {
+      cell = {};
+    } else {
+      cell = column_.type == TypeId::kJson ? JsonOnOneLine(cell, *records.arena)
+                                           : TextOfJson(cell, json, *records.arena);
+    }
+  }
+  Vector out = cells.empty() ? Vector::Constant(column_.absent, records.rows())
+                             : ReadText(cells, records, json);
+  for (const size_t row : defaulted) StoreDatum(column_.absent, row, out);
+  for (size_t row = 0; column_.not_null && out.nulls() != nullptr && row < out.size(); ++row) {
+    if (!out.IsNull(row)) continue;
+    records.faults.push_back({row, column_.name, "there is no value, but the column is NOT NULL"});
+  }
+  return out;
+}
+
+Vector ColumnReader::ReadText(std::span<const Cell> cells, Records& records,
+                              JsonParser& json) const {
+  const Type type = column_.type;
+  const bool has_point = spelling_.decimal_mark != ',';
+  if (type == TypeId::kVarchar || (type == TypeId::kJson && from_json_)) {
+    Vector out =
+        ReadEach<Cell>(cells, records, json, [](Cell cell) { return std::optional(cell); });
+    out.arena().Retain(records.arena);
+    return out;
+  }
+  if (IsInteger(type)) {
+    const auto least = static_cast<int64_t>(RangeOf(type).least);
+    const auto most = static_cast<int64_t>(RangeOf(type).most);
+    return ReadEach<int64_t>(cells, records, json, [=](Cell cell) -> std::optional<int64_t> {
+      const std::optional<int64_t> value = QuickInteger(cell);
+      if (!value || *value < least || *value > most) return std::nullopt;
+      return *value;
+    });
+  }
+  if (type == TypeId::kDouble && has_point) {
+    return ReadEach<double>(cells, records, json, [&](Cell cell) -> std::optional<double> {
+      if (is_inferred_ && (LooksLikeCode(cell) || IsTooPreciseForDouble(cell))) return std::nullopt;
+      return ParseDouble(cell);
+    });
+  }
+  if (type.id() == TypeId::kDecimal && PhysicalOf(type) == Physical::kInt && has_point) {
+    return ReadEach<int64_t>(cells, records, json, [&](Cell cell) {
+      return ParseDecimal(cell, type.precision(), type.scale());
+    });
+  }
+  if (type == TypeId::kBoolean) return ReadEach<int64_t>(cells, records, json, ParseBoolean);
+  if (IsTime(type)) {
+    // Events come in order, so a time is often the same as the one before.
+    Cell last;
+    std::optional<int64_t> value;
+    return ReadEach<int64_t>(cells, records, json, [&](Cell cell) {
+      if (cell == std::exchange(last, cell)) return value;
+      bool has_offset = false;
+      value = type == TypeId::kDate ? ParseDate(cell) : ParseTimestamp(cell, &has_offset);
+      if (value && zone_ && !has_offset && type != TypeId::kDate) value = zone_->FromLocal(*value);
+      return value;
+    });
+  }
+  Vector out = Vector::Flat(type, cells.size());
+  for (size_t row = 0; row < cells.size(); ++row) ReadSlowly(cells[row], row, out, records, json);
+  return out;
+}
+
+template <typename T, typename Quick>
+Vector ColumnReader::ReadEach(std::span<const Cell> cells, Records& records, JsonParser& json,
+                              Quick quick) const {
+  Vector out = Vector::Flat(column_.type, cells.size());
+  T* const values = out.mutable_values<T>();
+  for (size_t row = 0; row < cells.size(); ++row) {
+    const Cell cell = cells[row];
+    if (!cell.empty()) [[likely]] {
+      if (const auto value = quick(cell)) [[likely]] {
+        values[row] = static_cast<T>(*value);
+        continue;
+      }
+    }
+    ReadSlowly(cell, row, out, records, json);
+  }
+  return out;
+}
+
+void ColumnReader::ReadSlowly(Cell cell, size_t row, Vector& out, Records& records,
+                              JsonParser& json) const {
+  if (cell.data() == nullptr) return out.SetNull(row);
+  Outcome outcome = Parse(cell, column_.type, json);
+  if (const Datum* value = std::get_if<Datum>(&outcome)) return StoreDatum(*value, row, out);
+  out.SetNull(row);
+  records.faults.push_back({row, column_.name, std::get<std::string>(std::move(outcome))});
+}
+
+ColumnReader::Outcome ColumnReader::Parse(std::string_view text, Type type,
+                                          JsonParser& json) const {
+  if (type == TypeId::kVarchar) return Datum::Varchar(text);
+  if (type == TypeId::kBlob) {
+    std::string bytes;
+    if (ParseBlob(text, bytes)) return Datum::Of<std::string_view>(type, bytes);
+    return Refusal(text, type, "write a byte as \\xFF");
+  }
+  if (type == TypeId::kJson && IsValidJson(text)) return Datum::Of(type, text);
+  text = TrimSpaces(text);
+  if (IsMissingValue(text)) return Datum::Null(type);
+  if (IsNumber(type)) return ParseNumber(text, type);
+  if (IsTime(type)) return ParseTime(text, type);
+  if (type.id() == TypeId::kList) return ParseList(text, type, json);
+  std::optional<Int128> value;
+  if (type == TypeId::kBoolean) value = ParseSpelledBoolean(text);
+  if (type == TypeId::kUuid) value = ParseUuid(text);
+  if (type == TypeId::kInterval) value = ParseInterval(text);
+  if (value) return ExactDatum(type, *value);
+  return Refusal(text, type);
+}
+
+ColumnReader::Outcome ColumnReader::ParseNumber(std::string_view text, Type type) const {
+  const char mark = spelling_.decimal_mark.value_or('.');
+  const std::optional<std::string> plain = PlainNumber(text, mark);
+  const std::optional<std::string> other = PlainNumber(text, mark == '.' ? ',' : '.');
+  if (plain && other && !spelling_.decimal_mark && text.find(',') != std::string_view::npos) {
+    return Concat(Quoted(text), " may be ", *plain, " or ", *other,
+                  "; say which with DECIMAL_SEPARATOR '.' or ','");
+  }
+  if (!plain && other) {
+    if (from_json_) return Refusal(text, type);
+    return Concat(Quoted(text), " is no number if the decimal separator is '", mark,
+                  "'; set DECIMAL_SEPARATOR");
+  }
+  if (is_inferred_ && LooksLikeCode(text)) return Refusal(text, type);
+  if (IsFloat(type)) {
+    const std::string_view number = plain ? *plain : text;
+    const auto value = type == TypeId::kReal ? ParseReal(number) : ParseDouble(number);
+    if (!value || (is_inferred_ && IsTooPreciseForDouble(number))) return Refusal(text, type);
+    return Datum::Of(type, *value);
+  }
+  if (!plain) return Refusal(text, type);
+  const std::optional<Int128> value = ParseDecimal(*plain, kMaxDecimalDigits, type.scale());
+  if (value && RangeOf(type).Holds(*value)) return ExactDatum(type, *value);
+  if (value || !ParseDecimal(*plain, kMaxDecimalDigits, type.scale(), Excess::kRound)) {
+    return Refusal(text, type, "it is out of range, so declare a wider type");
+  }
+  return Refusal(text, type,
+                 type.id() == TypeId::kDecimal ? "declare more decimal places"
+                                               : "declare the column DECIMAL or DOUBLE");
+}
+
+ColumnReader::Outcome ColumnReader::ParseTime(std::string_view text, Type type) const {
+  std::optional<SpelledTime> time = ParseSpelledTime(text, spelling_.date_order);
+  if (!time && !is_inferred_ && !epoch_digits_ && text.size() == 8 && ParseBigInt(text)) {
+    const std::string iso = Concat(text.substr(0, 4), '-', text.substr(4, 2), '-', text.substr(6));
+    time = ParseSpelledTime(iso, DateOrder::kUnknown);
+  }
+  if (!time && !is_inferred_ && PlainNumber(text, '.')) {
+    const std::optional<int64_t> micros = ParseEpoch(text, epoch_digits_);
+    if (!micros) {
+      return Refusal(text, type, "if it counts from 1970, set EPOCH_UNIT 's', 'ms', 'us' or 'ns'");
+    }
+    time = {.micros = *micros, .has_offset = true};
+  }
+  if (!time) {
+    if (!ParseSpelledTime(text, DateOrder::kDayFirst) &&
+        !ParseSpelledTime(text, DateOrder::kMonthFirst)) {
+      return Refusal(text, type, "write it as 2026-01-31 or 2026-01-31 08:00:00");
+    }
+    const char* cause = spelling_.date_order == DateOrder::kUnknown
+                            ? " may have the day or the month first"
+                            : " has day and month the other way round than the column";
+    return Concat(Quoted(text), cause, "; say which with DATE_ORDER 'dmy' or 'mdy'");
+  }
+  if (type == TypeId::kTimestamp) {
+    return Datum::Timestamp(zone_ && !time->has_offset ? zone_->FromLocal(time->micros)
+                                                       : time->micros);
+  }
+  if (time->micros % kMicrosPerDay != 0) return Refusal(text, type, "declare the column TIMESTAMP");
+  return Datum::Of(type, DayOf(time->micros));
+}
+
+ColumnReader::Outcome ColumnReader::ParseList(std::string_view text, Type type,
+                                              JsonParser& json) const {
+  std::vector<JsonMember> elements;
+  if (!text.starts_with('[') || !json.Split(text, elements).empty()) {
+    return Refusal(text, type, "write a list as a JSON array");
+  }
+  ListWriter list;
+  Arena arena;
+  for (const JsonMember& element : elements) {
+    if (IsJsonNull(element.value)) {
+      list.AddNull();
+    } else if (type.element() == TypeId::kJson) {
+      list.Add(JsonOnOneLine(element.value, arena));
+    } else {
+      Outcome outcome = Parse(TextOfJson(element.value, json, arena), type.element(), json);
+      if (std::holds_alternative<std::string>(outcome)) return outcome;
+      list.AddDatum(std::get<Datum>(outcome));
+    }
+  }
+  return Datum::Of(type, list.bytes());
+}
+
+std::string ColumnReader::Refusal(std::string_view text, Type type, std::string_view advice) const {
+  if (is_inferred_) {
+    advice = "the type comes from the first rows, so look at all of them with SAMPLE_SIZE -1";
+  }
+  const std::string name = type.ToString();
+  return Concat(Quoted(text), name.starts_with('I') ? " is not an " : " is not a ", name,
+                advice.empty() ? "" : "; ", advice);
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,89 @@
+#include "format/files.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <numeric>
+
+#include "base/error.h"
+#include "format/output.h"
+#include "format/parquet.h"
+#include "format/text_table.h"
+#include "format/text_writer.h"
+
+namespace quern::internal {
+namespace {
+
+void RefuseRepeatedNames(const Schema& schema) {
+  absl::flat_hash_set<std::string> names;
+  for (const Field& field : schema) {
+    if (names.insert(AsciiLower(field.name)).second) continue;
+    Fail(ErrorCode::kInvalid, "two columns are named ", Quoted(field.name), "; rename one with AS");
+  }
+}
+
+uint64_t WriteText(const std::string& path, const WriteOptions& options, const Schema& schema,
+                   Cursor& rows, const Context& context) {
+  constexpr size_t kBufferBytes = size_t{256} << 10;
+  Output output(path, options.compression);
+  TextWriter writer(schema, options);
+  std::string buffer;
+  writer.AppendHeader(buffer);
+  uint64_t count = 0;
+  while (const std::optional<Batch> batch = rows.Next()) {
+    context.CheckCancelled();
+    for (size_t row = 0; row < batch->rows; ++row, ++count) {
+      writer.AppendRow(*batch, row, buffer);
+      if (buffer.size() < kBufferBytes) continue;
+      output.Write(buffer);
+      buffer.clear();
+    }
+  }
+  output.Write(buffer);
+  output.Commit();
+  return count;
+}
+
+}  // namespace
+
+FileTable OpenFiles(ReadRequest request, const Context& context) {
+  std::vector<InputFile> files = FindFiles(request.path);
+  ReadOptions options = CheckReadOptions(request, files[0].path);
+  if (options.format == FileFormat::kParquet) {
+    return OpenParquet(std::move(files), options, request.target);
+  }
+  const auto table = std::make_shared<TextTable>(std::move(files), std::move(options), request);
+  SampleTextTable(*table, request.target, context);
+  FileTable out{.rows = table->rows, .open = std::bind_front(MakeTextSource, table)};
+  for (const ColumnReader& reader : table->columns) {
+    out.schema.push_back({reader.column().name, reader.column().type});
+  }
+  return out;
+}
+
+uint64_t WriteFile(const std::string& path, const std::vector<FileOption>& options,
+                   const Schema& schema, Source& rows, const Context& context) {
+  const WriteOptions checked = CheckWriteOptions(options, path);
+  if (checked.format == FileFormat::kJson || checked.format == FileFormat::kParquet) {
+    RefuseRepeatedNames(schema);
+  }
+  rows.Start(context);
+  const std::unique_ptr<Cursor> cursor = rows.Open();
+  return checked.format == FileFormat::kParquet
+             ? WriteParquet(path, schema, *cursor, context)
+             : WriteText(path, checked, schema, *cursor, context);
+}
+
+std::vector<Batch> ParseJsonEvents(std::string_view text, const std::vector<TargetColumn>& target) {
+  const auto table = std::make_shared<TextTable>(std::vector<InputFile>{{"the JSON text"}},
+                                                 ReadOptions{.format = FileFormat::kJson},
+                                                 ReadRequest{.target = target});
+  table->text = text;
+  for (const TargetColumn& column : target) {
+    table->columns.emplace_back(column, false, Spelling{}, table->options);
+  }
+  std::vector<size_t> all(target.size());
+  std::iota(all.begin(), all.end(), 0);
+  return Collect(*MakeTextSource(table, std::move(all)), Context{});
+}
+
+}  // namespace quern::internal

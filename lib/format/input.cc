@@ -1,0 +1,284 @@
+#include "format/input.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <iconv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+#include <system_error>
+
+#include "base/error.h"
+#include "format/options.h"
+
+namespace quern::internal {
+namespace {
+
+class FileInput final : public Input {
+ public:
+  explicit FileInput(std::string path)
+      : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
+    if (descriptor_ < 0) FailOnFile("open", path_);
+  }
+  ~FileInput() override { close(descriptor_); }
+
+  // By the first bytes, which Read still gives: a pipe has no name to go by.
+  Compression DetectCompression() {
+    std::string magic(4, 0);
+    magic.resize(Read(magic.data(), magic.size()));
+    unread_ = magic;
+    if (magic.starts_with("\x1F\x8B")) return Compression::kGzip;
+    return magic == "\x28\xB5\x2F\xFD" ? Compression::kZstd : CompressionOfName(path_);
+  }
+
+  size_t Read(char* out, size_t size) override {
+    size_t done = unread_.copy(out, size);
+    unread_.erase(0, done);
+    while (done < size && !ended_) {
+      const ssize_t count = read(descriptor_, out + done, size - done);
+      if (count < 0 && errno == EINTR) continue;
+      if (count < 0) FailOnFile("read", path_);
+      ended_ = count == 0;
+      done += count;
+      position_ += count;
+    }
+    return done;
+  }
+
+  uint64_t stored_bytes_read() const override { return position_; }
+
+ private:
+  const std::string path_;
+  const int descriptor_;
+  std::string unread_;
+  uint64_t position_ = 0;
+  bool ended_ = false;
+};
+
+class MemoryInput final : public Input {
+ public:
+  explicit MemoryInput(std::string_view text) : text_(text) {}
+
+  size_t Read(char* out, size_t size) override {
+    const size_t count = text_.copy(out, size, position_);
+    position_ += count;
+    return count;
+  }
+  uint64_t stored_bytes_read() const override { return position_; }
+
+ private:
+  const std::string_view text_;
+  size_t position_ = 0;
+};
+
+// Turns one stream of bytes into another.
+class Decoder : public Input {
+ public:
+  Decoder(std::unique_ptr<Input> source, std::string path)
+      : path_(std::move(path)), source_(std::move(source)) {}
+
+  size_t Read(char* out, size_t size) final {
+    std::span room(out, size);
+    while (!room.empty()) {
+      const size_t before = room.size() + waiting_.size();
+      Decode(waiting_, room);
+      if (room.size() + waiting_.size() < before || Refill()) continue;
+      if (!waiting_.empty() || !IsWhole()) {
+        Fail(ErrorCode::kData, path_, " is cut off before its end; fetch or write it again");
+      }
+      break;
+    }
+    return size - room.size();
+  }
+
+  uint64_t stored_bytes_read() const final { return source_->stored_bytes_read(); }
+
+ protected:
+  // Does what it can, and takes what it used off the front of both.
+  virtual void Decode(std::span<char>& in, std::span<char>& out) = 0;
+  // Whether the stream may end here.
+  virtual bool IsWhole() const = 0;
+
+  const std::string path_;
+
+ private:
+  bool Refill() {
+    const size_t kept = waiting_.size();
+    std::ranges::copy(waiting_, buffer_.begin());
+    waiting_ = {buffer_.data(), kept + source_->Read(&buffer_[kept], buffer_.size() - kept)};
+    return waiting_.size() > kept;
+  }
+
+  const std::unique_ptr<Input> source_;
+  std::vector<char> buffer_ = std::vector<char>(size_t{128} << 10);
+  std::span<char> waiting_;
+};
+
+class GzipDecoder final : public Decoder {
+ public:
+  GzipDecoder(std::unique_ptr<Input> source, std::string path)
+      : Decoder(std::move(source), std::move(path)) {
+    constexpr int kGzipWrapper = 16;
+    if (inflateInit2(&stream_, MAX_WBITS + kGzipWrapper) != Z_OK) throw std::bad_alloc();
+  }
+  ~GzipDecoder() override { inflateEnd(&stream_); }
+
+ private:
+  void Decode(std::span<char>& in, std::span<char>& out) override {
+    if (whole_ && in.empty()) return;
+    if (whole_) inflateReset(&stream_);  // Files that were joined with cat.
+    stream_.next_in = reinterpret_cast<Bytef*>(in.data());
+    stream_.avail_in = static_cast<uInt>(in.size());
+    stream_.next_out = reinterpret_cast<Bytef*>(out.data());
+    stream_.avail_out = static_cast<uInt>(out.size());
+    const int status = inflate(&stream_, Z_NO_FLUSH);
+    if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) {
+      Fail(ErrorCode::kData, path_,
+           " is not valid gzip: ", stream_.msg != nullptr ? stream_.msg : zError(status));
+    }
+    whole_ = status == Z_STREAM_END;
+    in = in.last(stream_.avail_in);
+    out = out.last(stream_.avail_out);
+  }
+  bool IsWhole() const override { return whole_; }
+
+  z_stream stream_{};
+  bool whole_ = false;
+};
+
+class ZstdDecoder final : public Decoder {
+ public:
+  ZstdDecoder(std::unique_ptr<Input> source, std::string path)
+      : Decoder(std::move(source), std::move(path)) {
+    if (stream_ == nullptr) throw std::bad_alloc();
+  }
+  ~ZstdDecoder() override { ZSTD_freeDCtx(stream_); }
+
+ private:
+  void Decode(std::span<char>& in, std::span<char>& out) override {
+    if (whole_ && in.empty()) return;
+    ZSTD_inBuffer from{in.data(), in.size(), 0};
+    ZSTD_outBuffer to{out.data(), out.size(), 0};
+    const size_t status = ZSTD_decompressStream(stream_, &to, &from);
+    if (ZSTD_isError(status) != 0) {
+      Fail(ErrorCode::kData, path_, " is not valid zstd: ", ZSTD_getErrorName(status));
+    }
+    whole_ = status == 0;
+    in = in.subspan(from.pos);
+    out = out.subspan(to.pos);
+  }
+  bool IsWhole() const override { return whole_; }
+
+  ZSTD_DCtx* const stream_ = ZSTD_createDCtx();
+  bool whole_ = false;
+};
+
+class EncodingDecoder final : public Decoder {
+ public:
+  EncodingDecoder(std::unique_ptr<Input> source, std::string path, std::string encoding)
+      : Decoder(std::move(source), std::move(path)),
+        encoding_(std::move(encoding)),
+        converter_(iconv_open("UTF-8", encoding_.c_str())) {
+    if (reinterpret_cast<intptr_t>(converter_) == -1) {
+      Fail(ErrorCode::kInvalid, "unknown encoding ", Quoted(encoding_),
+           "; use a name from `iconv -l`, such as 'windows-1252', 'latin1' or 'utf-16'");
+    }
+  }
+  ~EncodingDecoder() override { iconv_close(converter_); }
+
+ private:
+  // Through a buffer, since `out` may end within a character.
+  void Decode(std::span<char>& in, std::span<char>& out) override {
+    if (ready_.empty() && !in.empty()) {
+      char* from = in.data();
+      size_t left = in.size();
+      char* to = converted_.data();
+      size_t room = converted_.size();
+      const bool invalid =
+          iconv(converter_, &from, &left, &to, &room) == static_cast<size_t>(-1) && errno == EILSEQ;
+      in = in.last(left);
+      ready_ = {converted_.data(), to};
+      line_ += std::ranges::count(ready_, '\n');
+      if (invalid) {
+        Fail(ErrorCode::kData, path_, " line ", line_, ": the text is not ", encoding_,
+             "; name the file's own encoding with ENCODING");
+      }
+    }
+    const size_t count = ready_.copy(out.data(), out.size());
+    ready_.remove_prefix(count);
+    out = out.subspan(count);
+  }
+  bool IsWhole() const override { return true; }
+
+  const std::string encoding_;
+  iconv_t converter_;
+  std::vector<char> converted_ = std::vector<char>(size_t{128} << 10);
+  std::string_view ready_;
+  int64_t line_ = 1;
+};
+
+InputFile ExamineFile(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) FailOnFile("open", path);
+  if (S_ISDIR(status.st_mode)) {
+    Fail(ErrorCode::kIo, path, " is a folder; name its files with a glob, such as '*.csv'");
+  }
+  return {path, static_cast<uint64_t>(status.st_size), !S_ISREG(status.st_mode)};
+}
+
+}  // namespace
+
+void CheckFileName(std::string_view path) {
+  if (path.find('\0') != std::string::npos) {
+    Fail(ErrorCode::kInvalid, "a file's name cannot hold a zero byte");
+  }
+}
+
+void FailOnFile(std::string_view action, std::string_view path) {
+  const std::string reason = std::generic_category().message(errno);
+  Fail(ErrorCode::kIo, "cannot ", action, " ", path, ": ", reason);
+}
+
+std::vector<InputFile> FindFiles(const std::string& pattern) {
+  CheckFileName(pattern);
+  if (pattern.find_first_of("*?[") == std::string::npos || access(pattern.c_str(), F_OK) == 0) {
+    return {ExamineFile(pattern)};
+  }
+  glob_t found{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): only with GLOB_TILDE.
+  if (glob(pattern.c_str(), GLOB_NOSORT | GLOB_MARK, nullptr, &found) == GLOB_NOSPACE) {
+    throw std::bad_alloc();
+  }
+  std::vector<InputFile> files;
+  for (const std::string_view path : std::span(found.gl_pathv, found.gl_pathc)) {
+    if (!path.ends_with('/')) files.push_back(ExamineFile(std::string(path)));
+  }
+  if (files.empty()) Fail(ErrorCode::kIo, "no file matches ", pattern);
+  std::ranges::sort(files, {}, &InputFile::path);
+  return files;
+}
+
+std::unique_ptr<Input> OpenInput(const std::string& path, const std::string& encoding) {
+  auto file = std::make_unique<FileInput>(path);
+  const Compression compression = file->DetectCompression();
+  std::unique_ptr<Input> input = std::move(file);
+  if (compression == Compression::kGzip) {
+    input = std::make_unique<GzipDecoder>(std::move(input), path);
+  } else if (compression == Compression::kZstd) {
+    input = std::make_unique<ZstdDecoder>(std::move(input), path);
+  }
+  if (encoding.empty()) return input;
+  return std::make_unique<EncodingDecoder>(std::move(input), path, encoding);
+}
+
+std::unique_ptr<Input> InputOf(std::string_view text) {
+  return std::make_unique<MemoryInput>(text);
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,40 @@
+// The bytes of a user's file, decompressed and in UTF-8.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace quern::internal {
+
+class Input {
+ public:
+  virtual ~Input() = default;
+  // Fills `out`, short of `size` only at the end. A file that is cut off or damaged is kData.
+  virtual size_t Read(char* out, size_t size) = 0;
+  // How much of the file, as it is stored, has been read.
+  virtual uint64_t stored_bytes_read() const = 0;
+};
+
+struct InputFile {
+  std::string path;
+  uint64_t bytes = 0;
+  bool is_pipe = false;
+};
+
+// The file of this name, or else those that match it as a glob, by name. At least one.
+std::vector<InputFile> FindFiles(const std::string& pattern);
+
+// `encoding` is a name that iconv knows, or empty to leave the bytes as they are.
+std::unique_ptr<Input> OpenInput(const std::string& path, const std::string& encoding);
+// `text` outlives it.
+std::unique_ptr<Input> InputOf(std::string_view text);
+
+// Throws unless the operating system would see the whole name.
+void CheckFileName(std::string_view path);
+
+// Throws kIo: cannot <action> <path>, and the reason that errno gives.
+[[noreturn]] void FailOnFile(std::string_view action, std::string_view path);
+
+}  // namespace quern::internal

@@ -1,0 +1,194 @@
+#include "base/error.h"
+#include "column/text.h"
+#include "format/json_parser.h"
+#include "format/records.h"
+
+namespace quern::internal {
+namespace {
+
+// How a file's objects are set apart.
+enum class JsonFraming {
+  kLines,     // One a line. A broken one harms no other.
+  kSequence,  // One after the other, over any number of lines.
+  kArray,
+};
+
+size_t LeadingJsonSpace(std::string_view text) {
+  return std::ranges::find_if_not(text, IsJsonSpace) - text.begin();
+}
+
+// The length of the value that `text` starts with, going by brackets alone; 0 if it does not end.
+size_t JsonValueLength(std::string_view text) {
+  size_t depth = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '"') {
+      while (++at < text.size() && text[at] != '"') at += text[at] == '\\';
+    } else if (c == '{' || c == '[') {
+      ++depth;
+    } else if (c == '}' || c == ']') {
+      if (depth == 0) return std::max<size_t>(at, 1);
+      if (--depth == 0) return at + 1;
+    } else if (depth == 0 && (c == ',' || c == '\n')) {
+      return std::max<size_t>(at, 1);
+    }
+  }
+  return 0;
+}
+
+class JsonSplitter final : public Splitter {
+ public:
+  JsonSplitter(const Chunk& chunk, JsonFraming framing, ColumnNames& names)
+      : rest_(chunk.text),
+        framing_(framing),
+        names_(names),
+        wants_comma_(!chunk.is_first),
+        wants_bracket_(framing == JsonFraming::kArray && chunk.is_last) {}
+
+  void Next(Records& out) override {
+    for (std::vector<Cell>& cells : out.cells) cells.clear();
+    while (out.rows() < Records::RowLimit(names_.size())) {
+      std::string fault;
+      const std::optional<std::string_view> text = NextObject(fault);
+      if (!text) break;
+      if (fault.empty()) fault = AddCells(*text, out);
+      if (!fault.empty()) out.faults.push_back({out.rows(), "", std::move(fault)});
+      out.texts.push_back(*text);
+    }
+    for (std::vector<Cell>& cells : out.cells) {
+      if (!cells.empty()) cells.resize(out.rows());
+    }
+  }
+
+ private:
+  struct Key {
+    std::string name;
+    std::optional<size_t> column;
+  };
+
+  std::string_view Take(size_t size) {
+    const std::string_view taken = rest_.substr(0, size);
+    rest_.remove_prefix(taken.size());
+    return taken;
+  }
+
+  bool TakeAfterSpace(char c) {
+    Take(LeadingJsonSpace(rest_));
+    return rest_.starts_with(c) && !Take(1).empty();
+  }
+
+  std::optional<std::string_view> NextObject(std::string& fault) {
+    Take(LeadingJsonSpace(rest_));
+    if (framing_ == JsonFraming::kArray) {
+      if (wants_bracket_ && (rest_.empty() || rest_[0] == ']')) {
+        wants_bracket_ = false;
+        if (!TakeAfterSpace(']')) {
+          fault = "the array has no end; is the file cut off?";
+        } else if (Take(LeadingJsonSpace(rest_)); rest_.empty()) {
+          return std::nullopt;
+        } else {
+          fault = "text follows the array; a file holds one array of objects, or one object a line";
+        }
+        return Take(rest_.size());
+      }
+      if (!rest_.empty() && std::exchange(wants_comma_, true)) {
+        if (!TakeAfterSpace(',')) fault = "a comma is missing between two objects";
+        Take(LeadingJsonSpace(rest_));
+        if (rest_.empty() || rest_[0] == ']') return NextObject(fault);
+      }
+    }
+    if (rest_.empty()) return std::nullopt;
+    if (framing_ == JsonFraming::kLines) {
+      const std::string_view line = rest_.substr(0, rest_.find(line_end_));
+      return Take(line.size() - line.ends_with('\r'));
+    }
+    const size_t length = JsonValueLength(rest_);
+    return Take(length == 0 ? rest_.size() : length);
+  }
+
+  std::string AddCells(std::string_view text, Records& out) {
+    if (!text.starts_with('{')) return Concat(Quoted(text), " is not a JSON object");
+    if (std::string fault = parser_.Split(text, members_); !fault.empty()) return fault;
+    for (size_t i = 0; i < members_.size(); ++i) {
+      const auto [name, value] = members_[i];
+      // Most objects have the keys of the one before, in the same order.
+      if (i == keys_.size() || keys_[i].name != name) {
+        keys_.resize(std::max(keys_.size(), i + 1));
+        keys_[i] = {std::string(name), names_.Resolve(name)};
+      }
+      const std::optional<size_t> column = keys_[i].column;
+      if (!column && names_.refuses_unknown()) return names_.ExplainUnknown(name);
+      if (!column) continue;
+      if (*column >= out.cells.size()) out.cells.resize(*column + 1);
+      std::vector<Cell>& cells = out.cells[*column];
+      if (cells.size() > out.rows()) return Concat("the object has ", Quoted(name), " twice");
+      if (cells.size() < out.rows()) cells.resize(out.rows());
+      cells.push_back(value);
+    }
+    return {};
+  }
+
+  std::string_view rest_;
+  const char line_end_ = rest_.find('\n') == std::string_view::npos ? '\r' : '\n';
+  const JsonFraming framing_;
+  ColumnNames& names_;
+  bool wants_comma_;
+  bool wants_bracket_;
+  JsonParser parser_;
+  std::vector<JsonMember> members_;
+  std::vector<Key> keys_;
+};
+
+class JsonGrammar final : public Grammar {
+ public:
+  JsonGrammar(JsonFraming framing, ColumnNames& names) : framing_(framing), names_(names) {}
+
+  size_t WholeRecords(std::string_view text) const override {
+    if (framing_ == JsonFraming::kLines) {
+      const size_t end = text.rfind('\n');
+      return (end != std::string_view::npos ? end : text.substr(0, text.size() - 1).rfind('\r')) +
+             1;
+    }
+    for (size_t whole = 0;;) {
+      const size_t start = text.find_first_not_of(" \t\r\n,", whole);
+      if (start == std::string_view::npos) return whole;
+      if (framing_ == JsonFraming::kArray && text[start] == ']') return whole;
+      const size_t length = JsonValueLength(text.substr(start));
+      if (length == 0) return whole;
+      whole = start + length;
+    }
+  }
+
+  std::unique_ptr<Splitter> Split(const Chunk& chunk) const override {
+    return std::make_unique<JsonSplitter>(chunk, framing_, names_);
+  }
+
+ private:
+  const JsonFraming framing_;
+  ColumnNames& names_;
+};
+
+// Objects span lines if the first goes on in a line that starts no object of its own.
+JsonFraming FramingOfObjects(std::string_view text) {
+  const size_t line = std::min(text.find_first_of("\r\n"), text.size());
+  const size_t first = JsonValueLength(text.substr(0, line));
+  std::string_view after = first == 0 ? text.substr(line) : text.substr(first, line - first);
+  after.remove_prefix(LeadingJsonSpace(after));
+  if (!text.starts_with('{') || after.empty()) return JsonFraming::kLines;
+  return after.starts_with('{') == (first == 0) ? JsonFraming::kLines : JsonFraming::kSequence;
+}
+
+}  // namespace
+
+std::unique_ptr<Grammar> OpenJson(ChunkReader& reader, ColumnNames& names) {
+  while (LeadingJsonSpace(reader.head()) == reader.head().size() && reader.Extend()) {
+  }
+  reader.Skip(LeadingJsonSpace(reader.head()));
+  if (!reader.head().starts_with('[')) {
+    return std::make_unique<JsonGrammar>(FramingOfObjects(reader.head()), names);
+  }
+  reader.Skip(1);
+  return std::make_unique<JsonGrammar>(JsonFraming::kArray, names);
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,138 @@
+#include "base/error.h"
+#include "format/json_parser.h"
+#include "format/text_table.h"
+
+namespace quern::internal {
+namespace {
+
+class TextSource final : public Source {
+ public:
+  TextSource(std::shared_ptr<TextTable> table, std::vector<size_t> positions)
+      : table_(std::move(table)), read_(std::move(positions)), given_(read_.size()) {
+    // Which rows are skipped must not depend on the columns that a query uses.
+    for (size_t i = 0; table_->options.skip_errors && i < table_->columns.size(); ++i) {
+      if (std::ranges::count(read_, i) == 0) read_.push_back(i);
+    }
+  }
+
+  size_t Start(const Context& context) override {
+    context_ = &context;
+    return table_->rows > 2 * kBatchRows ? context.threads() : 1;
+  }
+
+  std::unique_ptr<Cursor> Open() override { return std::make_unique<Reader>(*this); }
+
+ private:
+  class Reader final : public Cursor {
+   public:
+    explicit Reader(TextSource& source) : source_(source), table_(*source.table_) {}
+
+    std::optional<Batch> Next() override {
+      for (;;) {
+        source_.context_->CheckCancelled();
+        if (chunk_ && chunk_->Next(records_)) {
+          if (Batch batch = Convert(); batch.rows > 0) return batch;
+        } else if (std::optional<Piece> piece = source_.NextPiece()) {
+          piece_ = piece->number;
+          chunk_.emplace(std::move(piece->file), std::move(piece->chunk));
+        } else {
+          return std::nullopt;
+        }
+      }
+    }
+
+   private:
+    Batch Convert() {
+      Batch batch{.rows = records_.rows(), .piece = piece_};
+      for (const size_t column : source_.read_) {
+        batch.columns.push_back(table_.columns[column].Read(records_, column, json_));
+      }
+      batch.columns.resize(source_.given_);
+      return records_.faults.empty() ? batch : batch.Take(RejectFaultyRows());
+    }
+
+    // Returns the other rows.
+    std::vector<uint32_t> RejectFaultyRows() {
+      std::vector<RowFault>& faults = records_.faults;
+      std::ranges::stable_sort(faults, {}, &RowFault::row);
+      std::vector<uint32_t> good;
+      auto fault = faults.begin();
+      for (uint32_t row = 0; row < records_.rows(); ++row) {
+        if (fault == faults.end() || fault->row != row) {
+          good.push_back(row);
+          continue;
+        }
+        RejectedRow rejected = chunk_->Describe(records_, *fault);
+        if (!table_.options.skip_errors) {
+          Fail(ErrorCode::kData, rejected.file, " line ", rejected.line,
+               rejected.column.empty() ? "" : ", column " + Quoted(rejected.column), ": ",
+               rejected.reason);
+        }
+        table_.rejected->Add(std::move(rejected));
+        while (fault != faults.end() && fault->row == row) ++fault;
+      }
+      return good;
+    }
+
+    TextSource& source_;
+    TextTable& table_;
+    std::optional<ChunkRecords> chunk_;
+    uint64_t piece_ = 0;
+    Records records_;
+    JsonParser json_;
+  };
+
+  struct Piece {
+    std::shared_ptr<const TextFile> file;
+    Chunk chunk;
+    uint64_t number;
+  };
+
+  std::optional<Piece> NextPiece() {
+    const std::scoped_lock lock(mutex_);
+    // After one cursor's failure, the others must not go on with a stream in an unknown state.
+    if (failure_) std::rethrow_exception(failure_);
+    try {
+      for (;; file_ = table_->Open(next_file_++, *context_)) {
+        std::optional<Chunk> chunk = file_ != nullptr ? file_->NextChunk() : std::nullopt;
+        if (chunk) return Piece{file_, *std::move(chunk), pieces_++};
+        if (next_file_ == table_->files.size()) return std::nullopt;
+      }
+    } catch (...) {
+      failure_ = std::current_exception();
+      throw;
+    }
+  }
+
+  const std::shared_ptr<TextTable> table_;
+  std::vector<size_t> read_;  // The columns that are given, and then those that are only checked.
+  const size_t given_;
+  const Context* context_ = nullptr;
+
+  std::mutex mutex_;
+  std::shared_ptr<TextFile> file_;
+  size_t next_file_ = 0;
+  uint64_t pieces_ = 0;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+std::shared_ptr<TextFile> TextTable::Open(size_t file, const Context& context) {
+  if (pipes[file].sampled != nullptr) return std::move(pipes[file].sampled);
+  const std::string& path = files[file].path;
+  if (files[file].is_pipe && std::exchange(pipes[file].was_opened, true)) {
+    Fail(ErrorCode::kInvalid, path, " is a pipe, and can be read only once; load it into a table");
+  }
+  // Room for a short text alone, and for seeing that it has ended.
+  const size_t chunk_bytes = text ? std::min(kChunkBytes, text->size() + 1) : kChunkBytes;
+  return std::make_shared<TextFile>(text ? InputOf(*text) : OpenInput(path, options.encoding), path,
+                                    options, names, simd::KernelsFor(context.instruction_set),
+                                    chunk_bytes);
+}
+
+SourcePtr MakeTextSource(std::shared_ptr<TextTable> table, std::vector<size_t> positions) {
+  return std::make_unique<TextSource>(std::move(table), std::move(positions));
+}
+
+}  // namespace quern::internal
