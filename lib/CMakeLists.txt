@@ -13,14 +13,23 @@ if(TARGET quern_simd)
   include(simd/instruction_sets.cmake)
 endif()
 
+set_source_files_properties(api/database.cc PROPERTIES
+  COMPILE_DEFINITIONS QUERN_VERSION="${PROJECT_VERSION}")
+
 quern_objects_through(api objects)
 add_library(quern SHARED ${objects})
 add_library(quern_static STATIC ${objects})
 foreach(library quern quern_static)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(${library} PRIVATE quern_dependencies)
+  target_link_libraries(${library} PRIVATE $<BUILD_INTERFACE:quern_dependencies>)
   set_target_properties(${library} PROPERTIES
     OUTPUT_NAME quern LINKER_LANGUAGE CXX
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endforeach()
 add_library(quern::quern ALIAS quern)
+add_library(quern::quern_static ALIAS quern_static)
+
+set(exports ${PROJECT_SOURCE_DIR}/tools/cmake/exports.map)
+target_link_options(quern PRIVATE LINKER:--version-script=${exports})
+set_target_properties(quern PROPERTIES LINK_DEPENDS ${exports}
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -35,8 +35,9 @@ struct CommitReport {
 // appender. Use it from one thread at a time.
 //
 // Values convert to their columns' types as in INSERT. An Append that is refused for its arguments
-// (kInvalid, kData) adds nothing and leaves earlier rows as they are. After any other failure they
-// are lost, and every call fails until Rollback.
+// adds nothing and leaves earlier rows as they are. After any other failure they are lost, and
+// every call fails until Rollback. Columns that are added to the table meanwhile get their
+// defaults.
 class QUERN_EXPORT Appender {
  public:
   Appender(Appender&& other) noexcept;
@@ -59,7 +60,7 @@ class QUERN_EXPORT Appender {
   CommitReport Commit(ListOf<SourcePosition> positions = {});
 
   // Drops what was not committed, and starts anew.
-  void Rollback();
+  void Rollback() noexcept;
 
  private:
   friend class Connection;

@@ -1,6 +1,8 @@
 // Running SQL.
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -13,7 +15,7 @@
 namespace quern {
 
 namespace internal {
-class Session;
+struct Session;
 struct Prepared;
 }  // namespace internal
 
@@ -37,6 +39,10 @@ class QUERN_EXPORT Statement {
 
   std::unique_ptr<internal::Prepared> prepared_;
 };
+
+// Is told how many rows of its tables and files a statement has read, and how many it expects to.
+// The second number is an estimate, and may grow. What it throws ends the statement.
+using ProgressCallback = std::function<void(uint64_t rows_read, uint64_t rows_expected)>;
 
 // Holds settings and at most one transaction. Use it from one thread at a time, except for Cancel.
 // Connections are cheap, so give each thread its own.
@@ -67,9 +73,16 @@ class QUERN_EXPORT Connection {
   void CreateTable(const TableDefinition& table);
   void CreateRollup(const RollupDefinition& rollup);
 
+  // Whether BEGIN has run, and neither COMMIT nor ROLLBACK since.
+  bool in_transaction() const;
+
   // Makes the statement that is running, or the stream that is being read, fail with kCancelled.
   // Later statements are not affected. It may be called from any thread, or from a signal handler.
   void Cancel() noexcept;
+
+  // While a statement reads, `callback` is called about ten times a second, on the thread that
+  // started it. It may not use the connection, except to Cancel. Null turns it off.
+  void OnProgress(ProgressCallback callback);
 
  private:
   friend class Database;

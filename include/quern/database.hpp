@@ -7,11 +7,12 @@
 #include <string_view>
 
 #include "quern/connection.hpp"
+#include "quern/function.hpp"
 
 namespace quern {
 
 namespace internal {
-class Instance;
+struct Instance;
 }  // namespace internal
 
 // Tells the time to retention and to now(). It is called from any thread.
@@ -51,6 +52,11 @@ class QUERN_EXPORT Database {
   //
   // Any setting of SQL's SET, such as "timeout=5s", may be given too, as its first value.
   Connection Connect(ListOf<std::string> options = {});
+
+  // Lets every connection call the function, until the database is closed. Throws kInvalid if the
+  // name is taken.
+  void Register(ScalarFunction function);
+  void Register(TableFunction function);
 
   // Waits for calls that are under way, rolls back open transactions, moves what is committed into
   // segments, and releases the folder. It is closed even if this throws, and nothing committed is

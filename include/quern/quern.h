@@ -26,9 +26,10 @@ typedef struct quern_statement quern_statement;
 typedef struct quern_result quern_result;
 typedef struct quern_stream quern_stream;
 typedef struct quern_appender quern_appender;
+typedef struct quern_output quern_output;
 
 /* Of the library that is linked, such as "0.1.0". */
-QUERN_API const char *quern_version(void);
+QUERN_API const char* quern_version(void);
 
 /* ---- Errors ---- */
 
@@ -46,10 +47,12 @@ typedef enum quern_code {
   QUERN_INTERNAL        /* A bug in Quern. */
 } quern_code;
 
-QUERN_API quern_code quern_error_code(const quern_error *error);
+QUERN_API quern_code quern_error_code(const quern_error* error);
 /* It lives as long as the error. */
-QUERN_API const char *quern_error_message(const quern_error *error);
-QUERN_API void quern_error_free(quern_error *error);
+QUERN_API const char* quern_error_message(const quern_error* error);
+/* For a callback to return. The message is copied. */
+QUERN_API quern_error* quern_error_new(quern_code code, const char* message);
+QUERN_API void quern_error_free(quern_error* error);
 
 /* ---- Types and values ---- */
 
@@ -82,7 +85,7 @@ typedef struct quern_type {
 
 /* Text or a blob. It need not end in a zero byte, and may hold some. */
 typedef struct quern_bytes {
-  const char *data;
+  const char* data;
   size_t size;
 } quern_bytes;
 
@@ -110,8 +113,8 @@ typedef struct quern_value {
  * BLOB, int32_t for DATE, int64_t for TIMESTAMP, or quern_interval. */
 typedef struct quern_column {
   quern_type_id type;
-  const void *values;
-  const uint8_t *nulls; /* NULL, or a byte for each row that is not 0 where the value is NULL. */
+  const void* values;
+  const uint8_t* nulls; /* NULL, or a byte for each row that is not 0 where the value is NULL. */
 } quern_column;
 
 /* ---- Databases ---- */
@@ -127,81 +130,95 @@ typedef struct quern_column {
  *                 survives the end of the process only.
  *   file_access   "false" keeps SQL from reading or writing any file outside the database.
  *   simd          "avx512", "avx2" or "baseline"; the best that the processor has by default. */
-QUERN_API quern_error *quern_open(const char *path, const char *const *options,
-                                  quern_database **out);
+QUERN_API quern_error* quern_open(const char* path, const char* const* options,
+                                  quern_database** out);
 
 /* The same, with a clock for retention and now(). Until the database is closed, clock(data) is
  * called from any thread, and returns microseconds since 1970. */
-QUERN_API quern_error *quern_open_with_clock(const char *path, const char *const *options,
-                                             int64_t (*clock)(void *data), void *data,
-                                             quern_database **out);
+QUERN_API quern_error* quern_open_with_clock(const char* path, const char* const* options,
+                                             int64_t (*clock)(void* data), void* data,
+                                             quern_database** out);
 
 /* Waits for calls that are under way, rolls back open transactions, releases the folder and frees
- * the handle, even if the last flush fails. Results can still be read; other handles give errors. */
-QUERN_API quern_error *quern_close(quern_database *database);
+ * the handle, even if the last flush fails. Results can still be read; other handles give errors.
+ */
+QUERN_API quern_error* quern_close(quern_database* database);
 
 /* ---- Connections ---- */
 
-QUERN_API quern_error *quern_connect(quern_database *database, quern_connection **out);
+QUERN_API quern_error* quern_connect(quern_database* database, quern_connection** out);
 
 /* With options that SQL cannot change (read_only, file_access, memory_limit, priority), and first
  * values for the settings of SET, such as "timeout=5s". */
-QUERN_API quern_error *quern_connect_with_options(quern_database *database,
-                                                  const char *const *options,
-                                                  quern_connection **out);
+QUERN_API quern_error* quern_connect_with_options(quern_database* database,
+                                                  const char* const* options,
+                                                  quern_connection** out);
 
 /* An open transaction is rolled back once the connection's prepared statements are freed too. */
-QUERN_API void quern_disconnect(quern_connection *connection);
+QUERN_API void quern_disconnect(quern_connection* connection);
 
 /* Runs the statements in `sql`, stopping at the first that fails, and gives the whole result of the
  * last. `out` may be NULL. A write gives one row: `rows`, and how many of those were `expired`. */
-QUERN_API quern_error *quern_query(quern_connection *connection, const char *sql,
-                                   quern_result **out);
+QUERN_API quern_error* quern_query(quern_connection* connection, const char* sql,
+                                   quern_result** out);
+
+/* Whether BEGIN has run, and neither COMMIT nor ROLLBACK since. */
+QUERN_API bool quern_in_transaction(const quern_connection* connection);
 
 /* Makes the statement that is running, or the stream that is being read, fail with QUERN_CANCELLED.
  * It may be called from any thread, or from a signal handler. */
-QUERN_API void quern_cancel(quern_connection *connection);
+QUERN_API void quern_cancel(quern_connection* connection);
+
+/* While a statement reads its tables and files, callback(data, ...) is called about ten times a
+ * second, on the thread that started it. `rows_expected` is an estimate, and may grow. The callback
+ * may not use the connection, except to cancel. NULL turns it off. */
+QUERN_API quern_error* quern_on_progress(quern_connection* connection,
+                                         void (*callback)(void* data, uint64_t rows_read,
+                                                          uint64_t rows_expected),
+                                         void* data);
 
 /* The length of the first statement of `sql` with its semicolon, or 0 if none ends it yet. */
-QUERN_API size_t quern_statement_length(const char *sql);
+QUERN_API size_t quern_statement_length(const char* sql);
 
 /* ---- Prepared statements ---- */
 
 /* One statement, whose parameters are written ? or $1, $2 and so on. Running it is a use of its
  * connection, which it keeps open. */
-QUERN_API quern_error *quern_prepare(quern_connection *connection, const char *sql,
-                                     quern_statement **out);
-QUERN_API size_t quern_statement_parameter_count(const quern_statement *statement);
+QUERN_API quern_error* quern_prepare(quern_connection* connection, const char* sql,
+                                     quern_statement** out);
+QUERN_API size_t quern_statement_parameter_count(const quern_statement* statement);
 /* `out` may be NULL. */
-QUERN_API quern_error *quern_statement_query(quern_statement *statement,
-                                             const quern_value *parameters, size_t count,
-                                             quern_result **out);
+QUERN_API quern_error* quern_statement_query(quern_statement* statement,
+                                             const quern_value* parameters, size_t count,
+                                             quern_result** out);
 /* The result is computed as it is read, so it need not fit in memory. */
-QUERN_API quern_error *quern_statement_stream(quern_statement *statement,
-                                              const quern_value *parameters, size_t count,
-                                              quern_stream **out);
-QUERN_API void quern_statement_free(quern_statement *statement);
+QUERN_API quern_error* quern_statement_stream(quern_statement* statement,
+                                              const quern_value* parameters, size_t count,
+                                              quern_stream** out);
+QUERN_API void quern_statement_free(quern_statement* statement);
 
 /* ---- Results ----
  * Rows and columns count from 0. Every pointer into a result lives as long as the result. */
 
-QUERN_API size_t quern_result_row_count(const quern_result *result);
-QUERN_API size_t quern_result_column_count(const quern_result *result);
+QUERN_API size_t quern_result_row_count(const quern_result* result);
+QUERN_API size_t quern_result_column_count(const quern_result* result);
 /* For a column that is out of range, these two give NULL and QUERN_TYPE_NULL. */
-QUERN_API const char *quern_result_column_name(const quern_result *result, size_t column);
-QUERN_API quern_type quern_result_column_type(const quern_result *result, size_t column);
+QUERN_API const char* quern_result_column_name(const quern_result* result, size_t column);
+QUERN_API quern_type quern_result_column_type(const quern_result* result, size_t column);
+/* Whether this is the one row, `rows` and `expired`, that INSERT, COPY and other writes give. */
+QUERN_API bool quern_result_is_write_report(const quern_result* result);
 
 /* A value of any type as text. NULL for SQL's NULL, and for a place that is out of range. */
-QUERN_API const char *quern_result_text(quern_result *result, size_t row, size_t column);
+QUERN_API const char* quern_result_text(quern_result* result, size_t row, size_t column);
 
 /* One value, as the member of `out->as` that suits `out->type`. A DECIMAL, a UUID, JSON or a list
  * comes as VARCHAR. */
-QUERN_API quern_error *quern_result_value(quern_result *result, size_t row, size_t column,
-                                          quern_value *out);
+QUERN_API quern_error* quern_result_value(quern_result* result, size_t row, size_t column,
+                                          quern_value* out);
 
 /* The elements of a list that is not NULL, as a result with one column. */
-QUERN_API quern_error *quern_result_elements(quern_result *result, size_t row, size_t column,
-                                             quern_result **out);
+QUERN_API quern_error* quern_result_elements(quern_result* result, size_t row, size_t column,
+                                             quern_result** out);
 
 /* A whole column, as an array with a value for each row; that in the place of a NULL means nothing.
  *
@@ -210,38 +227,39 @@ QUERN_API quern_error *quern_result_elements(quern_result *result, size_t row, s
  *   doubles   REAL, DOUBLE.
  *   strings   VARCHAR, JSON, BLOB.
  *   nulls     Any type: 1 where the value is NULL. The array may be NULL if no value is. */
-QUERN_API quern_error *quern_result_int64s(quern_result *result, size_t column,
-                                           const int64_t **out);
-QUERN_API quern_error *quern_result_doubles(quern_result *result, size_t column,
-                                            const double **out);
-QUERN_API quern_error *quern_result_strings(quern_result *result, size_t column,
-                                            const quern_bytes **out);
-QUERN_API quern_error *quern_result_nulls(quern_result *result, size_t column, const uint8_t **out);
+QUERN_API quern_error* quern_result_int64s(quern_result* result, size_t column,
+                                           const int64_t** out);
+QUERN_API quern_error* quern_result_doubles(quern_result* result, size_t column,
+                                            const double** out);
+QUERN_API quern_error* quern_result_strings(quern_result* result, size_t column,
+                                            const quern_bytes** out);
+QUERN_API quern_error* quern_result_nulls(quern_result* result, size_t column, const uint8_t** out);
 
-QUERN_API void quern_result_free(quern_result *result);
+QUERN_API void quern_result_free(quern_result* result);
 
 /* The stream's columns, as a result with no rows. */
-QUERN_API quern_error *quern_stream_header(quern_stream *stream, quern_result **out);
+QUERN_API quern_error* quern_stream_header(quern_stream* stream, quern_result** out);
 /* The next rows, at least one; `*out` is NULL at the end. */
-QUERN_API quern_error *quern_stream_next(quern_stream *stream, quern_result **out);
-QUERN_API void quern_stream_free(quern_stream *stream);
+QUERN_API quern_error* quern_stream_next(quern_stream* stream, quern_result** out);
+QUERN_API void quern_stream_free(quern_stream* stream);
 
 /* ---- Appenders ----
  * An appender gathers rows in a transaction of its own. Values convert as in INSERT. An append that
  * is refused for its arguments (QUERN_INVALID, QUERN_DATA) adds nothing and leaves earlier rows as
  * they are. After any other failure they are lost, and every call fails until the rollback. */
 
-/* `columns` is NULL for all, or a list of names that ends in NULL; the others get their defaults. */
-QUERN_API quern_error *quern_appender_open(quern_connection *connection, const char *table,
-                                           const char *const *columns, quern_appender **out);
-QUERN_API quern_error *quern_appender_row(quern_appender *appender, const quern_value *values,
+/* `columns` is NULL for all, or a list of names that ends in NULL; the others get their defaults.
+ */
+QUERN_API quern_error* quern_appender_open(quern_connection* connection, const char* table,
+                                           const char* const* columns, quern_appender** out);
+QUERN_API quern_error* quern_appender_row(quern_appender* appender, const quern_value* values,
                                           size_t count);
-QUERN_API quern_error *quern_appender_columns(quern_appender *appender, const quern_column *columns,
+QUERN_API quern_error* quern_appender_columns(quern_appender* appender, const quern_column* columns,
                                               size_t count, size_t rows);
 
 /* A commit takes `source` from `after` to `position`. A new source stands at 0. */
 typedef struct quern_source_position {
-  const char *source;
+  const char* source;
   int64_t after, position;
 } quern_source_position;
 
@@ -254,31 +272,31 @@ typedef struct quern_commit_report {
 /* Makes the rows durable and visible, and starts anew, as it does when it fails. If every source
  * stands at its `after`, the commit is applied. If every one is at or past its `position`, it is a
  * repeat. Anything else fails with QUERN_CONFLICT. `count` may be 0, and `out` NULL. */
-QUERN_API quern_error *quern_appender_commit(quern_appender *appender,
-                                             const quern_source_position *positions, size_t count,
-                                             quern_commit_report *out);
+QUERN_API quern_error* quern_appender_commit(quern_appender* appender,
+                                             const quern_source_position* positions, size_t count,
+                                             quern_commit_report* out);
 /* Both drop what was not committed. */
-QUERN_API void quern_appender_rollback(quern_appender *appender);
-QUERN_API void quern_appender_free(quern_appender *appender);
+QUERN_API void quern_appender_rollback(quern_appender* appender);
+QUERN_API void quern_appender_free(quern_appender* appender);
 
 /* ---- Tables and rollups from values ----
  * Names are taken as they are, never as SQL. Lists of names end in NULL. Whatever is optional may
  * be left 0 or NULL. */
 
 typedef struct quern_column_definition {
-  const char *name;
+  const char* name;
   quern_type type;
   bool not_null;
 } quern_column_definition;
 
 typedef struct quern_table_definition {
-  const char *name;
-  const quern_column_definition *columns;
+  const char* name;
+  const quern_column_definition* columns;
   size_t column_count;
-  const char *time_column;
-  const char *partition_by; /* "hour", "day" (the default), "week", "month" or "year". */
-  const char *const *cluster_by;
-  const char *retention; /* Such as "7 days". */
+  const char* time_column;
+  const char* partition_by; /* "hour", "day" (the default), "week", "month" or "year". */
+  const char* const* cluster_by;
+  const char* retention; /* Such as "7 days". */
   bool discard_events;   /* keep_events = false. */
 } quern_table_definition;
 
@@ -288,20 +306,62 @@ typedef struct quern_measure {
 } quern_measure;
 
 typedef struct quern_rollup_definition {
-  const char *name;
-  const char *table;
-  const char *bucket; /* A unit of date_trunc, such as "hour", for the table's time column. */
-  const char *const *keys;
-  const quern_measure *measures;
+  const char* name;
+  const char* table;
+  const char* bucket; /* A unit of date_trunc, such as "hour", for the table's time column. */
+  const char* const* keys;
+  const quern_measure* measures;
   size_t measure_count;
-  const char *const *cluster_by;
-  const char *retention;
+  const char* const* cluster_by;
+  const char* retention;
 } quern_rollup_definition;
 
-QUERN_API quern_error *quern_create_table(quern_connection *connection,
-                                          const quern_table_definition *table);
-QUERN_API quern_error *quern_create_rollup(quern_connection *connection,
-                                           const quern_rollup_definition *rollup);
+QUERN_API quern_error* quern_create_table(quern_connection* connection,
+                                          const quern_table_definition* table);
+QUERN_API quern_error* quern_create_rollup(quern_connection* connection,
+                                           const quern_rollup_definition* rollup);
+
+/* ---- The host's functions ----
+ * Every connection can call them until the database is closed, and `data` must last as long. A
+ * callback borrows its `arguments` and `output` for the call, and returns NULL or an error, which
+ * fails the statement. */
+
+/* As quern_appender_row and quern_appender_columns. */
+QUERN_API quern_error* quern_output_row(quern_output* output, const quern_value* values,
+                                        size_t count);
+QUERN_API quern_error* quern_output_columns(quern_output* output, const quern_column* columns,
+                                            size_t count, size_t rows);
+
+typedef struct quern_scalar_function {
+  const char* name;
+  const quern_type* parameters;
+  size_t parameter_count;
+  quern_type result;
+  /* Gives one value for each row of `arguments`, NULLs included. Several threads call it at once.
+   */
+  quern_error* (*compute)(void* data, quern_result* arguments, quern_output* output);
+  void* data;
+  bool is_volatile; /* Whether the same arguments may give different values. */
+} quern_scalar_function;
+
+typedef struct quern_table_function {
+  const char* name;
+  const quern_type* parameters;
+  size_t parameter_count;
+  const quern_column_definition* columns;
+  size_t column_count;
+  /* Starts one reading of the table, and sets `*reader`. `arguments` has one row. */
+  quern_error* (*open)(void* data, quern_result* arguments, void** reader);
+  /* Gives the next rows, or none at the end. One thread at a time calls it for one reader. */
+  quern_error* (*read)(void* reader, quern_output* output);
+  void (*close)(void* reader); /* May be NULL. */
+  void* data;
+} quern_table_function;
+
+QUERN_API quern_error* quern_register_scalar_function(quern_database* database,
+                                                      const quern_scalar_function* function);
+QUERN_API quern_error* quern_register_table_function(quern_database* database,
+                                                     const quern_table_function* function);
 
 #ifdef __cplusplus
 }

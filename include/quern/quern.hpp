@@ -14,6 +14,7 @@
 #include "quern/database.hpp"
 #include "quern/definition.hpp"
 #include "quern/error.hpp"
+#include "quern/function.hpp"
 #include "quern/result.hpp"
 #include "quern/type.hpp"
 #include "quern/value.hpp"

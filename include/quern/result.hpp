@@ -32,6 +32,9 @@ class QUERN_EXPORT Result {
   const std::string& column_name(size_t column) const;
   Type column_type(size_t column) const;
 
+  // Whether this is the one row, `rows` and `expired`, that INSERT, COPY and other writes give.
+  bool is_write_report() const;
+
   bool IsNull(size_t row, size_t column) const;
 
   // One value. Throws kData if it is NULL, and kInvalid unless T suits the column:

@@ -51,6 +51,14 @@ quern_code quern_error_code(const quern_error* error) { return error->code; }
 
 const char* quern_error_message(const quern_error* error) { return error->message; }
 
+quern_error* quern_error_new(quern_code code, const char* message) {
+  return quern::internal::Catching([&] {
+    const bool is_code = code >= QUERN_SYNTAX && code <= QUERN_INTERNAL;
+    throw quern::Error(static_cast<quern::ErrorCode>(is_code ? code : QUERN_INVALID),
+                       quern::internal::Given(message, "message"));
+  });
+}
+
 void quern_error_free(quern_error* error) {
   if (error == nullptr || error->owned_message == nullptr) return;
   delete error->owned_message;

@@ -1,0 +1,87 @@
+// Lets a database close while the host still has handles to it, on any thread.
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <unordered_set>
+
+namespace quern::internal {
+
+class CallGate {
+ public:
+  // One call of the API, which closing waits for. Calls may nest.
+  class Call {
+   public:
+    // Throws kInvalid if the gate is closed, or belongs to the parent of this process.
+    explicit Call(CallGate& gate);
+    Call(const Call&) = delete;
+    Call& operator=(const Call&) = delete;
+    ~Call() { gate_.Leave(); }
+
+   private:
+    CallGate& gate_;
+  };
+
+  // What a handle keeps between calls that must not outlast the engine: a transaction, a running
+  // query. Closing destroys it, so use it only within a Call. The gate outlives it.
+  template <typename T>
+  class Held;
+
+  CallGate();
+
+  // Throws kInvalid if it is closed. For what touches nothing but a handle's own memory.
+  void CheckOpen() const;
+
+  // In the child of a fork, threads and locks are not what they seem, and files are the parent's.
+  // So nothing may be used there, nor destroyed.
+  bool IsInherited() const;
+
+  // Refuses new calls, waits for those under way, and destroys all that is held. Returns false if
+  // it had been closed before.
+  bool Close();
+
+ private:
+  struct Holder {
+    virtual ~Holder() = default;
+    virtual void Drop() noexcept = 0;
+  };
+
+  static constexpr uint32_t kClosed = 1U << 31;
+
+  void Leave();
+  void Add(Holder* holder);
+  void Remove(Holder* holder) noexcept;
+
+  const pid_t process_;
+  std::atomic<uint32_t> calls_ = 0;  // And kClosed.
+  // Recursive, since dropping a query may run a host's destructor that frees other handles.
+  std::recursive_mutex mutex_;
+  std::unordered_set<Holder*> holders_;
+};
+
+template <typename T>
+class CallGate::Held final : Holder {
+ public:
+  explicit Held(CallGate& gate) : gate_(gate) { gate.Add(this); }
+  Held(const Held&) = delete;
+  Held& operator=(const Held&) = delete;
+  ~Held() override {
+    gate_.Remove(this);
+    static_cast<void>(value_.release());  // Only in a forked child is there still one.
+  }
+
+  std::unique_ptr<T>& operator*() { return value_; }
+  T* operator->() const { return value_.get(); }
+  explicit operator bool() const { return value_ != nullptr; }
+
+ private:
+  void Drop() noexcept override { value_.reset(); }
+
+  CallGate& gate_;
+  std::unique_ptr<T> value_;
+};
+
+}  // namespace quern::internal

@@ -1,0 +1,195 @@
+#include "quern/connection.hpp"
+
+#include "api/definition_sql.h"
+#include "api/execute.h"
+#include "api/host_values.h"
+#include "api/result_data.h"
+#include "api/running_query.h"
+#include "api/table_appender.h"
+#include "base/error.h"
+#include "sql/parser.h"
+
+namespace quern {
+namespace internal {
+
+struct Prepared {
+  std::shared_ptr<Session> session;
+  std::string text;
+  sql::Statement statement;
+};
+
+namespace {
+
+// One call that runs statements.
+class SessionCall {
+ public:
+  explicit SessionCall(Session& session)
+      : call_(session.client->instance().gate), session_(session) {
+    if (session.is_busy.exchange(true, std::memory_order_acquire)) {
+      Fail(ErrorCode::kInvalid,
+           "the connection is in the middle of a statement; give each thread and callback its own");
+    }
+    session.client->cancelled().store(false, std::memory_order_relaxed);
+  }
+  SessionCall(const SessionCall&) = delete;
+  SessionCall& operator=(const SessionCall&) = delete;
+  ~SessionCall() { session_.is_busy.store(false, std::memory_order_release); }
+
+  // `text` is all that `statement` was parsed from.
+  Result Query(const sql::Statement& statement, std::string_view text, ListOf<Value> parameters) {
+    StatementRun run(session_, text.substr(statement.offset, statement.length),
+                     ToParameters(statement, parameters));
+    return Logged(run, [&] {
+      Outcome outcome = Execute(statement, run);
+      std::vector<Batch> batches = run.Gather(*outcome.rows);
+      Result result = MakeResult(std::move(outcome.schema), batches, outcome.is_write_report);
+      run.log().CountRows(result.row_count());
+      return result;
+    });
+  }
+
+  ResultStream Stream(const sql::Statement& statement, std::string_view text,
+                      ListOf<Value> parameters) {
+    auto run =
+        std::make_unique<StatementRun>(session_, text.substr(statement.offset, statement.length),
+                                       ToParameters(statement, parameters));
+    Outcome outcome = Logged(*run, [&] { return Execute(statement, *run); });
+    return ResultStream(std::make_unique<RunningQuery>(std::move(run), std::move(outcome)));
+  }
+
+  ResultStream EmptyStream() {
+    auto run = std::make_unique<StatementRun>(session_, "", std::vector<Datum>());
+    return ResultStream(std::make_unique<RunningQuery>(std::move(run), Outcome()));
+  }
+
+ private:
+  static std::vector<Datum> ToParameters(const sql::Statement& statement, ListOf<Value> values) {
+    if (values.size() != statement.parameters) {
+      Fail(ErrorCode::kInvalid, "the statement has ", statement.parameters,
+           " parameters, and was given ", values.size(), " values");
+    }
+    std::vector<Datum> parameters;
+    parameters.reserve(values.size());
+    for (const Value& value : values) parameters.push_back(ToDatum(value));
+    return parameters;
+  }
+
+  template <typename Work>
+  static std::invoke_result_t<Work> Logged(StatementRun& run, Work work) {
+    try {
+      return work();
+    } catch (const std::exception& error) {
+      run.log().SetError(error.what());
+      throw;
+    }
+  }
+
+  CallGate::Call call_;
+  Session& session_;
+};
+
+sql::Statement SoleStatement(std::vector<sql::Statement> statements, std::string_view use) {
+  if (statements.size() != 1) {
+    Fail(ErrorCode::kInvalid, use, " takes one statement, and the text has ", statements.size());
+  }
+  return std::move(statements[0]);
+}
+
+std::string TimeColumnName(Session& session, std::string_view table_name) {
+  const SessionCall call(session);
+  const auto table = session.transaction
+                         ? session.transaction->changes->FindTable(table_name)
+                         : session.client->instance().engine->Latest()->GetTable(table_name);
+  for (const TableColumn& column : table->columns) {
+    if (table->time && table->time->id == column.stored.id) return column.name;
+  }
+  return "";
+}
+
+}  // namespace
+}  // namespace internal
+
+using internal::SessionCall;
+using internal::SoleStatement;
+using internal::sql::Parse;
+
+Statement::Statement(std::unique_ptr<internal::Prepared> prepared)
+    : prepared_(std::move(prepared)) {}
+Statement::Statement(Statement&& other) noexcept = default;
+Statement& Statement::operator=(Statement&& other) noexcept = default;
+Statement::~Statement() = default;
+
+size_t Statement::parameter_count() const { return prepared_->statement.parameters; }
+
+Result Statement::Query(ListOf<Value> parameters) {
+  return SessionCall(*prepared_->session).Query(prepared_->statement, prepared_->text, parameters);
+}
+
+ResultStream Statement::Stream(ListOf<Value> parameters) {
+  return SessionCall(*prepared_->session).Stream(prepared_->statement, prepared_->text, parameters);
+}
+
+Connection::Connection(std::shared_ptr<internal::Session> session) : session_(std::move(session)) {}
+Connection::Connection(Connection&& other) noexcept = default;
+Connection& Connection::operator=(Connection&& other) noexcept = default;
+Connection::~Connection() = default;
+
+Result Connection::Query(std::string_view sql, ListOf<Value> parameters) {
+  SessionCall call(*session_);
+  auto statements = Parse(sql);
+  if (!parameters.empty()) {
+    return call.Query(SoleStatement(std::move(statements), "a query with parameters"), sql,
+                      parameters);
+  }
+  if (statements.empty()) return internal::MakeResult({}, {});
+  for (size_t i = 0; i + 1 < statements.size(); ++i) call.Query(statements[i], sql, {});
+  return call.Query(statements.back(), sql, {});
+}
+
+ResultStream Connection::Stream(std::string_view sql, ListOf<Value> parameters) {
+  SessionCall call(*session_);
+  auto statements = Parse(sql);
+  if (statements.empty() && parameters.empty()) return call.EmptyStream();
+  return call.Stream(SoleStatement(std::move(statements), "a stream"), sql, parameters);
+}
+
+Statement Connection::Prepare(std::string_view sql) {
+  const SessionCall call(*session_);
+  return Statement(std::make_unique<internal::Prepared>(
+      internal::Prepared{session_, std::string(sql), SoleStatement(Parse(sql), "preparing")}));
+}
+
+Appender Connection::OpenAppender(std::string_view table, ListOf<std::string> columns) {
+  const SessionCall call(*session_);
+  return Appender(std::make_unique<internal::TableAppender>(session_->client, table, columns));
+}
+
+void Connection::CreateTable(const TableDefinition& table) {
+  Query(internal::CreateTableSql(table));
+}
+
+void Connection::CreateRollup(const RollupDefinition& rollup) {
+  Query(internal::CreateRollupSql(rollup, internal::TimeColumnName(*session_, rollup.table)));
+}
+
+bool Connection::in_transaction() const {
+  try {
+    const internal::CallGate::Call call(session_->client->instance().gate);
+    return static_cast<bool>(session_->transaction);
+  } catch (const Error&) {
+    return false;  // Closing has rolled it back.
+  }
+}
+
+void Connection::Cancel() noexcept { session_->client->cancelled() = true; }
+
+void Connection::OnProgress(ProgressCallback callback) {
+  const SessionCall call(*session_);
+  session_->on_progress = std::move(callback);
+}
+
+size_t StatementLength(std::string_view sql) {
+  return internal::sql::FindStatementEnd(sql).value_or(0);
+}
+
+}  // namespace quern

@@ -1,0 +1,76 @@
+#include "quern/database.hpp"
+
+#include "api/session.h"
+
+namespace quern {
+namespace internal {
+namespace {
+
+void DeleteUnlessInherited(Instance* instance) {
+  if (!instance->gate.IsInherited()) delete instance;
+}
+
+EngineOptions EngineOptionsOf(const DatabaseOptions& options, Clock clock) {
+  EngineOptions engine = {.threads = options.threads,
+                          .memory_limit = options.memory_limit,
+                          .read_only = options.read_only,
+                          .sync = options.sync,
+                          .instruction_set = options.instruction_set};
+  if (clock)
+    engine.clock = [clock = std::move(clock)] { return clock().time_since_epoch().count(); };
+  return engine;
+}
+
+}  // namespace
+}  // namespace internal
+
+using internal::CallGate;
+
+Database::Database(std::string_view path, ListOf<std::string> options, Clock clock)
+    : instance_(new internal::Instance{internal::DatabaseOptions::Parse(options)},
+                internal::DeleteUnlessInherited) {
+  instance_->engine = std::make_unique<internal::Engine>(
+      std::string(path), internal::EngineOptionsOf(instance_->options, std::move(clock)));
+}
+
+Database::Database(Database&& other) noexcept = default;
+
+Database& Database::operator=(Database&& other) noexcept {
+  Database replaced(std::move(other));
+  instance_.swap(replaced.instance_);
+  return *this;
+}
+
+Database::~Database() {
+  try {
+    if (instance_ != nullptr) Close();
+  } catch (const std::exception&) {
+    // What was committed is in the log, and the next open finds it there.
+  }
+}
+
+Connection Database::Connect(ListOf<std::string> options) {
+  const CallGate::Call call(instance_->gate);
+  return Connection(
+      std::make_shared<internal::Session>(instance_, internal::ConnectionOptions::Parse(options)));
+}
+
+void Database::Register(ScalarFunction function) {
+  const CallGate::Call call(instance_->gate);
+  instance_->functions.Add(std::move(function));
+}
+
+void Database::Register(TableFunction function) {
+  const CallGate::Call call(instance_->gate);
+  instance_->functions.Add(std::move(function));
+}
+
+void Database::Close() {
+  if (instance_->gate.IsInherited() || !instance_->gate.Close()) return;
+  const std::unique_ptr<internal::Engine> engine = std::move(instance_->engine);
+  engine->Close();
+}
+
+std::string_view Version() { return QUERN_VERSION; }
+
+}  // namespace quern

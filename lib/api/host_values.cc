@@ -1,0 +1,123 @@
+#include "api/host_values.h"
+
+#include <algorithm>
+
+#include "base/calendar.h"
+#include "base/error.h"
+#include "column/interval.h"
+#include "column/number.h"
+#include "column/text.h"
+#include "function/evaluate.h"
+
+namespace quern::internal {
+namespace {
+
+template <typename T>
+struct Typed {
+  Type type;
+  T value;
+};
+
+// For each C++ type, its SQL type and its physical value.
+Typed<int64_t> FromHost(bool value) { return {TypeId::kBoolean, value}; }
+Typed<int64_t> FromHost(std::signed_integral auto value) { return {TypeId::kBigInt, value}; }
+Typed<Int128> FromHost(uint64_t value) { return {TypeId::kUBigInt, value}; }
+Typed<double> FromHost(float value) { return {TypeId::kReal, value}; }
+Typed<double> FromHost(double value) { return {TypeId::kDouble, value}; }
+Typed<std::string_view> FromHost(Blob value) { return {TypeId::kBlob, value.bytes}; }
+
+Typed<std::string_view> FromHost(std::string_view text) {
+  if (!IsValidUtf8(text)) {
+    Fail(ErrorCode::kData, "the text is not UTF-8; convert it, or give it as a BLOB");
+  }
+  return {TypeId::kVarchar, text};
+}
+
+Typed<int64_t> FromHost(Date date) {
+  const int64_t days = date.time_since_epoch().count();
+  if (!IsValidDate(days)) Fail(ErrorCode::kData, days, " days since 1970 is out of a DATE's range");
+  return {TypeId::kDate, days};
+}
+
+Typed<int64_t> FromHost(Timestamp time) {
+  const int64_t micros = time.time_since_epoch().count();
+  if (!IsValidTimestamp(micros)) {
+    Fail(ErrorCode::kData, micros, " microseconds since 1970 is out of a TIMESTAMP's range");
+  }
+  return {TypeId::kTimestamp, micros};
+}
+
+Typed<Int128> FromHost(quern::Interval interval) {
+  const auto packed = PackInterval(interval.months, interval.days, interval.micros);
+  if (!packed) Fail(ErrorCode::kData, "the INTERVAL is longer than 292,000 years");
+  return {TypeId::kInterval, *packed};
+}
+
+template <typename Host>
+Vector CopyHostArray(std::span<const Host> values, std::span<const uint8_t> nulls) {
+  const auto [type, zero] = FromHost(Host{});
+  using Held = std::remove_const_t<decltype(zero)>;
+  Vector copy = Vector::Flat(type, values.size());
+  Held* out = copy.mutable_values<Held>();
+  if (nulls.empty()) {
+    for (size_t r = 0; r < values.size(); ++r) out[r] = FromHost(values[r]).value;
+  } else {
+    uint8_t* is_null = copy.mutable_nulls();
+    for (size_t r = 0; r < values.size(); ++r) {
+      is_null[r] = nulls[r] != 0;
+      out[r] = is_null[r] ? zero : FromHost(values[r]).value;
+    }
+  }
+  if constexpr (std::is_same_v<Held, std::string_view>) {
+    Arena& arena = copy.arena();
+    for (size_t r = 0; r < values.size(); ++r) out[r] = arena.Copy(out[r]);
+  }
+  return copy;
+}
+
+// Whether an integer needs no more than another label to be of the type `to`.
+bool FitsAsItIs(int64_t value, Type to) { return IsInteger(to) && RangeOf(to).Holds(value); }
+
+}  // namespace
+
+Datum ToDatum(const Value& value) {
+  return std::visit(
+      []<typename Host>(Host held) {
+        if constexpr (std::is_same_v<Host, std::monostate>) {
+          return Datum();
+        } else {
+          const auto [type, physical] = FromHost(held);
+          return Datum::Of(type, physical);
+        }
+      },
+      value.variant());
+}
+
+Datum ToDatum(const Value& value, Type type) {
+  Datum datum = ToDatum(value);
+  if (datum.type() == type) return datum;
+  if (datum.is_null()) return Datum::Null(type);
+  if (datum.type() == TypeId::kBigInt && FitsAsItIs(datum.as<int64_t>(), type)) {
+    return Datum::Of(type, datum.as<int64_t>());
+  }
+  return EvaluateConstant(*MakeCast(MakeConstant(std::move(datum)), type, CastMode::kAssign));
+}
+
+size_t SizeOf(const ColumnView& column) {
+  return std::visit([](auto values) { return values.size(); }, column.values());
+}
+
+Vector ToVector(const ColumnView& column, Type type, const Context& context) {
+  const size_t rows = SizeOf(column);
+  if (!column.nulls().empty() && column.nulls().size() != rows) {
+    Fail(ErrorCode::kInvalid, "there are ", rows, " values but ", column.nulls().size(),
+         " marks for NULL; give one for each value, or none");
+  }
+  Vector copy = std::visit([&](auto values) { return CopyHostArray(values, column.nulls()); },
+                           column.values());
+  if (copy.type() == type) return copy;
+  const ExprPtr cast = MakeCast(MakeColumn(0, copy.type()), type, CastMode::kAssign);
+  return Evaluate(*cast, {{std::move(copy)}, rows}, context);
+}
+
+}  // namespace quern::internal

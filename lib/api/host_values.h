@@ -1,0 +1,20 @@
+// A host's values, as the engine holds them. Those that no SQL value can be (text that is not
+// UTF-8, a time out of range) throw kData.
+#pragma once
+
+#include "base/context.h"
+#include "column/vector.h"
+#include "quern/value.hpp"
+
+namespace quern::internal {
+
+// With the type that it has in C++.
+Datum ToDatum(const Value& value);
+
+// These two convert as INSERT does, and copy.
+Datum ToDatum(const Value& value, Type type);
+Vector ToVector(const ColumnView& column, Type type, const Context& context);
+
+size_t SizeOf(const ColumnView& column);
+
+}  // namespace quern::internal

@@ -1,0 +1,48 @@
+// The "key=value" options of databases and connections, and the settings of SET.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/instruction_set.h"
+#include "plan/plan.h"
+
+namespace quern::internal {
+
+// Wrong keys and values throw kInvalid, saying what would work.
+
+struct DatabaseOptions {
+  static DatabaseOptions Parse(std::span<const std::string> pairs);
+
+  size_t threads;
+  size_t memory_limit;
+  bool read_only = false;
+  bool sync = true;
+  bool file_access = true;
+  InstructionSet instruction_set = BestInstructionSet();
+};
+
+// What SQL may change.
+struct Settings {
+  void Set(std::string_view name, std::string_view value);
+  // As Set takes it.
+  std::string Get(std::string_view name) const;
+
+  PlanOptions plan;
+  std::chrono::microseconds timeout{0};  // For each statement; 0 for none.
+};
+
+struct ConnectionOptions {
+  static ConnectionOptions Parse(std::span<const std::string> pairs);
+
+  bool read_only = false;
+  bool file_access = true;
+  std::optional<size_t> memory_limit;
+  int priority = 0;
+  Settings settings;
+};
+
+}  // namespace quern::internal

@@ -1,0 +1,103 @@
+#include "api/row_gatherer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "api/host_values.h"
+#include "base/error.h"
+
+namespace quern::internal {
+namespace {
+
+// Runs `convert`, and names the column in what it throws.
+template <typename Convert>
+auto InColumn(const ColumnDefinition& column, Convert convert) {
+  try {
+    return convert();
+  } catch (const Error& error) {
+    Fail(error.code(), "column ", Quoted(column.name), ": ", error.what());
+  }
+}
+
+[[noreturn]] void RefuseNullIn(const ColumnDefinition& column) {
+  Fail(ErrorCode::kData, "column ", Quoted(column.name), " is NOT NULL, and was given NULL");
+}
+
+}  // namespace
+
+RowGatherer::RowGatherer(std::vector<ColumnDefinition> columns) : columns_(std::move(columns)) {
+  for (const ColumnDefinition& column : columns_) loose_.emplace_back(column.type);
+}
+
+void RowGatherer::AddRow(std::span<const Value> row) {
+  CheckWidth(row.size(), "values");
+  row_.clear();
+  for (size_t c = 0; c < row.size(); ++c) {
+    const ColumnDefinition& column = columns_[c];
+    row_.push_back(InColumn(column, [&] { return ToDatum(row[c], column.type); }));
+    if (column.not_null && row_.back().is_null()) RefuseNullIn(column);
+  }
+  for (size_t c = 0; c < row.size(); ++c) loose_[c].AddDatum(row_[c]);
+  ++rows_;
+}
+
+void RowGatherer::AddColumns(std::span<const ColumnView> columns) {
+  CheckWidth(columns.size(), "arrays");
+  Batch batch = {.rows = SizeOf(columns[0])};
+  for (size_t c = 0; c < columns.size(); ++c) {
+    const ColumnDefinition& column = columns_[c];
+    if (SizeOf(columns[c]) != batch.rows) {
+      Fail(ErrorCode::kInvalid, "column ", Quoted(column.name), " has ", SizeOf(columns[c]),
+           " values and ", Quoted(columns_[0].name), " has ", batch.rows,
+           "; all must be of one length");
+    }
+    const std::span<const uint8_t> nulls = columns[c].nulls();
+    if (column.not_null && std::any_of(nulls.begin(), nulls.end(), std::identity())) {
+      RefuseNullIn(column);
+    }
+    batch.columns.push_back(
+        InColumn(column, [&] { return ToVector(columns[c], column.type, {}); }));
+  }
+  if (batch.rows == 0) return;
+  FinishLooseRows();
+  rows_ += batch.rows;
+  batches_.push_back(std::move(batch));
+}
+
+bool RowGatherer::IsFull() const {
+  constexpr size_t kFullBytes = 4 << 20;
+  size_t bytes = 0;
+  for (const VectorBuilder& column : loose_) bytes += column.Bytes();
+  return rows_ >= kBatchRows || bytes >= kFullBytes || !batches_.empty();
+}
+
+std::vector<Batch> RowGatherer::Take() {
+  FinishLooseRows();
+  rows_ = 0;
+  return std::exchange(batches_, {});
+}
+
+void RowGatherer::Clear() noexcept {
+  for (VectorBuilder& column : loose_) {
+    if (column.size() > 0) column = VectorBuilder(column.type());
+  }
+  batches_.clear();
+  rows_ = 0;
+}
+
+void RowGatherer::CheckWidth(size_t width, std::string_view of_what) const {
+  if (width == columns_.size()) return;
+  std::vector<std::string> names;
+  for (const ColumnDefinition& column : columns_) names.push_back(Quoted(column.name));
+  Fail(ErrorCode::kInvalid, width, " ", of_what, " were given for the ", names.size(), " columns ",
+       Join(names, ", "));
+}
+
+void RowGatherer::FinishLooseRows() {
+  if (loose_[0].size() == 0) return;
+  Batch& batch = batches_.emplace_back(Batch{.rows = loose_[0].size()});
+  batch.columns.reserve(loose_.size());
+  for (VectorBuilder& column : loose_) batch.columns.push_back(column.Finish());
+}
+
+}  // namespace quern::internal

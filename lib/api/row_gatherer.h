@@ -1,0 +1,41 @@
+// Turns a host's rows and columns into batches of a schema.
+#pragma once
+
+#include <vector>
+
+#include "base/context.h"
+#include "column/batch.h"
+#include "column/vector_builder.h"
+#include "quern/definition.hpp"
+#include "quern/value.hpp"
+
+namespace quern::internal {
+
+// What it refuses (kInvalid, kData) adds nothing.
+class RowGatherer {
+ public:
+  explicit RowGatherer(std::vector<ColumnDefinition> columns);
+
+  void AddRow(std::span<const Value> row);
+  void AddColumns(std::span<const ColumnView> columns);
+
+  size_t rows() const { return rows_; }
+  // Whether it has enough to be worth handing on.
+  bool IsFull() const;
+
+  // All that was added, in order. It starts anew.
+  std::vector<Batch> Take();
+  void Clear() noexcept;
+
+ private:
+  void CheckWidth(size_t width, std::string_view of_what) const;
+  void FinishLooseRows();
+
+  std::vector<ColumnDefinition> columns_;
+  std::vector<Batch> batches_;
+  std::vector<VectorBuilder> loose_;  // The rows that come after `batches_`.
+  std::vector<Datum> row_;            // Kept for its memory.
+  size_t rows_ = 0;
+};
+
+}  // namespace quern::internal

@@ -1,0 +1,37 @@
+// What a connection remembers from one statement to the next.
+#pragma once
+
+#include <memory>
+
+#include "api/instance.h"
+#include "format/files.h"
+#include "quern/connection.hpp"
+
+namespace quern::internal {
+
+// From BEGIN to COMMIT or ROLLBACK.
+struct OpenTransaction {
+  std::unique_ptr<Transaction> changes;
+  bool read_only = false;
+  bool is_half_done = false;  // A statement of several steps is between them, or failed there.
+
+  bool is_void() const { return is_half_done || changes->is_void(); }
+};
+
+struct Session {
+  Session(std::shared_ptr<Instance> instance, const ConnectionOptions& options)
+      : client(std::make_shared<Client>(std::move(instance), options)),
+        first_settings(options.settings),
+        settings(options.settings),
+        transaction(client->instance().gate) {}
+
+  const std::shared_ptr<Client> client;
+  const Settings first_settings;  // For RESET.
+  Settings settings;
+  ProgressCallback on_progress;
+  std::shared_ptr<const RejectedRows> rejected;  // Of the latest statement that had ON_ERROR.
+  CallGate::Held<OpenTransaction> transaction;
+  std::atomic<bool> is_busy = false;
+};
+
+}  // namespace quern::internal

@@ -1,0 +1,82 @@
+// One run of one statement.
+#pragma once
+
+#include "api/session.h"
+#include "base/progress.h"
+#include "plan/binder.h"
+
+namespace quern::internal {
+
+// What a statement gives. The rows may need its run for as long as they are read.
+struct Outcome {
+  Schema schema;
+  SourcePtr rows = MakeBatchSource({});
+  bool is_write_report = false;
+};
+
+// The session is needed only until the statement has given its Outcome.
+class StatementRun final : public Environment {
+ public:
+  StatementRun(Session& session, std::string_view sql, std::vector<Datum> parameters);
+
+  Session& session() const { return session_; }
+  Client& client() const { return *session_.client; }
+  Engine& engine() const { return *client().instance().engine; }
+  const Context& context() const { return context_; }
+  std::string_view sql() const { return sql_; }
+  QueryLog::Entry& log() { return log_; }
+
+  // What the statement reads: the database as it was before the statement changed anything.
+  const Snapshot& snapshot();
+
+  // The connection's transaction, or else the statement's own. Call it before snapshot(). Throws if
+  // the connection may not write.
+  Transaction& Change();
+  // Says that a change has been made which must not be committed without those that follow.
+  void ChangeIsHalfDone();
+  // Commits, if the transaction is the statement's own.
+  void FinishChange();
+
+  // The name of a file or folder. Throws unless SQL may use files.
+  std::string BindPath(const sql::Expr& path);
+  // Checks that SQL may read files, and keeps the rows that ON_ERROR leaves out.
+  TableSource OpenFile(std::string path, std::string format, std::vector<NamedValue> options,
+                       std::vector<TargetColumn> target = {});
+  // Null unless a file was opened with ON_ERROR.
+  const RejectedRows* rejected() const { return rejected_.get(); }
+
+  // From now on the name stands for these rows.
+  void DefineRelation(std::string name, TableSource rows);
+
+  std::optional<NamedRelation> FindRelation(std::string_view name) override;
+  std::vector<std::string> RelationNames() override;
+  TableSource CallTableFunction(std::string_view name, std::vector<Datum> args,
+                                std::vector<NamedValue> options) override;
+  TableSource ReadFile(std::string_view path) override;
+  ExprPtr CallHostFunction(std::string_view name, std::span<const ExprPtr> args) override;
+  Datum Parameter(size_t index) override;
+  int64_t Now() override;
+  const PlanOptions& options() override { return session_.settings.plan; }
+  std::vector<Batch> Run(Query query) override;
+
+  // All of `source`, in order. It counts against the memory limit until the run ends.
+  std::vector<Batch> Gather(Source& source);
+
+ private:
+  Session& session_;
+  const std::string_view sql_;
+  const std::vector<Datum> parameters_;
+  QueryLog::Entry log_;
+  std::optional<ProgressMeter> progress_;
+  Context context_;
+  Reservation gathered_;
+  std::optional<int64_t> now_;
+  std::unique_ptr<Transaction> own_transaction_;
+  SnapshotPtr snapshot_;
+  std::shared_ptr<RejectedRows> rejected_;
+  std::vector<std::pair<std::string, TableSource>> defined_;
+};
+
+std::vector<FileOption> ToFileOptions(std::vector<NamedValue> options);
+
+}  // namespace quern::internal

@@ -1,0 +1,45 @@
+// What an Appender holds.
+#pragma once
+
+#include "api/instance.h"
+#include "api/row_gatherer.h"
+#include "quern/appender.hpp"
+
+namespace quern::internal {
+
+class TableAppender {
+ public:
+  TableAppender(std::shared_ptr<Client> client, std::string_view table,
+                std::span<const std::string> columns);
+
+  void AppendRow(std::span<const Value> row);
+  void AppendColumns(std::span<const ColumnView> columns);
+  CommitReport Commit(std::span<const SourcePosition> positions);
+  void Rollback() noexcept;
+
+ private:
+  // How gathered rows become rows of one version of the table.
+  struct Mapping {
+    uint64_t table_id;
+    uint64_t version;
+    bool is_identity;
+  };
+
+  CallGate& gate() const { return client_->instance().gate; }
+  void CheckIntact() const;
+  Transaction& Changes();
+  void Flush(bool may_be_refused);
+  Batch ToTableRows(Batch batch, const Table& table);
+  void Reset() noexcept;
+
+  const std::shared_ptr<Client> client_;
+  const std::string table_;
+  const std::vector<ColumnDefinition> columns_;
+  RowGatherer gathered_;
+  CallGate::Held<Transaction> transaction_;
+  std::optional<Mapping> mapping_;
+  CommitReport report_;
+  bool has_lost_rows_ = false;
+};
+
+}  // namespace quern::internal
