@@ -1,18 +1,40 @@
 find_package(GTest REQUIRED)
 
+function(quern_add_test name)
+  add_executable(${name}_test ${ARGN})
+  target_include_directories(${name}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(${name}_test PRIVATE QUERN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  # The library is what must be fast; optimizing the tests would double the build.
+  target_compile_options(${name}_test PRIVATE -O0)
+  target_link_libraries(${name}_test PRIVATE GTest::gmock GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+endfunction()
+
 # tests/<room>/*.cc is the program <room>_test, which sees that room and those before it.
 foreach(room IN LISTS QUERN_ROOMS)
   file(GLOB sources CONFIGURE_DEPENDS ${room}/*.cc)
-  if(NOT sources)
-    continue()
+  if(sources)
+    quern_objects_through(${room} objects)
+    quern_add_test(${room} ${sources} ${objects})
+    quern_use_internals(${room}_test)
   endif()
-  quern_objects_through(${room} objects)
-  add_executable(${room}_test ${sources} ${objects})
-  quern_use_internals(${room}_test)
-  target_include_directories(${room}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_compile_definitions(${room}_test PRIVATE QUERN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-  # The library is what must be fast; optimizing the tests would double the build.
-  target_compile_options(${room}_test PRIVATE -O0)
-  target_link_libraries(${room}_test PRIVATE GTest::gmock GTest::gtest_main)
-  add_test(NAME ${room} COMMAND ${room}_test --gtest_brief=1)
 endforeach()
+
+# Runs tests/sql/*.slt, and the SQL in the manual.
+quern_add_test(slt slt/manual.cc slt/plans.cc slt/record.cc)
+quern_use_api(slt_test)
+
+quern_add_test(kafka kafka/kafka_test.cc)
+quern_use_api(kafka_test)
+target_link_libraries(kafka_test PRIVATE PkgConfig::quern_kafka_pc)
+target_compile_definitions(kafka_test PRIVATE KAFKA_EXAMPLE="$<TARGET_FILE:kafka>")
+add_dependencies(kafka_test kafka)
+
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+add_test(NAME rooms COMMAND ${CMAKE_COMMAND} -P ${here}/rooms.cmake)
+add_test(NAME shell COMMAND ${here}/shell.sh $<TARGET_FILE:quern_shell>)
+add_test(NAME demo COMMAND quern_shell -f examples/flights/demo.sql
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+add_test(NAME exports COMMAND ${here}/package/exports.sh $<TARGET_FILE:quern>)
+add_test(NAME package COMMAND ${here}/package/test.sh ${PROJECT_BINARY_DIR})
+set_tests_properties(exports package PROPERTIES LABELS packaging)

@@ -34,3 +34,9 @@ function(quern_objects_through last out)
   endforeach()
   set(${out} ${objects} PARENT_SCOPE)
 endfunction()
+
+# Links a program that, like any host, sees only the public API.
+function(quern_use_api target)
+  quern_set_defaults(${target})
+  target_link_libraries(${target} PRIVATE quern::quern)
+endfunction()

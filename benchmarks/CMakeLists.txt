@@ -1,0 +1,13 @@
+find_package(benchmark REQUIRED)
+
+# benchmarks/*.cc are Google Benchmark cases, which may use the library's internals.
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+if(sources)
+  quern_objects_through(api objects)
+  add_executable(micro_benchmarks ${sources} ${objects})
+  quern_use_internals(micro_benchmarks)
+  target_link_libraries(micro_benchmarks PRIVATE benchmark::benchmark_main)
+endif()
+
+add_executable(ingest ingest/ad_events.cc ingest/main.cc)
+quern_use_api(ingest)

@@ -1,0 +1,16 @@
+pkg_check_modules(quern_kafka_pc REQUIRED IMPORTED_TARGET rdkafka++ rdkafka)
+
+foreach(source kafka.cc metering.cc sensors.c)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  quern_use_api(${name})
+endforeach()
+target_link_libraries(kafka PRIVATE PkgConfig::quern_kafka_pc)
+set_target_properties(PkgConfig::quern_kafka_pc PROPERTIES IMPORTED_GLOBAL ON)
+
+add_test(NAME example_metering COMMAND metering)
+add_test(NAME example_sensors COMMAND sensors)
+set_tests_properties(example_metering PROPERTIES
+  PASS_REGULAR_EXPRESSION "^/search: 256000 bytes\n/upload: 256000 bytes\n$")
+set_tests_properties(example_sensors PROPERTIES
+  PASS_REGULAR_EXPRESSION "^2026-01-01: 10.5 to 21.0\n$")

@@ -1,0 +1,21 @@
+# A host's project, which builds two of the examples against an installed Quern or its sources.
+cmake_minimum_required(VERSION 3.25)
+project(host LANGUAGES C CXX)
+
+if(QUERN_SOURCES)
+  include(FetchContent)
+  FetchContent_Declare(quern SOURCE_DIR ${QUERN_SOURCES})
+  FetchContent_MakeAvailable(quern)
+  if(TARGET quern_shell OR TARGET api_test)
+    message(FATAL_ERROR "As a subproject, Quern must build only the library")
+  endif()
+else()
+  find_package(quern 0.1 REQUIRED COMPONENTS static)
+endif()
+
+foreach(library quern quern_static)
+  add_executable(metering_${library} ../../examples/metering.cc)
+  add_executable(sensors_${library} ../../examples/sensors.c)
+  target_link_libraries(metering_${library} PRIVATE quern::${library})
+  target_link_libraries(sensors_${library} PRIVATE quern::${library})
+endforeach()

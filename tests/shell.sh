@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# Tries the shell $1 as a script would use it.
+set -uo pipefail
+quern=$1
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch" || exit
+failures=0
+
+# expect STATUS OUTPUT ARGUMENT...
+expect() {
+  local output status
+  output=$("$quern" "${@:3}" 2>errors)
+  status=$?
+  [[ $status == "$1" && $output == "$2" ]] && return
+  printf 'quern %s\ngave status %s and\n%s\n%s\ninstead of\n%s\n\n' "${*:3}" $status "$output" "$(<errors)" "$2"
+  failures=$((failures + 1))
+}
+
+expect_message() {
+  grep -q "$1" errors && return
+  printf '"%s" is not in\n%s\n\n' "$1" "$(<errors)"
+  failures=$((failures + 1))
+}
+
+values="SELECT 1.5 AS n, 'a,\"b\"|' AS t, '' AS e, NULL AS z"
+expect 0 $'n,t,e,z\n1.5,"a,""b""|","",' --format csv -c "$values"
+expect 0 '[{"n":1.5,"t":"a,\"b\"|","e":"","z":null}]' --format json -c "$values"
+expect 0 '[{"l":["x",null],"nan":"nan"}]' --format json -c "SELECT ['x', NULL] AS l, 'nan'::DOUBLE AS nan"
+expect 0 '[]' --format json -c 'SELECT * FROM range(0)'
+expect 0 '| n | t | e | z |
+| ---: | --- | --- | --- |
+| 1.5 | a,"b"\| |  | NULL |' --format markdown -c "$values"
+expect 0 '┌──────┬─────────────┬────┐
+│ wide │ control     │  n │
+├──────┼─────────────┼────┤
+│ 東京 │ \x1b[2J\n!  │ 42 │
+└──────┴─────────────┴────┘' -c "SELECT '東京' AS wide, chr(27) || '[2J' || chr(10) || '! ' AS control, 42 AS n"
+
+# Writes report on standard error, and are there for the next run.
+expect 0 '' db -c 'CREATE TABLE t (s VARCHAR)' -c "INSERT INTO t VALUES ('a;
+b')"
+expect_message '^1 row$'
+expect 0 $'n\n4' db --set read_only=true --format csv <<<'SELECT length(s) AS n FROM t; -- done'
+expect 0 $'table_name,column_name,data_type,is_nullable\nt,s,VARCHAR,YES' db --format csv -c '.schema t'
+expect 0 "t  2 $(printf '█%.0s' {1..75})" -c ".chart SELECT 't', 2"
+
+printf 'SELECT 1 AS a;\n\nSELECT\n  nothing;\nSELECT 3;\n' >script.sql
+expect 1 $'a\n1' --format csv -f script.sql
+expect_message '^script.sql:3: error: .*nothing'
+expect 1 '' db -c 'BEGIN; DELETE FROM t'
+expect_message 'without COMMIT'
+expect 1 '' --set thread=1 -c 'SELECT 1'
+expect_message 'did you mean "threads"'
+
+exit $((failures > 0))

@@ -1,0 +1,126 @@
+// Runs every file of tests/sql under each of the plans that must give the same answers.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "slt/record.h"
+#include "support/scratch_folder.h"
+
+namespace quern::testing {
+namespace {
+
+// What is done after each statement that may have written.
+enum class Upkeep { kNone, kCheckpoint, kCompact, kReopen };
+
+struct Plan {
+  std::string name;
+  Upkeep upkeep;
+  std::vector<std::string> options;
+  std::vector<std::string> settings;
+};
+
+std::vector<Plan> Plans() {
+  return {
+      {"default", Upkeep::kNone, {"threads=4"}},
+      {"one_thread", Upkeep::kNone, {"threads=1"}},
+      {"sealed", Upkeep::kCheckpoint, {"threads=4"}},
+      {"compacted", Upkeep::kCompact, {"threads=1"}},
+      {"reopened", Upkeep::kReopen, {"threads=2"}},
+      {"no_rollups", Upkeep::kCheckpoint, {"threads=2"}, {"use_rollups=false"}},
+      {"no_indexes", Upkeep::kCheckpoint, {"threads=2"}, {"use_indexes=false"}},
+      {"avx2", Upkeep::kCheckpoint, {"threads=2", "simd=avx2"}},
+      {"baseline", Upkeep::kCheckpoint, {"threads=2", "simd=baseline"}},
+  };
+}
+
+bool ProcessorRuns(const Plan& plan) {
+  try {
+    Database(":memory:", plan.options).Close();
+    return true;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kUnsupported) throw;
+    return false;
+  }
+}
+
+// These show how data lies, which is just what the plans vary.
+bool ShowsLayout(const Record& record) {
+  return record.head[0] == "query" && (record.sql.starts_with("EXPLAIN") ||
+                                       record.sql.find("quern_segments") != std::string::npos);
+}
+
+bool Applies(const Record& record, const Plan& plan) {
+  const auto holds = [&](const std::string& name) { return name == "quern" || name == plan.name; };
+  return std::all_of(record.only_if.begin(), record.only_if.end(), holds) &&
+         std::none_of(record.skip_if.begin(), record.skip_if.end(), holds) &&
+         (plan.name == "default" || !ShowsLayout(record));
+}
+
+class FileUnderPlan : public ::testing::Test {
+ public:
+  FileUnderPlan(std::string path, Plan plan) : path_(std::move(path)), plan_(std::move(plan)) {
+    plan_.options.emplace_back("sync=off");
+  }
+
+  void TestBody() override {
+    Open();
+    const std::vector<Record> records = ReadRecords(path_);
+    ASSERT_FALSE(records.empty());
+    for (const Record& record : records) {
+      if (!Applies(record, plan_)) continue;
+      if (record.head[0] == "restart") {
+        settings_.clear();
+        Open();
+      } else if (const auto problem =
+                     Judge(record, [&] { return connection_->Query(record.sql); })) {
+        ADD_FAILURE_AT(path_.c_str(), record.line) << record.sql << "\n" << *problem;
+      } else if (record.head[1] == "ok" && record.sql.starts_with("SET ")) {
+        settings_.push_back(record.sql);
+      } else if (!record.sql.starts_with("SELECT") && !connection_->in_transaction()) {
+        DoUpkeep();
+      }
+    }
+    database_->Close();
+  }
+
+ private:
+  void Open() {
+    if (database_) database_->Close();
+    database_.emplace("database", plan_.options);
+    connection_ = database_->Connect(plan_.settings);
+    for (const std::string& setting : settings_) connection_->Query(setting);
+  }
+
+  void DoUpkeep() {
+    if (plan_.upkeep == Upkeep::kReopen) Open();
+    if (plan_.upkeep == Upkeep::kCheckpoint) connection_->Query("CHECKPOINT");
+    if (plan_.upkeep == Upkeep::kCompact) connection_->Query("COMPACT");
+  }
+
+  std::string path_;
+  Plan plan_;
+  ScratchFolder folder_;
+  std::vector<std::string> settings_;
+  std::optional<Database> database_;
+  std::optional<Connection> connection_;
+};
+
+}  // namespace
+}  // namespace quern::testing
+
+// A test is named FILE.PLAN, so --gtest_filter='rollup.*' runs one file.
+int main(int argc, char** argv) {
+  using quern::testing::FileUnderPlan;
+  testing::InitGoogleTest(&argc, argv);
+  for (const auto& plan : quern::testing::Plans()) {
+    if (!ProcessorRuns(plan)) continue;
+    for (const auto& file : std::filesystem::directory_iterator(QUERN_SOURCE_DIR "/tests/sql")) {
+      if (file.path().extension() != ".slt") continue;
+      std::string suite = file.path().stem();
+      std::replace(suite.begin(), suite.end(), '-', '_');
+      testing::RegisterTest(suite.c_str(), plan.name.c_str(), nullptr, nullptr, __FILE__, __LINE__,
+                            [=] { return new FileUnderPlan(file.path(), plan); });
+    }
+  }
+  return RUN_ALL_TESTS();
+}

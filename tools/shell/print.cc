@@ -1,0 +1,181 @@
+#include "print.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "terminal.h"
+
+namespace quern::shell {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+std::string Joined(const Cells& cells, std::string_view open, std::string_view between,
+                   std::string_view close) {
+  std::string line(open);
+  for (size_t i = 0; i < cells.size(); ++i) line.append(i == 0 ? "" : between).append(cells[i]);
+  return line.append(close);
+}
+
+template <typename CellAt>
+Cells EachColumn(const Result& result, CellAt cell_at) {
+  Cells cells;
+  for (size_t c = 0; c < result.column_count(); ++c) cells.push_back(cell_at(c));
+  return cells;
+}
+
+template <typename LineAt>
+void WriteRows(ResultStream& rows, LineAt line_at) {
+  while (const std::optional<Result> piece = rows.Next()) {
+    std::string lines;
+    for (size_t r = 0; r < piece->row_count(); ++r) lines += line_at(*piece, r);
+    Write(lines);
+  }
+}
+
+// Narrows the widest columns until the table fits, or none can give any more.
+void Squeeze(std::vector<size_t>& widths, size_t room) {
+  constexpr size_t kNarrowest = 10;
+  for (size_t& width : widths) width = std::min(width, room);
+  size_t total = std::accumulate(widths.begin(), widths.end(), 3 * widths.size() + 1);
+  for (; total > room; --total) {
+    size_t& widest = *std::max_element(widths.begin(), widths.end());
+    if (widest <= kNarrowest) return;
+    --widest;
+  }
+}
+
+void PrintTable(ResultStream& rows, const Result& header) {
+  std::vector<Cells> lines = {
+      EachColumn(header, [&](size_t c) { return Harmless(header.column_name(c)); })};
+  while (const std::optional<Result> piece = rows.Next()) {
+    for (size_t r = 0; r < piece->row_count(); ++r) {
+      lines.push_back(EachColumn(*piece, [&](size_t c) { return Harmless(piece->Text(r, c)); }));
+    }
+  }
+  std::vector<size_t> widths(header.column_count());
+  for (const Cells& line : lines) {
+    for (size_t c = 0; c < line.size(); ++c) widths[c] = std::max(widths[c], Width(line[c]));
+  }
+  if (const size_t room = TerminalWidth(); room > 0) Squeeze(widths, room);
+
+  const Cells rule = EachColumn(header, [&](size_t c) { return Repeated("─", widths[c]); });
+  std::string table = Joined(rule, "┌─", "─┬─", "─┐\n");
+  for (const Cells& line : lines) {
+    const Cells fitted = EachColumn(header, [&](size_t c) {
+      return Fit(line[c], widths[c],
+                 IsNumber(header.column_type(c)) ? Align::kRight : Align::kLeft);
+    });
+    table += Joined(fitted, "│ ", " │ ", " │\n");
+    if (&line == lines.data()) table += Joined(rule, "├─", "─┼─", "─┤\n");
+  }
+  Write(table + Joined(rule, "└─", "─┴─", "─┘\n"));
+}
+
+// NULL is the empty field, so empty text is quoted.
+std::string CsvField(std::string_view text) {
+  if (!text.empty() && text.find_first_of(",\"\r\n") == std::string_view::npos) {
+    return std::string(text);
+  }
+  std::string field = "\"";
+  for (const char c : text) field.append(c == '"' ? 2 : 1, c);
+  return field + '"';
+}
+
+void PrintCsv(ResultStream& rows, const Result& header) {
+  const auto field = [on_terminal = isatty(STDOUT_FILENO) != 0](std::string_view text) {
+    return on_terminal ? CsvField(Harmless(text)) : CsvField(text);
+  };
+  const auto line = [](const Cells& cells) { return Joined(cells, "", ",", "\n"); };
+  Write(line(EachColumn(header, [&](size_t c) { return field(header.column_name(c)); })));
+  WriteRows(rows, [&](const Result& piece, size_t r) {
+    return line(EachColumn(
+        piece, [&](size_t c) { return piece.IsNull(r, c) ? "" : field(piece.Text(r, c)); }));
+  });
+}
+
+std::string JsonString(std::string_view text) {
+  constexpr std::string_view kHexDigits = "0123456789abcdef";
+  std::string out = "\"";
+  for (const char c : text) {
+    if (const auto byte = static_cast<uint8_t>(c); byte < 0x20) {
+      out += {'\\', 'u', '0', '0', kHexDigits[byte / 16], kHexDigits[byte % 16]};
+    } else {
+      out.append(c == '"' || c == '\\' ? 1 : 0, '\\') += c;
+    }
+  }
+  return out + '"';
+}
+
+std::string JsonValue(const Result& result, size_t row, size_t column) {
+  if (result.IsNull(row, column)) return "null";
+  const Type type = result.column_type(column);
+  if (type.id() == TypeId::kList) {
+    const Result list = result.Elements(row, column);
+    Cells elements;
+    for (size_t i = 0; i < list.row_count(); ++i) elements.push_back(JsonValue(list, i, 0));
+    return Joined(elements, "[", ",", "]");
+  }
+  const bool is_bare = type == TypeId::kBoolean || type == TypeId::kJson ||
+                       (IsNumber(type) && std::isfinite(result.Get<double>(row, column)));
+  const std::string_view text = result.Text(row, column);
+  return is_bare ? std::string(text) : JsonString(text);
+}
+
+void PrintJson(ResultStream& rows, const Result& header) {
+  const Cells keys =
+      EachColumn(header, [&](size_t c) { return JsonString(header.column_name(c)); });
+  std::string_view opening = "{";
+  Write("[");
+  WriteRows(rows, [&](const Result& piece, size_t r) {
+    const Cells members =
+        EachColumn(piece, [&](size_t c) { return keys[c] + ":" + JsonValue(piece, r, c); });
+    return Joined(members, std::exchange(opening, ",\n {"), ",", "}");
+  });
+  Write("]\n");
+}
+
+std::string MarkdownText(std::string_view text) {
+  constexpr std::string_view kMarkup = "\\|`*[]<>&~";
+  std::string out;
+  for (const char c : Harmless(text)) {
+    out.append(kMarkup.find(c) == std::string_view::npos ? 0 : 1, '\\') += c;
+  }
+  return out;
+}
+
+void PrintMarkdown(ResultStream& rows, const Result& header) {
+  const auto line = [](const Cells& cells) { return Joined(cells, "| ", " | ", " |\n"); };
+  Write(line(EachColumn(header, [&](size_t c) { return MarkdownText(header.column_name(c)); })));
+  Write(line(EachColumn(
+      header, [&](size_t c) { return IsNumber(header.column_type(c)) ? "---:" : "---"; })));
+  WriteRows(rows, [&](const Result& piece, size_t r) {
+    return line(EachColumn(piece, [&](size_t c) { return MarkdownText(piece.Text(r, c)); }));
+  });
+}
+
+}  // namespace
+
+void Print(ResultStream& rows, Format format) {
+  const Result header = rows.Header();
+  if (header.column_count() == 0) return;
+  switch (format) {
+    case Format::kTable:
+      return PrintTable(rows, header);
+    case Format::kCsv:
+      return PrintCsv(rows, header);
+    case Format::kJson:
+      return PrintJson(rows, header);
+    case Format::kMarkdown:
+      return PrintMarkdown(rows, header);
+  }
+}
+
+bool IsNumber(Type type) { return type.id() >= TypeId::kTinyInt && type.id() <= TypeId::kDecimal; }
+
+}  // namespace quern::shell
