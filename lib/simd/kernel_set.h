@@ -7,6 +7,7 @@
 
 #include "simd/kernels.h"
 #include "simd/lane_bits.h"
+#include "simd/murmur.h"
 
 namespace quern::internal::simd {
 
@@ -243,6 +244,15 @@ static size_t CountByte(const char* text, size_t size, char wanted) {
   return count;
 }
 
+static void Murmur(const int64_t* __restrict words, size_t count, uint64_t seed,
+                   uint64_t* __restrict first, uint64_t* __restrict second) {
+  for (size_t i = 0; i < count; ++i) {
+    const Digest digest = MurmurFinish(seed ^ MurmurFirst(words[i]), seed, sizeof(int64_t));
+    first[i] = digest.first;
+    second[i] = digest.second;
+  }
+}
+
 static constexpr Kernels kKernelSet = {
     .mask_range = MaskRange,
     .mask_members = MaskMembers,
@@ -259,6 +269,7 @@ static constexpr Kernels kKernelSet = {
     .extremes = FindExtremes,
     .find_bytes = FindBytes,
     .count_byte = CountByte,
+    .murmur = Murmur,
 };
 
 }  // namespace quern::internal::simd

@@ -63,6 +63,10 @@ struct Kernels {
   // It reads up to 63 bytes past the text, and writes up to kPositionSlack entries too many.
   size_t (*find_bytes)(const char* text, size_t size, const char* wanted, uint32_t* positions);
   size_t (*count_byte)(const char* text, size_t size, char wanted);
+
+  // The two halves of the MurmurHash3 of each word's eight bytes.
+  void (*murmur)(const int64_t* words, size_t count, uint64_t seed, uint64_t* first,
+                 uint64_t* second);
 };
 
 // The processor must support `instruction_set`.

@@ -1,0 +1,109 @@
+// The aggregates that keep every value: list, string_agg and exact quantiles.
+#include "column/list.h"
+#include "function/aggregates/objects.h"
+#include "sketch/kll.h"
+
+namespace quern::internal {
+namespace {
+
+class CollectedValues {
+ public:
+  void AddRow(const Vector& values, size_t row) { list_.AddRow(values, row); }
+  void Merge(std::string_view list) { list_.AddEncoded(list); }
+  void Write(ByteWriter& out) const { out.Raw(list_.bytes()); }
+  bool empty() const { return list_.bytes().empty(); }
+  // With the room that a growing string has, on average.
+  size_t Bytes() const { return list_.bytes().size() * 3 / 2; }
+
+ private:
+  ListWriter list_;
+};
+
+class ListAccumulator final : public ObjectAccumulator<CollectedValues> {
+ public:
+  explicit ListAccumulator(Type list) : ObjectAccumulator(list, [] { return CollectedValues(); }) {}
+
+  void Update(Groups groups, std::span<const Vector> args) override {
+    for (size_t row = 0; row < groups.rows; ++row) {
+      Change(groups[row], [&](CollectedValues& values) { values.AddRow(args[0], row); });
+    }
+  }
+};
+
+template <bool kSeesNulls>
+StateKind FitList(std::span<const Type> args, std::span<const Datum> /*options*/) {
+  const Type type = Type::List(args[0]);
+  return {.type = type,
+          .make = [type](const Context&) { return std::make_unique<ListAccumulator>(type); },
+          .fits_rollups = false,
+          .sees_nulls = kSeesNulls};
+}
+
+ExprPtr BindListAggregate(const AggregateBinder& call) { return call.Need("list", {call.arg(0)}); }
+
+ExprPtr BindStringAgg(const AggregateBinder& call) {
+  const Datum separator = call.size() > 1 ? call.Option(1, TypeId::kVarchar) : Datum::Varchar(",");
+  return MakeCall("array_to_string", {call.Need("values", {MakeCast(call.arg(0), TypeId::kVarchar)}),
+                                      MakeConstant(separator)});
+}
+
+bool CanInterpolate(Type type) { return IsNumber(type) || IsTime(type) || type == TypeId::kNull; }
+
+ExprPtr InterpolatedQuantile(const AggregateBinder& call, ExprPtr fractions) {
+  const Type type = call.arg(0)->type;
+  if (!CanInterpolate(type)) call.Refuse("a number or a time");
+  ExprPtr value = MakeCast(call.arg(0), IsTime(type) ? TypeId::kTimestamp : TypeId::kDouble);
+  return MakeCall("$quantile_cont", {call.Need("values", {std::move(value)}), std::move(fractions)});
+}
+
+ExprPtr DiscreteQuantile(const AggregateBinder& call, ExprPtr fractions) {
+  return MakeCall("$quantile_disc", {call.Need("values", {call.arg(0)}), std::move(fractions)});
+}
+
+ExprPtr BindQuantileCont(const AggregateBinder& call) {
+  return InterpolatedQuantile(call, QuantileOption(call, 1));
+}
+
+ExprPtr BindQuantileDisc(const AggregateBinder& call) {
+  return DiscreteQuantile(call, QuantileOption(call, 1));
+}
+
+ExprPtr BindMedian(const AggregateBinder& call) {
+  const ExprPtr half = MakeConstant(Datum::Double(0.5));
+  return CanInterpolate(call.arg(0)->type) ? InterpolatedQuantile(call, half)
+                                           : DiscreteQuantile(call, half);
+}
+
+}  // namespace
+
+ExprPtr QuantileOption(const AggregateBinder& call, size_t i) {
+  if (call.arg(i)->type.id() != TypeId::kList) {
+    return MakeConstant(Datum::Double(CheckFraction(call.Option(i, TypeId::kDouble).as<double>())));
+  }
+  const Datum fractions = call.Option(i, Type::List(TypeId::kDouble));
+  for (ListReader each(fractions.as<std::string_view>(), TypeId::kDouble); each.Next();) {
+    if (each.is_null()) call.Refuse("quantiles that are not NULL");
+    CheckFraction(each.Get<double>());
+  }
+  return MakeConstant(fractions);
+}
+
+AggregateFamily ListAggregates() {
+  static constexpr StateEntry kStates[] = {
+      {"list", 1, 1, FitList<true>},
+      {"values", 1, 1, FitList<false>},
+  };
+  static constexpr AggregateEntry kAggregates[] = {
+      {"list", 1, 1, BindListAggregate},
+      {"array_agg", 1, 1, BindListAggregate},
+      {"string_agg", 1, 2, BindStringAgg},
+      {"group_concat", 1, 2, BindStringAgg},
+      {"median", 1, 1, BindMedian},
+      {"quantile_cont", 2, 2, BindQuantileCont},
+      {"quantile_disc", 2, 2, BindQuantileDisc},
+      {"quantile", 2, 2, BindQuantileDisc},
+  };
+  return {kStates, kAggregates};
+}
+
+}  // namespace quern::internal

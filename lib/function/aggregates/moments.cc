@@ -1,0 +1,185 @@
+// Variance, standard deviation, covariance and correlation.
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "column/list.h"
+#include "function/aggregates/registry.h"
+
+namespace quern::internal {
+namespace {
+
+// The positions in a stored state, which is a DOUBLE[]. Squares and products are of the distances
+// from the means. With one argument, it ends before kMeanY.
+enum Moment : uint8_t { kRowCount, kMeanX, kSquaresX, kMeanY, kSquaresY, kProducts };
+
+// Sums of the distances from a group's first value. Unlike sums of the values themselves they do
+// not cancel, and unlike a running mean they need no division for each row.
+struct ShiftedSums {
+  double origin = 0;
+  double sum = 0;
+  double squares = 0;
+
+  // Takes in `count` values with this mean, and returns the mean's distance.
+  double Add(double count, double mean, double squares_from_mean) {
+    const double distance = mean - origin;
+    sum += count * distance;
+    squares += squares_from_mean + count * distance * distance;
+    return distance;
+  }
+
+  void Write(double count, ListWriter& out) const {
+    const double squares_from_mean = squares - sum * (sum / count);
+    out.Add(origin + sum / count);
+    out.Add(squares_from_mean < 0 ? 0.0 : squares_from_mean);
+  }
+};
+
+class MomentAccumulator final : public Accumulator {
+ public:
+  explicit MomentAccumulator(bool paired) : paired_(paired) {}
+
+  void Resize(size_t groups) override {
+    firsts_.resize(groups);
+    if (paired_) seconds_.resize(groups);
+  }
+
+  void Update(Groups groups, std::span<const Vector> args) override {
+    if (!paired_) {
+      return ForEachValue<double>(groups, args[0], [firsts = firsts_.data()](uint32_t g, double x) {
+        firsts[g].Add(1, x, 0);
+      });
+    }
+    for (size_t row = 0; row < groups.rows; ++row) {
+      AddPairs(groups[row], {1, args[0].At<double>(row), 0, args[1].At<double>(row), 0, 0});
+    }
+  }
+
+  void Merge(Groups groups, const Vector& states) override {
+    ForEachValue<std::string_view>(groups, states, [this](uint32_t group, std::string_view state) {
+      Moments moments{};
+      ListReader reader(state, TypeId::kDouble);
+      for (size_t i = 0; i < (paired_ ? moments.size() : size_t{kMeanY}); ++i) {
+        if (!reader.Next() || reader.is_null()) {
+          Fail(ErrorCode::kCorrupt, "a stored variance is damaged");
+        }
+        moments[i] = reader.Get<double>();
+      }
+      if (paired_) return AddPairs(group, moments);
+      firsts_[group].Add(moments[kRowCount], moments[kMeanX], moments[kSquaresX]);
+    });
+  }
+
+  Vector Store(size_t first, size_t count) override {
+    VectorBuilder states(Type::List(TypeId::kDouble));
+    ListWriter out;
+    for (size_t group = first; group < first + count; ++group) {
+      const auto& [rows, x] = firsts_[group];
+      if (rows == 0) {
+        states.AddNull();
+        continue;
+      }
+      out.Clear();
+      out.Add(rows);
+      x.Write(rows, out);
+      if (paired_) {
+        const auto& [y, products] = seconds_[group];
+        y.Write(rows, out);
+        out.Add(products - x.sum * (y.sum / rows));
+      }
+      states.Add(out.bytes());
+    }
+    return states.Finish();
+  }
+
+  size_t Bytes() const override {
+    return firsts_.capacity() * sizeof(First) + seconds_.capacity() * sizeof(Second);
+  }
+
+ private:
+  using Moments = std::array<double, kProducts + 1>;
+
+  struct First {
+    double rows = 0;
+    ShiftedSums x;
+
+    double Add(double count, double mean, double squares) {
+      if (rows == 0) x.origin = mean;
+      rows += count;
+      return x.Add(count, mean, squares);
+    }
+  };
+
+  struct Second {
+    ShiftedSums y;
+    double products = 0;
+  };
+
+  void AddPairs(uint32_t group, const Moments& m) {
+    Second& second = seconds_[group];
+    if (firsts_[group].rows == 0) second.y.origin = m[kMeanY];
+    const double dx = firsts_[group].Add(m[kRowCount], m[kMeanX], m[kSquaresX]);
+    const double dy = second.y.Add(m[kRowCount], m[kMeanY], m[kSquaresY]);
+    second.products += m[kProducts] + m[kRowCount] * dx * dy;
+  }
+
+  const bool paired_;
+  std::vector<First> firsts_;
+  std::vector<Second> seconds_;
+};
+
+StateKind FitMoments(std::span<const Type> args, std::span<const Datum> /*options*/) {
+  return {Type::List(TypeId::kDouble), [paired = args.size() == 2](const Context&) {
+            return std::make_unique<MomentAccumulator>(paired);
+          }};
+}
+
+ExprPtr NeedMoments(const AggregateBinder& call) {
+  std::vector<ExprPtr> args;
+  for (const ExprPtr& arg : call.call().args) {
+    if (!IsNumber(arg->type) && arg->type != TypeId::kNull) call.Refuse("numbers");
+    args.push_back(MakeCast(arg, TypeId::kDouble));
+  }
+  return call.Need("moments", std::move(args));
+}
+
+ExprPtr MomentOf(const ExprPtr& state, Moment moment) {
+  return MakeCall("list_extract", {state, MakeConstant(Datum::BigInt(moment + 1))});
+}
+
+// Of a sample, which has one degree of freedom fewer, or of the whole population. With two
+// arguments it is the covariance.
+template <bool kSample>
+ExprPtr BindVariance(const AggregateBinder& call) {
+  const ExprPtr state = NeedMoments(call);
+  ExprPtr rows = MomentOf(state, kRowCount);
+  if (kSample) rows = MakeCall("-", {rows, MakeConstant(Datum::Double(1))});
+  return MakeCall("/", {MomentOf(state, call.size() == 2 ? kProducts : kSquaresX), rows});
+}
+
+template <bool kSample>
+ExprPtr BindDeviation(const AggregateBinder& call) {
+  return MakeCall("sqrt", {BindVariance<kSample>(call)});
+}
+
+ExprPtr BindCorrelation(const AggregateBinder& call) {
+  const ExprPtr state = NeedMoments(call);
+  ExprPtr squares = MakeCall("*", {MomentOf(state, kSquaresX), MomentOf(state, kSquaresY)});
+  return MakeCall("/", {MomentOf(state, kProducts), MakeCall("sqrt", {std::move(squares)})});
+}
+
+}  // namespace
+
+AggregateFamily MomentAggregates() {
+  static constexpr StateEntry kStates[] = {{"moments", 1, 2, FitMoments}};
+  static constexpr AggregateEntry kAggregates[] = {
+      {"variance", 1, 1, BindVariance<true>},     {"var_samp", 1, 1, BindVariance<true>},
+      {"var_pop", 1, 1, BindVariance<false>},     {"stddev", 1, 1, BindDeviation<true>},
+      {"stddev_samp", 1, 1, BindDeviation<true>}, {"stddev_pop", 1, 1, BindDeviation<false>},
+      {"covar_samp", 2, 2, BindVariance<true>},   {"covar_pop", 2, 2, BindVariance<false>},
+      {"corr", 2, 2, BindCorrelation},
+  };
+  return {kStates, kAggregates};
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,91 @@
+// States that are one object for each group, with the members that sketch/sketch.h lists.
+#pragma once
+
+#include <deque>
+
+#include "column/vector_builder.h"
+#include "function/aggregates/registry.h"
+
+namespace quern::internal {
+
+// A subclass adds Update. A group has no object until it has a row.
+template <typename Object>
+class ObjectAccumulator : public Accumulator {
+ public:
+  ObjectAccumulator(Type stored, std::function<Object()> make)
+      : stored_(stored), make_(std::move(make)) {}
+
+  void Resize(size_t groups) final { of_group_.resize(groups); }
+
+  void Merge(Groups groups, const Vector& states) final {
+    for (size_t row = 0; row < groups.rows; ++row) {
+      Change(groups[row], [&](Object& object) { object.Merge(states.At<std::string_view>(row)); });
+    }
+  }
+
+  Vector Store(size_t first, size_t count) final {
+    VectorBuilder states(stored_);
+    states.Reserve(count);
+    ByteWriter out;
+    for (size_t group = first; group < first + count; ++group) {
+      if (of_group_[group] == nullptr || of_group_[group]->empty()) {
+        states.AddNull();
+        continue;
+      }
+      out.bytes().clear();
+      Change(group, [&out](Object& object) { object.Write(out); });
+      states.Add<std::string_view>(out.bytes());
+    }
+    return states.Finish();
+  }
+
+  size_t Bytes() const final { return of_group_.capacity() * sizeof(void*) + object_bytes_; }
+
+ protected:
+  // Calls change(object), and keeps count of the memory that this takes or frees.
+  template <typename Visit>
+  void Change(size_t group, Visit change) {
+    Object*& object = of_group_[group];
+    if (object == nullptr) {
+      object = &objects_.emplace_back(make_());
+      object_bytes_ += sizeof(Object) + object->Bytes();
+    }
+    object_bytes_ -= object->Bytes();
+    change(*object);
+    object_bytes_ += object->Bytes();
+  }
+
+  // Adds values[row] to the object of each row's group.
+  template <typename Values>
+  void AddEach(Groups groups, Values values) {
+    Object* const* of_group = of_group_.data();
+    for (size_t row = 0; row < groups.rows; ++row) {
+      const uint32_t group = groups[row];
+      const auto value = values[row];
+      if (of_group[group] == nullptr || !of_group[group]->AddInPlace(value)) [[unlikely]] {
+        Change(group, [value](Object& object) { object.Add(value); });
+      }
+    }
+  }
+
+ private:
+  const Type stored_;
+  const std::function<Object()> make_;
+  std::vector<Object*> of_group_;
+  std::deque<Object> objects_;
+  size_t object_bytes_ = 0;
+};
+
+// Of one argument, whose physical type is T.
+template <typename Object, typename T>
+class ValueAccumulator final : public ObjectAccumulator<Object> {
+ public:
+  using ObjectAccumulator<Object>::ObjectAccumulator;
+
+  void Update(Groups groups, std::span<const Vector> args) override {
+    const Vector flat = args[0].Flatten();
+    this->AddEach(groups, flat.values<T>());
+  }
+};
+
+}  // namespace quern::internal

@@ -1,0 +1,241 @@
+// The aggregates that make sketches from values or merge them, and the exact set of a rollup.
+#include "base/error.h"
+#include "function/aggregates/objects.h"
+#include "function/sketch_input.h"
+#include "sketch/bloom.h"
+#include "sketch/frequent.h"
+#include "sketch/hll.h"
+#include "sketch/integer_set.h"
+#include "sketch/kll.h"
+#include "sketch/theta.h"
+
+namespace quern::internal {
+namespace {
+
+template <typename Sketch>
+class DigestAccumulator final : public ObjectAccumulator<Sketch> {
+ public:
+  DigestAccumulator(std::function<Sketch()> make, const Context& context)
+      : ObjectAccumulator<Sketch>(TypeId::kBlob, std::move(make)),
+        digester_(context.instruction_set) {}
+
+  void Update(Groups groups, std::span<const Vector> args) override {
+    this->AddEach(groups, digester_.Of(args[0], groups.rows));
+  }
+
+ private:
+  Digester digester_;
+};
+
+class FrequentAccumulator final : public ObjectAccumulator<Frequent> {
+ public:
+  using ObjectAccumulator::ObjectAccumulator;
+
+  void Update(Groups groups, std::span<const Vector> args) override {
+    const Vector& values = args[0];
+    if (groups.ids != nullptr || !values.is_dictionary() ||
+        values.dictionary()->size() > groups.rows) {
+      for (size_t row = 0; row < groups.rows; ++row) Add(groups[row], values, row, 1);
+      return;
+    }
+    std::vector<uint32_t> times(values.dictionary()->size());
+    for (size_t row = 0; row < groups.rows; ++row) ++times[values.codes()[row]];
+    for (size_t code = 0; code < times.size(); ++code) {
+      if (times[code] > 0) Add(groups.only, *values.dictionary(), code, times[code]);
+    }
+  }
+
+ private:
+  void Add(uint32_t group, const Vector& values, size_t row, int64_t times) {
+    Change(group, [&](Frequent& sketch) { sketch.Add(SketchText(values, row, scratch_), times); });
+  }
+
+  std::string scratch_;
+};
+
+// Its argument is stored sketches.
+template <typename Sketch>
+class UnionAccumulator final : public ObjectAccumulator<Sketch> {
+ public:
+  using ObjectAccumulator<Sketch>::ObjectAccumulator;
+  void Update(Groups groups, std::span<const Vector> args) override { this->Merge(groups, args[0]); }
+};
+
+template <typename Sketch>
+constexpr bool kSketchesASet = !std::is_same_v<Sketch, Kll> && !std::is_same_v<Sketch, Frequent>;
+
+template <typename Sketch>
+std::function<Sketch()> SketchMaker(std::span<const Datum> options) {
+  if constexpr (std::is_same_v<Sketch, Bloom>) {
+    if (options.empty()) return [] { return Bloom(); };
+    QUERN_CHECK(options.size() == 2);
+    const auto shape = BloomShape::For(options[0].as<int64_t>(), options[1].as<double>());
+    return [shape] { return Bloom(shape); };
+  } else {
+    QUERN_CHECK(options.size() == 1);
+    return [size = Sketch::kSizes.Check(options[0].as<int64_t>())] { return Sketch(size); };
+  }
+}
+
+template <typename Sketch>
+StateKind FitSketch(std::span<const Type> /*args*/, std::span<const Datum> options) {
+  const auto make = [maker = SketchMaker<Sketch>(options)]([[maybe_unused]] const Context& context) {
+    if constexpr (std::is_same_v<Sketch, Kll>) {
+      return std::make_unique<ValueAccumulator<Kll, double>>(TypeId::kBlob, maker);
+    } else if constexpr (std::is_same_v<Sketch, Frequent>) {
+      return std::make_unique<FrequentAccumulator>(TypeId::kBlob, maker);
+    } else {
+      return std::make_unique<DigestAccumulator<Sketch>>(maker, context);
+    }
+  };
+  return {.type = TypeId::kBlob,
+          .make = make,
+          .ignores_repeats = kSketchesASet<Sketch>,
+          .larger_serves = options.size() == 1};
+}
+
+template <typename Sketch>
+StateKind FitSketchUnion(std::span<const Type> /*args*/, std::span<const Datum> options) {
+  const auto make = [maker = SketchMaker<Sketch>(options)](const Context&) {
+    return std::make_unique<UnionAccumulator<Sketch>>(TypeId::kBlob, maker);
+  };
+  return {.type = TypeId::kBlob,
+          .make = make,
+          .ignores_repeats = kSketchesASet<Sketch>,
+          .larger_serves = options.size() == 1};
+}
+
+StateKind FitDistinctBitmap(std::span<const Type> /*args*/, std::span<const Datum> /*options*/) {
+  const auto make = [](const Context&) {
+    return std::make_unique<ValueAccumulator<IntegerSet, int64_t>>(TypeId::kBlob,
+                                                                   [] { return IntegerSet(); });
+  };
+  return {.type = TypeId::kBlob, .make = make, .ignores_repeats = true};
+}
+
+// The size that the call gives as argument `i`, if it has one.
+Datum SketchSizeAt(const AggregateBinder& call, size_t i, int otherwise) {
+  return i < call.size() ? call.Option(i, TypeId::kBigInt) : Datum::BigInt(otherwise);
+}
+
+// Over no rows, a sketch is empty rather than NULL, so that set operations still work.
+template <typename Sketch>
+ExprPtr OrEmptySketch(ExprPtr state, const Sketch& empty) {
+  ByteWriter out;
+  empty.Write(out);
+  const Datum stored = Datum::Of<std::string_view>(TypeId::kBlob, out.bytes());
+  return MakeCall("coalesce", {std::move(state), MakeConstant(stored)});
+}
+
+template <typename Sketch>
+ExprPtr NeedSketch(const AggregateBinder& call, std::string_view state, ExprPtr value,
+                   const Datum& size) {
+  return OrEmptySketch(call.Need(state, {std::move(value)}, {size}), Sketch(size.as<int64_t>()));
+}
+
+ExprPtr StoredSketchArgument(const AggregateBinder& call) {
+  const Type type = call.arg(0)->type;
+  if (type != TypeId::kBlob && type != TypeId::kNull) call.Refuse("a BLOB that holds a sketch");
+  return MakeCast(call.arg(0), TypeId::kBlob);
+}
+
+// Unless it is given a size, a merge has the least of its inputs'. Stored Theta sketches have none.
+template <typename Sketch>
+ExprPtr BindSketchUnion(const AggregateBinder& call) {
+  constexpr SketchSizes kSizes = Sketch::kSizes;
+  const int limit = std::is_same_v<Sketch, Theta> ? kSizes.usual : kSizes.most;
+  ExprPtr state =
+      call.Need(call.call().name, {StoredSketchArgument(call)}, {SketchSizeAt(call, 1, limit)});
+  return OrEmptySketch(std::move(state), Sketch(SketchSizeAt(call, 1, kSizes.usual).as<int64_t>()));
+}
+
+ExprPtr BindHllSketch(const AggregateBinder& call) {
+  return NeedSketch<Hll>(call, "hll", call.arg(0), SketchSizeAt(call, 1, Hll::kSizes.usual));
+}
+
+ExprPtr BindApproxCountDistinct(const AggregateBinder& call) {
+  return MakeCast(MakeCall("hll_estimate", {BindHllSketch(call)}), TypeId::kBigInt);
+}
+
+ExprPtr BindThetaSketch(const AggregateBinder& call) {
+  return NeedSketch<Theta>(call, "theta", call.arg(0), SketchSizeAt(call, 1, Theta::kSizes.usual));
+}
+
+ExprPtr NeedKll(const AggregateBinder& call, size_t size_arg) {
+  const Type type = call.arg(0)->type;
+  if (!IsNumber(type) && type != TypeId::kNull) call.Refuse("a number");
+  return NeedSketch<Kll>(call, "kll", MakeCast(call.arg(0), TypeId::kDouble),
+                         SketchSizeAt(call, size_arg, Kll::kSizes.usual));
+}
+
+ExprPtr BindKllSketch(const AggregateBinder& call) { return NeedKll(call, 1); }
+
+ExprPtr BindApproxQuantile(const AggregateBinder& call) {
+  return MakeCall("kll_quantile", {NeedKll(call, 2), QuantileOption(call, 1)});
+}
+
+ExprPtr BindFrequentSketch(const AggregateBinder& call) {
+  return NeedSketch<Frequent>(call, "frequent", call.arg(0),
+                              SketchSizeAt(call, 1, Frequent::kSizes.usual));
+}
+
+ExprPtr BindApproxTopK(const AggregateBinder& call) {
+  const Datum k = call.Option(1, TypeId::kBigInt);
+  if (k.as<int64_t>() < 1) Fail(ErrorCode::kInvalid, "the k of approx_top_k must be at least 1");
+  // A cut may forget half of the items.
+  int size = Frequent::kSizes.usual;
+  while (size < Frequent::kSizes.most &&
+         Frequent::CapacityAt(size) / 2 < static_cast<size_t>(k.as<int64_t>())) {
+    ++size;
+  }
+  ExprPtr sketch = NeedSketch<Frequent>(call, "frequent", call.arg(0), SketchSizeAt(call, 2, size));
+  ExprPtr items = MakeCall("frequent_items", {std::move(sketch), MakeConstant(k)});
+  const Type type = call.arg(0)->type;
+  return type == TypeId::kNull ? items : MakeCast(std::move(items), Type::List(type));
+}
+
+ExprPtr BindBloomFilter(const AggregateBinder& call) {
+  const std::vector<Datum> options = {call.Option(1, TypeId::kBigInt),
+                                      call.Option(2, TypeId::kDouble)};
+  return OrEmptySketch(call.Need("bloom", {call.arg(0)}, options), SketchMaker<Bloom>(options)());
+}
+
+ExprPtr BindBloomUnion(const AggregateBinder& call) {
+  return OrEmptySketch(call.Need("bloom_union", {StoredSketchArgument(call)}), Bloom());
+}
+
+}  // namespace
+
+AggregateFamily SketchAggregates() {
+  static constexpr StateEntry kStates[] = {
+      {"hll", 1, 1, FitSketch<Hll>},
+      {"theta", 1, 1, FitSketch<Theta>},
+      {"kll", 1, 1, FitSketch<Kll>},
+      {"frequent", 1, 1, FitSketch<Frequent>},
+      {"bloom", 1, 1, FitSketch<Bloom>},
+      {"hll_union", 1, 1, FitSketchUnion<Hll>},
+      {"theta_union", 1, 1, FitSketchUnion<Theta>},
+      {"kll_merge", 1, 1, FitSketchUnion<Kll>},
+      {"frequent_merge", 1, 1, FitSketchUnion<Frequent>},
+      {"bloom_union", 1, 1, FitSketchUnion<Bloom>},
+      {"distinct_bitmap", 1, 1, FitDistinctBitmap},
+  };
+  static constexpr AggregateEntry kAggregates[] = {
+      {"hll_sketch", 1, 2, BindHllSketch},
+      {"approx_count_distinct", 1, 2, BindApproxCountDistinct},
+      {"hll_union", 1, 2, BindSketchUnion<Hll>},
+      {"theta_sketch", 1, 2, BindThetaSketch},
+      {"theta_union", 1, 2, BindSketchUnion<Theta>},
+      {"kll_sketch", 1, 2, BindKllSketch},
+      {"approx_quantile", 2, 3, BindApproxQuantile},
+      {"kll_merge", 1, 2, BindSketchUnion<Kll>},
+      {"frequent_sketch", 1, 2, BindFrequentSketch},
+      {"approx_top_k", 2, 3, BindApproxTopK},
+      {"frequent_merge", 1, 2, BindSketchUnion<Frequent>},
+      {"bloom_filter", 3, 3, BindBloomFilter},
+      {"bloom_union", 1, 1, BindBloomUnion},
+  };
+  return {kStates, kAggregates};
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,116 @@
+// What finishes an aggregate from its state, where no other function does. SQL cannot call these.
+#include <algorithm>
+
+#include "column/list.h"
+#include "function/funnel.h"
+#include "function/scalars/registry.h"
+#include "sketch/kll.h"
+
+namespace quern::internal {
+namespace {
+
+template <typename T>
+T* SelectNth(std::span<T> values, size_t position) {
+  T* nth = values.data() + position;
+  std::nth_element(values.data(), nth, values.data() + values.size(),
+                   [](T a, T b) { return Less(a, b); });
+  return nth;
+}
+
+double Interpolate(double low, double high, double part) {
+  if (low == high) return low;
+  return std::isfinite(high - low) ? low + (high - low) * part : low * (1 - part) + high * part;
+}
+
+int64_t Interpolate(int64_t low, int64_t high, double part) {
+  const auto distance = static_cast<double>(Int128{high} - low);
+  return static_cast<int64_t>(
+      std::min<Int128>(high, low + static_cast<Int128>(std::round(distance * part))));
+}
+
+template <typename T>
+T QuantileOf(std::span<T> values, double fraction, bool interpolates) {
+  if constexpr (std::is_same_v<T, double> || std::is_same_v<T, int64_t>) {
+    if (interpolates) {
+      const double position = fraction * static_cast<double>(values.size() - 1);
+      const double part = position - std::floor(position);
+      T* low = SelectNth(values, static_cast<size_t>(position));
+      if (part == 0) return *low;
+      const T high = *std::min_element(low + 1, values.data() + values.size(), Less<T>);
+      return Interpolate(*low, high, part);
+    }
+  }
+  return *SelectNth(values, PositionOfQuantile(fraction, values.size()));
+}
+
+// Of lists that hold some values and no NULLs.
+template <typename T>
+Vector QuantilesOfLists(const Vector& lists, size_t rows, const Datum& fractions,
+                        bool interpolates) {
+  const Type element = lists.type().element();
+  const bool several = fractions.type() != TypeId::kDouble;
+  VectorBuilder result(several ? lists.type() : element);
+  for (size_t row = 0; row < rows; ++row) {
+    VectorBuilder elements(element);
+    if (lists.IsNull(row) || AppendElements(lists.At<std::string_view>(row), elements) == 0) {
+      result.AddNull();
+      continue;
+    }
+    Vector decoded = elements.Finish();
+    const std::span values(decoded.mutable_values<T>(), decoded.size());
+    if (!several) {
+      result.Add(QuantileOf(values, fractions.as<double>(), interpolates));
+      continue;
+    }
+    ListWriter quantiles;
+    for (ListReader each(fractions.as<std::string_view>(), TypeId::kDouble); each.Next();) {
+      quantiles.Add(QuantileOf(values, each.Get<double>(), interpolates));
+    }
+    result.Add(quantiles.bytes());
+  }
+  return result.Finish();
+}
+
+template <bool kInterpolates>
+ExprPtr FitExactQuantile(ScalarCall& call) {
+  const Datum fractions = call.Constant(1, "the quantile");
+  const Type element = call.type(0).element();
+  return call.Total(fractions.type() == TypeId::kDouble ? element : call.type(0),
+                    [=](std::span<const Vector> args, size_t rows, const Context&) {
+                      return WithPhysical(element, [&]<typename T>(T) {
+                        return QuantilesOfLists<T>(args[0], rows, fractions, kInterpolates);
+                      });
+                    });
+}
+
+// Of a state of arg_min or arg_max, and NULLs that have the types of its value and its key.
+ExprPtr FitPicked(ScalarCall& call) {
+  return call.Partial(call.type(1), [](std::span<const Vector> args, size_t rows, const Context&) {
+    VectorBuilder values(args[1].type());
+    for (size_t row = 0; row < rows; ++row) {
+      if (args[0].IsNull(row)) {
+        values.AddNull();
+        continue;
+      }
+      const auto pair = args[0].At<std::string_view>(row);
+      ListReader key(pair, args[2].type());
+      QUERN_CHECK(key.Next() && AppendElements(pair.substr(key.encoded().size()), values) == 1);
+    }
+    return values.Finish();
+  });
+}
+
+}  // namespace
+
+Scalars FinisherScalars() {
+  using namespace sql_types;
+  return {
+      {"$quantile_cont", {kAnyList, kAny}, FitExactQuantile<true>},
+      {"$quantile_disc", {kAnyList, kAny}, FitExactQuantile<false>},
+      {"$picked", {kBlob, kAny, kAny}, FitPicked},
+      Total("$funnel", {kBlob, kBigInt}, kBigInt,
+            [](std::string_view events, int64_t window) { return FunnelStepsReached(events, window); }),
+  };
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,127 @@
+// KLL: quantiles and ranks of doubles (Karnin, Lang and Liberty, arXiv:1603.05346).
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "sketch/sketch.h"
+
+namespace quern::internal {
+
+// A sketch's values in order, for asking about. Quantile and Rank need at least one.
+class Distribution {
+ public:
+  bool empty() const { return count_ == 0; }
+  // The least value that has at least this fraction of all values at or below it.
+  double Quantile(double fraction) const;
+  // The fraction of values at or below `value`.
+  double Rank(double value) const;
+  // How many values are up to the first edge, from there up to the next, ..., and past the last.
+  std::vector<int64_t> Histogram(std::span<const double> edges) const;
+
+ private:
+  friend class Kll;
+
+  struct Step {
+    double value;
+    uint64_t count;  // Of the values up to here.
+  };
+
+  uint64_t CountUpTo(double value) const;
+
+  std::vector<Step> steps_;
+  double least_ = 0;
+  double greatest_ = 0;
+  uint64_t count_ = 0;
+};
+
+// Throws kInvalid unless it is from 0 to 1.
+double CheckFraction(double fraction);
+// Which of `count` ordered values, from 0, is the first with `fraction` of them at or below it.
+uint64_t PositionOfQuantile(double fraction, uint64_t count);
+
+// A value on level h stands for 2^h values. A full level is sorted, and every other value moves up.
+// In memory each level is wider than the format allows, which is faster and loses less. Part of
+// that gain is spent on sampling a long stream, so that most of its values cost only a comparison.
+// NaN is ignored, as the format has no place for it.
+class Kll {
+ public:
+  static constexpr SketchSizes kSizes = {"the k of a KLL sketch", 8, 200, 65535};
+
+  explicit Kll(int64_t k) : k_(static_cast<uint16_t>(kSizes.Check(k))) {}
+  static Kll Read(std::string_view stored);
+
+  bool AddInPlace(double value) {
+    if (value != value) return true;
+    if (left_in_run_ > 1) {
+      picked_ = --left_in_run_ >= pick_ ? value : picked_;
+    } else if (run_level_ == 0 && bottom_.size() + 1 < std::min(bottom_.capacity(), Width())) {
+      bottom_.push_back(value);
+    } else {
+      return false;
+    }
+    Count(value);
+    return true;
+  }
+  void Add(double value) {
+    if (!AddInPlace(value)) AddAndCompact(value);
+  }
+  void Merge(std::string_view stored);
+  void Write(ByteWriter& out) const;
+
+  Distribution Sorted() const;
+
+  uint64_t count() const { return count_; }
+  bool empty() const { return count_ == 0; }
+  size_t Bytes() const { return (bottom_.capacity() + picks_.capacity()) * sizeof(double) + upper_bytes_; }
+
+ private:
+  using Level = std::vector<double>;
+
+  size_t Width() const { return 2 * size_t{k_}; }
+  size_t Levels() const { return upper_.size() + 1; }
+  const Level& level(size_t h) const { return h == 0 ? bottom_ : upper_[h - 1]; }
+  Level& level(size_t h) { return h == 0 ? bottom_ : upper_[h - 1]; }
+
+  void Count(double value) {
+    ++count_;
+    least_ = std::min(least_, value);
+    greatest_ = std::max(greatest_, value);
+  }
+  uint64_t Random(double salt);
+  void AddAndCompact(double value);
+  // Adds values, which are in order unless `h` is 0.
+  void Place(size_t h, std::span<const double> values);
+  void Compact(size_t h);
+  void CompactFullLevels();
+  void StartRun();
+  void PlacePicks();
+  // How many values the current run has had.
+  uint64_t TakenInRun() const {
+    return run_level_ == 0 ? 0 : (uint64_t{1} << run_level_) - left_in_run_;
+  }
+  void FitFormat();
+  void WriteFitted(ByteWriter& out) const;
+
+  Level bottom_;  // In no order.
+  uint64_t count_ = 0;
+  double least_ = std::numeric_limits<double>::infinity();
+  double greatest_ = -std::numeric_limits<double>::infinity();
+
+  // Unless run_level_ is 0, one value of each run of 2^run_level_ is picked for that level: the
+  // one that leaves `pick_` more to come.
+  double picked_ = 0;
+  uint32_t left_in_run_ = 0;
+  uint32_t pick_ = 0;
+  uint8_t run_level_ = 0;
+
+  uint16_t k_;
+  uint32_t upper_bytes_ = 0;
+  uint64_t random_ = 0;
+  std::vector<Level> upper_;
+  Level picks_;  // On their way to run_level_, in no order.
+};
+
+}  // namespace quern::internal
