@@ -80,6 +80,14 @@ struct AggregateCall {
   ExprPtr filter;
   // For CREATE ROLLUP, where count(DISTINCT x) of an integer is kept as a bitmap.
   bool in_rollup = false;
+
+  // ORDER BY within the call. Only aggregates whose result depends on order look at it.
+  struct Key {
+    ExprPtr expr;
+    bool descending = false;
+    bool nulls_first = false;
+  };
+  std::vector<Key> order_by;
 };
 
 // Takes a state that a call needs, and returns the column that will hold it.

@@ -1,4 +1,5 @@
 // The aggregates that keep every value: list, string_agg and exact quantiles.
+#include "base/error.h"
 #include "column/list.h"
 #include "function/aggregates/objects.h"
 #include "sketch/kll.h"
@@ -9,6 +10,7 @@ namespace {
 class CollectedValues {
  public:
   void AddRow(const Vector& values, size_t row) { list_.AddRow(values, row); }
+  void AddBytes(std::string_view value) { list_.Add(value); }
   void Merge(std::string_view list) { list_.AddEncoded(list); }
   void Write(ByteWriter& out) const { out.Raw(list_.bytes()); }
   bool empty() const { return list_.bytes().empty(); }
@@ -30,6 +32,54 @@ class ListAccumulator final : public ObjectAccumulator<CollectedValues> {
   }
 };
 
+// Its arguments are a value and the keys that order it. A state is a BLOB[] that holds, for each
+// row, bytes that sort as its keys do, and then its value as a list of one.
+class KeyedListAccumulator final : public ObjectAccumulator<CollectedValues> {
+ public:
+  // The options say whether NULL values are kept, and then for each key whether it descends and
+  // whether its NULLs come first.
+  explicit KeyedListAccumulator(std::vector<Datum> options)
+      : ObjectAccumulator(Type::List(TypeId::kBlob), [] { return CollectedValues(); }),
+        options_(std::move(options)) {}
+
+  void Update(Groups groups, std::span<const Vector> args) override {
+    std::string key;
+    for (size_t row = 0; row < groups.rows; ++row) {
+      if (!IsSet(0) && args[0].IsNull(row)) continue;
+      key.clear();
+      for (size_t i = 1; i < args.size(); ++i) {
+        const char flip = IsSet(2 * i - 1) ? '\xFF' : '\0';
+        key += !args[i].IsNull(row) ? '1' : IsSet(2 * i) ? '0' : '2';
+        for (const char byte : Encoded(args[i], row)) key += static_cast<char>(byte ^ flip);
+      }
+      Change(groups[row], [&](CollectedValues& values) {
+        values.AddBytes(key);
+        values.AddBytes(Encoded(args[0], row));
+      });
+    }
+  }
+
+ private:
+  bool IsSet(size_t option) const { return options_[option].as<int64_t>() != 0; }
+
+  std::string_view Encoded(const Vector& values, size_t row) {
+    scratch_.Clear();
+    scratch_.AddRow(values, row);
+    return scratch_.bytes();
+  }
+
+  const std::vector<Datum> options_;
+  ListWriter scratch_;
+};
+
+StateKind FitKeyedList(std::span<const Type> /*args*/, std::span<const Datum> options) {
+  const auto make = [kept = std::vector(options.begin(), options.end())](const Context&) {
+    return std::make_unique<KeyedListAccumulator>(kept);
+  };
+  return {
+      .type = Type::List(TypeId::kBlob), .make = make, .fits_rollups = false, .sees_nulls = true};
+}
+
 template <bool kSeesNulls>
 StateKind FitList(std::span<const Type> args, std::span<const Datum> /*options*/) {
   const Type type = Type::List(args[0]);
@@ -39,12 +89,32 @@ StateKind FitList(std::span<const Type> args, std::span<const Datum> /*options*/
           .sees_nulls = kSeesNulls};
 }
 
-ExprPtr BindListAggregate(const AggregateBinder& call) { return call.Need("list", {call.arg(0)}); }
+// In the order that the call asks for.
+ExprPtr NeedList(const AggregateBinder& call, const ExprPtr& value, bool keeps_nulls) {
+  if (call.call().order_by.empty()) return call.Need(keeps_nulls ? "list" : "values", {value});
+  std::vector<ExprPtr> args = {value};
+  std::vector<Datum> options = {Datum::Boolean(keeps_nulls)};
+  for (const AggregateCall::Key& key : call.call().order_by) {
+    if (call.call().distinct && !SameExpr(key.expr, call.arg(0))) {
+      Fail(ErrorCode::kInvalid, "with DISTINCT, ", call.call().name,
+           " can only be ordered by its own argument");
+    }
+    args.push_back(key.expr);
+    options.push_back(Datum::Boolean(key.descending));
+    options.push_back(Datum::Boolean(key.nulls_first));
+  }
+  return MakeCall("$in_order", {call.Need("keyed_list", std::move(args), std::move(options)),
+                                MakeConstant(Datum::Null(Type::List(value->type)))});
+}
+
+ExprPtr BindListAggregate(const AggregateBinder& call) {
+  return NeedList(call, call.arg(0), /*keeps_nulls=*/true);
+}
 
 ExprPtr BindStringAgg(const AggregateBinder& call) {
   const Datum separator = call.size() > 1 ? call.Option(1, TypeId::kVarchar) : Datum::Varchar(",");
-  return MakeCall("array_to_string", {call.Need("values", {MakeCast(call.arg(0), TypeId::kVarchar)}),
-                                      MakeConstant(separator)});
+  ExprPtr texts = NeedList(call, MakeCast(call.arg(0), TypeId::kVarchar), /*keeps_nulls=*/false);
+  return MakeCall("array_to_string", {std::move(texts), MakeConstant(separator)});
 }
 
 bool CanInterpolate(Type type) { return IsNumber(type) || IsTime(type) || type == TypeId::kNull; }
@@ -53,7 +123,8 @@ ExprPtr InterpolatedQuantile(const AggregateBinder& call, ExprPtr fractions) {
   const Type type = call.arg(0)->type;
   if (!CanInterpolate(type)) call.Refuse("a number or a time");
   ExprPtr value = MakeCast(call.arg(0), IsTime(type) ? TypeId::kTimestamp : TypeId::kDouble);
-  return MakeCall("$quantile_cont", {call.Need("values", {std::move(value)}), std::move(fractions)});
+  return MakeCall("$quantile_cont",
+                  {call.Need("values", {std::move(value)}), std::move(fractions)});
 }
 
 ExprPtr DiscreteQuantile(const AggregateBinder& call, ExprPtr fractions) {
@@ -92,6 +163,7 @@ AggregateFamily ListAggregates() {
   static constexpr StateEntry kStates[] = {
       {"list", 1, 1, FitList<true>},
       {"values", 1, 1, FitList<false>},
+      {"keyed_list", 2, SIZE_MAX, FitKeyedList},
   };
   static constexpr AggregateEntry kAggregates[] = {
       {"list", 1, 1, BindListAggregate},

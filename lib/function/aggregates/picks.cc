@@ -1,4 +1,5 @@
 // The aggregates that pick one value of a group: arg_min, arg_max, any_value, bool_and, bool_or.
+#include "base/error.h"
 #include "column/list.h"
 #include "function/aggregates/registry.h"
 
@@ -93,7 +94,12 @@ ExprPtr BindPick(const AggregateBinder& call) {
                               MakeConstant(Datum::Null(call.arg(1)->type))});
 }
 
-ExprPtr BindAnyValue(const AggregateBinder& call) { return call.Need("min", {call.arg(0)}); }
+ExprPtr BindAnyValue(const AggregateBinder& call) {
+  if (!call.call().order_by.empty()) {
+    Fail(ErrorCode::kInvalid, "any_value takes no ORDER BY; use arg_min or arg_max");
+  }
+  return call.Need("min", {call.arg(0)});
+}
 
 template <bool kAll>
 ExprPtr BindBooleanAggregate(const AggregateBinder& call) {

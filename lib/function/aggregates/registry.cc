@@ -10,7 +10,8 @@ namespace quern::internal {
 namespace {
 
 constexpr std::array kAggregateFamilies = {
-    &BasicAggregates,
+    &BasicAggregates,  &BehaviourAggregates, &ListAggregates,
+    &MomentAggregates, &PickAggregates,      &SketchAggregates,
 };
 
 template <typename Entry>

@@ -52,6 +52,14 @@ struct AggregateFamily {
 };
 
 AggregateFamily BasicAggregates();
+AggregateFamily BehaviourAggregates();
+AggregateFamily ListAggregates();
+AggregateFamily MomentAggregates();
+AggregateFamily PickAggregates();
+AggregateFamily SketchAggregates();
+
+// Argument `i` as a constant DOUBLE from 0 to 1, or a list of them.
+ExprPtr QuantileOption(const AggregateBinder& call, size_t i);
 
 // Calls visit(group, value) for each row of a vector without NULLs, in a loop fitted to its form.
 template <typename T, typename Visit>

@@ -100,6 +100,32 @@ ExprPtr FitPicked(ScalarCall& call) {
   });
 }
 
+// Of a list of keys, each followed by its value as a list of one. Equal keys go by their values.
+std::string ValuesInOrder(std::string_view keyed) {
+  std::vector<std::pair<std::string_view, std::string_view>> rows;
+  for (ListReader each(keyed, TypeId::kBlob); each.Next();) {
+    const std::string_view key = each.encoded();
+    QUERN_CHECK(each.Next());
+    rows.emplace_back(key, each.encoded());
+  }
+  std::sort(rows.begin(), rows.end());
+  std::string list;
+  for (const auto& [key, value] : rows) {
+    ListReader only(value, TypeId::kBlob);
+    only.Next();
+    list += only.Get<std::string_view>();
+  }
+  return list;
+}
+
+// Of a keyed list, and a NULL that has the type of the result.
+ExprPtr FitInOrder(ScalarCall& call) {
+  return call.Total(call.type(1), [](std::span<const Vector> args, size_t rows, const Context&) {
+    return MapRows(args[1].type(), args.first(1), rows,
+                   [](std::string_view keyed) { return ValuesInOrder(keyed); });
+  });
+}
+
 }  // namespace
 
 Scalars FinisherScalars() {
@@ -107,9 +133,12 @@ Scalars FinisherScalars() {
   return {
       {"$quantile_cont", {kAnyList, kAny}, FitExactQuantile<true>},
       {"$quantile_disc", {kAnyList, kAny}, FitExactQuantile<false>},
+      {"$in_order", {kAnyList, kAnyList}, FitInOrder},
       {"$picked", {kBlob, kAny, kAny}, FitPicked},
       Total("$funnel", {kBlob, kBigInt}, kBigInt,
-            [](std::string_view events, int64_t window) { return FunnelStepsReached(events, window); }),
+            [](std::string_view events, int64_t window) {
+              return FunnelStepsReached(events, window);
+            }),
   };
 }
 
