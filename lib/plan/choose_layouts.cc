@@ -1,0 +1,137 @@
+#include "plan/choose_layouts.h"
+
+#include <algorithm>
+
+#include "plan/layouts/distinct.h"
+#include "plan/layouts/named_rollup.h"
+#include "plan/layouts/refusal.h"
+#include "plan/layouts/scans.h"
+#include "plan/traverse.h"
+
+namespace quern::internal {
+namespace {
+
+bool UsesRollups(const LayoutChoice& choice) {
+  return std::ranges::any_of(choice.pieces,
+                             [](const auto& piece) { return piece.match.has_value(); });
+}
+
+bool HasDistinctState(const Reading& reading) {
+  return std::ranges::any_of(reading.states, &State::distinct);
+}
+
+// The tail holds events that no layout has yet, so it is read for all of the question's time.
+bool NeedsTail(const Question& question) {
+  return question.table.tail.rows() > 0 && !question.spans.empty();
+}
+
+bool IsOnePart(const Question& question, const LayoutChoice& choice) {
+  return choice.pieces.size() <= 1 && !(UsesRollups(choice) && NeedsTail(question));
+}
+
+std::vector<LayoutPart> PartsOf(Question question, LayoutChoice choice) {
+  const bool with_tail = NeedsTail(question);
+  std::vector<LayoutPart> parts;
+  if (!UsesRollups(choice)) {
+    parts.push_back(
+        {nullptr, true, with_tail, std::move(question.spans), std::move(question.reading)});
+    return parts;
+  }
+  for (auto& [match, spans] : choice.pieces) {
+    if (!match) {
+      parts.push_back({.spans = std::move(spans), .reading = question.reading});
+      continue;
+    }
+    RollupMatch& chosen = choice.matches[*match];
+    parts.push_back({chosen.rollup, true, false, std::move(spans), std::move(chosen.reading)});
+  }
+  if (with_tail) {
+    parts.push_back({nullptr, false, true, std::move(question.spans), std::move(question.reading)});
+  }
+  return parts;
+}
+
+class LayoutChooser {
+ public:
+  LayoutChooser(PlanColumns& columns, const PlanOptions& options)
+      : columns_(columns), options_(options) {}
+
+  void Visit(PlanPtr& plan) {
+    if (const TableNode* node = plan->As<TableNode>()) {
+      plan = node->rollup != nullptr ? PlanNamedRollup(*node, columns_, options_)
+                                     : ReadEvents(*node, OutputsOf(*plan));
+      return;
+    }
+    if (const AggregateNode* aggregate = plan->As<AggregateNode>()) {
+      const TableNode* node = plan->inputs[0]->As<TableNode>();
+      const bool on_table = node != nullptr && node->rollup == nullptr;
+      if (PlanPtr groups = on_table ? ReadGroups(*node, *aggregate, OutputsOf(*plan)) : nullptr) {
+        plan = std::move(groups);
+        return;
+      }
+      if (on_table || IsAllDistinct(*aggregate)) SplitOffDistinct(*plan, columns_);
+    }
+    for (PlanPtr& input : plan->inputs) Visit(input);
+  }
+
+ private:
+  LayoutChoice ChooseOrRefuse(const Question& question) const {
+    LayoutChoice choice = Choose(question, options_);
+    if (!choice.gaps.empty()) RefuseQuery(question, choice, options_);
+    return choice;
+  }
+
+  PlanPtr ReadEvents(const TableNode& node, std::vector<ColumnId> ids) {
+    Question question = QuestionOf(node, nullptr);
+    LayoutChoice choice = ChooseOrRefuse(question);
+    return ScanPlanner(*node.table, columns_, options_)
+        .Rows(std::move(PartsOf(std::move(question), std::move(choice))[0]), std::move(ids));
+  }
+
+  // Null if the aggregate's DISTINCT states are to be split off first: because they are all that it
+  // has, and grouping runs in parallel, or because several layouts take part.
+  PlanPtr ReadGroups(const TableNode& node, const AggregateNode& aggregate,
+                     const std::vector<ColumnId>& ids) {
+    Question question = QuestionOf(node, &aggregate);
+    if (std::optional<Question> of_bitmaps = WithBitmaps(question)) {
+      LayoutChoice choice = ChooseOrRefuse(*of_bitmaps);
+      if (UsesRollups(choice)) return CountBitmaps(node, aggregate, *of_bitmaps);
+    }
+    LayoutChoice choice = ChooseOrRefuse(question);
+    if (IsAllDistinct(aggregate)) return nullptr;
+    if (HasDistinctState(question.reading) && !IsOnePart(question, choice)) return nullptr;
+    return ScanPlanner(*node.table, columns_, options_)
+        .Groups(PartsOf(std::move(question), std::move(choice)), ids);
+  }
+
+  // Plans the aggregate with the bitmaps that `question` has in place of some of its counts.
+  PlanPtr CountBitmaps(TableNode node, AggregateNode aggregate, const Question& question) {
+    ProjectNode counts;
+    for (const Computed& key : aggregate.keys) {
+      counts.columns.push_back({key.id, columns_.Reference(key.id)});
+    }
+    for (size_t i = 0; i < aggregate.states.size(); ++i) {
+      auto& [id, state] = aggregate.states[i];
+      counts.columns.push_back({id, columns_.Reference(id)});
+      const State& asked = question.reading.states[i];
+      if (asked.name == state.name) continue;
+      state = {.name = asked.name, .args = state.args, .filter = state.filter, .kind = asked.kind};
+      id = columns_.Add(asked.name, state.type());
+      counts.columns.back().expr = MakeCall("bitmap_count", {columns_.Reference(id)});
+    }
+    PlanPtr bitmaps = MakePlan(std::move(aggregate), MakePlan(std::move(node)));
+    Visit(bitmaps);
+    return MakePlan(std::move(counts), std::move(bitmaps));
+  }
+
+  PlanColumns& columns_;
+  const PlanOptions& options_;
+};
+
+}  // namespace
+
+void ChooseLayouts(Query& query, const PlanOptions& options) {
+  LayoutChooser(query.columns, options).Visit(query.root);
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,206 @@
+#include "plan/layouts/choice.h"
+
+#include <absl/container/inlined_vector.h>
+
+#include <algorithm>
+
+namespace quern::internal {
+namespace {
+
+constexpr size_t kSegmentsSampled = 8;
+// What opening a layout costs, in rows. It also keeps chance from deciding among small layouts.
+constexpr double kRowsToOpen = 100;
+// A rollup never has more rows than its events, so the events must look much cheaper to be chosen.
+constexpr double kEventsHandicap = 4;
+// The share of its rows that a layout reads if the question pins the column that it is sorted by.
+constexpr double kClusteredShare = 1.0 / 32;
+
+uint64_t LengthOf(TimeSpan span) {
+  return static_cast<uint64_t>(span.to) - static_cast<uint64_t>(span.from);
+}
+
+// A layout that can serve some of the question.
+struct Candidate {
+  std::optional<size_t> match;
+  const Layout* layout;
+  const Reading* reading;
+  const TimeGrain* grain;  // Null if it can be cut anywhere.
+  std::span<const TimeSpan> spans;
+  double cost = 0;  // For a unit of time.
+  TimeSpans given;
+
+  double BucketWidth() const {
+    if (grain == nullptr) return 0;
+    return static_cast<double>(grain->micros) + grain->months * 30.0 * kMicrosPerDay;
+  }
+  bool HasEdge(int64_t time) const { return grain == nullptr || grain->Floor(time) == time; }
+  bool Holds(TimeSpan span) const {
+    const auto around = std::ranges::lower_bound(spans, span.to, {}, &TimeSpan::to);
+    return around != spans.end() && around->from <= span.from;
+  }
+};
+
+using Candidates = absl::InlinedVector<Candidate, 4>;
+
+// Layouts are compared over the time that they all have.
+void SetCosts(Candidates& candidates, TimeSpan asked, const PlanOptions& options) {
+  for (const Candidate& each : candidates) asked.from = std::max(asked.from, each.spans[0].from);
+  double nudge = 1;  // Between layouts that look the same, the one with wider buckets wins.
+  for (Candidate& each : candidates) {
+    double rows = EstimateRows(*each.layout, asked);
+    const std::vector<ColumnId>& cluster_by = each.layout->cluster_by;
+    if (!cluster_by.empty() && PinsColumn(each.reading->conditions, cluster_by[0])) {
+      rows *= kClusteredShare;
+    }
+    each.cost = (rows + kRowsToOpen) * nudge;
+    if (!each.match) each.cost *= options.use_rollups ? kEventsHandicap : 0;
+    nudge *= 1.01;
+  }
+}
+
+// The times within `span` at which it may pay to change from one layout to another.
+std::vector<int64_t> TurningPoints(const Candidates& candidates, TimeSpan span) {
+  std::vector<int64_t> points = {span.from, span.to};
+  const auto add = [&](int64_t time) {
+    if (time > span.from && time < span.to) points.push_back(time);
+  };
+  for (const Candidate& each : candidates) {
+    auto held = std::ranges::upper_bound(each.spans, span.from, {}, &TimeSpan::to);
+    for (; held != each.spans.end() && held->from < span.to; ++held) {
+      add(held->from);
+      add(held->to);
+    }
+  }
+  for (const Candidate& each : candidates) {
+    for (size_t i = each.grain == nullptr ? 0 : points.size(); i-- > 0;) {
+      add(each.grain->Floor(points[i]));
+      add(each.grain->Ceil(points[i]));
+    }
+    std::ranges::sort(points);
+    points.erase(std::unique(points.begin(), points.end()), points.end());
+  }
+  return points;
+}
+
+// A shortest path through the turning points. Taking the cheapest layout first would not do: whole
+// weeks can leave ends that nothing serves, in a month that another rollup has whole.
+void ShareOut(TimeSpan span, Candidates& candidates, TimeSpans& gaps) {
+  struct Step {
+    std::pair<uint64_t, double> total;  // The time left unserved, and then the cost.
+    size_t from = 0;
+    TimeSpans* taker = nullptr;
+  };
+  constexpr size_t kNoEdge = ~size_t{0};
+  const std::vector<int64_t> points = TurningPoints(candidates, span);
+  std::vector<Step> best(points.size());
+  absl::InlinedVector<size_t, 4> last_edge(candidates.size(), kNoEdge);
+  for (size_t to = 0; to < points.size(); ++to) {
+    if (to > 0) {
+      best[to] = {best[to - 1].total, to - 1, &gaps};
+      best[to].total.first += LengthOf({points[to - 1], points[to]});
+    }
+    for (size_t i = 0; i < candidates.size(); ++i) {
+      Candidate& each = candidates[i];
+      if (!each.HasEdge(points[to])) continue;
+      const size_t from = std::exchange(last_edge[i], to);
+      if (from == kNoEdge || !each.Holds({points[from], points[to]})) continue;
+      Step step = {best[from].total, from, &each.given};
+      step.total.second += each.cost * static_cast<double>(LengthOf({points[from], points[to]}));
+      if (step.total < best[to].total) best[to] = step;
+    }
+  }
+  absl::InlinedVector<size_t, 16> path;
+  for (size_t to = points.size() - 1; to > 0; to = best[to].from) path.push_back(to);
+  for (auto to = path.rbegin(); to != path.rend(); ++to) {
+    Extend(*best[*to].taker, {points[best[*to].from], points[*to]});
+  }
+}
+
+// With `rollups_only`, the events still serve time that would be gone rather than refused without
+// them, since no setting may change an answer.
+TimeSpan TimeOfEvents(const Table& table, const PlanOptions& options) {
+  TimeSpan span = {.from = table.events.complete_from};
+  if (!options.rollups_only) return span;
+  if (table.rollups.empty() && table.time) span.to = kStartOfTime;
+  for (const Rollup& rollup : table.rollups) {
+    span.to = std::min(span.to, rollup.layout.complete_from);
+  }
+  return span;
+}
+
+}  // namespace
+
+LayoutChoice Choose(const Question& question, const PlanOptions& options) {
+  LayoutChoice choice;
+  if (question.spans.empty()) return choice;
+  const Table& table = question.table;
+  const TimeSpan asked = {question.spans.front().from, question.spans.back().to};
+
+  Candidates candidates;
+  const auto offer = [&](Candidate candidate) {
+    if (candidate.spans.empty() || candidate.spans[0].empty()) return;
+    if (candidate.spans[0].from >= asked.to || candidate.spans.back().to <= asked.from) return;
+    const auto place = std::ranges::upper_bound(candidates, candidate.BucketWidth(),
+                                                std::greater<>(), &Candidate::BucketWidth);
+    candidates.insert(place, std::move(candidate));
+  };
+  choice.matches.reserve(table.rollups.size());
+  for (const Rollup& rollup : table.rollups) {
+    const RollupMatch& match = choice.matches.emplace_back(MatchRollup(question, rollup));
+    offer({choice.matches.size() - 1, &rollup.layout, &match.reading,
+           rollup.time ? &rollup.time->grain : nullptr, match.spans});
+  }
+  const TimeSpan of_events = TimeOfEvents(table, options);
+  offer({std::nullopt, &table.events, &question.reading, nullptr, {&of_events, 1}});
+  if (candidates.size() > 1) SetCosts(candidates, asked, options);
+
+  const auto cheapest = std::ranges::min_element(candidates, {}, &Candidate::cost);
+  for (const TimeSpan span : question.spans) {
+    if (cheapest != candidates.end() && cheapest->Holds(span) && cheapest->HasEdge(span.from) &&
+        cheapest->HasEdge(span.to)) {
+      Extend(cheapest->given, span);
+    } else {
+      ShareOut(span, candidates, choice.gaps);
+    }
+  }
+  for (Candidate& each : candidates) {
+    if (!each.given.empty()) choice.pieces.push_back({each.match, std::move(each.given)});
+  }
+  return choice;
+}
+
+double EstimateRows(const Layout& layout, TimeSpan span) {
+  const std::vector<LiveSegment>& segments = *layout.segments;
+  const auto time_of = [](const LiveSegment& live) { return live.segment->info().time; };
+  const auto starts_before = [&](int64_t time) {
+    return std::ranges::partition_point(
+        segments, [&](const LiveSegment& live) { return time_of(live).from < time; });
+  };
+  auto first = starts_before(span.from);
+  for (size_t back = 0; back < kSegmentsSampled; ++back, --first) {
+    if (first == segments.begin() || time_of(first[-1]).to <= span.from) break;
+  }
+  const auto end = starts_before(span.to);
+  if (end <= first) return 0;
+
+  const auto count = static_cast<size_t>(end - first);
+  const size_t sampled = std::min(count, kSegmentsSampled);
+  double rows = 0;
+  for (size_t i = 0; i < sampled; ++i) {
+    const SegmentInfo& info = first[static_cast<ptrdiff_t>(i * count / sampled)].segment->info();
+    const TimeSpan both = {std::max(info.time.from, span.from), std::min(info.time.to, span.to)};
+    if (both.empty()) continue;
+    rows += static_cast<double>(info.rows) * static_cast<double>(LengthOf(both)) /
+            static_cast<double>(LengthOf(info.time));
+  }
+  return rows * static_cast<double>(count) / static_cast<double>(sampled);
+}
+
+bool PinsColumn(std::span<const ExprPtr> conditions, ColumnId column) {
+  return std::ranges::any_of(conditions, [&](const ExprPtr& condition) {
+    return (condition->Calls("=") || condition->Calls("in")) && condition->args[0]->is_column() &&
+           condition->args[0]->column == column && condition->args[1]->is_constant();
+  });
+}
+
+}  // namespace quern::internal

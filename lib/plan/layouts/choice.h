@@ -1,0 +1,29 @@
+// Cuts a question's time into pieces, and gives each to the cheapest layout that is exact for it.
+#pragma once
+
+#include "plan/layouts/rollup_match.h"
+
+namespace quern::internal {
+
+struct LayoutChoice {
+  struct Piece {
+    std::optional<size_t> match;  // A position in `matches`; nothing for the events.
+    TimeSpans spans;
+  };
+
+  std::vector<RollupMatch> matches;  // One for each of the table's rollups.
+  std::vector<Piece> pieces;         // At most one for each layout.
+  // Time that no layout can serve. It is as little as can be, whatever the costs.
+  TimeSpans gaps;
+};
+
+// Leaves the tail aside, which can serve any question for any time.
+LayoutChoice Choose(const Question& question, const PlanOptions& options);
+
+// About how many rows the layout's segments have in `span`. It looks at only a few of them.
+double EstimateRows(const Layout& layout, TimeSpan span);
+
+// Whether a condition gives the column just one value, or a list of them.
+bool PinsColumn(std::span<const ExprPtr> conditions, ColumnId column);
+
+}  // namespace quern::internal

@@ -1,0 +1,75 @@
+#include "plan/layouts/distinct.h"
+
+#include <algorithm>
+
+namespace quern::internal {
+namespace {
+
+constexpr std::string_view kBitmapState = "distinct_bitmap";
+
+bool StoresBitmapOf(const Table& table, const ExprPtr& value) {
+  return std::ranges::any_of(table.rollups, [&](const Rollup& rollup) {
+    return std::ranges::any_of(rollup.states, [&](const Rollup::StoredState& stored) {
+      return stored.state.name == kBitmapState && SameExpr(stored.state.args[0], value);
+    });
+  });
+}
+
+}  // namespace
+
+bool IsAllDistinct(const AggregateNode& aggregate) {
+  return !aggregate.states.empty() &&
+         std::ranges::all_of(aggregate.states, [&](const AggregateNode::ComputedState& each) {
+           const State& state = each.state;
+           return state.distinct && state.filter == nullptr && state.args.size() == 1 &&
+                  SameExpr(state.args[0], aggregate.states[0].state.args[0]);
+         });
+}
+
+void SplitOffDistinct(Plan& plan, PlanColumns& columns) {
+  AggregateNode& outer = *plan.As<AggregateNode>();
+  const bool leaves_no_repeats = IsAllDistinct(outer);
+  AggregateNode inner;
+  const auto inner_key = [&](const ExprPtr& expr, std::string name) {
+    for (const Computed& key : inner.keys) {
+      if (SameExpr(key.expr, expr)) return columns.Reference(key.id);
+    }
+    if (expr->is_column()) name = columns[expr->column].name;
+    inner.keys.push_back({columns.Add(std::move(name), expr->type), expr});
+    return columns.Reference(inner.keys.back().id);
+  };
+
+  for (Computed& key : outer.keys) key.expr = inner_key(key.expr, columns[key.id].name);
+  for (auto& [id, state] : outer.states) {
+    if (!state.distinct) {
+      const ColumnId partial = columns.Add(columns[id].name, state.type());
+      State merged = MergeOf(state, columns.Reference(partial));
+      inner.states.push_back({partial, std::exchange(state, std::move(merged))});
+      continue;
+    }
+    for (ExprPtr& arg : state.args) {
+      if (state.filter != nullptr && arg->can_fail) {
+        arg = MakeCall("case", {state.filter, arg, MakeConstant(Datum::Null(arg->type))});
+      }
+      arg = inner_key(arg, "value");
+    }
+    if (state.filter != nullptr) state.filter = inner_key(state.filter, "filter");
+    state.distinct = !leaves_no_repeats;
+  }
+  plan.inputs[0] = MakePlan(std::move(inner), std::move(plan.inputs[0]));
+}
+
+std::optional<Question> WithBitmaps(const Question& question) {
+  std::optional<Question> changed;
+  for (size_t i = 0; i < question.reading.states.size(); ++i) {
+    const State& state = question.reading.states[i];
+    if (!state.distinct || state.name != "count") continue;
+    if (!StoresBitmapOf(question.table, state.args[0])) continue;
+    if (!changed) changed.emplace(question);
+    State& bitmap = changed->reading.states[i] = MakeState(kBitmapState, state.args);
+    bitmap.filter = state.filter;
+  }
+  return changed;
+}
+
+}  // namespace quern::internal

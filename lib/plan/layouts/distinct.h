@@ -1,0 +1,19 @@
+// Other forms of aggregates with DISTINCT, whose finished states cannot be merged.
+#pragma once
+
+#include "plan/layouts/question.h"
+
+namespace quern::internal {
+
+// Whether all of its states, of which it has some, are over the distinct values of one expression.
+bool IsAllDistinct(const AggregateNode& aggregate);
+
+// Splits the aggregate `plan` in two. Its new input also groups by what the DISTINCT states look
+// at, and has no such states itself.
+void SplitOffDistinct(Plan& plan, PlanColumns& columns);
+
+// The question with a bitmap in place of each count(DISTINCT x) for which some rollup stores one;
+// nothing if there is none.
+std::optional<Question> WithBitmaps(const Question& question);
+
+}  // namespace quern::internal

@@ -1,0 +1,66 @@
+#include "plan/layouts/named_rollup.h"
+
+#include <algorithm>
+
+#include "plan/layouts/scans.h"
+#include "plan/traverse.h"
+
+namespace quern::internal {
+
+PlanPtr PlanNamedRollup(const TableNode& node, PlanColumns& columns, const PlanOptions& options) {
+  const Table& table = *node.table;
+  const Rollup& rollup = *node.rollup;
+  LayoutPart stored = {.rollup = &rollup};
+  Reading of_tail = {.conditions = Conjuncts(rollup.where)};
+
+  // Rows are merged by all keys, whichever of them the query reads.
+  std::vector<ColumnId> ids;
+  std::vector<Computed> as_stored;
+  std::vector<Computed> as_defined;
+  for (const Rollup::Key& key : rollup.keys) {
+    const auto read = std::ranges::find(node.columns, key.id, &TableNode::Column::stored);
+    ids.push_back(read != node.columns.end()
+                      ? read->id
+                      : columns.Add(SqlOf(*key.expr, table), key.expr->type));
+    stored.reading.keys.push_back(MakeColumn(key.id, key.expr->type));
+    of_tail.keys.push_back(key.expr);
+    as_stored.push_back({ids.back(), stored.reading.keys.back()});
+    as_defined.push_back({ids.back(), key.expr});
+  }
+  ProjectNode wanted;
+  for (const auto [id, column] : node.columns) {
+    wanted.columns.push_back({id, columns.Reference(id)});
+    const auto read = std::ranges::find(rollup.states, column, &Rollup::StoredState::id);
+    if (read == rollup.states.end()) continue;
+    ids.push_back(id);
+    stored.reading.states.push_back(MergeOf(read->state, MakeColumn(column, read->state.type())));
+    of_tail.states.push_back(read->state);
+  }
+
+  FilterNode on_states;
+  const std::span key_ids = std::span(ids).first(rollup.keys.size());
+  const auto is_key = [&](ColumnId id) { return std::ranges::count(key_ids, id) > 0; };
+  for (const ExprPtr& condition : node.conditions) {
+    if (condition->deterministic && std::ranges::all_of(ColumnsOf(*condition), is_key)) {
+      stored.reading.conditions.push_back(Substitute(condition, as_stored));
+      of_tail.conditions.push_back(Substitute(condition, as_defined));
+    } else {
+      on_states.conditions.push_back(condition);
+    }
+  }
+
+  const TimeSpan covered = {.from = rollup.layout.complete_from};
+  stored.spans = TakeSpans(stored.reading.conditions,
+                           rollup.time ? std::optional(rollup.time->id) : std::nullopt);
+  Clip(stored.spans, covered);
+  std::vector<LayoutPart> parts;
+  parts.push_back(std::move(stored));
+  if (table.tail.rows() > 0 && !covered.empty()) {
+    parts.push_back({nullptr, false, true, {covered}, std::move(of_tail)});
+  }
+  PlanPtr plan = ScanPlanner(table, columns, options).Groups(std::move(parts), ids);
+  if (!on_states.conditions.empty()) plan = MakePlan(std::move(on_states), std::move(plan));
+  return MakePlan(std::move(wanted), std::move(plan));
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,112 @@
+#include "plan/layouts/question.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace quern::internal {
+namespace {
+
+std::string StoredColumnName(const Table& table, ColumnId id) {
+  return id == kRowIdColumn ? "rowid" : table.columns[ColumnPosition(table, id)].name;
+}
+
+}  // namespace
+
+Question MakeQuestion(const Table& table, Reading reading, bool grouped) {
+  TimeSpans spans =
+      TakeSpans(reading.conditions, table.time ? std::optional(table.time->id) : std::nullopt);
+  Clip(spans, {.from = EarliestBound(table)});
+  for (State& state : reading.states) {
+    if (CountsEvents(state, table)) state.args.clear();
+  }
+  return {table, std::move(spans), std::move(reading), grouped};
+}
+
+Question QuestionOf(const TableNode& node, const AggregateNode* aggregate) {
+  absl::flat_hash_map<ColumnId, ColumnId> stored_ids;
+  stored_ids.reserve(node.columns.size());
+  for (const TableNode::Column& column : node.columns) stored_ids[column.id] = column.stored;
+  const auto as_stored = [&](const ExprPtr& expr) {
+    return RenumberColumns(expr, [&](ColumnId id) { return stored_ids.at(id); });
+  };
+
+  const Table& table = *node.table;
+  Reading reading;
+  for (const ExprPtr& condition : node.conditions) {
+    for (const ExprPtr& part : Conjuncts(condition)) reading.conditions.push_back(as_stored(part));
+  }
+  if (aggregate != nullptr) {
+    for (const Computed& key : aggregate->keys) reading.keys.push_back(as_stored(key.expr));
+    reading.states.reserve(aggregate->states.size());
+    for (const auto& each : aggregate->states) {
+      reading.states.push_back(RewriteState(each.state, as_stored));
+    }
+  } else {
+    for (const auto [id, stored] : node.columns) {
+      reading.keys.push_back(
+          MakeColumn(stored, stored == kRowIdColumn
+                                 ? TypeId::kBigInt
+                                 : table.columns[ColumnPosition(table, stored)].stored.type));
+    }
+  }
+  return MakeQuestion(table, std::move(reading), aggregate != nullptr);
+}
+
+int64_t EarliestBound(const Table& table) {
+  int64_t bound = table.events.complete_from;
+  for (const Rollup& rollup : table.rollups) bound = std::min(bound, rollup.layout.complete_from);
+  return bound;
+}
+
+TimeSpan TailTime(const Table& table) {
+  const size_t position = ColumnPosition(table, table.time->id);
+  const int64_t unit = table.columns[position].stored.type == TypeId::kDate ? kMicrosPerDay : 1;
+  TimeSpan span = {kEndOfTime, kStartOfTime};
+  for (const Batch& batch : table.tail.Batches()) {
+    for (size_t row = 0; row < batch.rows; ++row) {
+      const int64_t time = batch.columns[position].At<int64_t>(row) * unit;
+      span = {std::min(span.from, time), std::max(span.to, time + 1)};
+    }
+  }
+  return span;
+}
+
+size_t ColumnPosition(const Table& table, ColumnId id) {
+  // Columns are added at the end with new ids, so one stands at its id unless others were dropped.
+  for (size_t position = std::min<size_t>(id + size_t{1}, table.columns.size()); position-- > 0;) {
+    if (table.columns[position].stored.id == id) return position;
+  }
+  FailCheck("the table has the column", __func__);
+}
+
+ExprPtr TimeColumnOf(const Table& table) {
+  const StoredColumn& column = table.columns[ColumnPosition(table, table.time->id)].stored;
+  return MakeColumn(column.id, column.type);
+}
+
+ExprPtr TimeKeyOf(const Rollup& rollup) {
+  const auto key = std::ranges::find(rollup.keys, rollup.time->id, &Rollup::Key::id);
+  return MakeColumn(key->id, key->expr->type);
+}
+
+bool CountsEvents(const State& state, const Table& table) {
+  if (state.name != "count" || state.distinct || state.merges) return false;
+  if (state.args.empty()) return true;
+  const Expr& counted = *state.args[0];
+  return counted.is_column() && counted.column != kRowIdColumn &&
+         (table.columns[ColumnPosition(table, counted.column)].not_null ||
+          (table.time && table.time->id == counted.column));
+}
+
+std::string SqlOf(const Expr& expr, const Table& table) {
+  return ToSql(expr, [&](ColumnId id) { return StoredColumnName(table, id); });
+}
+
+std::string SqlOf(const State& state, const Table& table) {
+  return ToSql(state, [&](ColumnId id) { return StoredColumnName(table, id); });
+}
+
+}  // namespace quern::internal

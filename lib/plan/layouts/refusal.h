@@ -1,0 +1,16 @@
+// The kNotAnswerable error: what is gone, why each rollup falls short, and what would work.
+#pragma once
+
+#include "plan/layouts/choice.h"
+
+namespace quern::internal {
+
+// `choice` has gaps.
+[[noreturn]] void RefuseQuery(const Question& question, const LayoutChoice& choice,
+                              const PlanOptions& options);
+
+// For a DELETE or UPDATE of the events that `question` asks about, some of which, in `gap`, the
+// matched rollup cannot tell from others.
+[[noreturn]] void RefuseChange(const Question& question, const RollupMatch& match, TimeSpan gap);
+
+}  // namespace quern::internal

@@ -1,0 +1,274 @@
+#include "plan/layouts/rollup_match.h"
+
+#include <algorithm>
+
+#include "base/calendar.h"
+#include "column/interval.h"
+#include "function/value_ranges.h"
+
+namespace quern::internal {
+namespace {
+
+// From here on, time zones follow the rules that hold today.
+constexpr int64_t kTimeOfSettledZones = ToDays({2100, 1, 1}) * kMicrosPerDay;
+
+bool IsColumn(const Expr& expr, ColumnId id) { return expr.is_column() && expr.column == id; }
+
+bool HasExpr(std::span<const ExprPtr> exprs, const ExprPtr& wanted) {
+  return std::ranges::any_of(exprs, [&](const ExprPtr& expr) { return SameExpr(expr, wanted); });
+}
+
+// Whether `conclusion` is true wherever all of `premises` are. It may say no for yes.
+bool Implies(std::span<const ExprPtr> premises, const ExprPtr& conclusion) {
+  if (premises.empty()) return false;
+  if (HasExpr(premises, conclusion)) return true;
+  const auto implied = [&](const ExprPtr& part) { return Implies(premises, part); };
+  if (conclusion->Calls("or") && std::ranges::any_of(conclusion->args, implied)) return true;
+  if (conclusion->Calls("and")) return std::ranges::all_of(conclusion->args, implied);
+
+  const std::optional<ValueRanges> allowed = RangesOf(*conclusion);
+  if (!allowed) return false;
+  const std::vector<ColumnId> column = ColumnsOf(*conclusion);
+  std::optional<ValueRanges> possible;
+  for (const ExprPtr& premise : premises) {
+    if (ColumnsOf(*premise) != column) continue;
+    if (const auto ranges = RangesOf(*premise)) {
+      possible = possible ? possible->Intersect(*ranges) : ranges;
+    }
+  }
+  return possible && allowed->Covers(*possible);
+}
+
+// Whether `stored` holds what `wanted` needs, if they see the same rows.
+bool HoldsState(const State& stored, const State& wanted, const Table& table) {
+  if (stored.name != wanted.name || stored.distinct || wanted.distinct) return false;
+  if (wanted.args.empty()) return CountsEvents(stored, table);
+  if (!std::ranges::equal(stored.args, wanted.args, SameExpr)) return false;
+  return stored.options == wanted.options ||
+         (wanted.kind->larger_serves && stored.options[0].CompareTo(wanted.options[0]) > 0);
+}
+
+// Turns expressions of events into expressions of a rollup's rows.
+class RollupMatcher {
+ public:
+  RollupMatcher(const Question& question, const Rollup& rollup)
+      : question_(question),
+        table_(question.table),
+        rollup_(rollup),
+        where_(Conjuncts(rollup.where)),
+        match_{&rollup} {}
+
+  RollupMatch Whole() && {
+    if (!question_.grouped) return {&rollup_, NeedsEvents{}};
+    TimeSpans held = TakeSpans(where_, table_.time ? std::optional(table_.time->id) : std::nullopt);
+    for (const ExprPtr& condition : where_) {
+      if (Implies(question_.reading.conditions, condition)) continue;
+      return {&rollup_, MissingEvents{rollup_.where}};
+    }
+    for (const ExprPtr& key : question_.reading.keys) match_.reading.keys.push_back(OnKeys(key));
+    AddConditions();
+    for (const State& state : question_.reading.states) {
+      if (!match_.obstacle) AddState(state);
+    }
+    return Finish(std::move(held));
+  }
+
+  RollupMatch Conditions() && {
+    AddConditions();
+    return Finish({TimeSpan{}});
+  }
+
+ private:
+  RollupMatch Finish(TimeSpans held) {
+    if (match_.obstacle) return {&rollup_, std::move(match_.obstacle)};
+    Clip(held, {.from = rollup_.layout.complete_from});
+    if (!rollup_.time) {
+      match_.spans = std::move(held);
+      return std::move(match_);
+    }
+    const TimeGrain& grain = rollup_.time->grain;
+    std::ranges::sort(cuts_);
+    auto cut = cuts_.begin();
+    for (TimeSpan span : held) {
+      for (; cut != cuts_.end() && *cut < span.to; ++cut) {
+        if (*cut <= span.from) continue;
+        Extend(match_.spans, {grain.Ceil(span.from), grain.Floor(*cut)});
+        span.from = *cut;
+      }
+      Extend(match_.spans, {grain.Ceil(span.from), grain.Floor(span.to)});
+    }
+    return std::move(match_);
+  }
+
+  void AddConditions() {
+    for (const ExprPtr& condition : question_.reading.conditions) {
+      if (!Implies(where_, condition)) match_.reading.conditions.push_back(OnKeys(condition));
+    }
+  }
+
+  void AddState(const State& wanted) {
+    std::optional<Obstacle> in_filter;
+    for (const Rollup::StoredState& stored : rollup_.states) {
+      if (!HoldsState(stored.state, wanted, table_)) continue;
+      if (AddStoredState(stored, wanted)) return;
+      if (match_.obstacle) in_filter = std::exchange(match_.obstacle, std::nullopt);
+    }
+    State of_keys = RewriteState(wanted, [&](const ExprPtr& expr) { return OnKeys(expr); });
+    if (match_.obstacle) {
+      match_.obstacle = in_filter ? *in_filter : MissingState{wanted};
+      return;
+    }
+    match_.reading.states.push_back(Weighted(std::move(of_keys)));
+  }
+
+  // What is left of the wanted FILTER, beyond the stored one, must be a condition on keys.
+  bool AddStoredState(const Rollup::StoredState& stored, const State& wanted) {
+    std::vector<ExprPtr> given = Conjuncts(stored.state.filter);
+    const std::vector<ExprPtr> filter = Conjuncts(wanted.filter);
+    if (!given.empty()) {
+      std::vector<ExprPtr> known = question_.reading.conditions;
+      known.insert(known.end(), filter.begin(), filter.end());
+      const auto implied = [&](const ExprPtr& part) { return Implies(known, part); };
+      if (!std::ranges::all_of(given, implied)) return false;
+    }
+    given.insert(given.end(), where_.begin(), where_.end());
+    std::vector<ExprPtr> left;
+    for (const ExprPtr& part : filter) {
+      if (!Implies(given, part)) left.push_back(OnKeys(part));
+    }
+    if (match_.obstacle) return false;
+    State merged = MergeOf(wanted, MakeColumn(stored.id, stored.state.type()));
+    merged.filter = MakeConjunction(std::move(left));
+    match_.reading.states.push_back(std::move(merged));
+    return true;
+  }
+
+  // A state over keys, where each row stands for its events. Counts and sums take the shortcut of
+  // adding and multiplying; any other state sees the row once for each event.
+  State Weighted(State state) const {
+    if (state.distinct || state.kind->ignores_repeats) return state;
+    ExprPtr events = MakeColumn(rollup_.states[0].id, TypeId::kBigInt);
+    if (state.name == "count" && !state.merges) {
+      State merged = MergeOf(state, std::move(events));
+      std::vector<ExprPtr> filter = Conjuncts(state.filter);
+      filter.push_back(MakeCall("not", {MakeCall("is_null", {state.args[0]})}));
+      merged.filter = MakeConjunction(std::move(filter));
+      return merged;
+    }
+    if (state.name == "sum" && !state.merges && IsNumber(state.args[0]->type)) {
+      ExprPtr product = MakeCall("*", {MakeCast(state.args[0], state.type()), std::move(events)});
+      State merged = MergeOf(state, MakeCast(std::move(product), state.type()));
+      merged.filter = state.filter;
+      return merged;
+    }
+    state.weight = state.weight ? MakeCall("*", {state.weight, events}) : events;
+    return state;
+  }
+
+  // Once there is an obstacle, what this returns means nothing.
+  ExprPtr OnKeys(const ExprPtr& expr) {
+    if (!expr->deterministic && !match_.obstacle) match_.obstacle = NeedsEvents{};
+    if (match_.obstacle) return expr;
+    return Rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
+      if (part->is_constant() || match_.obstacle) return part;
+      for (const Rollup::Key& key : rollup_.keys) {
+        if (SameExpr(key.expr, part)) return MakeColumn(key.id, part->type);
+      }
+      if (ExprPtr of_time = rollup_.time ? OnTimeKey(part) : nullptr) return of_time;
+      if (part->is_call()) return nullptr;
+      match_.obstacle = MissingKey{part};
+      return part;
+    });
+  }
+
+  // Null unless `expr` is of time alone. If it has one value throughout a bucket, then that is its
+  // value at the bucket's start.
+  ExprPtr OnTimeKey(const ExprPtr& expr) {
+    const ColumnId time = table_.time->id;
+    if (const std::optional<TimeGrain> grain = GrainOf(*expr, time)) {
+      if (!Refines(*grain)) {
+        match_.obstacle = CoarseTime{expr};
+        return expr;
+      }
+    } else if (const auto spans = ComparesTime(*expr) ? SpansOf(expr, time) : std::nullopt) {
+      for (const TimeSpan span : *spans) cuts_.insert(cuts_.end(), {span.from, span.to});
+    } else {
+      return nullptr;
+    }
+    return Rewrite(expr, [&](const ExprPtr& part) {
+      return part->is_column() ? MakeCast(TimeKeyOf(rollup_), part->type) : nullptr;
+    });
+  }
+
+  bool ComparesTime(const Expr& expr) const {
+    return expr.type == TypeId::kBoolean && !expr.args.empty() &&
+           IsColumn(*expr.args[0], table_.time->id);
+  }
+
+  bool Refines(const TimeGrain& needed) const {
+    const TimeGrain& grain = rollup_.time->grain;
+    if (question_.spans.empty()) return true;
+    TimeSpan span = {question_.spans.front().from, question_.spans.back().to};
+    if (grain.zone == needed.zone && grain.zone.empty()) return grain.Refines(needed, span);
+
+    // Most zones once had odd offsets, which matter only if there are events from back then.
+    int64_t first = std::min(TailTime(table_).from, kTimeOfSettledZones);
+    const std::vector<LiveSegment>& segments = *rollup_.layout.segments;
+    if (!segments.empty()) first = std::min(first, segments[0].segment->info().time.from);
+    span.from = std::max({span.from, grain.Floor(first), rollup_.layout.complete_from});
+    return span.empty() || grain.Refines(needed, span);
+  }
+
+  const Question& question_;
+  const Table& table_;
+  const Rollup& rollup_;
+  std::vector<ExprPtr> where_;
+  RollupMatch match_;
+  std::vector<int64_t> cuts_;  // Times at which some expression changes its value.
+};
+
+}  // namespace
+
+RollupMatch MatchRollup(const Question& question, const Rollup& rollup) {
+  return RollupMatcher(question, rollup).Whole();
+}
+
+RollupMatch MatchConditions(const Question& question, const Rollup& rollup) {
+  return RollupMatcher(question, rollup).Conditions();
+}
+
+std::optional<TimeGrain> GrainOf(const Expr& expr, ColumnId time) {
+  if (IsColumn(expr, time)) {
+    return TimeGrain{.micros = expr.type == TypeId::kDate ? kMicrosPerDay : 1};
+  }
+  if (!expr.is_call() || !expr.function->grain) return std::nullopt;
+  const ExprPtr* varying = VaryingArgument(expr);
+  if (varying == nullptr) return std::nullopt;
+  const Expr& argument = **varying;
+  TimeGrain grain = *expr.function->grain;
+  if (IsColumn(argument, time)) return grain;
+  if (argument.Calls("cast") && IsColumn(*argument.args[0], time) &&
+      argument.type == TypeId::kTimestamp) {
+    return grain;
+  }
+
+  // Buckets of a clock that is shifted, by a zone or by a fixed interval.
+  if (!grain.zone.empty() || argument.args.size() != 2 || !IsColumn(*argument.args[0], time)) {
+    return std::nullopt;
+  }
+  const Expr& by = *argument.args[1];
+  if (!by.is_constant() || by.constant.is_null()) return std::nullopt;
+  if (argument.Calls("to_local")) {
+    grain.zone = by.constant.as<std::string_view>();
+    return grain;
+  }
+  if ((!argument.Calls("+") && !argument.Calls("-")) || by.type != TypeId::kInterval ||
+      UnpackInterval(by.constant.as<Int128>()).months != 0 || grain.months != 0) {
+    return std::nullopt;
+  }
+  const int64_t shift = IntervalLength(by.constant.as<Int128>()) % grain.micros;
+  grain.origin += argument.Calls("+") ? -shift : shift;
+  return grain;
+}
+
+}  // namespace quern::internal

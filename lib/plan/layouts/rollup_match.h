@@ -1,0 +1,43 @@
+// Whether a rollup gives the very answer that the events would, and how to read it for that.
+#pragma once
+
+#include <variant>
+
+#include "plan/layouts/question.h"
+
+namespace quern::internal {
+
+// The first reason that was found why a rollup cannot answer. Columns are the table's.
+struct MissingKey {
+  ExprPtr column;
+};
+struct MissingState {
+  State state;
+};
+struct CoarseTime {
+  ExprPtr needed;  // It changes within the rollup's buckets.
+};
+struct MissingEvents {
+  ExprPtr where;  // The rollup has only these, and the question may ask about others.
+};
+struct NeedsEvents {};
+using Obstacle = std::variant<MissingKey, MissingState, CoarseTime, MissingEvents, NeedsEvents>;
+
+struct RollupMatch {
+  const Rollup* rollup;
+  std::optional<Obstacle> obstacle;
+  // If there is no obstacle: what to compute from the rollup's rows, which is exact for any whole
+  // buckets within `spans`.
+  Reading reading;
+  TimeSpans spans;
+};
+
+RollupMatch MatchRollup(const Question& question, const Rollup& rollup);
+
+// The same for the question's conditions alone, over whichever events the rollup has.
+RollupMatch MatchConditions(const Question& question, const Rollup& rollup);
+
+// The buckets that decide the value of `expr`, if it is a function of the time column alone.
+std::optional<TimeGrain> GrainOf(const Expr& expr, ColumnId time);
+
+}  // namespace quern::internal

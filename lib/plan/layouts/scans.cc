@@ -1,0 +1,172 @@
+#include "plan/layouts/scans.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "plan/layouts/choice.h"
+#include "plan/traverse.h"
+
+namespace quern::internal {
+namespace {
+
+StoredColumn RollupColumn(const Rollup& rollup, ColumnId id) {
+  const auto key = std::ranges::find(rollup.keys, id, &Rollup::Key::id);
+  const Type type =
+      key != rollup.keys.end()
+          ? key->expr->type
+          : std::ranges::find(rollup.states, id, &Rollup::StoredState::id)->state.type();
+  return {id, type, Datum::Null(type)};
+}
+
+std::string RollupColumnName(const Table& table, const Rollup& rollup, ColumnId id) {
+  for (const Rollup::Output& output : rollup.outputs) {
+    if (output.expr->is_column() && output.expr->column == id) return output.name;
+  }
+  const auto key = std::ranges::find(rollup.keys, id, &Rollup::Key::id);
+  if (key != rollup.keys.end()) return SqlOf(*key->expr, table);
+  return SqlOf(std::ranges::find(rollup.states, id, &Rollup::StoredState::id)->state, table);
+}
+
+}  // namespace
+
+PlanPtr ScanPlanner::Rows(LayoutPart part, std::vector<ColumnId> ids) {
+  ScanNode scan = {.ids = std::move(ids)};
+  scan.spec.outputs = std::move(part.reading.keys);
+  return Scan(std::move(part), std::move(scan));
+}
+
+PlanPtr ScanPlanner::Groups(std::vector<LayoutPart> parts, const std::vector<ColumnId>& ids) {
+  if (parts.size() == 1) return GroupsOfOne(std::move(parts[0]), ids);
+
+  const auto copy_ids = [&] {
+    std::vector<ColumnId> copies;
+    copies.reserve(ids.size());
+    for (const ColumnId id : ids) {
+      copies.push_back(columns_.Add(options_.explains ? columns_[id].name : "", columns_[id].type));
+    }
+    return copies;
+  };
+  UnionNode all = {.ids = copy_ids()};
+  AggregateNode merge;
+  const Reading& shape = parts[0].reading;
+  for (size_t i = 0; i < ids.size(); ++i) {
+    ExprPtr partial = columns_.Reference(all.ids[i]);
+    if (i < shape.keys.size()) {
+      merge.keys.push_back({ids[i], std::move(partial)});
+    } else {
+      const State& state = shape.states[i - shape.keys.size()];
+      merge.states.push_back({ids[i], MergeOf(state, std::move(partial))});
+    }
+  }
+  std::vector<PlanPtr> inputs;
+  for (LayoutPart& part : parts) {
+    inputs.push_back(GroupsOfOne(std::move(part), all.from.emplace_back(copy_ids())));
+  }
+  return MakePlan(std::move(merge),
+                  std::make_unique<Plan>(Plan{std::move(all), std::move(inputs)}));
+}
+
+PlanPtr ScanPlanner::GroupsOfOne(LayoutPart part, const std::vector<ColumnId>& ids) {
+  ScanNode scan;
+  std::vector<ExprPtr>& outputs = scan.spec.outputs;
+  // The scan computes what it can, because it does so on codes.
+  const auto scanned = [&](const ExprPtr& expr) {
+    if (expr->is_constant()) return expr;
+    const auto same = std::ranges::find_if(outputs, [&](const ExprPtr& output) {
+      return expr->deterministic && SameExpr(output, expr);
+    });
+    if (same != outputs.end()) return MakeColumn(scan.ids[same - outputs.begin()], expr->type);
+    outputs.push_back(expr);
+    scan.ids.push_back(columns_.Add(options_.explains ? Sql(*expr, part.rollup) : "", expr->type));
+    return MakeColumn(scan.ids.back(), expr->type);
+  };
+  // What can fail is left to the aggregate, which computes it only for the rows that pass FILTER.
+  const auto scanned_if_safe = [&](const ExprPtr& expr) {
+    return Rewrite(expr,
+                   [&](const ExprPtr& each) { return each->can_fail ? nullptr : scanned(each); });
+  };
+
+  AggregateNode aggregate;
+  auto id = ids.begin();
+  for (const ExprPtr& key : part.reading.keys) aggregate.keys.push_back({*id++, scanned(key)});
+  scan.spec.key_count = outputs.size();
+  aggregate.states.reserve(part.reading.states.size());
+  for (State& state : part.reading.states) {
+    const ExprPtr filter = std::exchange(state.filter, nullptr);
+    state = filter == nullptr ? RewriteState(std::move(state), scanned)
+                              : RewriteState(std::move(state), scanned_if_safe);
+    if (filter != nullptr) state.filter = scanned(filter);
+    aggregate.states.push_back({*id++, std::move(state)});
+  }
+  return MakePlan(std::move(aggregate), Scan(std::move(part), std::move(scan)));
+}
+
+PlanPtr ScanPlanner::Scan(LayoutPart part, ScanNode scan) {
+  scan.explain = [text = options_.explains ? Describe(part) : ""] { return text; };
+  ScanSpec& spec = scan.spec;
+  const Layout& layout = part.rollup != nullptr ? part.rollup->layout : table_.events;
+  if (part.with_segments && !part.spans.empty()) {
+    spec.segments = layout.segments;
+    scan.rows = EstimateRows(layout, {part.spans.front().from, part.spans.back().to});
+  }
+  if (const auto& time = part.rollup != nullptr ? part.rollup->time : table_.time) {
+    spec.time_column = time->id;
+  }
+  spec.conditions = std::move(part.reading.conditions);
+  spec.use_indexes = options_.use_indexes;
+  AddStoredColumns(part, spec);
+  if (part.with_tail) scan.rows += static_cast<double>(table_.tail.rows());
+  spec.spans = std::move(part.spans);
+  return MakePlan(std::move(scan));
+}
+
+void ScanPlanner::AddStoredColumns(const LayoutPart& part, ScanSpec& spec) const {
+  std::vector<ColumnId> used;
+  used.reserve(spec.conditions.size() + spec.outputs.size() + 1);
+  const auto use = [&](ColumnId id) {
+    if (id != kRowIdColumn) used.push_back(id);
+  };
+  if (spec.time_column) use(*spec.time_column);
+  for (const ExprPtr& condition : spec.conditions) ForEachColumn(*condition, use);
+  for (const ExprPtr& output : spec.outputs) ForEachColumn(*output, use);
+  std::ranges::sort(used);
+  used.erase(std::unique(used.begin(), used.end()), used.end());
+
+  spec.columns.reserve(used.size());
+  for (const ColumnId id : used) {
+    spec.columns.push_back(part.rollup != nullptr
+                               ? RollupColumn(*part.rollup, id)
+                               : table_.columns[ColumnPosition(table_, id)].stored);
+  }
+  if (!part.with_tail) return;
+  spec.tail = table_.tail.Batches();
+  for (Batch& batch : spec.tail) {
+    std::vector<Vector> kept;
+    kept.reserve(used.size());
+    for (const ColumnId id : used) {
+      kept.push_back(std::move(batch.columns[ColumnPosition(table_, id)]));
+    }
+    batch.columns = std::move(kept);
+  }
+}
+
+std::string ScanPlanner::Describe(const LayoutPart& part) const {
+  std::string text = part.rollup != nullptr ? Concat("rollup ", part.rollup->name)
+                     : !part.with_segments  ? Concat("tail of ", table_.name)
+                                            : Concat(part.with_tail ? "events and tail" : "events",
+                                                    " of ", table_.name);
+  if (table_.time || part.spans.empty()) text += Concat(", ", SpansText(part.spans));
+  std::vector<std::string> conditions;
+  for (const ExprPtr& condition : part.reading.conditions) {
+    const std::string sql = Sql(*condition, part.rollup);
+    conditions.push_back(condition->Calls("or") ? Concat("(", sql, ")") : sql);
+  }
+  return conditions.empty() ? text : Concat(text, ", where ", Join(conditions, " AND "));
+}
+
+std::string ScanPlanner::Sql(const Expr& expr, const Rollup* rollup) const {
+  if (rollup == nullptr) return SqlOf(expr, table_);
+  return ToSql(expr, [&](ColumnId id) { return RollupColumnName(table_, *rollup, id); });
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,42 @@
+// Plans that read layouts.
+#pragma once
+
+#include "plan/layouts/question.h"
+
+namespace quern::internal {
+
+// Rows of one layout, of the tail, or of both the events and the tail.
+struct LayoutPart {
+  const Rollup* rollup = nullptr;  // Null for the events.
+  bool with_segments = true;
+  bool with_tail = false;
+  TimeSpans spans;
+  Reading reading;
+};
+
+class ScanPlanner {
+ public:
+  ScanPlanner(const Table& table, PlanColumns& columns, const PlanOptions& options)
+      : table_(table), columns_(columns), options_(options) {}
+
+  // The keys of each row, as the columns `ids`.
+  PlanPtr Rows(LayoutPart part, std::vector<ColumnId> ids);
+
+  // Groups the rows of all parts, whose keys and states correspond. The result has the keys and
+  // then the states, as the columns `ids`. If there are several parts, no state is DISTINCT.
+  PlanPtr Groups(std::vector<LayoutPart> parts, const std::vector<ColumnId>& ids);
+
+ private:
+  PlanPtr GroupsOfOne(LayoutPart part, const std::vector<ColumnId>& ids);
+  // Finishes a scan that has its outputs.
+  PlanPtr Scan(LayoutPart part, ScanNode scan);
+  void AddStoredColumns(const LayoutPart& part, ScanSpec& spec) const;
+  std::string Describe(const LayoutPart& part) const;
+  std::string Sql(const Expr& expr, const Rollup* rollup) const;
+
+  const Table& table_;
+  PlanColumns& columns_;
+  const PlanOptions& options_;
+};
+
+}  // namespace quern::internal

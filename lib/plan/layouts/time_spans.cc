@@ -1,0 +1,243 @@
+#include "plan/layouts/time_spans.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/calendar.h"
+#include "base/error.h"
+#include "function/evaluate.h"
+
+namespace quern::internal {
+namespace {
+
+constexpr size_t kSpansShown = 4;
+
+int64_t CeilToDays(int64_t time) { return -DayOf(-time); }
+
+int64_t MicrosOf(const Datum& time) {
+  return time.as<int64_t>() * (time.type() == TypeId::kDate ? kMicrosPerDay : 1);
+}
+
+TimeSpans SortedSpans(std::vector<TimeSpan> spans) {
+  std::ranges::sort(spans, {}, &TimeSpan::from);
+  TimeSpans sorted;
+  for (const TimeSpan span : spans) Extend(sorted, span);
+  return sorted;
+}
+
+TimeSpans OtherTimes(const TimeSpans& spans) {
+  TimeSpans others;
+  int64_t from = kStartOfTime;
+  for (const TimeSpan span : spans) {
+    Extend(others, {from, span.from});
+    from = span.to;
+  }
+  Extend(others, {from, kEndOfTime});
+  return others;
+}
+
+bool WidensDate(const Expr& expr) {
+  return expr.Calls("cast") && expr.type == TypeId::kTimestamp &&
+         expr.args[0]->type == TypeId::kDate;
+}
+
+bool RisesWithTime(const Expr& expr, ColumnId time) {
+  if (!expr.is_call()) return expr.is_column() && expr.column == time;
+  if (!expr.function->monotone && !expr.function->is_bucket && !WidensDate(expr)) return false;
+  const ExprPtr* argument = VaryingArgument(expr);
+  return argument != nullptr && RisesWithTime(**argument, time);
+}
+
+// The first time at which `rising`, if it only puts the time column in buckets, is `least` or more.
+std::optional<int64_t> InvertBuckets(const Expr& rising, int64_t least) {
+  if (rising.is_column()) {
+    return rising.type == TypeId::kDate ? CeilToDays(least) * kMicrosPerDay : least;
+  }
+  if (WidensDate(rising)) return InvertBuckets(*rising.args[0], least);
+  if (!rising.function->is_bucket) return std::nullopt;
+  return InvertBuckets(**VaryingArgument(rising), rising.function->grain->Ceil(least));
+}
+
+// The first time at which `rising` has reached `value`, or has passed it, by bisection.
+int64_t BisectTime(const ExprPtr& rising, const Datum& value, bool past) {
+  const Expr* column = rising.get();
+  while (!column->is_column()) column = VaryingArgument(*column)->get();
+  const int64_t unit = column->type == TypeId::kDate ? kMicrosPerDay : 1;
+  const bool has_grain = VaryingArgument(*rising)->get() == column && rising->function->grain;
+  const ExprPtr of_batch = RenumberColumns(rising, [](ColumnId) -> ColumnId { return 0; });
+
+  const int64_t first = -(kDayLimit - 1) * (kMicrosPerDay / unit);
+  const int64_t end = kDayLimit * (kMicrosPerDay / unit);
+  int64_t low = first;
+  int64_t high = end;
+  while (low < high) {
+    const int64_t probe = std::midpoint(low, high);
+    const Batch batch = {{Vector::Constant(Datum::Of(column->type, probe), 1)}, 1};
+    const int order = Evaluate(*of_batch, batch, Context{}).Get(0).CompareTo(value);
+    const bool reached = past ? order > 0 : order >= 0;
+    if (has_grain && unit == 1) {  // All of the probe's bucket gives the same.
+      const TimeGrain& grain = *rising->function->grain;
+      reached ? high = grain.Floor(probe) : low = grain.Next(probe);
+    } else {
+      reached ? high = probe : low = probe + 1;
+    }
+  }
+  return high <= first ? kStartOfTime : low >= end ? kEndOfTime : low * unit;
+}
+
+// The times at which `rising` equals `value`. If there are none, it is where they would be.
+std::optional<TimeSpan> TimesAt(const ExprPtr& rising, const Expr& value) {
+  if (!value.is_constant() || value.constant.is_null()) return std::nullopt;
+  if (IsTime(value.type)) {
+    const int64_t time = MicrosOf(value.constant);
+    if (const auto from = InvertBuckets(*rising, time)) {
+      return TimeSpan{*from, *InvertBuckets(*rising, time + 1)};
+    }
+  }
+  if (rising->is_column()) return std::nullopt;
+  try {
+    return TimeSpan{BisectTime(rising, value.constant, false),
+                    BisectTime(rising, value.constant, true)};
+  } catch (const Error&) {
+    return std::nullopt;  // It overflows at times that no event need have.
+  }
+}
+
+std::optional<TimeSpans> ComparedSpans(const Expr& call) {
+  const std::string_view name = call.function->name;
+  const bool equal = name == "=" || name == "in";
+  const bool unequal = name == "<>" || name == "is_distinct";
+  if (!equal && !unequal && name != "<" && name != "<=" && name != ">" && name != ">=") {
+    return std::nullopt;
+  }
+  TimeSpans spans;
+  for (const ExprPtr& value : std::span(call.args).subspan(1)) {
+    std::optional<TimeSpan> span = TimesAt(call.args[0], *value);
+    if (!span) return std::nullopt;
+    if (name.front() == '<' && !unequal) span = {kStartOfTime, name == "<" ? span->from : span->to};
+    if (name.front() == '>') span = {name == ">" ? span->to : span->from, kEndOfTime};
+    if (!span->empty()) spans.push_back(*span);
+  }
+  if (spans.size() > 1) spans = SortedSpans(std::move(spans));
+  return unequal ? OtherTimes(spans) : spans;
+}
+
+// With `or_more`, the result may also have times at which the condition is not true.
+std::optional<TimeSpans> ConditionSpans(const Expr& condition, ColumnId time, bool or_more) {
+  if (!condition.is_call() || condition.args.empty()) return std::nullopt;
+  if (condition.Calls("and")) {
+    std::optional<TimeSpans> all;
+    for (const ExprPtr& part : condition.args) {
+      const auto spans = ConditionSpans(*part, time, or_more);
+      if (!spans && !or_more) return std::nullopt;
+      if (spans) all = all ? Intersect(*all, *spans) : spans;
+    }
+    return all;
+  }
+  if (condition.Calls("or")) {
+    std::vector<TimeSpan> any;
+    for (const ExprPtr& part : condition.args) {
+      const auto spans = ConditionSpans(*part, time, or_more);
+      if (!spans) return std::nullopt;
+      any.insert(any.end(), spans->begin(), spans->end());
+    }
+    return SortedSpans(std::move(any));
+  }
+  if (condition.Calls("not")) {
+    const auto spans = ConditionSpans(*condition.args[0], time, false);
+    return spans ? std::optional(OtherTimes(*spans)) : std::nullopt;
+  }
+  if (!RisesWithTime(*condition.args[0], time)) return std::nullopt;
+  return condition.Calls("is_null") ? TimeSpans{} : ComparedSpans(condition);
+}
+
+}  // namespace
+
+TimeSpans Intersect(const TimeSpans& a, const TimeSpans& b) {
+  TimeSpans both;
+  for (size_t i = 0, j = 0; i < a.size() && j < b.size(); a[i].to < b[j].to ? ++i : ++j) {
+    Extend(both, {std::max(a[i].from, b[j].from), std::min(a[i].to, b[j].to)});
+  }
+  return both;
+}
+
+void Clip(TimeSpans& spans, TimeSpan span) {
+  for (TimeSpan& each : spans) each = {std::max(each.from, span.from), std::min(each.to, span.to)};
+  std::erase_if(spans, [](TimeSpan each) { return each.empty(); });
+}
+
+void Extend(TimeSpans& spans, TimeSpan span) {
+  if (span.empty()) return;
+  if (spans.empty() || spans.back().to < span.from) return spans.push_back(span);
+  spans.back().to = std::max(spans.back().to, span.to);
+}
+
+const ExprPtr* VaryingArgument(const Expr& call) {
+  const ExprPtr* varying = nullptr;
+  for (const ExprPtr& argument : call.args) {
+    if (argument->is_constant()) continue;
+    if (varying != nullptr) return nullptr;
+    varying = &argument;
+  }
+  return varying;
+}
+
+std::optional<TimeSpans> SpansOf(const ExprPtr& condition, ColumnId time) {
+  return ConditionSpans(*condition, time, false);
+}
+
+TimeSpans TakeSpans(std::vector<ExprPtr>& conditions, std::optional<ColumnId> time) {
+  TimeSpans spans = {TimeSpan{}};
+  const auto narrow = [&](const TimeSpans& to) {
+    to.size() == 1 ? Clip(spans, to[0]) : void(spans = Intersect(spans, to));
+  };
+  std::erase_if(conditions, [&](const ExprPtr& condition) {
+    if (condition->is_constant()) {
+      if (condition->constant != Datum::Boolean(true)) spans.clear();
+      return true;
+    }
+    if (!time) return false;
+    if (const auto exact = SpansOf(condition, *time)) {
+      narrow(*exact);
+      return true;
+    }
+    if (!condition->Calls("or")) return false;
+    if (const auto around = ConditionSpans(*condition, *time, true)) narrow(*around);
+    return false;
+  });
+  return spans;
+}
+
+ExprPtr MakeSpansCondition(const ExprPtr& time, const TimeSpans& spans) {
+  const auto compare = [&](std::string_view name, int64_t edge) {
+    const int64_t value = time->type == TypeId::kDate ? CeilToDays(edge) : edge;
+    return MakeCall(name, {time, MakeConstant(Datum::Of(time->type, value))});
+  };
+  std::vector<ExprPtr> any;
+  for (const TimeSpan span : spans) {
+    std::vector<ExprPtr> both;
+    if (span.from != kStartOfTime) both.push_back(compare(">=", span.from));
+    if (span.to != kEndOfTime) both.push_back(compare("<", span.to));
+    any.push_back(MakeConjunction(std::move(both)));
+  }
+  if (any.empty()) return MakeConstant(Datum::Boolean(false));
+  return any.size() == 1 ? any[0] : MakeCall("or", std::move(any));
+}
+
+std::string TimeText(int64_t time) { return Datum::Timestamp(time).ToString(); }
+
+std::string SpansText(const TimeSpans& spans) {
+  std::vector<std::string> parts;
+  for (const TimeSpan span : std::span(spans).first(std::min(spans.size(), kSpansShown))) {
+    if (span.from == kStartOfTime) {
+      parts.push_back(span.to == kEndOfTime ? "all time" : "before " + TimeText(span.to));
+    } else {
+      parts.push_back(Concat("from ", TimeText(span.from),
+                             span.to == kEndOfTime ? "" : " to " + TimeText(span.to)));
+    }
+  }
+  if (spans.size() > kSpansShown) parts.push_back(Concat(spans.size() - kSpansShown, " more"));
+  return spans.empty() ? "no time" : Join(parts, " and ");
+}
+
+}  // namespace quern::internal

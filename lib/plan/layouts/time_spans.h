@@ -1,0 +1,38 @@
+// Sets of times, and the conditions on a time column that stand for them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "function/expr.h"
+
+namespace quern::internal {
+
+// In order, apart and not empty.
+using TimeSpans = std::vector<TimeSpan>;
+
+TimeSpans Intersect(const TimeSpans& a, const TimeSpans& b);
+// Drops the times that are not in `span`.
+void Clip(TimeSpans& spans, TimeSpan span);
+// Adds a span that starts no earlier than the last one does.
+void Extend(TimeSpans& spans, TimeSpan span);
+
+// The argument of a call that is not constant, if it has just one.
+const ExprPtr* VaryingArgument(const Expr& call);
+
+// Exactly the times at which `condition` is true, if it compares nothing but the column `time`, or
+// monotone functions of it, with constants.
+std::optional<TimeSpans> SpansOf(const ExprPtr& condition, ColumnId time);
+
+// The times at which all of `conditions` can be true. Removes those that say no more than that.
+TimeSpans TakeSpans(std::vector<ExprPtr>& conditions, std::optional<ColumnId> time);
+
+// That `time`, a TIMESTAMP or DATE, is in one of the spans. Null if every time is.
+ExprPtr MakeSpansCondition(const ExprPtr& time, const TimeSpans& spans);
+
+std::string TimeText(int64_t time);
+// Such as "all time", "from 2026-01-01 00:00:00" or "before 2026-01-01 00:00:00".
+std::string SpansText(const TimeSpans& spans);
+
+}  // namespace quern::internal

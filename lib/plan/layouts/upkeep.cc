@@ -1,0 +1,95 @@
+// What writers ask of the planner, to fill rollups and to delete from them.
+#include <algorithm>
+
+#include "plan/choose_layouts.h"
+#include "plan/layouts/refusal.h"
+
+namespace quern::internal {
+namespace {
+
+Table WithoutRollup(Table table, const Rollup& rollup) {
+  std::erase_if(table.rollups, [&](const Rollup& each) { return each.id == rollup.id; });
+  return table;
+}
+
+Reading DefinitionOf(const Rollup& rollup) {
+  Reading reading = {.conditions = Conjuncts(rollup.where)};
+  for (const Rollup::Key& key : rollup.keys) reading.keys.push_back(key.expr);
+  for (const Rollup::StoredState& stored : rollup.states) reading.states.push_back(stored.state);
+  return reading;
+}
+
+}  // namespace
+
+int64_t AnswerableFrom(const Table& table, const Rollup& wanted) {
+  const Table sources = WithoutRollup(table, wanted);
+  const TimeSpans gaps = Choose(MakeQuestion(sources, DefinitionOf(wanted), true), {}).gaps;
+  const int64_t from = gaps.empty() ? EarliestBound(sources) : gaps.back().to;
+  return wanted.time ? wanted.time->grain.Ceil(from) : from;
+}
+
+Query FillQuery(const Table& table, const Rollup& wanted, TimeSpan span) {
+  auto sources = std::make_shared<Table>(WithoutRollup(table, wanted));
+  sources->tail = {};
+
+  Query query;
+  TableNode events = {.table = sources};
+  for (const TableColumn& column : table.columns) {
+    events.columns.push_back(
+        {query.columns.Add(column.name, column.stored.type), column.stored.id});
+  }
+  const auto in_plan = [&](const ExprPtr& expr) {
+    return RenumberColumns(
+        expr, [&](ColumnId id) { return events.columns[ColumnPosition(table, id)].id; });
+  };
+  const auto add_output = [&](std::string name, Type type) {
+    query.schema.push_back({name, type});
+    return query.outputs.emplace_back(query.columns.Add(std::move(name), type));
+  };
+
+  Reading definition = DefinitionOf(wanted);
+  if (table.time) {
+    for (const ExprPtr& edge : Conjuncts(MakeSpansCondition(TimeColumnOf(table), {span}))) {
+      definition.conditions.push_back(edge);
+    }
+  }
+  for (const ExprPtr& each : definition.conditions) events.conditions.push_back(in_plan(each));
+  AggregateNode aggregate;
+  for (const ExprPtr& key : definition.keys) {
+    aggregate.keys.push_back({add_output(SqlOf(*key, table), key->type), in_plan(key)});
+  }
+  for (const State& state : definition.states) {
+    aggregate.states.push_back(
+        {add_output(SqlOf(state, table), state.type()), RewriteState(state, in_plan)});
+  }
+  query.root = MakePlan(std::move(aggregate), MakePlan(std::move(events)));
+  return query;
+}
+
+ExprPtr ConditionOnKeys(const Table& table, const Rollup& rollup, const ExprPtr& condition,
+                        TimeSpan span) {
+  Question question = MakeQuestion(table, {.conditions = Conjuncts(condition)}, true);
+  Clip(question.spans, {std::max(span.from, rollup.layout.complete_from), span.to});
+  if (question.spans.empty()) return MakeConstant(Datum::Boolean(false));
+
+  RollupMatch match = MatchConditions(question, rollup);
+  if (match.obstacle) RefuseChange(question, match, span);
+  if (!rollup.time) return MakeConjunction(std::move(match.reading.conditions));
+
+  const TimeGrain& grain = rollup.time->grain;
+  for (const TimeSpan each : question.spans) {
+    TimeSpans whole = match.spans;
+    Clip(whole, {grain.Ceil(each.from), grain.Floor(each.to)});
+    if (whole == TimeSpans{each}) continue;
+    RefuseChange(question, match,
+                 whole.empty()               ? each
+                 : whole[0].from > each.from ? TimeSpan{each.from, whole[0].from}
+                                             : TimeSpan{whole[0].to, each.to});
+  }
+  for (const ExprPtr& edge : Conjuncts(MakeSpansCondition(TimeKeyOf(rollup), question.spans))) {
+    match.reading.conditions.push_back(edge);
+  }
+  return MakeConjunction(std::move(match.reading.conditions));
+}
+
+}  // namespace quern::internal
