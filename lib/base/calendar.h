@@ -10,6 +10,7 @@ namespace quern::internal {
 
 // Dates and timestamps lie less than this many days, about 273,000 years, from 1970.
 inline constexpr int64_t kDayLimit = 100'000'000;
+inline constexpr int64_t kFirstTimestamp = (1 - kDayLimit) * kMicrosPerDay;
 
 constexpr bool IsValidDate(int64_t days) { return days > -kDayLimit && days < kDayLimit; }
 constexpr int64_t DayOf(int64_t micros) { return FloorDiv(micros, kMicrosPerDay); }

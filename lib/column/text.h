@@ -52,6 +52,8 @@ bool ParseBlob(std::string_view text, std::string& out);
 
 bool IsValidUtf8(std::string_view text);
 
+constexpr bool IsDecimalDigit(char c) { return c >= '0' && c <= '9'; }
+
 // From 0 to 15, or -1.
 constexpr int HexDigitValue(char c) {
   if (c >= '0' && c <= '9') return c - '0';

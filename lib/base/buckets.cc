@@ -1,0 +1,105 @@
+#include "base/buckets.h"
+
+#include <algorithm>
+
+#include "base/calendar.h"
+
+namespace quern::internal {
+
+Buckets::Buckets(const TimeGrain& grain)
+    : grain_(grain),
+      zoned_(!grain.zone.empty()),
+      clock_(zoned_ ? Zone::Named(grain.zone) : Zone()) {
+  if (grain.months == 0) {
+    shift_ = FloorMod(grain.origin, grain.micros);
+  } else {
+    first_month_ = MonthNumber(ToCivil(DayOf(grain.origin)));
+    shift_ = grain.origin - FirstDayOfMonth(first_month_) * kMicrosPerDay;
+  }
+}
+
+int64_t Buckets::GridFloor(int64_t wall_time) const {
+  if (grain_.months == 0) return wall_time - FloorMod(wall_time - shift_, grain_.micros);
+  const int64_t month = MonthNumber(ToCivil(DayOf(wall_time - shift_)));
+  const int64_t start = month - FloorMod<int64_t>(month - first_month_, grain_.months);
+  return FirstDayOfMonth(start) * kMicrosPerDay + shift_;
+}
+
+int64_t Buckets::GridNext(int64_t wall_time) const {
+  const int64_t start = GridFloor(wall_time);
+  if (grain_.months == 0) return start + grain_.micros;
+  return AddMonths(DayOf(start - shift_), grain_.months) * kMicrosPerDay + shift_;
+}
+
+bool Buckets::GridHolds(const Buckets& coarser, int64_t ahead) const {
+  const TimeGrain& wide = coarser.grain_;
+  const int64_t apart = coarser.shift_ - ahead - shift_;
+  if (grain_.months == 0) {
+    return (wide.months == 0 ? wide.micros : kMicrosPerDay) % grain_.micros == 0 &&
+           apart % grain_.micros == 0;
+  }
+  return wide.months != 0 && wide.months % grain_.months == 0 && apart == 0 &&
+         (coarser.first_month_ - first_month_) % grain_.months == 0;
+}
+
+int64_t Buckets::FloorInZone(int64_t time) {
+  const bool edges_repeat = grain_.months == 0 && grain_.micros < kMicrosPerDay;
+  while (true) {
+    const auto [span, offset, offset_before] = clock_.PeriodAt(time);
+    const int64_t wall_time = GridFloor(time + offset);
+    const bool shown_before = wall_time - offset_before < span.from;
+    if (!shown_before) return std::max(wall_time - offset, span.from);
+    if (edges_repeat && wall_time - offset >= span.from) return wall_time - offset;
+    time = span.from - 1;
+  }
+}
+
+int64_t Buckets::Next(int64_t time) {
+  if (!zoned_) return GridNext(time);
+  do {
+    const ZonePeriod period = clock_.PeriodAt(time);
+    time = std::min(GridNext(time + period.offset) - period.offset, period.span.to);
+  } while (!IsEdge(time));
+  return time;
+}
+
+bool Buckets::HasEachEdge(Buckets& coarser, TimeSpan span) {
+  constexpr int kMostEdges = 1000;
+  int64_t edge = coarser.Next(span.from - 1);
+  for (int seen = 0; edge < span.to; edge = coarser.Next(edge)) {
+    if (++seen > kMostEdges || !IsEdge(edge)) return false;
+  }
+  return true;
+}
+
+bool Buckets::Refine(Buckets& coarser, TimeSpan span) {
+  if (grain_.zone == coarser.grain_.zone && GridHolds(coarser, 0)) return true;
+
+  // Zones have only yearly rules after their last planned change, and in 28 years those have
+  // fallen on every day that they can.
+  constexpr int64_t kLastPlannedChange = ToDays({2088, 1, 1}) * kMicrosPerDay;
+  constexpr int64_t kAllCalendars = kMicrosPerDay * 28 * 366;
+  constexpr int64_t kLimit = kDayLimit * kMicrosPerDay;
+  span = {std::clamp(span.from, -kLimit, kLimit), std::clamp(span.to, -kLimit, kLimit)};
+  const int64_t horizon = std::max(span.from, kLastPlannedChange) + kAllCalendars;
+
+  for (int64_t from = span.from; from < span.to;) {
+    const ZonePeriod mine = zoned_ ? clock_.PeriodAt(from) : ZonePeriod();
+    const ZonePeriod theirs = coarser.zoned_ ? coarser.clock_.PeriodAt(from) : ZonePeriod();
+    const int64_t to = std::min({mine.span.to, theirs.span.to, span.to});
+    if (GridHolds(coarser, theirs.offset - mine.offset)) {
+      // Only where a clock has just changed can an edge be off its grid, or missing from it.
+      if (!IsEdge(from) && coarser.IsEdge(from)) return false;
+      if (zoned_ && !HasEachEdge(coarser, {from, std::min(to, coarser.Next(from) + 1)})) {
+        return false;
+      }
+      if (from > horizon && span.to == kLimit) break;
+    } else if (!HasEachEdge(coarser, {from, to})) {
+      return false;
+    }
+    from = to;
+  }
+  return true;
+}
+
+}  // namespace quern::internal

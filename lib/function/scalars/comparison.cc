@@ -1,0 +1,288 @@
+// Comparisons and IN. A constant is converted to the type of what it is compared with, exactly, so
+// that a column stays bare and can be pruned by.
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+#include "base/calendar.h"
+#include "column/vector_builder.h"
+#include "function/call.h"
+#include "function/scalars/exact.h"
+#include "function/scalars/families.h"
+
+namespace quern::internal {
+namespace {
+
+struct ComparisonOperator {
+  std::string_view name;
+  std::string_view mirrored;
+  // It is this relation, of its operands in order or swapped.
+  simd::Relation relation;
+  bool swapped;
+};
+
+constexpr ComparisonOperator kComparisonOperators[] = {
+    {"=", "=", {.less = false, .negated = false}, false},
+    {"<>", "<>", {.less = false, .negated = true}, false},
+    {"<", ">", {.less = true, .negated = false}, false},
+    {">=", "<=", {.less = true, .negated = true}, false},
+    {">", "<", {.less = true, .negated = false}, true},
+    {"<=", ">=", {.less = true, .negated = true}, true},
+};
+
+// Where a constant falls among the physical values of a type: those in [first, past) equal it.
+// Either may be one more than the type's greatest.
+struct Bracket {
+  ExactRange range;
+  Int128 first;
+  Int128 past;
+
+  bool is_one_value() const { return past == first + 1; }
+};
+
+template <typename Predicate>
+Int128 FirstValueWhere(ExactRange range, Predicate holds) {
+  Int128 low = range.least;
+  for (Int128 high = range.most + 1; low < high;) {
+    const Int128 middle = (low & high) + ((low ^ high) >> 1);
+    holds(middle) ? high = middle : low = middle + 1;
+  }
+  return low;
+}
+
+Bracket BracketOfQuotient(ExactRange range, Int128 value, Int128 divisor) {
+  const Int128 floor = divisor == 1 ? value : FloorDiv(value, divisor);
+  const auto clamp = [range](Int128 v) { return std::clamp(v, range.least, range.most + 1); };
+  return {range, clamp(floor + (floor * divisor != value)), clamp(floor + 1)};
+}
+
+// Nothing unless `type` counts in steps and the constant, which is not NULL, measures the same.
+std::optional<Bracket> BracketOf(const Datum& constant, Type type) {
+  if (type == TypeId::kDate && constant.type() == TypeId::kTimestamp) {
+    return BracketOfQuotient({1 - kDayLimit, kDayLimit - 1}, constant.as<int64_t>(), kMicrosPerDay);
+  }
+  if (!IsExactNumber(type) || !IsNumber(constant.type())) return std::nullopt;
+  const ExactRange range = RangeOf(type);
+  if (IsFloat(constant.type())) {
+    const auto order = [&](Int128 value) {
+      return Compare(ExactToDouble(value, type.scale()), constant.as<double>());
+    };
+    return Bracket{range, FirstValueWhere(range, [&](Int128 v) { return order(v) >= 0; }),
+                   FirstValueWhere(range, [&](Int128 v) { return order(v) > 0; })};
+  }
+  const Int128 value = ExactValueOf(constant);
+  const int extra_places = constant.type().scale() - type.scale();
+  if (extra_places >= 0) return BracketOfQuotient(range, value, kPowersOfTen[extra_places]);
+  const Int128 too_large = kPowersOfTen[kMaxDecimalDigits + extra_places];
+  return BracketOfQuotient(
+      range, std::clamp(value, -too_large, too_large) * kPowersOfTen[-extra_places], 1);
+}
+
+// Reads a constant as whoever wrote it beside a value of `type` meant it.
+ExprPtr ReadConstantBeside(const ExprPtr& constant, Type type) {
+  if (type == TypeId::kReal && constant->type.id() == TypeId::kDecimal) {
+    return MakeCast(constant, type);
+  }
+  if (!IsTextConstant(*constant) || type == TypeId::kNull) return constant;
+  return MakeImplicitCast(constant, type == TypeId::kDate ? TypeId::kTimestamp : type);
+}
+
+// Gives all the values one physical type and scale.
+void MakeComparable(std::span<ExprPtr> values, std::string_view what) {
+  const Type first = values[0]->type;
+  const bool alike = std::ranges::all_of(values, [first](const ExprPtr& value) {
+    const Type type = value->type;
+    return type == first || (IsNumber(type) && IsNumber(first) && type.scale() == first.scale() &&
+                             PhysicalOf(type) == PhysicalOf(first));
+  });
+  if (!alike) Unify(values, what);
+}
+
+// Not a constant, since a NULL value still gives NULL.
+ExprPtr AlwaysUnlessNull(bool truth, const ExprPtr& value, ExactRange range) {
+  return MakeCall(truth ? ">=" : "<", {value, MakeConstant(ExactDatum(value->type, range.least))});
+}
+
+// Null if the comparison cannot be put as one with a constant of the value's type.
+ExprPtr CompareWithBracket(const ComparisonOperator& op, const ExprPtr& value, Bracket bracket) {
+  const auto compare = [&](std::string_view name, Int128 bound) {
+    return MakeCall(name, {value, MakeConstant(ExactDatum(value->type, bound))});
+  };
+  if (bracket.is_one_value()) return compare(op.name, bracket.first);
+  if (!op.relation.less) {
+    if (bracket.first != bracket.past) return nullptr;
+    return AlwaysUnlessNull(op.relation.negated, value, bracket.range);
+  }
+  const Int128 bound = op.swapped ? bracket.past : bracket.first;
+  const bool below = op.swapped == op.relation.negated;
+  if (bound > bracket.range.most) return AlwaysUnlessNull(below, value, bracket.range);
+  return compare(below ? "<" : ">=", bound);
+}
+
+Vector CompareVectors(const ComparisonOperator& op, std::span<const Vector> args, size_t rows,
+                      const Context& context) {
+  RowMapping mapping(TypeId::kBoolean, args, rows);
+  const Vector& left = mapping.args[op.swapped ? 1 : 0];
+  const Vector& right = mapping.args[op.swapped ? 0 : 1];
+  int64_t* out = mapping.result.mutable_values<int64_t>();
+  const simd::Relation relation = op.relation;
+  WithPhysical(left.type(), [&]<typename T>(T) {
+    if constexpr (std::is_same_v<T, int64_t>) {
+      ElementwiseFor(context).compare_integers(relation, OperandsOf<T>(left, right), out);
+    } else if constexpr (std::is_same_v<T, double>) {
+      ElementwiseFor(context).compare_floats(relation, OperandsOf<T>(left, right), out);
+    } else {
+      mapping.Fill([=](T a, T b) { return (relation.less ? a < b : a == b) != relation.negated; },
+                   Operand<T>(left), Operand<T>(right));
+    }
+  });
+  return std::move(mapping.result);
+}
+
+ExprPtr FitComparison(ScalarCall& call) {
+  const ComparisonOperator& op =
+      *std::ranges::find(kComparisonOperators, call.name, &ComparisonOperator::name);
+  ExprPtr& left = call.args[0];
+  ExprPtr& right = call.args[1];
+  if (left->is_constant() && (!right->is_constant() || (IsTextConstant(*left) && !IsTextConstant(*right)))) {
+    return MakeCall(op.mirrored, {right, left});
+  }
+  if (right->is_constant() && right->type != left->type && !right->constant.is_null()) {
+    right = ReadConstantBeside(right, left->type);
+    if (right->is_constant() && right->type != left->type) {
+      const std::optional<Bracket> bracket = BracketOf(right->constant, left->type);
+      if (ExprPtr exact = bracket ? CompareWithBracket(op, left, *bracket) : nullptr) return exact;
+    }
+  }
+  MakeComparable(call.args, "a comparison");
+  if (call.HasNullConstant()) return MakeNull(TypeId::kBoolean);
+  return call.Total(TypeId::kBoolean,
+                    [&op](std::span<const Vector> args, size_t rows, const Context& context) {
+                      return CompareVectors(op, args, rows, context);
+                    });
+}
+
+// The constant as a value of `type`: null if no value equals it, and unchanged if several may.
+ExprPtr EqualConstantOfType(const ExprPtr& given, Type type) {
+  if (given->type == type) return given;
+  if (given->constant.is_null()) return CommonType(given->type, type) ? MakeNull(type) : given;
+  ExprPtr constant = ReadConstantBeside(given, type);
+  if (!constant->is_constant() || constant->type == type) return constant;
+  const std::optional<Bracket> bracket = BracketOf(constant->constant, type);
+  if (bracket && bracket->is_one_value()) return MakeConstant(ExactDatum(type, bracket->first));
+  return bracket && bracket->first == bracket->past ? nullptr : constant;
+}
+
+Vector FindDistinct(std::span<const Vector> args, size_t rows, const Context&) {
+  Vector out = Vector::Flat(TypeId::kBoolean, rows);
+  for (size_t r = 0; r < rows; ++r) {
+    out.mutable_values<int64_t>()[r] = CompareRows(args[0], r, args[1], r) != 0;
+  }
+  return out;
+}
+
+ExprPtr FitIsDistinct(ScalarCall& call) {
+  if (call.args[0]->is_constant() && !call.args[1]->is_constant()) {
+    std::swap(call.args[0], call.args[1]);
+  }
+  if (IsNullConstant(*call.args[1])) return MakeCall("not", {MakeCall("is_null", {call.args[0]})});
+  if (call.args[1]->is_constant() && !IsTextConstant(*call.args[0])) {
+    call.args[1] = EqualConstantOfType(call.args[1], call.type(0));
+    if (call.args[1] == nullptr) return MakeConstant(Datum::Boolean(true));
+  }
+  MakeComparable(call.args, "IS DISTINCT FROM");
+  return call.Total(TypeId::kBoolean, FindDistinct);
+}
+
+Vector FindAmongVectors(std::span<const Vector> args, size_t rows, const Context&) {
+  Vector out = Vector::Flat(TypeId::kBoolean, rows);
+  for (size_t r = 0; r < rows; ++r) {
+    bool found = false;
+    bool unknown = args[0].IsNull(r);
+    for (size_t i = 1; i < args.size() && !found && !args[0].IsNull(r); ++i) {
+      unknown |= args[i].IsNull(r);
+      found = CompareRows(args[0], r, args[i], r) == 0;
+    }
+    out.mutable_values<int64_t>()[r] = found;
+    if (unknown && !found) out.SetNull(r);
+  }
+  return out;
+}
+
+// Doubles are looked up by their bits, and wide numbers by their bytes.
+int64_t MemberKey(int64_t value) { return value; }
+int64_t MemberKey(double value) { return OrderedBits(value + 0.0); }
+std::string_view MemberKey(std::string_view value) { return value; }
+std::string_view MemberKey(const Int128& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof(value)};
+}
+
+struct MemberHash {
+  size_t operator()(auto key) const { return Hash(key); }
+};
+
+template <typename T>
+Kernel MembershipKernel(Type type, std::span<const ExprPtr> candidates) {
+  using Key = decltype(MemberKey(T{}));
+  struct Members {
+    Vector values;
+    absl::flat_hash_set<Key, MemberHash, std::equal_to<>> keys;
+    std::optional<bool> if_absent = false;
+  };
+  auto members = std::make_shared<Members>();
+  VectorBuilder values(type);
+  for (const ExprPtr& candidate : candidates) {
+    if (candidate->constant.is_null()) {
+      members->if_absent.reset();
+    } else {
+      values.Add(candidate->constant.as<T>());
+    }
+  }
+  members->values = values.Finish();
+  members->keys.reserve(candidates.size());
+  for (const T& value : std::span(members->values.template values<T>(), members->values.size())) {
+    members->keys.insert(MemberKey(value));
+  }
+  return RowKernel(TypeId::kBoolean, [members](T value) {
+    return members->keys.contains(MemberKey(value)) ? std::optional(true) : members->if_absent;
+  });
+}
+
+ExprPtr FitIn(ScalarCall& call) {
+  const ExprPtr value = call.args[0];
+  const ExprPtr first_candidate = call.args[1];
+  if (!IsTextConstant(*value)) {
+    for (ExprPtr& candidate : std::span(call.args).subspan(1)) {
+      if (candidate->is_constant()) candidate = EqualConstantOfType(candidate, value->type);
+    }
+    std::erase(call.args, nullptr);
+  }
+  if (call.args.size() == 1) return MakeCall("=", {value, first_candidate});
+  if (call.args.size() == 2) return MakeCall("=", std::move(call.args));
+  MakeComparable(call.args, "IN");
+
+  const auto candidates = std::span<const ExprPtr>(call.args).subspan(1);
+  if (!std::ranges::all_of(candidates, &Expr::is_constant)) {
+    return call.Total(TypeId::kBoolean, FindAmongVectors);
+  }
+  Kernel kernel = WithPhysical(
+      call.type(0), [&]<typename T>(T) { return MembershipKernel<T>(call.type(0), candidates); });
+  return call.Finish(TypeId::kBoolean,
+                     {.kernel = std::move(kernel), .can_fail = false, .sole_arg = 0});
+}
+
+}  // namespace
+
+Scalars ComparisonScalars() {
+  using namespace sql_types;
+  Scalars scalars = {
+      Scalar("is_distinct", {kAny, kAny}, FitIsDistinct),
+      Scalar("in", {kAny, kAny, kAny}, FitIn).Variadic(),
+  };
+  for (const ComparisonOperator& op : kComparisonOperators) {
+    scalars.push_back(Scalar(op.name, {kAny, kAny}, FitComparison));
+  }
+  return scalars;
+}
+
+}  // namespace quern::internal

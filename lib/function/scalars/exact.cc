@@ -1,0 +1,40 @@
+#include "function/scalars/exact.h"
+
+#include "column/text.h"
+#include "simd/kernels.h"
+
+namespace quern::internal {
+
+double ExactToDouble(Int128 value, int scale) {
+  // Dividing two doubles that are exact rounds only once.
+  constexpr Int128 kExactInDouble = Int128{1} << 53;
+  constexpr int kExactPowerOfTen = 18;
+  if (value <= kExactInDouble && value >= -kExactInDouble && scale <= kExactPowerOfTen) {
+    return static_cast<double>(static_cast<int64_t>(value)) /
+           static_cast<double>(static_cast<int64_t>(kPowersOfTen[scale]));
+  }
+  if (scale == 0) return static_cast<double>(value);
+  std::string text;
+  AppendText(Type::Decimal(kMaxDecimalDigits, scale), value, text);
+  return ParseDouble(text).value_or(0);
+}
+
+Vector WidenExact(const Vector& values) {
+  if (PhysicalOf(values.type()) == Physical::kWide) return values;
+  const Type wide = Type::Decimal(kMaxDecimalDigits, values.type().scale());
+  const size_t count = values.is_constant() ? 1 : values.size();
+  Vector out = MapRows(wide, {&values, 1}, count, [](int64_t value) { return Int128{value}; });
+  return values.is_constant() ? out.Repeat(0, values.size()) : out;
+}
+
+Vector NarrowExact(const Vector& wide, Type type) {
+  if (PhysicalOf(type) == Physical::kWide) return wide.As(type);
+  return MapRows(type, {&wide, 1}, wide.size(),
+                 [](Int128 value) { return static_cast<int64_t>(value); });
+}
+
+const simd::Elementwise& ElementwiseFor(const Context& context) {
+  return *simd::KernelsFor(context.instruction_set).elementwise;
+}
+
+}  // namespace quern::internal

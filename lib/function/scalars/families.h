@@ -1,0 +1,18 @@
+// The lists of scalar functions that the registry is made of, one for each file here.
+#pragma once
+
+#include "function/scalars/registry.h"
+
+namespace quern::internal {
+
+Scalars ArithmeticScalars();
+Scalars BucketScalars();
+Scalars ComparisonScalars();
+Scalars LikeScalars();
+Scalars LogicScalars();
+Scalars MathScalars();
+Scalars StringScalars();
+Scalars TimePartScalars();
+Scalars TimeScalars();
+
+}  // namespace quern::internal

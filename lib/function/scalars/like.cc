@@ -1,0 +1,135 @@
+// LIKE and ILIKE.
+#include "function/call.h"
+#include "function/scalars/families.h"
+#include "function/scalars/utf8.h"
+
+namespace quern::internal {
+namespace {
+
+// The pieces between the % signs each match a fixed number of characters, so it is enough to take
+// the first place where each fits, without going back.
+class LikePattern {
+ public:
+  LikePattern(std::string_view pattern, std::string_view escape, bool ignore_case)
+      : ignore_case_(ignore_case) {
+    if (CountCharacters(escape) > 1) {
+      Fail(ErrorCode::kData, "the ESCAPE of LIKE must be one character, not ", Quoted(escape));
+    }
+    pieces_.emplace_back();
+    while (!pattern.empty()) {
+      std::string_view character = TakeCharacter(pattern);
+      if (character == escape) {
+        if (pattern.empty()) {
+          Fail(ErrorCode::kData, "a LIKE pattern ends in its escape character; write that twice");
+        }
+        character = TakeCharacter(pattern);
+      } else if (character == "%") {
+        pieces_.emplace_back();
+        continue;
+      } else if (character == "_") {
+        pieces_.back().has_wildcards = true;
+        character = {&kAnyCharacter, 1};
+      }
+      std::string& text = pieces_.back().text;
+      if (ignore_case && character[0] != kAnyCharacter) {
+        AppendLowerCase(character, text);
+      } else {
+        text += character;
+      }
+    }
+  }
+
+  bool Matches(std::string_view text) const {
+    if (!ignore_case_) return MatchesAsIs(text);
+    std::string lower;
+    AppendLowerCase(text, lower);
+    return MatchesAsIs(lower);
+  }
+
+ private:
+  static constexpr char kAnyCharacter = '\xFF';  // Never in UTF-8.
+
+  struct Piece {
+    // These three remove what they match, and what they pass over.
+    bool TakePrefix(std::string_view& rest) const {
+      if (!has_wildcards) {
+        if (!rest.starts_with(text)) return false;
+        rest.remove_prefix(text.size());
+        return true;
+      }
+      size_t at = 0;
+      for (const char c : text) {
+        if (at == rest.size() || (c != kAnyCharacter && c != rest[at])) return false;
+        at = c == kAnyCharacter ? SkipCharacters(rest, at, 1) : at + 1;
+      }
+      rest.remove_prefix(at);
+      return true;
+    }
+
+    bool TakeFirst(std::string_view& rest) const {
+      if (!has_wildcards) {
+        const size_t at = rest.find(text);
+        if (at == std::string_view::npos) return false;
+        rest.remove_prefix(at + text.size());
+        return true;
+      }
+      for (; !rest.empty(); TakeCharacter(rest)) {
+        if (TakePrefix(rest)) return true;
+      }
+      return false;
+    }
+
+    bool TakeSuffix(std::string_view& rest) const {
+      if (!has_wildcards) return rest.ends_with(text);
+      rest.remove_prefix(SkipCharacters(rest, 0, CountCharacters(rest) - CountCharacters(text)));
+      return TakePrefix(rest);
+    }
+
+    std::string text;
+    bool has_wildcards = false;
+  };
+
+  bool MatchesAsIs(std::string_view text) const {
+    if (!pieces_.front().TakePrefix(text)) return false;
+    if (pieces_.size() == 1) return text.empty();
+    for (size_t i = 1; i + 1 < pieces_.size(); ++i) {
+      if (!pieces_[i].TakeFirst(text)) return false;
+    }
+    return pieces_.back().TakeSuffix(text);
+  }
+
+  std::vector<Piece> pieces_;
+  bool ignore_case_;
+};
+
+ExprPtr FitLike(ScalarCall& call) {
+  constexpr Type kResult = TypeId::kBoolean;
+  if (call.HasNullConstant()) return MakeNull(kResult);
+  const bool ignore_case = call.name == "ilike";
+  const std::string escape(
+      call.args.size() > 2 ? call.Constant(2, "the escape character").as<std::string_view>() : "");
+  if (!call.args[1]->is_constant()) {
+    const auto match = [=](std::string_view text, std::string_view pattern) {
+      return LikePattern(pattern, escape, ignore_case).Matches(text);
+    };
+    return call.Finish(kResult, {.kernel = RowKernel(kResult, match), .can_fail = !escape.empty()});
+  }
+  const LikePattern pattern(call.args[1]->constant.as<std::string_view>(), escape, ignore_case);
+  const auto match = [pattern](std::string_view text) { return pattern.Matches(text); };
+  return call.Finish(kResult,
+                     {.kernel = RowKernel(kResult, match), .can_fail = false, .sole_arg = 0});
+}
+
+}  // namespace
+
+Scalars LikeScalars() {
+  using namespace sql_types;
+  return {
+      Scalar("like", {kVarchar, kVarchar}, FitLike),
+      Scalar("like", {kVarchar, kVarchar, kVarchar}, FitLike),
+      Scalar("ilike", {kVarchar, kVarchar}, FitLike),
+      Scalar("ilike", {kVarchar, kVarchar, kVarchar}, FitLike),
+  };
+}
+
+}  // namespace quern::internal

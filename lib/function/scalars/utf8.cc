@@ -1,0 +1,51 @@
+#include "function/scalars/utf8.h"
+
+#include <utf8proc.h>
+
+#include "base/error.h"
+
+namespace quern::internal {
+namespace {
+
+void AppendInCase(std::string_view text, char first_letter, int32_t (*change)(int32_t),
+                  std::string& out) {
+  while (!text.empty()) {
+    const char c = text[0];
+    if (static_cast<uint8_t>(c) < 0x80) {
+      out += c >= first_letter && c < first_letter + 26 ? static_cast<char>(c ^ 0x20) : c;
+      text.remove_prefix(1);
+    } else {
+      AppendCodePoint(change(CodePointOf(TakeCharacter(text))), out);
+    }
+  }
+}
+
+}  // namespace
+
+int32_t CodePointOf(std::string_view text) {
+  int32_t code = 0;
+  utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &code);
+  return std::max(code, 0);
+}
+
+void AppendCodePoint(int32_t code, std::string& out) {
+  std::array<uint8_t, 4> bytes;
+  out.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(code, bytes.data()));
+}
+
+void AppendLowerCase(std::string_view text, std::string& out) {
+  AppendInCase(text, 'A', utf8proc_tolower, out);
+}
+
+void AppendUpperCase(std::string_view text, std::string& out) {
+  AppendInCase(text, 'a', utf8proc_toupper, out);
+}
+
+void CheckTextSize(size_t bytes, const Arena& made) {
+  constexpr size_t kMostBytes = size_t{1} << 30;
+  if (bytes > kMostBytes || bytes + made.bytes() > kMostBytes) {
+    Fail(ErrorCode::kLimit, "a function may make at most 1 GiB of text for one batch of rows");
+  }
+}
+
+}  // namespace quern::internal
