@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "simd/elementwise_set.h"
 #include "simd/kernels.h"
 #include "simd/lane_bits.h"
 #include "simd/murmur.h"
@@ -267,6 +268,7 @@ static constexpr Kernels kKernelSet = {
     .sum = Sum,
     .sum_floats = SumFloats,
     .extremes = FindExtremes,
+    .elementwise = &kElementwiseSet,
     .find_bytes = FindBytes,
     .count_byte = CountByte,
     .murmur = Murmur,

@@ -26,6 +26,8 @@ struct Extremes {
 // list_positions may write this many entries past those that it counts.
 inline constexpr size_t kPositionSlack = 64;
 
+struct Elementwise;
+
 struct Kernels {
   // Whether each of 64 * words codes is in [low, high]. Both ends fit the width.
   void (*mask_range)(Codes codes, size_t words, uint64_t low, uint64_t high, Combine combine,
@@ -58,6 +60,8 @@ struct Kernels {
   double (*sum_floats)(const double* values, size_t count);
   // Of at least one value.
   Extremes (*extremes)(const int64_t* values, size_t count);
+
+  const Elementwise* elementwise;
 
   // Writes the position of each byte that is one of the four `wanted`, and returns their number.
   // It reads up to 63 bytes past the text, and writes up to kPositionSlack entries too many.
