@@ -13,4 +13,6 @@ SourcePtr MakeProject(SourcePtr input, std::vector<ExprPtr> outputs);
 // The input's columns at these positions, which may repeat.
 SourcePtr PickColumns(SourcePtr input, std::vector<size_t> positions);
 
+Batch Project(std::span<const ExprPtr> outputs, const Batch& input, const Context& context);
+
 }  // namespace quern::internal

@@ -10,4 +10,8 @@ namespace quern::internal {
 // it needs nothing more of the query. The plan is used up; `query.schema` is left as it was.
 SourcePtr Compile(Query& query, const PlanOptions& options);
 
+// Gives each node's operator to `watch`, and uses what it returns in its place.
+using WatchOperator = absl::FunctionRef<SourcePtr(const Plan& node, SourcePtr source)>;
+SourcePtr BuildOperators(Query& optimized, WatchOperator watch);
+
 }  // namespace quern::internal

@@ -1,0 +1,160 @@
+#include <algorithm>
+#include <numeric>
+
+#include "column/vector_builder.h"
+#include "exec/limit.h"
+#include "exec/row_order.h"
+#include "exec/sort.h"
+#include "exec/stream.h"
+
+namespace quern::internal {
+namespace {
+
+// The best rows that one cursor has given. Once it has enough, the last of them is a bound, and
+// nearly every later row costs one comparison with its first key.
+class Leaders {
+ public:
+  Leaders(std::span<const SortKey> keys, size_t count, const Context& context)
+      : keys_(keys), count_(count), context_(context), memory_(context.memory) {}
+
+  void Consume(Batch batch) {
+    if (bound_) {
+      FindRowsBeforeBound(batch);
+      if (before_.empty()) return;
+      batch = batch.Take(before_);
+    }
+    AddPieceColumn(batch);
+    rows_ += batch.rows;
+    memory_.Resize(memory_.bytes() + FlatBytes(batch), "ORDER BY with LIMIT");
+    batches_.push_back(std::move(batch));
+    constexpr size_t kLeastSurplus = 64;
+    if (rows_ >= 2 * count_ + kLeastSurplus) Trim();
+  }
+
+  std::vector<Batch>& batches() { return batches_; }
+
+ private:
+  void Trim() {
+    const Batch all = Concatenate(std::exchange(batches_, {}));
+    const std::vector<uint32_t> order = OrderRows(all, keys_, context_, count_);
+    Batch kept{.rows = rows_ = count_};
+    for (const Vector& column : all.columns) {
+      VectorBuilder copy(column.type());  // Lets go of the strings of the rows that lost.
+      copy.Append(column, order);
+      kept.columns.push_back(copy.Finish());
+    }
+    bound_ = kept.Slice(count_ - 1, 1);
+    memory_.Resize(FlatBytes(kept), "ORDER BY with LIMIT");
+    batches_.push_back(std::move(kept));
+  }
+
+  // A row that ties with the bound loses, since it came later.
+  void FindRowsBeforeBound(const Batch& batch) {
+    before_.clear();
+    FindContenders(batch.columns[keys_[0].column], *bound_);
+    for (const SortKey& key : keys_) {
+      if (undecided_.empty()) break;
+      Decide(key, batch.columns[key.column], bound_->columns[key.column]);
+    }
+    std::sort(before_.begin(), before_.end());
+  }
+
+  // Leaves undecided at least the rows whose first key is not after the bound's.
+  void FindContenders(const Vector& column, const Batch& bound_row) {
+    const Vector& bound = bound_row.columns[keys_[0].column];
+    const size_t rows = column.size();
+    undecided_.resize(rows);
+    if (column.nulls() != nullptr || column.is_constant() || bound.IsNull(0)) {
+      return std::iota(undecided_.begin(), undecided_.end(), 0);
+    }
+    const Vector flat = column.Flatten();
+    uint32_t* out = undecided_.data();
+    WithPhysical(column.type(), [&]<typename T>(T) {
+      const T* values = flat.values<T>();
+      const T limit = bound.At<T>(0);
+      const auto keep_unless = [&](auto loses) {
+        for (uint32_t row = 0; row < rows; ++row) {
+          if (!loses(values[row])) *out++ = row;
+        }
+      };
+      if (keys_[0].descending) return keep_unless([&](T value) { return Less(value, limit); });
+      keep_unless([&](T value) { return Less(limit, value); });
+    });
+    undecided_.resize(out - undecided_.data());
+  }
+
+  // Leaves undecided only the rows that tie on this key.
+  void Decide(const SortKey& key, const Vector& column, const Vector& bound) {
+    size_t ties = 0;
+    WithPhysical(column.type(), [&]<typename T>(T) {
+      const T* values = column.values<T>();
+      const T limit = bound.At<T>(0);
+      const uint8_t* nulls = column.nulls();
+      const bool null_bound = bound.IsNull(0);
+      for (const uint32_t row : undecided_) {
+        const size_t index = column.Index(row);
+        const int order = null_bound || (nulls != nullptr && nulls[index] != 0)
+                              ? CompareByKey(key, column, row, bound, 0)
+                          : key.descending ? Compare(limit, values[index])
+                                           : Compare(values[index], limit);
+        if (order < 0) before_.push_back(row);
+        undecided_[ties] = row;
+        ties += order == 0;
+      }
+    });
+    undecided_.resize(ties);
+  }
+
+  const std::span<const SortKey> keys_;
+  const size_t count_;
+  const Context& context_;
+  Reservation memory_;
+  std::vector<Batch> batches_;  // Each with its piece as the last column.
+  size_t rows_ = 0;
+  std::optional<Batch> bound_;
+  std::vector<uint32_t> undecided_;
+  std::vector<uint32_t> before_;
+};
+
+class TopN final : public Staged {
+ public:
+  TopN(SourcePtr input, std::vector<SortKey> keys, uint64_t count)
+      : input_(std::move(input)), keys_(std::move(keys)), count_(count) {}
+
+ private:
+  SourcePtr Prepare(const Context& context) override {
+    std::vector<std::unique_ptr<Leaders>> lanes(context.threads());
+    Drain(*input_, context, [&](size_t lane, Batch batch) {
+      if (lanes[lane] == nullptr) lanes[lane] = std::make_unique<Leaders>(keys_, count_, context);
+      lanes[lane]->Consume(std::move(batch));
+    });
+    input_ = nullptr;
+    std::vector<Batch> batches;
+    for (const std::unique_ptr<Leaders>& lane : lanes) {
+      if (lane != nullptr) std::ranges::move(lane->batches(), std::back_inserter(batches));
+    }
+    if (batches.empty()) return MakeBatchSource({});
+    Batch all = Concatenate(std::move(batches));
+    keys_.push_back({all.columns.size() - 1});
+    const std::vector<uint32_t> order = OrderRows(all, keys_, context, count_);
+    all.columns.pop_back();
+    return MakeBatchSource({all.Take(order)});
+  }
+
+  SourcePtr input_;
+  std::vector<SortKey> keys_;
+  const uint64_t count_;
+};
+
+}  // namespace
+
+SourcePtr MakeTopN(SourcePtr input, std::vector<SortKey> keys, uint64_t count) {
+  // More than this are better sorted in full, which can spill.
+  constexpr uint64_t kMostLeaders = 100'000;
+  if (count == 0 || count > kMostLeaders || keys.empty()) {
+    return MakeLimit(MakeSort(std::move(input), std::move(keys)), count, 0);
+  }
+  return std::make_unique<TopN>(std::move(input), std::move(keys), count);
+}
+
+}  // namespace quern::internal

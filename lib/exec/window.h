@@ -1,0 +1,29 @@
+// Window functions.
+#pragma once
+
+#include "exec/sort.h"
+#include "exec/window/frame.h"
+#include "function/aggregate.h"
+
+namespace quern::internal {
+
+// As WindowNode::Call, with positions in the input for columns.
+struct WindowCall {
+  std::string function;
+  std::vector<ExprPtr> args;
+  bool ignore_nulls = false;
+  std::optional<State> state;
+  WindowFrame frame;
+};
+
+struct WindowSpec {
+  std::vector<SortKey> partition_by;
+  std::vector<SortKey> order_by;
+  std::vector<WindowCall> calls;
+};
+
+// Gives the input's rows by partition and in order, with one more column for each call. The sort
+// may spill, but each partition must fit in memory.
+SourcePtr MakeWindow(SourcePtr input, WindowSpec spec);
+
+}  // namespace quern::internal

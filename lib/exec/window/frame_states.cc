@@ -1,0 +1,177 @@
+#include "exec/window/frame_states.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "column/key_table.h"
+#include "exec/project.h"
+#include "function/evaluate.h"
+#include "function/state_column.h"
+
+namespace quern::internal {
+namespace {
+
+constexpr uint32_t kFanOut = 4;
+
+}  // namespace
+
+void FrameStates::Parts::Add(RowRange range, uint32_t frame) {
+  for (uint32_t node = range.begin; node < range.end; ++node) {
+    nodes.push_back(node);
+    frames.push_back(frame);
+  }
+}
+
+FrameStates::FrameStates(const WindowCall& call, const WindowRows& rows, const Context& context)
+    : context_(context), frames_(rows.Frames(call.frame, context)), input_{{}, rows.batch.rows} {
+  state_ = RewriteState(*call.state, [&](const ExprPtr& expr) {
+    return RenumberColumns(expr, [&](ColumnId column) {
+      input_.columns.push_back(rows.batch.columns[column]);
+      return input_.columns.size() - 1;
+    });
+  });
+  if (state_.distinct && call.frame.start.edge == WindowFrame::Edge::kUnboundedPreceding) {
+    KeepFirstOccurrences(rows);
+  }
+}
+
+// A frame that starts with its partition has a value if it has the value's first row. So a filter
+// can do the work of DISTINCT.
+void FrameStates::KeepFirstOccurrences(const WindowRows& rows) {
+  std::vector<uint32_t> taken(input_.rows);
+  std::iota(taken.begin(), taken.end(), 0);
+  if (state_.filter != nullptr) taken = SelectRows(*state_.filter, input_, context_);
+  std::vector<Type> types = {TypeId::kBigInt};
+  for (const ExprPtr& arg : state_.args) types.push_back(arg->type);
+  KeyTable seen(types);
+  Vector is_first = Vector::Flat(TypeId::kBoolean, input_.rows);
+  std::fill_n(is_first.mutable_values<int64_t>(), input_.rows, 0);
+  std::vector<uint32_t> ids(kBatchRows);
+  std::vector<bool> has_occurred;
+  for (size_t done = 0; done < taken.size(); done += kBatchRows) {
+    context_.CheckCancelled();
+    const Rows part = Rows(taken).subspan(done, std::min(kBatchRows, taken.size() - done));
+    std::vector<Vector> keys = Project(state_.args, input_.Take(part), context_).columns;
+    keys.insert(keys.begin(), Vector::Flat(TypeId::kBigInt, part.size()));
+    std::ranges::transform(part, keys[0].mutable_values<int64_t>(),
+                           [&](uint32_t row) { return rows.partitions.of_row[row]; });
+    seen.Find(keys, HashKeys(keys).data(), ids.data());
+    has_occurred.resize(seen.size());
+    for (size_t i = 0; i < part.size(); ++i) {
+      is_first.mutable_values<int64_t>()[part[i]] = has_occurred[ids[i]] ? 0 : 1;
+      has_occurred[ids[i]] = true;
+    }
+  }
+  state_.distinct = false;
+  state_.filter = MakeColumn(input_.columns.size(), TypeId::kBoolean);
+  input_.columns.push_back(std::move(is_first));
+}
+
+size_t FrameStates::RowsThatFit(size_t first, size_t count) const {
+  if (state_.kind->fits_rollups && !state_.distinct) return count;
+  constexpr size_t kMostValues = 1 << 18;
+  size_t values = frames_[first].size();
+  for (size_t row = first + 1; row < first + count; ++row) {
+    if (frames_[row] == frames_[row - 1]) continue;
+    values += frames_[row].size();
+    if (values > kMostValues) return row - first;
+  }
+  return count;
+}
+
+Vector FrameStates::Compute(size_t first, size_t count) {
+  std::vector<RowRange> frames;
+  std::vector<uint32_t> codes;
+  size_t frame_rows = 0;
+  for (const RowRange frame : std::span(frames_).subspan(first, count)) {
+    if (frames.empty() || frame != frames.back()) {
+      frames.push_back(frame);
+      frame_rows += frame.size();
+    }
+    codes.push_back(frames.size() - 1);
+  }
+  if (frames.size() > 1 || last_states_.size() == 0 || frames[0] != last_frame_) {
+    StateColumn states(state_, context_);
+    states.Resize(frames.size());
+    const bool overlap = frames.size() > 1 && frames[0].end > frames[1].begin;
+    if (state_.kind->fits_rollups && (overlap || last_frame_.end > frames.back().begin) &&
+        frame_rows > size_t{2} * kFanOut * count) {
+      MergeNodes(frames, states);
+    } else {
+      ConsumeRows(frames, states);
+    }
+    last_states_ = states.Finish(0, frames.size());
+    last_frame_ = frames.back();
+  }
+  if (frames.size() == 1) return last_states_.Repeat(last_states_.size() - 1, count);
+  if (frames.size() == count) return last_states_;
+  Vector out = Vector::Dictionary(std::make_shared<Vector>(last_states_), count);
+  std::ranges::copy(codes, out.mutable_codes());
+  return out;
+}
+
+void FrameStates::ConsumeRows(std::span<const RowRange> frames, StateColumn& states) {
+  Parts parts;
+  for (uint32_t i = 0; i < frames.size(); ++i) {
+    for (RowRange rest = frames[i]; rest.size() > 0;) {
+      const uint32_t end = rest.begin + std::min(rest.size(), kBatchRows);
+      parts.Add({std::exchange(rest.begin, end), end}, i);
+      if (parts.nodes.size() >= kBatchRows) Feed(0, std::exchange(parts, {}), states);
+    }
+  }
+  Feed(0, parts, states);
+}
+
+// A frame is its ragged start at each level going up, and then its ragged end coming down.
+void FrameStates::MergeNodes(std::span<const RowRange> frames, StateColumn& states) {
+  std::vector<RowRange> rests(frames.begin(), frames.end());
+  std::vector<Parts> ends;
+  for (bool any_left = true; any_left;) {
+    const size_t level = ends.size();
+    if (level > levels_.size()) AddLevel();
+    Parts starts;
+    ends.emplace_back();
+    any_left = false;
+    for (uint32_t i = 0; i < rests.size(); ++i) {
+      const auto [begin, end] = rests[i];
+      const auto low = std::min<uint32_t>(CeilDiv(begin, kFanOut) * kFanOut, end);
+      const uint32_t high = std::max(low, end / kFanOut * kFanOut);
+      starts.Add({begin, low}, i);
+      ends.back().Add({high, end}, i);
+      rests[i] = {low / kFanOut, high / kFanOut};
+      any_left = any_left || low < high;
+    }
+    Feed(level, starts, states);
+  }
+  for (size_t level = ends.size(); level-- > 0;) Feed(level, ends[level], states);
+}
+
+void FrameStates::Feed(size_t level, const Parts& parts, StateColumn& states) const {
+  if (parts.nodes.empty()) return;
+  context_.CheckCancelled();
+  const Groups groups = {parts.frames.data(), parts.frames.size()};
+  if (level == 0) return states.Consume(groups, input_.Take(parts.nodes));
+  states.Merge(groups, levels_[level - 1].Take(parts.nodes));
+}
+
+void FrameStates::AddLevel() {
+  const size_t nodes = (levels_.empty() ? input_.rows : levels_.back().size()) / kFanOut;
+  VectorBuilder level(state_.type());
+  for (size_t first = 0; first < nodes; first += kBatchRows) {
+    const size_t count = std::min(kBatchRows, nodes - first);
+    Parts children;
+    for (uint32_t i = 0; i < count; ++i) {
+      const uint32_t child = (first + i) * kFanOut;
+      children.Add({child, child + kFanOut}, i);
+    }
+    StateColumn states(state_, context_);
+    states.Resize(count);
+    Feed(levels_.size(), children, states);
+    const Vector exported = states.Export(0, count);
+    if (first == 0) level = VectorBuilder(exported.type());
+    level.Append(exported);
+  }
+  levels_.push_back(level.Finish());
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,38 @@
+// Whole partitions in order, and the frames of their rows.
+#pragma once
+
+#include "exec/window.h"
+
+namespace quern::internal {
+
+// Rows, cut into runs that are equal in some keys.
+struct EqualRuns {
+  std::vector<uint32_t> of_row;
+  std::vector<uint32_t> starts;  // And then the number of rows.
+
+  uint32_t StartAt(size_t row) const { return starts[of_row[row]]; }
+  uint32_t EndAt(size_t row) const { return starts[of_row[row] + 1]; }
+};
+
+struct RowRange {
+  uint32_t begin = 0;
+  uint32_t end = 0;
+
+  size_t size() const { return end - begin; }
+  friend bool operator==(RowRange, RowRange) = default;
+};
+
+struct WindowRows {
+  // `batch` is flat.
+  WindowRows(Batch batch, const WindowSpec& spec);
+
+  // For each row.
+  std::vector<RowRange> Frames(const WindowFrame& frame, const Context& context) const;
+
+  const Batch batch;
+  const std::span<const SortKey> order_by;
+  EqualRuns partitions;
+  EqualRuns peers;
+};
+
+}  // namespace quern::internal

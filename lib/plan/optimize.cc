@@ -1,0 +1,33 @@
+#include "plan/optimize.h"
+
+#include <algorithm>
+
+#include "plan/choose_layouts.h"
+#include "plan/optimize/early_aggregation.h"
+#include "plan/optimize/join_order.h"
+#include "plan/optimize/projections.h"
+#include "plan/optimize/prune.h"
+#include "plan/optimize/push_down.h"
+
+namespace quern::internal {
+namespace {
+
+bool HasJoins(const PlanPtr& plan) {
+  return plan->As<JoinNode>() != nullptr || std::ranges::any_of(plan->inputs, HasJoins);
+}
+
+}  // namespace
+
+void Optimize(Query& query, const PlanOptions& options) {
+  PushDownConditions(query.root, query.columns);
+  PruneColumns(query);
+  InlineProjections(query.root);
+  if (HasJoins(query.root)) {
+    AggregateBeforeJoins(*query.root, query.columns);
+    OrderJoins(query.root);
+  }
+  ChooseLayouts(query, options);
+  FoldProjectionsIntoScans(query.root);
+}
+
+}  // namespace quern::internal
