@@ -8,9 +8,11 @@
 
 namespace quern::internal::sql {
 
-// Expressions, queries and joins nest this deep at most, so whatever walks a tree may recurse.
-// Chains of AND, OR and UNION, and lists of any kind, are flat.
+// Expressions and queries nest this deep at most, and chains of operators or joins make a tree no
+// higher than kMaxChain, so whatever walks one may recurse. Chains of AND, OR and UNION, and lists
+// of any kind, are flat.
 inline constexpr int kMaxDepth = 200;
+inline constexpr int kMaxChain = 600;
 inline constexpr size_t kMaxStatementBytes = size_t{64} << 20;
 inline constexpr size_t kMaxParameters = 1'000'000;
 inline constexpr size_t kMaxGroupingSets = 4096;

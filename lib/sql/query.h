@@ -43,6 +43,7 @@ struct Shorthand {
   enum class Kind {
     kBetween,  // The value, low, high.
     kCaseOf,   // The value, then candidate, result, ..., otherwise.
+    kRow,      // (a, b), on either side of a comparison or IN.
   };
   Kind kind;
   std::vector<Expr> args;
@@ -79,6 +80,11 @@ struct Expr {
   template <typename Node>
   const Node* As() const {
     return std::get_if<Node>(&node);
+  }
+  // The fields of (a, b), or null.
+  const std::vector<Expr>* AsRow() const {
+    const auto* row = As<Shorthand>();
+    return row != nullptr && row->kind == Shorthand::Kind::kRow ? &row->args : nullptr;
   }
 };
 

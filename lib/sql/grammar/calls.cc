@@ -1,0 +1,174 @@
+// Function calls, with the clauses of aggregates and windows.
+#include "base/text.h"
+#include "sql/grammar/grammar.h"
+
+namespace quern::internal::sql {
+namespace {
+
+CallClauses& ClausesOf(Call& call) {
+  if (call.clauses == nullptr) call.clauses = std::make_unique<CallClauses>();
+  return *call.clauses;
+}
+
+// EXTRACT(part FROM time)
+void ReadExtract(TokenStream& in, Call& call) {
+  call.name = "date_part";
+  call.args.push_back(LiteralOf(Datum::Varchar(
+      in.At(Token::Kind::kString) ? in.String() : in.Name("a part of a time, such as year"))));
+  in.Expect("FROM");
+  call.args.push_back(ReadExpression(in));
+}
+
+// POSITION(part IN text)
+void ReadPosition(TokenStream& in, Call& call) {
+  call.name = "strpos";
+  Expr part = ReadArithmetic(in);
+  in.Expect("IN");
+  call.args.push_back(ReadExpression(in));
+  call.args.push_back(std::move(part));
+}
+
+// SUBSTRING(text [FROM start] [FOR length])
+void ReadSubstring(TokenStream& in, Call& call) {
+  call.args = in.List(ReadExpression);
+  if (call.args.size() > 1 || in.At(")")) return;
+  call.args.push_back(in.Accept("FROM") ? ReadExpression(in) : LiteralOf(Datum::BigInt(1)));
+  if (in.Accept("FOR")) call.args.push_back(ReadExpression(in));
+}
+
+// TRIM([LEADING | TRAILING | BOTH] [characters] [FROM] text)
+void ReadTrim(TokenStream& in, Call& call) {
+  if (in.Accept("LEADING")) {
+    call.name = "ltrim";
+  } else if (in.Accept("TRAILING")) {
+    call.name = "rtrim";
+  } else {
+    in.Accept("BOTH");
+  }
+  if (!in.At("FROM")) call.args = in.List(ReadExpression);
+  if (in.Accept("FROM")) call.args.insert(call.args.begin(), ReadExpression(in));
+}
+
+void ReadNullTreatment(TokenStream& in, Call& call) {
+  if (in.Accept("IGNORE", "NULLS")) ClausesOf(call).ignore_nulls = true;
+  in.Accept("RESPECT", "NULLS");
+}
+
+void ReadArguments(TokenStream& in, Call& call) {
+  if (in.At(")") || (in.At("*", ")") && call.name == "count" && in.Accept("*"))) return;
+  if (!in.Accept("ALL") && in.Accept("DISTINCT")) ClausesOf(call).distinct = true;
+  call.args = in.List(ReadExpression);
+  if (in.Accept("ORDER", "BY")) ClausesOf(call).order_by = in.List(ReadOrderItem);
+  ReadNullTreatment(in, call);
+}
+
+// percentile_cont(q) WITHIN GROUP (ORDER BY x) is quantile_cont(x, q).
+void ReadWithinGroup(TokenStream& in, const Token& name, Call& call) {
+  if (call.name == "percentile_cont" || call.name == "percentile_disc") {
+    call.name.replace(0, call.name.find('_'), "quantile");
+  } else if (call.name != "mode") {
+    in.FailAt(name, "WITHIN GROUP is for percentile_cont, percentile_disc and mode");
+  }
+  in.Expect("(");
+  in.Expect("ORDER");
+  in.Expect("BY");
+  call.args.insert(call.args.begin(), ReadExpression(in));
+  in.Accept("ASC");
+  in.Expect(")");
+}
+
+Frame::Bound ReadFrameBound(TokenStream& in) {
+  using enum Frame::Edge;
+  if (in.Accept("CURRENT", "ROW")) return {kCurrentRow};
+  if (in.Accept("UNBOUNDED", "PRECEDING")) return {kUnboundedPreceding};
+  if (in.Accept("UNBOUNDED", "FOLLOWING")) return {kUnboundedFollowing};
+  Expr offset = ReadArithmetic(in);
+  if (in.Accept("PRECEDING")) return {kPreceding, std::move(offset)};
+  if (!in.Accept("FOLLOWING")) in.Expected("PRECEDING or FOLLOWING");
+  return {kFollowing, std::move(offset)};
+}
+
+bool AtFrame(const TokenStream& in) { return in.At("ROWS") || in.At("RANGE") || in.At("GROUPS"); }
+
+Frame ReadFrame(TokenStream& in) {
+  const Token unit = in.Take();
+  Frame frame = {unit.key == "ROWS"_key    ? Frame::Unit::kRows
+                 : unit.key == "RANGE"_key ? Frame::Unit::kRange
+                                           : Frame::Unit::kGroups};
+  const bool between = in.Accept("BETWEEN");
+  frame.start = ReadFrameBound(in);
+  if (between) {
+    in.Expect("AND");
+    frame.end = ReadFrameBound(in);
+  }
+  if (frame.start.edge > frame.end.edge || frame.start.edge == Frame::Edge::kUnboundedFollowing ||
+      frame.end.edge == Frame::Edge::kUnboundedPreceding) {
+    in.FailAt(unit, "this frame ends before it starts");
+  }
+  return frame;
+}
+
+}  // namespace
+
+OrderItem ReadOrderItem(TokenStream& in) {
+  OrderItem item = {in.Accept("ALL") ? Expr{Star{}} : ReadExpression(in)};
+  item.descending = !in.Accept("ASC") && in.Accept("DESC");
+  if (in.Accept("NULLS")) {
+    item.nulls_first = in.Accept("FIRST");
+    if (!item.nulls_first && !in.Accept("LAST")) in.Expected("FIRST or LAST");
+  }
+  return item;
+}
+
+Window ReadWindow(TokenStream& in) {
+  in.Expect("(");
+  Window window;
+  if (in.AtName() && !in.At("PARTITION") && !AtFrame(in)) window.base = in.Name("a window name");
+  if (in.Accept("PARTITION")) {
+    in.Expect("BY");
+    window.partition_by = in.List(ReadExpression);
+  }
+  if (in.Accept("ORDER")) {
+    in.Expect("BY");
+    window.order_by = in.List(ReadOrderItem);
+  }
+  if (AtFrame(in)) window.frame = ReadFrame(in);
+  in.Expect(")");
+  return window;
+}
+
+Expr ReadCall(TokenStream& in) {
+  const Token name = in.token();
+  Call call = {AsciiLower(in.AnyName("a function name"))};
+  in.Expect("(");
+  switch (name.key) {
+    case "EXTRACT"_key:
+      ReadExtract(in, call);
+      break;
+    case "POSITION"_key:
+      ReadPosition(in, call);
+      break;
+    case "SUBSTRING"_key:
+      ReadSubstring(in, call);
+      break;
+    case "TRIM"_key:
+      ReadTrim(in, call);
+      break;
+    default:
+      ReadArguments(in, call);
+  }
+  in.Expect(")");
+  if (in.Accept("WITHIN", "GROUP")) ReadWithinGroup(in, name, call);
+  if (in.Accept("FILTER", "(")) {
+    in.Accept("WHERE");
+    ClausesOf(call).filter = ReadExpression(in);
+    in.Expect(")");
+  }
+  ReadNullTreatment(in, call);
+  if (in.Accept("OVER")) {
+    ClausesOf(call).over = in.At("(") ? ReadWindow(in) : Window{in.Name("a window")};
+  }
+  return {std::move(call)};
+}
+
+}  // namespace quern::internal::sql

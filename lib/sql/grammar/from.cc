@@ -1,0 +1,153 @@
+// FROM: tables, files, table functions, subqueries and joins.
+#include "base/text.h"
+#include "sql/grammar/grammar.h"
+
+namespace quern::internal::sql {
+namespace {
+
+TableCall ReadTableCall(TokenStream& in) {
+  TableCall call = {AsciiLower(in.Name("a function name"))};
+  in.Expect("(");
+  if (in.Accept(")")) return call;
+  do {
+    const Key next = in.Ahead().key;
+    if (in.At(Token::Kind::kWord) && (next == "="_key || next == ":="_key || next == "=>"_key)) {
+      std::string name = AsciiLower(in.AnyName("an option"));
+      in.Take();
+      call.options.push_back({std::move(name), ReadOptionValue(in)});
+    } else {
+      call.args.push_back(ReadExpression(in));
+    }
+  } while (in.Accept(","));
+  in.Expect(")");
+  return call;
+}
+
+From ReadParenthesizedFrom(TokenStream& in) {
+  in.Expect("(");
+  From from = StartsQuery(in.token()) ? From{ReadQuery(in)} : ReadFrom(in);
+  auto* query = std::get_if<QueryPtr>(&from.source);
+  if (query != nullptr && from.alias.empty() && ContinuesQuery(in.token())) {
+    *query = ReadRestOfQuery(in, std::move(*query));
+  }
+  in.Expect(")");
+  return from;
+}
+
+// The words up to and including JOIN; nothing if no join starts here.
+std::optional<Join::Kind> ReadJoinKind(TokenStream& in) {
+  using enum Join::Kind;
+  Join::Kind kind = kInner;
+  if (in.Accept("JOIN")) return kind;
+  if (in.Accept("LEFT")) {
+    kind = kLeft;
+  } else if (in.Accept("RIGHT")) {
+    kind = kRight;
+  } else if (in.Accept("FULL")) {
+    kind = kFull;
+  } else if (!in.At("INNER") && !in.At("SEMI") && !in.At("ANTI")) {
+    return std::nullopt;
+  }
+  if (kind != kInner) in.Accept("OUTER");
+  if (kind == kInner) in.Accept("INNER");
+  if (kind <= kLeft && (in.At("SEMI") || in.At("ANTI"))) {
+    kind = in.Take().key == "SEMI"_key ? kSemi : kAnti;
+  }
+  in.Expect("JOIN");
+  return kind;
+}
+
+From JoinOf(Join join, From left, From right) {
+  join.left = std::make_unique<From>(std::move(left));
+  join.right = std::make_unique<From>(std::move(right));
+  return {std::move(join)};
+}
+
+void ReadJoinCondition(TokenStream& in, Join& join) {
+  if (in.Accept("ON")) {
+    join.on = ReadExpression(in);
+  } else if (in.Accept("USING")) {
+    join.using_columns = in.NameList();
+  } else {
+    in.Expected("ON or USING");
+  }
+}
+
+From ReadJoins(TokenStream& in, TokenStream::Nesting& nesting) {
+  From left = ReadFromItem(in);
+  while (true) {
+    Join join = {.natural = in.Accept("NATURAL")};
+    const bool cross = !join.natural && in.Accept("CROSS", "JOIN");
+    if (!cross) {
+      const std::optional<Join::Kind> kind = ReadJoinKind(in);
+      if (!kind && join.natural) in.Expected("JOIN");
+      if (!kind) return left;
+      join.kind = *kind;
+    }
+    nesting.Wrap();
+    From right = ReadFromItem(in);
+    if (!cross && !join.natural) ReadJoinCondition(in, join);
+    left = JoinOf(std::move(join), std::move(left), std::move(right));
+  }
+}
+
+// Words that are names elsewhere, but would swallow a clause if they were taken for an alias.
+bool StartsClause(const Token& token) {
+  switch (token.key) {
+    case "SEMI"_key:
+    case "ANTI"_key:
+    case "ASOF"_key:
+    case "POSITIONAL"_key:
+    case "FILL"_key:
+    case "SET"_key:
+    case "RETURNING"_key:
+      return true;
+    default:
+      return false;
+  }
+}
+
+}  // namespace
+
+std::string ReadTableName(TokenStream& in) {
+  std::string name = in.Name("a table name");
+  if (!in.Accept(".")) return name;
+  std::string table = in.AnyName("a table name");
+  return SameName(name, "main") ? table : Concat(name, ".", table);
+}
+
+std::string ReadAlias(TokenStream& in) {
+  if (in.Accept("AS") || (in.AtName() && !StartsClause(in.token()))) return in.AnyName("an alias");
+  return "";
+}
+
+From ReadFromItem(TokenStream& in) {
+  in.Accept("LATERAL");
+  From from;
+  if (in.At("(")) {
+    from = ReadParenthesizedFrom(in);
+  } else if (in.At(Token::Kind::kString)) {
+    from.source = TableFile{in.String()};
+  } else if (in.AtName() && in.Ahead().key == "("_key) {
+    from.source = ReadTableCall(in);
+  } else {
+    from.source = TableName{ReadTableName(in)};
+  }
+  if (std::string alias = ReadAlias(in); !alias.empty()) {
+    from.alias = std::move(alias);
+    if (in.At("(")) from.column_aliases = in.NameList();
+  }
+  return from;
+}
+
+From ReadFrom(TokenStream& in) {
+  TokenStream::Nesting nesting(in);
+  From from = ReadJoins(in, nesting);
+  while (in.Accept(",")) {
+    nesting.Wrap();
+    from = JoinOf({}, std::move(from), ReadJoins(in, nesting));
+  }
+  return from;
+}
+
+}  // namespace quern::internal::sql

@@ -1,0 +1,82 @@
+// The rules of the grammar that more than one file needs. Each starts at its first token.
+#pragma once
+
+#include "sql/ast.h"
+#include "sql/token_stream.h"
+
+namespace quern::internal::sql {
+
+template <typename... Args>
+Expr CallOf(std::string_view name, Args... args) {
+  Call call = {std::string(name)};
+  call.args.reserve(sizeof...(args));
+  (call.args.push_back(std::move(args)), ...);
+  return {std::move(call)};
+}
+inline Expr LiteralOf(Datum value) { return {Literal{std::move(value)}}; }
+inline Expr CastOf(Expr value, Type type, bool is_try = false) {
+  return {Cast{std::make_unique<Expr>(std::move(value)), type, is_try}};
+}
+
+// operators.cc
+Expr ReadExpression(TokenStream& in);
+// Stops at comparisons, IN, LIKE and all that binds less tightly.
+Expr ReadArithmetic(TokenStream& in);
+
+// operands.cc
+Expr ReadOperand(TokenStream& in);
+// An expression, a query or a row, in parentheses.
+Expr ReadParenthesized(TokenStream& in);
+
+// calls.cc
+Expr ReadCall(TokenStream& in);
+OrderItem ReadOrderItem(TokenStream& in);
+Window ReadWindow(TokenStream& in);
+
+// literals.cc
+Expr ReadNumber(TokenStream& in, bool negative);
+Expr ReadString(TokenStream& in);
+// Nothing, with no token taken, unless this is INTERVAL '1 day', DATE '2026-01-31' or the like.
+std::optional<Expr> ReadTypedLiteral(TokenStream& in);
+
+// types.cc
+Type ReadType(TokenStream& in);
+bool IsTypeName(Key word);
+
+// queries.cc
+bool StartsQuery(const Token& token);
+QueryPtr ReadQuery(TokenStream& in);
+// `((SELECT 1)` may go on as an expression, a join or a query. These are for the last.
+bool ContinuesQuery(const Token& token);
+QueryPtr ReadRestOfQuery(TokenStream& in, QueryPtr first);
+// SELECT columns FROM source, or all of them if there are none.
+QueryPtr SelectFrom(From source, std::vector<std::string> columns = {});
+
+// select.cc
+Select ReadSelect(TokenStream& in);
+
+// from.cc
+From ReadFrom(TokenStream& in);
+// One table, subquery or parenthesized join.
+From ReadFromItem(TokenStream& in);
+std::string ReadTableName(TokenStream& in);
+// Empty if there is none.
+std::string ReadAlias(TokenStream& in);
+
+// options.cc
+// A bare word is text.
+Expr ReadOptionValue(TokenStream& in);
+Options ReadOptions(TokenStream& in);
+
+// definitions.cc and changes.cc
+using StatementNode = decltype(Statement::node);
+StatementNode ReadCreate(TokenStream& in);
+Drop ReadDrop(TokenStream& in);
+Alter ReadAlter(TokenStream& in);
+Insert ReadInsert(TokenStream& in);
+Delete ReadDelete(TokenStream& in);
+Update ReadUpdate(TokenStream& in);
+Merge ReadMerge(TokenStream& in);
+StatementNode ReadCopy(TokenStream& in);
+
+}  // namespace quern::internal::sql

@@ -1,0 +1,145 @@
+// What stands between operators: names, stars, CASE, CAST, lists and parentheses.
+#include "base/text.h"
+#include "sql/grammar/grammar.h"
+
+namespace quern::internal::sql {
+namespace {
+
+Expr ReadCase(TokenStream& in) {
+  in.Expect("CASE");
+  std::vector<Expr> args;
+  const bool has_value = !in.At("WHEN");
+  if (has_value) args.push_back(ReadExpression(in));
+  in.Expect("WHEN");
+  do {
+    args.push_back(ReadExpression(in));
+    in.Expect("THEN");
+    args.push_back(ReadExpression(in));
+  } while (in.Accept("WHEN"));
+  args.push_back(in.Accept("ELSE") ? ReadExpression(in) : LiteralOf(Datum()));
+  in.Expect("END");
+  if (has_value) return {Shorthand{Shorthand::Kind::kCaseOf, std::move(args)}};
+  return {Call{"case", std::move(args)}};
+}
+
+Expr ReadCast(TokenStream& in) {
+  const bool is_try = in.Take().key == "TRY_CAST"_key;
+  in.Expect("(");
+  Expr value = ReadExpression(in);
+  in.Expect("AS");
+  const Type type = ReadType(in);
+  in.Expect(")");
+  return CastOf(std::move(value), type, is_try);
+}
+
+Expr ReadListLiteral(TokenStream& in) {
+  in.Accept("ARRAY");
+  in.Expect("[");
+  Call list = {"list_value"};
+  if (!in.At("]")) list.args = in.List(ReadExpression);
+  in.Expect("]");
+  return {std::move(list)};
+}
+
+Expr ReadExists(TokenStream& in) {
+  in.Expect("EXISTS");
+  in.Expect("(");
+  QueryPtr query = ReadQuery(in);
+  in.Expect(")");
+  return {Subquery{Subquery::Kind::kExists, std::move(query)}};
+}
+
+NamedExpr ReadReplacement(TokenStream& in) {
+  Expr value = ReadExpression(in);
+  in.Expect("AS");
+  return {in.AnyName("a column name"), std::move(value)};
+}
+
+Expr ReadStar(TokenStream& in, std::string table) {
+  in.Expect("*");
+  Star star = {std::move(table)};
+  if (in.Accept("EXCLUDE")) {
+    star.exclude = in.At("(") ? in.NameList() : std::vector{in.Name("a column name")};
+  }
+  if (in.Accept("REPLACE", "(")) {
+    star.replace = in.List(ReadReplacement);
+    in.Expect(")");
+  }
+  return {std::move(star)};
+}
+
+Expr ReadColumn(TokenStream& in) {
+  const bool bare = in.At(Token::Kind::kWord);
+  ColumnName name = {.column = in.Name("an expression")};
+  if (bare && SameName(name.column, "current_timestamp")) return CallOf("now");
+  if (bare && SameName(name.column, "current_date")) return CallOf("today");
+  // A schema may come before the table, and says nothing that the table's name does not.
+  for (int dots = 0; dots < 2 && in.Accept("."); ++dots) {
+    name.table = std::move(name.column);
+    if (in.At("*")) return ReadStar(in, std::move(name.table));
+    name.column = in.AnyName("a column name");
+  }
+  return {std::move(name)};
+}
+
+Expr ReadNamed(TokenStream& in) {
+  const Token next = in.Ahead();
+  if (in.At("ARRAY") && next.key == "["_key) return ReadListLiteral(in);
+  if (std::optional<Expr> literal = ReadTypedLiteral(in)) return std::move(*literal);
+  if (next.key != "("_key) return ReadColumn(in);
+  if (in.At("EXISTS")) return ReadExists(in);
+  if (in.At("TRY_CAST")) return ReadCast(in);
+  if (!in.AtName() && !in.At("LEFT") && !in.At("RIGHT")) in.Expected("an expression");
+  return ReadCall(in);
+}
+
+}  // namespace
+
+Expr ReadParenthesized(TokenStream& in) {
+  in.Expect("(");
+  Expr first = StartsQuery(in.token()) ? Expr{Subquery{Subquery::Kind::kScalar, ReadQuery(in)}}
+                                       : ReadExpression(in);
+  auto* subquery = std::get_if<Subquery>(&first.node);
+  if (subquery != nullptr && subquery->kind == Subquery::Kind::kScalar && ContinuesQuery(in.token())) {
+    subquery->query = ReadRestOfQuery(in, std::move(subquery->query));
+  }
+  if (in.At(",")) {
+    Shorthand row = {Shorthand::Kind::kRow};
+    row.args.push_back(std::move(first));
+    while (in.Accept(",")) row.args.push_back(ReadExpression(in));
+    first = {std::move(row)};
+  }
+  in.Expect(")");
+  return first;
+}
+
+Expr ReadOperand(TokenStream& in) {
+  if (in.At(Token::Kind::kNumber)) return ReadNumber(in, false);
+  if (in.At(Token::Kind::kString)) return ReadString(in);
+  if (in.At(Token::Kind::kParameter)) return {Parameter{in.TakeParameter()}};
+  switch (in.token().key) {
+    case "("_key:
+      return ReadParenthesized(in);
+    case "["_key:
+      return ReadListLiteral(in);
+    case "*"_key:
+      return ReadStar(in, "");
+    case "CASE"_key:
+      return ReadCase(in);
+    case "CAST"_key:
+      return ReadCast(in);
+    case "TRUE"_key:
+    case "FALSE"_key:
+      return LiteralOf(Datum::Boolean(in.Take().key == "TRUE"_key));
+    case "NULL"_key:
+      in.Take();
+      return LiteralOf(Datum());
+    case "DEFAULT"_key:
+      in.Take();
+      return {Default{}};
+    default:
+      return ReadNamed(in);
+  }
+}
+
+}  // namespace quern::internal::sql
