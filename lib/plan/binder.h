@@ -53,7 +53,7 @@ class Environment {
   virtual const PlanOptions& options() = 0;
 
   // All rows of a query that has just been bound. Only for a subquery where no plan can hold it: in
-  // DELETE, UPDATE or a constant.
+  // DELETE, UPDATE, MERGE or a constant.
   virtual std::vector<Batch> Run(Query query) = 0;
 };
 
@@ -82,7 +82,17 @@ BoundUpdate BindUpdate(const sql::Update& statement, const Table& table, Environ
 // The rows to add, with all of the table's columns in order.
 Query BindInsert(const sql::Insert& statement, const Table& table, Environment& environment);
 
-// The same, for rows from elsewhere: `names` says which column each output of `rows` goes to.
+// What a MERGE comes to. Its join has been run, and the conditions look rows up in the outcome.
+// Apply the parts in this order, each of them if it is set.
+struct BoundMerge {
+  ExprPtr delete_where;
+  std::optional<BoundUpdate> update;
+  std::optional<Query> inserts;  // As from BindInsert.
+};
+BoundMerge BindMerge(const sql::Merge& statement, const Table& table, Environment& environment);
+
+// Like BindInsert, for rows from elsewhere: `names` says which column each output of `rows` goes
+// to.
 Query FitToTable(Query rows, std::span<const std::string> names, const Table& table,
                  Environment& environment);
 // A query of all that `source` has.

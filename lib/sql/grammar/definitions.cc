@@ -172,7 +172,8 @@ AlterAction ReadAlterAction(TokenStream& in, ObjectKind kind) {
   if (in.Accept("CLUSTER")) return Alter::ClusterBy{ReadClusterBy(in)};
   if (in.Accept("RESET")) {
     Options nulls;
-    for (const std::string& name : in.NameList()) nulls.push_back({AsciiLower(name), LiteralOf(Datum())});
+    for (const std::string& name : in.NameList())
+      nulls.push_back({AsciiLower(name), LiteralOf(Datum())});
     return Alter::SetOptions{std::move(nulls)};
   }
   if (kind == ObjectKind::kRollup) in.Expected("RENAME TO, SET, RESET or CLUSTER BY");
@@ -203,11 +204,9 @@ Drop ReadDrop(TokenStream& in) {
 
 Alter ReadAlter(TokenStream& in) {
   in.Expect("ALTER");
-  Alter alter = {ReadObjectKind(in)};
-  alter.if_exists = in.Accept("IF", "EXISTS");
-  alter.name = ReadTableName(in);
-  alter.action = ReadAlterAction(in, alter.kind);
-  return alter;
+  const ObjectKind kind = ReadObjectKind(in);
+  const bool if_exists = in.Accept("IF", "EXISTS");
+  return {kind, ReadTableName(in), if_exists, ReadAlterAction(in, kind)};
 }
 
 }  // namespace quern::internal::sql
