@@ -25,7 +25,7 @@ struct CsvDialect {
 };
 
 struct CsvRow {
-  enum class Flaw { kNone, kOpenQuote, kTextAfterQuote };
+  enum class Flaw { kNone, kTextAfterQuote, kOpenQuote };
 
   std::string_view text;  // Without its line end.
   size_t cells = 0;

@@ -49,7 +49,7 @@ FileTable OpenFiles(ReadRequest request, const Context& context) {
   std::vector<InputFile> files = FindFiles(request.path);
   ReadOptions options = CheckReadOptions(request, files[0].path);
   if (options.format == FileFormat::kParquet) {
-    return OpenParquet(std::move(files), options, request.target);
+    return OpenParquet(files, options, request.target);
   }
   const auto table = std::make_shared<TextTable>(std::move(files), std::move(options), request);
   SampleTextTable(*table, request.target, context);

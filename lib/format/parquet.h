@@ -6,7 +6,7 @@
 
 namespace quern::internal {
 
-FileTable OpenParquet(std::vector<InputFile> files, const ReadOptions& options,
+FileTable OpenParquet(const std::vector<InputFile>& files, const ReadOptions& options,
                       const std::vector<TargetColumn>& target);
 
 // Returns the number of rows.

@@ -10,6 +10,15 @@
 namespace quern::internal {
 namespace {
 
+// Whether a spreadsheet would compute it.
+bool LooksLikeFormula(std::string_view text) {
+  const size_t first = text.find_first_not_of(' ');
+  return first != std::string_view::npos &&
+         std::string_view("=+-@\t\r\n").find(text[first]) != std::string_view::npos;
+}
+
+}  // namespace
+
 void AppendJsonValue(const Vector& vector, size_t row, std::string& out) {
   const Type type = vector.type();
   if (vector.IsNull(row)) {
@@ -37,15 +46,6 @@ void AppendJsonValue(const Vector& vector, size_t row, std::string& out) {
     AppendJsonString(text, out);
   }
 }
-
-// Whether a spreadsheet would compute it.
-bool LooksLikeFormula(std::string_view text) {
-  const size_t first = text.find_first_not_of(' ');
-  return first != std::string_view::npos &&
-         std::string_view("=+-@\t\r\n").find(text[first]) != std::string_view::npos;
-}
-
-}  // namespace
 
 TextWriter::TextWriter(Schema schema, WriteOptions options)
     : schema_(std::move(schema)), options_(std::move(options)) {

@@ -7,6 +7,9 @@
 
 namespace quern::internal {
 
+// What JSON has no form for, such as a date or NaN, becomes a string.
+void AppendJsonValue(const Vector& vector, size_t row, std::string& out);
+
 class TextWriter {
  public:
   TextWriter(Schema schema, WriteOptions options);

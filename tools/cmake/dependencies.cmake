@@ -1,4 +1,5 @@
 # Finds what the library links, as the target quern_dependencies.
+find_package(Parquet CONFIG QUIET)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(absl REQUIRED)
@@ -17,3 +18,6 @@ target_link_libraries(quern_dependencies INTERFACE
   absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::time
   PkgConfig::quern_pc roaring::roaring simdjson::simdjson Threads::Threads xsimd ZLIB::ZLIB
   zstd::libzstd_shared)
+if(Parquet_FOUND)
+  target_link_libraries(quern_dependencies INTERFACE Parquet::parquet_shared)
+endif()

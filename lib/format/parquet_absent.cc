@@ -1,18 +1,17 @@
-#include "format/parquet.h"
-
 #include "base/error.h"
+#include "format/parquet.h"
 
 namespace quern::internal {
 namespace {
 
 [[noreturn]] void FailWithoutParquet() {
-  Fail(ErrorCode::kUnsupported, "this build of Quern has no Parquet; build it where CMake finds ",
-       "libparquet, which conda-forge has, or pass the data in as Arrow");
+  Fail(ErrorCode::kUnsupported, "this build of Quern has no Parquet; `tools/run conda build` ",
+       "makes one with conda-forge's libparquet");
 }
 
 }  // namespace
 
-FileTable OpenParquet(std::vector<InputFile> /*files*/, const ReadOptions& /*options*/,
+FileTable OpenParquet(const std::vector<InputFile>& /*files*/, const ReadOptions& /*options*/,
                       const std::vector<TargetColumn>& /*target*/) {
   FailWithoutParquet();
 }

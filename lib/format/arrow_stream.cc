@@ -1,0 +1,88 @@
+#include "format/arrow_stream.h"
+
+#include <system_error>
+
+#include "base/error.h"
+#include "format/arrow_import.h"
+
+namespace quern::internal {
+
+class ArrowStream::Rows final : public Source {
+ public:
+  Rows(ArrowStream stream, std::vector<size_t> positions)
+      : stream_(std::move(stream)), positions_(std::move(positions)) {}
+
+  size_t Start(const Context& context) override {
+    context_ = &context;
+    return context.threads();
+  }
+  std::unique_ptr<Cursor> Open() override { return std::make_unique<Reader>(*this); }
+
+ private:
+  struct Reader final : Cursor {
+    explicit Reader(Rows& rows) : rows(rows) {}
+    std::optional<Batch> Next() override { return rows.Next(); }
+    Rows& rows;
+  };
+
+  std::optional<Batch> Next() {
+    context_->CheckCancelled();
+    std::unique_lock lock(mutex_);
+    while (current_ == nullptr || taken_ == current_->rows()) {
+      if (!Fetch()) return std::nullopt;
+    }
+    const std::shared_ptr<ImportedBatch> from = current_;
+    Batch batch{.rows = std::min(2 * kBatchRows, from->rows() - taken_), .piece = pieces_++};
+    const size_t first = std::exchange(taken_, taken_ + batch.rows);
+    lock.unlock();
+    for (const size_t column : positions_) {
+      batch.columns.push_back(from->Read(stream_.fields_[column], column, first, batch.rows));
+    }
+    return batch;
+  }
+
+  bool Fetch() {
+    // A stream that has failed or ended may not be called again.
+    if (std::exchange(ended_, true)) return false;
+    ArrowOwner<ArrowArray> array;
+    stream_.Check(stream_.stream_->get_next(stream_.stream_.get(), array.get()));
+    if (array.empty()) return false;
+    current_ = std::make_shared<ImportedBatch>(std::move(array), stream_.fields_.size());
+    taken_ = 0;
+    ended_ = false;
+    return true;
+  }
+
+  ArrowStream stream_;
+  const std::vector<size_t> positions_;
+  const Context* context_ = nullptr;
+  std::mutex mutex_;
+  std::shared_ptr<ImportedBatch> current_;
+  size_t taken_ = 0;
+  uint64_t pieces_ = 0;
+  bool ended_ = false;
+};
+
+ArrowStream::ArrowStream(ArrowArrayStream* stream) {
+  if (stream == nullptr || stream->release == nullptr) {
+    Fail(ErrorCode::kInvalid, "the Arrow stream is null, or has been released");
+  }
+  stream_ = ArrowOwner(stream);
+  ArrowOwner<ArrowSchema> schema;
+  Check(stream_->get_schema(stream_.get(), schema.get()));
+  fields_ = ParseArrowSchema(*schema);
+  if (fields_.empty()) Fail(ErrorCode::kInvalid, "the Arrow stream has no columns");
+}
+
+SourcePtr ArrowStream::Read(std::vector<size_t> positions) && {
+  return std::make_unique<Rows>(std::move(*this), std::move(positions));
+}
+
+void ArrowStream::Check(int status) {
+  if (status == 0) return;
+  const char* const message = stream_->get_last_error(stream_.get());
+  Fail(ErrorCode::kData, "the Arrow stream failed: ",
+       message != nullptr ? message : std::generic_category().message(status));
+}
+
+}  // namespace quern::internal
