@@ -1,13 +1,17 @@
+find_package(GTest REQUIRED)
 pkg_check_modules(quern_kafka_pc REQUIRED IMPORTED_TARGET rdkafka++ rdkafka)
 
-foreach(source kafka.cc metering.cc sensors.c)
+foreach(source billing_test.cc kafka.cc metering.cc sensors.c)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
   quern_use_api(${name})
+  target_compile_options(${name} PRIVATE -O0)
 endforeach()
+target_link_libraries(billing_test PRIVATE GTest::gtest_main)
 target_link_libraries(kafka PRIVATE PkgConfig::quern_kafka_pc)
 set_target_properties(PkgConfig::quern_kafka_pc PROPERTIES IMPORTED_GLOBAL ON)
 
+add_test(NAME example_billing COMMAND billing_test)
 add_test(NAME example_metering COMMAND metering)
 add_test(NAME example_sensors COMMAND sensors)
 set_tests_properties(example_metering PROPERTIES

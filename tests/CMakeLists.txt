@@ -20,6 +20,10 @@ foreach(room IN LISTS QUERN_ROOMS)
   endif()
 endforeach()
 
+add_executable(c_api_test api/c_api_test.c)
+quern_use_api(c_api_test)
+add_test(NAME c_api COMMAND c_api_test)
+
 # Runs tests/sql/*.slt, and the SQL in the manual.
 quern_add_test(slt slt/manual.cc slt/plans.cc slt/record.cc)
 quern_use_api(slt_test)

@@ -37,14 +37,22 @@ class SessionCall {
 
   // `text` is all that `statement` was parsed from.
   Result Query(const sql::Statement& statement, std::string_view text, ListOf<Value> parameters) {
+    Client& client = *session_.client;
+    std::optional<Admission::Ticket> ticket;
+    if (std::holds_alternative<sql::QueryPtr>(statement.node)) {
+      ticket.emplace(client.instance().admission, *client.context().memory);
+    }
     StatementRun run(session_, text.substr(statement.offset, statement.length),
-                     ToParameters(statement, parameters));
+                     ToParameters(statement, parameters), ticket ? &ticket->memory() : nullptr);
     return Logged(run, [&] {
-      Outcome outcome = Execute(statement, run);
-      std::vector<Batch> batches = run.Gather(*outcome.rows);
-      Result result = MakeResult(std::move(outcome.schema), batches, outcome.is_write_report);
-      run.log().CountRows(result.row_count());
-      return result;
+      while (true) {
+        try {
+          return WholeResult(Execute(statement, run), run);
+        } catch (const Error& error) {
+          const bool may_be_crowded = ticket && error.code() == ErrorCode::kLimit;
+          if (!may_be_crowded || !run.Rewind() || !ticket->AwaitTurn(run.context())) throw;
+        }
+      }
     });
   }
 
@@ -72,6 +80,13 @@ class SessionCall {
     parameters.reserve(values.size());
     for (const Value& value : values) parameters.push_back(ToDatum(value));
     return parameters;
+  }
+
+  static Result WholeResult(Outcome outcome, StatementRun& run) {
+    std::vector<Batch> batches = run.Gather(*outcome.rows);
+    Result result = MakeResult(std::move(outcome.schema), batches, outcome.is_write_report);
+    run.log().CountRows(result.row_count());
+    return result;
   }
 
   template <typename Work>

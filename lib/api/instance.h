@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory>
 
+#include "api/admission.h"
 #include "api/call_gate.h"
 #include "api/host_functions.h"
 #include "api/options.h"
@@ -18,6 +19,7 @@ struct Instance {
   CallGate gate;
   HostFunctions functions;
   QueryLog queries;
+  Admission admission;
   std::atomic<uint64_t> connections = 0;  // Ever made.
   std::unique_ptr<Engine> engine;         // Null once closed.
 };

@@ -54,13 +54,15 @@ TableSource Metered(TableSource table) {
 
 }  // namespace
 
-StatementRun::StatementRun(Session& session, std::string_view sql, std::vector<Datum> parameters)
+StatementRun::StatementRun(Session& session, std::string_view sql, std::vector<Datum> parameters,
+                           MemoryBudget* memory)
     : session_(session),
       sql_(sql),
       parameters_(std::move(parameters)),
       log_(client().instance().queries, client().id(), sql),
       context_(client().context()),
-      gathered_(context_.memory) {
+      gathered_(memory == nullptr ? context_.memory : memory) {
+  if (memory != nullptr) context_.memory = memory;
   context_.cancelled = &client().cancelled();
   if (const auto timeout = session.settings.timeout; timeout.count() > 0) {
     context_.deadline = log_.start() + timeout;
@@ -111,6 +113,7 @@ TableSource StatementRun::OpenFile(std::string path, std::string format,
                                    std::vector<NamedValue> options,
                                    std::vector<TargetColumn> target) {
   client().CheckMayUseFiles();
+  reads_outside_ = true;
   std::string label = Quoted(path);
   const bool may_reject = std::any_of(options.begin(), options.end(),
                                       [](const auto& option) { return option.name == "on_error"; });
@@ -145,6 +148,7 @@ std::vector<std::string> StatementRun::RelationNames() { return snapshot().Names
 
 TableSource StatementRun::CallTableFunction(std::string_view name, std::vector<Datum> args,
                                             std::vector<NamedValue> options) {
+  reads_outside_ |= !IsBuiltInTableFunction(name);
   TableSource table =
       internal::CallTableFunction({name, std::move(args), std::move(options)}, *this);
   return name.starts_with("read_") ? std::move(table) : Metered(std::move(table));
@@ -186,6 +190,11 @@ std::vector<Batch> StatementRun::Gather(Source& source) {
     std::stable_sort(batches.begin(), batches.end(), by_piece);
   }
   return batches;
+}
+
+bool StatementRun::Rewind() {
+  gathered_.TryResize(0);
+  return !reads_outside_;
 }
 
 std::vector<FileOption> ToFileOptions(std::vector<NamedValue> options) {

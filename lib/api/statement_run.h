@@ -17,7 +17,9 @@ struct Outcome {
 // The session is needed only until the statement has given its Outcome.
 class StatementRun final : public Environment {
  public:
-  StatementRun(Session& session, std::string_view sql, std::vector<Datum> parameters);
+  // Without `memory`, it takes from the connection's.
+  StatementRun(Session& session, std::string_view sql, std::vector<Datum> parameters,
+               MemoryBudget* memory = nullptr);
 
   Session& session() const { return session_; }
   Client& client() const { return *session_.client; }
@@ -62,6 +64,10 @@ class StatementRun final : public Environment {
   // All of `source`, in order. It counts against the memory limit until the run ends.
   std::vector<Batch> Gather(Source& source);
 
+  // Readies a query that failed to be bound and run again. Returns false if it reads a file or a
+  // host's table, which may not be there to read twice.
+  bool Rewind();
+
  private:
   Session& session_;
   const std::string_view sql_;
@@ -70,6 +76,7 @@ class StatementRun final : public Environment {
   std::optional<ProgressMeter> progress_;
   Context context_;
   Reservation gathered_;
+  bool reads_outside_ = false;
   std::optional<int64_t> now_;
   std::unique_ptr<Transaction> own_transaction_;
   SnapshotPtr snapshot_;

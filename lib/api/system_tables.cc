@@ -64,7 +64,7 @@ TableSource ListMemory(StatementRun& run) {
   Listing list(
       {{"scope", kListedText}, {"used_bytes", kListedCount}, {"limit_bytes", kListedCount}});
   const MemoryBudget* database = run.engine().context().memory;
-  const MemoryBudget* connection = run.context().memory;
+  const MemoryBudget* connection = run.client().context().memory;
   list.Add({"database", database->used(), database->limit()});
   if (connection != database) list.Add({"connection", connection->used(), connection->limit()});
   return list.ToTable();

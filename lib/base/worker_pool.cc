@@ -64,7 +64,8 @@ void WorkerPool::Serve() {
 WorkerPool::Job* WorkerPool::MostUrgent() const {
   Job* best = nullptr;
   for (Job* job : jobs_) {
-    if (!job->free_lanes.empty() && (best == nullptr || job->priority > best->priority)) best = job;
+    if (!job->free_lanes.empty() && (best == nullptr || job->priority >= best->priority))
+      best = job;
   }
   return best;
 }

@@ -23,8 +23,8 @@ class WorkerPool {
 
   // For each lane below `lanes`, calls step(lane) until it returns false. A lane is on one thread
   // at a time, but may move between steps; no step may wait for another lane to start. Between
-  // steps, pool threads turn to jobs of higher priority. The first exception ends the job and is
-  // rethrown.
+  // steps, pool threads turn to the job of the highest priority, and of those the newest. The first
+  // exception ends the job and is rethrown.
   void Run(size_t lanes, int priority, absl::FunctionRef<bool(size_t)> step);
 
  private:

@@ -30,8 +30,8 @@ Cells EachColumn(const Result& result, CellAt cell_at) {
 }
 
 template <typename LineAt>
-void WriteRows(ResultStream& rows, LineAt line_at) {
-  while (const std::optional<Result> piece = rows.Next()) {
+void WriteRows(const Pieces& rows, LineAt line_at) {
+  while (const std::optional<Result> piece = rows()) {
     std::string lines;
     for (size_t r = 0; r < piece->row_count(); ++r) lines += line_at(*piece, r);
     Write(lines);
@@ -50,10 +50,10 @@ void Squeeze(std::vector<size_t>& widths, size_t room) {
   }
 }
 
-void PrintTable(ResultStream& rows, const Result& header) {
+void PrintTable(const Pieces& rows, const Result& header) {
   std::vector<Cells> lines = {
       EachColumn(header, [&](size_t c) { return Harmless(header.column_name(c)); })};
-  while (const std::optional<Result> piece = rows.Next()) {
+  while (const std::optional<Result> piece = rows()) {
     for (size_t r = 0; r < piece->row_count(); ++r) {
       lines.push_back(EachColumn(*piece, [&](size_t c) { return Harmless(piece->Text(r, c)); }));
     }
@@ -87,7 +87,7 @@ std::string CsvField(std::string_view text) {
   return field + '"';
 }
 
-void PrintCsv(ResultStream& rows, const Result& header) {
+void PrintCsv(const Pieces& rows, const Result& header) {
   const auto field = [on_terminal = isatty(STDOUT_FILENO) != 0](std::string_view text) {
     return on_terminal ? CsvField(Harmless(text)) : CsvField(text);
   };
@@ -127,7 +127,7 @@ std::string JsonValue(const Result& result, size_t row, size_t column) {
   return is_bare ? std::string(text) : JsonString(text);
 }
 
-void PrintJson(ResultStream& rows, const Result& header) {
+void PrintJson(const Pieces& rows, const Result& header) {
   const Cells keys =
       EachColumn(header, [&](size_t c) { return JsonString(header.column_name(c)); });
   std::string_view opening = "{";
@@ -149,7 +149,7 @@ std::string MarkdownText(std::string_view text) {
   return out;
 }
 
-void PrintMarkdown(ResultStream& rows, const Result& header) {
+void PrintMarkdown(const Pieces& rows, const Result& header) {
   const auto line = [](const Cells& cells) { return Joined(cells, "| ", " | ", " |\n"); };
   Write(line(EachColumn(header, [&](size_t c) { return MarkdownText(header.column_name(c)); })));
   Write(line(EachColumn(
@@ -161,8 +161,7 @@ void PrintMarkdown(ResultStream& rows, const Result& header) {
 
 }  // namespace
 
-void Print(ResultStream& rows, Format format) {
-  const Result header = rows.Header();
+void Print(const Result& header, const Pieces& rows, Format format) {
   if (header.column_count() == 0) return;
   switch (format) {
     case Format::kTable:

@@ -1,14 +1,20 @@
 // Results on standard output.
 #pragma once
 
+#include <functional>
+#include <optional>
+
 #include "quern/quern.hpp"
 
 namespace quern::shell {
 
 enum class Format { kTable, kCsv, kJson, kMarkdown };
 
+// Gives the next rows, and nothing at the end.
+using Pieces = std::function<std::optional<Result>()>;
+
 // Every format but the table prints rows as they come.
-void Print(ResultStream& rows, Format format);
+void Print(const Result& header, const Pieces& rows, Format format);
 
 bool IsNumber(Type type);
 

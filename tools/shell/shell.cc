@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "chart.h"
+#include "progress_bar.h"
 #include "terminal.h"
 
 namespace quern::shell {
@@ -39,6 +40,10 @@ void ReportWrite(const Result& report) {
   std::fprintf(stderr, "%" PRId64 " %s", rows, rows == 1 ? "row" : "rows");
   if (const auto expired = report.Get<int64_t>(0, 1); expired > 0) {
     std::fprintf(stderr, ", of which %" PRId64 " expired on arrival", expired);
+  }
+  if (report.column_count() > 2) {
+    std::fprintf(stderr, "; %" PRId64 " rejected, as quern_rejects() shows",
+                 report.Get<int64_t>(0, 2));
   }
   std::fputc('\n', stderr);
 }
@@ -98,13 +103,22 @@ void Shell::RunCommand(std::string_view name, std::string_view argument) {
 void Shell::RunStatement(std::string_view sql) {
   constexpr size_t kChartWidth = 80;
   const auto start = std::chrono::steady_clock::now();
+  ProgressBar bar(connection_);
   if (std::exchange(chart_next_, false)) {
+    const Result result = connection_.Query(sql);
+    bar.Erase();
     const size_t terminal = TerminalWidth();
-    Write(Chart(connection_.Query(sql), terminal > 0 ? terminal : kChartWidth));
-  } else if (ResultStream rows = connection_.Stream(sql); rows.Header().is_write_report()) {
-    ReportWrite(rows.Next().value());
+    Write(Chart(result, terminal > 0 ? terminal : kChartWidth));
   } else {
-    Print(rows, format_);
+    ResultStream rows = connection_.Stream(sql);
+    std::optional<Result> first = rows.Next();
+    bar.Erase();
+    if (first && first->is_write_report()) {
+      ReportWrite(*first);
+    } else {
+      Print(
+          rows.Header(), [&] { return first ? std::exchange(first, {}) : rows.Next(); }, format_);
+    }
   }
   const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
   if (timer_) std::fprintf(stderr, "%.2f ms\n", taken.count());
@@ -115,7 +129,8 @@ void Shell::PrintSchema(std::string_view table) {
       "SELECT table_name, column_name, data_type, is_nullable FROM information_schema.columns "
       "WHERE $1 = '' OR lower(table_name) = lower($1) ORDER BY table_name, ordinal_position",
       {table});
-  Print(rows, format_);
+  Print(
+      rows.Header(), [&] { return rows.Next(); }, format_);
 }
 
 void ReportError(std::string_view place, std::string_view message) {

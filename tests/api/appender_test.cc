@@ -1,0 +1,150 @@
+#include <random>
+#include <thread>
+
+#include "api/fixture.h"
+
+namespace quern::testing {
+namespace {
+
+class AppenderTest : public ApiTest {
+ protected:
+  AppenderTest() { CreateHits(); }
+};
+
+TEST_F(AppenderTest, RowsAreSeenOnlyOnceCommitted) {
+  Appender appender = connection_.OpenAppender("hits");
+  for (int i = 0; i < 5000; ++i) appender.AppendRow({kNewYear + i * 1s, "a", 2});
+  EXPECT_EQ(Rows("SELECT count(*) FROM hits"), "0\n");
+  EXPECT_EQ(appender.Commit().rows, 5000);
+  appender.AppendRow({kNewYear, "rolled back", 1});
+  appender.Rollback();
+  EXPECT_EQ(appender.Commit().rows, 0);
+  connection_.OpenAppender("hits").AppendRow({kNewYear, "dropped", 1});
+  EXPECT_EQ(Rows("SELECT site, bytes FROM hits_hourly ORDER BY hour"), "a\t7200\na\t2800\n");
+}
+
+TEST_F(AppenderTest, RowsAndColumnsKeepTheirOrderAndValues) {
+  Rows("CREATE TABLE t (n INTEGER, s VARCHAR)");
+  Appender appender = connection_.OpenAppender("t");
+  std::mt19937 random(1);
+  std::string expected;
+  for (int round = 0; round < 40; ++round) {
+    std::vector<int64_t> numbers(random() % 300);
+    std::vector<std::string> texts;
+    std::vector<uint8_t> nulls;
+    for (int64_t& number : numbers) {
+      number = static_cast<int32_t>(random());
+      texts.emplace_back(random() % 40, 'a' + round % 26);
+      nulls.push_back(random() % 5 == 0 ? 9 : 0);
+      expected +=
+          std::to_string(number) + "\t" + (nulls.back() != 0 ? "NULL" : texts.back()) + "\n";
+    }
+    if (random() % 2 == 0) {
+      appender.AppendColumns({numbers, {texts, nulls}});
+      continue;
+    }
+    for (size_t r = 0; r < numbers.size(); ++r) {
+      appender.AppendRow({numbers[r], nulls[r] != 0 ? Value() : Value(texts[r])});
+    }
+  }
+  appender.Commit();
+  EXPECT_EQ(Rows("SELECT * FROM t"), expected);
+}
+
+TEST_F(AppenderTest, WhatIsRefusedAddsNothingAndLosesNothing) {
+  Appender appender = connection_.OpenAppender("hits");
+  appender.AppendRow({"2026-01-01 00:00:05", "kept", 3.0});
+  EXPECT_FAILS(appender.AppendRow({kNewYear, "a"}), kInvalid, "3 columns");
+  EXPECT_FAILS(appender.AppendRow({kNewYear, "a", 2.75}), kData, "\"bytes\"");
+  EXPECT_FAILS(appender.AppendRow({kNewYear, "a", int64_t{1} << 40}), kData, "\"bytes\"");
+  EXPECT_FAILS(appender.AppendRow({std::nullopt, "a", 1}), kData, "NOT NULL");
+  EXPECT_FAILS(appender.AppendRow({kNewYear, "\xc3", 1}), kData, "UTF-8");
+
+  const std::vector<Timestamp> times = {kNewYear, kNewYear};
+  const std::vector<std::string_view> sites = {"a", "b"};
+  const std::vector<int64_t> bytes = {1, int64_t{1} << 40};
+  const std::vector<uint8_t> second = {0, 1};
+  EXPECT_FAILS(appender.AppendColumns({times, sites, bytes}), kData, "\"bytes\"");
+  EXPECT_FAILS(appender.AppendColumns({times, sites, std::span(bytes).first(1)}), kInvalid,
+               "length");
+  EXPECT_FAILS(appender.AppendColumns({{times, second}, sites, bytes}), kData, "NOT NULL");
+  appender.AppendColumns({times, sites, {bytes, second}});
+  EXPECT_EQ(appender.Commit().rows, 3);
+  EXPECT_EQ(Rows("SELECT site, bytes FROM hits ORDER BY site"), "a\t1\nb\tNULL\nkept\t3\n");
+}
+
+TEST_F(AppenderTest, RowsThatWereLostAreNeverCommittedWithoutWord) {
+  Rows("CREATE TABLE t (s VARCHAR); CREATE ROLLUP r AS SELECT sum(s::INTEGER) AS n FROM t");
+  Appender appender = connection_.OpenAppender("t");
+  appender.AppendRow({"1"});
+  appender.AppendRow({"one"});
+  const std::vector<std::string> more = {"2"};
+  EXPECT_FAILS(appender.AppendColumns({more}), kData, "one");
+  EXPECT_FAILS(appender.Commit(), kInvalid, "roll it back");
+  appender.Rollback();
+  appender.AppendColumns({more});
+  EXPECT_EQ(appender.Commit().rows, 1);
+}
+
+TEST_F(AppenderTest, ColumnsThatAreLeftOutOrAddedLaterGetTheirDefaults) {
+  EXPECT_FAILS(connection_.OpenAppender("hits", {"ts", "TS"}), kInvalid, "twice");
+  Appender appender = connection_.OpenAppender("hits", {"site", "ts"});
+  appender.AppendRow({"a", kNewYear});
+  appender.Commit();
+  Rows("ALTER TABLE hits ADD COLUMN seen TIMESTAMP DEFAULT now()");
+  appender.AppendRow({"b", kNewYear});
+  appender.Commit();
+  EXPECT_EQ(Rows("SELECT site, bytes, hour(seen) FROM hits ORDER BY site"), "a\t7\t12\nb\t7\t12\n");
+}
+
+TEST_F(AppenderTest, PositionsMakeRetriesHarmless) {
+  Appender appender = connection_.OpenAppender("hits");
+  const auto send = [&](int64_t after, int64_t position) {
+    appender.AppendRow({kNewYear, "a", 1});
+    return appender.Commit({{"feed", position, after}});
+  };
+  EXPECT_TRUE(send(0, 10).applied);
+  EXPECT_FALSE(send(0, 10).applied);
+  EXPECT_FAILS(send(5, 15), kConflict, "10");
+  EXPECT_FAILS(send(11, 15), kConflict, "10");
+  EXPECT_EQ(send(10, 15).rows, 1);
+  EXPECT_EQ(Rows("SELECT count(*) FROM hits"), "2\n");
+  EXPECT_EQ(Rows("SELECT * FROM quern_sources()"), "feed\t15\n");
+}
+
+TEST_F(AppenderTest, ACommitCountsWhatHadExpired) {
+  Rows("CREATE TABLE t (ts TIMESTAMP) PARTITION BY day(ts) WITH (retention = '1 day'); CHECKPOINT");
+  Appender appender = connection_.OpenAppender("t");
+  appender.AppendColumns({std::vector<Timestamp>{kNewYear - 100h, kNewYear}});
+  const CommitReport report = appender.Commit();
+  EXPECT_EQ(report.rows, 2);
+  EXPECT_EQ(report.expired, 1);
+}
+
+TEST_F(AppenderTest, ReadersSeeWholeCommitsWhileManyAppendAndCompact) {
+  constexpr int kWriters = 3;
+  constexpr int kCommits = 40;
+  std::atomic<int> writing = kWriters;
+  std::vector<std::jthread> writers;
+  for (int w = 0; w < kWriters; ++w) {
+    writers.emplace_back([&] {
+      Connection connection = database_.Connect();
+      Appender appender = connection.OpenAppender("hits");
+      for (int i = 0; i < kCommits; ++i) {
+        appender.AppendRow({kNewYear + i * 1h, "in", i});
+        appender.AppendRow({kNewYear + i * 2h, "out", -i});
+        appender.Commit();
+        if (i % 10 == 0) connection.Query("COMPACT hits");
+      }
+      --writing;
+    });
+  }
+  while (writing > 0) {
+    ASSERT_EQ(Rows("SELECT coalesce(sum(bytes), 0), count(*) % 2 FROM hits"), "0\t0\n");
+  }
+  EXPECT_EQ(connection_.Query("SELECT count(*) FROM hits").Get<int64_t>(0, 0),
+            2 * kWriters * kCommits);
+}
+
+}  // namespace
+}  // namespace quern::testing

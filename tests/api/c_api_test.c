@@ -1,0 +1,195 @@
+/* The C API, from C99. */
+#include <quern/quern.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define EXPECT(condition) Expect(condition, #condition, __LINE__)
+#define OK(call) ExpectCode(call, 0, "", __LINE__)
+#define FAILS(call, code, words) ExpectCode(call, code, words, __LINE__)
+#define GIVES(sql, text) ExpectText(sql, text, __LINE__)
+
+static quern_database* database;
+static quern_connection* connection;
+
+static void Expect(bool holds, const char* what, int line) {
+  if (holds) return;
+  fprintf(stderr, "%s:%d: %s\n", __FILE__, line, what);
+  exit(1);
+}
+
+static void ExpectCode(quern_error* error, int code, const char* words, int line) {
+  const char* message = error == NULL ? "no error" : quern_error_message(error);
+  Expect((error == NULL ? 0 : (int)quern_error_code(error)) == code, message, line);
+  Expect(strstr(message, words) != NULL, message, line);
+  quern_error_free(error);
+}
+
+static void ExpectText(const char* sql, const char* text, int line) {
+  quern_result* result;
+  ExpectCode(quern_query(connection, sql, &result), 0, "", line);
+  Expect(strcmp(quern_result_text(result, 0, 0), text) == 0, quern_result_text(result, 0, 0), line);
+  quern_result_free(result);
+}
+
+static int64_t ReadClock(void* micros) { return *(const int64_t*)micros; }
+
+static void TestErrors(void) {
+  quern_database* other = database;
+  const char* const options[] = {"colour=red", NULL};
+  FAILS(quern_open(":memory:", options, &other), QUERN_INVALID, "colour");
+  EXPECT(other == NULL);
+  FAILS(quern_query(connection, "SELEC 1", NULL), QUERN_SYNTAX, "SELEC");
+  FAILS(quern_query(connection, NULL, NULL), QUERN_INVALID, "`sql`");
+  FAILS(quern_query(NULL, "SELECT 1", NULL), QUERN_INVALID, "`connection`");
+  OK(quern_close(NULL));
+}
+
+static void TestDefinitionsAndAppender(void) {
+  const quern_column_definition columns[] = {{"ts", {QUERN_TYPE_TIMESTAMP}, true},
+                                             {"site", {QUERN_TYPE_VARCHAR}, false},
+                                             {"price", {QUERN_TYPE_DECIMAL, 9, 2}, false}};
+  const quern_table_definition table = {"sales", columns, 3, "ts", .discard_events = true};
+  const char* const keys[] = {"site", NULL};
+  const quern_measure measure = {"total", "sum", "price"};
+  const quern_rollup_definition rollup = {"daily", "sales", "day", keys, &measure, 1};
+  OK(quern_create_table(connection, &table));
+  OK(quern_create_rollup(connection, &rollup));
+
+  const quern_value row[] = {{QUERN_TYPE_TIMESTAMP, {.int64 = 5}},
+                             {QUERN_TYPE_VARCHAR, {.bytes = {"abc", 1}}},
+                             {QUERN_TYPE_VARCHAR, {.bytes = {"0.25", 4}}}};
+  const int32_t days[] = {0, 1};
+  const quern_bytes sites[] = {{"a", 1}, {NULL, 99}};
+  const uint8_t second[] = {0, 1};
+  const int16_t prices[] = {3, 4};
+  const quern_column arrays[] = {{QUERN_TYPE_DATE, days, NULL},
+                                 {QUERN_TYPE_VARCHAR, sites, second},
+                                 {QUERN_TYPE_SMALLINT, prices, NULL}};
+  const quern_source_position position = {"feed", 0, 3};
+  quern_appender* appender;
+  quern_commit_report report;
+  OK(quern_appender_open(connection, "sales", NULL, &appender));
+  FAILS(quern_appender_row(appender, row, 2), QUERN_INVALID, "3 columns");
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    OK(quern_appender_row(appender, row, 3));
+    OK(quern_appender_columns(appender, arrays, 3, 2));
+    OK(quern_appender_commit(appender, &position, 1, &report));
+    EXPECT(attempt == 0 ? report.applied && report.rows == 3 : !report.applied);
+  }
+  quern_appender_free(appender);
+  GIVES("SELECT sum(price) FROM sales WHERE site = 'a'", "3.25");
+  FAILS(quern_query(connection, "SELECT max(price) FROM sales", NULL), QUERN_NOT_ANSWERABLE,
+        "rollup");
+}
+
+static void TestStatementsAndResults(void) {
+  const quern_value three = {QUERN_TYPE_INTEGER, {.int64 = 3}};
+  quern_statement* statement;
+  quern_result* result;
+  OK(quern_prepare(connection,
+                   "SELECT i, i / 2 AS half, nullif(i, 1)::VARCHAR, [i] FROM range(?) r(i)",
+                   &statement));
+  EXPECT(quern_statement_parameter_count(statement) == 1);
+  OK(quern_statement_query(statement, &three, 1, &result));
+  EXPECT(quern_result_row_count(result) == 3 && quern_result_column_count(result) == 4);
+  EXPECT(strcmp(quern_result_column_name(result, 1), "half") == 0);
+  EXPECT(quern_result_column_type(result, 3).list_depth == 1);
+  EXPECT(quern_result_text(result, 1, 2) == NULL && quern_result_text(result, 3, 0) == NULL);
+
+  const int64_t* integers;
+  const double* doubles;
+  const quern_bytes* strings;
+  const uint8_t* nulls;
+  OK(quern_result_int64s(result, 0, &integers));
+  OK(quern_result_doubles(result, 1, &doubles));
+  OK(quern_result_strings(result, 2, &strings));
+  OK(quern_result_nulls(result, 2, &nulls));
+  EXPECT(integers[2] == 2 && doubles[1] == 0.5 && strings[2].data[0] == '2' && nulls[1] == 1);
+  FAILS(quern_result_doubles(result, 0, &doubles), QUERN_INVALID, "BIGINT");
+
+  quern_result* elements;
+  quern_value value;
+  OK(quern_result_elements(result, 2, 3, &elements));
+  quern_result_free(result);
+  OK(quern_result_value(elements, 0, 0, &value));
+  EXPECT(value.type == QUERN_TYPE_BIGINT && value.as.int64 == 2);
+  quern_result_free(elements);
+
+  quern_stream* stream;
+  OK(quern_statement_stream(statement, &three, 1, &stream));
+  quern_statement_free(statement);
+  OK(quern_stream_next(stream, &result));
+  EXPECT(quern_result_row_count(result) == 3);
+  quern_result_free(result);
+  OK(quern_stream_next(stream, &result));
+  EXPECT(result == NULL);
+  quern_stream_free(stream);
+}
+
+static quern_error* Scale(void* factor, quern_result* arguments, quern_output* output) {
+  const int64_t* values;
+  quern_error* error = quern_result_int64s(arguments, 0, &values);
+  for (size_t r = 0; error == NULL && r < quern_result_row_count(arguments); ++r) {
+    const quern_value scaled = {QUERN_TYPE_BIGINT, {.int64 = values[r] * *(int64_t*)factor}};
+    error = values[r] < 0 ? quern_error_new(QUERN_DATA, "too small")
+                          : quern_output_row(output, &scaled, 1);
+  }
+  return error;
+}
+
+static quern_error* OpenPrimes(void* data, quern_result* arguments, void** reader) {
+  (void)data;
+  (void)arguments;
+  *reader = calloc(1, sizeof(bool));
+  return NULL;
+}
+
+static quern_error* ReadPrimes(void* is_done, quern_output* output) {
+  const int8_t primes[] = {2, 3, 5, 7};
+  const quern_column column = {QUERN_TYPE_TINYINT, primes, NULL};
+  const size_t rows = *(bool*)is_done ? 0 : 4;
+  *(bool*)is_done = true;
+  return quern_output_columns(output, &column, 1, rows);
+}
+
+static void TestFunctions(void) {
+  static int64_t factor = 10;
+  const quern_type bigint = {QUERN_TYPE_BIGINT};
+  const quern_column_definition column = {"p", bigint, true};
+  const quern_scalar_function scale = {"scaled", &bigint, 1, bigint, Scale, &factor};
+  const quern_table_function primes = {"primes", NULL, 0, &column, 1, OpenPrimes, ReadPrimes, free};
+  OK(quern_register_scalar_function(database, &scale));
+  OK(quern_register_table_function(database, &primes));
+  GIVES("SELECT sum(scaled(p)) FROM primes()", "170");
+  FAILS(quern_query(connection, "SELECT scaled(-1)", NULL), QUERN_DATA, "scaled(): too small");
+}
+
+static void CancelOnProgress(void* handle, uint64_t rows_read, uint64_t rows_expected) {
+  EXPECT(rows_read > 0 && rows_read < rows_expected);
+  quern_cancel(handle);
+}
+
+static void TestCancelling(void) {
+  OK(quern_on_progress(connection, CancelOnProgress, connection));
+  FAILS(quern_query(connection, "SELECT max(i % 7) FROM range(1000000000000000) r(i)", NULL),
+        QUERN_CANCELLED, "cancelled");
+  OK(quern_on_progress(connection, NULL, NULL));
+}
+
+int main(void) {
+  int64_t now = 1000000;
+  OK(quern_open_with_clock(":memory:", NULL, ReadClock, &now, &database));
+  OK(quern_connect(database, &connection));
+  GIVES("SELECT now()", "1970-01-01 00:00:01");
+  TestErrors();
+  TestDefinitionsAndAppender();
+  TestStatementsAndResults();
+  TestFunctions();
+  TestCancelling();
+
+  OK(quern_close(database));
+  FAILS(quern_query(connection, "SELECT 1", NULL), QUERN_INVALID, "closed");
+  quern_disconnect(connection);
+  return 0;
+}
