@@ -1,0 +1,78 @@
+#include "plan/bind/assignment.h"
+
+#include "function/evaluate.h"
+#include "plan/bind/queries.h"
+#include "plan/traverse.h"
+
+namespace quern::internal {
+namespace bind {
+
+ExprPtr Assign(ExprPtr value, const TableColumn& column) {
+  try {
+    ExprPtr converted = MakeCast(value, column.stored.type, CastMode::kAssign);
+    // A constant is left unconverted only if converting it fails.
+    return value->is_constant() && !converted->is_constant() ? MakeConstant(EvaluateConstant(*converted)) : converted;
+  } catch (const Error& error) {
+    Fail(error.code(), "column ", Quoted(column.name), ": ", error.what());
+  }
+}
+
+ExprPtr DefaultFor(const TableColumn& column, Environment& environment) {
+  const bool uses_now = column.default_value != nullptr && !ColumnsOf(*column.default_value).empty();
+  return DefaultOf(column, uses_now ? environment.Now() : 0);
+}
+
+ExprPtr BindAssignment(Binding& binding, ExpressionBinder& binder, const sql::Expr& value,
+                       const TableColumn& column, Clause clause) {
+  if (value.As<sql::Default>() != nullptr) return DefaultFor(column, binding.environment());
+  return Assign(binder.Bind(value, clause), column);
+}
+
+std::vector<const TableColumn*> ResolveTargets(const Table& table, std::span<const std::string> names) {
+  std::vector<const TableColumn*> targets;
+  if (names.empty()) {
+    for (const TableColumn& column : table.columns) targets.push_back(&column);
+  }
+  std::vector<bool> taken(table.columns.size());
+  for (const std::string& name : names) {
+    const auto position = targets.emplace_back(&ResolveColumn(table, name)) - table.columns.data();
+    if (taken[position]) Invalid("the column ", Quoted(name), " is given twice");
+    taken[position] = true;
+  }
+  return targets;
+}
+
+void CheckTargetCount(const Table& table, std::span<const TableColumn* const> targets, size_t values) {
+  if (values == targets.size()) return;
+  Invalid("each row for ", Quoted(table.name), " needs ", targets.size(), targets.size() == 1 ? " value" : " values",
+          ", not ", values, "; list the columns that you give");
+}
+
+}  // namespace bind
+
+const TableColumn& ResolveColumn(const Table& table, std::string_view name) {
+  for (const TableColumn& column : table.columns) {
+    if (SameName(column.name, name)) return column;
+  }
+  std::vector<std::string> known;
+  for (const TableColumn& column : table.columns) known.push_back(column.name);
+  bind::Invalid(Quoted(table.name), " has no column ", Quoted(name), Suggestion(name, known));
+}
+
+ExprPtr BindDefault(const sql::Expr& value, Type type, Environment& environment) {
+  bind::Binding binding(environment, bind::Binding::Purpose::kDefault);
+  const bind::Scope nothing;
+  ExprPtr bound = MakeCast(bind::ExpressionBinder(binding, nothing).Bind(value, {"a default"}), type, CastMode::kAssign);
+  // One that can never be computed is refused now, rather than with the first row.
+  EvaluateConstant(*DefaultOf({.stored = {.type = type}, .default_value = bound}, environment.Now()));
+  return bound;
+}
+
+ExprPtr DefaultOf(const TableColumn& column, int64_t now) {
+  if (column.default_value == nullptr) return bind::NullConstant(column.stored.type);
+  const Computed time = {kNowColumn, MakeConstant(Datum::Timestamp(now))};
+  const ExprPtr value = Substitute(column.default_value, {&time, 1});
+  return MakeCast(value, column.stored.type, CastMode::kAssign);
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,59 @@
+#include "plan/bind/binding.h"
+
+namespace quern::internal::bind {
+
+Binding::Binding(Environment& environment, Purpose purpose)
+    : environment_(environment), purpose_(purpose) {
+  if (purpose == Purpose::kDefault) {
+    QUERN_CHECK(AddColumn("now()", TypeId::kTimestamp) == kNowColumn);
+  }
+}
+
+Computed Binding::Compute(ExprPtr value, std::string_view name) {
+  if (name.empty() && value->is_column()) name = field(value->column).name;
+  std::string label(name);
+  if (label.empty()) {
+    constexpr uint32_t kShortEnough = 32;
+    label = value->nodes <= kShortEnough ? ToSql(*value, [&](ColumnId id) { return field(id).name.substr(0, 64); })
+                                         : value->function->name + "(...)";
+  }
+  const ColumnId id = AddColumn(std::move(label), value->type);
+  return {id, std::move(value)};
+}
+
+ExprPtr Binding::Now() const {
+  if (purpose_ == Purpose::kRollup) Invalid("a rollup cannot depend on the time now");
+  if (purpose_ == Purpose::kDefault) return Reference(kNowColumn);
+  return MakeConstant(Datum::Timestamp(environment_.Now()));
+}
+
+Query Binding::Finish(PlanPtr root, std::vector<ColumnId> outputs, Schema schema) {
+  return {std::move(columns_), std::move(root), std::move(outputs), std::move(schema)};
+}
+
+std::vector<Batch> Binding::Run(PlanPtr root, std::vector<ColumnId> outputs) {
+  Schema schema;
+  for (const ColumnId id : outputs) schema.push_back(field(id));
+  return environment_.Run({columns_, std::move(root), std::move(outputs), std::move(schema)});
+}
+
+void Binding::Spend(size_t steps) {
+  steps_ += steps;
+  if (steps_ > kMaxBindingSteps) {
+    Fail(ErrorCode::kLimit, "with its views and WITH queries written out, this statement has over ",
+         kMaxBindingSteps, " expressions and columns; keep a part of it in a table");
+  }
+}
+
+Binding::Descent::Descent(Binding& binding, int levels) : binding_(binding), levels_(levels) {
+  if (binding.depth_ + levels > kMaxBindingDepth) {
+    Fail(ErrorCode::kLimit,
+         "views and WITH queries nest too deeply here, or a view uses itself; keep a part of the "
+         "statement in a table");
+  }
+  // Each level of a query is worth many of an expression here too.
+  binding.Spend(static_cast<size_t>(levels) * levels * levels);
+  binding.depth_ += levels;
+}
+
+}  // namespace quern::internal::bind

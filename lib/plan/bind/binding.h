@@ -1,0 +1,80 @@
+// What is shared by all that is bound for one statement.
+#pragma once
+
+#include "base/error.h"
+#include "plan/binder.h"
+
+namespace quern::internal::bind {
+
+// These count views and WITH queries each time that they are used.
+inline constexpr int kMaxBindingDepth = 1000;
+inline constexpr size_t kMaxBindingSteps = 8'000'000;
+inline constexpr int kMaxPlanHeight = 1000;
+inline constexpr size_t kMaxColumns = 10'000;
+
+template <typename... Parts>
+[[noreturn]] void Invalid(const Parts&... parts) {
+  Fail(ErrorCode::kInvalid, parts...);
+}
+
+class Binding {
+ public:
+  enum class Purpose { kRun, kRollup, kDefault };
+
+  explicit Binding(Environment& environment, Purpose purpose = Purpose::kRun);
+
+  Environment& environment() const { return environment_; }
+  Purpose purpose() const { return purpose_; }
+
+  ColumnId AddColumn(std::string name, Type type) {
+    Spend(1);
+    return columns_.Add(std::move(name), type);
+  }
+  // With a column's own name, if `value` is one.
+  Computed Compute(ExprPtr value, std::string_view name = {});
+  const Field& field(ColumnId id) const { return columns_[id]; }
+  ExprPtr Reference(ColumnId id) const { return columns_.Reference(id); }
+
+  ExprPtr Now() const;
+
+  // Hands the columns over, so nothing more can be bound.
+  Query Finish(PlanPtr root, std::vector<ColumnId> outputs, Schema schema);
+  // Runs a part of the statement now. Each batch has these columns.
+  std::vector<Batch> Run(PlanPtr root, std::vector<ColumnId> outputs);
+
+  // Counts work, since a few lines of views can stand for any amount of it.
+  void Spend(size_t steps);
+
+  // Held during a recursion. A query takes more of the stack than an expression.
+  class Descent {
+   public:
+    Descent(Binding& binding, int levels);
+    Descent(const Descent&) = delete;
+    Descent& operator=(const Descent&) = delete;
+    ~Descent() { binding_.depth_ -= levels_; }
+
+   private:
+    Binding& binding_;
+    int levels_;
+  };
+
+  // The rows of WITH queries that would differ each time that they ran.
+  struct FixedRows {
+    const sql::Query* query;
+    TableSource source;
+  };
+  std::vector<FixedRows>& fixed_rows() { return fixed_rows_; }
+  // Keeps a view's tree for as long as anything may point into it.
+  const sql::Query& Keep(sql::QueryPtr view) { return *views_.emplace_back(std::move(view)); }
+
+ private:
+  Environment& environment_;
+  const Purpose purpose_;
+  PlanColumns columns_;
+  size_t steps_ = 0;
+  int depth_ = 0;
+  std::vector<FixedRows> fixed_rows_;
+  std::vector<sql::QueryPtr> views_;
+};
+
+}  // namespace quern::internal::bind

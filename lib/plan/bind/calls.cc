@@ -1,0 +1,118 @@
+// Calls of scalar functions and aggregates.
+#include <algorithm>
+#include <array>
+
+#include "function/scalars/registry.h"
+#include "plan/bind/expression.h"
+#include "plan/bind/plan_walks.h"
+
+namespace quern::internal::bind {
+namespace {
+
+bool ComparesRows(const sql::Call& call) {
+  static constexpr std::array<std::string_view, 8> kComparisons = {"=", "<>", "<", "<=", ">", ">=", "in", "is_distinct"};
+  return call.args.size() > 1 && call.args[0].AsRow() != nullptr &&
+         std::ranges::find(kComparisons, call.name) != kComparisons.end();
+}
+
+[[noreturn]] void FailToFindFunction(std::string_view name) {
+  std::vector<std::string> known = ScalarNames();
+  for (std::string& other : AggregateNames()) known.push_back(std::move(other));
+  for (std::string& other : BinderFunctionNames()) known.push_back(std::move(other));
+  Invalid("there is no function ", Quoted(name), Suggestion(name, known));
+}
+
+// SQL would compute such an aggregate in the outer query.
+bool UsesOnlyOuterColumns(const AggregateCall& call, const Scope& scope) {
+  const ColumnSet outer = scope.outer != nullptr ? scope.outer->AllColumns() : ColumnSet();
+  const auto is_covered = [&](const ExprPtr& arg) { return arg == nullptr || outer.Covers(*arg); };
+  return std::ranges::any_of(call.args, [&](const ExprPtr& arg) { return outer.UsedBy(*arg); }) &&
+         std::ranges::all_of(call.args, is_covered) && is_covered(call.filter);
+}
+
+}  // namespace
+
+ExprPtr ExpressionBinder::BindCall(const sql::Call& call) {
+  if (call.clauses != nullptr && call.clauses->over) return BindWindowCall(call);
+  if (ComparesRows(call)) return BindRowComparison(call);
+  if (call.name[0] >= 'a' && IsAggregate(call.name)) return BindAggregateCall(call);
+  if (call.clauses == nullptr && call.name == "unnest") return BindUnnest(call);
+  if (call.clauses == nullptr && (call.name == "grouping" || call.name == "grouping_id")) return BindGrouping(call);
+  return BindScalar(call, BindEach(call.args));
+}
+
+ExprPtr ExpressionBinder::BindScalar(const sql::Call& call, std::vector<ExprPtr> args) {
+  const std::string& name = call.name;
+  if (call.clauses != nullptr && !IsWindowFunction(name)) {
+    if (!IsScalar(name)) FailToFindFunction(name);
+    Invalid(name, " is not an aggregate, so it takes no DISTINCT, ORDER BY or FILTER");
+  }
+  if (name == "/" && binding_.environment().options().integer_division &&
+      std::ranges::all_of(args, [](const ExprPtr& arg) { return IsInteger(arg->type) || arg->type == TypeId::kNull; })) {
+    return MakeCall("//", std::move(args));
+  }
+  if (IsScalar(name)) return MakeCall(name, std::move(args));
+  if (args.empty() && (name == "now" || name == "current_timestamp")) return binding_.Now();
+  if (args.empty() && (name == "today" || name == "current_date")) return MakeCast(binding_.Now(), TypeId::kDate);
+  if (IsWindowFunction(name)) Invalid(name, " is a window function; add OVER (...)");
+  ExprPtr hosted = binding_.environment().CallHostFunction(name, args);
+  if (hosted == nullptr) FailToFindFunction(name);
+  if (binding_.purpose() != Binding::Purpose::kRun) {
+    Invalid("the host's function ", name, " cannot be stored in a rollup or a default");
+  }
+  return hosted;
+}
+
+AggregateCall ExpressionBinder::BindAggregateArguments(const sql::Call& call) {
+  AggregateCall aggregate = {call.name, BindEach(call.args)};
+  aggregate.in_rollup = binding_.purpose() == Binding::Purpose::kRollup;
+  if (call.clauses == nullptr) return aggregate;
+  aggregate.distinct = call.clauses->distinct;
+  if (call.clauses->filter) aggregate.filter = AsCondition(Bind(*call.clauses->filter), "FILTER");
+  if (!call.clauses->order_by.empty()) {
+    Fail(ErrorCode::kUnsupported, call.name, " takes no ORDER BY");
+  }
+  return aggregate;
+}
+
+ExprPtr ExpressionBinder::BindAggregateCall(const sql::Call& call) {
+  Use(kAggregates, call.name);
+  const Within within(*this, {"the arguments of an aggregate"});
+  const AggregateCall aggregate = BindAggregateArguments(call);
+  if (UsesOnlyOuterColumns(aggregate, scope_)) {
+    Fail(ErrorCode::kUnsupported, call.name,
+         " uses only columns of the query around its own; compute it there, in a subquery of FROM");
+  }
+  return promises_.aggregates.emplace_back(BindAggregate(
+      aggregate, [&](State state) { return promises_.NeedState(binding_, std::move(state)); }));
+}
+
+ExprPtr ExpressionBinder::BindGrouping(const sql::Call& call) {
+  constexpr size_t kMostKeys = 63;
+  Use(kAggregates, call.name);
+  if (call.args.empty() || call.args.size() > kMostKeys) Invalid("grouping takes 1 to ", kMostKeys, " keys of GROUP BY");
+  const Within within(*this, {"the arguments of grouping"});
+  std::vector<ExprPtr> keys = BindEach(call.args);
+  const ColumnId id = binding_.AddColumn("grouping()", TypeId::kBigInt);
+  promises_.groupings.push_back({id, std::move(keys)});
+  return binding_.Reference(id);
+}
+
+ExprPtr ExpressionBinder::BindUnnest(const sql::Call& call) {
+  Use(kUnnests, call.name);
+  const Within within(*this, {"the argument of unnest", kAggregates | kWindows});
+  if (call.args.size() != 1) Invalid("unnest takes one list");
+  Computed elements = ElementsOf(binding_, Bind(call.args[0]));
+  for (const Computed& known : promises_.unnests) {
+    if (SameExpr(known.expr, elements.expr)) return binding_.Reference(known.id);
+  }
+  return binding_.Reference(promises_.unnests.emplace_back(std::move(elements)).id);
+}
+
+Computed ElementsOf(Binding& binding, ExprPtr list) {
+  if (list->type == TypeId::kNull) list = NullConstant(TypeId::kList);
+  if (list->type.id() != TypeId::kList) Invalid("unnest takes a list, not ", list->type);
+  return {binding.AddColumn("unnest", list->type.element()), std::move(list)};
+}
+
+}  // namespace quern::internal::bind

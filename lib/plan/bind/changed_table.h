@@ -1,0 +1,32 @@
+// The table that DELETE, UPDATE or MERGE changes.
+#pragma once
+
+#include "plan/bind/expression.h"
+
+namespace quern::internal::bind {
+
+class ChangedTable {
+ public:
+  ChangedTable(Binding& binding, const Table& table, std::string_view alias);
+
+  std::span<const NamedColumn> columns() const { return rows_.columns; }
+  // Its rows, in the same columns each time, for queries that are run apart.
+  Relation Scan() const;
+  // The columns of this table that `expr` needs, with its subqueries.
+  std::vector<ColumnId> ColumnsFor(const ExprPtr& expr, Promises& promises) const;
+
+  // For the writer: in stored ids.
+  ExprPtr Stored(const ExprPtr& expr) const;
+  // Runs the subqueries of `expr`, for the rows that meet `where`, and puts their answers in.
+  ExprPtr Answer(const ExprPtr& expr, Promises& promises, const std::vector<ExprPtr>& where) const;
+
+ private:
+  ExprPtr AnswerSubquery(const ExprPtr& subquery, Promises& promises, const std::vector<ExprPtr>& where) const;
+
+  Binding& binding_;
+  const Table& table_;
+  Relation rows_;
+  ColumnSet ids_;
+};
+
+}  // namespace quern::internal::bind

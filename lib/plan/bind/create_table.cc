@@ -1,0 +1,113 @@
+// CREATE TABLE, and the columns and options that ALTER shares with it.
+#include <algorithm>
+#include <set>
+
+#include "column/interval.h"
+#include "function/evaluate.h"
+#include "plan/bind/assignment.h"
+
+namespace quern::internal {
+namespace {
+
+using bind::Invalid;
+
+Datum OptionAs(const NamedValue& option, Type type, std::string_view example) {
+  const ExprPtr value = MakeImplicitCast(MakeConstant(option.value), type);
+  if (value == nullptr || !value->is_constant()) Invalid(option.name, " is a value such as ", example, ", not ", Quoted(option.value.ToString()));
+  return value->constant;
+}
+
+std::optional<Datum> RetentionOf(const NamedValue& option, bool has_time) {
+  const Datum length = OptionAs(option, TypeId::kInterval, "'7 days'");
+  if (length.is_null()) return std::nullopt;
+  if (!has_time) Invalid("retention needs a time column; name it with PARTITION BY, as in day(ts)");
+  const Interval parts = UnpackInterval(length.as<Int128>());
+  if (length.as<Int128>() == 0 || parts.months < 0 || parts.days < 0 || parts.micros < 0) {
+    Invalid("retention is longer than zero, not ", length);
+  }
+  return length;
+}
+
+[[noreturn]] void FailToFindOption(const NamedValue& option, std::string_view owner, const std::vector<std::string>& known) {
+  Invalid(owner, " has no option ", Quoted(option.name), ", only ", Join(known, " and "));
+}
+
+TimeColumn BindPartition(const sql::Partition& partition, Table& table) {
+  const std::vector<std::string> units = {"hour", "day", "week", "month", "year"};
+  const std::optional<TimeGrain> grain = TimeGrain::Named(partition.unit);
+  if (!grain || std::ranges::find(units, partition.unit) == units.end()) {
+    Invalid("PARTITION BY takes one of ", Join(units, ", "), "; not ", Quoted(partition.unit));
+  }
+  const StoredColumn& column = ResolveColumn(table, partition.column).stored;
+  if (!IsTime(column.type)) {
+    Invalid("the time column ", Quoted(partition.column), " must be a TIMESTAMP or a DATE, not ", column.type);
+  }
+  table.columns[column.id].not_null = true;
+  return {column.id, *grain};
+}
+
+// A column of bare NULLs has no type to store.
+Type StorableType(Type type) {
+  if (type.id() == TypeId::kList) return Type::List(StorableType(type.element()));
+  return type == TypeId::kNull ? TypeId::kInteger : type;
+}
+
+}  // namespace
+
+TableColumn BindColumn(const sql::ColumnDefinition& definition, ColumnId id, Environment& environment) {
+  TableColumn column = {{id, definition.type, Datum::Null(definition.type)}, definition.name, definition.not_null};
+  if (definition.default_value) {
+    column.default_value = BindDefault(*definition.default_value, definition.type, environment);
+    column.stored.absent = EvaluateConstant(*bind::DefaultFor(column, environment));
+  }
+  return column;
+}
+
+Table BindCreateTable(const sql::CreateTable& statement, Environment& environment, const Schema& query_schema) {
+  if (statement.columns.size() > bind::kMaxColumns) {
+    Fail(ErrorCode::kLimit, "a table has at most ", bind::kMaxColumns, " columns");
+  }
+  Table table = {.name = statement.name};
+  std::set<std::string> names;
+  const auto add = [&](const sql::ColumnDefinition& definition) {
+    if (!names.insert(AsciiLower(definition.name)).second) {
+      Invalid(Quoted(table.name), " would have two columns named ", Quoted(definition.name), "; rename one");
+    }
+    table.columns.push_back(BindColumn(definition, table.next_column_id++, environment));
+  };
+  for (const sql::ColumnDefinition& definition : statement.columns) add(definition);
+  for (const Field& field : query_schema) add({field.name, StorableType(field.type)});
+  if (statement.partition_by) table.time = BindPartition(*statement.partition_by, table);
+  table.events.cluster_by = BindClusterBy(statement.cluster_by, table);
+  ApplyTableOptions(statement.options, table, environment);
+  return table;
+}
+
+void ApplyTableOptions(const sql::Options& options, Table& table, Environment& environment) {
+  for (const NamedValue& option : BindOptions(options, environment)) {
+    if (option.name == "retention") {
+      table.events.retention = RetentionOf(option, table.time.has_value());
+    } else if (option.name == "keep_events") {
+      const Datum keep = OptionAs(option, TypeId::kBoolean, "false");
+      table.keep_events = keep.is_null() || keep.as<int64_t>() != 0;
+    } else {
+      FailToFindOption(option, "a table", {"retention", "keep_events"});
+    }
+  }
+}
+
+void ApplyRollupOptions(const sql::Options& options, Rollup& rollup, Environment& environment) {
+  for (const NamedValue& option : BindOptions(options, environment)) {
+    if (option.name != "retention") FailToFindOption(option, "a rollup", {"retention"});
+    rollup.layout.retention = RetentionOf(option, rollup.time.has_value());
+  }
+}
+
+std::vector<ColumnId> BindClusterBy(std::span<const std::string> names, const Table& table) {
+  std::vector<ColumnId> ids;
+  if (names.empty()) return ids;
+  for (const TableColumn* column : bind::ResolveTargets(table, names)) ids.push_back(column->stored.id);
+  return ids;
+}
+
+}  // namespace quern::internal

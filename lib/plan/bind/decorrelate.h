@@ -1,0 +1,55 @@
+// Frees a subquery of its references to the query around it.
+//
+// Conditions that mention the outer query are lifted through the subquery's plan, and end up in the
+// join. Equalities pass through an aggregate or a window by becoming its keys. Where that is not
+// enough, the plan is joined with its domain, the distinct outer values, which turns every
+// reference into an equality (Neumann and Kemper, "Unnesting Arbitrary Queries", 2015).
+#pragma once
+
+#include "plan/bind/plan_walks.h"
+#include "plan/bind/relation.h"
+
+namespace quern::internal::bind {
+
+class Decorrelator {
+ public:
+  // For each outer row, the subquery's rows are those of `rows` that meet `conditions`.
+  struct Lifted {
+    Relation rows;
+    std::vector<ExprPtr> conditions;
+    std::vector<Computed> domain;  // If it has been joined: what stands for each outer column.
+  };
+
+  // `used` are the columns of `outer` that the subquery refers to.
+  Decorrelator(Binding& binding, const Plan& outer, ColumnSet used)
+      : binding_(binding), outer_(outer), used_(std::move(used)) {}
+
+  Lifted Lift(PlanPtr plan);
+
+  // Lifts an aggregate without keys as if it had some, so that an outer row may find no group.
+  // Sets `states` to what its columns are after a left join, which makes up for that.
+  Lifted LiftTotals(PlanPtr aggregate, std::vector<Computed>& states);
+
+ private:
+  Lifted LiftInput(Plan& plan);
+  Lifted LiftProject(PlanPtr plan);
+  Lifted LiftAggregate(PlanPtr plan);
+  Lifted LiftLimit(PlanPtr plan);
+  Lifted LiftJoin(PlanPtr plan);
+  Lifted LiftUnion(PlanPtr plan);
+
+  Lifted Domain();
+  void JoinDomain(Lifted& lifted);
+  // The inner sides of the conditions, having made each an equality.
+  std::vector<ExprPtr> PartitionKeys(Lifted& lifted);
+  ExprPtr InnerSide(const Expr& condition) const;
+  void SetDomain(Lifted& lifted, std::vector<Computed> domain) const;
+  void Sift(std::vector<ExprPtr>& conditions, Lifted& lifted) const;
+  bool UsesOuter(Plan& node) const;
+
+  Binding& binding_;
+  const Plan& outer_;
+  const ColumnSet used_;
+};
+
+}  // namespace quern::internal::bind

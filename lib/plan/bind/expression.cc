@@ -1,0 +1,165 @@
+#include "plan/bind/expression.h"
+
+#include <algorithm>
+
+#include "plan/bind/queries.h"
+
+namespace quern::internal::bind {
+
+ExprPtr ExpressionBinder::Bind(const sql::Expr& expr, Clause clause) {
+  clause_ = clause;
+  uses_ = 0;
+  return Bind(expr);
+}
+
+ExprPtr ExpressionBinder::BindCondition(const sql::Expr& expr, Clause clause) {
+  return AsCondition(Bind(expr, clause), clause.name);
+}
+
+ExprPtr ExpressionBinder::AsCondition(const ExprPtr& value, std::string_view place) {
+  ExprPtr condition = MakeImplicitCast(value, TypeId::kBoolean);
+  if (condition == nullptr) Invalid(place, " needs a BOOLEAN, not ", value->type, "; compare it with something");
+  return condition;
+}
+
+void ExpressionBinder::Use(Uses uses, std::string_view what) {
+  const Uses refused = uses & ~clause_.allowed;
+  if (refused != 0) {
+    const bool in_where = clause_.name == "WHERE";
+    const char* advice = (refused & kWindows) != 0      ? (in_where ? "; use QUALIFY" : "; use a subquery")
+                         : in_where && refused == kAggregates ? "; use HAVING"
+                                                        : "; use a subquery";
+    Invalid(what, " cannot be in ", clause_.name, advice);
+  }
+  uses_ |= uses;
+}
+
+ExprPtr ExpressionBinder::Bind(const sql::Expr& expr) {
+  const Binding::Descent descent(binding_, 1);
+  if (const auto* name = expr.As<sql::ColumnName>()) return BindName(*name);
+  if (const auto* literal = expr.As<sql::Literal>()) return MakeConstant(literal->value);
+  if (const auto* call = expr.As<sql::Call>()) return BindCall(*call);
+  if (const auto* shorthand = expr.As<sql::Shorthand>()) return BindShorthand(*shorthand);
+  if (const auto* subquery = expr.As<sql::Subquery>()) return BindSubquery(*subquery);
+  if (const auto* cast = expr.As<sql::Cast>()) {
+    return MakeCast(Bind(*cast->value), cast->type, cast->is_try ? CastMode::kTry : CastMode::kExplicit);
+  }
+  if (const auto* parameter = expr.As<sql::Parameter>()) {
+    return MakeConstant(binding_.environment().Parameter(parameter->index));
+  }
+  Invalid(expr.As<sql::Star>() != nullptr
+              ? "* stands only by itself in a select list, or in count(*)"
+              : "DEFAULT stands only for a whole value in INSERT, UPDATE or MERGE");
+}
+
+std::vector<ExprPtr> ExpressionBinder::BindEach(std::span<const sql::Expr> exprs) {
+  std::vector<ExprPtr> bound;
+  bound.reserve(exprs.size());
+  for (const sql::Expr& expr : exprs) bound.push_back(Bind(expr));
+  return bound;
+}
+
+const Item* ExpressionBinder::FindAlias(const sql::ColumnName& name, const NamedColumn* column) const {
+  if (items_ == nullptr || !name.table.empty()) return nullptr;
+  if (column != nullptr && (keys_ == nullptr || (clause_.allowed & kAggregates) == 0)) return nullptr;
+  const auto item = std::ranges::find_if(*items_, [&](const Item& candidate) {
+    return candidate.aliased && SameName(candidate.name, name.column);
+  });
+  if (item == items_->end()) return nullptr;
+  if (column == nullptr) return &*item;
+  const bool is_key = std::ranges::any_of(
+      *keys_, [&](const ExprPtr& key) { return key->is_column() && key->column == column->id; });
+  return (item->uses & kAggregates) != 0 && !is_key ? &*item : nullptr;
+}
+
+ExprPtr ExpressionBinder::BindName(const sql::ColumnName& name) {
+  const NamedColumn* column = scope_.FindHere(name);
+  if (const Item* item = FindAlias(name, column)) {
+    if (!IsDeterministic(*item->expr)) {
+      Invalid(Quoted(item->name), " differs each time that it is computed; use it from a subquery");
+    }
+    // What is unnested is one column of the rows, wherever its alias is used.
+    if (const Uses uses = item->uses & ~kUnnests; uses != 0) {
+      Use(uses, Concat(Quoted(item->name), ", which is ", (uses & kWindows) != 0 ? "a window," : "an aggregate,"));
+    }
+    return item->expr;
+  }
+  if (column == nullptr) column = scope_.Find(name);
+  if (column != nullptr) return binding_.Reference(column->id);
+  std::vector<std::string> aliases;
+  for (const Item& item : items_ != nullptr ? std::span(*items_) : std::span<const Item>()) {
+    if (item.aliased) aliases.push_back(item.name);
+  }
+  scope_.FailToFind(name, std::move(aliases));
+}
+
+ExprPtr ExpressionBinder::BindShorthand(const sql::Shorthand& shorthand) {
+  if (shorthand.kind == sql::Shorthand::Kind::kRow) {
+    Invalid("values in parentheses, as in (a, b), can only be compared with others; a list is [a, b]");
+  }
+  std::vector<ExprPtr> args = BindEach(shorthand.args);
+  const ExprPtr value = args[0];
+  if (!IsDeterministic(*value)) {
+    Invalid("BETWEEN and CASE would compute a random value anew for each test; name it in a subquery");
+  }
+  if (shorthand.kind == sql::Shorthand::Kind::kBetween) {
+    return MakeCall("and", {MakeCall(">=", {value, args[1]}), MakeCall("<=", {value, args[2]})});
+  }
+  args.erase(args.begin());
+  for (size_t i = 0; i + 1 < args.size(); i += 2) args[i] = MakeCall("=", {value, args[i]});
+  return MakeCall("case", std::move(args));
+}
+
+ExprPtr CompareFields(std::string_view comparison, std::span<const ExprPtr> left,
+                      std::span<const ExprPtr> right) {
+  if (left.size() != right.size()) {
+    Invalid("cannot compare ", left.size(), left.size() == 1 ? " value" : " values", " with ", right.size());
+  }
+  const auto compare = [&](std::string_view how, size_t i) { return MakeCall(how, {left[i], right[i]}); };
+  if (left.size() == 1) return compare(comparison, 0);
+  if (comparison == "=" || comparison == "<>" || comparison == "is_distinct") {
+    std::vector<ExprPtr> fields;
+    for (size_t i = 0; i < left.size(); ++i) fields.push_back(compare(comparison, i));
+    return MakeCall(comparison == "=" ? "and" : "or", std::move(fields));
+  }
+  // The first fields that differ decide.
+  ExprPtr rest = compare(comparison, left.size() - 1);
+  for (size_t i = left.size() - 1; i-- > 0;) {
+    rest = MakeCall("or", {compare(comparison.substr(0, 1), i), MakeCall("and", {compare("=", i), rest})});
+  }
+  return rest;
+}
+
+ExprPtr ExpressionBinder::BindRowComparison(const sql::Call& call) {
+  const std::vector<ExprPtr> left = BindEach(*call.args[0].AsRow());
+  std::vector<ExprPtr> tests;
+  for (const sql::Expr& other : std::span(call.args).subspan(1)) {
+    const std::vector<sql::Expr>* row = other.AsRow();
+    tests.push_back(CompareFields(call.name == "in" ? "=" : call.name, left,
+                                  row != nullptr ? BindEach(*row) : std::vector{Bind(other)}));
+  }
+  return tests.size() == 1 ? tests[0] : MakeCall("or", std::move(tests));
+}
+
+ExprPtr ExpressionBinder::BindSubquery(const sql::Subquery& subquery) {
+  if (binding_.purpose() != Binding::Purpose::kRun) {
+    Invalid(binding_.purpose() == Binding::Purpose::kRollup ? "a rollup" : "a default", " cannot have a subquery");
+  }
+  PromisedSubquery promised = {subquery.kind, BindRelation(binding_, *subquery.query, scope_)};
+  promised.selected = clause_.name == kSelectList.name;
+  if (subquery.kind == sql::Subquery::Kind::kAny) {
+    const std::vector<sql::Expr>* row = subquery.value->AsRow();
+    promised.test = CompareFields(subquery.comparison,
+                                  row != nullptr ? BindEach(*row) : std::vector{Bind(*subquery.value)},
+                                  promised.rows.Values(binding_));
+  }
+  const bool is_scalar = subquery.kind == sql::Subquery::Kind::kScalar;
+  if (is_scalar && promised.rows.columns.size() != 1) {
+    Invalid("a subquery that stands for a value has one column, not ", promised.rows.columns.size());
+  }
+  const ColumnId id = is_scalar ? promised.rows.columns[0].id : binding_.AddColumn("found", TypeId::kBoolean);
+  promises_.subqueries.emplace(id, std::move(promised));
+  return binding_.Reference(id);
+}
+
+}  // namespace quern::internal::bind

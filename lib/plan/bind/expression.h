@@ -1,0 +1,112 @@
+// Gives expressions their types, and their names a meaning.
+#pragma once
+
+#include "plan/bind/promises.h"
+#include "plan/bind/scope.h"
+
+namespace quern::internal::bind {
+
+// What only some clauses may hold.
+using Uses = unsigned;
+inline constexpr Uses kAggregates = 1;
+inline constexpr Uses kWindows = 2;
+inline constexpr Uses kUnnests = 4;
+
+struct Clause {
+  std::string_view name;
+  Uses allowed = 0;
+};
+
+inline constexpr Clause kSelectList = {"the select list", kAggregates | kWindows | kUnnests};
+
+// One column of a select list.
+struct Item {
+  ExprPtr expr;
+  std::string name;
+  bool aliased = false;
+  Uses uses = 0;
+};
+
+// Binds the expressions of one SELECT, or of something simpler.
+class ExpressionBinder {
+ public:
+  ExpressionBinder(Binding& binding, const Scope& scope, std::span<const sql::NamedWindow> windows = {})
+      : binding_(binding), scope_(scope), named_windows_(windows) {}
+
+  ExprPtr Bind(const sql::Expr& expr, Clause clause);
+  // Of the type BOOLEAN.
+  ExprPtr BindCondition(const sql::Expr& expr, Clause clause);
+  // What the expression that was bound last holds.
+  Uses uses() const { return uses_; }
+
+  // From now on a name that is no column may be an alias among these, which may still grow.
+  void SeeAliases(const std::vector<Item>& items) { items_ = &items; }
+  // From now on the alias of an aggregate hides a column of its name, unless that is in `keys`.
+  void SeeGroups(const std::vector<ExprPtr>& keys) { keys_ = &keys; }
+
+  Promises& promises() { return promises_; }
+
+ private:
+  class Within;
+
+  ExprPtr Bind(const sql::Expr& expr);
+  std::vector<ExprPtr> BindEach(std::span<const sql::Expr> exprs);
+  static ExprPtr AsCondition(const ExprPtr& value, std::string_view place);
+  void Use(Uses uses, std::string_view what);
+
+  ExprPtr BindName(const sql::ColumnName& name);
+  const Item* FindAlias(const sql::ColumnName& name, const NamedColumn* column) const;
+  ExprPtr BindShorthand(const sql::Shorthand& shorthand);
+  ExprPtr BindRowComparison(const sql::Call& call);
+  ExprPtr BindSubquery(const sql::Subquery& subquery);
+
+  // calls.cc
+  ExprPtr BindCall(const sql::Call& call);
+  ExprPtr BindScalar(const sql::Call& call, std::vector<ExprPtr> args);
+  ExprPtr BindAggregateCall(const sql::Call& call);
+  AggregateCall BindAggregateArguments(const sql::Call& call);
+  ExprPtr BindGrouping(const sql::Call& call);
+  ExprPtr BindUnnest(const sql::Call& call);
+
+  // windows.cc
+  ExprPtr BindWindowCall(const sql::Call& call);
+  const sql::Frame* BindWindow(const sql::Window& window, std::span<const sql::NamedWindow> known,
+                               WindowNode& node);
+
+  Binding& binding_;
+  const Scope& scope_;
+  const std::span<const sql::NamedWindow> named_windows_;
+  const std::vector<Item>* items_ = nullptr;
+  const std::vector<ExprPtr>* keys_ = nullptr;
+  Promises promises_;
+  Clause clause_;
+  Uses uses_ = 0;
+};
+
+// Narrows what is allowed while the arguments of something are bound.
+class ExpressionBinder::Within {
+ public:
+  Within(ExpressionBinder& binder, Clause clause) : binder_(binder), outer_(binder.clause_) {
+    binder.clause_ = {clause.name, clause.allowed & outer_.allowed};
+  }
+  Within(const Within&) = delete;
+  Within& operator=(const Within&) = delete;
+  ~Within() { binder_.clause_ = outer_; }
+
+ private:
+  ExpressionBinder& binder_;
+  const Clause outer_;
+};
+
+// Compares two lists of one length, field by field.
+ExprPtr CompareFields(std::string_view comparison, std::span<const ExprPtr> left,
+                      std::span<const ExprPtr> right);
+
+// For an UnnestNode.
+Computed ElementsOf(Binding& binding, ExprPtr list);
+
+// Functions that only the binder knows, such as row_number and unnest.
+bool IsWindowFunction(std::string_view name);
+std::vector<std::string> BinderFunctionNames();
+
+}  // namespace quern::internal::bind

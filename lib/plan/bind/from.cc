@@ -1,0 +1,142 @@
+// What FROM names: tables, rollups, views, WITH queries, files and table functions.
+#include <algorithm>
+
+#include "plan/bind/plan_walks.h"
+#include "plan/bind/queries.h"
+#include "plan/traverse.h"
+#include "sql/parser.h"
+
+namespace quern::internal::bind {
+namespace {
+
+void RenameColumns(Relation& relation, std::string_view table, std::span<const std::string> names) {
+  if (names.size() > relation.columns.size()) {
+    Invalid(Quoted(table), " is given ", names.size(), " column names, and has only ", relation.columns.size());
+  }
+  for (size_t i = 0; i < names.size(); ++i) relation.columns[i].name = names[i];
+}
+
+// A WITH query is bound anew for each use, so that each is optimized in its place. One that makes
+// random values is run now, since all uses must see the same rows.
+Relation BindCommonTable(Binding& binding, const sql::CommonTable& table, const Scope& scope) {
+  std::vector<Binding::FixedRows>& fixed = binding.fixed_rows();
+  const auto known = std::ranges::find(fixed, table.query.get(), &Binding::FixedRows::query);
+  if (known != fixed.end()) return RelationOf(binding, known->source);
+
+  Relation relation = BindRelation(binding, *table.query, scope);
+  RenameColumns(relation, table.name, table.columns);
+  if (IsRepeatable(*relation.plan) || scope.UsedBy(*relation.plan)) return relation;
+  Schema schema;
+  for (const NamedColumn& column : relation.columns) schema.push_back({column.name, binding.field(column.id).type});
+  std::vector<Batch> rows = binding.Run(std::move(relation.plan), relation.Ids());
+  fixed.push_back({table.query.get(), SourceOfBatches(table.name, std::move(schema), std::move(rows))});
+  return RelationOf(binding, fixed.back().source);
+}
+
+Relation BindRollupRows(Binding& binding, std::shared_ptr<const Table> table, const Rollup& rollup) {
+  TableNode node = {.table = std::move(table), .rollup = &rollup};
+  std::vector<Computed> stored;
+  const auto add = [&](ColumnId id, Type type, std::string name) {
+    for (const Rollup::Output& output : rollup.outputs) {
+      if (output.expr->is_column() && output.expr->column == id) name = output.name;
+    }
+    node.columns.push_back({binding.AddColumn(std::move(name), type), id});
+    stored.push_back({id, binding.Reference(node.columns.back().id)});
+  };
+  for (const Rollup::Key& key : rollup.keys) add(key.id, key.expr->type, "key");
+  for (const auto& [id, state] : rollup.states) add(id, state.type(), state.name);
+  std::vector<ExprPtr> values;
+  std::vector<std::string> names;
+  for (const Rollup::Output& output : rollup.outputs) {
+    values.push_back(Substitute(output.expr, stored));
+    names.push_back(output.name);
+  }
+  Relation relation = {MakePlan(std::move(node))};
+  relation.Project(binding, std::move(values), std::move(names));
+  return relation;
+}
+
+Relation BindNamed(Binding& binding, const std::string& name, const Scope& scope) {
+  for (const Scope* level = &scope; level != nullptr; level = level->outer) {
+    const std::span<const sql::CommonTable> tables = level->common_tables;
+    binding.Spend(tables.size() / 64);
+    for (size_t i = tables.size(); i-- > 0;) {
+      if (!SameName(tables[i].name, name)) continue;
+      return BindCommonTable(binding, tables[i], {.outer = level->outer, .common_tables = tables.first(i)});
+    }
+  }
+  std::optional<NamedRelation> found = binding.environment().FindRelation(name);
+  if (!found) {
+    std::vector<std::string> known = binding.environment().RelationNames();
+    for (const Scope* level = &scope; level != nullptr; level = level->outer) {
+      for (const sql::CommonTable& table : level->common_tables) known.push_back(table.name);
+    }
+    Invalid("there is no table ", Quoted(name), Suggestion(name, known));
+  }
+  if (found->rollup != nullptr) return BindRollupRows(binding, std::move(found->table), *found->rollup);
+  if (found->table != nullptr) return RelationOf(binding, std::move(found->table));
+  if (found->source) return RelationOf(binding, std::move(*found->source));
+  QUERN_CHECK(found->view.has_value());
+  binding.Spend(found->view->size() / 16);
+  return BindRelation(binding, binding.Keep(sql::ParseQuery(*found->view)), {});
+}
+
+Relation BindUnnestCall(Binding& binding, const sql::TableCall& call, const Scope& scope) {
+  if (call.args.empty() || !call.options.empty()) Invalid("unnest takes one or more lists");
+  const Scope inside = {.outer = &scope};
+  ExpressionBinder binder(binding, inside);
+  Relation relation = OneRow();
+  UnnestNode unnest;
+  for (const sql::Expr& arg : call.args) {
+    unnest.lists.push_back(ElementsOf(binding, binder.Bind(arg, {"the argument of unnest"})));
+    binder.promises().Keep(binding, relation, unnest.lists.back().expr);
+    relation.columns.push_back({unnest.lists.back().id, "unnest"});
+  }
+  relation.Push(std::move(unnest));
+  return relation;
+}
+
+Relation BindTableCall(Binding& binding, const sql::TableCall& call, const Scope& scope) {
+  if (call.name == "unnest") return BindUnnestCall(binding, call, scope);
+  const std::string place = Concat("the arguments of ", call.name);
+  std::vector<Datum> args;
+  for (const sql::Expr& arg : call.args) args.push_back(BindValue(binding, arg, place, scope));
+  return RelationOf(binding, binding.environment().CallTableFunction(
+                                 call.name, std::move(args), BindOptions(call.options, binding.environment())));
+}
+
+// data/trips.csv.gz is known as trips.
+std::string_view StemOf(std::string_view path) {
+  const std::string_view file = path.substr(path.rfind('/') + 1);
+  return file.substr(0, file.find('.'));
+}
+
+}  // namespace
+
+Relation BindFrom(Binding& binding, const sql::From& from, const Scope& scope) {
+  Relation relation;
+  std::string_view table;
+  if (const auto* name = std::get_if<sql::TableName>(&from.source)) {
+    relation = BindNamed(binding, name->name, scope);
+    table = std::string_view(name->name).substr(name->name.rfind('.') + 1);
+  } else if (const auto* query = std::get_if<sql::QueryPtr>(&from.source)) {
+    relation = BindRelation(binding, **query, scope);
+  } else if (const auto* file = std::get_if<sql::TableFile>(&from.source)) {
+    relation = RelationOf(binding, binding.environment().ReadFile(file->path));
+    table = StemOf(file->path);
+  } else if (const auto* call = std::get_if<sql::TableCall>(&from.source)) {
+    relation = BindTableCall(binding, *call, scope);
+    table = call->name;
+    if (table == "unnest" && !from.alias.empty()) relation.columns[0].name = from.alias;
+  } else {
+    relation = BindJoin(binding, std::get<sql::Join>(from.source), scope);
+    if (from.alias.empty()) return relation;
+    std::erase_if(relation.columns, [](const NamedColumn& column) { return column.needs_table; });
+  }
+  if (!from.alias.empty()) table = from.alias;
+  for (NamedColumn& column : relation.columns) column.table = table;
+  RenameColumns(relation, table, from.column_aliases);
+  return relation;
+}
+
+}  // namespace quern::internal::bind

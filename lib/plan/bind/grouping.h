@@ -1,0 +1,34 @@
+// GROUP BY: the aggregation, and expressions as they are after it.
+#pragma once
+
+#include "plan/bind/plan_walks.h"
+#include "plan/bind/promises.h"
+
+namespace quern::internal::bind {
+
+class Grouping {
+ public:
+  // Aggregates `relation` into the states of `promises`. `sets` are as in sql::GroupBy.
+  Grouping(Binding& binding, Relation& relation, Promises& promises, std::span<const ExprPtr> keys,
+         std::span<const std::vector<size_t>> sets);
+
+  // Without repeats. The ids are the aggregation's.
+  const std::vector<Computed>& keys() const { return keys_; }
+
+  // Makes an expression of the rows one of the groups. Throws if it has no one value for a group.
+  ExprPtr Translate(const ExprPtr& expr) const;
+
+ private:
+  const Computed* FindKey(const ExprPtr& expr) const;
+  void AggregateSets(Relation& relation, std::vector<AggregateNode::ComputedState> states);
+  ExprPtr GroupingOf(std::span<const ExprPtr> keys) const;
+
+  Binding& binding_;
+  std::vector<Computed> keys_;
+  std::vector<std::vector<bool>> sets_;
+  ColumnId set_number_ = 0;
+  ColumnSet ungrouped_;
+  std::vector<Computed> groupings_;
+};
+
+}  // namespace quern::internal::bind

@@ -1,0 +1,143 @@
+// JOIN, with ON, USING or NATURAL. The right side may always refer to the left.
+#include <algorithm>
+
+#include "plan/bind/plan_walks.h"
+#include "plan/bind/queries.h"
+#include "plan/bind/subquery.h"
+#include "plan/traverse.h"
+
+namespace quern::internal::bind {
+namespace {
+
+JoinKind KindOf(sql::Join::Kind kind) {
+  switch (kind) {
+    case sql::Join::Kind::kLeft:
+      return JoinKind::kLeft;
+    case sql::Join::Kind::kRight:
+      return JoinKind::kRight;
+    case sql::Join::Kind::kFull:
+      return JoinKind::kFull;
+    case sql::Join::Kind::kSemi:
+      return JoinKind::kSemi;
+    case sql::Join::Kind::kAnti:
+      return JoinKind::kAnti;
+    default:
+      return JoinKind::kInner;
+  }
+}
+
+size_t PositionOfShared(std::span<const NamedColumn> columns, const std::string& name, std::string_view side) {
+  const NamedColumn* column = Scope{.columns = columns}.FindHere({"", name});
+  if (column != nullptr) return column - columns.data();
+  std::vector<std::string> known;
+  for (const NamedColumn& other : columns) known.push_back(other.name);
+  Invalid("the ", side, " side has no column ", Quoted(name), " for USING", Suggestion(name, known));
+}
+
+std::vector<std::string> SharedNames(const Relation& left, const Relation& right) {
+  std::vector<std::string> names;
+  for (const NamedColumn& column : left.columns) {
+    if (!column.needs_table && Scope{.columns = right.columns}.FindHere({"", column.name}) != nullptr) {
+      names.push_back(column.name);
+    }
+  }
+  if (names.empty()) Invalid("the sides of this NATURAL JOIN have no column name in common");
+  return names;
+}
+
+// Of each pair that USING equates, one column is left to go by the bare name, in the left one's
+// place. Returns those that have to be computed.
+std::vector<Computed> MergeShared(Binding& binding, JoinKind kind, std::span<const std::string> names,
+                                  std::vector<NamedColumn>& left, std::vector<NamedColumn>& right) {
+  std::vector<Computed> computed;
+  for (const std::string& name : names) {
+    const size_t position = PositionOfShared(left, name, "left");
+    NamedColumn& twin = right[PositionOfShared(right, name, "right")];
+    twin.needs_table = true;
+    if (kind != JoinKind::kRight && kind != JoinKind::kFull) continue;
+    NamedColumn merged = {twin.id, left[position].name};
+    if (kind == JoinKind::kFull) {
+      ExprPtr either = MakeCall("coalesce", {binding.Reference(left[position].id), binding.Reference(twin.id)});
+      merged.id = computed.emplace_back(binding.Compute(std::move(either), name)).id;
+    }
+    left[position].needs_table = true;
+    left.insert(left.begin() + static_cast<ptrdiff_t>(position), std::move(merged));
+  }
+  return computed;
+}
+
+// FROM t, unnest(t.tags) repeats the rows of t, with no need for a join.
+bool IsBareUnnest(const sql::Join& join, Plan& right) {
+  return join.kind == sql::Join::Kind::kInner && right.As<UnnestNode>() != nullptr &&
+         std::holds_alternative<sql::TableCall>(join.right->source) && right.inputs[0]->inputs.empty();
+}
+
+// A subquery in the condition of an outer join is computed on the side that it depends on.
+void KeepOnOneSide(Binding& binding, Relation& left, Relation& right, Promises& promises) {
+  while (!promises.subqueries.empty()) {
+    auto& [id, subquery] = *promises.subqueries.rbegin();
+    const auto depends_on = [&subquery = subquery](const Relation& side) {
+      const ColumnSet columns(OutputsOf(*side.plan));
+      return !UsedColumns(*subquery.rows.plan, columns).empty() ||
+             (subquery.test != nullptr && columns.UsedBy(*subquery.test));
+    };
+    const bool nests = subquery.test != nullptr && std::ranges::any_of(ColumnsOf(*subquery.test), [&, id = id](ColumnId used) {
+      return used != id && promises.subqueries.contains(used);
+    });
+    if (nests || (depends_on(left) && depends_on(right))) {
+      Fail(ErrorCode::kUnsupported, "a subquery in the ON of an outer, SEMI or ANTI join can use only one of its sides");
+    }
+    promises.Keep(binding, depends_on(left) ? left : right, binding.Reference(id));
+  }
+}
+
+}  // namespace
+
+std::vector<ExprPtr> EquateColumns(Binding& binding, const Relation& left, const Relation& right,
+                                   std::span<const std::string> names) {
+  std::vector<ExprPtr> equalities;
+  for (const std::string& name : names) {
+    equalities.push_back(
+        MakeCall("=", {binding.Reference(left.columns[PositionOfShared(left.columns, name, "left")].id),
+                       binding.Reference(right.columns[PositionOfShared(right.columns, name, "right")].id)}));
+  }
+  return equalities;
+}
+
+void JoinOn(Binding& binding, Relation& left, JoinKind kind, Relation right, const ExprPtr& condition,
+            Promises& promises) {
+  if (kind == JoinKind::kInner && !promises.subqueries.empty()) {
+    JoinCorrelated(binding, left, {kind}, std::move(right));
+    promises.Filter(binding, left, condition);
+    return;
+  }
+  KeepOnOneSide(binding, left, right, promises);
+  JoinCorrelated(binding, left, {kind, Conjuncts(condition)}, std::move(right));
+}
+
+Relation BindJoin(Binding& binding, const sql::Join& join, const Scope& scope) {
+  const Binding::Descent descent(binding, 1);
+  Relation left = BindFrom(binding, *join.left, scope);
+  Relation right = BindFrom(binding, *join.right, {&scope, left.columns});
+  const JoinKind kind = KindOf(join.kind);
+  const std::vector<std::string> shared = join.natural ? SharedNames(left, right) : join.using_columns;
+  ExprPtr condition = MakeConjunction(EquateColumns(binding, left, right, shared));
+  std::vector<Computed> merged = MergeShared(binding, kind, shared, left.columns, right.columns);
+
+  const size_t left_columns = left.columns.size();
+  left.columns.insert(left.columns.end(), right.columns.begin(), right.columns.end());
+  const Scope both = {&scope, left.columns};
+  ExpressionBinder binder(binding, both);
+  if (join.on) condition = binder.BindCondition(*join.on, {"ON"});
+  if (IsBareUnnest(join, *right.plan)) {
+    left.Push(std::move(*right.plan->As<UnnestNode>()));
+    binder.promises().Filter(binding, left, condition);
+    return left;
+  }
+  JoinOn(binding, left, kind, std::move(right), condition, binder.promises());
+  left.Extend(binding, std::move(merged));
+  if (kind == JoinKind::kSemi || kind == JoinKind::kAnti) left.columns.resize(left_columns);
+  return left;
+}
+
+}  // namespace quern::internal::bind

@@ -1,0 +1,133 @@
+#include "plan/bind/promises.h"
+
+#include <algorithm>
+
+#include "plan/bind/plan_walks.h"
+#include "plan/bind/subquery.h"
+#include "plan/traverse.h"
+
+namespace quern::internal::bind {
+namespace {
+
+bool SameOrderKey(const OrderKey& a, const OrderKey& b) {
+  return a.descending == b.descending && a.nulls_first == b.nulls_first && SameExpr(a.expr, b.expr);
+}
+
+bool SameWindowCall(const WindowNode::Call& a, const WindowNode::Call& b) {
+  const auto same_bound = [](const WindowFrame::Bound& x, const WindowFrame::Bound& y) {
+    return x.edge == y.edge && x.offset == y.offset;
+  };
+  return a.function == b.function && a.ignore_nulls == b.ignore_nulls &&
+         std::ranges::equal(a.args, b.args, SameExpr) && a.frame.unit == b.frame.unit &&
+         same_bound(a.frame.start, b.frame.start) && same_bound(a.frame.end, b.frame.end) &&
+         (!a.state || !b.state || SameState(*a.state, *b.state));
+}
+
+void ForEachWindowExpr(WindowNode& window, absl::FunctionRef<void(ExprPtr&)> visit) {
+  Plan plan = {std::move(window)};
+  ForEachExpr(plan, visit);
+  window = std::move(std::get<WindowNode>(plan.node));
+}
+
+std::string LabelOf(const Binding& binding, const State& state) {
+  const bool of_column = state.args.size() == 1 && state.args[0]->is_column();
+  return Concat(state.name, "(",
+                of_column ? binding.field(state.args[0]->column).name : state.args.empty() ? "*" : "...", ")");
+}
+
+}  // namespace
+
+ExprPtr Promises::NeedState(Binding& binding, State state) {
+  for (const auto& known : states) {
+    if (SameState(known.state, state)) return binding.Reference(known.id);
+  }
+  binding.Spend(states.size() / 64);
+  const ColumnId id = binding.AddColumn(LabelOf(binding, state), state.type());
+  states.push_back({id, std::move(state)});
+  return binding.Reference(id);
+}
+
+ExprPtr Promises::NeedWindow(Binding& binding, WindowNode window, Type type) {
+  WindowNode::Call call = std::move(window.calls[0]);
+  window.calls.clear();
+  auto shared = std::ranges::find_if(windows, [&](const WindowNode& known) {
+    return std::ranges::equal(known.partition_by, window.partition_by, SameExpr) &&
+           std::ranges::equal(known.order_by, window.order_by, SameOrderKey);
+  });
+  if (shared == windows.end()) shared = windows.insert(shared, std::move(window));
+  for (const WindowNode::Call& known : shared->calls) {
+    if (SameWindowCall(known, call)) return binding.Reference(known.id);
+  }
+  binding.Spend((windows.size() + shared->calls.size()) / 64);
+  call.id = binding.AddColumn(call.state ? LabelOf(binding, *call.state) : call.function + "()", type);
+  return binding.Reference(shared->calls.emplace_back(std::move(call)).id);
+}
+
+void Promises::Keep(Binding& binding, Relation& relation, const ExprPtr& expr) {
+  if (expr == nullptr || (subqueries.empty() && unnests.empty())) return;
+  for (const ColumnId id : ColumnsOf(*expr)) {
+    if (auto promised = subqueries.extract(id)) {
+      Keep(binding, relation, promised.mapped().test);
+      JoinSubquery(binding, relation, id, std::move(promised.mapped()));
+    } else if (std::ranges::find(unnests, id, &Computed::id) != unnests.end()) {
+      UnnestNode unnest = {std::exchange(unnests, {})};
+      for (const Computed& list : unnest.lists) Keep(binding, relation, list.expr);
+      relation.Push(std::move(unnest));
+    }
+  }
+}
+
+void Promises::KeepWindows(Binding& binding, Relation& relation) {
+  for (WindowNode& window : std::exchange(windows, {})) {
+    ForEachWindowExpr(window, [&](ExprPtr& expr) { Keep(binding, relation, expr); });
+    relation.Push(std::move(window));
+  }
+}
+
+void Promises::Filter(Binding& binding, Relation& relation, const ExprPtr& condition) {
+  if (subqueries.empty()) {
+    Keep(binding, relation, condition);
+    relation.Filter(Conjuncts(condition));
+    return;
+  }
+  // Plain conditions go first, so that subqueries are answered for fewer rows.
+  std::vector<ExprPtr> plain;
+  std::vector<ExprPtr> later;
+  for (ExprPtr& conjunct : Conjuncts(condition)) {
+    const bool has_subquery = std::ranges::any_of(
+        ColumnsOf(*conjunct), [&](ColumnId id) { return subqueries.contains(id); });
+    if (!has_subquery) Keep(binding, relation, conjunct);
+    (has_subquery ? later : plain).push_back(std::move(conjunct));
+  }
+  relation.Filter(std::move(plain));
+
+  std::vector<ExprPtr> rest;
+  for (ExprPtr& conjunct : later) {
+    const bool negated = conjunct->Calls("not");
+    const ExprPtr& tested = negated ? conjunct->args[0] : conjunct;
+    const auto found = tested->is_column() ? subqueries.find(tested->column) : subqueries.end();
+    if (found == subqueries.end() || found->second.selected || found->second.kind == sql::Subquery::Kind::kScalar ||
+        (negated && found->second.kind == sql::Subquery::Kind::kAny)) {
+      Keep(binding, relation, conjunct);
+      rest.push_back(std::move(conjunct));
+      continue;
+    }
+    auto promised = subqueries.extract(found);
+    Keep(binding, relation, promised.mapped().test);
+    JoinCorrelated(binding, relation,
+                   {negated ? JoinKind::kAnti : JoinKind::kSemi, Conjuncts(promised.mapped().test)},
+                   std::move(promised.mapped().rows));
+  }
+  relation.Filter(std::move(rest));
+}
+
+void Promises::ForEachLateExpr(absl::FunctionRef<void(ExprPtr&)> visit) {
+  for (WindowNode& window : windows) ForEachWindowExpr(window, visit);
+  for (Computed& list : unnests) visit(list.expr);
+  for (auto& [id, subquery] : subqueries) {
+    if (subquery.test != nullptr) visit(subquery.test);
+    ForEachExprBelow(*subquery.rows.plan, visit);
+  }
+}
+
+}  // namespace quern::internal::bind

@@ -1,0 +1,46 @@
+// An expression is bound before the plan that it needs is built. Where it has an aggregate, a
+// window, a subquery or unnest(), it refers to a column that the plan promises to give.
+#pragma once
+
+#include <map>
+
+#include "plan/bind/relation.h"
+
+namespace quern::internal::bind {
+
+struct PromisedSubquery {
+  sql::Subquery::Kind kind;
+  Relation rows;
+  ExprPtr test;  // For kAny: the comparison, of columns on both sides.
+  bool selected = false;  // Its value is needed, and not only the rows for which it is true.
+};
+
+struct PromisedGrouping {
+  ColumnId id;
+  std::vector<ExprPtr> keys;
+};
+
+struct Promises {
+  std::vector<AggregateNode::ComputedState> states;
+  std::vector<ExprPtr> aggregates;  // Each call, as an expression of `states`.
+  std::vector<PromisedGrouping> groupings;
+  std::vector<WindowNode> windows;
+  // These two hold only what has not been added to the plan yet.
+  std::vector<Computed> unnests;
+  std::map<ColumnId, PromisedSubquery> subqueries;
+
+  ExprPtr NeedState(Binding& binding, State state);
+  // `window` has the one call, whose id is given here.
+  ExprPtr NeedWindow(Binding& binding, WindowNode window, Type type);
+
+  // Adds to the plan the subqueries and unnests that `expr` uses.
+  void Keep(Binding& binding, Relation& relation, const ExprPtr& expr);
+  void KeepWindows(Binding& binding, Relation& relation);
+  // The same for a condition, which is then applied.
+  void Filter(Binding& binding, Relation& relation, const ExprPtr& condition);
+
+  // Of all that is still to be added after an aggregation, and would see its columns.
+  void ForEachLateExpr(absl::FunctionRef<void(ExprPtr&)> visit);
+};
+
+}  // namespace quern::internal::bind
