@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "column/vector.h"
+#include "simd/kernels.h"
 #include "sketch/digest.h"
 
 namespace quern::internal {

@@ -1,5 +1,6 @@
 #include "sketch/digest.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/bytes.h"

@@ -73,7 +73,6 @@ class Kll {
 
   Distribution Sorted() const;
 
-  uint64_t count() const { return count_; }
   bool empty() const { return count_ == 0; }
   size_t Bytes() const { return (bottom_.capacity() + picks_.capacity()) * sizeof(double) + upper_bytes_; }
 

@@ -89,6 +89,13 @@ class SketchReader {
   std::string_view what_;
 };
 
+template <typename Sketch>
+std::string StoredForm(Sketch&& sketch) {
+  ByteWriter out;
+  sketch.Write(out);
+  return std::move(out.bytes());
+}
+
 // Adds `size` zeros to `out`, for the caller to fill, and returns where they start.
 inline char* Extend(ByteWriter& out, size_t size) {
   out.bytes().append(size, '\0');

@@ -165,6 +165,13 @@ ThetaSample Difference(const ThetaSample& a, const ThetaSample& b) {
   return rest;
 }
 
+Theta Theta::Read(std::string_view stored) {
+  const size_t count = StoredTheta(stored).hashes().size();
+  Theta sketch(std::clamp(std::countr_zero(std::bit_ceil(count)), kSizes.usual, kSizes.most));
+  sketch.Merge(stored);
+  return sketch;
+}
+
 void Theta::Merge(std::string_view stored) {
   const StoredTheta other(stored);
   theta_ = std::min(theta_, other.theta());

@@ -33,6 +33,8 @@ class Theta {
   static constexpr SketchSizes kSizes = {"the lgK of a Theta sketch", 4, 12, 26};
 
   explicit Theta(int64_t lg_k) : lg_k_(static_cast<uint8_t>(kSizes.Check(lg_k))) {}
+  // The stored form has no size. It is the usual one, or as much larger as the sample needs.
+  static Theta Read(std::string_view stored);
 
   bool AddInPlace(Digest digest) const { return digest.first >> 1 >= theta_; }
   void Add(Digest digest) { AddHash(digest.first >> 1); }
@@ -41,7 +43,6 @@ class Theta {
 
   ThetaSample Sample() const;
 
-  int lg_k() const { return lg_k_; }
   bool empty() const { return theta_ == ThetaSample::kWhole && hashes_.size() == 0; }
   size_t Bytes() const { return hashes_.Bytes(); }
 

@@ -121,9 +121,7 @@ Datum SketchSizeAt(const AggregateBinder& call, size_t i, int otherwise) {
 // Over no rows, a sketch is empty rather than NULL, so that set operations still work.
 template <typename Sketch>
 ExprPtr OrEmptySketch(ExprPtr state, const Sketch& empty) {
-  ByteWriter out;
-  empty.Write(out);
-  const Datum stored = Datum::Of<std::string_view>(TypeId::kBlob, out.bytes());
+  const Datum stored = Datum::Of<std::string_view>(TypeId::kBlob, StoredForm(empty));
   return MakeCall("coalesce", {std::move(state), MakeConstant(stored)});
 }
 

@@ -57,12 +57,6 @@ std::string ListOfBounds(EstimateBounds bounds) {
   return ListOfNumbers<double>({bounds.low, bounds.high});
 }
 
-std::string StoredSample(const ThetaSample& sample) {
-  ByteWriter out;
-  sample.Write(out);
-  return std::move(out.bytes());
-}
-
 Vector MapKllQuantile(Type type, std::span<const Vector> args, size_t rows) {
   auto read = LastDistribution();
   return MapRows(type, args, rows, [&](std::string_view kll, double fraction) {
@@ -166,11 +160,11 @@ Scalars SketchScalars() {
               [](Bytes s, int64_t z) { return ListOfBounds(ThetaSample::Read(s).Bounds(z)); }),
       Partial("theta_intersect", {kBlob, kBlob}, kBlob,
               [](Bytes a, Bytes b) {
-                return StoredSample(Intersection(ThetaSample::Read(a), ThetaSample::Read(b)));
+                return StoredForm(Intersection(ThetaSample::Read(a), ThetaSample::Read(b)));
               }),
       Partial("theta_difference", {kBlob, kBlob}, kBlob,
               [](Bytes a, Bytes b) {
-                return StoredSample(Difference(ThetaSample::Read(a), ThetaSample::Read(b)));
+                return StoredForm(Difference(ThetaSample::Read(a), ThetaSample::Read(b)));
               }),
       {"kll_quantile", {kBlob, kDouble}, kDouble, MapKllQuantile, true},
       {"kll_quantile", {kBlob, doubles}, doubles, MapKllQuantiles, true},
