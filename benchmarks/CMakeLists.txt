@@ -11,3 +11,9 @@ endif()
 
 add_executable(ingest ingest/ad_events.cc ingest/main.cc)
 quern_use_api(ingest)
+
+add_executable(sketch_accuracy sketches/accuracy.cc)
+quern_use_api(sketch_accuracy)
+
+add_executable(sketch_rollup ingest/ad_events.cc sketches/rollup.cc)
+quern_use_api(sketch_rollup)

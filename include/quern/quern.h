@@ -363,6 +363,67 @@ QUERN_API quern_error* quern_register_scalar_function(quern_database* database,
 QUERN_API quern_error* quern_register_table_function(quern_database* database,
                                                      const quern_table_function* function);
 
+/* ---- Sketches ----
+ * They need no database, and their bytes are those of the SQL functions. <quern/sketch.hpp> says
+ * what each family does. A function that is for another family fails with QUERN_INVALID. */
+
+typedef struct quern_sketch quern_sketch;
+
+/* SQL's default sizes are 12, 12, 200 and 10. */
+QUERN_API quern_error* quern_sketch_hll(int lg_k, quern_sketch** out);
+QUERN_API quern_error* quern_sketch_theta(int lg_k, quern_sketch** out);
+QUERN_API quern_error* quern_sketch_kll(int k, quern_sketch** out);
+QUERN_API quern_error* quern_sketch_frequent(int size, quern_sketch** out);
+QUERN_API quern_error* quern_sketch_bloom(int64_t capacity, double error, quern_sketch** out);
+/* Of whichever family the bytes are. */
+QUERN_API quern_error* quern_sketch_from_bytes(quern_bytes bytes, quern_sketch** out);
+/* The bytes live until the sketch is freed or this is called again. */
+QUERN_API quern_error* quern_sketch_to_bytes(quern_sketch* sketch, quern_bytes* out);
+QUERN_API void quern_sketch_free(quern_sketch* sketch);
+
+QUERN_API quern_error* quern_sketch_add(quern_sketch* sketch, const quern_value* value);
+QUERN_API quern_error* quern_sketch_add_all(quern_sketch* sketch, const quern_column* values,
+                                            size_t rows);
+QUERN_API quern_error* quern_sketch_merge(quern_sketch* sketch, const quern_sketch* other);
+
+/* HyperLogLog and Theta. `sigmas` is 1, 2 or 3. */
+typedef struct quern_bounds {
+  double low, high;
+} quern_bounds;
+QUERN_API quern_error* quern_sketch_estimate(const quern_sketch* sketch, double* out);
+QUERN_API quern_error* quern_sketch_bounds(const quern_sketch* sketch, int sigmas,
+                                           quern_bounds* out);
+
+/* Theta. */
+QUERN_API quern_error* quern_sketch_intersect(const quern_sketch* sketch, const quern_sketch* other,
+                                              quern_sketch** out);
+QUERN_API quern_error* quern_sketch_difference(const quern_sketch* sketch,
+                                               const quern_sketch* other, quern_sketch** out);
+
+/* KLL. The first two give NaN if there are no values. The third fills `count` + 1 numbers. */
+QUERN_API quern_error* quern_sketch_quantile(const quern_sketch* sketch, double fraction,
+                                             double* out);
+QUERN_API quern_error* quern_sketch_rank(const quern_sketch* sketch, double value, double* out);
+QUERN_API quern_error* quern_sketch_histogram(const quern_sketch* sketch, const double* edges,
+                                              size_t count, int64_t* out);
+
+/* Frequent items. The top ones live until the sketch is freed or they are asked for again. */
+typedef struct quern_frequent_item {
+  quern_bytes text;
+  int64_t count;
+} quern_frequent_item;
+typedef struct quern_frequent_items {
+  const quern_frequent_item* items;
+  size_t size;
+} quern_frequent_items;
+QUERN_API quern_error* quern_sketch_top(quern_sketch* sketch, size_t k, quern_frequent_items* out);
+QUERN_API quern_error* quern_sketch_count(const quern_sketch* sketch, const quern_value* value,
+                                          int64_t* out);
+
+/* Bloom. */
+QUERN_API quern_error* quern_sketch_contains(const quern_sketch* sketch, const quern_value* value,
+                                             bool* out);
+
 #ifdef __cplusplus
 }
 #endif

@@ -16,5 +16,6 @@
 #include "quern/error.hpp"
 #include "quern/function.hpp"
 #include "quern/result.hpp"
+#include "quern/sketch.hpp"
 #include "quern/type.hpp"
 #include "quern/value.hpp"

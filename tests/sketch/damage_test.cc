@@ -4,8 +4,9 @@
 namespace quern::internal {
 namespace {
 
-template <typename Sketch>
-void ExpectSoundOrRefused(Sketch sketch, const std::string& bytes) {
+template <typename Make>
+void ExpectSoundOrRefused(Make make, const std::string& bytes) {
+  auto sketch = make();
   try {
     sketch.Merge(bytes);
   } catch (const Error& error) {
@@ -13,8 +14,8 @@ void ExpectSoundOrRefused(Sketch sketch, const std::string& bytes) {
     return;
   }
   EXPECT_LT(sketch.Bytes(), 100 * bytes.size() + 1000);
-  EXPECT_NO_THROW(sketch.Merge(StoredForm(sketch)));
-  if constexpr (std::is_same_v<Sketch, Kll>) {
+  EXPECT_NO_THROW(make().Merge(StoredForm(sketch)));
+  if constexpr (std::is_same_v<decltype(sketch), Kll>) {
     EXPECT_TRUE(sketch.empty() || sketch.Sorted().Quantile(0.5) <= sketch.Sorted().Quantile(1));
   }
 }
@@ -23,7 +24,8 @@ void ExpectSoundOrRefused(Sketch sketch, const std::string& bytes) {
 template <typename Make>
 void Damage(const std::string& stored, Make make) {
   for (size_t size = 0; size < stored.size(); ++size) {
-    EXPECT_THAT([&] { make().Merge(stored.substr(0, size)); }, IsRefused(ErrorCode::kData, "is not"))
+    EXPECT_THAT([&] { make().Merge(stored.substr(0, size)); },
+                IsRefused(ErrorCode::kData, "is not"))
         << size << " of " << stored.size();
   }
   EXPECT_THAT([&] { make().Merge(stored + "x"); }, IsRefused(ErrorCode::kData, "is not"));
@@ -31,7 +33,7 @@ void Damage(const std::string& stored, Make make) {
     for (const int flip : {0x01, 0x02, 0x04, 0x08, 0x10, 0x20, 0x40, 0x80, 0xFF}) {
       std::string damaged = stored;
       damaged[at] = static_cast<char>(damaged[at] ^ flip);
-      ExpectSoundOrRefused(make(), damaged);
+      ExpectSoundOrRefused(make, damaged);
     }
   }
 }
@@ -61,7 +63,8 @@ TEST(Damage, ToKll) {
 
 TEST(Damage, ToFrequentItems) {
   for (const int count : {0, 2, 17}) {
-    Damage(StoredForm(Filled(Frequent(3), 0, count)), [] { return Frequent(Frequent::kSizes.most); });
+    Damage(StoredForm(Filled(Frequent(3), 0, count)),
+           [] { return Frequent(Frequent::kSizes.most); });
   }
 }
 

@@ -71,7 +71,7 @@ TYPED_TEST(DistinctSketch, OfALargerSizeStandsInForASmallerOne) {
 }
 
 TYPED_TEST(DistinctSketch, HoldsItsStatedErrorAndBounds) {
-  constexpr int kTrials = 60;
+  constexpr int kTrials = 300;
   for (const int64_t count : {300, 700, 5000}) {
     double sum = 0;
     double squares = 0;
@@ -84,9 +84,9 @@ TYPED_TEST(DistinctSketch, HoldsItsStatedErrorAndBounds) {
       within_bounds += BoundsOf(sketch, 2).low <= count && count <= BoundsOf(sketch, 2).high;
     }
     const double stated = 1.04 / 16;
-    EXPECT_LT(std::sqrt(squares / kTrials), 1.25 * stated) << count;
+    EXPECT_LT(std::sqrt(squares / kTrials), 1.12 * stated) << count;
     EXPECT_LT(std::abs(sum / kTrials), 3 * stated / std::sqrt(kTrials)) << count;
-    EXPECT_GE(within_bounds, 53) << count;
+    EXPECT_GE(within_bounds, 0.92 * kTrials) << count;
   }
 }
 
@@ -132,8 +132,8 @@ TEST(Hll, KeepsRanksThatANibbleCannotHold) {
 }
 
 TEST(Theta, ReadsEveryForm) {
-  const std::string three =
-      FromHex("02030300001acc93 0300000000000000 15f97dcbbd86a105 c397fc1281709d1e e56b61eec8804420");
+  const std::string three = FromHex(
+      "02030300001acc93 0300000000000000 15f97dcbbd86a105 c397fc1281709d1e e56b61eec8804420");
   EXPECT_EQ(StoredForm(Filled(Theta(5), 0, 3)), three);
   for (const char* hex : {
            "0104033d 011acc93 032d0c35 ee5befc8 ae3efa70 d1dfa7ab 834e208f b6c9a844",
@@ -150,7 +150,9 @@ TEST(Theta, ReadsEveryForm) {
 }
 
 TEST(Theta, IntersectsAndSubtracts) {
-  const auto sample = [](int64_t first, int64_t end) { return Filled(Theta(10), first, end).Sample(); };
+  const auto sample = [](int64_t first, int64_t end) {
+    return Filled(Theta(10), first, end).Sample();
+  };
   EXPECT_EQ(Intersection(sample(0, 100), sample(70, 300)).Estimate(), 30);
   EXPECT_EQ(Difference(sample(0, 100), sample(70, 300)).Estimate(), 70);
   EXPECT_NEAR(Intersection(sample(0, 9000), sample(6000, 20000)).Estimate(), 3000, 600);

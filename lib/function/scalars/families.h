@@ -8,9 +8,11 @@ namespace quern::internal {
 Scalars ArithmeticScalars();
 Scalars BucketScalars();
 Scalars ComparisonScalars();
+Scalars FinisherScalars();
 Scalars LikeScalars();
 Scalars LogicScalars();
 Scalars MathScalars();
+Scalars SketchScalars();
 Scalars StringScalars();
 Scalars TimePartScalars();
 Scalars TimeScalars();

@@ -3,7 +3,7 @@
 
 #include "column/list.h"
 #include "function/funnel.h"
-#include "function/scalars/registry.h"
+#include "function/scalars/families.h"
 #include "sketch/kll.h"
 
 namespace quern::internal {

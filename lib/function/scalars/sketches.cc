@@ -1,7 +1,7 @@
 // The functions that read sketches and combine them.
 #include "column/list.h"
 #include "column/text.h"
-#include "function/scalars/registry.h"
+#include "function/scalars/families.h"
 #include "function/sketch_input.h"
 #include "sketch/bloom.h"
 #include "sketch/frequent.h"
@@ -123,15 +123,15 @@ Vector MapFrequentCount(Type type, std::span<const Vector> args, size_t rows) {
 }
 
 ExprPtr FitBloomContains(ScalarCall& call) {
-  return call.Partial(
-      TypeId::kBoolean, [](std::span<const Vector> args, size_t rows, const Context& context) {
-        Digester digester(context.instruction_set);
-        const Digester::Digests digests = digester.Of(args[1], rows);
-        LastSketch<StoredBloom> read([](std::string_view stored) { return StoredBloom(stored); });
-        return AskAboutValues(TypeId::kBoolean, args, rows, [&](std::string_view stored, size_t row) {
-          return read(stored).Contains(digests[row]);
-        });
-      });
+  return call.Partial(TypeId::kBoolean, [](std::span<const Vector> args, size_t rows,
+                                           const Context& context) {
+    Digester digester(context.instruction_set);
+    const Digester::Digests digests = digester.Of(args[1], rows);
+    LastSketch<StoredBloom> read([](std::string_view stored) { return StoredBloom(stored); });
+    return AskAboutValues(TypeId::kBoolean, args, rows, [&](std::string_view stored, size_t row) {
+      return read(stored).Contains(digests[row]);
+    });
+  });
 }
 
 // NULL is the state of a group without values, and so counts 0.
