@@ -8,12 +8,18 @@ namespace quern::internal {
 Scalars ArithmeticScalars();
 Scalars BucketScalars();
 Scalars ComparisonScalars();
+Scalars EncodingScalars();
 Scalars FinisherScalars();
+Scalars FormattingScalars();
+Scalars JsonScalars();
 Scalars LikeScalars();
+Scalars ListScalars();
 Scalars LogicScalars();
 Scalars MathScalars();
+Scalars RegexScalars();
 Scalars SketchScalars();
 Scalars StringScalars();
+Scalars TimeFormatScalars();
 Scalars TimePartScalars();
 Scalars TimeScalars();
 
