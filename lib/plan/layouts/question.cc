@@ -55,12 +55,6 @@ Question QuestionOf(const TableNode& node, const AggregateNode* aggregate) {
   return MakeQuestion(table, std::move(reading), aggregate != nullptr);
 }
 
-int64_t EarliestBound(const Table& table) {
-  int64_t bound = table.events.complete_from;
-  for (const Rollup& rollup : table.rollups) bound = std::min(bound, rollup.layout.complete_from);
-  return bound;
-}
-
 TimeSpan TailTime(const Table& table) {
   const size_t position = ColumnPosition(table, table.time->id);
   const int64_t unit = table.columns[position].stored.type == TypeId::kDate ? kMicrosPerDay : 1;

@@ -1,6 +1,7 @@
 // What a query asks of a table, in the table's own terms and apart from any layout.
 #pragma once
 
+#include "catalog/layouts.h"
 #include "plan/layouts/time_spans.h"
 #include "plan/plan.h"
 
@@ -24,9 +25,6 @@ struct Question {
 Question MakeQuestion(const Table& table, Reading reading, bool grouped);
 // `aggregate` stands directly on `node`, or is null.
 Question QuestionOf(const TableNode& node, const AggregateNode* aggregate);
-
-// Time before this is gone, and reads as empty.
-int64_t EarliestBound(const Table& table);
 
 // The least span that holds the events of the tail, for a table with a time column.
 TimeSpan TailTime(const Table& table);

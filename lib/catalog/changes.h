@@ -1,0 +1,22 @@
+// The difference between two snapshots, as bytes. The log has one for each commit, and a manifest
+// has the one from an empty database.
+#pragma once
+
+#include "base/bytes.h"
+#include "catalog/segment_files.h"
+#include "catalog/snapshot.h"
+
+namespace quern::internal {
+
+// `after` was made from `before`. Returns false, having written nothing, if they differ in nothing
+// that is stored but the number of the commit.
+bool WriteChanges(const Snapshot& before, const Snapshot& after, ByteWriter& out);
+
+// The same for a commit that only adds to a tail, without its snapshot having been made.
+void WriteAppend(uint64_t commit, uint64_t table_id, std::span<const Batch> rows,
+                 int64_t written_until, ByteWriter& out);
+
+// Applies the commits that make up the rest of `in`.
+void ApplyChanges(ByteReader& in, SegmentFiles& files, Snapshot& snapshot);
+
+}  // namespace quern::internal

@@ -1,0 +1,38 @@
+// A generation is two files: a manifest, which holds a whole snapshot, and a log of the commits
+// after it. Both are a header and then frames, each under a checksum.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include "catalog/snapshot.h"
+
+namespace quern::internal {
+
+inline constexpr uint64_t kFormatVersion = 1;
+inline constexpr size_t kFileHeaderBytes = 24;
+inline constexpr size_t kFrameHeaderBytes = 24;
+
+std::string ManifestName(uint64_t generation);
+std::string LogName(uint64_t generation);
+// Of a manifest's name, or a log's.
+std::optional<uint64_t> ManifestGeneration(std::string_view name);
+std::optional<uint64_t> LogGeneration(std::string_view name);
+
+// The first half of starting a generation. Its log must exist before its manifest does, so that a
+// missing log is always damage.
+std::unique_ptr<AppendFile> CreateLog(Store& store, uint64_t generation);
+// The second half. Returns the manifest's size.
+uint64_t PublishManifest(Store& store, uint64_t generation, const Snapshot& snapshot);
+
+// Fills in the first kFrameHeaderBytes of `frame`, which will stand at `offset` in its file.
+void FinishFrame(std::string& frame, uint64_t generation, uint64_t offset);
+
+// Throws kUnsupported for a newer format, and kCorrupt for any other header but the right one.
+void CheckFileHeader(std::string_view bytes, std::string_view source);
+
+// Visits the contents of the frames in `bytes`, which stand at `offset` in their file. Returns how
+// many bytes they take: fewer than all if the last frame is torn. Other damage is kCorrupt.
+size_t ReadFrames(std::string_view bytes, uint64_t generation, uint64_t offset,
+                  std::string_view source, absl::FunctionRef<void(std::string_view)> visit);
+
+}  // namespace quern::internal

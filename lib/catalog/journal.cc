@@ -1,0 +1,185 @@
+#include "catalog/journal.h"
+
+#include <utility>
+
+#include "catalog/changes.h"
+#include "catalog/generation.h"
+
+namespace quern::internal {
+namespace {
+
+// Takes back what was written to a frame, unless that is kept.
+class FrameMark {
+ public:
+  explicit FrameMark(ByteWriter& frame) : frame_(frame), size_(frame.size()) {
+    if (size_ == 0) frame_.bytes().resize(kFrameHeaderBytes);
+  }
+  ~FrameMark() { frame_.bytes().resize(size_); }
+
+  void Keep() { size_ = frame_.size(); }
+
+ private:
+  ByteWriter& frame_;
+  size_t size_;
+};
+
+}  // namespace
+
+Journal::Journal(SegmentFiles& files, Mode mode) : mode_(mode) {
+  Follower follower(files);
+  if (mode != Mode::kVolatile) {
+    follower.CatchUp();
+    log_.emplace(files, follower.position(), follower.snapshot());
+  }
+  visible_ = std::make_shared<const Snapshot>(follower.snapshot());
+}
+
+SnapshotPtr Journal::Latest() {
+  const std::lock_guard lock(visible_mutex_);
+  FoldAppended();
+  return visible_;
+}
+
+SnapshotPtr Journal::LatestDefinitions() {
+  const std::lock_guard lock(visible_mutex_);
+  return visible_;
+}
+
+void Journal::Publish(SnapshotPtr snapshot) {
+  const std::lock_guard lock(visible_mutex_);
+  visible_.swap(snapshot);
+}
+
+void Journal::Commit(absl::FunctionRef<void(Snapshot&)> change) {
+  std::unique_lock lock(mutex_);
+  const SnapshotPtr before = head_ != nullptr ? head_ : Latest();
+  const auto after = std::make_shared<Snapshot>(*before);
+  change(*after);
+  ++after->commit;
+  if (!log_) return Publish(after);
+
+  if (FrameMark mark(frame_); WriteChanges(*before, *after, frame_)) {
+    mark.Keep();
+    head_ = after;
+  }
+  if (head_ == nullptr) return;
+  const std::shared_ptr<Group> group = group_;
+  while (!group->done) {
+    if (log_busy_ || upkeep_waiting_ > 0) {
+      log_free_.wait(lock);
+    } else {
+      FlushGroup(lock);
+    }
+  }
+  if (group->failure) std::rethrow_exception(group->failure);
+}
+
+void Journal::FlushGroup(std::unique_lock<std::mutex>& lock) {
+  const std::shared_ptr<Group> group = std::exchange(group_, std::make_shared<Group>());
+  std::string frame = std::exchange(frame_.bytes(), {});
+  const SnapshotPtr snapshot = head_;
+  log_busy_ = true;
+  lock.unlock();
+  try {
+    if (!frame.empty()) {
+      if (!log_->is_sound()) log_->StartGeneration(*Latest());
+      log_->Append(frame);
+      Publish(snapshot);
+    }
+  } catch (...) {
+    group->failure = std::current_exception();
+  }
+  lock.lock();
+  log_busy_ = false;
+  group->done = true;
+  log_free_.notify_all();
+  if (group->failure || head_ == snapshot) head_ = nullptr;
+  if (group->failure) {
+    // The next group was built on this one.
+    frame_.bytes().clear();
+    *group_ = *group;
+    group_ = std::make_shared<Group>();
+  }
+}
+
+bool Journal::TryAppend(const Table& table, std::span<const Batch> rows, int64_t written_until) {
+  if (mode_ == Mode::kSynced) return false;
+  const std::lock_guard lock(mutex_);
+  if (log_busy_ || head_ != nullptr || (log_ && !log_->is_sound())) return false;
+  std::unique_lock visible_lock(visible_mutex_);
+  const std::shared_ptr<const Table> current = visible_->TableById(table.id);
+  if (current == nullptr || current->version != table.version) return false;
+  if (appended_.table_id != table.id) FoldAppended();
+  if (log_) {
+    const uint64_t commit = visible_->commit + appended_.commits + 1;
+    visible_lock.unlock();
+    const FrameMark mark(frame_);
+    WriteAppend(commit, table.id, rows, written_until, frame_);
+    log_->Append(frame_.bytes());
+    visible_lock.lock();
+  }
+  if (appended_.commits++ == 0) {
+    appended_.table_id = table.id;
+    for (const TableColumn& column : table.columns) {
+      appended_.columns.emplace_back(column.stored.type);
+    }
+  }
+  appended_.written_until = std::max(appended_.written_until, written_until);
+  for (const Batch& batch : rows) {
+    for (size_t i = 0; i < batch.columns.size(); ++i) appended_.columns[i].Append(batch.columns[i]);
+  }
+  return true;
+}
+
+void Journal::FoldAppended() {
+  if (appended_.commits == 0) return;
+  Batch rows{.rows = appended_.columns.front().size()};
+  for (const VectorBuilder& column : appended_.columns) rows.columns.push_back(column.View());
+  auto next = std::make_shared<Snapshot>(*visible_);
+  Table table = *next->TableById(appended_.table_id);
+  table.tail.Append(rows);
+  table.written_until = std::max(table.written_until, appended_.written_until);
+  next->Put(std::move(table));
+  next->commit += appended_.commits;
+  visible_ = std::move(next);
+  appended_ = {};
+}
+
+void Journal::AwaitLog(std::unique_lock<std::mutex>& lock) {
+  ++upkeep_waiting_;
+  log_free_.wait(lock, [&] { return !log_busy_; });
+  --upkeep_waiting_;
+  log_free_.notify_all();
+}
+
+void Journal::Checkpoint() {
+  if (!log_) return;
+  std::unique_lock lock(mutex_);
+  AwaitLog(lock);
+  log_busy_ = true;
+  lock.unlock();
+  std::exception_ptr failure;
+  try {
+    if (!log_->is_sound() || log_->log_bytes() > kFileHeaderBytes) log_->StartGeneration(*Latest());
+    log_->RemoveOldGenerations();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  lock.lock();
+  log_busy_ = false;
+  log_free_.notify_all();
+  if (failure) std::rethrow_exception(failure);
+}
+
+bool Journal::IsLogLongerThan(uint64_t bytes) const {
+  return log_ && log_->log_bytes() >= std::max(bytes, log_->manifest_bytes());
+}
+
+std::optional<uint64_t> Journal::LastCommit() {
+  std::unique_lock lock(mutex_);
+  AwaitLog(lock);
+  if (log_ && !log_->is_sound()) return std::nullopt;
+  return Latest()->commit;
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,99 @@
+#include "catalog/layouts.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+
+namespace quern::internal {
+
+std::vector<uint64_t> LayoutIds(const Table& table) {
+  std::vector<uint64_t> ids = {kEventsLayout};
+  for (const Rollup& rollup : table.rollups) ids.push_back(rollup.id);
+  return ids;
+}
+
+const Rollup* FindRollup(const Table& table, uint64_t layout) {
+  const auto found = std::ranges::find(table.rollups, layout, &Rollup::id);
+  return found == table.rollups.end() ? nullptr : &*found;
+}
+
+const Layout* FindLayout(const Table& table, uint64_t layout) {
+  if (layout == kEventsLayout) return &table.events;
+  const Rollup* rollup = FindRollup(table, layout);
+  return rollup == nullptr ? nullptr : &rollup->layout;
+}
+
+Layout* FindLayout(Table& table, uint64_t layout) {
+  return const_cast<Layout*>(FindLayout(std::as_const(table), layout));
+}
+
+const Layout& LayoutOf(const Table& table, uint64_t layout) {
+  const Layout* found = FindLayout(table, layout);
+  QUERN_CHECK(found != nullptr);
+  return *found;
+}
+
+Layout& LayoutOf(Table& table, uint64_t layout) {
+  return const_cast<Layout&>(LayoutOf(std::as_const(table), layout));
+}
+
+int64_t EarliestBound(const Table& table) {
+  int64_t bound = table.events.complete_from;
+  for (const Rollup& rollup : table.rollups) bound = std::min(bound, rollup.layout.complete_from);
+  return bound;
+}
+
+std::vector<StoredColumn> StoredColumns(const Table& table) {
+  std::vector<StoredColumn> columns;
+  columns.reserve(table.columns.size());
+  for (const TableColumn& column : table.columns) columns.push_back(column.stored);
+  return columns;
+}
+
+size_t PositionOf(std::span<const StoredColumn> columns, ColumnId id) {
+  return std::ranges::find(columns, id, &StoredColumn::id) - columns.begin();
+}
+
+size_t PositionOf(const Table& table, ColumnId id) {
+  const auto id_of = [](const TableColumn& column) { return column.stored.id; };
+  return std::ranges::find(table.columns, id, id_of) - table.columns.begin();
+}
+
+bool SameColumns(const Table& a, const Table& b) {
+  return std::ranges::equal(a.columns, b.columns, [](const TableColumn& x, const TableColumn& y) {
+    return x.stored.id == y.stored.id && x.stored.type == y.stored.type;
+  });
+}
+
+SegmentShape ShapeOf(const Table& table, uint64_t layout) {
+  SegmentShape shape{.sort_key = LayoutOf(table, layout).cluster_by};
+  const Rollup* rollup = FindRollup(table, layout);
+  if (rollup == nullptr) {
+    shape.columns = StoredColumns(table);
+  } else {
+    const auto add = [&](ColumnId id, Type type) {
+      shape.columns.push_back({id, type, Datum::Null(type)});
+    };
+    for (const Rollup::Key& key : rollup->keys) add(key.id, key.expr->type);
+    for (const Rollup::StoredState& stored : rollup->states) add(stored.id, stored.state.type());
+  }
+  if (const std::optional<TimeColumn>& time = rollup == nullptr ? table.time : rollup->time) {
+    shape.time_column = time->id;
+    if (std::ranges::count(shape.sort_key, time->id) == 0) shape.sort_key.push_back(time->id);
+  }
+  return shape;
+}
+
+void AddSegments(Layout& layout, std::span<const LiveSegment> added,
+                 std::optional<size_t> position) {
+  if (added.empty()) return;
+  auto segments = std::make_shared<std::vector<LiveSegment>>(*layout.segments);
+  segments->insert(segments->begin() + static_cast<ptrdiff_t>(position.value_or(segments->size())),
+                   added.begin(), added.end());
+  std::ranges::stable_sort(*segments, {},
+                           [](const LiveSegment& live) { return live.segment->info().time.from; });
+  layout.segments = std::move(segments);
+}
+
+}  // namespace quern::internal

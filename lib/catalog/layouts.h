@@ -1,0 +1,48 @@
+// A table's layouts, and how their segments are laid out.
+#pragma once
+
+#include "catalog/table.h"
+#include "segment/segment_builder.h"
+
+namespace quern::internal {
+
+// A layout is known by its rollup's id, or by this.
+inline constexpr uint64_t kEventsLayout = 0;
+
+// The events first.
+std::vector<uint64_t> LayoutIds(const Table& table);
+// Null if there is none, as for kEventsLayout.
+const Rollup* FindRollup(const Table& table, uint64_t layout);
+// Null if there is none.
+const Layout* FindLayout(const Table& table, uint64_t layout);
+Layout* FindLayout(Table& table, uint64_t layout);
+const Layout& LayoutOf(const Table& table, uint64_t layout);
+Layout& LayoutOf(Table& table, uint64_t layout);
+
+// Time before this is gone from every layout, and reads as empty.
+int64_t EarliestBound(const Table& table);
+
+std::vector<StoredColumn> StoredColumns(const Table& table);
+// Of the column with this id; the number of columns if there is none.
+size_t PositionOf(std::span<const StoredColumn> columns, ColumnId id);
+size_t PositionOf(const Table& table, ColumnId id);
+// The same ids and types, in the same order.
+bool SameColumns(const Table& a, const Table& b);
+
+// A rollup's columns are its keys, then its states.
+SegmentShape ShapeOf(const Table& table, uint64_t layout);
+
+// Keeps the segments in order. With `position`, those of a table without time go there.
+void AddSegments(Layout& layout, std::span<const LiveSegment> added,
+                 std::optional<size_t> position = std::nullopt);
+
+inline uint64_t LiveRows(const LiveSegment& live) {
+  return live.segment->info().rows - (live.deleted == nullptr ? 0 : live.deleted->size());
+}
+
+// The same file, with the same rows deleted.
+inline bool SameSegment(const LiveSegment& a, const LiveSegment& b) {
+  return a.segment == b.segment && a.deleted == b.deleted;
+}
+
+}  // namespace quern::internal

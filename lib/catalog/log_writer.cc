@@ -1,0 +1,72 @@
+#include "catalog/log_writer.h"
+
+#include <algorithm>
+
+#include "catalog/generation.h"
+
+namespace quern::internal {
+
+LogWriter::LogWriter(SegmentFiles& files, const Follower::Position& from, const Snapshot& durable)
+    : store_(files.store()),
+      generation_(from.generation),
+      oldest_generation_(std::max<uint64_t>(from.generation, 1)),
+      manifest_bytes_(from.manifest_bytes),
+      log_bytes_(from.log_bytes) {
+  if (generation_ == 0) {
+    StartGeneration(durable);
+    return;
+  }
+  // The last writer may have ended between making the manifest appear and making that durable.
+  const std::string log = LogName(generation_);
+  store_.Sync({&log, 1});
+  if (!from.torn) log_ = store_.OpenToAppend(log);
+  for (const std::string& name : store_.List()) {
+    if (name.ends_with(kSegmentSuffix)) files.Notice(name);
+    if (name.ends_with(kTemporarySuffix) &&
+        ManifestGeneration(name.substr(0, name.size() - kTemporarySuffix.size()))) {
+      store_.Remove(name);
+    }
+    oldest_generation_ = std::min({oldest_generation_, LogGeneration(name).value_or(generation_),
+                                   ManifestGeneration(name).value_or(generation_)});
+  }
+}
+
+void LogWriter::Append(std::string& frame) {
+  FinishFrame(frame, generation_, log_bytes_);
+  std::unique_ptr<AppendFile> log = std::move(log_);
+  try {
+    log->Append(frame);
+  } catch (...) {
+    log->Revert();
+    log_ = std::move(log);
+    throw;
+  }
+  log_ = std::move(log);
+  log_bytes_ += frame.size();
+}
+
+void LogWriter::StartGeneration(const Snapshot& durable) {
+  // An attempt that failed may have got as far as its manifest.
+  if (!is_sound() && store_.Size(ManifestName(generation_ + 1))) ++generation_;
+  std::unique_ptr<AppendFile> next = CreateLog(store_, generation_ + 1);
+  std::unique_ptr<AppendFile> last = std::move(log_);
+  try {
+    manifest_bytes_ = PublishManifest(store_, generation_ + 1, durable);
+  } catch (...) {
+    // With no room for a manifest, there may still be room for the commit that frees some.
+    if (!store_.Size(ManifestName(generation_ + 1))) log_ = std::move(last);
+    throw;
+  }
+  log_ = std::move(next);
+  log_bytes_ = kFileHeaderBytes;
+  ++generation_;
+}
+
+void LogWriter::RemoveOldGenerations() {
+  for (; is_sound() && oldest_generation_ < generation_; ++oldest_generation_) {
+    store_.Remove(ManifestName(oldest_generation_));
+    store_.Remove(LogName(oldest_generation_));
+  }
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,37 @@
+// The writer's end of the manifest and the log.
+#pragma once
+
+#include <atomic>
+
+#include "catalog/follower.h"
+
+namespace quern::internal {
+
+// For one thread at a time, but any may ask for the sizes. `durable` is always the snapshot of the
+// last Append that succeeded.
+class LogWriter {
+ public:
+  // Goes on from where a Follower has read to, and tidies up after a crash.
+  LogWriter(SegmentFiles& files, const Follower::Position& from, const Snapshot& durable);
+
+  // False after a failure that left it unknown what a reopening would find. StartGeneration
+  // settles that, and must come before the next Append.
+  bool is_sound() const { return log_ != nullptr; }
+  uint64_t log_bytes() const { return log_bytes_; }
+  uint64_t manifest_bytes() const { return manifest_bytes_; }
+
+  // `frame` is room for a frame's header, and then commits. They are durable on return.
+  void Append(std::string& frame);
+  void StartGeneration(const Snapshot& durable);
+  void RemoveOldGenerations();
+
+ private:
+  Store& store_;
+  uint64_t generation_;
+  uint64_t oldest_generation_;  // That may still have a file.
+  std::atomic<uint64_t> manifest_bytes_;
+  std::atomic<uint64_t> log_bytes_;
+  std::unique_ptr<AppendFile> log_;
+};
+
+}  // namespace quern::internal

@@ -1,0 +1,87 @@
+#include "catalog/segment_files.h"
+
+#include <array>
+#include <charconv>
+#include <random>
+
+namespace quern::internal {
+namespace {
+
+// The top bit is set, so that all names are equally long.
+uint64_t RandomFileNumber() {
+  std::random_device random;
+  return (uint64_t{random()} << 32 | random()) >> 2 | uint64_t{1} << 63;
+}
+
+std::string SegmentFileName(uint64_t number) {
+  std::array<char, 16> digits;
+  char* end = std::to_chars(digits.begin(), digits.end(), number, 16).ptr;
+  return std::string(digits.data(), end).append(kSegmentSuffix);
+}
+
+}  // namespace
+
+SegmentFiles::SegmentFiles(Store& store, BlockCache& cache)
+    : store_(store), cache_(cache), next_number_(RandomFileNumber()) {}
+
+std::shared_ptr<const Segment> SegmentFiles::Open(SegmentInfo info) {
+  const std::lock_guard lock(mutex_);
+  if (info.file.empty()) info.file = SegmentFileName(next_number_++);
+  Known& known = known_[info.file];
+  std::shared_ptr<const Segment> segment = known.segment.lock();
+  if (segment == nullptr) {
+    segment = std::make_shared<const Segment>(std::move(info), store_, cache_);
+    known = {.segment = segment};
+  }
+  return segment;
+}
+
+LiveSegment SegmentFiles::Write(SegmentInfo info, std::string_view bytes) {
+  LiveSegment live{.segment = Open(std::move(info))};
+  store_.Write(live.segment->info().file, bytes);
+  return live;
+}
+
+void SegmentFiles::Sync(std::span<const LiveSegment> segments) {
+  if (segments.empty()) return;
+  std::vector<std::string> names;
+  names.reserve(segments.size());
+  for (const LiveSegment& live : segments) names.push_back(live.segment->info().file);
+  store_.Sync(names);
+}
+
+void SegmentFiles::Notice(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  known_.try_emplace(name);
+}
+
+void SegmentFiles::RemoveUnneeded(absl::FunctionRef<std::optional<uint64_t>()> last_commit) {
+  std::vector<std::pair<std::string, std::optional<uint64_t>>> unneeded;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [name, known] : known_) {
+      if (known.segment.expired()) unneeded.emplace_back(name, known.unneeded_since);
+    }
+  }
+  if (unneeded.empty()) return;
+  // Asked only now, so that it is no earlier than the commits that dropped them.
+  const std::optional<uint64_t> commit = last_commit();
+  if (!commit) return;
+  for (const auto& [name, since] : unneeded) {
+    const bool pinned = store_.IsPinnedBefore(since.value_or(*commit));
+    if (!pinned) store_.Remove(name);
+    const std::lock_guard lock(mutex_);
+    if (pinned) {
+      known_[name].unneeded_since = since.value_or(*commit);
+    } else {
+      known_.erase(name);
+    }
+  }
+}
+
+void SegmentFiles::ForgetUnneeded() {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(known_, [](const auto& entry) { return entry.second.segment.expired(); });
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,52 @@
+// The segment files that this process knows of, and which of them nobody needs any more.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "catalog/table.h"
+
+namespace quern::internal {
+
+inline constexpr std::string_view kSegmentSuffix = ".segment";
+
+// Thread-safe. A file is needed for as long as its Segment lives: in a snapshot, in a scan, or in a
+// transaction that has yet to commit it. So a rollback, or a commit that drops it, has nothing to
+// clean up.
+class SegmentFiles {
+ public:
+  SegmentFiles(Store& store, BlockCache& cache);
+
+  Store& store() const { return store_; }
+
+  // One Segment for each file, so that what is cached of it is shared between snapshots. If
+  // `info` names no file, it gets a new name.
+  std::shared_ptr<const Segment> Open(SegmentInfo info);
+  // Writes a new file, which is not durable until Sync.
+  LiveSegment Write(SegmentInfo info, std::string_view bytes);
+  void Sync(std::span<const LiveSegment> segments);
+
+  // Takes note of a file that a crash may have left.
+  void Notice(const std::string& name);
+
+  // Removes what nobody here needs, unless a reader elsewhere has pinned a commit that may name it.
+  // `last_commit` gives the latest that is durable, or nothing if it is not known what a reopening
+  // would find.
+  void RemoveUnneeded(absl::FunctionRef<std::optional<uint64_t>()> last_commit);
+  // For those who only read.
+  void ForgetUnneeded();
+
+ private:
+  struct Known {
+    std::weak_ptr<const Segment> segment;
+    std::optional<uint64_t> unneeded_since;
+  };
+
+  Store& store_;
+  BlockCache& cache_;
+  std::mutex mutex_;
+  std::map<std::string, Known> known_;
+  uint64_t next_number_;  // Starts at random, so that no name is ever used twice.
+};
+
+}  // namespace quern::internal

@@ -1,0 +1,189 @@
+#include "catalog/tail.h"
+
+#include <algorithm>
+#include <mutex>
+#include <numeric>
+
+#include "column/vector_builder.h"
+
+namespace quern::internal {
+namespace {
+
+constexpr size_t kTailChunkRows = 2 * kBatchRows;
+
+}  // namespace
+
+// Grows in place, so that a small commit copies only its own rows. Whichever copy of the tail holds
+// all of it may add to it.
+struct Tail::OpenChunk {
+  explicit OpenChunk(const Batch& shape) {
+    columns.reserve(shape.columns.size());
+    for (const Vector& column : shape.columns) columns.emplace_back(column.type());
+  }
+
+  void Add(const Batch& chunk) {
+    for (size_t i = 0; i < columns.size(); ++i) columns[i].Append(chunk.columns[i]);
+    rows += chunk.rows;
+  }
+
+  Batch View(size_t first, size_t end) const {
+    Batch view{.rows = end - first};
+    view.columns.reserve(columns.size());
+    for (const VectorBuilder& column : columns) {
+      view.columns.push_back(column.View().Slice(first, view.rows));
+    }
+    return view;
+  }
+
+  std::mutex mutex;
+  std::vector<VectorBuilder> columns;
+  size_t rows = 0;
+};
+
+std::vector<Batch> Tail::ChunksFrom(size_t first_row) const {
+  std::vector<Batch> chunks;
+  if (first_row < rows_ - open_rows_) {
+    for (const Batch& chunk : *closed_) {
+      if (first_row < chunk.rows) chunks.push_back(chunk.Slice(first_row, chunk.rows - first_row));
+      first_row -= std::min(first_row, chunk.rows);
+    }
+  } else {
+    first_row -= rows_ - open_rows_;
+  }
+  if (first_row < open_rows_) {
+    const std::lock_guard lock(open_->mutex);
+    chunks.push_back(open_->View(first_row, open_rows_));
+  }
+  return chunks;
+}
+
+std::vector<Batch> Tail::BatchesFrom(size_t first_row) const {
+  std::vector<Batch> batches = ChunksFrom(first_row);
+  for (Batch& batch : batches) batch.columns.pop_back();
+  return batches;
+}
+
+std::vector<int64_t> Tail::Serials() const {
+  std::vector<int64_t> serials;
+  serials.reserve(rows_);
+  for (const Batch& chunk : ChunksFrom(0)) {
+    const auto* values = chunk.columns.back().values<int64_t>();
+    serials.insert(serials.end(), values, values + chunk.rows);
+  }
+  return serials;
+}
+
+int64_t Tail::TakeSerials(size_t count) const {
+  return next_serial_->fetch_add(static_cast<int64_t>(count), std::memory_order_relaxed);
+}
+
+void Tail::Append(const Batch& batch, int64_t first_serial) {
+  Batch chunk = batch;
+  auto* serials = chunk.columns.emplace_back(Vector::Flat(TypeId::kBigInt, batch.rows))
+                      .mutable_values<int64_t>();
+  std::iota(serials, serials + batch.rows, first_serial);
+  AppendChunk(chunk);
+}
+
+void Tail::AppendChunk(const Batch& chunk) {
+  for (size_t done = 0; done < chunk.rows;) {
+    const size_t count = std::min(chunk.rows - done, kTailChunkRows - open_rows_);
+    if (open_ == nullptr) open_ = std::make_shared<OpenChunk>(chunk);
+    const std::shared_ptr<OpenChunk> shared = open_;
+    const std::lock_guard lock(shared->mutex);
+    if (shared->rows != open_rows_) {
+      open_ = std::make_shared<OpenChunk>(chunk);
+      open_->Add(shared->View(0, open_rows_));
+    }
+    open_->Add(count == chunk.rows ? chunk : chunk.Slice(done, count));
+    const Batch added = open_->View(open_rows_, open_rows_ + count);
+    bytes_ += added.Bytes();
+    rows_ += count;
+    open_rows_ += count;
+    done += count;
+    if (open_rows_ == kTailChunkRows) Close(open_->View(0, open_rows_));
+  }
+}
+
+void Tail::Close(Batch chunk) {
+  auto closed = closed_ == nullptr ? std::make_shared<std::vector<Batch>>()
+                                   : std::make_shared<std::vector<Batch>>(*closed_);
+  closed->push_back(std::move(chunk));
+  closed_ = std::move(closed);
+  open_ = nullptr;
+  open_rows_ = 0;
+}
+
+void Tail::Clear() {
+  closed_ = nullptr;
+  open_ = nullptr;
+  open_rows_ = rows_ = bytes_ = 0;
+}
+
+void Tail::Remove(Rows positions) {
+  if (positions.empty()) return;
+  const std::vector<Batch> chunks = ChunksFrom(0);
+  Clear();
+  ++removals_;
+  auto next = positions.begin();
+  uint32_t position = 0;
+  std::vector<uint32_t> kept;
+  for (const Batch& chunk : chunks) {
+    kept.clear();
+    for (uint32_t row = 0; row < chunk.rows; ++row, ++position) {
+      if (next != positions.end() && *next == position) {
+        ++next;
+      } else {
+        kept.push_back(row);
+      }
+    }
+    if (kept.empty()) continue;
+    if (&chunk == &chunks.back()) return AppendChunk(chunk.Take(kept));
+    Batch rest = kept.size() == chunk.rows ? chunk : chunk.Take(kept);
+    rows_ += rest.rows;
+    bytes_ += rest.Bytes();
+    Close(std::move(rest));
+  }
+}
+
+void Tail::Convert(absl::FunctionRef<Batch(const Batch&)> convert) {
+  std::vector<Batch> chunks = ChunksFrom(0);
+  Clear();
+  for (Batch& chunk : chunks) {
+    Vector serials = std::move(chunk.columns.back());
+    chunk.columns.pop_back();
+    Batch converted = convert(chunk);
+    converted.columns.push_back(std::move(serials));
+    AppendChunk(converted);
+  }
+}
+
+std::vector<uint32_t> Tail::RemovedSince(const Tail& earlier) const {
+  std::vector<uint32_t> removed;
+  if (removals_ == earlier.removals_ || earlier.rows_ == 0) return removed;
+  const std::vector<int64_t> before = earlier.Serials();
+  const std::vector<int64_t> after = Serials();
+  size_t matched = 0;
+  for (uint32_t position = 0; position < before.size(); ++position) {
+    if (matched < after.size() && after[matched] == before[position]) {
+      ++matched;
+    } else {
+      removed.push_back(position);
+    }
+  }
+  return removed;
+}
+
+std::optional<std::vector<uint32_t>> Tail::Find(std::span<const int64_t> serials) const {
+  std::vector<uint32_t> found;
+  if (serials.empty()) return found;
+  const std::vector<int64_t> all = Serials();
+  for (uint32_t position = 0; position < all.size(); ++position) {
+    if (all[position] != serials[found.size()]) continue;
+    found.push_back(position);
+    if (found.size() == serials.size()) return found;
+  }
+  return std::nullopt;
+}
+
+}  // namespace quern::internal

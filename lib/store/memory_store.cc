@@ -1,0 +1,109 @@
+#include "store/memory_store.h"
+
+#include <map>
+#include <mutex>
+#include <shared_mutex>
+
+#include "base/error.h"
+
+namespace quern::internal {
+namespace {
+
+class MemoryStore final : public Store {
+ public:
+  void Read(const std::string& name, uint64_t offset, size_t size, char* out) override {
+    const std::shared_lock lock(mutex_);
+    const auto file = files_.find(name);
+    if (file == files_.end()) Fail(ErrorCode::kCorrupt, Describe(name), " is missing");
+    if (offset > file->second.size() || file->second.copy(out, size, offset) != size) {
+      Fail(ErrorCode::kCorrupt, Describe(name), " is damaged: it ends early");
+    }
+  }
+
+  std::optional<uint64_t> Size(const std::string& name) override {
+    const std::shared_lock lock(mutex_);
+    const auto file = files_.find(name);
+    return file == files_.end() ? std::nullopt : std::optional(file->second.size());
+  }
+
+  std::vector<std::string> List() override {
+    const std::shared_lock lock(mutex_);
+    std::vector<std::string> names;
+    names.reserve(files_.size());
+    for (const auto& [name, bytes] : files_) names.push_back(name);
+    return names;
+  }
+
+  void Write(const std::string& name, std::string_view bytes) override {
+    std::string copy(bytes);
+    const std::lock_guard lock(mutex_);
+    files_[name] = std::move(copy);
+  }
+
+  void Sync(std::span<const std::string> /*names*/) override {}
+
+  bool PutIfAbsent(const std::string& name, std::string_view bytes) override {
+    const std::lock_guard lock(mutex_);
+    return files_.try_emplace(name, bytes).second;
+  }
+
+  std::unique_ptr<AppendFile> OpenToAppend(const std::string& name) override {
+    return std::make_unique<GrowingFile>(*this, name);
+  }
+
+  void Remove(const std::string& name) override {
+    const std::lock_guard lock(mutex_);
+    files_.erase(name);
+  }
+
+  Hold LockForWriting() override {
+    const std::lock_guard lock(mutex_);
+    if (!writer_.expired()) Fail(ErrorCode::kConflict, Describe(""), " already has a writer");
+    Hold hold = std::make_shared<bool>();
+    writer_ = hold;
+    return hold;
+  }
+
+  Hold Pin(uint64_t commit) override {
+    auto pin = std::make_shared<const uint64_t>(commit);
+    const std::lock_guard lock(mutex_);
+    std::erase_if(pins_, [](const auto& other) { return other.expired(); });
+    pins_.push_back(pin);
+    return pin;
+  }
+
+  bool IsPinnedBefore(uint64_t commit) override {
+    const std::shared_lock lock(mutex_);
+    for (const auto& held : pins_) {
+      if (const auto pin = held.lock(); pin != nullptr && *pin < commit) return true;
+    }
+    return false;
+  }
+
+  std::string Describe(const std::string& name) const override { return ":memory:" + name; }
+
+ private:
+  struct GrowingFile final : AppendFile {
+    GrowingFile(MemoryStore& store, std::string name) : store(store), name(std::move(name)) {}
+
+    void Append(std::string_view bytes) override {
+      const std::lock_guard lock(store.mutex_);
+      store.files_[name] += bytes;
+    }
+    void Revert() override {}  // An Append that fails adds nothing.
+
+    MemoryStore& store;
+    const std::string name;
+  };
+
+  std::shared_mutex mutex_;
+  std::map<std::string, std::string> files_;
+  std::weak_ptr<const void> writer_;
+  std::vector<std::weak_ptr<const uint64_t>> pins_;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> MakeMemoryStore() { return std::make_unique<MemoryStore>(); }
+
+}  // namespace quern::internal

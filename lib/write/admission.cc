@@ -1,0 +1,102 @@
+#include "write/admission.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "catalog/layouts.h"
+#include "function/evaluate.h"
+#include "function/state_column.h"
+#include "write/rollup_writer.h"
+#include "write/row_times.h"
+
+namespace quern::internal {
+namespace {
+
+bool HasNullRow(const Vector& column) {
+  if (column.nulls() == nullptr) return false;
+  for (size_t row = 0; row < column.size(); ++row) {
+    if (column.IsNull(row)) return true;
+  }
+  return false;
+}
+
+bool MayRefuse(const ExprPtr& expr) { return expr != nullptr && CanFail(*expr); }
+
+// A BLOB may be read as a sketch.
+bool MayRefuse(const State& state) {
+  return MayRefuse(state.filter) || std::ranges::any_of(state.args, [](const ExprPtr& arg) {
+           return MayRefuse(arg) || arg->type == TypeId::kBlob;
+         });
+}
+
+// A bucket of a valid time is not worth trying.
+bool MayRefuse(const Rollup& rollup) {
+  const auto key_may = [&](const Rollup::Key& key) {
+    return !(rollup.time && key.id == rollup.time->id) && MayRefuse(key.expr);
+  };
+  const auto state_may = [](const Rollup::StoredState& stored) { return MayRefuse(stored.state); };
+  return MayRefuse(rollup.where) || std::ranges::any_of(rollup.keys, key_may) ||
+         std::ranges::any_of(rollup.states, state_may);
+}
+
+}  // namespace
+
+void RequireSomeLayout(const Table& table) {
+  if (table.keep_events || !table.rollups.empty()) return;
+  Fail(ErrorCode::kInvalid, "table ", Quoted(table.name),
+       " has keep_events = false and no rollup, so it would store nothing; CREATE ROLLUP first");
+}
+
+Admitted Admit(const Table& table, Batch events) {
+  if (events.rows == 0) return {};
+  QUERN_CHECK(events.columns.size() == table.columns.size());
+  for (size_t i = 0; i < table.columns.size(); ++i) {
+    const TableColumn& column = table.columns[i];
+    const bool is_time = table.time && table.time->id == column.stored.id;
+    QUERN_CHECK(events.columns[i].type() == column.stored.type);
+    if ((column.not_null || is_time) && HasNullRow(events.columns[i])) {
+      Fail(ErrorCode::kData, "column ", Quoted(column.name), " of table ", Quoted(table.name),
+           is_time ? " is its time column, and cannot be NULL" : " is NOT NULL, and got a NULL");
+    }
+  }
+  if (!table.time) return {std::move(events), kEndOfTime};
+  const RowTimes times(events.columns[PositionOf(table, table.time->id)]);
+  const int64_t bound = EarliestBound(table);
+  if (times.span().from < bound) events = times.From(bound, events);
+  return {std::move(events), times.span().to};
+}
+
+void RehearseRollup(const Table& table, const Rollup& rollup, std::span<const Batch> events,
+                    const Context& context) {
+  if (!MayRefuse(rollup)) return;
+  const RollupRecipe recipe(table, rollup);
+  try {
+    for (const Batch& batch : events) {
+      const Batch taken = recipe.Filter(batch, context);
+      if (taken.rows == 0) continue;
+      for (const ExprPtr& key : recipe.aggregation.keys) Evaluate(*key, taken, context);
+      for (const State& state : recipe.aggregation.states) {
+        if (!MayRefuse(state)) continue;
+        StateColumn column(state, context);
+        column.Resize(1);
+        column.Consume({.rows = taken.rows}, taken);
+      }
+    }
+  } catch (const Error& error) {
+    Fail(error.code(), "in rollup ", Quoted(rollup.name), ": ", error.what());
+  }
+}
+
+Batch Conform(const Batch& events, const Table& from, const Table& to, const Context& context) {
+  Batch conformed{.rows = events.rows};
+  for (const TableColumn& column : to.columns) {
+    const auto position = static_cast<ColumnId>(PositionOf(from, column.stored.id));
+    const ExprPtr value = position < from.columns.size()
+                              ? MakeColumn(position, from.columns[position].stored.type)
+                              : MakeConstant(column.stored.absent);
+    conformed.columns.push_back(Evaluate(*MakeCast(value, column.stored.type), events, context));
+  }
+  return conformed;
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,27 @@
+// What events must pass before a table takes them.
+#pragma once
+
+#include "catalog/table.h"
+
+namespace quern::internal {
+
+// Throws kInvalid if the table would store an event nowhere.
+void RequireSomeLayout(const Table& table);
+
+struct Admitted {
+  Batch events;  // Without those that have expired. If none is left, it may lack its columns.
+  int64_t until = kStartOfTime;  // They are all before this time.
+};
+
+// Throws kData for a NULL that is not allowed.
+Admitted Admit(const Table& table, Batch events);
+
+// Throws kData if rolling up these events would. The tail is rolled up later, when there is nobody
+// left to refuse.
+void RehearseRollup(const Table& table, const Rollup& rollup, std::span<const Batch> events,
+                    const Context& context);
+
+// Gives events of `from` the columns of `to`, a later definition of the same table.
+Batch Conform(const Batch& events, const Table& from, const Table& to, const Context& context);
+
+}  // namespace quern::internal

@@ -1,0 +1,24 @@
+// Changes to a table's definition. They rewrite no segment, and refuse with kInvalid what would
+// break a rollup or lose data unasked. Transaction has the functions that these stand behind.
+#pragma once
+
+#include "catalog/table.h"
+
+namespace quern::internal::alter {
+
+void Redefine(Table& table, const Table& changed);
+void AddColumn(Table& table, TableColumn column, const Context& context);
+void DropColumn(Table& table, ColumnId column, const Context& context);
+void SetColumnType(Table& table, ColumnId column, Type type, const Context& context);
+void DropRollup(Table& table, uint64_t rollup_id, bool force);
+
+// The bound that a new rollup starts with, and whether other layouts have to fill it from there.
+struct RollupStart {
+  int64_t from;
+  bool needs_filling;
+
+  friend bool operator==(const RollupStart&, const RollupStart&) = default;
+};
+RollupStart StartOf(const Table& table, const Rollup& rollup, int64_t now);
+
+}  // namespace quern::internal::alter

@@ -1,0 +1,108 @@
+#include "write/engine.h"
+
+#include "base/error.h"
+#include "store/disk_store.h"
+#include "store/memory_store.h"
+#include "write/backup.h"
+#include "write/engine_parts.h"
+
+namespace quern::internal {
+namespace {
+
+std::unique_ptr<Store> OpenStoreAt(const std::string& path, DiskOptions options) {
+  if (path.starts_with("s3://")) {
+    Fail(ErrorCode::kUnsupported, "cannot open ", Quoted(path),
+         ": this Quern keeps databases in folders only");
+  }
+  return OpenDiskStore(path, options);
+}
+
+}  // namespace
+
+Engine::Engine(const std::string& path, EngineOptions options) {
+  const bool is_durable = path != ":memory:";
+  const DiskOptions disk = {.create = !options.read_only, .sync = options.sync};
+  parts_ = std::make_unique<EngineParts>(is_durable ? OpenStoreAt(path, disk) : MakeMemoryStore(),
+                                         std::move(options), is_durable);
+}
+
+Engine::Engine(std::shared_ptr<Store> store, EngineOptions options)
+    : parts_(std::make_unique<EngineParts>(std::move(store), std::move(options), true)) {}
+
+Engine::~Engine() {
+  if (InForkedChild()) {
+    // Its threads are not here, and its locks may be held for ever.
+    std::ignore = parts_.release();
+    return;
+  }
+  try {
+    Close();
+  } catch (const std::exception&) {
+    return;  // What was committed is still in the log.
+  }
+}
+
+void Engine::CheckUsable() const { parts_->CheckUsable(); }
+bool Engine::InForkedChild() const { return parts_->InForkedChild(); }
+const Context& Engine::context() const { return parts_->context; }
+int64_t Engine::Now() const { return parts_->Now(); }
+
+SnapshotPtr Engine::Latest() {
+  CheckUsable();
+  return parts_->Latest();
+}
+
+std::unique_ptr<Transaction> Engine::Begin(Transaction::Scope scope) {
+  CheckUsable();
+  return std::make_unique<Transaction>(*parts_, scope);
+}
+
+void Engine::Checkpoint(const Context& context) {
+  parts_->CheckWritable();
+  parts_->upkeep->Checkpoint(context);
+}
+
+void Engine::Compact(std::string_view table, const Context& context) {
+  parts_->CheckWritable();
+  std::vector<uint64_t> ids;
+  if (!table.empty()) {
+    ids.push_back(Latest()->GetTable(table)->id);
+  } else {
+    const SnapshotPtr latest = Latest();
+    for (const auto& each : latest->tables) ids.push_back(each->id);
+  }
+  parts_->upkeep->Compact(ids, context);
+}
+
+void Engine::Backup(const std::string& folder, const Context& context) {
+  if (folder == ":memory:") Fail(ErrorCode::kInvalid, "BACKUP needs a folder, not :memory:");
+  const SnapshotPtr snapshot = Latest();
+  CopyDatabase(*snapshot, *parts_->store, *OpenStoreAt(folder, {}), context);
+}
+
+CheckReport Engine::Check(const Context& context) {
+  const SnapshotPtr snapshot = Latest();
+  CheckReport report;
+  if (parts_->is_durable) report = CheckCatalog(*parts_->store, parts_->cache, snapshot->commit);
+  const CheckReport segments = CheckSegments(*snapshot, *parts_->store, context);
+  return {report.files + segments.files, report.bytes + segments.bytes};
+}
+
+void Engine::Close() {
+  if (InForkedChild()) CheckUsable();
+  if (parts_->closed.exchange(true) || !parts_->upkeep) return;
+  const auto release = [&] {
+    parts_->upkeep.reset();
+    parts_->journal.reset();
+    parts_->writer_lock = nullptr;
+  };
+  try {
+    parts_->upkeep->Finish();
+  } catch (...) {
+    release();
+    throw;
+  }
+  release();
+}
+
+}  // namespace quern::internal

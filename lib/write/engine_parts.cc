@@ -1,0 +1,79 @@
+#include "write/engine_parts.h"
+
+#include <unistd.h>
+
+#include <chrono>
+
+#include "base/error.h"
+
+namespace quern::internal {
+
+EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, bool is_durable)
+    : options(std::move(given)),
+      is_durable(is_durable),
+      process(::getpid()),
+      store(std::move(opened)),
+      memory(options.memory_limit),
+      cache(options.memory_limit, memory),
+      pool(options.threads),
+      context{.pool = &pool, .memory = &memory, .instruction_set = options.instruction_set},
+      files(*store, cache) {
+  if (options.read_only) {
+    follower.emplace(files).CatchUp();
+    if (is_durable && follower->position().generation == 0) {
+      Fail(ErrorCode::kInvalid, store->Describe(""),
+           " holds no database; open it without read_only to make one");
+    }
+    return;
+  }
+  writer_lock = store->LockForWriting();
+  journal.emplace(files, !is_durable    ? Journal::Mode::kVolatile
+                         : options.sync ? Journal::Mode::kSynced
+                                        : Journal::Mode::kUnsynced);
+  next_id = journal->Latest()->next_id;
+  upkeep.emplace(*this);
+}
+
+bool EngineParts::InForkedChild() const { return ::getpid() != process; }
+
+void EngineParts::CheckUsable() const {
+  if (InForkedChild()) {
+    Fail(ErrorCode::kInvalid,
+         "this database was opened before a fork; open it anew in the child process");
+  }
+  if (closed) Fail(ErrorCode::kInvalid, "the database is closed");
+}
+
+void EngineParts::CheckWritable() const {
+  CheckUsable();
+  if (options.read_only) {
+    Fail(ErrorCode::kInvalid, store->Describe(""), " is open read_only, so it cannot be changed");
+  }
+}
+
+int64_t EngineParts::Now() const {
+  if (options.clock) return options.clock();
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::microseconds>(now).count();
+}
+
+SnapshotPtr EngineParts::Latest() {
+  if (journal) return journal->Latest();
+  const std::lock_guard lock(follower_mutex);
+  // Pinned first: whatever catching up finds is dropped only by a later commit than this one.
+  const uint64_t known = follower->snapshot().commit;
+  Hold pin = store->Pin(known);
+  const uint64_t generation = follower->position().generation;
+  follower->CatchUp();
+  if (follower->position().generation != generation) files.ForgetUnneeded();
+  auto snapshot = std::make_shared<Snapshot>(follower->snapshot());
+  snapshot->pin = snapshot->commit == known ? std::move(pin) : store->Pin(snapshot->commit);
+  return snapshot;
+}
+
+SegmentTarget EngineParts::Target() {
+  constexpr size_t kMostBytes = size_t{320} << 20;
+  return {files, options.sizes.segment_rows, std::min(kMostBytes, options.memory_limit / 4)};
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,114 @@
+#include "write/pending_rows.h"
+
+#include <algorithm>
+
+#include "write/admission.h"
+
+namespace quern::internal {
+
+PendingRows::PendingRows(EngineParts& engine, std::shared_ptr<const Table> table)
+    : engine_(engine), table_(std::move(table)) {}
+
+void PendingRows::Keep(Batch events) {
+  constexpr size_t kVectorOverhead = 256;
+  held_rows_ += events.rows;
+  held_bytes_ += events.Bytes() + events.columns.size() * kVectorOverhead;
+  held_.push_back(std::move(events));
+}
+
+bool PendingRows::IsFull() const {
+  return held_rows_ >= engine_.options.sizes.load_rows ||
+         held_bytes_ >= engine_.Target().memory / 8;
+}
+
+void PendingRows::StartLoad() {
+  // Not the statement's context, since a load may go on over several.
+  if (load_ == nullptr) {
+    load_ = std::make_unique<TableWriter>(engine_.Target(), table_, engine_.context);
+  }
+}
+
+void PendingRows::Rehearse(std::span<const Batch> events, const Context& context) const {
+  for (const Rollup& rollup : table_->rollups) RehearseRollup(*table_, rollup, events, context);
+}
+
+WriteCount PendingRows::Hold(Batch events, const Context& context) {
+  const size_t rows = events.rows;
+  Admitted admitted = Admit(*table_, std::move(events));
+  const WriteCount count = {rows, rows - admitted.events.rows};
+  if (admitted.events.rows == 0) return count;
+  Rehearse({&admitted.events, 1}, context);
+  until_ = std::max(until_, admitted.until);
+  Keep(std::move(admitted.events));
+  return count;
+}
+
+void PendingRows::MoveOnIfFull(const Context& context) {
+  if (!IsFull()) return;
+  StartLoad();
+  LoadHeld(context);
+}
+
+// In parallel, although the batches came on one thread.
+void PendingRows::LoadHeld(const Context& context) {
+  std::vector<Batch> parts;
+  for (const Batch& batch : held_) {
+    for (size_t first = 0; first < batch.rows; first += 2 * kBatchRows) {
+      parts.push_back(batch.Slice(first, std::min(2 * kBatchRows, batch.rows - first)));
+    }
+  }
+  held_.clear();
+  held_rows_ = held_bytes_ = 0;
+  const uint64_t first_piece = std::exchange(next_piece_, next_piece_ + parts.size());
+  Drain(*MakeBatchSource(std::move(parts)), context, [&](size_t lane, Batch batch) {
+    batch.piece += first_piece;
+    load_->Consume(lane, batch);
+  });
+}
+
+WriteCount PendingRows::Add(Source& events, const Context& context) {
+  if (is_load()) LoadHeld(context);
+  const size_t held_before = held_.size();
+  for (Batch& batch : held_) batch.piece = 0;
+  const uint64_t first_piece = next_piece_ + 1;
+  WriteCount count;
+  std::mutex mutex;
+  Drain(events, context, [&](size_t lane, Batch batch) {
+    const size_t rows = batch.rows;
+    const uint64_t piece = first_piece + batch.piece;
+    Admitted admitted = Admit(*table_, std::move(batch));
+    admitted.events.piece = piece;
+    std::vector<Batch> to_load;
+    {
+      const std::lock_guard lock(mutex);
+      count.rows += rows;
+      count.expired += rows - admitted.events.rows;
+      if (admitted.events.rows == 0) return;
+      until_ = std::max(until_, admitted.until);
+      next_piece_ = std::max(next_piece_, piece + 1);
+      if (is_load()) {
+        to_load.push_back(std::move(admitted.events));
+      } else {
+        Keep(std::move(admitted.events));
+        if (!IsFull()) return;
+        StartLoad();
+        to_load.swap(held_);
+        held_rows_ = held_bytes_ = 0;
+      }
+    }
+    for (Batch& each : to_load) load_->Consume(lane, std::exchange(each, {}));
+  });
+  if (!is_load()) {
+    const std::span<Batch> added = std::span(held_).subspan(held_before);
+    std::ranges::stable_sort(added, {}, &Batch::piece);
+    Rehearse(added, context);
+  }
+  return count;
+}
+
+TableEdit PendingRows::Finish(const Context& context) {
+  LoadHeld(context);
+  return load_->Finish();
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,48 @@
+// The events that a transaction has appended to one table.
+#pragma once
+
+#include "write/engine_parts.h"
+#include "write/table_writer.h"
+
+namespace quern::internal {
+
+// Holds a few as they are, bound for the log and the tail. Many, it writes into segments.
+class PendingRows {
+ public:
+  PendingRows(EngineParts& engine, std::shared_ptr<const Table> table);
+
+  const std::shared_ptr<const Table>& table() const { return table_; }
+  bool is_load() const { return load_ != nullptr; }
+  int64_t until() const { return until_; }
+  // All of the events, unless it is a load.
+  const std::vector<Batch>& held() const { return held_; }
+  size_t held_rows() const { return held_rows_; }
+  size_t held_bytes() const { return held_bytes_; }
+
+  // Takes a batch in two steps, of which only the second can leave anything half done.
+  WriteCount Hold(Batch events, const Context& context);
+  void MoveOnIfFull(const Context& context);
+
+  WriteCount Add(Source& events, const Context& context);
+
+  // Of a load.
+  TableEdit Finish(const Context& context);
+
+ private:
+  void Keep(Batch events);
+  bool IsFull() const;
+  void StartLoad();
+  void LoadHeld(const Context& context);
+  void Rehearse(std::span<const Batch> events, const Context& context) const;
+
+  EngineParts& engine_;
+  const std::shared_ptr<const Table> table_;
+  int64_t until_ = kStartOfTime;
+  uint64_t next_piece_ = 0;
+  std::vector<Batch> held_;
+  size_t held_rows_ = 0;
+  size_t held_bytes_ = 0;
+  std::unique_ptr<TableWriter> load_;
+};
+
+}  // namespace quern::internal

@@ -1,0 +1,32 @@
+#include "write/row_times.h"
+
+#include <algorithm>
+
+namespace quern::internal {
+
+RowTimes::RowTimes(const Vector& column)
+    : flat_(column.Flatten()),
+      values_(flat_.values<int64_t>()),
+      unit_(column.type() == TypeId::kDate ? kMicrosPerDay : 1) {
+  int64_t least = values_[0];
+  int64_t greatest = values_[0];
+  for (size_t row = 1; row < flat_.size(); ++row) {
+    least = std::min(least, values_[row]);
+    greatest = std::max(greatest, values_[row]);
+  }
+  span_ = {least * unit_, greatest * unit_ + 1};
+}
+
+Batch RowTimes::From(int64_t bound, const Batch& batch) const {
+  if (span_.from >= bound) return batch;
+  if (span_.to <= bound) return {};
+  std::vector<uint32_t> kept;
+  for (uint32_t row = 0; row < batch.rows; ++row) {
+    if ((*this)[row] >= bound) kept.push_back(row);
+  }
+  Batch rest = batch.Take(kept);
+  rest.piece = batch.piece;
+  return rest;
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,28 @@
+// The times of a batch's rows.
+#pragma once
+
+#include "base/time_grain.h"
+#include "column/batch.h"
+
+namespace quern::internal {
+
+// In microseconds, whether the column is a TIMESTAMP or a DATE. It has rows, and no NULLs.
+class RowTimes {
+ public:
+  explicit RowTimes(const Vector& column);
+
+  int64_t operator[](size_t row) const { return values_[row] * unit_; }
+  // The least span that holds them.
+  TimeSpan span() const { return span_; }
+
+  // The rows of `batch`, whose times these are, that are not before `bound`.
+  Batch From(int64_t bound, const Batch& batch) const;
+
+ private:
+  Vector flat_;
+  const int64_t* values_;
+  int64_t unit_;
+  TimeSpan span_;
+};
+
+}  // namespace quern::internal

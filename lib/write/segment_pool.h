@@ -1,0 +1,53 @@
+// The segments of one layout that are being filled.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "catalog/segment_files.h"
+#include "segment/segment_builder.h"
+
+namespace quern::internal {
+
+struct SegmentTarget {
+  SegmentFiles& files;
+  size_t rows;    // A segment is written once it has this many,
+  size_t memory;  // or earlier, if all that are being filled hold more bytes than this.
+};
+
+// Has one open segment for each key. Thread-safe: several threads fill a segment at once, and the
+// last to leave a full one writes it while the others go on.
+class SegmentPool {
+ public:
+  SegmentPool(SegmentTarget target, SegmentShape shape, const Context& context);
+
+  // Calls `placed`, if given, as soon as it is settled which segment the rows go to.
+  void Add(int64_t key, const Batch& batch, const std::function<void()>& placed = {});
+  bool HasSeen(int64_t key);
+
+  // Writes what is left, once no Add is under way. The segments are durable, and in the order in
+  // which they were begun.
+  std::vector<LiveSegment> Finish();
+
+ private:
+  struct Filling;
+
+  std::shared_ptr<Filling> Enter(int64_t key, size_t rows);
+  // Returns the segments that the caller is to write.
+  std::vector<std::shared_ptr<Filling>> Leave(const std::shared_ptr<Filling>& filling);
+  void Retire(Filling& filling);
+  void Write(Filling& filling);
+
+  const SegmentTarget target_;
+  const SegmentShape shape_;
+  const Context& context_;
+
+  std::mutex mutex_;
+  std::map<int64_t, std::shared_ptr<Filling>> open_;  // Null for a key that has none just now.
+  size_t open_bytes_ = 0;
+  uint64_t rows_seen_ = 0;
+  Reservation reservation_;
+  std::vector<LiveSegment> written_;
+};
+
+}  // namespace quern::internal

@@ -1,0 +1,170 @@
+#include "write/steps.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "catalog/layouts.h"
+#include "write/admission.h"
+#include "write/alter.h"
+#include "write/removal.h"
+#include "write/table_query.h"
+
+namespace quern::internal {
+namespace {
+
+[[noreturn]] void FailOvertaken(std::string_view table, std::string_view how) {
+  Fail(ErrorCode::kConflict, "another commit ", how, " table ", Quoted(table),
+       " meanwhile; nothing was changed, so run the transaction again");
+}
+
+void RequireVersion(const Table& table, uint64_t version) {
+  if (table.version != version) FailOvertaken(table.name, "changed the definition of");
+}
+
+Step LoadStep(const Table& basis, TableEdit edit, int64_t until) {
+  auto add = [edit = std::move(edit), until, layouts = LayoutIds(basis),
+              keep_events = basis.keep_events](Table& table, const Context& /*context*/) {
+    for (const Rollup& rollup : table.rollups) {
+      if (std::ranges::count(layouts, rollup.id) == 0)
+        FailOvertaken(table.name, "added a rollup to");
+    }
+    if (table.keep_events != keep_events) FailOvertaken(table.name, "changed keep_events of");
+    RequireSomeLayout(table);
+    edit.ApplyTo(table);
+    table.written_until = std::max(table.written_until, until);
+  };
+  return TableStep(basis, std::move(add));
+}
+
+Step TailStep(const std::shared_ptr<const Table>& basis, std::vector<Batch> batches,
+              int64_t until) {
+  size_t rows = 0;
+  for (const Batch& batch : batches) rows += batch.rows;
+  auto add = [basis, batches = std::move(batches), until,
+              first_serial = basis->tail.TakeSerials(rows)](Table& table, const Context& context) {
+    int64_t serial = first_serial;
+    for (const Batch& batch : batches) {
+      if (table.version == basis->version) {
+        table.tail.Append(batch, serial);
+      } else {
+        RequireSomeLayout(table);
+        const Batch conformed = Conform(batch, *basis, table, context);
+        Admit(table, conformed);
+        for (const Rollup& rollup : table.rollups)
+          RehearseRollup(table, rollup, {&conformed, 1}, context);
+        table.tail.Append(conformed, serial);
+      }
+      serial += static_cast<int64_t>(batch.rows);
+    }
+    table.written_until = std::max(table.written_until, until);
+  };
+  return TableStep(*basis, std::move(add));
+}
+
+std::vector<LiveSegment> SegmentsOfAllLayouts(const Table& table) {
+  std::vector<LiveSegment> all;
+  for (const uint64_t id : LayoutIds(table)) {
+    std::ranges::copy(*LayoutOf(table, id).segments, std::back_inserter(all));
+  }
+  return all;
+}
+
+}  // namespace
+
+Step TableStep(const Table& basis, std::function<void(Table&, const Context&)> change) {
+  return [id = basis.id, name = basis.name, change = std::move(change)](Snapshot& snapshot,
+                                                                        const Context& context) {
+    const std::shared_ptr<const Table> current = snapshot.TableById(id);
+    if (current == nullptr) FailOvertaken(name, "dropped");
+    Table table = *current;
+    change(table, context);
+    snapshot.Put(std::move(table));
+  };
+}
+
+Step DefinitionStep(const Table& basis, std::function<void(Table&, const Context&)> change) {
+  return TableStep(basis, [version = basis.version, change = std::move(change)](
+                              Table& table, const Context& context) {
+    RequireVersion(table, version);
+    change(table, context);
+    ++table.version;
+  });
+}
+
+Step AppendStep(PendingRows& rows, const Context& context) {
+  if (rows.is_load()) return LoadStep(*rows.table(), rows.Finish(context), rows.until());
+  return TailStep(rows.table(), rows.held(), rows.until());
+}
+
+PlannedDelete DeleteStep(EngineParts& engine, const std::shared_ptr<const Table>& basis,
+                         const ExprPtr& where, const Context& context) {
+  Removal planned = PlanRemoval(basis, where, engine.Target(), context);
+  const uint64_t rows = planned.rows;
+  if (rows == 0 && planned.counted_all) return {nullptr, 0};
+  auto remove = [&engine, where, planned = std::move(planned), version = basis->version,
+                 rewrites = basis->rewrites](Table& table, const Context& context) {
+    RequireVersion(table, version);
+    if (!planned.edit.ApplyTo(table)) {
+      if (table.rewrites != rewrites) FailOvertaken(table.name, "deleted or updated rows of");
+      // Since rows were only added or moved, as many as before are the very same.
+      const Removal again =
+          PlanRemoval(std::make_shared<const Table>(table), where, engine.Target(), context);
+      if (again.rows != planned.rows || !planned.counted_all || !again.edit.ApplyTo(table)) {
+        FailOvertaken(table.name, "added rows that this one's condition meets to");
+      }
+    }
+    ++table.rewrites;
+  };
+  return {TableStep(*basis, std::move(remove)), rows};
+}
+
+Step AddRollupStep(EngineParts& engine, const Table& basis, Rollup rollup) {
+  struct Filling {
+    alter::RollupStart start;
+    std::vector<LiveSegment> sources;
+    std::vector<LiveSegment> segments;
+  };
+  auto add = [&engine, rollup = std::move(rollup), now = engine.Now(),
+              last = std::optional<Filling>()](Table& table, const Context& context) mutable {
+    Filling filling{alter::StartOf(table, rollup, now), SegmentsOfAllLayouts(table)};
+    RehearseRollup(table, rollup, table.tail.Batches(), context);
+    Rollup& added = table.rollups.emplace_back(rollup);
+    added.layout.complete_from = filling.start.from;
+    if (!last || last->start != filling.start ||
+        !std::ranges::equal(last->sources, filling.sources, SameSegment)) {
+      if (filling.start.needs_filling) {
+        filling.segments =
+            FillRollup(table, added, {{.from = filling.start.from}}, engine.Target(), context);
+      }
+      last = std::move(filling);
+    }
+    AddSegments(added.layout, last->segments);
+  };
+  return DefinitionStep(basis, std::move(add));
+}
+
+bool AdvanceSources(std::span<const SourceAdvance> sources, Snapshot& snapshot) {
+  if (sources.empty()) return true;
+  const auto stored = [&](const SourceAdvance& advance) {
+    const auto found = snapshot.sources->find(advance.source);
+    return found == snapshot.sources->end() ? 0 : found->second;
+  };
+  const auto astray = std::ranges::find_if(
+      sources, [&](const SourceAdvance& advance) { return stored(advance) != advance.after; });
+  if (astray == sources.end()) {
+    auto positions = std::make_shared<SourcePositions>(*snapshot.sources);
+    for (const SourceAdvance& advance : sources) (*positions)[advance.source] = advance.position;
+    snapshot.sources = std::move(positions);
+    return true;
+  }
+  const auto is_past = [&](const SourceAdvance& advance) {
+    return stored(advance) >= advance.position;
+  };
+  if (std::ranges::all_of(sources, is_past)) return false;
+  Fail(ErrorCode::kConflict, "source ", Quoted(astray->source), " stands at position ",
+       stored(*astray), ", but this commit goes from ", astray->after, " to ", astray->position,
+       ", which ", stored(*astray) < astray->after ? "leaves a gap" : "overlaps what is stored",
+       "; nothing was changed, so send again from position ", stored(*astray));
+}
+
+}  // namespace quern::internal

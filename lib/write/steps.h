@@ -1,0 +1,37 @@
+// A transaction is a list of steps. Each is taken once on the transaction's own snapshot, and again
+// on the newest at commit, where it checks that what it was built against still holds. Costly work
+// is done the first time, and repeated only if upkeep has moved the rows that it looked at.
+#pragma once
+
+#include <functional>
+
+#include "write/engine_parts.h"
+#include "write/pending_rows.h"
+
+namespace quern::internal {
+
+// Throws if it cannot be taken; the snapshot is then of no more use.
+using Step = std::function<void(Snapshot&, const Context&)>;
+
+// Changes one table, whatever its definition has become.
+Step TableStep(const Table& basis, std::function<void(Table&, const Context&)> change);
+// Changes the definition of a table, if nobody else has.
+Step DefinitionStep(const Table& basis, std::function<void(Table&, const Context&)> change);
+
+// Finishes the rows if they are a load.
+Step AppendStep(PendingRows& rows, const Context& context);
+
+struct PlannedDelete {
+  Step step;
+  uint64_t rows;
+};
+PlannedDelete DeleteStep(EngineParts& engine, const std::shared_ptr<const Table>& basis,
+                         const ExprPtr& where, const Context& context);
+
+// The rollup has its id.
+Step AddRollupStep(EngineParts& engine, const Table& basis, Rollup rollup);
+
+// Returns false for a repeat, and throws kConflict for an overlap or a gap.
+bool AdvanceSources(std::span<const SourceAdvance> sources, Snapshot& snapshot);
+
+}  // namespace quern::internal

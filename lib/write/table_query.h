@@ -1,0 +1,25 @@
+// The queries that the writer asks of a table. They go through the planner, so any layout that is
+// exact may serve them, and they throw kNotAnswerable where none is.
+#pragma once
+
+#include "plan/layouts/time_spans.h"
+#include "write/segment_writer.h"
+
+namespace quern::internal {
+
+// Columns are stored ids, and a null condition is true. The tail is included.
+
+// These values for each event that meets `where`.
+SourcePtr SelectEvents(std::shared_ptr<const Table> table, const ExprPtr& where,
+                       std::span<const ExprPtr> values);
+// These keys, then count(*).
+SourcePtr CountEvents(std::shared_ptr<const Table> table, const ExprPtr& where,
+                      std::span<const ExprPtr> keys);
+
+// Segments of `rollup`, which is one of the table's, for the sealed events in some whole buckets.
+// They are made from the table's other layouts.
+std::vector<LiveSegment> FillRollup(const Table& table, const Rollup& rollup,
+                                    const TimeSpans& spans, SegmentTarget target,
+                                    const Context& context);
+
+}  // namespace quern::internal

@@ -1,0 +1,322 @@
+#include "write/upkeep.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/error.h"
+#include "catalog/layouts.h"
+#include "write/engine_parts.h"
+#include "write/merge.h"
+#include "write/retention.h"
+#include "write/table_writer.h"
+
+namespace quern::internal {
+namespace {
+
+constexpr std::chrono::seconds kUpkeepTick{1};
+
+// How full a tail is when it is sealed: at a tick, at once, and by whoever would add to it.
+constexpr double kTickFullness = 1.0 / 16;
+constexpr double kSealFullness = 1;
+constexpr double kOverfullness = 4;
+
+// Upkeep has nobody to report to. What fails is left for the next round, and a CHECKPOINT or a
+// commit that needs it done gets the error.
+bool Attempt(absl::FunctionRef<bool()> work) {
+  try {
+    return work();
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+Upkeep::Upkeep(EngineParts& engine)
+    : engine_(engine), next_tick_(std::chrono::steady_clock::now() + kUpkeepTick) {
+  if (engine.options.threads > 1 && !engine.Latest()->tables.empty()) {
+    thread_ = std::thread([this] { Serve(); });
+  }
+}
+
+Upkeep::~Upkeep() { Stop(); }
+
+void Upkeep::Stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  prompted_.notify_one();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Upkeep::Serve() {
+  Context context = engine_.context;
+  context.priority = std::numeric_limits<int>::min();
+  context.cancelled = &stopping_;
+  std::unique_lock lock(mutex_);
+  while (true) {
+    prompted_.wait_for(lock, kUpkeepTick, [&] { return is_prompted_ || stopping_; });
+    if (stopping_) return;
+    is_prompted_ = false;
+    lock.unlock();
+    const bool more = Round(context);
+    lock.lock();
+    is_prompted_ |= more;
+  }
+}
+
+void Upkeep::BeforeAppend(uint64_t table_id, const Context& context) {
+  if (tail_overfull_) Seal(table_id, kOverfullness, context);
+}
+
+void Upkeep::AfterAppend(size_t rows, size_t bytes) {
+  const size_t enough_rows = std::min(kBatchRows, engine_.options.sizes.seal_rows);
+  const size_t enough_bytes = engine_.Target().memory / 256;
+  if ((appended_rows_ += rows) >= enough_rows || (appended_bytes_ += bytes) >= enough_bytes) {
+    Prompt(false);
+  }
+}
+
+void Upkeep::AfterChange() { Prompt(true); }
+
+void Upkeep::Prompt(bool segments_changed) {
+  appended_rows_ = 0;
+  appended_bytes_ = 0;
+  Attempt([&] {
+    const auto some_tail_is_over = [&, latest = engine_.Latest()](double fullness) {
+      return std::ranges::any_of(latest->tables,
+                                 [&](const auto& table) { return IsTailOver(*table, fullness); });
+    };
+    tail_overfull_ = some_tail_is_over(kOverfullness);
+    segments_changed |= some_tail_is_over(kSealFullness);
+    return true;
+  });
+  if (engine_.options.threads == 1) {
+    while (Round(engine_.context)) {
+    }
+    return;
+  }
+  Attempt([&] {
+    {
+      const std::lock_guard lock(mutex_);
+      if (!thread_.joinable()) thread_ = std::thread([this] { Serve(); });
+      if (!segments_changed) return false;
+      is_prompted_ = true;
+    }
+    prompted_.notify_one();
+    return MergeOnce(Urge::kBacklog, engine_.context);
+  });
+}
+
+bool Upkeep::Round(const Context& context) {
+  const std::lock_guard lock(round_mutex_);
+  const auto now = std::chrono::steady_clock::now();
+  const bool is_tick = now >= next_tick_;
+  if (is_tick) next_tick_ = now + kUpkeepTick;
+  Attempt([&] {
+    ApplyDueRetention();
+    return true;
+  });
+  bool more = SealTails(is_tick ? kTickFullness : kSealFullness, context);
+  Attempt([&] {
+    // Right after sealing, a manifest has little of the tail to carry over.
+    const uint64_t long_log = engine_.options.sizes.log_bytes / (is_tick ? 8 : 1);
+    if (engine_.journal->IsLogLongerThan(long_log)) engine_.journal->Checkpoint();
+    return true;
+  });
+  more |= Attempt([&] { return MergeOnce(Urge::kRoutine, context); });
+  Attempt([&] {
+    RemoveUnneededFiles();
+    return true;
+  });
+  return more;
+}
+
+void Upkeep::Checkpoint(const Context& context) {
+  ApplyDueRetention();
+  // First, since on a full disk the rest needs the room.
+  RemoveUnneededFiles();
+  std::vector<uint64_t> ids;
+  for (const SnapshotPtr latest = engine_.Latest(); const auto& table : latest->tables) {
+    ids.push_back(table->id);
+  }
+  for (const uint64_t id : ids) Seal(id, 0, context);
+  while (!stopping_ && MergeOnce(Urge::kReclaim, context)) {
+  }
+  engine_.journal->Checkpoint();
+  RemoveUnneededFiles();
+}
+
+void Upkeep::Compact(std::span<const uint64_t> table_ids, const Context& context) {
+  ApplyDueRetention();
+  for (const uint64_t id : table_ids) {
+    Seal(id, 0, context);
+    const std::lock_guard lock(merge_mutex_);
+    std::vector<uint64_t> layouts;
+    if (const auto table = Current(id)) layouts = LayoutIds(*table);
+    for (const uint64_t layout : layouts) CompactLayout(id, layout, context);
+  }
+  Checkpoint(context);
+}
+
+void Upkeep::Finish() {
+  Stop();
+  if (engine_.is_durable) Checkpoint(engine_.context);
+}
+
+std::shared_ptr<const Table> Upkeep::Current(uint64_t table_id) const {
+  return engine_.Latest()->TableById(table_id);
+}
+
+bool Upkeep::IsTailOver(const Table& table, double fullness) const {
+  const auto is_over = [&](size_t size, size_t full) {
+    return size > 0 && static_cast<double>(size) >= fullness * static_cast<double>(full);
+  };
+  return is_over(table.tail.rows(), engine_.options.sizes.seal_rows) ||
+         is_over(table.tail.bytes(), engine_.Target().memory / 10);
+}
+
+void Upkeep::ApplyDueRetention() {
+  std::optional<int64_t> now;
+  for (const SnapshotPtr latest = engine_.Latest(); const auto& table : latest->tables) {
+    if (!HasRetention(*table)) continue;
+    if (!now) now = engine_.Now();
+    if (!IsRetentionDue(*table, *now)) continue;
+    engine_.journal->Commit([&](Snapshot& snapshot) {
+      if (const auto current = snapshot.TableById(table->id)) {
+        Table changed = *current;
+        ApplyRetention(changed, *now);
+        snapshot.Put(std::move(changed));
+      }
+    });
+  }
+}
+
+bool Upkeep::SealTails(double fullness, const Context& context) {
+  bool sealed = false;
+  Attempt([&] {
+    for (const SnapshotPtr latest = engine_.Latest(); const auto& table : latest->tables) {
+      sealed |= IsTailOver(*table, fullness) && Attempt([&] {
+                  Seal(table->id, fullness, context);
+                  return true;
+                });
+    }
+    return true;
+  });
+  return sealed;
+}
+
+void Upkeep::Seal(uint64_t table_id, double fullness, const Context& context) {
+  const auto due = [&] {
+    std::shared_ptr<const Table> table = Current(table_id);
+    return table != nullptr && IsTailOver(*table, fullness) ? table : nullptr;
+  };
+  if (due() == nullptr) return;
+  const std::lock_guard lock(seal_mutex_);
+  while (const std::shared_ptr<const Table> table = due()) {
+    TableWriter writer(engine_.Target(), table, context);
+    Drain(*MakeBatchSource(table->tail.Batches()), context,
+          [&](size_t lane, const Batch& batch) { writer.Consume(lane, batch); });
+    TableEdit edit = writer.Finish();
+    edit.tail_cuts = table->tail.Serials();
+    if (Publish(*table, edit)) return;
+  }
+}
+
+bool Upkeep::MergeOnce(Urge urge, const Context& context) {
+  struct Job {
+    std::shared_ptr<const Table> table;
+    uint64_t layout;
+    SegmentGroup group;
+  };
+  const auto find_job = [&]() -> std::optional<Job> {
+    for (const SnapshotPtr latest = engine_.Latest(); const auto& table : latest->tables) {
+      for (const uint64_t layout : LayoutIds(*table)) {
+        const MergePlanner planner(*table, layout, engine_.options.sizes.segment_rows);
+        SegmentGroup group;
+        if (urge != Urge::kReclaim)
+          group = planner.Crowd(kMergeFanIn * (urge == Urge::kBacklog ? 4 : 1));
+        if (urge != Urge::kBacklog && group.empty()) group = planner.Wasteful();
+        if (!group.empty() && !IsSetAside(group)) return Job{table, layout, std::move(group)};
+      }
+    }
+    return std::nullopt;
+  };
+  if (!find_job()) return false;
+  const std::lock_guard lock(merge_mutex_);
+  const std::optional<Job> job = find_job();
+  if (!job) return false;
+  try {
+    Rewrite(*job->table, job->layout, job->group, {}, context);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kCancelled) SetAside(job->group);
+    throw;
+  }
+  return true;
+}
+
+void Upkeep::CompactLayout(uint64_t table_id, uint64_t layout, const Context& context) {
+  std::shared_ptr<const Table> table;
+  const auto planner = [&]() -> std::optional<MergePlanner> {
+    table = Current(table_id);
+    if (table == nullptr || FindLayout(*table, layout) == nullptr) return std::nullopt;
+    return MergePlanner(*table, layout, engine_.options.sizes.segment_rows);
+  };
+  std::vector<int64_t> cuts;
+  if (const std::optional<MergePlanner> plan = planner()) {
+    cuts = plan->Cuts();
+    const SegmentGroup across = plan->Straddlers(cuts);
+    if (!across.empty()) Rewrite(*table, layout, across, cuts, context);
+  }
+  if (const std::optional<MergePlanner> plan = planner()) {
+    for (const SegmentGroup& group : plan->Groups(cuts))
+      Rewrite(*table, layout, group, {}, context);
+  }
+}
+
+void Upkeep::Rewrite(const Table& table, uint64_t layout, const SegmentGroup& group, TimeCuts cuts,
+                     const Context& context) {
+  SegmentTarget target = engine_.Target();
+  target.rows *= kMergedGrowth + 1;  // The plan has set the size; this is only a backstop.
+  const TableEdit edit = Merge(table, layout, group, std::move(cuts), target, context);
+  // Short of memory, a merge may leave as many segments as it found.
+  const std::vector<LiveSegment>& merged = edit.layouts.front().added;
+  if (merged.size() > 1 && 2 * merged.size() > group.size()) SetAside(merged);
+  Publish(table, edit);
+}
+
+void Upkeep::SetAside(std::span<const LiveSegment> segments) {
+  constexpr std::chrono::minutes kRest{1};
+  const auto now = std::chrono::steady_clock::now();
+  const std::lock_guard lock(mutex_);
+  std::erase_if(set_aside_until_, [&](const auto& entry) { return entry.second <= now; });
+  for (const LiveSegment& live : segments)
+    set_aside_until_[live.segment->info().file] = now + kRest;
+}
+
+bool Upkeep::IsSetAside(const SegmentGroup& group) {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::all_of(group, [&](const LiveSegment& live) {
+    const auto until = set_aside_until_.find(live.segment->info().file);
+    return until != set_aside_until_.end() && std::chrono::steady_clock::now() < until->second;
+  });
+}
+
+bool Upkeep::Publish(const Table& basis, const TableEdit& edit) {
+  bool applied = false;
+  engine_.journal->Commit([&](Snapshot& snapshot) {
+    const std::shared_ptr<const Table> current = snapshot.TableById(basis.id);
+    if (current == nullptr || current->version != basis.version) return;
+    Table changed = *current;
+    applied = edit.ApplyTo(changed);
+    if (applied) snapshot.Put(std::move(changed));
+  });
+  return applied;
+}
+
+void Upkeep::RemoveUnneededFiles() {
+  engine_.files.RemoveUnneeded([&] { return engine_.journal->LastCommit(); });
+}
+
+}  // namespace quern::internal
