@@ -9,6 +9,8 @@
 #include "quern/error.hpp"
 #include "quern/value.hpp"
 
+struct ArrowArrayStream;  // In quern/arrow_abi.h, and in every Arrow library.
+
 namespace quern {
 
 namespace internal {
@@ -50,6 +52,14 @@ class QUERN_EXPORT Appender {
 
   // One array for each column, all of one length. Some thousands of rows at a time are fastest.
   void AppendColumns(ListOf<ColumnView> columns);
+
+  // JSON objects, one a line or in one array. Keys are matched to columns as COPY does, and a
+  // column that an object leaves out gets its default.
+  void AppendJson(std::string_view events);
+
+  // All of an Arrow stream, whose columns are matched in the same way. Quern takes the stream over,
+  // even if it throws. A failure after the stream's first rows needs Rollback.
+  void AppendArrow(ArrowArrayStream* rows);
 
   // Makes the rows durable and visible, in the events and every rollup at once, and starts anew,
   // as it does when it throws.

@@ -44,6 +44,10 @@ class QUERN_EXPORT Statement {
 // The second number is an estimate, and may grow. What it throws ends the statement.
 using ProgressCallback = std::function<void(uint64_t rows_read, uint64_t rows_expected)>;
 
+// Fills `out` with a new stream of the same columns each time. It is called on the thread that runs
+// the statement.
+using ArrowOpener = std::function<void(ArrowArrayStream* out)>;
+
 // Holds settings and at most one transaction. Use it from one thread at a time, except for Cancel.
 // Connections are cheap, so give each thread its own.
 //
@@ -72,6 +76,13 @@ class QUERN_EXPORT Connection {
   // CREATE TABLE and CREATE ROLLUP, from values. Names are taken as they are, never as SQL.
   void CreateTable(const TableDefinition& table);
   void CreateRollup(const RollupDefinition& rollup);
+
+  // Lets this connection's queries read an Arrow stream as the table `name`, in place of any that
+  // it had registered so. Quern takes the stream over, even if it throws, and may call it from any
+  // thread, one at a time. A stream can be read once; an opener, any number of times.
+  void RegisterArrow(std::string_view name, ArrowArrayStream* rows);
+  void RegisterArrow(std::string_view name, ArrowOpener open);
+  void UnregisterArrow(std::string_view name);
 
   // Whether BEGIN has run, and neither COMMIT nor ROLLBACK since.
   bool in_transaction() const;

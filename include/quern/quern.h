@@ -256,6 +256,10 @@ QUERN_API quern_error* quern_appender_row(quern_appender* appender, const quern_
                                           size_t count);
 QUERN_API quern_error* quern_appender_columns(quern_appender* appender, const quern_column* columns,
                                               size_t count, size_t rows);
+/* JSON objects, one a line or in one array. Keys are matched to columns as COPY does, and a column
+ * that an object leaves out gets its default. */
+QUERN_API quern_error* quern_appender_json(quern_appender* appender, const char* events,
+                                           size_t size);
 
 /* A commit takes `source` from `after` to `position`. A new source stands at 0. */
 typedef struct quern_source_position {
@@ -278,6 +282,32 @@ QUERN_API quern_error* quern_appender_commit(quern_appender* appender,
 /* Both drop what was not committed. */
 QUERN_API void quern_appender_rollback(quern_appender* appender);
 QUERN_API void quern_appender_free(quern_appender* appender);
+
+/* ---- Arrow ----
+ * A stream that Quern fills is the caller's to release. One that Quern is given is Quern's, even if
+ * the call fails; it may be called from any thread, one at a time. */
+
+struct ArrowArrayStream; /* In quern/arrow_abi.h, and in every Arrow library. */
+
+/* The Arrow stream may outlive the result. */
+QUERN_API quern_error* quern_result_to_arrow(const quern_result* result,
+                                             struct ArrowArrayStream* out);
+/* The rows that are left, computed as they are read. It frees `stream`, even if it fails. */
+QUERN_API quern_error* quern_stream_to_arrow(quern_stream* stream, struct ArrowArrayStream* out);
+
+/* Columns are matched by name. A failure after the stream's first rows needs a rollback. */
+QUERN_API quern_error* quern_appender_arrow(quern_appender* appender,
+                                            struct ArrowArrayStream* rows);
+
+/* Lets this connection's queries read `rows`, once, as the table `name`. */
+QUERN_API quern_error* quern_register_arrow(quern_connection* connection, const char* name,
+                                            struct ArrowArrayStream* rows);
+/* The same, any number of times. open(data, out) fills `out` with a new stream of the same columns,
+ * on the thread that runs the statement. `data` must last as long as the name is registered. */
+QUERN_API quern_error* quern_register_arrow_opener(
+    quern_connection* connection, const char* name,
+    quern_error* (*open)(void* data, struct ArrowArrayStream* out), void* data);
+QUERN_API quern_error* quern_unregister_arrow(quern_connection* connection, const char* name);
 
 /* ---- Tables and rollups from values ----
  * Names are taken as they are, never as SQL. Lists of names end in NULL. Whatever is optional may

@@ -10,6 +10,8 @@
 #include "quern/type.hpp"
 #include "quern/value.hpp"
 
+struct ArrowArrayStream;  // In quern/arrow_abi.h, and in every Arrow library.
+
 namespace quern {
 
 namespace internal {
@@ -67,7 +69,12 @@ class QUERN_EXPORT Result {
   // A line for each row, with tabs between the values: for logs and tests.
   std::string ToString() const;
 
+  // Fills `out` with a stream of the rows, which the caller releases. It may outlive the result.
+  void ToArrow(ArrowArrayStream* out) const;
+
  private:
+  friend class ResultStream;
+
   std::unique_ptr<internal::ResultData> data_;
 };
 
@@ -86,6 +93,9 @@ class QUERN_EXPORT ResultStream {
 
   // The next rows, at least one; nothing at the end. Once it has thrown, it throws every time.
   std::optional<Result> Next();
+
+  // Becomes an Arrow stream of the rows that are left, which the caller releases.
+  void ToArrow(ArrowArrayStream* out) &&;
 
  private:
   std::unique_ptr<internal::RunningQuery> query_;

@@ -31,6 +31,12 @@ quern_error* quern_appender_columns(quern_appender* appender, const quern_column
   });
 }
 
+quern_error* quern_appender_json(quern_appender* appender, const char* events, size_t size) {
+  return Catching([&] {
+    Given(appender, "appender")->appender.AppendJson(FromC(quern_bytes{events, size}));
+  });
+}
+
 quern_error* quern_appender_commit(quern_appender* appender, const quern_source_position* positions,
                                    size_t count, quern_commit_report* out) {
   return Catching([&] {

@@ -37,6 +37,12 @@ quern_error* TranslateCurrentError() {
 
 }  // namespace
 
+void ThrowIfError(quern_error* error) {
+  if (error == nullptr) return;
+  const std::unique_ptr<quern_error, void (*)(quern_error*)> owner(error, quern_error_free);
+  throw Error(static_cast<ErrorCode>(quern_error_code(error)), quern_error_message(error));
+}
+
 quern_error* CurrentError() noexcept {
   try {
     return TranslateCurrentError();

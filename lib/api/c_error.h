@@ -11,6 +11,9 @@ namespace quern::internal {
 // The exception that is being handled, as an error for the caller to free.
 quern_error* CurrentError() noexcept;
 
+// Throws what a host's callback returned, and frees it.
+void ThrowIfError(quern_error* error);
+
 // Runs `body`, and returns null or what it threw.
 template <typename Body>
 quern_error* Catching(Body&& body) noexcept {

@@ -6,15 +6,9 @@ using quern::internal::Catching;
 using quern::internal::FromC;
 using quern::internal::Given;
 using quern::internal::GivenArray;
+using quern::internal::ThrowIfError;
 
 namespace {
-
-void ThrowIfError(quern_error* error) {
-  if (error == nullptr) return;
-  const std::unique_ptr<quern_error, void (*)(quern_error*)> owner(error, quern_error_free);
-  throw quern::Error(static_cast<quern::ErrorCode>(quern_error_code(error)),
-                     quern_error_message(error));
-}
 
 std::vector<quern::Type> ParameterTypes(const quern_type* types, size_t count) {
   std::vector<quern::Type> converted;

@@ -11,7 +11,21 @@
 namespace quern::internal {
 namespace {
 
-// A default that differs from row to row, such as uuid(), cannot be left to the file's reader.
+void FillVaryingDefaults(Query& rows, const Table& table, int64_t now) {
+  if (std::none_of(table.columns.begin(), table.columns.end(), HasVaryingDefault)) return;
+  ProjectNode filled;
+  for (size_t c = 0; c < table.columns.size(); ++c) {
+    const TableColumn& column = table.columns[c];
+    ExprPtr value = rows.columns.Reference(rows.outputs[c]);
+    if (HasVaryingDefault(column)) value = MakeCall("coalesce", {value, DefaultOf(column, now)});
+    rows.outputs[c] = rows.columns.Add(column.name, value->type);
+    filled.columns.push_back({rows.outputs[c], std::move(value)});
+  }
+  rows.root = MakePlan(std::move(filled), std::move(rows.root));
+}
+
+}  // namespace
+
 bool HasVaryingDefault(const TableColumn& column) {
   return column.default_value != nullptr && !column.default_value->deterministic;
 }
@@ -27,21 +41,6 @@ std::vector<TargetColumn> TargetOfCopy(std::span<const TableColumn* const> colum
   }
   return target;
 }
-
-void FillVaryingDefaults(Query& rows, const Table& table, int64_t now) {
-  if (std::none_of(table.columns.begin(), table.columns.end(), HasVaryingDefault)) return;
-  ProjectNode filled;
-  for (size_t c = 0; c < table.columns.size(); ++c) {
-    const TableColumn& column = table.columns[c];
-    ExprPtr value = rows.columns.Reference(rows.outputs[c]);
-    if (HasVaryingDefault(column)) value = MakeCall("coalesce", {value, DefaultOf(column, now)});
-    rows.outputs[c] = rows.columns.Add(column.name, value->type);
-    filled.columns.push_back({rows.outputs[c], std::move(value)});
-  }
-  rows.root = MakePlan(std::move(filled), std::move(rows.root));
-}
-
-}  // namespace
 
 Outcome Execute(const sql::Insert& statement, StatementRun& run) {
   const auto table = run.Change().FindTable(statement.table);

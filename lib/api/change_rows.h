@@ -16,6 +16,10 @@ WriteCount AppendQuery(Query rows, const Table& table, StatementRun& run);
 // `rows` and `expired`; and `rejected`, if the statement read a file with ON_ERROR.
 Outcome WriteReport(WriteCount count, StatementRun& run);
 
+// A default that differs from row to row, such as uuid(), cannot be left to the file's reader.
+bool HasVaryingDefault(const TableColumn& column);
+std::vector<TargetColumn> TargetOfCopy(std::span<const TableColumn* const> columns, int64_t now);
+
 // The columns with these names, or all if there are none. Throws for a name that repeats.
 std::vector<const TableColumn*> NamedColumns(const Table& table,
                                              std::span<const std::string> names);

@@ -7,6 +7,8 @@
 #include "api/running_query.h"
 #include "api/table_appender.h"
 #include "base/error.h"
+#include "format/arrow_owner.h"
+#include "quern/arrow_abi.h"
 #include "sql/parser.h"
 
 namespace quern {
@@ -110,6 +112,15 @@ sql::Statement SoleStatement(std::vector<sql::Statement> statements, std::string
   return std::move(statements[0]);
 }
 
+void AddArrowTable(Session& session, std::string_view name, ArrowArrayStream* first,
+                   ArrowOpener reopen) {
+  const SessionCall call(session);
+  for (const std::string& taken : session.client->instance().engine->Latest()->Names()) {
+    if (SameName(taken, name)) Fail(ErrorCode::kInvalid, "the database already has ", Quoted(name));
+  }
+  session.arrow_tables.Add(name, first, std::move(reopen));
+}
+
 std::string TimeColumnName(Session& session, std::string_view table_name) {
   const SessionCall call(session);
   const auto table = session.transaction
@@ -185,6 +196,22 @@ void Connection::CreateTable(const TableDefinition& table) {
 
 void Connection::CreateRollup(const RollupDefinition& rollup) {
   Query(internal::CreateRollupSql(rollup, internal::TimeColumnName(*session_, rollup.table)));
+}
+
+void Connection::RegisterArrow(std::string_view name, ArrowArrayStream* rows) {
+  if (rows == nullptr) internal::Fail(ErrorCode::kInvalid, "the Arrow stream is null");
+  internal::AddArrowTable(*session_, name, internal::ArrowOwner(rows).get(), nullptr);
+}
+
+void Connection::RegisterArrow(std::string_view name, ArrowOpener open) {
+  internal::ArrowOwner<ArrowArrayStream> first;
+  if (open) open(first.get());
+  internal::AddArrowTable(*session_, name, first.get(), std::move(open));
+}
+
+void Connection::UnregisterArrow(std::string_view name) {
+  const SessionCall call(*session_);
+  session_->arrow_tables.Remove(name);
 }
 
 bool Connection::in_transaction() const {

@@ -64,6 +64,22 @@ void RowGatherer::AddColumns(std::span<const ColumnView> columns) {
   batches_.push_back(std::move(batch));
 }
 
+void RowGatherer::AddBatches(std::span<const Batch> batches) {
+  for (const Batch& batch : batches) {
+    for (size_t c = 0; c < columns_.size(); ++c) {
+      const Vector& values = batch.columns[c];
+      if (!columns_[c].not_null || values.nulls() == nullptr) continue;
+      for (size_t row = 0; row < batch.rows; ++row) {
+        if (values.IsNull(row)) RefuseNullIn(columns_[c]);
+      }
+    }
+  }
+  for (const Batch& batch : batches) {
+    for (size_t c = 0; c < columns_.size(); ++c) loose_[c].Append(batch.columns[c]);
+    rows_ += batch.rows;
+  }
+}
+
 bool RowGatherer::IsFull() const {
   constexpr size_t kFullBytes = 4 << 20;
   size_t bytes = 0;

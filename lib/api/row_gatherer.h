@@ -18,6 +18,8 @@ class RowGatherer {
 
   void AddRow(std::span<const Value> row);
   void AddColumns(std::span<const ColumnView> columns);
+  // Of the columns' own types.
+  void AddBatches(std::span<const Batch> batches);
 
   size_t rows() const { return rows_; }
   // Whether it has enough to be worth handing on.

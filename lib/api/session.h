@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "api/arrow_tables.h"
 #include "api/instance.h"
 #include "format/files.h"
 #include "quern/connection.hpp"
@@ -30,6 +31,7 @@ struct Session {
   Settings settings;
   ProgressCallback on_progress;
   std::shared_ptr<const RejectedRows> rejected;  // Of the latest statement that had ON_ERROR.
+  ArrowTables arrow_tables;
   CallGate::Held<OpenTransaction> transaction;
   std::atomic<bool> is_busy = false;
 };

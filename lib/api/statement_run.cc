@@ -5,15 +5,18 @@
 #include "api/describe.h"
 #include "api/table_functions.h"
 #include "base/error.h"
+#include "function/prunable.h"
 #include "plan/build.h"
 
 namespace quern::internal {
 namespace {
 
 // Passes its input on, and tells the meter.
-class MeteredSource final : public Source {
+class MeteredSource final : public Source, public Prunable {
  public:
   MeteredSource(SourcePtr input, double rows) : input_(std::move(input)), rows_(rows) {}
+
+  void NeedOnly(const ExprPtr& condition) override { Prune(*input_, condition); }
 
   size_t Start(const Context& context) override {
     meter_ = context.progress;
@@ -140,6 +143,9 @@ std::optional<NamedRelation> StatementRun::FindRelation(std::string_view name) {
     return NamedRelation{std::move(table), rollup};
   }
   if (const View* view = snapshot().FindView(name)) return NamedRelation{.view = view->sql};
+  if (auto rows = session_.arrow_tables.Find(name)) {
+    return NamedRelation{.source = Metered(*std::move(rows))};
+  }
   if (auto rows = InformationSchema(name, *this)) return NamedRelation{.source = std::move(rows)};
   return std::nullopt;
 }

@@ -3,6 +3,7 @@
 
 #include "api/instance.h"
 #include "api/row_gatherer.h"
+#include "format/files.h"
 #include "quern/appender.hpp"
 
 namespace quern::internal {
@@ -14,6 +15,8 @@ class TableAppender {
 
   void AppendRow(std::span<const Value> row);
   void AppendColumns(std::span<const ColumnView> columns);
+  void AppendJson(std::string_view events);
+  void AppendArrow(ArrowArrayStream* rows);
   CommitReport Commit(std::span<const SourcePosition> positions);
   void Rollback() noexcept;
 
@@ -24,6 +27,15 @@ class TableAppender {
     uint64_t version;
     bool is_identity;
   };
+
+  // The appender's columns, for rows that may leave some out.
+  struct NamedTarget {
+    std::vector<TargetColumn> columns;
+    std::vector<ExprPtr> filled;  // Each column, with a default that varies in place of NULL.
+  };
+
+  NamedTarget Target() const;
+  Batch Computed(std::span<const ExprPtr> values, const Batch& input) const;
 
   CallGate& gate() const { return client_->instance().gate; }
   void CheckIntact() const;

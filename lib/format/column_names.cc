@@ -15,6 +15,7 @@ std::string LettersOfName(std::string_view name) {
 
 ColumnNames::ColumnNames(const std::vector<TargetColumn>& target, const ReadOptions& options)
     : target_size_(target.size()),
+      is_appended_(options.is_appended),
       infers_(target.empty() || options.add_columns),
       open_(infers_),
       refuses_unknown_(!options.ignore_unknown) {
@@ -47,6 +48,8 @@ std::optional<size_t> ColumnNames::Resolve(std::string_view name) {
 }
 
 std::string ColumnNames::ExplainUnknown(std::string_view name) const {
+  if (is_appended_)
+    return Concat("the appender has no column ", Quoted(name), Suggestion(name, names_));
   if (infers_) {
     return Concat(Quoted(name), " is not among the columns of the first rows; ",
                   "look at all rows with SAMPLE_SIZE -1, or leave it out with IGNORE_UNKNOWN true");

@@ -38,6 +38,7 @@ class ColumnNames {
   // Empty where two columns have the same letters.
   absl::flat_hash_map<std::string, std::optional<size_t>> by_letters_;
   size_t target_size_;
+  bool is_appended_;
   bool infers_;
   bool open_;
   bool refuses_unknown_;

@@ -74,9 +74,9 @@ uint64_t WriteFile(const std::string& path, const std::vector<FileOption>& optio
 }
 
 std::vector<Batch> ParseJsonEvents(std::string_view text, const std::vector<TargetColumn>& target) {
-  const auto table = std::make_shared<TextTable>(std::vector<InputFile>{{"the JSON text"}},
-                                                 ReadOptions{.format = FileFormat::kJson},
-                                                 ReadRequest{.target = target});
+  const auto table = std::make_shared<TextTable>(
+      std::vector<InputFile>{{"the JSON text"}},
+      ReadOptions{.format = FileFormat::kJson, .is_appended = true}, ReadRequest{.target = target});
   table->text = text;
   for (const TargetColumn& column : target) {
     table->columns.emplace_back(column, false, Spelling{}, table->options);

@@ -17,7 +17,8 @@ inline constexpr std::string_view kCsvNull = "\\N";
 
 struct ReadOptions {
   FileFormat format = FileFormat::kCsv;
-  std::string encoding;  // Empty for UTF-8.
+  std::string encoding;      // Empty for UTF-8.
+  bool is_appended = false;  // Then there are no options for a message to suggest.
   bool skip_errors = false;
   bool add_columns = false;
   bool ignore_unknown = false;

@@ -1,6 +1,7 @@
 // For a source that can pass over some rows unread, if it is told which are wanted.
 #pragma once
 
+#include "column/source.h"
 #include "function/expr.h"
 
 namespace quern::internal {
@@ -12,5 +13,9 @@ class Prunable {
   // is not true. It may still give them.
   virtual void NeedOnly(const ExprPtr& condition) = 0;
 };
+
+inline void Prune(Source& source, const ExprPtr& condition) {
+  if (auto* prunable = dynamic_cast<Prunable*>(&source)) prunable->NeedOnly(condition);
+}
 
 }  // namespace quern::internal

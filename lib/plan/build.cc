@@ -11,6 +11,7 @@
 #include "exec/repeat.h"
 #include "exec/union.h"
 #include "exec/window.h"
+#include "function/prunable.h"
 #include "plan/optimize.h"
 #include "plan/optimize/column_set.h"
 #include "plan/optimize/projections.h"
@@ -182,8 +183,9 @@ class OperatorBuilder {
 
   Operator Make(FilterNode& node, Plan& plan, const KeyFilters& filters) {
     Operator input = Input(plan, filters);
-    input.source =
-        MakeFilter(std::move(input.source), input.Placed(MakeConjunction(node.conditions)));
+    const ExprPtr condition = input.Placed(MakeConjunction(node.conditions));
+    Prune(*input.source, condition);
+    input.source = MakeFilter(std::move(input.source), condition);
     return input;
   }
 

@@ -1,0 +1,104 @@
+// Appending rows that name their columns: JSON and Arrow.
+
+#include <numeric>
+
+#include "api/change_rows.h"
+#include "api/table_appender.h"
+#include "base/error.h"
+#include "format/arrow_stream.h"
+#include "format/column_names.h"
+#include "function/evaluate.h"
+
+namespace quern {
+namespace internal {
+namespace {
+
+// For each of the target's columns, its value in a batch of `given`.
+std::vector<ExprPtr> ValuesByName(const Schema& given, const std::vector<TargetColumn>& target) {
+  const ColumnNames names(target, {.is_appended = true});
+  std::vector<ExprPtr> values(target.size());
+  for (ColumnId i = 0; i < given.size(); ++i) {
+    const auto& [name, type] = given[i];
+    const std::optional<size_t> column = names.Find(name);
+    if (!column) Fail(ErrorCode::kInvalid, names.ExplainUnknown(name));
+    if (values[*column])
+      Fail(ErrorCode::kInvalid, "the rows have the column ", Quoted(name), " twice");
+    values[*column] = MakeCast(MakeColumn(i, type), target[*column].type, CastMode::kAssign);
+  }
+  for (size_t c = 0; c < target.size(); ++c) {
+    if (!values[c]) values[c] = MakeConstant(target[c].absent);
+  }
+  return values;
+}
+
+}  // namespace
+
+TableAppender::NamedTarget TableAppender::Target() const {
+  Engine& engine = *client_->instance().engine;
+  const auto table = engine.Latest()->GetTable(table_);
+  const int64_t now = engine.Now();
+  std::vector<const TableColumn*> columns;
+  NamedTarget target;
+  for (const ColumnDefinition& opened : columns_) {
+    const TableColumn& column = *columns.emplace_back(&ResolveColumn(*table, opened.name));
+    if (column.stored.type != opened.type) {
+      Fail(ErrorCode::kInvalid, "the type of ", Quoted(column.name),
+           " has changed; commit, and open a new appender");
+    }
+    const ExprPtr value = MakeColumn(static_cast<ColumnId>(target.filled.size()), opened.type);
+    target.filled.push_back(
+        HasVaryingDefault(column) ? MakeCall("coalesce", {value, DefaultOf(column, now)}) : value);
+  }
+  target.columns = TargetOfCopy(columns, now);
+  return target;
+}
+
+Batch TableAppender::Computed(std::span<const ExprPtr> values, const Batch& input) const {
+  Batch out{.rows = input.rows};
+  for (size_t c = 0; c < values.size(); ++c) {
+    try {
+      out.columns.push_back(Evaluate(*values[c], input, client_->context()));
+    } catch (const Error& error) {
+      Fail(error.code(), "column ", Quoted(columns_[c].name), ": ", error.what());
+    }
+  }
+  return out;
+}
+
+void TableAppender::AppendJson(std::string_view events) {
+  const CallGate::Call call(gate());
+  CheckIntact();
+  const NamedTarget target = Target();
+  std::vector<Batch> batches = ParseJsonEvents(events, target.columns);
+  for (Batch& batch : batches) batch = Computed(target.filled, batch);
+  gathered_.AddBatches(batches);
+  if (gathered_.IsFull()) Flush(/*may_be_refused=*/false);
+}
+
+void TableAppender::AppendArrow(ArrowArrayStream* rows) {
+  ArrowStream stream(rows);
+  const CallGate::Call call(gate());
+  CheckIntact();
+  const NamedTarget target = Target();
+  const std::vector<ExprPtr> values = ValuesByName(stream.schema(), target.columns);
+  std::vector<size_t> all(stream.schema().size());
+  std::iota(all.begin(), all.end(), 0);
+  const Context context = client_->context();
+  const SourcePtr source = std::move(stream).Read(std::move(all));
+  source->Start(context);
+  // A stream may be larger than memory, so what it has added cannot be taken out again.
+  for (const auto cursor = source->Open(); const std::optional<Batch> read = cursor->Next();) {
+    const Batch batch = Computed(target.filled, Computed(values, *read));
+    gathered_.AddBatches({&batch, 1});
+    has_lost_rows_ = true;
+    if (gathered_.IsFull()) Flush(/*may_be_refused=*/false);
+  }
+  has_lost_rows_ = false;
+}
+
+}  // namespace internal
+
+void Appender::AppendJson(std::string_view events) { appender_->AppendJson(events); }
+void Appender::AppendArrow(ArrowArrayStream* rows) { appender_->AppendArrow(rows); }
+
+}  // namespace quern
