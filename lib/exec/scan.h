@@ -25,6 +25,8 @@ struct ScanSpec {
   // The outputs before this one are grouped by, so they are best given as codes.
   size_t key_count = 0;
 
+  // Its reader, such as an aggregation, does not mind if a cursor's pieces go down.
+  bool any_order = false;
   bool use_indexes = true;
 };
 

@@ -145,6 +145,13 @@ static void DecodeCodes(Codes codes, const uint16_t* positions, size_t count, ui
   ConvertCodes(codes, positions, count, out, [=](uint32_t code) { return base + code; });
 }
 
+static void ScaleCodes(Codes codes, const uint16_t* positions, size_t count, double factor,
+                       double offset, uint32_t* out) {
+  ConvertCodes(codes, positions, count, out, [=](auto code) {
+    return static_cast<int32_t>(static_cast<double>(code) * factor + offset);
+  });
+}
+
 static void Unscale(const int64_t* values, size_t count, double divisor, double* out) {
   // Before AVX-512 nothing converts 64-bit integers. Added to the bits of 1.5 * 2^52, a small one
   // lands in the mantissa.
@@ -168,6 +175,15 @@ static bool FlagEqual(const int64_t* __restrict values, size_t count, int64_t wa
 static void AddDigit(const uint32_t* __restrict codes, size_t count, uint32_t radix,
                      uint32_t* __restrict slots) {
   for (size_t i = 0; i < count; ++i) slots[i] = slots[i] * radix + codes[i];
+}
+
+static uint32_t LookUp(const uint32_t* __restrict slots, size_t count,
+                       const uint32_t* __restrict table, uint32_t* __restrict out) {
+#pragma GCC unroll 8
+  for (size_t i = 0; i < count; ++i) out[i] = table[slots[i]];
+  uint32_t greatest = 0;
+  for (size_t i = 0; i < count; ++i) greatest = out[i] > greatest ? out[i] : greatest;
+  return greatest;
 }
 
 // Adds the halves of each value apart, after a bias that makes it unsigned, so no lane overflows.
@@ -262,9 +278,11 @@ static constexpr Kernels kKernelSet = {
     .list_positions = ListPositions,
     .decode = Decode,
     .decode_codes = DecodeCodes,
+    .scale_codes = ScaleCodes,
     .unscale = Unscale,
     .flag_equal = FlagEqual,
     .add_digit = AddDigit,
+    .look_up = LookUp,
     .sum = Sum,
     .sum_floats = SumFloats,
     .extremes = FindExtremes,

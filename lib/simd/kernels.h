@@ -46,6 +46,9 @@ struct Kernels {
   // The same with a step of one, for codes into a dictionary.
   void (*decode_codes)(Codes codes, const uint16_t* positions, size_t count, uint32_t base,
                        uint32_t* out);
+  // out[i] = floor(codes[positions[i]] * factor + offset), which is from 0 to 2^31.
+  void (*scale_codes)(Codes codes, const uint16_t* positions, size_t count, double factor,
+                      double offset, uint32_t* out);
   // out[i] = values[i] / divisor, for values of less than 2^51 in size. It may be done in place.
   void (*unscale)(const int64_t* values, size_t count, double divisor, double* out);
   // flags[i] = values[i] == wanted. Returns whether any is.
@@ -53,6 +56,8 @@ struct Kernels {
 
   // slots[i] = slots[i] * radix + codes[i].
   void (*add_digit)(const uint32_t* codes, size_t count, uint32_t radix, uint32_t* slots);
+  // out[i] = table[slots[i]]. Returns the greatest of them, or 0.
+  uint32_t (*look_up)(const uint32_t* slots, size_t count, const uint32_t* table, uint32_t* out);
 
   // Of fewer than 2^31 values.
   Int128 (*sum)(const int64_t* values, size_t count);

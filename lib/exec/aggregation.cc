@@ -1,0 +1,191 @@
+#include "exec/aggregation.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "exec/aggregation/lane.h"
+#include "function/evaluate.h"
+
+namespace quern::internal {
+namespace {
+
+// What the lanes gather, and the result is read from.
+struct Gathered {
+  explicit Gathered(const Context& context) : context(context), lanes(context.threads()) {}
+
+  const Context context;
+  GroupShape shape;
+  SpillFile spill;
+  std::vector<std::unique_ptr<AggregationLane>> lanes;
+};
+
+// Gives the groups of one table after another: the one that all lanes fit in, or else one for each
+// few partitions of their runs.
+class GroupSource final : public Source {
+ public:
+  explicit GroupSource(std::unique_ptr<Gathered> gathered) : gathered_(std::move(gathered)) {
+    std::vector<std::unique_ptr<AggregationLane>>& lanes = gathered_->lanes;
+    std::erase(lanes, nullptr);
+    if (lanes.empty()) {
+      lanes.push_back(std::make_unique<AggregationLane>(gathered_->shape, gathered_->context,
+                                                        gathered_->spill));
+    }
+    Context workers = gathered_->context;
+    if (lanes[0]->Bytes() < kRowsPerTable * 64) workers.pool = nullptr;
+    workers.ForEach(lanes.size(), [&](size_t i) { lanes[i]->Settle(); });
+    const auto is_small = [](const std::unique_ptr<AggregationLane>& lane) {
+      return lane->runs().empty() && lane->table().size() < 2 * kRowsPerTable;
+    };
+    if (std::all_of(lanes.begin(), lanes.end(), is_small)) {
+      for (; lanes.size() > 1; lanes.pop_back()) {
+        if (lanes.back()->table().size() > 0)
+          lanes[0]->table().Take(lanes.back()->table().Export());
+      }
+      return;
+    }
+    gathered_->context.ForEach(lanes.size(), [&](size_t i) { lanes[i]->SetTableAside(); });
+    size_t rows = 0;
+    for (const std::unique_ptr<AggregationLane>& lane : lanes) {
+      for (const GroupRun& run : lane->runs()) rows += run.rows();
+      if (lane->has_spilled()) tables_ = GroupRun::kPartitions;
+    }
+    is_partitioned_ = true;
+    tables_ = std::clamp(std::bit_ceil(rows / kRowsPerTable), tables_, GroupRun::kPartitions);
+  }
+
+  size_t Start(const Context& /*context*/) override { return tables_; }
+  std::unique_ptr<Cursor> Open() override { return std::make_unique<Reader>(*this); }
+
+ private:
+  static constexpr size_t kRowsPerTable = 16384;
+
+  class Reader final : public Cursor {
+   public:
+    explicit Reader(GroupSource& source)
+        : source_(source), gathered_(*source.gathered_), memory_(gathered_.context.memory) {}
+
+    std::optional<Batch> Next() override {
+      while (table_ == nullptr || given_ == table_->size()) {
+        piece_ = source_.next_++;
+        if (piece_ >= source_.tables_) return std::nullopt;
+        table_ = source_.is_partitioned_ ? &Merge() : &gathered_.lanes[0]->table();
+        given_ = 0;
+      }
+      const size_t count = std::min(kBatchRows, table_->size() - given_);
+      Batch batch = table_->Finish(std::exchange(given_, given_ + count), count);
+      batch.piece = piece_;
+      return batch;
+    }
+
+   private:
+    GroupTable& Merge() {
+      const size_t expected = merged_ ? merged_->size() : 0;
+      merged_.emplace(gathered_.shape, gathered_.context);
+      merged_->Reserve(expected + expected / 16 + kBatchRows);
+      const size_t width = GroupRun::kPartitions / source_.tables_;
+      for (const std::unique_ptr<AggregationLane>& lane : gathered_.lanes) {
+        for (const GroupRun& run : lane->runs()) {
+          gathered_.context.CheckCancelled();
+          run.AddTo(*merged_, piece_ * width, (piece_ + 1) * width);
+        }
+        memory_.Resize(merged_->Bytes(), "an aggregation");
+      }
+      return *merged_;
+    }
+
+    GroupSource& source_;
+    Gathered& gathered_;
+    Reservation memory_;
+    std::optional<GroupTable> merged_;
+    GroupTable* table_ = nullptr;
+    size_t piece_ = 0;
+    size_t given_ = 0;
+  };
+
+  std::unique_ptr<Gathered> gathered_;
+  bool is_partitioned_ = false;
+  size_t tables_ = 1;
+  std::atomic<size_t> next_ = 0;
+};
+
+class AggregateSource final : public Source {
+ public:
+  AggregateSource(SourcePtr input, AggregationSpec spec)
+      : input_(std::move(input)), spec_(std::move(spec)) {}
+
+  size_t Start(const Context& context) override {
+    Aggregation aggregation(std::move(spec_), context);
+    Drain(*input_, context,
+          [&](size_t lane, const Batch& batch) { aggregation.Consume(lane, batch); });
+    groups_ = aggregation.Finish();
+    return groups_->Start(context);
+  }
+
+  std::unique_ptr<Cursor> Open() override { return groups_->Open(); }
+
+ private:
+  SourcePtr input_;
+  AggregationSpec spec_;
+  SourcePtr groups_;
+};
+
+}  // namespace
+
+struct Aggregation::Impl {
+  std::vector<ExprPtr> keys;
+  std::vector<ColumnId> inputs;  // The columns that the states read.
+  std::unique_ptr<Gathered> gathered;
+  std::atomic<size_t> bytes = 0;
+};
+
+Aggregation::Aggregation(AggregationSpec spec, const Context& context)
+    : impl_(std::make_unique<Impl>()) {
+  impl_->keys = std::move(spec.keys);
+  impl_->gathered = std::make_unique<Gathered>(context);
+  GroupShape& shape = impl_->gathered->shape;
+  for (const ExprPtr& key : impl_->keys) shape.key_types.push_back(key->type);
+
+  std::vector<ColumnId>& inputs = impl_->inputs;
+  const auto position_of = [&inputs](ColumnId column) {
+    const auto position = std::find(inputs.begin(), inputs.end(), column) - inputs.begin();
+    if (position == std::ssize(inputs)) inputs.push_back(column);
+    return static_cast<ColumnId>(position);
+  };
+  for (State& state : spec.states) {
+    shape.states.push_back(RewriteState(
+        std::move(state), [&](const ExprPtr& expr) { return RenumberColumns(expr, position_of); }));
+  }
+}
+
+Aggregation::~Aggregation() = default;
+
+void Aggregation::Consume(size_t lane, const Batch& batch) {
+  if (batch.rows == 0) return;
+  Gathered& gathered = *impl_->gathered;
+  KeyedRows rows = {.values = {.rows = batch.rows}};
+  rows.keys.reserve(impl_->keys.size());
+  for (const ExprPtr& key : impl_->keys)
+    rows.keys.push_back(Evaluate(*key, batch, gathered.context));
+  rows.values.columns.reserve(impl_->inputs.size());
+  for (const ColumnId column : impl_->inputs) rows.values.columns.push_back(batch.columns[column]);
+
+  std::unique_ptr<AggregationLane>& own = gathered.lanes[lane];
+  if (own == nullptr) {
+    own = std::make_unique<AggregationLane>(gathered.shape, gathered.context, gathered.spill);
+  }
+  const size_t before = own->Bytes();
+  own->Consume(std::move(rows));
+  if (own->Bytes() != before) impl_->bytes += own->Bytes() - before;
+}
+
+size_t Aggregation::Bytes() const { return impl_->bytes; }
+
+SourcePtr Aggregation::Finish() {
+  return std::make_unique<GroupSource>(std::move(impl_->gathered));
+}
+
+SourcePtr MakeAggregate(SourcePtr input, AggregationSpec spec) {
+  return std::make_unique<AggregateSource>(std::move(input), std::move(spec));
+}
+
+}  // namespace quern::internal

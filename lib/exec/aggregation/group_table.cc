@@ -1,0 +1,76 @@
+#include "exec/aggregation/group_table.h"
+
+#include <algorithm>
+
+namespace quern::internal {
+
+GroupStates::GroupStates(const GroupShape& shape, const Context& context) {
+  columns_.reserve(shape.states.size());
+  for (const State& state : shape.states) columns_.emplace_back(state, context);
+}
+
+void GroupStates::Resize(size_t group_count) {
+  for (StateColumn& column : columns_) column.Resize(group_count);
+}
+
+void GroupStates::Take(const KeyedRows& rows, Groups groups, size_t group_count) {
+  Resize(group_count);
+  for (size_t s = 0; s < columns_.size(); ++s) {
+    if (rows.exported) {
+      columns_[s].Merge(groups, rows.values.columns[s]);
+    } else {
+      columns_[s].Consume(groups, rows.values);
+    }
+  }
+}
+
+Batch GroupStates::Export(size_t group_count) {
+  Batch states = {.rows = group_count};
+  for (StateColumn& column : columns_) states.columns.push_back(column.Export(0, group_count));
+  return states;
+}
+
+void GroupStates::Finish(size_t first, size_t count, std::vector<Vector>& out) {
+  for (StateColumn& column : columns_) out.push_back(column.Finish(first, count));
+}
+
+size_t GroupStates::Bytes() const {
+  size_t bytes = 0;
+  for (const StateColumn& column : columns_) bytes += column.Bytes();
+  return bytes;
+}
+
+GroupTable::GroupTable(const GroupShape& shape, const Context& context)
+    : has_keys_(!shape.key_types.empty()), keys_(shape.key_types), states_(shape, context) {
+  if (!has_keys_) states_.Resize(1);
+}
+
+void GroupTable::Find(std::span<const Vector> keys, uint32_t* ids) {
+  keys_.Find(keys, HashKeys(keys).data(), ids);
+}
+
+void GroupTable::Take(const KeyedRows& rows, const uint64_t* hashes) {
+  Groups groups = {.rows = rows.values.rows};
+  if (!std::all_of(rows.keys.begin(), rows.keys.end(), std::mem_fn(&Vector::is_constant))) {
+    ids_.resize(groups.rows);
+    groups.ids = ids_.data();
+    hashes == nullptr ? Find(rows.keys, ids_.data()) : keys_.Find(rows.keys, hashes, ids_.data());
+  } else if (has_keys_) {
+    std::vector<Vector> first;
+    first.reserve(rows.keys.size());
+    for (const Vector& key : rows.keys) first.push_back(key.Slice(0, 1));
+    Find(first, &groups.only);
+  }
+  TakeFound(rows, groups);
+}
+
+KeyedRows GroupTable::Export() { return {keys_.Keys(), states_.Export(size()), /*exported=*/true}; }
+
+Batch GroupTable::Finish(size_t first, size_t count) {
+  Batch batch = {keys_.Keys(), count};
+  for (Vector& key : batch.columns) key = key.Slice(first, count);
+  states_.Finish(first, count, batch.columns);
+  return batch;
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,65 @@
+// Groups and their states, for one thread.
+#pragma once
+
+#include "column/key_table.h"
+#include "function/state_column.h"
+
+namespace quern::internal {
+
+// The shape of an aggregation, with its states reading a batch of just their inputs.
+struct GroupShape {
+  std::vector<Type> key_types;
+  std::vector<State> states;
+};
+
+// Keys and, row for row, either the states' inputs or states that were exported.
+struct KeyedRows {
+  std::vector<Vector> keys;
+  Batch values;
+  bool exported = false;
+};
+
+// All of a shape's states, for groups that are numbered by someone else.
+class GroupStates {
+ public:
+  GroupStates(const GroupShape& shape, const Context& context);
+
+  // There are now `group_count` groups.
+  void Take(const KeyedRows& rows, Groups groups, size_t group_count);
+  void Resize(size_t group_count);
+  Batch Export(size_t group_count);
+  void Finish(size_t first, size_t count, std::vector<Vector>& out);
+  size_t Bytes() const;
+
+ private:
+  std::vector<StateColumn> columns_;
+};
+
+// Numbers groups by hashing their keys. With no keys it has one group from the start.
+class GroupTable {
+ public:
+  // `shape` and `context` outlive it.
+  GroupTable(const GroupShape& shape, const Context& context);
+
+  size_t size() const { return has_keys_ ? keys_.size() : 1; }
+  size_t Bytes() const { return keys_.Bytes() + states_.Bytes(); }
+  void Reserve(size_t groups) { keys_.Reserve(groups); }
+
+  // `hashes` are HashKeys', or null to have them computed.
+  void Take(const KeyedRows& rows, const uint64_t* hashes = nullptr);
+  // The two halves of that, for those who can skip some of the first.
+  void Find(std::span<const Vector> keys, uint32_t* ids);
+  void TakeFound(const KeyedRows& rows, Groups groups) { states_.Take(rows, groups, size()); }
+
+  KeyedRows Export();
+  // The keys, then the finished states.
+  Batch Finish(size_t first, size_t count);
+
+ private:
+  const bool has_keys_;
+  KeyTable keys_;
+  GroupStates states_;
+  std::vector<uint32_t> ids_;
+};
+
+}  // namespace quern::internal

@@ -1,0 +1,139 @@
+#include "exec/aggregation/lane.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace quern::internal {
+namespace {
+
+constexpr size_t kMostGroupsInTable = 1 << 16;
+constexpr size_t kRowsInRun = 1 << 16;
+
+bool HasWideDictionary(std::span<const Vector> keys) {
+  return std::any_of(keys.begin(), keys.end(), [](const Vector& key) {
+    return key.is_dictionary() && key.dictionary()->size() > kMostGroupsInTable / 2;
+  });
+}
+
+}  // namespace
+
+AggregationLane::AggregationLane(const GroupShape& shape, const Context& context, SpillFile& spill)
+    : shape_(shape),
+      context_(context),
+      spill_(spill),
+      table_(std::in_place, shape, context),
+      codes_(simd::KernelsFor(context.instruction_set)),
+      memory_(context.memory) {}
+
+void AggregationLane::Consume(KeyedRows rows) {
+  const size_t count = rows.values.rows;
+  rows_seen_ += count;
+  if (rows_to_pass_ > 0) {
+    rows_to_pass_ -= std::min(rows_to_pass_, count);
+    pending_.push_back(std::move(rows));
+    pending_rows_ += count;
+    if (pending_rows_ >= kRowsInRun || rows_to_pass_ == 0) SetPendingAside();
+  } else {
+    if (!ConsumeByCodes(rows)) {
+      EndWideCodes();
+      table_->Take(rows);
+    }
+    rows_in_table_ += count;
+  }
+  if (table_->size() > kMostGroupsInTable && !wide_states_) {
+    // Now and then the table gets another try, in case the keys have come to repeat.
+    if (rows_in_table_ < 2 * table_->size()) rows_to_pass_ = 32 * kRowsInRun;
+    SetTableAside();
+  }
+  Account();
+}
+
+bool AggregationLane::ConsumeByCodes(const KeyedRows& rows) {
+  if (std::all_of(rows.keys.begin(), rows.keys.end(), std::mem_fn(&Vector::is_constant)))
+    return false;
+  if (!codes_.Holds(rows.keys)) {
+    // Clearing a slot costs a small fraction of hashing a row.
+    const std::optional<size_t> slots = CodeMap::SlotsFor(rows.keys);
+    if (!slots || *slots > std::max(codes_.capacity(), 32 * rows_seen_)) return false;
+    EndWideCodes();
+    codes_.Reset(rows.keys);
+    if (HasWideDictionary(rows.keys)) wide_states_.emplace(shape_, context_);
+  }
+  ids_.resize(rows.values.rows);
+  const Groups groups = {ids_.data(), ids_.size()};
+  if (wide_states_) {
+    codes_.Find(rows.keys, ids_.data(), [this](Rows added, uint32_t* ids) {
+      std::iota(ids, ids + added.size(), codes_.size() - added.size());
+    });
+    wide_states_->Take(rows, groups, codes_.size());
+  } else {
+    codes_.Find(rows.keys, ids_.data(), [&](Rows added, uint32_t* ids) {
+      table_->Find(Batch{rows.keys, groups.rows}.Take(added).columns, ids);
+    });
+    table_->TakeFound(rows, groups);
+  }
+  return true;
+}
+
+void AggregationLane::EndWideCodes() {
+  if (!wide_states_) return;
+  const KeyedRows groups = {codes_.Keys(), wide_states_->Export(codes_.size()), /*exported=*/true};
+  wide_states_.reset();
+  codes_.Clear();
+  if (groups.values.rows <= kMostGroupsInTable / 2) return table_->Take(groups);
+  SetTableAside();
+  const Batch keys = {groups.keys, groups.values.rows};
+  for (size_t first = 0; first < keys.rows; first += kRowsInRun) {
+    const size_t count = std::min(kRowsInRun, keys.rows - first);
+    AddRun({{{keys.Slice(first, count).columns, groups.values.Slice(first, count), true}}});
+  }
+}
+
+void AggregationLane::SetTableAside() {
+  if (table_->size() > 0) AddRun({{table_->Export()}});
+  table_.emplace(shape_, context_);
+  codes_.Clear();
+  rows_in_table_ = 0;
+}
+
+void AggregationLane::SetPendingAside() {
+  if (!pending_.empty()) AddRun(pending_);
+  pending_.clear();
+  pending_rows_ = 0;
+}
+
+void AggregationLane::Settle() {
+  EndWideCodes();
+  SetPendingAside();
+}
+
+void AggregationLane::AddRun(std::span<const KeyedRows> parts) {
+  if (slabs_ == nullptr) slabs_ = std::make_shared<SlabAllocator>();
+  run_bytes_ += runs_.emplace_back(parts, slabs_).Bytes();
+}
+
+void AggregationLane::Account() {
+  const auto held = [this] {
+    return table_->Bytes() + codes_.Bytes() + (wide_states_ ? wide_states_->Bytes() : 0) +
+           run_bytes_;
+  };
+  bytes_ = held();
+  if (bytes_ <= memory_.bytes()) return;
+  const size_t more = bytes_ - memory_.bytes();
+  if (GrowWithinShare(memory_, more, context_.threads(), context_)) return;
+  if (!shape_.key_types.empty()) {
+    Settle();
+    SetTableAside();
+    run_bytes_ = 0;
+    for (GroupRun& run : runs_) {
+      run.Spill(spill_);
+      run_bytes_ += run.Bytes();
+    }
+    slabs_ = nullptr;
+    has_spilled_ = true;
+    bytes_ = held();
+  }
+  memory_.Resize(bytes_, "an aggregation");
+}
+
+}  // namespace quern::internal

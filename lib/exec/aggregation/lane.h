@@ -1,0 +1,61 @@
+// One thread's part of an aggregation.
+#pragma once
+
+#include "exec/aggregation/code_map.h"
+#include "exec/aggregation/run.h"
+
+namespace quern::internal {
+
+// Groups rows in a table while that stays small. A table that outgrows the processor's cache or the
+// memory budget is put aside as a run; if it hardly merged any rows, the next ones skip the table.
+class AggregationLane {
+ public:
+  // The arguments outlive it.
+  AggregationLane(const GroupShape& shape, const Context& context, SpillFile& spill);
+
+  void Consume(KeyedRows rows);
+  size_t Bytes() const { return bytes_; }
+  bool has_spilled() const { return has_spilled_; }
+
+  // After the last row. Afterwards everything is in table() or runs().
+  void Settle();
+  // Then this leaves everything in runs().
+  void SetTableAside();
+
+  GroupTable& table() { return *table_; }
+  const std::vector<GroupRun>& runs() const { return runs_; }
+
+ private:
+  bool ConsumeByCodes(const KeyedRows& rows);
+  void EndWideCodes();
+  void SetPendingAside();
+  void AddRun(std::span<const KeyedRows> parts);
+  void Account();
+
+  const GroupShape& shape_;
+  const Context& context_;
+  SpillFile& spill_;
+
+  std::optional<GroupTable> table_;
+  size_t rows_seen_ = 0;
+  size_t rows_in_table_ = 0;
+
+  // It numbers the groups of `table_` or, for large dictionaries, of `wide_states_`. Those groups
+  // are not hashed until the dictionaries change.
+  CodeMap codes_;
+  std::optional<GroupStates> wide_states_;
+  std::vector<uint32_t> ids_;
+
+  size_t rows_to_pass_ = 0;
+  std::vector<KeyedRows> pending_;
+  size_t pending_rows_ = 0;
+
+  std::shared_ptr<SlabAllocator> slabs_;
+  std::vector<GroupRun> runs_;
+  size_t run_bytes_ = 0;
+  Reservation memory_;
+  size_t bytes_ = 0;
+  bool has_spilled_ = false;
+};
+
+}  // namespace quern::internal

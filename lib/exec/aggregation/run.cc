@@ -1,0 +1,138 @@
+#include "exec/aggregation/run.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace quern::internal {
+namespace {
+
+// Moves the rows of a run's parts to their places.
+class Scatterer {
+ public:
+  Scatterer(Rows places, std::shared_ptr<SlabAllocator> slabs)
+      : places_(places), slabs_(std::move(slabs)) {}
+
+  // `pieces` are one column of each part.
+  Vector Column(std::span<const Vector* const> pieces) {
+    const std::shared_ptr<const Vector>& dictionary = pieces[0]->dictionary();
+    const auto shares_it = [&](const Vector* piece) { return piece->dictionary() == dictionary; };
+    // Codes are smaller than any value, but looking an integer up later costs a cache miss.
+    if (dictionary != nullptr && PhysicalOf(dictionary->type()) == Physical::kBytes &&
+        std::all_of(pieces.begin(), pieces.end(), shares_it)) {
+      Vector out = Vector::Dictionary(dictionary, places_.size());
+      size_t first = 0;
+      for (const Vector* piece : pieces)
+        first = Move(piece->codes(), piece->size(), first, out.mutable_codes());
+      return out;
+    }
+    Vector out = Allocate(pieces[0]->type());
+    size_t first = 0;
+    for (const Vector* piece : pieces) {
+      const Vector flat = piece->Flatten();
+      if (flat.nulls() != nullptr) Move(flat.nulls(), flat.size(), first, out.mutable_nulls());
+      if (PhysicalOf(flat.type()) == Physical::kBytes) out.Retain(flat);
+      first = WithPhysical(flat.type(), [&]<typename T>(T) {
+        return Move(flat.values<T>(), flat.size(), first, out.mutable_values<T>());
+      });
+    }
+    return out;
+  }
+
+  Vector Hashes(std::span<const uint64_t> hashes) {
+    Vector out = Allocate(TypeId::kBigInt);
+    Move(hashes.data(), hashes.size(), 0, out.mutable_values<uint64_t>());
+    return out;
+  }
+
+ private:
+  // On huge pages: faulting in small ones would take longer than filling them.
+  Vector Allocate(Type type) {
+    std::shared_ptr<void> memory = slabs_->Allocate(places_.size() * WidthOf(type));
+    void* values = memory.get();
+    using Owner = std::pair<std::shared_ptr<SlabAllocator>, std::shared_ptr<void>>;
+    return Vector::Adopt(type, places_.size(),
+                         {std::make_shared<Owner>(slabs_, std::move(memory)), values}, nullptr,
+                         nullptr);
+  }
+
+  // Returns the number of the next row.
+  template <typename T>
+  size_t Move(const T* __restrict from, size_t count, size_t first, T* __restrict to) const {
+    const uint32_t* places = places_.data() + first;
+    for (size_t i = 0; i < count; ++i) to[places[i]] = from[i];
+    return first + count;
+  }
+
+  Rows places_;
+  std::shared_ptr<SlabAllocator> slabs_;
+};
+
+}  // namespace
+
+GroupRun::GroupRun(std::span<const KeyedRows> parts, const std::shared_ptr<SlabAllocator>& slabs)
+    : key_count_(parts[0].keys.size()), exported_(parts[0].exported) {
+  for (const KeyedRows& part : parts) rows_.rows += part.values.rows;
+  std::vector<uint64_t> hashes(rows_.rows);
+  size_t first = 0;
+  for (const KeyedRows& part : parts) {
+    for (size_t k = 0; k < key_count_; ++k) HashRows(part.keys[k], k > 0, hashes.data() + first);
+    first += part.values.rows;
+  }
+
+  for (const uint64_t hash : hashes) ++starts_[1 + (hash >> 56)];
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  std::array<uint32_t, kPartitions + 1> next = starts_;
+  std::vector<uint32_t> places(rows_.rows);
+  for (size_t row = 0; row < rows_.rows; ++row) places[row] = next[hashes[row] >> 56]++;
+
+  Scatterer scatter(places, slabs);
+  std::vector<const Vector*> pieces(parts.size());
+  for (size_t c = 0; c < key_count_ + parts[0].values.columns.size(); ++c) {
+    for (size_t p = 0; p < parts.size(); ++p) {
+      pieces[p] = c < key_count_ ? &parts[p].keys[c] : &parts[p].values.columns[c - key_count_];
+    }
+    rows_.columns.push_back(scatter.Column(pieces));
+    has_hashes_ |= c < key_count_ && PhysicalOf(pieces[0]->type()) == Physical::kBytes;
+  }
+  if (has_hashes_) rows_.columns.push_back(scatter.Hashes(hashes));
+  bytes_ = rows_.Bytes();
+}
+
+void GroupRun::Spill(SpillFile& file) {
+  if (file_ != nullptr) return;
+  spilled_.resize(kPartitions);
+  for (size_t p = 0; p < kPartitions; ++p) {
+    const size_t count = starts_[p + 1] - starts_[p];
+    if (count > 0) spilled_[p] = file.Write(rows_.Slice(starts_[p], count));
+  }
+  file_ = &file;
+  rows_ = {};
+  bytes_ = kPartitions * sizeof(SpilledBatch);
+}
+
+void GroupRun::AddTo(GroupTable& table, size_t from, size_t to) const {
+  if (file_ != nullptr) {
+    for (size_t p = from; p < to; ++p) {
+      if (starts_[p] < starts_[p + 1]) AddBatch(table, file_->Read(spilled_[p]));
+    }
+    return;
+  }
+  for (size_t first = starts_[from]; first < starts_[to]; first += kBatchRows) {
+    AddBatch(table, rows_.Slice(first, std::min<size_t>(kBatchRows, starts_[to] - first)));
+  }
+}
+
+void GroupRun::AddBatch(GroupTable& table, Batch batch) const {
+  Vector hashes;
+  if (has_hashes_) {
+    hashes = std::move(batch.columns.back());
+    batch.columns.pop_back();
+  }
+  const auto values = batch.columns.begin() + static_cast<ptrdiff_t>(key_count_);
+  std::vector<Vector> keys(std::move_iterator(batch.columns.begin()), std::move_iterator(values));
+  batch.columns.erase(batch.columns.begin(), values);
+  table.Take({std::move(keys), std::move(batch), exported_},
+             has_hashes_ ? hashes.values<uint64_t>() : nullptr);
+}
+
+}  // namespace quern::internal

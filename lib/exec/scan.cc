@@ -1,0 +1,241 @@
+#include "exec/scan.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "exec/scan/segment_filter.h"
+#include "exec/scan/tail_scan.h"
+#include "exec/scan/term_reader.h"
+#include "function/evaluate.h"
+
+namespace quern::internal {
+namespace {
+
+constexpr size_t kScanBatchRows = 2 * kBatchRows;
+// Waking another thread takes about as long as filtering and grouping this many rows.
+constexpr size_t kScanRowsPerCursor = 32768;
+
+// One segment's stretches, handed out one at a time.
+class SegmentWork {
+ public:
+  SegmentWork(const LiveSegment& live, size_t position) : live_(live), position_(position) {}
+
+  const Segment& segment() const { return *live_.segment; }
+  size_t position() const { return position_; }
+
+  // The rows that pruning leaves. Only before any Claim.
+  size_t Estimate(const ScanConditions& conditions) {
+    filter_ = std::make_shared<SegmentFilter>(live_, conditions);
+    return filter_->rows();
+  }
+
+  struct Claimed {
+    std::shared_ptr<const SegmentFilter> filter;
+    size_t candidate;
+  };
+  std::optional<Claimed> Claim(const ScanConditions& conditions, const Context& context) {
+    const std::lock_guard lock(mutex_);
+    if (!started_) {
+      if (filter_ == nullptr) Estimate(conditions);
+      if (filter_->size() > 0) filter_->TabulateConditions(context);
+      started_ = true;
+    }
+    if (filter_ != nullptr && next_ == filter_->size()) filter_ = nullptr;
+    if (filter_ == nullptr) return std::nullopt;
+    return Claimed{filter_, next_++};
+  }
+
+ private:
+  const LiveSegment& live_;
+  const size_t position_;
+  std::mutex mutex_;
+  bool started_ = false;
+  std::shared_ptr<SegmentFilter> filter_;
+  size_t next_ = 0;
+};
+
+// Computes a recipe for rows of one segment.
+class RecipeReader {
+ public:
+  RecipeReader(const Recipe& recipe, const SegmentWork& work, size_t expected_rows,
+               const Context& context)
+      : recipe_(recipe), context_(context) {
+    const auto first_row_id = static_cast<int64_t>(work.position()) << 32;
+    readers_.reserve(recipe.terms().size());
+    for (const Term& term : recipe.terms()) {
+      readers_.emplace_back(term, work.segment(), first_row_id, expected_rows, context);
+    }
+  }
+
+  Batch Read(const Selection& rows) {
+    Batch terms = {.rows = rows.count};
+    terms.columns.reserve(readers_.size());
+    for (TermReader& reader : readers_) terms.columns.push_back(reader.Read(rows));
+    return recipe_.Cook(terms, context_);
+  }
+
+ private:
+  const Recipe& recipe_;
+  const Context& context_;
+  std::vector<TermReader> readers_;
+};
+
+class Scan final : public Source {
+ public:
+  explicit Scan(ScanSpec spec)
+      : spec_(std::move(spec)),
+        conditions_(spec_),
+        outputs_(spec_.outputs, spec_.key_count, spec_.columns) {
+    if (!spec_.tail.empty()) tail_.emplace(spec_);
+  }
+
+  size_t Start(const Context& context) override {
+    context_ = &context;
+    for (size_t i = 0; spec_.segments != nullptr && i < spec_.segments->size(); ++i) {
+      const LiveSegment& live = (*spec_.segments)[i];
+      if (MeetsSpans(live.segment->info().time)) work_.emplace_back(live, i);
+    }
+    size_t rows = 0;
+    for (const Batch& batch : spec_.tail) rows += batch.rows;
+    for (SegmentWork& work : work_) {
+      if (1 + rows / kScanRowsPerCursor >= context.threads()) break;
+      rows += work.Estimate(conditions_);
+    }
+    return 1 + rows / kScanRowsPerCursor;
+  }
+
+  std::unique_ptr<Cursor> Open() override;
+
+ private:
+  friend class ScanCursor;
+
+  bool MeetsSpans(TimeSpan time) const {
+    if (!spec_.time_column) return true;
+    const auto span = std::partition_point(spec_.spans.begin(), spec_.spans.end(),
+                                           [&](TimeSpan s) { return s.to <= time.from; });
+    return span != spec_.spans.end() && span->from < time.to;
+  }
+
+  const ScanSpec spec_;
+  const ScanConditions conditions_;
+  const Recipe outputs_;
+  std::optional<TailScan> tail_;
+  const Context* context_ = nullptr;
+  std::deque<SegmentWork> work_;
+  std::atomic<size_t> next_untouched_ = 0;
+  std::atomic<size_t> next_in_tail_ = 0;
+};
+
+class ScanCursor final : public Cursor {
+ public:
+  explicit ScanCursor(Scan& scan)
+      : scan_(scan),
+        context_(*scan.context_),
+        selector_(simd::KernelsFor(context_.instruction_set), scan.spec_.use_indexes) {}
+
+  std::optional<Batch> Next() override {
+    while (left_.count > 0 || SelectMore()) {
+      const bool reads = !leftovers_.empty() || !scan_.spec_.outputs.empty();
+      const size_t count = reads ? std::min(left_.count, kScanBatchRows) : left_.count;
+      const Selection rows = PassLeftovers(left_.Slice(0, count));
+      left_ = left_.Slice(count, left_.count - count);
+      if (rows.count == 0) continue;
+      if (!outputs_) outputs_.emplace(scan_.outputs_, *work_, expected_rows_, context_);
+      Batch batch = outputs_->Read(rows);
+      batch.piece = work_->position() * (kMaxSegmentRows / kBlockRows) + rows.block;
+      return batch;
+    }
+    return NextOfTail();
+  }
+
+ private:
+  // A condition that is computed row by row.
+  struct Leftover {
+    Recipe recipe;
+    std::optional<RecipeReader> reader;
+  };
+
+  // Where order does not matter, a cursor takes whole segments while there are any, so that what
+  // is worked out for a segment's codes is worked out once. Then it helps with the others.
+  SegmentWork* NextWork() {
+    std::deque<SegmentWork>& all = scan_.work_;
+    if (scan_.spec_.any_order && scan_.next_untouched_ < all.size()) {
+      const size_t untouched = scan_.next_untouched_++;
+      if (untouched < all.size()) return &all[untouched];
+    }
+    return next_in_order_ < all.size() ? &all[next_in_order_++] : nullptr;
+  }
+
+  bool SelectMore() {
+    while (work_ != nullptr || (work_ = NextWork()) != nullptr) {
+      context_.CheckCancelled();
+      const auto claimed = work_->Claim(scan_.conditions_, context_);
+      if (!claimed) {
+        work_ = nullptr;
+        expected_rows_ = 0;
+        outputs_.reset();
+        leftovers_.clear();
+        continue;
+      }
+      const SegmentFilter& filter = *claimed->filter;
+      left_ = filter.Select(claimed->candidate, selector_);
+      if (left_.count == 0) continue;
+      if (expected_rows_ == 0) {
+        expected_rows_ = left_.count * filter.rows() / filter.RowsOf(claimed->candidate);
+        for (const ExprPtr& condition : filter.leftovers()) {
+          leftovers_.push_back({Recipe({&condition, 1}, 0, scan_.spec_.columns)});
+        }
+      }
+      return true;
+    }
+    return false;
+  }
+
+  Selection PassLeftovers(Selection rows) {
+    for (Leftover& leftover : leftovers_) {
+      if (rows.count == 0) break;
+      if (!leftover.reader)
+        leftover.reader.emplace(leftover.recipe, *work_, expected_rows_, context_);
+      const std::vector<uint32_t> passing = TrueRows(leftover.reader->Read(rows).columns[0]);
+      passed_.resize(kScanBatchRows);
+      for (size_t i = 0; i < passing.size(); ++i) {
+        passed_[i] = static_cast<uint16_t>(rows[passing[i]]);
+      }
+      rows = {rows.block, passing.size(), passed_.data()};
+    }
+    return rows;
+  }
+
+  std::optional<Batch> NextOfTail() {
+    constexpr uint64_t kFirstPiece = uint64_t{1} << 40;
+    const size_t batches = scan_.spec_.tail.size();
+    for (size_t i = scan_.next_in_tail_++; i < batches; i = scan_.next_in_tail_++) {
+      context_.CheckCancelled();
+      Batch batch = scan_.tail_->Read(i, context_);
+      batch.piece = kFirstPiece + i;
+      if (batch.rows > 0) return batch;
+    }
+    return std::nullopt;
+  }
+
+  Scan& scan_;
+  const Context& context_;
+  Selector selector_;
+  size_t next_in_order_ = 0;
+
+  // Of the segment being read.
+  SegmentWork* work_ = nullptr;
+  size_t expected_rows_ = 0;
+  std::vector<Leftover> leftovers_;
+  std::optional<RecipeReader> outputs_;
+  Selection left_;
+  std::vector<uint16_t> passed_;
+};
+
+std::unique_ptr<Cursor> Scan::Open() { return std::make_unique<ScanCursor>(*this); }
+
+}  // namespace
+
+SourcePtr MakeScan(ScanSpec spec) { return std::make_unique<Scan>(std::move(spec)); }
+
+}  // namespace quern::internal

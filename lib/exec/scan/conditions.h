@@ -1,0 +1,33 @@
+// A scan's conditions, sorted by how they can be tested.
+#pragma once
+
+#include "exec/scan.h"
+#include "function/value_ranges.h"
+
+namespace quern::internal {
+
+struct ScanConditions {
+  explicit ScanConditions(const ScanSpec& spec);
+
+  // All that is asked of one column by comparing it with constants, and by the spans of time.
+  struct Ranged {
+    StoredColumn column;
+    ValueRanges values;
+    std::vector<ExprPtr> conditions;  // The same but for the spans, as they were written.
+  };
+  // Any other condition of one column.
+  struct Lone {
+    StoredColumn column;
+    ExprPtr condition;
+    ExprPtr of_first;  // With the column at position 0.
+  };
+
+  std::vector<Ranged> ranged;
+  std::vector<Lone> lone;
+  std::vector<ExprPtr> rest;
+
+ private:
+  Ranged& Narrow(const StoredColumn& column, ValueRanges values);
+};
+
+}  // namespace quern::internal

@@ -1,0 +1,105 @@
+#include "exec/scan/segment_filter.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "exec/scan/term_reader.h"
+
+namespace quern::internal {
+
+SegmentFilter::SegmentFilter(const LiveSegment& live, const ScanConditions& conditions)
+    : live_(live), conditions_(conditions) {
+  const Segment& segment = *live.segment;
+  sets_.reserve(conditions.ranged.size() + conditions.lone.size());
+  for (const ScanConditions::Ranged& ranged : conditions.ranged) {
+    const SegmentColumn* column = segment.FindColumn(ranged.column.id);
+    const Type type = ranged.column.type;
+    if (column != nullptr &&
+        (column->type() == type || (IsInteger(column->type()) && IsInteger(type)))) {
+      sets_.emplace_back(*column, ranged.values);
+    } else {
+      leftovers_.insert(leftovers_.end(), ranged.conditions.begin(), ranged.conditions.end());
+    }
+  }
+
+  const size_t rows = segment.info().rows;
+  for (uint32_t block = 0; block * kBlockRows < rows; ++block) {
+    const auto rules_out = [block](const CodeSet& set) {
+      return set.Judge(block) == CodeSet::Verdict::kNone;
+    };
+    if (std::any_of(sets_.begin(), sets_.end(), rules_out)) continue;
+    Candidate candidate = {
+        {block, 0, static_cast<uint32_t>(std::min(kBlockRows, rows - block * kBlockRows))}};
+    SearchSortKey(candidate);
+    if (candidate.stretch.rows() == 0) continue;
+    candidates_.push_back(candidate);
+    rows_ += candidate.stretch.rows();
+  }
+}
+
+// A column of the sort key is in order wherever those before it have one value.
+void SegmentFilter::SearchSortKey(Candidate& candidate) const {
+  if (sets_.empty()) return;
+  Stretch& stretch = candidate.stretch;
+  for (const ColumnId id : live_.segment->info().sort_key) {
+    const SegmentColumn* column = live_.segment->FindColumn(id);
+    QUERN_CHECK(column != nullptr);
+    const BlockStats& stats = column->stats(stretch.block);
+    if (stats.is_constant()) continue;
+    const auto set = std::find_if(sets_.begin(), sets_.end(),
+                                  [column](const CodeSet& s) { return &s.column() == column; });
+    if (set == sets_.end() || set->Judge(stretch.block) == CodeSet::Verdict::kAll) return;
+
+    const std::span<const CodeRange> ranges = set->RangesMeeting(stats.low, stats.top);
+    const uint64_t low = std::max(ranges.front().low, stats.low) - stats.low;
+    const uint64_t high = std::min(ranges.back().high, stats.top) - stats.low;
+    const Block block = column->ReadBlock(stretch.block);
+    simd::WithCodes(block.codes(), [&](const auto* codes) {
+      const auto* first = std::lower_bound(codes + stretch.from, codes + stretch.to, low);
+      stretch.from = static_cast<uint32_t>(first - codes);
+      stretch.to = static_cast<uint32_t>(std::upper_bound(first, codes + stretch.to, high) - codes);
+    });
+    const auto number = static_cast<size_t>(set - sets_.begin());
+    if (ranges.size() == 1 && number < 64) candidate.settled |= uint64_t{1} << number;
+    if (low != high || stretch.rows() == 0) return;
+  }
+}
+
+void SegmentFilter::TabulateConditions(const Context& context) {
+  for (const ScanConditions::Lone& lone : conditions_.lone) {
+    const SegmentColumn* column = live_.segment->FindColumn(lone.column.id);
+    std::optional<Vector> truth;
+    if (column != nullptr && column->type() == lone.column.type &&
+        column->code_count() <= rows_ / 2) {
+      truth = TryForEach(*lone.of_first, *column->ReadDictionary(), context);
+    }
+    if (truth) {
+      sets_.emplace_back(*column, *truth);
+    } else {
+      leftovers_.push_back(lone.condition);
+    }
+  }
+  leftovers_.insert(leftovers_.end(), conditions_.rest.begin(), conditions_.rest.end());
+  // What cannot fail goes first, since it may be there to guard the rest.
+  std::stable_partition(leftovers_.begin(), leftovers_.end(),
+                        [](const ExprPtr& condition) { return !condition->can_fail; });
+}
+
+Selection SegmentFilter::Select(size_t candidate, Selector& selector) const {
+  const auto [stretch, settled] = candidates_[candidate];
+  absl::InlinedVector<const CodeSet*, 8> tests;
+  for (size_t i = 0; i < sets_.size(); ++i) {
+    if (i < 64 && (settled >> i & 1) != 0) continue;
+    const CodeSet::Verdict verdict = sets_[i].Judge(stretch.block);
+    if (verdict == CodeSet::Verdict::kNone) return {};
+    if (verdict == CodeSet::Verdict::kSome) tests.push_back(&sets_[i]);
+  }
+  std::vector<uint32_t> deleted;
+  if (live_.deleted != nullptr) {
+    const auto start = static_cast<uint32_t>(stretch.block * kBlockRows);
+    deleted = live_.deleted->Members(start + stretch.from, start + stretch.to);
+  }
+  return selector.Select(stretch, tests, deleted);
+}
+
+}  // namespace quern::internal
