@@ -7,7 +7,8 @@
 
 namespace quern::internal {
 
-// As WindowNode::Call, with positions in the input for columns.
+// As WindowNode::Call, with positions in the input for columns. The optimizer adds the functions
+// quantile_cont and quantile_disc, of a value and a constant.
 struct WindowCall {
   std::string function;
   std::vector<ExprPtr> args;

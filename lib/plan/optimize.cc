@@ -8,6 +8,7 @@
 #include "plan/optimize/projections.h"
 #include "plan/optimize/prune.h"
 #include "plan/optimize/push_down.h"
+#include "plan/optimize/window_quantiles.h"
 
 namespace quern::internal {
 namespace {
@@ -19,6 +20,7 @@ bool HasJoins(const PlanPtr& plan) {
 }  // namespace
 
 void Optimize(Query& query, const PlanOptions& options) {
+  SlideWindowQuantiles(*query.root, query.columns);
   PushDownConditions(query.root, query.columns);
   PruneColumns(query);
   InlineProjections(query.root);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "exec/project.h"
 #include "exec/stream.h"
+#include "exec/window/quantiles.h"
 
 namespace quern::internal {
 namespace {
@@ -142,6 +143,10 @@ Vector ComputeWindowFunction(const WindowCall& call, const WindowRows& rows,
   }
   const std::vector<Vector> args = Project(call.args, rows.batch, context).columns;
   if (name == "ntile") return TileEachRow(rows, args[0]);
+  if (name == "quantile_cont" || name == "quantile_disc") {
+    return QuantilesOfFrames(args[0].Flatten(), args[1].At<double>(0), name == "quantile_cont",
+                             rows.Frames(call.frame, context), context);
+  }
   if (name == "lag" || name == "lead") return PickNeighbours(call, args, rows);
   return PickFromFrames(call, args, rows.Frames(call.frame, context));
 }

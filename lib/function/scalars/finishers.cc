@@ -3,44 +3,20 @@
 
 #include "column/list.h"
 #include "function/funnel.h"
+#include "function/quantile.h"
 #include "function/scalars/families.h"
-#include "sketch/kll.h"
 
 namespace quern::internal {
 namespace {
 
 template <typename T>
-T* SelectNth(std::span<T> values, size_t position) {
-  T* nth = values.data() + position;
-  std::nth_element(values.data(), nth, values.data() + values.size(),
-                   [](T a, T b) { return Less(a, b); });
-  return nth;
-}
-
-double Interpolate(double low, double high, double part) {
-  if (low == high) return low;
-  return std::isfinite(high - low) ? low + (high - low) * part : low * (1 - part) + high * part;
-}
-
-int64_t Interpolate(int64_t low, int64_t high, double part) {
-  const auto distance = static_cast<double>(Int128{high} - low);
-  return static_cast<int64_t>(
-      std::min<Int128>(high, low + static_cast<Int128>(std::round(distance * part))));
-}
-
-template <typename T>
 T QuantileOf(std::span<T> values, double fraction, bool interpolates) {
-  if constexpr (std::is_same_v<T, double> || std::is_same_v<T, int64_t>) {
-    if (interpolates) {
-      const double position = fraction * static_cast<double>(values.size() - 1);
-      const double part = position - std::floor(position);
-      T* low = SelectNth(values, static_cast<size_t>(position));
-      if (part == 0) return *low;
-      const T high = *std::min_element(low + 1, values.data() + values.size(), Less<T>);
-      return Interpolate(*low, high, part);
-    }
-  }
-  return *SelectNth(values, PositionOfQuantile(fraction, values.size()));
+  return ExactQuantile(values.size(), fraction, interpolates, [values](size_t position) {
+    T* nth = values.data() + position;
+    std::nth_element(values.data(), nth, values.data() + values.size(),
+                     [](T a, T b) { return Less(a, b); });
+    return *nth;
+  });
 }
 
 // Of lists that hold some values and no NULLs.

@@ -1,0 +1,12 @@
+// Moving medians and other exact quantiles, in logarithmic time for each row.
+#pragma once
+
+#include "exec/window/partitions.h"
+
+namespace quern::internal {
+
+// For each frame, the quantile of those of its `values` (a flat vector) that are not NULL.
+Vector QuantilesOfFrames(const Vector& values, double fraction, bool interpolates,
+                         std::span<const RowRange> frames, const Context& context);
+
+}  // namespace quern::internal
