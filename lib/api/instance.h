@@ -9,6 +9,7 @@
 #include "api/host_functions.h"
 #include "api/options.h"
 #include "api/query_log.h"
+#include "plan/advice/workload.h"
 #include "write/engine.h"
 
 namespace quern::internal {
@@ -20,6 +21,7 @@ struct Instance {
   HostFunctions functions;
   QueryLog queries;
   Admission admission;
+  Workload workload;
   std::atomic<uint64_t> connections = 0;  // Ever made.
   std::unique_ptr<Engine> engine;         // Null once closed.
 };

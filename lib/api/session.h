@@ -24,7 +24,9 @@ struct Session {
       : client(std::make_shared<Client>(std::move(instance), options)),
         first_settings(options.settings),
         settings(options.settings),
-        transaction(client->instance().gate) {}
+        transaction(client->instance().gate) {
+    settings.plan.workload = &client->instance().workload;
+  }
 
   const std::shared_ptr<Client> client;
   const Settings first_settings;  // For RESET.

@@ -4,6 +4,7 @@
 #include "column/interval.h"
 #include "column/text.h"
 #include "exec/scan.h"
+#include "plan/advice/advice.h"
 
 namespace quern::internal {
 namespace {
@@ -59,6 +60,24 @@ int64_t EventsIn(const Rollup& rollup, const Context& context) {
 }
 
 }  // namespace
+
+TableSource ListAdvice(StatementRun& run) {
+  constexpr std::array<std::string_view, 3> kKinds = {"create", "cluster", "drop"};
+  Listing list({{"table_name", kListedText},
+                {"kind", kListedText},
+                {"statement", kListedText},
+                {"bytes", kListedCount},
+                {"queries", kListedCount},
+                {"saving", TypeId::kDouble}});
+  const Workload& workload = run.client().instance().workload;
+  for (const auto& table : run.snapshot().tables) {
+    for (const Advice& advice : Advise(run.snapshot(), *table, workload, run.context())) {
+      list.Add({table->name, kKinds[static_cast<size_t>(advice.kind)], advice.statement,
+                static_cast<int64_t>(advice.bytes), advice.queries, advice.saving});
+    }
+  }
+  return list.ToTable();
+}
 
 TableSource ListMemory(StatementRun& run) {
   Listing list(

@@ -74,6 +74,7 @@ struct BuiltInTableFunction {
 
 constexpr BuiltInTableFunction kTableFunctions[] = {
     {"generate_series", CallRange},
+    {"quern_advice", CallSystemTable<ListAdvice>},
     {"quern_memory", CallSystemTable<ListMemory>},
     {"quern_queries", CallSystemTable<ListQueries>},
     {"quern_rejects", CallSystemTable<ListRejects>},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plan/advice/workload.h"
 #include "plan/layouts/distinct.h"
 #include "plan/layouts/named_rollup.h"
 #include "plan/layouts/refusal.h"
@@ -53,13 +54,12 @@ std::vector<LayoutPart> PartsOf(Question question, LayoutChoice choice) {
 
 class LayoutChooser {
  public:
-  LayoutChooser(PlanColumns& columns, const PlanOptions& options)
-      : columns_(columns), options_(options) {}
+  LayoutChooser(PlanColumns& columns, const PlanOptions& options, Workload* workload)
+      : columns_(columns), options_(options), workload_(workload) {}
 
   void Visit(PlanPtr& plan) {
     if (const TableNode* node = plan->As<TableNode>()) {
-      plan = node->rollup != nullptr ? PlanNamedRollup(*node, columns_, options_)
-                                     : ReadEvents(*node, OutputsOf(*plan));
+      plan = node->rollup != nullptr ? ReadNamedRollup(*node) : ReadEvents(*node, OutputsOf(*plan));
       return;
     }
     if (const AggregateNode* aggregate = plan->As<AggregateNode>()) {
@@ -70,11 +70,26 @@ class LayoutChooser {
         return;
       }
       if (on_table || IsAllDistinct(*aggregate)) SplitOffDistinct(*plan, columns_);
+      if (on_table) return VisitAgain(plan->inputs[0]);
     }
     for (PlanPtr& input : plan->inputs) Visit(input);
   }
 
  private:
+  // For another form of a question that the workload already has.
+  void VisitAgain(PlanPtr& plan) { LayoutChooser(columns_, options_, nullptr).Visit(plan); }
+
+  Question Ask(const TableNode& node, const AggregateNode* aggregate) const {
+    Question question = QuestionOf(node, aggregate);
+    if (workload_ != nullptr) workload_->Note(question);
+    return question;
+  }
+
+  PlanPtr ReadNamedRollup(const TableNode& node) {
+    if (workload_ != nullptr) workload_->NoteNamed(*node.table, *node.rollup);
+    return PlanNamedRollup(node, columns_, options_);
+  }
+
   LayoutChoice ChooseOrRefuse(const Question& question) const {
     LayoutChoice choice = Choose(question, options_);
     if (!choice.gaps.empty()) RefuseQuery(question, choice, options_);
@@ -82,7 +97,7 @@ class LayoutChooser {
   }
 
   PlanPtr ReadEvents(const TableNode& node, std::vector<ColumnId> ids) {
-    Question question = QuestionOf(node, nullptr);
+    Question question = Ask(node, nullptr);
     LayoutChoice choice = ChooseOrRefuse(question);
     return ScanPlanner(*node.table, columns_, options_)
         .Rows(std::move(PartsOf(std::move(question), std::move(choice))[0]), std::move(ids));
@@ -92,7 +107,7 @@ class LayoutChooser {
   // has, and grouping runs in parallel, or because several layouts take part.
   PlanPtr ReadGroups(const TableNode& node, const AggregateNode& aggregate,
                      const std::vector<ColumnId>& ids) {
-    Question question = QuestionOf(node, &aggregate);
+    Question question = Ask(node, &aggregate);
     if (std::optional<Question> of_bitmaps = WithBitmaps(question)) {
       LayoutChoice choice = ChooseOrRefuse(*of_bitmaps);
       if (UsesRollups(choice)) return CountBitmaps(node, aggregate, *of_bitmaps);
@@ -120,18 +135,20 @@ class LayoutChooser {
       counts.columns.back().expr = MakeCall("bitmap_count", {columns_.Reference(id)});
     }
     PlanPtr bitmaps = MakePlan(std::move(aggregate), MakePlan(std::move(node)));
-    Visit(bitmaps);
+    VisitAgain(bitmaps);
     return MakePlan(std::move(counts), std::move(bitmaps));
   }
 
   PlanColumns& columns_;
   const PlanOptions& options_;
+  Workload* workload_;
 };
 
 }  // namespace
 
 void ChooseLayouts(Query& query, const PlanOptions& options) {
-  LayoutChooser(query.columns, options).Visit(query.root);
+  LayoutChooser(query.columns, options, options.explains ? nullptr : options.workload)
+      .Visit(query.root);
 }
 
 }  // namespace quern::internal

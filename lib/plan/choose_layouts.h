@@ -18,6 +18,7 @@ int64_t AnswerableFrom(const Table& table, const Rollup& wanted);
 
 // A query, to be compiled, whose outputs are the keys and then the states of `wanted`, for the
 // events of `span` that are in segments. It leaves the tail out, and holds on to what it reads.
+// Time that is gone from the other layouts is refused, not read as empty.
 Query FillQuery(const Table& table, const Rollup& wanted, TimeSpan span);
 
 // A condition on the table's columns as one on the keys of `rollup`: true for the rows in `span`

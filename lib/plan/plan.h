@@ -175,13 +175,16 @@ struct Query {
   Schema schema;                  // Their names and types.
 };
 
+class Workload;
+
 // What a connection's settings say about planning.
 struct PlanOptions {
   bool integer_division = false;
   bool rollups_only = false;  // Refuse as if the events were gone.
   bool use_rollups = true;    // If false, a rollup serves only time whose events are gone.
   bool use_indexes = true;
-  bool explains = false;  // Describe scans and name what they compute, which takes time.
+  bool explains = false;         // Describe scans and name what they compute, which takes time.
+  Workload* workload = nullptr;  // If set, it is told what queries ask of tables.
 };
 
 }  // namespace quern::internal

@@ -186,7 +186,7 @@ class RollupMatcher {
   ExprPtr OnTimeKey(const ExprPtr& expr) {
     const ColumnId time = table_.time->id;
     if (const std::optional<TimeGrain> grain = GrainOf(*expr, time)) {
-      if (!Refines(*grain)) {
+      if (!Decides(*grain)) {
         match_.obstacle = CoarseTime{expr};
         return expr;
       }
@@ -203,6 +203,16 @@ class RollupMatcher {
   bool ComparesTime(const Expr& expr) const {
     return expr.type == TypeId::kBoolean && !expr.args.empty() &&
            IsColumn(*expr.args[0], table_.time->id);
+  }
+
+  // Whether the start of a row's bucket decides which of the `needed` buckets its events are in.
+  bool Decides(const TimeGrain& needed) const {
+    if (table_.columns[ColumnPosition(table_, table_.time->id)].stored.type != TypeId::kDate) {
+      return Refines(needed);
+    }
+    const TimeGrain day = {.micros = kMicrosPerDay};
+    const bool starts_are_dates = day.Refines(rollup_.time->grain, {});
+    return (starts_are_dates && Refines(needed)) || Refines(day);
   }
 
   bool Refines(const TimeGrain& needed) const {

@@ -36,24 +36,17 @@ TimeSpans OtherTimes(const TimeSpans& spans) {
   return others;
 }
 
-bool WidensDate(const Expr& expr) {
-  return expr.Calls("cast") && expr.type == TypeId::kTimestamp &&
-         expr.args[0]->type == TypeId::kDate;
-}
-
 bool RisesWithTime(const Expr& expr, ColumnId time) {
   if (!expr.is_call()) return expr.is_column() && expr.column == time;
-  if (!expr.function->monotone && !expr.function->is_bucket && !WidensDate(expr)) return false;
+  if (!expr.function->monotone && !expr.function->is_bucket) return false;
   const ExprPtr* argument = VaryingArgument(expr);
   return argument != nullptr && RisesWithTime(**argument, time);
 }
 
 // The first time at which `rising`, if it only puts the time column in buckets, is `least` or more.
 std::optional<int64_t> InvertBuckets(const Expr& rising, int64_t least) {
-  if (rising.is_column()) {
-    return rising.type == TypeId::kDate ? CeilToDays(least) * kMicrosPerDay : least;
-  }
-  if (WidensDate(rising)) return InvertBuckets(*rising.args[0], least);
+  if (rising.type == TypeId::kDate) least = CeilToDays(least) * kMicrosPerDay;
+  if (rising.is_column()) return least;
   if (!rising.function->is_bucket) return std::nullopt;
   return InvertBuckets(**VaryingArgument(rising), rising.function->grain->Ceil(least));
 }

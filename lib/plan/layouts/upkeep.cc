@@ -1,6 +1,7 @@
 // What writers ask of the planner, to fill rollups and to delete from them.
 #include <algorithm>
 
+#include "base/error.h"
 #include "plan/choose_layouts.h"
 #include "plan/layouts/refusal.h"
 
@@ -31,6 +32,11 @@ int64_t AnswerableFrom(const Table& table, const Rollup& wanted) {
 Query FillQuery(const Table& table, const Rollup& wanted, TimeSpan span) {
   auto sources = std::make_shared<Table>(WithoutRollup(table, wanted));
   sources->tail = {};
+  if (const int64_t bound = EarliestBound(*sources); span.from < bound) {
+    Fail(ErrorCode::kNotAnswerable, "rollup ", Quoted(wanted.name),
+         " would have to be rebuilt for time (", SpansText({{span.from, std::min(span.to, bound)}}),
+         ") that neither the events nor another rollup still hold");
+  }
 
   Query query;
   TableNode events = {.table = sources};

@@ -1,0 +1,95 @@
+#include "plan/advice/workload.h"
+
+#include <algorithm>
+
+namespace quern::internal {
+namespace {
+
+// Larger questions, such as those with long lists of values, would hold too much memory.
+constexpr size_t kMostNodesKept = 2000;
+
+template <typename Visit>
+void ForEachExprOf(const Reading& reading, Visit visit) {
+  for (const ExprPtr& condition : reading.conditions) visit(*condition);
+  for (const ExprPtr& key : reading.keys) visit(*key);
+  for (const State& state : reading.states) {
+    for (const ExprPtr& arg : state.args) visit(*arg);
+    if (state.filter != nullptr) visit(*state.filter);
+  }
+}
+
+bool CallsHost(const Expr& expr) {
+  return expr.is_call() &&
+         (expr.function->from_host ||
+          std::ranges::any_of(expr.args, [](const ExprPtr& arg) { return CallsHost(*arg); }));
+}
+
+bool StillFits(const Expr& expr, const Table& table) {
+  if (!expr.is_column()) {
+    return std::ranges::all_of(expr.args,
+                               [&](const ExprPtr& arg) { return StillFits(*arg, table); });
+  }
+  return std::ranges::any_of(table.columns, [&](const TableColumn& column) {
+    return column.stored.id == expr.column && column.stored.type == expr.type;
+  });
+}
+
+}  // namespace
+
+void Workload::Note(const Question& question) {
+  size_t nodes = question.spans.size();
+  bool from_host = false;  // No rollup can store what a host's function gives.
+  ForEachExprOf(question.reading, [&](const Expr& expr) {
+    nodes += expr.nodes;
+    from_host = from_host || CallsHost(expr);
+  });
+  if (nodes > kMostNodesKept || from_host) return;
+
+  const std::lock_guard lock(mutex_);
+  Entry& entry = NextEntry();
+  entry.table = question.table.id;
+  entry.named_rollup.reset();
+  entry.spans = question.spans;
+  entry.reading = question.reading;
+  entry.grouped = question.grouped;
+}
+
+void Workload::NoteNamed(const Table& table, const Rollup& rollup) {
+  const std::lock_guard lock(mutex_);
+  NextEntry() = {.table = table.id, .named_rollup = rollup.id};
+}
+
+uint64_t Workload::count() const {
+  const std::lock_guard lock(mutex_);
+  return count_;
+}
+
+Workload::Recent Workload::Of(const Table& table) const {
+  Recent recent;
+  std::vector<Entry> entries;
+  {
+    const std::lock_guard lock(mutex_);
+    std::ranges::copy_if(entries_, std::back_inserter(entries),
+                         [&](const Entry& entry) { return entry.table == table.id; });
+  }
+  for (Entry& entry : entries) {
+    if (entry.named_rollup) {
+      recent.named_rollups.push_back(*entry.named_rollup);
+      continue;
+    }
+    bool fits = true;
+    ForEachExprOf(entry.reading, [&](const Expr& expr) { fits = fits && StillFits(expr, table); });
+    Clip(entry.spans, {.from = EarliestBound(table)});
+    if (!fits || entry.spans.empty()) continue;
+    recent.questions.push_back(
+        {table, std::move(entry.spans), std::move(entry.reading), entry.grouped});
+  }
+  return recent;
+}
+
+Workload::Entry& Workload::NextEntry() {
+  if (entries_.size() < kNotesKept) entries_.emplace_back();
+  return entries_[count_++ % kNotesKept];
+}
+
+}  // namespace quern::internal

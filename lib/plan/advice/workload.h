@@ -1,0 +1,48 @@
+// What the latest queries asked of their tables.
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "plan/layouts/question.h"
+
+namespace quern::internal {
+
+// Thread-safe. It holds no table, so it keeps no file from being removed.
+class Workload {
+ public:
+  struct Recent {
+    std::vector<Question> questions;
+    std::vector<uint64_t> named_rollups;  // The ids of those that were selected from.
+  };
+
+  void Note(const Question& question);
+  void NoteNamed(const Table& table, const Rollup& rollup);
+
+  // Goes up with each note.
+  uint64_t count() const;
+  // Whether it has begun to forget.
+  bool is_full() const { return count() >= kNotesKept; }
+
+  // Leaves out questions about columns that have since been dropped or changed.
+  Recent Of(const Table& table) const;
+
+ private:
+  static constexpr size_t kNotesKept = 1000;
+
+  struct Entry {
+    uint64_t table = 0;
+    std::optional<uint64_t> named_rollup;
+    TimeSpans spans;
+    Reading reading;
+    bool grouped = false;
+  };
+
+  Entry& NextEntry();
+
+  mutable std::mutex mutex_;
+  std::vector<Entry> entries_;  // A ring, whose vectors are used again.
+  uint64_t count_ = 0;
+};
+
+}  // namespace quern::internal

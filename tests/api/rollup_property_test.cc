@@ -1,0 +1,302 @@
+// Random events, rollups, losses and queries. The oracle is a plain table with the same rows, which
+// has no time column and so gives the planner nothing to do.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <optional>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "quern/quern.hpp"
+
+namespace quern {
+namespace {
+
+using Phrases = std::vector<std::string>;
+
+// What a rollup may store, and what a query may ask.
+struct RollupVocabulary {
+  Phrases buckets;
+  Phrases keys;
+  Phrases states;
+  Phrases wheres;
+  Phrases asked_keys;
+  Phrases asked_states;
+  Phrases conditions;
+};
+
+const RollupVocabulary& Vocabulary() {
+  static const RollupVocabulary kVocabulary = {
+      .buckets = {"date_trunc('hour', ts)", "date_trunc('hour', ts)", "date_trunc('day', ts)",
+                  "CAST(ts AS DATE)", "date_trunc('week', ts)", "date_trunc('month', ts)",
+                  "time_bucket(INTERVAL '6 hours', ts)",
+                  "date_trunc('day', ts, 'America/New_York')"},
+      .keys = {"shop", "shop", "size", "size", "upper(shop)", "qty % 2"},
+      .states = {"avg(qty)", "sum(qty)", "min(qty), max(qty)", "count(DISTINCT qty)", "max(ts)",
+                 "sum(qty) FILTER (WHERE qty > 10)", "approx_count_distinct(qty)", "sum(price)"},
+      .wheres = {"size > 1", "shop IN ('n', 's')", "qty IS NOT NULL",
+                 "ts >= '2025-03-01 10:30:00'"},
+      .asked_keys = {"shop", "size", "upper(shop)", "size // 2", "qty % 2", "month(ts)", "hour(ts)",
+                     "date_trunc('day', ts)", "date_trunc('week', ts)", "date_trunc('month', ts)",
+                     "CAST(ts AS DATE)", "dayofweek(ts)", "ts < '2025-03-09 12:00:00'",
+                     "date_trunc('day', ts, 'America/New_York')",
+                     "date_trunc('day', ts, 'Asia/Kolkata')",
+                     "CAST(to_local(ts, 'Europe/Paris') AS DATE)",
+                     "date_trunc('day', ts + INTERVAL '6 hours')"},
+      .asked_states = {"count(*)",
+                       "count(*)",
+                       "sum(qty)",
+                       "sum(qty)",
+                       "count(qty)",
+                       "avg(qty)",
+                       "min(qty)",
+                       "sum(size)",
+                       "avg(size)",
+                       "count(shop)",
+                       "count(ts)",
+                       "max(shop)",
+                       "median(size)",
+                       "sum(price)",
+                       "sum(size * 0.5)",
+                       "max(ts)",
+                       "count(DISTINCT shop)",
+                       "count(DISTINCT qty)",
+                       "sum(DISTINCT size)",
+                       "approx_count_distinct(qty)",
+                       "count(DISTINCT CAST(ts AS DATE))",
+                       "sum(qty) FILTER (WHERE shop = 'n')",
+                       "sum(qty) FILTER (WHERE qty > 10)",
+                       "sum(qty) FILTER (WHERE qty > 10 AND size = 2)",
+                       "count(DISTINCT shop) FILTER (WHERE size = 1)",
+                       "count(DISTINCT qty) FILTER (WHERE shop <> 'n')",
+                       "count(*) FILTER (WHERE ts >= '2025-03-10 07:20:00')"},
+      .conditions = {"shop = 'n'", "shop IN ('n', 's')", "shop IS NULL", "size > 1", "size = 3",
+                     "NOT (size = 2)", "qty IS NOT NULL", "qty > 10", "month(ts) = 3",
+                     "year(ts) = 2025", "hour(ts) < 12", "(shop = 'w' OR ts < '2025-03-03')"},
+  };
+  return kVocabulary;
+}
+
+std::string Replaced(std::string text, std::string_view from, std::string_view to) {
+  return text.replace(text.find(from), from.size(), to);
+}
+
+class RollupTrial {
+ public:
+  explicit RollupTrial(uint64_t seed) : random_(seed), has_dates_(seed % 5 == 4) {
+    const std::string columns = std::string(" (ts ") + (has_dates_ ? "DATE" : "TIMESTAMP") +
+                                " NOT NULL, shop VARCHAR, size INTEGER, qty BIGINT, "
+                                "price DECIMAL(9,2))";
+    has_all_events_ = !OneIn(5);
+    Run("CREATE TABLE oracle" + columns);
+    Run("CREATE TABLE sales" + columns + " PARTITION BY " + Pick({"day", "week", "month"}) +
+        "(ts)" + Pick({"", " CLUSTER BY (shop)"}) +
+        (has_all_events_ ? "" : " WITH (keep_events = false)"));
+    for (int i = 0; i < 2; ++i) AddRollup();
+  }
+
+  void Change() {
+    const int kind = Below(8);
+    if (kind < 3) return Insert();
+    if (kind == 3) return AddRollup();
+    if (kind == 4) return Delete();
+    if (kind == 5) return Run(Pick({"CHECKPOINT", "COMPACT sales"}));
+    has_all_events_ = false;
+    Run("ALTER TABLE sales DROP EVENTS BEFORE " + Time());
+  }
+
+  void Insert() {
+    std::string rows;
+    for (int i = 0; i < 60; ++i) {
+      rows += std::string(i == 0 ? "(" : ", (") + (has_dates_ ? Day() + "'" : Time()) + ", " +
+              Pick({"'n'", "'N'", "'s'", "'w'", "NULL"}) + ", " + Pick({"1", "2", "3", "NULL"}) +
+              ", " + (OneIn(6) ? "NULL" : std::to_string(Below(30) - 5)) + ", " +
+              std::to_string(Below(100)) + ".25)";
+    }
+    Run("INSERT INTO oracle VALUES " + rows + "; INSERT INTO sales VALUES " + rows);
+    if (OneIn(2)) Run("CHECKPOINT");
+  }
+
+  // Asks the same questions before and after the tail is sealed.
+  void Ask(int count) {
+    std::vector<std::pair<std::string, bool>> asked;
+    for (int i = 0; i < count; ++i) {
+      const std::string sql = MakeQuery();
+      asked.emplace_back(sql, Check(sql));
+    }
+    CheckRollupByName();
+    if (OneIn(2)) return;
+    Run("CHECKPOINT");
+    for (const auto& [sql, was_answered] : asked) {
+      EXPECT_EQ(Check(sql), was_answered) << sql << script_;
+    }
+  }
+
+  int answered_without_events() const { return answered_without_events_; }
+  int refused() const { return refused_; }
+
+ private:
+  struct Definition {
+    std::string name;
+    std::string select;
+  };
+
+  int Below(int limit) { return static_cast<int>(random_() % limit); }
+  bool OneIn(int count) { return Below(count) == 0; }
+  std::string Pick(const Phrases& phrases) { return phrases[random_() % phrases.size()]; }
+
+  // From February to April 2025, when clocks change. The closing quote is left to the caller.
+  std::string Day() {
+    return "'2025-0" + std::to_string(2 + Below(3)) + "-" +
+           std::to_string(OneIn(3) ? 1 : 1 + Below(28));
+  }
+  std::string Time() {
+    const std::string hour = " " + std::to_string(10 + Below(14));
+    return Day() + Pick({"", hour + ":00:00", hour + ":20:00", " 04:30:00"}) + "'";
+  }
+
+  std::string TimeCondition() {
+    const std::string time = "TIMESTAMP " + Time();
+    const std::string subject =
+        Pick({"ts", "ts", "ts", "date_trunc('day', ts)", "date_trunc('month', ts)",
+              "CAST(ts AS DATE)", "ts + INTERVAL '1 hour'"});
+    return Pick({subject + " >= " + time, subject + " >= " + time, subject + " < " + time,
+                 subject + Pick({" > ", " <= ", " = ", " <> "}) + time,
+                 "NOT (" + subject + " BETWEEN " + time + " AND TIMESTAMP " + Time() + ")",
+                 "CAST(ts AS DATE) IN (" + Day() + "', " + Day() + "')"});
+  }
+
+  std::string Where() {
+    std::string where = " WHERE true";
+    for (int i = Below(3); i > 0; --i) where += " AND " + TimeCondition();
+    if (OneIn(2)) where += " AND " + Pick(Vocabulary().conditions);
+    return where;
+  }
+
+  std::string MakeQuery() {
+    std::string select;
+    for (int i = Below(3); i > 0; --i) select += Pick(Vocabulary().asked_keys) + ", ";
+    if (OneIn(2)) select += Pick(Vocabulary().asked_states) + ", ";
+    select += Pick(Vocabulary().asked_states);
+    return "SELECT " + select + " FROM sales" + Where() + " GROUP BY ALL";
+  }
+
+  void AddRollup() {
+    const RollupVocabulary& words = Vocabulary();
+    std::string select =
+        "SELECT " + (has_dates_ && OneIn(2) ? "ts" : Pick(words.buckets)) + " AS t";
+    for (const std::string& phrase : Some(words.keys, 2)) select += ", " + phrase;
+    for (const std::string& phrase : Some(words.states, 2)) select += ", " + phrase;
+    select += ", count(*) FROM sales";
+    if (!has_dates_ && OneIn(4)) select += " WHERE " + Pick(words.wheres);
+    select += " GROUP BY ALL";
+    const std::string name = "rollup" + std::to_string(rollups_.size());
+    Run("CREATE ROLLUP " + name + " AS " + select);
+    rollups_.push_back({name, select});
+  }
+
+  Phrases Some(const Phrases& phrases, int one_in) {
+    Phrases some;
+    for (const std::string& phrase : phrases) {
+      if (OneIn(one_in) && std::ranges::count(some, phrase) == 0) some.push_back(phrase);
+    }
+    return some;
+  }
+
+  void Delete() {
+    const std::string where = Where() + " AND " + Pick(Vocabulary().conditions);
+    script_ += "\nDELETE FROM sales" + where + ";";
+    if (Answer("DELETE FROM sales" + where)) Run("DELETE FROM oracle" + where);
+  }
+
+  void Run(const std::string& sql) {
+    script_ += "\n" + sql + ";";
+    EXPECT_TRUE(Answer(sql).has_value()) << script_;
+  }
+
+  // The rows in order, or nothing if the statement is refused.
+  std::optional<Phrases> Answer(const std::string& sql) {
+    try {
+      const Result result = connection_.Query(sql);
+      Phrases rows(result.row_count());
+      for (size_t row = 0; row < rows.size(); ++row) {
+        for (size_t column = 0; column < result.column_count(); ++column) {
+          rows[row].append(result.Text(row, column)).append("|");
+        }
+      }
+      std::ranges::sort(rows);
+      return rows;
+    } catch (const Error& error) {
+      EXPECT_EQ(error.code(), ErrorCode::kNotAnswerable) << error.what() << "\n" << sql << script_;
+      EXPECT_NE(std::string(error.what()).find("rollup"), std::string::npos) << error.what();
+      return std::nullopt;
+    }
+  }
+
+  // Returns whether the query is answered.
+  bool Check(const std::string& sql) {
+    const auto expected = Answer(Replaced(sql, "sales", "oracle"));
+    const auto answer = Answer(sql);
+    EXPECT_TRUE(answer.has_value() || !has_all_events_) << sql << script_;
+    if (!answer) return ++refused_, false;
+    EXPECT_EQ(answer, expected) << sql << script_;
+
+    connection_.Query("SET rollups_only = true");
+    if (const auto from_rollups = Answer(sql)) {
+      EXPECT_EQ(from_rollups, expected) << "with rollups_only: " << sql << script_;
+      answered_without_events_ += !expected->empty();
+    }
+    connection_.Query("SET rollups_only = false");
+    return true;
+  }
+
+  void CheckRollupByName() {
+    const auto& [name, select] = rollups_[random_() % rollups_.size()];
+    const Result bound =
+        connection_.Query("SELECT complete_from FROM quern_rollups() WHERE name = ?", {name});
+    const std::string asked = " WHERE t < TIMESTAMP " + Time();
+    const std::string covered =
+        bound.IsNull(0, 0) ? "" : " AND t >= TIMESTAMP '" + std::string(bound.Text(0, 0)) + "'";
+    EXPECT_EQ(
+        Answer("SELECT * FROM " + name + asked),
+        Answer("SELECT * FROM (" + Replaced(select, "sales", "oracle") + ")" + asked + covered))
+        << name << asked << script_;
+  }
+
+  std::mt19937_64 random_;
+  const bool has_dates_;
+  bool has_all_events_;
+  Database database_{":memory:", {"threads=1"}};
+  Connection connection_ = database_.Connect();
+  std::vector<Definition> rollups_;
+  std::string script_;
+  int answered_without_events_ = 0;
+  int refused_ = 0;
+};
+
+// --gtest_random_seed=N tries other histories.
+TEST(RollupProperty, AnswersAreThoseOfTheEventsOrRefusals) {
+  constexpr uint64_t kTrials = 15;
+  const uint64_t first_seed = GTEST_FLAG_GET(random_seed) * kTrials;
+  int answered_without_events = 0;
+  int refused = 0;
+  for (uint64_t seed = first_seed; seed < first_seed + kTrials; ++seed) {
+    SCOPED_TRACE(seed);
+    RollupTrial trial(seed);
+    trial.Insert();
+    for (int round = 0; round < 4; ++round) {
+      trial.Change();
+      trial.Change();
+      trial.Ask(8);
+      if (HasFailure()) return;
+    }
+    answered_without_events += trial.answered_without_events();
+    refused += trial.refused();
+  }
+  EXPECT_GT(answered_without_events, 30);
+  EXPECT_GT(refused, 30);
+}
+
+}  // namespace
+}  // namespace quern
