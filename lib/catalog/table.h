@@ -68,6 +68,8 @@ struct Rollup {
   std::vector<Output> outputs;      // What selecting from it by name gives.
   std::optional<TimeColumn> time;   // The key that is a bucket of the table's time column.
   Layout layout;
+  // Made by auto_rollups. It covers no more than the events, and is dropped when it is in the way.
+  bool automatic = false;
 };
 
 struct Table {
@@ -81,8 +83,9 @@ struct Table {
   Tail tail;
 
   // The rest is the writer's.
-  uint64_t version = 0;   // Goes up when its definition, or that of a rollup, changes.
-  uint64_t rewrites = 0;  // Goes up with each DELETE or UPDATE.
+  uint64_t version = 0;             // Goes up when its definition, or that of a rollup, changes.
+  uint64_t rewrites = 0;            // Goes up with each DELETE or UPDATE.
+  uint64_t automatic_versions = 0;  // How often `version` went up for an automatic rollup.
   ColumnId next_column_id = 0;
   int64_t written_until = kStartOfTime;  // Every event that it ever took is before this time.
 };
