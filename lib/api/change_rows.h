@@ -9,6 +9,7 @@ Outcome Execute(const sql::Insert& statement, StatementRun& run);
 Outcome Execute(const sql::CopyFrom& statement, StatementRun& run);
 Outcome Execute(const sql::Delete& statement, StatementRun& run);
 Outcome Execute(const sql::Update& statement, StatementRun& run);
+Outcome Execute(const sql::Merge& statement, StatementRun& run);
 
 // `rows` has been fitted to the table.
 WriteCount AppendQuery(Query rows, const Table& table, StatementRun& run);

@@ -4,7 +4,6 @@
 #include "api/change_schema.h"
 #include "api/describe.h"
 #include "api/listing.h"
-#include "api/merge.h"
 #include "api/transaction_control.h"
 #include "base/error.h"
 #include "plan/build.h"

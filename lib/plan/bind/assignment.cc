@@ -11,14 +11,17 @@ ExprPtr Assign(ExprPtr value, const TableColumn& column) {
   try {
     ExprPtr converted = MakeCast(value, column.stored.type, CastMode::kAssign);
     // A constant is left unconverted only if converting it fails.
-    return value->is_constant() && !converted->is_constant() ? MakeConstant(EvaluateConstant(*converted)) : converted;
+    return value->is_constant() && !converted->is_constant()
+               ? MakeConstant(EvaluateConstant(*converted))
+               : converted;
   } catch (const Error& error) {
     Fail(error.code(), "column ", Quoted(column.name), ": ", error.what());
   }
 }
 
 ExprPtr DefaultFor(const TableColumn& column, Environment& environment) {
-  const bool uses_now = column.default_value != nullptr && !ColumnsOf(*column.default_value).empty();
+  const bool uses_now =
+      column.default_value != nullptr && !ColumnsOf(*column.default_value).empty();
   return DefaultOf(column, uses_now ? environment.Now() : 0);
 }
 
@@ -28,7 +31,8 @@ ExprPtr BindAssignment(Binding& binding, ExpressionBinder& binder, const sql::Ex
   return Assign(binder.Bind(value, clause), column);
 }
 
-std::vector<const TableColumn*> ResolveTargets(const Table& table, std::span<const std::string> names) {
+std::vector<const TableColumn*> ResolveTargets(const Table& table,
+                                               std::span<const std::string> names) {
   std::vector<const TableColumn*> targets;
   if (names.empty()) {
     for (const TableColumn& column : table.columns) targets.push_back(&column);
@@ -42,10 +46,14 @@ std::vector<const TableColumn*> ResolveTargets(const Table& table, std::span<con
   return targets;
 }
 
-void CheckTargetCount(const Table& table, std::span<const TableColumn* const> targets, size_t values) {
+void CheckTargetCount(const Table& table, std::span<const TableColumn* const> targets,
+                      size_t values) {
   if (values == targets.size()) return;
-  Invalid("each row for ", Quoted(table.name), " needs ", targets.size(), targets.size() == 1 ? " value" : " values",
-          ", not ", values, "; list the columns that you give");
+  const auto counted = [](size_t count, std::string_view noun) {
+    return Concat(count, noun, count == 1 ? "" : "s");
+  };
+  Invalid("a row has ", counted(values, " value"), " for ", counted(targets.size(), " column"),
+          " of ", Quoted(table.name), "; list the columns that you give");
 }
 
 }  // namespace bind
@@ -62,9 +70,11 @@ const TableColumn& ResolveColumn(const Table& table, std::string_view name) {
 ExprPtr BindDefault(const sql::Expr& value, Type type, Environment& environment) {
   bind::Binding binding(environment, bind::Binding::Purpose::kDefault);
   const bind::Scope nothing;
-  ExprPtr bound = MakeCast(bind::ExpressionBinder(binding, nothing).Bind(value, {"a default"}), type, CastMode::kAssign);
+  ExprPtr bound = MakeCast(bind::ExpressionBinder(binding, nothing).Bind(value, {"a default"}),
+                           type, CastMode::kAssign);
   // One that can never be computed is refused now, rather than with the first row.
-  EvaluateConstant(*DefaultOf({.stored = {.type = type}, .default_value = bound}, environment.Now()));
+  EvaluateConstant(
+      *DefaultOf({.stored = {.type = type}, .default_value = bound}, environment.Now()));
   return bound;
 }
 

@@ -11,13 +11,8 @@ Binding::Binding(Environment& environment, Purpose purpose)
 
 Computed Binding::Compute(ExprPtr value, std::string_view name) {
   if (name.empty() && value->is_column()) name = field(value->column).name;
-  std::string label(name);
-  if (label.empty()) {
-    constexpr uint32_t kShortEnough = 32;
-    label = value->nodes <= kShortEnough ? ToSql(*value, [&](ColumnId id) { return field(id).name.substr(0, 64); })
-                                         : value->function->name + "(...)";
-  }
-  const ColumnId id = AddColumn(std::move(label), value->type);
+  if (name.empty()) name = value->is_call() ? std::string_view(value->function->name) : "constant";
+  const ColumnId id = AddColumn(std::string(name), value->type);
   return {id, std::move(value)};
 }
 

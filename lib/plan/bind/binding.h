@@ -30,7 +30,7 @@ class Binding {
     Spend(1);
     return columns_.Add(std::move(name), type);
   }
-  // With a column's own name, if `value` is one.
+  // Without `name`, EXPLAIN calls it after the column or function that `value` is.
   Computed Compute(ExprPtr value, std::string_view name = {});
   const Field& field(ColumnId id) const { return columns_[id]; }
   ExprPtr Reference(ColumnId id) const { return columns_.Reference(id); }

@@ -10,7 +10,8 @@ namespace quern::internal::bind {
 namespace {
 
 bool ComparesRows(const sql::Call& call) {
-  static constexpr std::array<std::string_view, 8> kComparisons = {"=", "<>", "<", "<=", ">", ">=", "in", "is_distinct"};
+  static constexpr std::array<std::string_view, 8> kComparisons = {
+      "=", "<>", "<", "<=", ">", ">=", "in", "is_distinct"};
   return call.args.size() > 1 && call.args[0].AsRow() != nullptr &&
          std::ranges::find(kComparisons, call.name) != kComparisons.end();
 }
@@ -37,7 +38,8 @@ ExprPtr ExpressionBinder::BindCall(const sql::Call& call) {
   if (ComparesRows(call)) return BindRowComparison(call);
   if (call.name[0] >= 'a' && IsAggregate(call.name)) return BindAggregateCall(call);
   if (call.clauses == nullptr && call.name == "unnest") return BindUnnest(call);
-  if (call.clauses == nullptr && (call.name == "grouping" || call.name == "grouping_id")) return BindGrouping(call);
+  if (call.clauses == nullptr && (call.name == "grouping" || call.name == "grouping_id"))
+    return BindGrouping(call);
   return BindScalar(call, BindEach(call.args));
 }
 
@@ -48,12 +50,15 @@ ExprPtr ExpressionBinder::BindScalar(const sql::Call& call, std::vector<ExprPtr>
     Invalid(name, " is not an aggregate, so it takes no DISTINCT, ORDER BY or FILTER");
   }
   if (name == "/" && binding_.environment().options().integer_division &&
-      std::ranges::all_of(args, [](const ExprPtr& arg) { return IsInteger(arg->type) || arg->type == TypeId::kNull; })) {
+      std::ranges::all_of(args, [](const ExprPtr& arg) {
+        return IsInteger(arg->type) || arg->type == TypeId::kNull;
+      })) {
     return MakeCall("//", std::move(args));
   }
   if (IsScalar(name)) return MakeCall(name, std::move(args));
   if (args.empty() && (name == "now" || name == "current_timestamp")) return binding_.Now();
-  if (args.empty() && (name == "today" || name == "current_date")) return MakeCast(binding_.Now(), TypeId::kDate);
+  if (args.empty() && (name == "today" || name == "current_date"))
+    return MakeCast(binding_.Now(), TypeId::kDate);
   if (IsWindowFunction(name)) Invalid(name, " is a window function; add OVER (...)");
   ExprPtr hosted = binding_.environment().CallHostFunction(name, args);
   if (hosted == nullptr) FailToFindFunction(name);
@@ -69,8 +74,8 @@ AggregateCall ExpressionBinder::BindAggregateArguments(const sql::Call& call) {
   if (call.clauses == nullptr) return aggregate;
   aggregate.distinct = call.clauses->distinct;
   if (call.clauses->filter) aggregate.filter = AsCondition(Bind(*call.clauses->filter), "FILTER");
-  if (!call.clauses->order_by.empty()) {
-    Fail(ErrorCode::kUnsupported, call.name, " takes no ORDER BY");
+  for (const sql::OrderItem& item : call.clauses->order_by) {
+    aggregate.order_by.push_back({Bind(item.expr), item.descending, item.nulls_first});
   }
   return aggregate;
 }
@@ -90,7 +95,8 @@ ExprPtr ExpressionBinder::BindAggregateCall(const sql::Call& call) {
 ExprPtr ExpressionBinder::BindGrouping(const sql::Call& call) {
   constexpr size_t kMostKeys = 63;
   Use(kAggregates, call.name);
-  if (call.args.empty() || call.args.size() > kMostKeys) Invalid("grouping takes 1 to ", kMostKeys, " keys of GROUP BY");
+  if (call.args.empty() || call.args.size() > kMostKeys)
+    Invalid("grouping takes 1 to ", kMostKeys, " keys of GROUP BY");
   const Within within(*this, {"the arguments of grouping"});
   std::vector<ExprPtr> keys = BindEach(call.args);
   const ColumnId id = binding_.AddColumn("grouping()", TypeId::kBigInt);

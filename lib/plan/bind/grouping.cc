@@ -10,7 +10,8 @@ namespace {
 
 // A set without keys has a row even if there is no input. So each gets one more row to merge, which
 // has seen nothing. The set's number is the last column.
-void AddRowsForTotals(Binding& binding, Relation& expanded, std::span<const std::vector<bool>> sets) {
+void AddRowsForTotals(Binding& binding, Relation& expanded,
+                      std::span<const std::vector<bool>> sets) {
   VectorBuilder numbers(TypeId::kBigInt);
   for (size_t i = 0; i < sets.size(); ++i) {
     if (std::ranges::count(sets[i], true) == 0) numbers.Add(static_cast<int64_t>(i));
@@ -25,18 +26,19 @@ void AddRowsForTotals(Binding& binding, Relation& expanded, std::span<const std:
   rows.columns.back() = numbers.Finish();
   std::vector<Relation> inputs;
   inputs.push_back(std::move(expanded));
-  inputs.push_back(RelationOf(binding, SourceOfBatches("totals", std::move(schema), {std::move(rows)})));
+  inputs.push_back(
+      RelationOf(binding, SourceOfBatches("totals", std::move(schema), {std::move(rows)})));
   expanded = UnionOf(binding, std::move(inputs));
 }
 
 }  // namespace
 
-Grouping::Grouping(Binding& binding, Relation& relation, Promises& promises, std::span<const ExprPtr> keys,
-               std::span<const std::vector<size_t>> sets)
+Grouping::Grouping(Binding& binding, Relation& relation, Promises& promises,
+                   std::span<const ExprPtr> keys, std::span<const std::vector<size_t>> sets)
     : binding_(binding) {
   for (const ExprPtr& key : keys) {
     promises.Keep(binding, relation, key);
-    if (FindKey(key) == nullptr) keys_.push_back(binding.Compute(key, key->is_call() ? key->function->name : ""));
+    if (FindKey(key) == nullptr) keys_.push_back(binding.Compute(key));
   }
   for (const auto& [id, state] : promises.states) {
     for (const ExprPtr& arg : state.args) promises.Keep(binding, relation, arg);
@@ -61,7 +63,8 @@ Grouping::Grouping(Binding& binding, Relation& relation, Promises& promises, std
 }
 
 const Computed* Grouping::FindKey(const ExprPtr& expr) const {
-  const auto key = std::ranges::find_if(keys_, [&](const Computed& known) { return SameExpr(known.expr, expr); });
+  const auto key = std::ranges::find_if(
+      keys_, [&](const Computed& known) { return SameExpr(known.expr, expr); });
   return key == keys_.end() ? nullptr : &*key;
 }
 
@@ -106,7 +109,8 @@ void Grouping::AggregateSets(Relation& relation, std::vector<AggregateNode::Comp
   for (size_t i = 0; i < keys_.size(); ++i) merged.keys.push_back({keys_[i].id, renamed[i].expr});
   set_number_ = merged.keys.emplace_back(binding_.Compute(renamed.back().expr)).id;
   for (auto& [id, state] : merged.states) {
-    state = RewriteState(std::move(state), [&](const ExprPtr& arg) { return Substitute(arg, renamed); });
+    state = RewriteState(std::move(state),
+                         [&](const ExprPtr& arg) { return Substitute(arg, renamed); });
   }
   relation.Push(std::move(merged));
 }
@@ -116,13 +120,15 @@ ExprPtr Grouping::GroupingOf(std::span<const ExprPtr> keys) const {
   for (const ExprPtr& expr : keys) {
     const Computed* key = FindKey(expr);
     if (key == nullptr) Invalid("each argument of grouping must be a key of GROUP BY");
-    for (size_t i = 0; i < sets_.size(); ++i) bits[i] = bits[i] * 2 + (sets_[i][key - keys_.data()] ? 0 : 1);
+    for (size_t i = 0; i < sets_.size(); ++i)
+      bits[i] = bits[i] * 2 + (sets_[i][key - keys_.data()] ? 0 : 1);
   }
   if (sets_.empty()) return BigIntConstant(0);
   std::vector<ExprPtr> choices;
   for (const int64_t choice : bits) choices.push_back(BigIntConstant(choice));
-  return MakeCall("list_extract", {MakeCall("list_value", std::move(choices)),
-                                   MakeCall("+", {binding_.Reference(set_number_), BigIntConstant(1)})});
+  return MakeCall("list_extract",
+                  {MakeCall("list_value", std::move(choices)),
+                   MakeCall("+", {binding_.Reference(set_number_), BigIntConstant(1)})});
 }
 
 ExprPtr Grouping::Translate(const ExprPtr& expr) const {

@@ -43,12 +43,15 @@ class MergeBinder {
     };
     if (lookup_of({Action::kUpdate, Action::kDelete}).Conflicts(kSourceRow)) {
       Fail(ErrorCode::kData, "MERGE would change a row of ", Quoted(table_.name),
-           " twice, since two rows of its source match it; keep one for each key, as with QUALIFY");
+           " more than once, since two rows of its source match it; keep one for each key, as with "
+           "QUALIFY");
     }
 
     BoundMerge bound;
-    if (const Lookup deleted = lookup_of({Action::kDelete}); !deleted.empty()) bound.delete_where = FoundIn(deleted);
-    if (const Lookup updated = lookup_of({Action::kUpdate}); !updated.empty()) bound.update = UpdateFrom(updated);
+    if (const Lookup deleted = lookup_of({Action::kDelete}); !deleted.empty())
+      bound.delete_where = FoundIn(deleted);
+    if (const Lookup updated = lookup_of({Action::kUpdate}); !updated.empty())
+      bound.update = UpdateFrom(updated);
     std::vector<Batch> inserted = RowsWith(outcome, keys.size(), {Action::kInsert});
     if (!inserted.empty()) bound.inserts = InsertsFrom(std::move(inserted));
     return bound;
@@ -67,7 +70,8 @@ class MergeBinder {
   };
 
   bool Has(When when) const {
-    return std::ranges::find(merge_.clauses, when, &sql::Merge::Clause::when) != merge_.clauses.end();
+    return std::ranges::find(merge_.clauses, when, &sql::Merge::Clause::when) !=
+           merge_.clauses.end();
   }
 
   void NoteColumnsOf(const ExprPtr& expr, Promises& promises) {
@@ -77,41 +81,51 @@ class MergeBinder {
   void Join() {
     const Scope both = {.columns = both_columns_};
     ExpressionBinder binder(binding_, both);
-    const ExprPtr on = merge_.on ? binder.BindCondition(*merge_.on, {"ON"})
-                                 : MakeConjunction(EquateColumns(binding_, target_, source_, merge_.using_columns));
+    const ExprPtr on =
+        merge_.on
+            ? binder.BindCondition(*merge_.on, {"ON"})
+            : MakeConjunction(EquateColumns(binding_, target_, source_, merge_.using_columns));
     NoteColumnsOf(on, binder.promises());
     source_row_ = source_.NumberRows(binding_, {});
     const Computed present = binding_.Compute(BooleanConstant(true), "matched");
     target_.Extend(binding_, {present});
     in_target_ = binding_.Reference(present.id);
-    const JoinKind kind = Has(When::kNotMatchedBySource) ? (Has(When::kNotMatched) ? JoinKind::kFull : JoinKind::kLeft)
-                          : Has(When::kNotMatched)       ? JoinKind::kRight
-                                                         : JoinKind::kInner;
+    const JoinKind kind = Has(When::kNotMatchedBySource)
+                              ? (Has(When::kNotMatched) ? JoinKind::kFull : JoinKind::kLeft)
+                          : Has(When::kNotMatched) ? JoinKind::kRight
+                                                   : JoinKind::kInner;
     JoinOn(binding_, target_, kind, std::move(source_), on, binder.promises());
   }
 
   ExprPtr SidesFor(When when) const {
     if (when == When::kNotMatched) return MakeCall("is_null", {in_target_});
     const ExprPtr no_source = MakeCall("is_null", {source_row_});
-    return when == When::kNotMatchedBySource ? no_source : MakeCall("and", {in_target_, MakeCall("not", {no_source})});
+    return when == When::kNotMatchedBySource
+               ? no_source
+               : MakeCall("and", {in_target_, MakeCall("not", {no_source})});
   }
 
-  std::vector<ExprPtr> BindClauseValues(const sql::Merge::Clause& clause, ExpressionBinder& binder) {
+  std::vector<ExprPtr> BindClauseValues(const sql::Merge::Clause& clause,
+                                        ExpressionBinder& binder) {
     std::vector<ExprPtr> values(table_.columns.size());
     if (!clause.values.empty()) {
       const std::vector<const TableColumn*> targets = ResolveTargets(table_, clause.columns);
       CheckTargetCount(table_, targets, clause.values.size());
       for (size_t i = 0; i < targets.size(); ++i) {
-        values[targets[i] - table_.columns.data()] = BindAssignment(binding_, binder, clause.values[i], *targets[i], {"MERGE"});
+        values[targets[i] - table_.columns.data()] =
+            BindAssignment(binding_, binder, clause.values[i], *targets[i], {"MERGE"});
       }
     } else if (clause.action == Action::kInsert || clause.action == Action::kUpdate) {
-      if (clause.when == When::kNotMatchedBySource) Invalid("an UPDATE that has no source row needs SET");
+      if (clause.when == When::kNotMatchedBySource)
+        Invalid("an UPDATE that has no source row needs SET");
       for (size_t i = 0; i < values.size(); ++i) {
-        const NamedColumn* given = Scope{.columns = source_columns_}.FindHere({"", table_.columns[i].name});
+        const NamedColumn* given =
+            Scope{.columns = source_columns_}.FindHere({"", table_.columns[i].name});
         if (given != nullptr) values[i] = Assign(binding_.Reference(given->id), table_.columns[i]);
       }
       if (std::ranges::count(values, nullptr) == std::ssize(values)) {
-        Invalid("the source of MERGE has no column with the name of one of ", Quoted(table_.name), "; give the values");
+        Invalid("the source of MERGE has no column with the name of one of ", Quoted(table_.name),
+                "; give the values");
       }
     }
     for (size_t i = 0; clause.action == Action::kInsert && i < values.size(); ++i) {
@@ -121,13 +135,15 @@ class MergeBinder {
   }
 
   void BindClause(const sql::Merge::Clause& clause) {
-    const Scope scope = {.columns = clause.when == When::kMatched      ? std::span<const NamedColumn>(both_columns_)
+    const Scope scope = {.columns = clause.when == When::kMatched
+                                        ? std::span<const NamedColumn>(both_columns_)
                                     : clause.when == When::kNotMatched ? std::span(source_columns_)
                                                                        : changed_.columns()};
     ExpressionBinder binder(binding_, scope);
     BoundClause bound = {clause.action, SidesFor(clause.when), BindClauseValues(clause, binder)};
     if (clause.condition) {
-      bound.applies = MakeCall("and", {bound.applies, binder.BindCondition(*clause.condition, {"WHEN"})});
+      bound.applies =
+          MakeCall("and", {bound.applies, binder.BindCondition(*clause.condition, {"WHEN"})});
     }
     NoteColumnsOf(bound.applies, binder.promises());
     binder.promises().Keep(binding_, target_, bound.applies);
@@ -162,8 +178,9 @@ class MergeBinder {
     std::vector<ExprPtr> cases;
     for (const BoundClause& clause : clauses_) {
       cases.push_back(clause.applies);
-      cases.push_back(clause.action == Action::kNothing ? NullConstant(TypeId::kBigInt)
-                                                        : BigIntConstant(&clause - clauses_.data()));
+      cases.push_back(clause.action == Action::kNothing
+                          ? NullConstant(TypeId::kBigInt)
+                          : BigIntConstant(&clause - clauses_.data()));
     }
     cases.push_back(NullConstant(TypeId::kBigInt));
     const Computed first = binding_.Compute(MakeCall("case", std::move(cases)), "clause");
@@ -175,13 +192,15 @@ class MergeBinder {
     columns.push_back(chosen);
     columns.push_back(source_row_);
     for (size_t i = 0; i < table_.columns.size(); ++i) {
-      columns.push_back(Choose(chosen, table_.columns[i].stored.type, [&](const BoundClause& clause) { return clause.values[i]; }));
+      columns.push_back(Choose(chosen, table_.columns[i].stored.type,
+                               [&](const BoundClause& clause) { return clause.values[i]; }));
     }
     target_.Project(binding_, columns, std::vector<std::string>(columns.size(), "outcome"));
     return binding_.Run(std::move(target_.plan), target_.Ids());
   }
 
-  std::vector<Batch> RowsWith(std::span<const Batch> outcome, size_t keys, std::initializer_list<Action> actions) const {
+  std::vector<Batch> RowsWith(std::span<const Batch> outcome, size_t keys,
+                              std::initializer_list<Action> actions) const {
     std::vector<Batch> picked;
     for (const Batch& batch : outcome) {
       std::vector<uint32_t> rows;
@@ -211,7 +230,9 @@ class MergeBinder {
           setters.push_back(BigIntConstant(&clause - clauses_.data()));
         }
       }
-      if (setters.size() > 1) value = MakeCall("case", {MakeCall("in", std::move(setters)), updated.Value(kValues + i), value});
+      if (setters.size() > 1)
+        value = MakeCall("case",
+                         {MakeCall("in", std::move(setters)), updated.Value(kValues + i), value});
       update.values.push_back(changed_.Stored(value));
     }
     return update;
@@ -219,8 +240,10 @@ class MergeBinder {
 
   Query InsertsFrom(std::vector<Batch> rows) const {
     Schema schema;
-    for (const TableColumn& column : table_.columns) schema.push_back({column.name, column.stored.type});
-    for (Batch& batch : rows) batch.columns.erase(batch.columns.begin(), batch.columns.end() - std::ssize(schema));
+    for (const TableColumn& column : table_.columns)
+      schema.push_back({column.name, column.stored.type});
+    for (Batch& batch : rows)
+      batch.columns.erase(batch.columns.begin(), batch.columns.end() - std::ssize(schema));
     return QueryOf(SourceOfBatches("MERGE", std::move(schema), std::move(rows)));
   }
 
