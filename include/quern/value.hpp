@@ -96,9 +96,8 @@ class ColumnView {
   // `values` is a vector, array or span of one of the types above. `nulls` is empty, or has a byte
   // for each value that is not 0 where the value is NULL.
   template <typename Array>
-  requires std::constructible_from<Variant, const Array&> ColumnView(
-      const Array& values,  // NOLINT(google-explicit-constructor)
-      std::span<const uint8_t> nulls = {})
+  requires std::constructible_from<Variant, const Array&> ColumnView(  // NOLINT(*-explicit-*)
+      const Array& values, std::span<const uint8_t> nulls = {})
       : values_(values), nulls_(nulls) {}
 
   const Variant& values() const { return values_; }

@@ -46,8 +46,9 @@ void Drain(Source& source, const Context& context,
   context.RunLanes(cursors.size(), [&](size_t lane) {
     if (cursors[lane] == nullptr) cursors[lane] = source.Open();
     std::optional<Batch> batch = cursors[lane]->Next();
-    if (batch) consume(lane, *std::move(batch));
-    return batch.has_value();
+    if (!batch) return false;
+    consume(lane, *std::move(batch));
+    return true;
   });
 }
 

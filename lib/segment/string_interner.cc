@@ -77,7 +77,8 @@ void StringInterner::Grow() {
 }
 
 size_t StringInterner::Bytes() const {
-  return slots_.size() * sizeof(Slot) + strings_.capacity() * sizeof(strings_[0]) + arena_.bytes();
+  return slots_.size() * sizeof(Slot) +
+         strings_.capacity() * sizeof(decltype(strings_)::value_type) + arena_.bytes();
 }
 
 }  // namespace quern::internal
