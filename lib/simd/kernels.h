@@ -27,6 +27,8 @@ struct Extremes {
 inline constexpr size_t kPositionSlack = 64;
 
 struct Elementwise;
+// mask_members may read this many bytes past the greatest code's.
+inline constexpr size_t kMemberSlack = 256;
 
 struct Kernels {
   // Whether each of 64 * words codes is in [low, high]. Both ends fit the width.

@@ -87,7 +87,7 @@ void CodeSet::Finish() {
   if (ranges_.size() <= kFewRanges) {
     block_index_ = column_->ReadBlockIndex();
   } else if (column_->code_count() / 16 <= column_->block_count() * kBlockRows) {
-    members_.resize(column_->code_count());
+    members_.resize(column_->code_count() + simd::kMemberSlack);
     for (const auto [low, high] : ranges_) std::fill_n(members_.data() + low, high - low + 1, 1);
   }
 }
