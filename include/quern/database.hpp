@@ -29,6 +29,7 @@ class QUERN_EXPORT Database {
   //                 starts no thread, and upkeep is done within commits.
   //   memory_limit  For the cache, buffered events and queries together, such as "512MB"; 80% of
   //                 the machine's memory by default.
+  //   auto_rollups  A size: Quern makes and drops rollups for the recent queries within it.
   //   read_only     "true" to read a database that exists and change nothing.
   //   sync          "full" (the default): a commit that returned survives a power cut. "off": it
   //                 survives the end of the process only.

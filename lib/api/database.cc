@@ -31,6 +31,10 @@ Database::Database(std::string_view path, ListOf<std::string> options, Clock clo
                 internal::DeleteUnlessInherited) {
   instance_->engine = std::make_unique<internal::Engine>(
       std::string(path), internal::EngineOptionsOf(instance_->options, std::move(clock)));
+  if (const size_t budget = instance_->options.auto_rollups;
+      budget > 0 && !instance_->options.read_only) {
+    instance_->auto_rollups.emplace(*instance_->engine, instance_->workload, budget);
+  }
 }
 
 Database::Database(Database&& other) noexcept = default;
@@ -67,6 +71,7 @@ void Database::Register(TableFunction function) {
 
 void Database::Close() {
   if (instance_->gate.IsInherited() || !instance_->gate.Close()) return;
+  instance_->auto_rollups.reset();
   const std::unique_ptr<internal::Engine> engine = std::move(instance_->engine);
   engine->Close();
 }

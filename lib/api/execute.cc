@@ -53,6 +53,7 @@ Outcome Execute(const sql::CopyTo& statement, StatementRun& run) {
 Outcome Execute(const sql::Checkpoint& /*statement*/, StatementRun& run) {
   run.client().CheckMayWrite();
   run.engine().Checkpoint(run.context());
+  if (auto& rollups = run.client().instance().auto_rollups) rollups->Tune(run.context());
   return {};
 }
 

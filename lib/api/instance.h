@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "api/admission.h"
+#include "api/auto_rollups.h"
 #include "api/call_gate.h"
 #include "api/host_functions.h"
 #include "api/options.h"
@@ -24,6 +25,7 @@ struct Instance {
   Workload workload;
   std::atomic<uint64_t> connections = 0;  // Ever made.
   std::unique_ptr<Engine> engine;         // Null once closed.
+  std::optional<AutoRollups> auto_rollups;
 };
 
 class Client {

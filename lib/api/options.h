@@ -19,6 +19,7 @@ struct DatabaseOptions {
 
   size_t threads;
   size_t memory_limit;
+  size_t auto_rollups = 0;  // Bytes.
   bool read_only = false;
   bool sync = true;
   bool file_access = true;

@@ -97,6 +97,7 @@ void WriteRollupDefinition(const Rollup& rollup, ByteWriter& out) {
   }
   WriteTimeColumn(rollup.time, out);
   WriteLayoutOptions(rollup.layout, out);
+  out.Varint(rollup.automatic ? 1 : 0);
 }
 
 Rollup ReadRollupDefinition(ByteReader& in) {
@@ -117,6 +118,7 @@ Rollup ReadRollupDefinition(ByteReader& in) {
   }
   rollup.time = ReadTimeColumn(in);
   rollup.layout = ReadLayoutOptions(in);
+  rollup.automatic = in.Varint() != 0;
   return rollup;
 }
 

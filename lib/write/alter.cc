@@ -35,6 +35,11 @@ bool Uses(const Rollup& rollup, ColumnId column) {
                              [&](const ExprPtr& input) { return Mentions(input, column); });
 }
 
+void DropAutomaticUsers(Table& table, ColumnId column) {
+  std::erase_if(table.rollups,
+                [&](const Rollup& rollup) { return rollup.automatic && Uses(rollup, column); });
+}
+
 void RequireDistinctColumnNames(const Table& table) {
   for (size_t i = 0; i < table.columns.size(); ++i) {
     for (size_t j = 0; j < i; ++j) {
@@ -65,6 +70,7 @@ void SetKeepEvents(Table& table, bool keep) {
            " has dropped events and has no time column, so it cannot start to keep them");
     }
   } else {
+    std::erase_if(table.rollups, std::mem_fn(&Rollup::automatic));
     if (table.rollups.empty() && (table.tail.rows() > 0 || !table.events.segments->empty())) {
       Fail(
           ErrorCode::kInvalid, "table ", Quoted(table.name),
@@ -162,7 +168,7 @@ std::optional<Rollup> Retyped(Rollup rollup, ColumnId column, Type from, Type to
 }  // namespace
 
 void Redefine(Table& table, const Table& changed) {
-  QUERN_CHECK(SameColumns(table, changed) && LayoutIds(table) == LayoutIds(changed));
+  QUERN_CHECK(SameColumns(table, changed));
   table.columns = changed.columns;
   RequireDistinctColumnNames(table);
   SetKeepEvents(table, changed.keep_events);
@@ -194,6 +200,7 @@ void DropColumn(Table& table, ColumnId column, const Context& context) {
   if (table.time && table.time->id == column)
     refuse("it is the time column of ", Quoted(table.name));
   if (table.columns.size() == 1) refuse("it is the only one of ", Quoted(table.name));
+  DropAutomaticUsers(table, column);
   for (const Rollup& rollup : table.rollups) {
     if (Uses(rollup, column)) refuse("rollup ", Quoted(rollup.name), " uses it; drop that first");
   }
@@ -216,6 +223,7 @@ void SetColumnType(Table& table, ColumnId column, Type type, const Context& cont
     refuse("a column can only widen, to a type that holds all its values");
   if (table.time && table.time->id == column)
     refuse("it is the time column of ", Quoted(table.name));
+  DropAutomaticUsers(table, column);
   for (Rollup& rollup : table.rollups) {
     if (!Uses(rollup, column)) continue;
     std::optional<Rollup> retyped = Retyped(rollup, column, old, type);
@@ -234,6 +242,8 @@ void SetColumnType(Table& table, ColumnId column, Type type, const Context& cont
 
 void DropRollup(Table& table, uint64_t rollup_id, bool force) {
   const auto rollup = std::ranges::find(table.rollups, rollup_id, &Rollup::id);
+  if (rollup == table.rollups.end()) return;  // It was automatic, and has gone by itself.
+  table.automatic_versions += rollup->automatic;
   const TimeSpan alone = {rollup->layout.complete_from, table.events.complete_from};
   const auto overlaps = [&](TimeSpan time) { return time.from < alone.to && alone.from < time.to; };
   const auto holds_some = [&] {
@@ -267,8 +277,11 @@ RollupStart StartOf(const Table& table, const Rollup& rollup, int64_t now) {
     Fail(ErrorCode::kNotAnswerable, "rollup ", Quoted(rollup.name), " cannot be filled: table ",
          Quoted(table.name), " keeps no events, and no other rollup has all that it needs");
   }
-  const int64_t from =
+  int64_t from =
       std::max(std::min(answerable, unwritten), RetainedFrom(rollup.layout, rollup.time, now));
+  if (rollup.automatic && rollup.time) {
+    from = std::max(from, rollup.time->grain.Ceil(table.events.complete_from));
+  }
   return {from, from < unwritten};
 }
 

@@ -15,6 +15,14 @@ void AdvanceBound(Layout& layout, int64_t bound) {
   layout.segments = std::move(kept);
 }
 
+void AdvanceEventsBound(Table& table, int64_t bound) {
+  AdvanceBound(table.events, bound);
+  for (Rollup& rollup : table.rollups) {
+    if (rollup.automatic && rollup.time)
+      AdvanceBound(rollup.layout, rollup.time->grain.Ceil(bound));
+  }
+}
+
 int64_t RetainedFrom(const Layout& layout, const std::optional<TimeColumn>& time, int64_t now) {
   if (!layout.retention || !time) return kStartOfTime;
   const Interval kept = UnpackInterval(layout.retention->as<Int128>());
@@ -39,7 +47,7 @@ bool IsRetentionDue(const Table& table, int64_t now) {
 }
 
 void ApplyRetention(Table& table, int64_t now) {
-  AdvanceBound(table.events, RetainedFrom(table.events, table.time, now));
+  AdvanceEventsBound(table, RetainedFrom(table.events, table.time, now));
   for (Rollup& rollup : table.rollups) {
     AdvanceBound(rollup.layout, RetainedFrom(rollup.layout, rollup.time, now));
   }

@@ -17,13 +17,37 @@ namespace {
        " meanwhile; nothing was changed, so run the transaction again");
 }
 
-void RequireVersion(const Table& table, uint64_t version) {
-  if (table.version != version) FailOvertaken(table.name, "changed the definition of");
+// Automatic rollups that a step knew nothing of give way to it.
+void DropUnknownAutomatic(Table& table, std::span<const uint64_t> known_layouts) {
+  const size_t dropped = std::erase_if(table.rollups, [&](const Rollup& rollup) {
+    return rollup.automatic && std::ranges::count(known_layouts, rollup.id) == 0;
+  });
+  table.version += dropped;
+  table.automatic_versions += dropped;
 }
+
+// The definition that a step was built against.
+class KnownDefinition {
+ public:
+  explicit KnownDefinition(const Table& basis)
+      : version_(basis.version - basis.automatic_versions), layouts_(LayoutIds(basis)) {}
+
+  void Require(Table& table) const {
+    if (table.version - table.automatic_versions != version_) {
+      FailOvertaken(table.name, "changed the definition of");
+    }
+    DropUnknownAutomatic(table, layouts_);
+  }
+
+ private:
+  uint64_t version_;
+  std::vector<uint64_t> layouts_;
+};
 
 Step LoadStep(const Table& basis, TableEdit edit, int64_t until) {
   auto add = [edit = std::move(edit), until, layouts = LayoutIds(basis),
               keep_events = basis.keep_events](Table& table, const Context& /*context*/) {
+    DropUnknownAutomatic(table, layouts);
     for (const Rollup& rollup : table.rollups) {
       if (std::ranges::count(layouts, rollup.id) == 0)
         FailOvertaken(table.name, "added a rollup to");
@@ -83,9 +107,9 @@ Step TableStep(const Table& basis, std::function<void(Table&, const Context&)> c
 }
 
 Step DefinitionStep(const Table& basis, std::function<void(Table&, const Context&)> change) {
-  return TableStep(basis, [version = basis.version, change = std::move(change)](
+  return TableStep(basis, [known = KnownDefinition(basis), change = std::move(change)](
                               Table& table, const Context& context) {
-    RequireVersion(table, version);
+    known.Require(table);
     change(table, context);
     ++table.version;
   });
@@ -101,9 +125,9 @@ PlannedDelete DeleteStep(EngineParts& engine, const std::shared_ptr<const Table>
   Removal planned = PlanRemoval(basis, where, engine.Target(), context);
   const uint64_t rows = planned.rows;
   if (rows == 0 && planned.counted_all) return {nullptr, 0};
-  auto remove = [&engine, where, planned = std::move(planned), version = basis->version,
+  auto remove = [&engine, where, planned = std::move(planned), known = KnownDefinition(*basis),
                  rewrites = basis->rewrites](Table& table, const Context& context) {
-    RequireVersion(table, version);
+    known.Require(table);
     if (!planned.edit.ApplyTo(table)) {
       if (table.rewrites != rewrites) FailOvertaken(table.name, "deleted or updated rows of");
       // Since rows were only added or moved, as many as before are the very same.
@@ -139,6 +163,7 @@ Step AddRollupStep(EngineParts& engine, const Table& basis, Rollup rollup) {
       last = std::move(filling);
     }
     AddSegments(added.layout, last->segments);
+    table.automatic_versions += rollup.automatic;
   };
   return DefinitionStep(basis, std::move(add));
 }

@@ -343,7 +343,9 @@ void Transaction::Rename(std::string_view name, std::string to) {
   if (const RollupOfTable found = draft.FindRollup(name); found.table != nullptr) {
     rename =
         DefinitionStep(*found.table, [id = found.rollup->id, to](Table& table, const Context&) {
-          std::ranges::find(table.rollups, id, &Rollup::id)->name = to;
+          for (Rollup& rollup : table.rollups) {
+            if (rollup.id == id) rollup.name = to;
+          }
         });
   } else if (draft.FindView(name) == nullptr) {
     rename = DefinitionStep(*draft.GetTable(name),
@@ -396,7 +398,7 @@ void Transaction::DropEventsBefore(const Table& table, int64_t time) {
   }
   impl_->Change(
       TableStep(table, [bound = table.time->grain.Floor(time)](Table& changed, const Context&) {
-        AdvanceBound(changed.events, bound);
+        AdvanceEventsBound(changed, bound);
       }));
 }
 

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <random>
 #include <string>
 #include <vector>
 
@@ -93,6 +94,79 @@ TEST(Advice, ForgetsQueriesOfColumnsThatAreGone) {
   connection.Query(kHoursOfDay);
   connection.Query("ALTER TABLE visits DROP COLUMN tenant");
   EXPECT_THAT(AdvisedStatements(connection, "create"), ElementsAre(Not(HasSubstr("country"))));
+}
+
+class AutoRollupsTest : public ::testing::Test {
+ protected:
+  AutoRollupsTest() { LoadVisits(connection_); }
+
+  std::string Text(std::string_view sql) { return connection_.Query(sql).ToString(); }
+  int64_t RollupCount() {
+    return connection_.Query("SELECT count(*) FROM quern_rollups()").Get<int64_t>(0, 0);
+  }
+  void AskOften(std::string_view sql, int times = 3) {
+    for (int i = 0; i < times; ++i) connection_.Query(sql);
+    connection_.Query("CHECKPOINT");
+  }
+
+  Database database_{":memory:", {"threads=1", "auto_rollups=1MB"}};
+  Connection connection_ = database_.Connect();
+};
+
+TEST_F(AutoRollupsTest, ServeWhatIsAskedOftenAndGoWhenItIsNot) {
+  const std::string hours = Text(kHoursOfDay);
+  connection_.Query("CHECKPOINT");
+  EXPECT_EQ(RollupCount(), 0);
+  AskOften(kHoursOfDay);
+  EXPECT_THAT(Text("EXPLAIN " + std::string(kHoursOfDay)), HasSubstr("quern_auto_visits_by_hour"));
+  EXPECT_EQ(Text(kHoursOfDay), hours);
+  AskOften("SELECT ts FROM visits WHERE ts < '2026-01-01 00:01:00'", 1000);
+  EXPECT_EQ(RollupCount(), 0);
+}
+
+TEST_F(AutoRollupsTest, NeverOutliveTheEvents) {
+  AskOften(kHoursOfDay);
+  connection_.Query("ALTER TABLE visits DROP EVENTS BEFORE TIMESTAMP '2026-01-10'");
+  EXPECT_EQ(RollupCount(), 1);
+  EXPECT_EQ(connection_.Query("SELECT count(*) FROM visits").Get<int64_t>(0, 0), 2160);
+  EXPECT_THROW(connection_.Query("ALTER TABLE visits SET (keep_events = false)"), Error);
+  connection_.Query("SET rollups_only = true");
+  EXPECT_THROW(connection_.Query(kHoursOfDay), Error);
+}
+
+TEST_F(AutoRollupsTest, GiveWayToChanges) {
+  AskOften(kHoursOfDay);
+  connection_.Query("ALTER TABLE visits DROP COLUMN spend");
+  EXPECT_EQ(RollupCount(), 0);
+
+  Connection writer = database_.Connect();
+  writer.Query("BEGIN; DELETE FROM visits WHERE user_id < 5000");
+  const std::string count = "SELECT count(*) FROM visits";
+  const std::string left = writer.Query(count).ToString();
+  AskOften(count);
+  EXPECT_EQ(RollupCount(), 1);
+  writer.Query("COMMIT");
+  EXPECT_EQ(Text(count), left);
+}
+
+TEST_F(AutoRollupsTest, StoreNothingThatCouldFailAWrite) {
+  AskOften("SELECT sum(spend * 1000) FROM visits");
+  connection_.Query("INSERT INTO visits (ts, spend) VALUES ('2026-01-01', 9000000000000000000)");
+  EXPECT_EQ(RollupCount(), 0);
+}
+
+TEST_F(AutoRollupsTest, AreDroppedWhenTheyOutgrowTheBudget) {
+  AskOften("SELECT min(\"the \"\"country\") FROM visits GROUP BY tenant");
+  EXPECT_EQ(RollupCount(), 1);
+  std::mt19937 random(1);
+  Statement insert = connection_.Prepare("INSERT INTO visits VALUES ('2026-01-01', ?, ?, 0, 0)");
+  for (int tenant = 10; tenant < 30; ++tenant) {
+    std::string noise(100'000, ' ');
+    for (char& c : noise) c = static_cast<char>(' ' + random() % 90);
+    insert.Query({tenant, noise});
+  }
+  connection_.Query("CHECKPOINT");
+  EXPECT_EQ(RollupCount(), 0);
 }
 
 }  // namespace

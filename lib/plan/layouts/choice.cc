@@ -121,9 +121,9 @@ void ShareOut(TimeSpan span, Candidates& candidates, TimeSpans& gaps) {
 TimeSpan TimeOfEvents(const Table& table, const PlanOptions& options) {
   TimeSpan span = {.from = table.events.complete_from};
   if (!options.rollups_only) return span;
-  if (table.rollups.empty() && table.time) span.to = kStartOfTime;
+  if (table.time && std::ranges::all_of(table.rollups, &Rollup::automatic)) span.to = kStartOfTime;
   for (const Rollup& rollup : table.rollups) {
-    span.to = std::min(span.to, rollup.layout.complete_from);
+    if (!rollup.automatic) span.to = std::min(span.to, rollup.layout.complete_from);
   }
   return span;
 }
@@ -147,6 +147,7 @@ LayoutChoice Choose(const Question& question, const PlanOptions& options) {
   choice.matches.reserve(table.rollups.size());
   for (const Rollup& rollup : table.rollups) {
     const RollupMatch& match = choice.matches.emplace_back(MatchRollup(question, rollup));
+    if (rollup.automatic && options.rollups_only) continue;  // It would go with the events.
     offer({choice.matches.size() - 1, &rollup.layout, &match.reading,
            rollup.time ? &rollup.time->grain : nullptr, match.spans});
   }

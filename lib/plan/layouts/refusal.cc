@@ -79,7 +79,7 @@ void RefuseQuery(const Question& question, const LayoutChoice& choice, const Pla
   const TimeSpan gap = choice.gaps.back();
   std::vector<std::string> reasons;
   for (const RollupMatch& match : choice.matches) {
-    reasons.push_back(Shortfall(question, match, gap));
+    if (!match.rollup->automatic) reasons.push_back(Shortfall(question, match, gap));
   }
   if (reasons.empty()) reasons.push_back(Concat(Quoted(table.name), " has no rollup"));
 

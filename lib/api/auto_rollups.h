@@ -1,0 +1,44 @@
+// The option auto_rollups: follows the advice on rollups, within a budget of space.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "plan/advice/workload.h"
+#include "write/engine.h"
+
+namespace quern::internal {
+
+// Thread-safe. It touches only rollups that it made. If the engine has threads, it tunes from time
+// to time on one of its own. `engine` and `workload` outlive it.
+class AutoRollups {
+ public:
+  AutoRollups(Engine& engine, const Workload& workload, size_t budget);
+  ~AutoRollups();
+
+  // Returns whether it changed anything. It gives up quietly where another commit gets in its way.
+  bool Tune(const Context& context);
+
+ private:
+  void Serve();
+  bool FollowAdvice(uint64_t table_id, const Context& context);
+  // Drops the largest rollups until the others fit.
+  bool KeepBudget(const Context& context);
+  void Drop(uint64_t table_id, uint64_t rollup_id, const Context& context);
+
+  Engine& engine_;
+  const Workload& workload_;
+  const double budget_;
+
+  std::mutex tuning_;
+  uint64_t notes_seen_ = 0;
+
+  std::mutex waiting_;
+  std::condition_variable stopped_;
+  std::atomic<bool> stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace quern::internal
