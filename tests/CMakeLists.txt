@@ -28,6 +28,11 @@ add_test(NAME c_api COMMAND c_api_test)
 quern_add_test(slt slt/manual.cc slt/plans.cc slt/record.cc)
 quern_use_api(slt_test)
 
+find_package(SQLite3 REQUIRED)
+quern_add_test(differential differential/random_queries.cc differential/sqlite_test.cc)
+quern_use_api(differential_test)
+target_link_libraries(differential_test PRIVATE SQLite::SQLite3)
+
 quern_add_test(kafka kafka/kafka_test.cc)
 quern_use_api(kafka_test)
 target_link_libraries(kafka_test PRIVATE PkgConfig::quern_kafka_pc)
