@@ -12,14 +12,6 @@ bool IsHashedAsWord(Type type) {
 
 }  // namespace
 
-bool SketchesSeeAlike(Type a, Type b) {
-  const auto both = [a, b](auto is) { return is(a) && is(b); };
-  return a == b || both([](Type t) { return IsInteger(t) || t == TypeId::kUBigInt; }) ||
-         both([](Type t) { return t == TypeId::kVarchar || t == TypeId::kJson; }) ||
-         (a == TypeId::kReal && b == TypeId::kDouble) ||
-         (both([](Type t) { return t.id() == TypeId::kDecimal; }) && b.scale() >= a.scale());
-}
-
 std::string_view SketchText(const Vector& values, size_t row, std::string& scratch) {
   const Type type = values.type();
   if (type == TypeId::kVarchar || type == TypeId::kJson) return values.At<std::string_view>(row);

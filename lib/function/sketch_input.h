@@ -9,9 +9,6 @@
 
 namespace quern::internal {
 
-// Whether sketches see a value as the same one after it is cast from one type to the other.
-bool SketchesSeeAlike(Type a, Type b);
-
 // A value as an item of a frequent-items sketch, which is also what is hashed for types that are
 // neither numbers nor bytes. It may point into `scratch`.
 std::string_view SketchText(const Vector& values, size_t row, std::string& scratch);

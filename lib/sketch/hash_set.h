@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "sketch/sort.h"
 
 namespace quern::internal {
 
@@ -76,7 +77,7 @@ class HashSet {
     std::vector<T> far(size_ < near.size() ? 0 : size_ + 1);
     T* values = far.empty() ? near.data() : far.data();
     Gather(values);
-    std::sort(values, values + size_);
+    SortNumbers<T>({values, size_});
     out.Raw({reinterpret_cast<const char*>(values), size_ * sizeof(T)});
   }
 

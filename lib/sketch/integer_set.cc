@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "sketch/sort.h"
+
 namespace quern::internal {
 namespace {
 
@@ -81,7 +83,7 @@ void IntegerSet::MakeRoom() {
 
 void IntegerSet::Settle() {
   const auto fresh = loose_.begin() + static_cast<ptrdiff_t>(settled_);
-  std::sort(fresh, loose_.end());
+  SortNumbers<uint64_t>({fresh, loose_.end()});
   std::inplace_merge(loose_.begin(), fresh, loose_.end());
   loose_.erase(std::unique(loose_.begin(), loose_.end()), loose_.end());
   for (size_t i = 0; i + kCrowd <= loose_.size(); ++i) {

@@ -5,64 +5,9 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "sketch/sort.h"
 
 namespace quern::internal {
-namespace {
-
-// Comparisons of measurements cannot be predicted, so none of these branch on one.
-
-void OrderPair(double& a, double& b) {
-  const double low = b < a ? b : a;
-  b = a > b ? a : b;
-  a = low;
-}
-
-// Batcher's network.
-void SortEight(double* values) {
-  constexpr uint8_t kPairs[19][2] = {{0, 1}, {2, 3}, {4, 5}, {6, 7}, {0, 2}, {1, 3}, {4, 6},
-                                     {5, 7}, {1, 2}, {5, 6}, {0, 4}, {1, 5}, {2, 6}, {3, 7},
-                                     {2, 4}, {3, 5}, {1, 2}, {3, 4}, {5, 6}};
-#pragma GCC unroll 19
-  for (const auto& pair : kPairs) OrderPair(values[pair[0]], values[pair[1]]);
-}
-
-// Works from both ends while it can, since the two ends do not wait for each other.
-void MergeOrdered(const double* a, const double* a_end, const double* b, const double* b_end,
-                  double* out) {
-  double* out_end = out + (a_end - a) + (b_end - b);
-  for (ptrdiff_t steps = 0; (steps = std::min(a_end - a, b_end - b) / 2) > 0;) {
-    for (; steps > 0; --steps) {
-      const bool b_first = *b < *a;
-      *out++ = *b < *a ? *b : *a;
-      a += !b_first;
-      b += b_first;
-      const bool a_last = a_end[-1] > b_end[-1];
-      *--out_end = a_end[-1] > b_end[-1] ? a_end[-1] : b_end[-1];
-      a_end -= a_last;
-      b_end -= !a_last;
-    }
-  }
-  std::merge(a, a_end, b, b_end, out);
-}
-
-void SortLevel(std::vector<double>& values) {
-  const size_t size = values.size();
-  const size_t whole = size / 8 * 8;
-  for (size_t i = 0; i < whole; i += 8) SortEight(&values[i]);
-  std::sort(values.data() + whole, values.data() + size);
-  std::vector<double> merged;
-  merged.reserve(values.capacity());
-  merged.resize(size);
-  for (size_t run = 8; run < size; run *= 2, values.swap(merged)) {
-    for (size_t i = 0; i < size; i += 2 * run) {
-      const double* middle = values.data() + std::min(i + run, size);
-      MergeOrdered(&values[i], middle, middle, values.data() + std::min(i + 2 * run, size),
-                   &merged[i]);
-    }
-  }
-}
-
-}  // namespace
 
 double CheckFraction(double fraction) {
   if (std::isnan(fraction) || fraction < 0 || fraction > 1) {
@@ -147,7 +92,7 @@ void Kll::StartRun() {
 
 void Kll::PlacePicks() {
   if (picks_.empty()) return;
-  SortLevel(picks_);
+  SortNumbers<double>(picks_);
   Place(run_level_, picks_);
   picks_.clear();
   CompactFullLevels();
@@ -161,8 +106,7 @@ void Kll::Place(size_t h, std::span<const double> values) {
     return;
   }
   Level merged(old.size() + values.size());
-  MergeOrdered(old.data(), old.data() + old.size(), values.data(), values.data() + values.size(),
-               merged.data());
+  MergeNumbers<double>(old, values, merged.data());
   upper_bytes_ += (merged.capacity() - old.capacity()) * sizeof(double);
   old = std::move(merged);
 }
@@ -170,7 +114,7 @@ void Kll::Place(size_t h, std::span<const double> values) {
 void Kll::Compact(size_t h) {
   if (h + 1 == Levels()) upper_.emplace_back();
   Level& values = level(h);
-  if (h == 0) SortLevel(values);
+  if (h == 0) SortNumbers<double>(values);
   const size_t stays = values.size() % 2;
   const size_t half = values.size() / 2;
   const size_t first = stays + Random(values[half]) % 2;

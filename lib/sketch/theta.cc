@@ -68,7 +68,7 @@ class StoredTheta {
     hashes_ = in.Array<uint64_t>(count);
     if ((header.flags & kThetaOrderedFlag) != 0) return;
     for (size_t i = 0; i < count; ++i) decoded_.push_back(hashes_[i]);
-    std::sort(decoded_.begin(), decoded_.end());
+    SortNumbers<uint64_t>(decoded_);
     UseDecoded();
   }
 
@@ -202,7 +202,7 @@ void Theta::Trim() {
 
 ThetaSample Theta::Sample() const {
   ThetaSample sample = Least();
-  std::sort(sample.hashes.begin(), sample.hashes.end());
+  SortNumbers<uint64_t>(sample.hashes);
   return sample;
 }
 

@@ -75,7 +75,8 @@ def test_our_hll_is_read_and_merged(lg_k: int, count: int) -> None:
     stored = ours(f"hll_sketch(i, {lg_k})", count)
     read = ds.hll_sketch.deserialize(stored)
     estimate = float(query(f"SELECT hll_estimate({blob(stored)})")[0])
-    assert read.get_estimate() == pytest.approx(estimate, rel=0.02)
+    # The two estimators differ by less than the standard error.
+    assert read.get_estimate() == pytest.approx(estimate, rel=2 ** (-lg_k / 2))
 
     union = ds.hll_union(lg_k)
     union.update(read)

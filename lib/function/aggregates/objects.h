@@ -18,6 +18,7 @@ class ObjectAccumulator : public Accumulator {
   void Resize(size_t groups) final { of_group_.resize(groups); }
 
   void Merge(Groups groups, const Vector& states) final {
+    Prefetch(groups);
     for (size_t row = 0; row < groups.rows; ++row) {
       Change(groups[row], [&](Object& object) { object.Merge(states.At<std::string_view>(row)); });
     }
@@ -58,6 +59,7 @@ class ObjectAccumulator : public Accumulator {
   // Adds values[row] to the object of each row's group.
   template <typename Values>
   void AddEach(Groups groups, Values values) {
+    Prefetch(groups);
     Object* const* of_group = of_group_.data();
     for (size_t row = 0; row < groups.rows; ++row) {
       const uint32_t group = groups[row];
@@ -69,6 +71,17 @@ class ObjectAccumulator : public Accumulator {
   }
 
  private:
+  // Updates branch on what they find, so they would take their cache misses one at a time.
+  void Prefetch(Groups groups) const {
+    if (groups.ids == nullptr || objects_.size() < 4096) return;
+    for (size_t row = 0; row < groups.rows; ++row) {
+      if (const Object* object = of_group_[groups.ids[row]]) {
+        __builtin_prefetch(object);
+        __builtin_prefetch(reinterpret_cast<const char*>(object + 1) - 1);
+      }
+    }
+  }
+
   const Type stored_;
   const std::function<Object()> make_;
   std::vector<Object*> of_group_;

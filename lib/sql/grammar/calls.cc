@@ -140,6 +140,8 @@ Window ReadWindow(TokenStream& in) {
 Expr ReadCall(TokenStream& in) {
   const Token name = in.token();
   Call call = {AsciiLower(in.AnyName("a function name"))};
+  // Such functions finish aggregates, and trust their arguments.
+  if (call.name.starts_with('$')) in.FailAt(name, "a function's name cannot start with $");
   in.Expect("(");
   switch (name.key) {
     case "EXTRACT"_key:
