@@ -7,16 +7,32 @@
 namespace quern::internal {
 namespace bind {
 
-ExprPtr Assign(ExprPtr value, const TableColumn& column) {
+namespace {
+
+template <typename Convert>
+auto NamingColumn(const TableColumn& column, Convert convert) {
   try {
-    ExprPtr converted = MakeCast(value, column.stored.type, CastMode::kAssign);
-    // A constant is left unconverted only if converting it fails.
-    return value->is_constant() && !converted->is_constant()
-               ? MakeConstant(EvaluateConstant(*converted))
-               : converted;
+    return convert();
   } catch (const Error& error) {
     Fail(error.code(), "column ", Quoted(column.name), ": ", error.what());
   }
+}
+
+}  // namespace
+
+ExprPtr Assign(ExprPtr value, const TableColumn& column) {
+  if (value->type == column.stored.type) return value;
+  return NamingColumn(column, [&] {
+    ExprPtr converted = MakeCast(value, column.stored.type, CastMode::kAssign);
+    // A constant is left unconverted only if converting it fails.
+    return value->is_constant() && !converted->is_constant() ? MakeConstant(EvaluateConstant(*converted)) : converted;
+  });
+}
+
+Vector Assign(const Vector& values, const TableColumn& column) {
+  if (values.type() == column.stored.type) return values;
+  const ExprPtr converted = Assign(MakeColumn(0, values.type()), column);
+  return NamingColumn(column, [&] { return Evaluate(*converted, {{values}, values.size()}, {}); });
 }
 
 ExprPtr DefaultFor(const TableColumn& column, Environment& environment) {

@@ -7,6 +7,7 @@ namespace quern::internal::bind {
 
 // Converts `value` for `column`.
 ExprPtr Assign(ExprPtr value, const TableColumn& column);
+Vector Assign(const Vector& values, const TableColumn& column);
 // The same, of an expression that may be DEFAULT.
 ExprPtr BindAssignment(Binding& binding, ExpressionBinder& binder, const sql::Expr& value,
                        const TableColumn& column, Clause clause);

@@ -36,7 +36,7 @@ void Binding::Spend(size_t steps) {
   steps_ += steps;
   if (steps_ > kMaxBindingSteps) {
     Fail(ErrorCode::kLimit, "with its views and WITH queries written out, this statement has over ",
-         kMaxBindingSteps, " expressions and columns; keep a part of it in a table");
+         kMaxBindingSteps / 2, " expressions and columns; keep a part of it in a table");
   }
 }
 
@@ -46,8 +46,6 @@ Binding::Descent::Descent(Binding& binding, int levels) : binding_(binding), lev
          "views and WITH queries nest too deeply here, or a view uses itself; keep a part of the "
          "statement in a table");
   }
-  // Each level of a query is worth many of an expression here too.
-  binding.Spend(static_cast<size_t>(levels) * levels * levels);
   binding.depth_ += levels;
 }
 

@@ -8,7 +8,8 @@ namespace quern::internal::bind {
 
 // These count views and WITH queries each time that they are used.
 inline constexpr int kMaxBindingDepth = 1000;
-inline constexpr size_t kMaxBindingSteps = 8'000'000;
+inline constexpr size_t kMaxBindingSteps = 8'000'000;  // An expression takes two.
+inline constexpr size_t kStepsOfQuery = 256;
 inline constexpr int kMaxPlanHeight = 1000;
 inline constexpr size_t kMaxColumns = 10'000;
 

@@ -36,27 +36,42 @@ bool UsesOnlyOuterColumns(const AggregateCall& call, const Scope& scope) {
 ExprPtr ExpressionBinder::BindCall(const sql::Call& call) {
   if (call.clauses != nullptr && call.clauses->over) return BindWindowCall(call);
   if (ComparesRows(call)) return BindRowComparison(call);
-  if (call.name[0] >= 'a' && IsAggregate(call.name)) return BindAggregateCall(call);
+  if (call.clauses == nullptr && IsScalar(call.name)) return BindScalar(call);
+  if (IsAggregate(call.name)) return BindAggregateCall(call);
   if (call.clauses == nullptr && call.name == "unnest") return BindUnnest(call);
   if (call.clauses == nullptr && (call.name == "grouping" || call.name == "grouping_id"))
     return BindGrouping(call);
-  return BindScalar(call, BindEach(call.args));
+  return BindOtherCall(call);
 }
 
-ExprPtr ExpressionBinder::BindScalar(const sql::Call& call, std::vector<ExprPtr> args) {
+ExprPtr ExpressionBinder::BindScalar(const sql::Call& call) {
+  std::vector<ExprPtr> args = BindEach(call.args);
+  const bool truncates = call.name == "/" && binding_.environment().options().integer_division &&
+      std::ranges::all_of(args, [](const ExprPtr& arg) { return IsInteger(arg->type) || arg->type == TypeId::kNull; });
+  return Call(truncates ? "//" : std::string_view(call.name), std::move(args));
+}
+
+ExprPtr ExpressionBinder::Call(std::string_view name, std::vector<ExprPtr> args) {
+  if ((clause_.allowed & kAggregates) == 0 || std::ranges::none_of(args, &Expr::is_call)) {
+    return MakeCall(name, std::move(args));
+  }
+  ExprPtr call = MakeCall(name, args);
+  // One that is held elsewhere is just a part of an argument.
+  if (call->is_call() && call->args != args && call.use_count() == 1) {
+    promises_.written_calls[call.get()] = {call, std::string(name), std::move(args)};
+  }
+  return call;
+}
+
+// The clock, a host's function, or a mistake.
+ExprPtr ExpressionBinder::BindOtherCall(const sql::Call& call) {
   const std::string& name = call.name;
   if (call.clauses != nullptr && !IsWindowFunction(name)) {
     if (!IsScalar(name)) FailToFindFunction(name);
     Invalid(name, " is not an aggregate, so it takes no DISTINCT, ORDER BY or FILTER");
   }
-  if (name == "/" && binding_.environment().options().integer_division &&
-      std::ranges::all_of(args, [](const ExprPtr& arg) {
-        return IsInteger(arg->type) || arg->type == TypeId::kNull;
-      })) {
-    return MakeCall("//", std::move(args));
-  }
-  if (IsScalar(name)) return MakeCall(name, std::move(args));
-  if (args.empty() && (name == "now" || name == "current_timestamp")) return binding_.Now();
+  const std::vector<ExprPtr> args = BindEach(call.args);
+if (args.empty() && (name == "now" || name == "current_timestamp")) return binding_.Now();
   if (args.empty() && (name == "today" || name == "current_date"))
     return MakeCast(binding_.Now(), TypeId::kDate);
   if (IsWindowFunction(name)) Invalid(name, " is a window function; add OVER (...)");
@@ -70,6 +85,7 @@ ExprPtr ExpressionBinder::BindScalar(const sql::Call& call, std::vector<ExprPtr>
 
 AggregateCall ExpressionBinder::BindAggregateArguments(const sql::Call& call) {
   AggregateCall aggregate = {call.name, BindEach(call.args)};
+  for (const ExprPtr& arg : aggregate.args) binding_.Spend(arg->nodes - 1);
   aggregate.in_rollup = binding_.purpose() == Binding::Purpose::kRollup;
   if (call.clauses == nullptr) return aggregate;
   aggregate.distinct = call.clauses->distinct;

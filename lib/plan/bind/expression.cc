@@ -9,7 +9,10 @@ namespace quern::internal::bind {
 ExprPtr ExpressionBinder::Bind(const sql::Expr& expr, Clause clause) {
   clause_ = clause;
   uses_ = 0;
-  return Bind(expr);
+  ExprPtr bound = Bind(expr);
+  // Aliases and shorthands can make it much larger than its text.
+  binding_.Spend(bound->nodes - 1);
+  return bound;
 }
 
 ExprPtr ExpressionBinder::BindCondition(const sql::Expr& expr, Clause clause) {
@@ -17,7 +20,7 @@ ExprPtr ExpressionBinder::BindCondition(const sql::Expr& expr, Clause clause) {
 }
 
 ExprPtr ExpressionBinder::AsCondition(const ExprPtr& value, std::string_view place) {
-  ExprPtr condition = MakeImplicitCast(value, TypeId::kBoolean);
+  ExprPtr condition = IsInteger(value->type) ? MakeCast(value, TypeId::kBoolean) : MakeImplicitCast(value, TypeId::kBoolean);
   if (condition == nullptr) Invalid(place, " needs a BOOLEAN, not ", value->type, "; compare it with something");
   return condition;
 }
@@ -34,8 +37,17 @@ void ExpressionBinder::Use(Uses uses, std::string_view what) {
   uses_ |= uses;
 }
 
+ExprPtr ExpressionBinder::Once(ExprPtr value) {
+  if (IsDeterministic(*value)) return value;
+  if (items_ == nullptr) Invalid("a random value cannot be tested with BETWEEN or CASE in ", clause_.name, "; use < or >");
+  const auto [id, expr] = binding_.Compute(std::move(value));
+  promises_.random_values.emplace(id, expr);
+  return binding_.Reference(id);
+}
+
 ExprPtr ExpressionBinder::Bind(const sql::Expr& expr) {
   const Binding::Descent descent(binding_, 1);
+  binding_.Spend(1);
   if (const auto* name = expr.As<sql::ColumnName>()) return BindName(*name);
   if (const auto* literal = expr.As<sql::Literal>()) return MakeConstant(literal->value);
   if (const auto* call = expr.As<sql::Call>()) return BindCall(*call);
@@ -59,7 +71,7 @@ std::vector<ExprPtr> ExpressionBinder::BindEach(std::span<const sql::Expr> exprs
   return bound;
 }
 
-const Item* ExpressionBinder::FindAlias(const sql::ColumnName& name, const NamedColumn* column) const {
+Item* ExpressionBinder::FindAlias(const sql::ColumnName& name, const NamedColumn* column) const {
   if (items_ == nullptr || !name.table.empty()) return nullptr;
   if (column != nullptr && (keys_ == nullptr || (clause_.allowed & kAggregates) == 0)) return nullptr;
   const auto item = std::ranges::find_if(*items_, [&](const Item& candidate) {
@@ -73,12 +85,11 @@ const Item* ExpressionBinder::FindAlias(const sql::ColumnName& name, const Named
 }
 
 ExprPtr ExpressionBinder::BindName(const sql::ColumnName& name) {
+  binding_.Spend((scope_.columns.size() + (items_ != nullptr ? items_->size() : 0)) / 128);
   const NamedColumn* column = scope_.FindHere(name);
-  if (const Item* item = FindAlias(name, column)) {
-    if (!IsDeterministic(*item->expr)) {
-      Invalid(Quoted(item->name), " differs each time that it is computed; use it from a subquery");
-    }
-    // What is unnested is one column of the rows, wherever its alias is used.
+  if (Item* item = FindAlias(name, column)) {
+    item->expr = Once(item->expr);
+// What is unnested is one column of the rows, wherever its alias is used.
     if (const Uses uses = item->uses & ~kUnnests; uses != 0) {
       Use(uses, Concat(Quoted(item->name), ", which is ", (uses & kWindows) != 0 ? "a window," : "an aggregate,"));
     }
@@ -98,16 +109,13 @@ ExprPtr ExpressionBinder::BindShorthand(const sql::Shorthand& shorthand) {
     Invalid("values in parentheses, as in (a, b), can only be compared with others; a list is [a, b]");
   }
   std::vector<ExprPtr> args = BindEach(shorthand.args);
-  const ExprPtr value = args[0];
-  if (!IsDeterministic(*value)) {
-    Invalid("BETWEEN and CASE would compute a random value anew for each test; name it in a subquery");
-  }
-  if (shorthand.kind == sql::Shorthand::Kind::kBetween) {
-    return MakeCall("and", {MakeCall(">=", {value, args[1]}), MakeCall("<=", {value, args[2]})});
+  const ExprPtr value = Once(args[0]);
+if (shorthand.kind == sql::Shorthand::Kind::kBetween) {
+    return Call("and", {Call(">=", {value, args[1]}), Call("<=", {value, args[2]})});
   }
   args.erase(args.begin());
-  for (size_t i = 0; i + 1 < args.size(); i += 2) args[i] = MakeCall("=", {value, args[i]});
-  return MakeCall("case", std::move(args));
+  for (size_t i = 0; i + 1 < args.size(); i += 2) args[i] = Call("=", {value, args[i]});
+  return Call("case", std::move(args));
 }
 
 ExprPtr CompareFields(std::string_view comparison, std::span<const ExprPtr> left,

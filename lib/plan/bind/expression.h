@@ -40,9 +40,12 @@ class ExpressionBinder {
   Uses uses() const { return uses_; }
 
   // From now on a name that is no column may be an alias among these, which may still grow.
-  void SeeAliases(const std::vector<Item>& items) { items_ = &items; }
+  void SeeAliases(std::vector<Item>& items) { items_ = &items; }
   // From now on the alias of an aggregate hides a column of its name, unless that is in `keys`.
   void SeeGroups(const std::vector<ExprPtr>& keys) { keys_ = &keys; }
+
+  // For a value that is used in several places, and must be the same in each.
+  ExprPtr Once(ExprPtr value);
 
   Promises& promises() { return promises_; }
 
@@ -53,16 +56,19 @@ class ExpressionBinder {
   std::vector<ExprPtr> BindEach(std::span<const sql::Expr> exprs);
   static ExprPtr AsCondition(const ExprPtr& value, std::string_view place);
   void Use(Uses uses, std::string_view what);
+  
 
   ExprPtr BindName(const sql::ColumnName& name);
-  const Item* FindAlias(const sql::ColumnName& name, const NamedColumn* column) const;
+  Item* FindAlias(const sql::ColumnName& name, const NamedColumn* column) const;
   ExprPtr BindShorthand(const sql::Shorthand& shorthand);
   ExprPtr BindRowComparison(const sql::Call& call);
   ExprPtr BindSubquery(const sql::Subquery& subquery);
 
   // calls.cc
   ExprPtr BindCall(const sql::Call& call);
-  ExprPtr BindScalar(const sql::Call& call, std::vector<ExprPtr> args);
+  ExprPtr BindScalar(const sql::Call& call);
+  ExprPtr Call(std::string_view name, std::vector<ExprPtr> args);
+  ExprPtr BindOtherCall(const sql::Call& call);
   ExprPtr BindAggregateCall(const sql::Call& call);
   AggregateCall BindAggregateArguments(const sql::Call& call);
   ExprPtr BindGrouping(const sql::Call& call);
@@ -76,7 +82,7 @@ class ExpressionBinder {
   Binding& binding_;
   const Scope& scope_;
   const std::span<const sql::NamedWindow> named_windows_;
-  const std::vector<Item>* items_ = nullptr;
+  std::vector<Item>* items_ = nullptr;
   const std::vector<ExprPtr>* keys_ = nullptr;
   Promises promises_;
   Clause clause_;

@@ -35,7 +35,7 @@ void AddRowsForTotals(Binding& binding, Relation& expanded,
 
 Grouping::Grouping(Binding& binding, Relation& relation, Promises& promises,
                    std::span<const ExprPtr> keys, std::span<const std::vector<size_t>> sets)
-    : binding_(binding) {
+    : binding_(binding), written_calls_(promises.written_calls) {
   for (const ExprPtr& key : keys) {
     promises.Keep(binding, relation, key);
     if (FindKey(key) == nullptr) keys_.push_back(binding.Compute(key));
@@ -131,12 +131,20 @@ ExprPtr Grouping::GroupingOf(std::span<const ExprPtr> keys) const {
                    MakeCall("+", {binding_.Reference(set_number_), BigIntConstant(1)})});
 }
 
-ExprPtr Grouping::Translate(const ExprPtr& expr) const {
+ExprPtr Grouping::Translate(const ExprPtr& expr, std::span<const Computed> stand_ins) const {
+  binding_.Spend(expr->nodes * keys_.size() / 128);
   return Rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
     if (part->is_constant()) return part;
     if (const Computed* key = FindKey(part)) return binding_.Reference(key->id);
+    if (const auto written = written_calls_.find(part.get()); written != written_calls_.end()) {
+      std::vector<ExprPtr> args = written->second.args;
+      for (ExprPtr& arg : args) arg = Translate(arg, stand_ins);
+      return MakeCast(MakeCall(written->second.name, std::move(args)), part->type);
+    }
     if (!part->is_column()) return nullptr;
     if (ungrouped_.Has(part->column)) {
+      const auto stand_in = std::ranges::find(stand_ins, part->column, &Computed::id);
+      if (stand_in != stand_ins.end()) return stand_in->expr;
       Invalid("the column ", Quoted(binding_.field(part->column).name),
               " is neither in GROUP BY nor in an aggregate; add it there, or take any_value of it");
     }

@@ -16,14 +16,16 @@ class Grouping {
   const std::vector<Computed>& keys() const { return keys_; }
 
   // Makes an expression of the rows one of the groups. Throws if it has no one value for a group.
-  ExprPtr Translate(const ExprPtr& expr) const;
+  // `stand_ins` say what to take in place of columns that are not grouped.
+  ExprPtr Translate(const ExprPtr& expr, std::span<const Computed> stand_ins = {}) const;
+  const Computed* FindKey(const ExprPtr& expr) const;
 
  private:
-  const Computed* FindKey(const ExprPtr& expr) const;
   void AggregateSets(Relation& relation, std::vector<AggregateNode::ComputedState> states);
   ExprPtr GroupingOf(std::span<const ExprPtr> keys) const;
 
   Binding& binding_;
+  const std::map<const Expr*, WrittenCall>& written_calls_;
   std::vector<Computed> keys_;
   std::vector<std::vector<bool>> sets_;
   ColumnId set_number_ = 0;

@@ -64,11 +64,14 @@ ExprPtr Promises::NeedWindow(Binding& binding, WindowNode window, Type type) {
 }
 
 void Promises::Keep(Binding& binding, Relation& relation, const ExprPtr& expr) {
-  if (expr == nullptr || (subqueries.empty() && unnests.empty())) return;
+  if (expr == nullptr || (subqueries.empty() && unnests.empty() && random_values.empty())) return;
   for (const ColumnId id : ColumnsOf(*expr)) {
     if (auto promised = subqueries.extract(id)) {
       Keep(binding, relation, promised.mapped().test);
       JoinSubquery(binding, relation, id, std::move(promised.mapped()));
+    } else if (auto random = random_values.extract(id)) {
+      Keep(binding, relation, random.mapped());
+      relation.Extend(binding, {{id, random.mapped()}});
     } else if (std::ranges::find(unnests, id, &Computed::id) != unnests.end()) {
       UnnestNode unnest = {std::exchange(unnests, {})};
       for (const Computed& list : unnest.lists) Keep(binding, relation, list.expr);
@@ -124,6 +127,7 @@ void Promises::Filter(Binding& binding, Relation& relation, const ExprPtr& condi
 void Promises::ForEachLateExpr(absl::FunctionRef<void(ExprPtr&)> visit) {
   for (WindowNode& window : windows) ForEachWindowExpr(window, visit);
   for (Computed& list : unnests) visit(list.expr);
+  for (auto& [id, value] : random_values) visit(value);
   for (auto& [id, subquery] : subqueries) {
     if (subquery.test != nullptr) visit(subquery.test);
     ForEachExprBelow(*subquery.rows.plan, visit);

@@ -20,20 +20,30 @@ struct PromisedGrouping {
   std::vector<ExprPtr> keys;
 };
 
+// A call that was simplified as it was made, as NOT (a > 1) is to a <= 1. An argument of it may be a
+// key of GROUP BY.
+struct WrittenCall {
+  ExprPtr simplified;
+  std::string name;
+  std::vector<ExprPtr> args;
+};
+
 struct Promises {
   std::vector<AggregateNode::ComputedState> states;
   std::vector<ExprPtr> aggregates;  // Each call, as an expression of `states`.
   std::vector<PromisedGrouping> groupings;
+  std::map<const Expr*, WrittenCall> written_calls;
   std::vector<WindowNode> windows;
-  // These two hold only what has not been added to the plan yet.
+  // These three hold only what has not been added to the plan yet.
   std::vector<Computed> unnests;
+  std::map<ColumnId, ExprPtr> random_values;
   std::map<ColumnId, PromisedSubquery> subqueries;
 
   ExprPtr NeedState(Binding& binding, State state);
   // `window` has the one call, whose id is given here.
   ExprPtr NeedWindow(Binding& binding, WindowNode window, Type type);
 
-  // Adds to the plan the subqueries and unnests that `expr` uses.
+  // Adds to the plan the subqueries, unnests and random values that `expr` uses.
   void Keep(Binding& binding, Relation& relation, const ExprPtr& expr);
   void KeepWindows(Binding& binding, Relation& relation);
   // The same for a condition, which is then applied.

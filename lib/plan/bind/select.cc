@@ -112,12 +112,14 @@ class SelectBinder {
     return found;
   }
 
+  ExprPtr ValueOf(Item& item) { return item.expr = binder_.Once(item.expr); }
+
   // A position or a bare name means a column of the result, if it can.
   ExprPtr BindResultKey(const sql::Expr& expr, Clause clause) {
-    const Item* item = ItemAt(expr, clause.name);
+    Item* item = ItemAt(expr, clause.name);
     const auto* name = expr.As<sql::ColumnName>();
     if (name != nullptr && name->table.empty()) item = ItemNamed(name->column);
-    return item != nullptr ? item->expr : binder_.Bind(expr, clause);
+    return item != nullptr ? ValueOf(*item) : binder_.Bind(expr, clause);
   }
 
   void BindOrder(const sql::OrderItem& order) {
@@ -125,21 +127,20 @@ class SelectBinder {
       order_.push_back({BindResultKey(order.expr, kOrderBy), order.descending, order.nulls_first});
       return;
     }
-    for (const Item& item : items_) order_.push_back({item.expr, order.descending, order.nulls_first});
+    for (Item& item : items_) order_.push_back({ValueOf(item), order.descending, order.nulls_first});
   }
 
   void BindKeys(const sql::GroupBy& group_by) {
     if (group_by.keys.size() > kMaxColumns) Fail(ErrorCode::kLimit, "GROUP BY has at most ", kMaxColumns, " keys");
     for (const sql::Expr& key : group_by.keys) {
-      const Item* item = ItemAt(key, "GROUP BY");
+      Item* item = ItemAt(key, "GROUP BY");
       if (item != nullptr && (item->uses & ~kUnnests) != 0) {
         Invalid("GROUP BY cannot have ", Quoted(item->name), ", which is an aggregate or a window");
       }
-      keys_.push_back(item != nullptr ? item->expr : binder_.Bind(key, {"GROUP BY", kUnnests}));
+      keys_.push_back(item != nullptr ? ValueOf(*item) : binder_.Bind(key, {"GROUP BY", kUnnests}));
     }
     if (!group_by.all) return;
-    for (const Item& item : items_) {
-      if ((item.uses & ~kUnnests) == 0 && !item.expr->is_constant()) keys_.push_back(item.expr);
+    for (Item& item : items_) { if ((item.uses & ~kUnnests) == 0 && !item.expr->is_constant()) keys_.push_back(ValueOf(item));
     }
   }
 
@@ -148,13 +149,29 @@ class SelectBinder {
            !promises().groupings.empty() || (select_.group_by && !select_.group_by->all);
   }
 
-  // Of all that comes after HAVING.
+  // Of all that comes after HAVING, but for ORDER BY.
   void ForEachLateExpr(absl::FunctionRef<void(ExprPtr&)> visit) {
     for (Item& item : items_) visit(item.expr);
     for (ExprPtr& key : distinct_on_) visit(key);
-    for (OrderKey& key : order_) visit(key.expr);
+    
     if (qualify_ != nullptr) visit(qualify_);
     promises().ForEachLateExpr(visit);
+  }
+
+  // After SELECT date_trunc('day', ts) AS ts ... GROUP BY 1, HAVING and ORDER BY can mean only the
+  // bucket by ts.
+  std::vector<Computed> KeysNamedAsColumns(const Grouping& grouping) const {
+    std::vector<Computed> keys;
+    for (const Item& item : items_) {
+      const Computed* key = item.aliased && item.uses == 0 ? grouping.FindKey(item.expr) : nullptr;
+      if (key == nullptr) continue;
+      for (const NamedColumn& column : input_) {
+        if (!SameName(column.name, item.name)) continue;
+        ExprPtr value = MakeImplicitCast(binding_.Reference(key->id), binding_.field(column.id).type);
+        if (value != nullptr) keys.push_back({column.id, std::move(value)});
+      }
+    }
+    return keys;
   }
 
   void Group() {
@@ -163,8 +180,10 @@ class SelectBinder {
     if (select_.group_by) sets = select_.group_by->sets;
     if (bucket != nullptr && sets.size() > 1) Invalid("FILL cannot be used with grouping sets");
     const Grouping grouping(binding_, rows_, promises(), keys_, sets);
+    const std::vector<Computed> aliases = having_ != nullptr || !order_.empty() ? KeysNamedAsColumns(grouping) : std::vector<Computed>();
+    for (OrderKey& key : order_) key.expr = grouping.Translate(key.expr, aliases);
     ForEachLateExpr([&](ExprPtr& expr) { expr = grouping.Translate(expr); });
-    if (having_ != nullptr) promises().Filter(binding_, rows_, grouping.Translate(having_));
+    if (having_ != nullptr) promises().Filter(binding_, rows_, grouping.Translate(having_, aliases));
     if (bucket != nullptr) Fill(*select_.fill, bucket, grouping.keys());
   }
 
@@ -207,13 +226,15 @@ class SelectBinder {
     before.insert(before.end(), spec.series.begin(), spec.series.end());
     before.push_back(binding_.Reference(spec.bucket.id));
     const std::vector<ExprPtr> after = FillGaps(binding_, rows_, spec);
-    ForEachLateExpr([&](ExprPtr& expr) {
-      expr = Rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
+    const auto use_filled = [&](ExprPtr& expr) {
+ expr = Rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
         const auto found = std::ranges::find_if(before, [&](const ExprPtr& old) { return SameExpr(old, part); });
         return found == before.end() ? nullptr : after[found - before.begin()];
       });
-    });
-    for (size_t i = 0; i < named.size(); ++i) named[i]->expr = after[i];
+ };
+ ForEachLateExpr(use_filled);
+ for (OrderKey& key : order_) use_filled(key.expr);
+ for (size_t i = 0; i < named.size(); ++i) named[i]->expr = after[i];
   }
 
   // Computes each value once, so that ORDER BY sees the very values that are selected.

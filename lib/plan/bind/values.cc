@@ -27,6 +27,8 @@ class ValueRows {
       if (!column) {
         computed[c] = BindColumn(c);
         column = ConstantsOf(computed[c]);
+      } else if (!targets_.empty()) {
+        column = Assign(*column, *targets_[c]);
       }
       schema.push_back({Concat("col", c), column->type()});
       batch.columns.push_back(std::move(*column));

@@ -2,11 +2,20 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "column/text.h"
 #include "sql/grammar/grammar.h"
 #include "sql/parser.h"
 
 namespace quern::internal::sql {
 namespace {
+
+// Cut short if it is long, or where a comment in it is not UTF-8.
+std::string NameOfText(std::string_view text) {
+  constexpr size_t kLongest = 200;
+  text = text.substr(0, kLongest);
+  while (!IsValidUtf8(text)) text.remove_suffix(1);
+  return std::string(text);
+}
 
 SelectItem ReadSelectItem(TokenStream& in) {
   const Token first = in.token();
@@ -17,7 +26,7 @@ SelectItem ReadSelectItem(TokenStream& in) {
   item.aliased = !item.name.empty();
   if (!item.aliased) {
     const auto* column = item.expr.As<ColumnName>();
-    item.name = column != nullptr ? column->column : text;
+    item.name = column != nullptr ? column->column : NameOfText(text);
   }
   return item;
 }
