@@ -98,6 +98,12 @@ void MakeComparable(std::span<ExprPtr> values, std::string_view what) {
   if (!alike) Unify(values, what);
 }
 
+// '1 day' and '24 hours' are distinct values, but neither is less than the other.
+void CompareIntervalsByLength(std::span<ExprPtr> values) {
+  if (values[0]->type != TypeId::kInterval) return;
+  for (ExprPtr& value : values) value = MakeCall("epoch_us", {value});
+}
+
 // Not a constant, since a NULL value still gives NULL.
 ExprPtr AlwaysUnlessNull(bool truth, const ExprPtr& value, ExactRange range) {
   return MakeCall(truth ? ">=" : "<", {value, MakeConstant(ExactDatum(value->type, range.least))});
@@ -155,6 +161,7 @@ ExprPtr FitComparison(ScalarCall& call) {
     }
   }
   MakeComparable(call.args, "a comparison");
+  CompareIntervalsByLength(call.args);
   if (call.HasNullConstant()) return MakeNull(TypeId::kBoolean);
   return call.Total(TypeId::kBoolean,
                     [&op](std::span<const Vector> args, size_t rows, const Context& context) {
@@ -260,6 +267,7 @@ ExprPtr FitIn(ScalarCall& call) {
   if (call.args.size() == 1) return MakeCall("=", {value, first_candidate});
   if (call.args.size() == 2) return MakeCall("=", std::move(call.args));
   MakeComparable(call.args, "IN");
+  CompareIntervalsByLength(call.args);
 
   const auto candidates = std::span<const ExprPtr>(call.args).subspan(1);
   if (!std::ranges::all_of(candidates, &Expr::is_constant)) {

@@ -23,4 +23,7 @@ Scalars TimeFormatScalars();
 Scalars TimePartScalars();
 Scalars TimeScalars();
 
+// All of those, sorted by name, with each name's overloads in their own order.
+const Scalars& AllScalars();
+
 }  // namespace quern::internal

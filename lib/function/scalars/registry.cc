@@ -9,37 +9,6 @@
 namespace quern::internal {
 namespace {
 
-// Sorted by name, with each name's overloads in their own order.
-const Scalars& AllScalars() {
-  static const Scalars kAll = [] {
-    Scalars all;
-    for (const auto family : {
-             ArithmeticScalars,
-             BucketScalars,
-             ComparisonScalars,
-             EncodingScalars,
-             FinisherScalars,
-             FormattingScalars,
-             JsonScalars,
-             LikeScalars,
-             ListScalars,
-             LogicScalars,
-             MathScalars,
-             RegexScalars,
-             SketchScalars,
-             StringScalars,
-             TimeFormatScalars,
-             TimePartScalars,
-             TimeScalars,
-         }) {
-      std::ranges::copy(family(), std::back_inserter(all));
-    }
-    std::ranges::stable_sort(all, {}, &Scalar::name);
-    return all;
-  }();
-  return kAll;
-}
-
 std::span<const Scalar> OverloadsOf(std::string_view name) {
   const auto found = std::ranges::equal_range(AllScalars(), name, {}, &Scalar::name);
   if (!found.empty() && !found[0].alias_of.empty()) return OverloadsOf(found[0].alias_of);
@@ -127,6 +96,36 @@ std::string SignatureOf(const Scalar& scalar) {
 }
 
 }  // namespace
+
+const Scalars& AllScalars() {
+  static const Scalars kAll = [] {
+    Scalars all;
+    for (const auto family : {
+             ArithmeticScalars,
+             BucketScalars,
+             ComparisonScalars,
+             EncodingScalars,
+             FinisherScalars,
+             FormattingScalars,
+             JsonScalars,
+             LikeScalars,
+             ListScalars,
+             LogicScalars,
+             MathScalars,
+             RegexScalars,
+             SketchScalars,
+             StringScalars,
+             TimeFormatScalars,
+             TimePartScalars,
+             TimeScalars,
+         }) {
+      std::ranges::copy(family(), std::back_inserter(all));
+    }
+    std::ranges::stable_sort(all, {}, &Scalar::name);
+    return all;
+  }();
+  return kAll;
+}
 
 ExprPtr MakeCall(std::string_view name, std::vector<ExprPtr> args) {
   const std::span<const Scalar> overloads = OverloadsOf(name);
