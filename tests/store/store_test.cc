@@ -1,0 +1,97 @@
+#include <gmock/gmock.h>
+
+#include "store/disk_store.h"
+#include "store/memory_store.h"
+#include "support/child.h"
+#include "support/expect_error.h"
+#include "support/scratch_folder.h"
+
+namespace quern::internal {
+namespace {
+
+class StoreTest : public ::testing::TestWithParam<bool> {
+ protected:
+  const testing::ScratchFolder folder_;
+  const std::unique_ptr<Store> store_ = GetParam() ? OpenDiskStore("a/b/") : MakeMemoryStore();
+};
+
+TEST_P(StoreTest, ReadsWhatWasWritten) {
+  store_->Write("file", "something longer");
+  store_->Write("file", "abcdef");
+  EXPECT_EQ(store_->Size("file"), 6);
+  EXPECT_EQ(store_->ReadRange("file", 2, 3), "cde");
+  EXPECT_FAILS(store_->ReadRange("file", 4, 3), kCorrupt, "file");
+  store_->Remove("file");
+  store_->Remove("file");
+  EXPECT_EQ(store_->Size("file"), std::nullopt);
+  EXPECT_FAILS(store_->ReadRange("file", 0, 1), kCorrupt, "file is missing");
+}
+
+TEST_P(StoreTest, TheFirstPutWins) {
+  EXPECT_TRUE(store_->PutIfAbsent("file", "first"));
+  EXPECT_FALSE(store_->PutIfAbsent("file", "later"));
+  EXPECT_EQ(store_->ReadRange("file", 0, 5), "first");
+  EXPECT_THAT(store_->List(), ::testing::ElementsAre("file"));
+}
+
+TEST_P(StoreTest, AppendsFollowWhatIsThere) {
+  store_->Write("file", "ab");
+  const std::unique_ptr<AppendFile> file = store_->OpenToAppend("file");
+  file->Append("cd");
+  file->Revert();
+  file->Append("e");
+  EXPECT_EQ(store_->Size("file"), 5);
+  EXPECT_EQ(store_->ReadRange("file", 0, 5), "abcde");
+}
+
+TEST_P(StoreTest, HasOneWriterAtATime) {
+  Hold lock = store_->LockForWriting();
+  EXPECT_FAILS(store_->LockForWriting(), kConflict, "writ");
+  lock = nullptr;
+  EXPECT_NE(store_->LockForWriting(), nullptr);
+}
+
+TEST_P(StoreTest, KnowsTheOldestPin) {
+  Hold older = store_->Pin(3);
+  const Hold newer = store_->Pin(8);
+  EXPECT_FALSE(store_->IsPinnedBefore(3));
+  EXPECT_TRUE(store_->IsPinnedBefore(4));
+  older = nullptr;
+  EXPECT_FALSE(store_->IsPinnedBefore(8));
+  EXPECT_TRUE(store_->IsPinnedBefore(9));
+}
+
+INSTANTIATE_TEST_SUITE_P(OnDisk, StoreTest, ::testing::Bool());
+
+TEST(DiskStore, HidesBytesThatAreNotSyncedUntilTheirWriterIsGone) {
+  const testing::ScratchFolder folder;
+  const std::unique_ptr<Store> store = OpenDiskStore("db");
+  store->Write("log", "ab");
+  std::unique_ptr<AppendFile> log = store->OpenToAppend("log");
+  std::filesystem::resize_file("db/log", 10);
+  EXPECT_EQ(OpenDiskStore("db")->Size("log"), 2);
+  log = nullptr;
+  EXPECT_EQ(OpenDiskStore("db")->Size("log"), 10);
+}
+
+TEST(DiskStore, AForkedChildNeitherKeepsNorReleasesTheLock) {
+  const testing::ScratchFolder folder;
+  const std::unique_ptr<Store> store = OpenDiskStore("db");
+  Hold lock = store->LockForWriting();
+  EXPECT_TRUE(testing::Child([&] { lock = nullptr; }).Succeeds());
+  EXPECT_FAILS(store->LockForWriting(), kConflict, "read_only");
+  const testing::Child idle([] { pause(); });
+  lock = nullptr;
+  EXPECT_NE(store->LockForWriting(), nullptr);
+}
+
+TEST(DiskStore, RefusesWhatIsNoFolder) {
+  const testing::ScratchFolder folder;
+  OpenDiskStore(".")->Write("file", "");
+  EXPECT_FAILS(OpenDiskStore("file"), kInvalid, "is a file");
+  EXPECT_FAILS(OpenDiskStore("absent", {.create = false}), kIo, "absent");
+  EXPECT_FAILS(OpenDiskStore(""), kInvalid, "folder");
+}
+
+}  // namespace
+}  // namespace quern::internal

@@ -1,0 +1,215 @@
+// Failures and power cuts at every operation of a mixed workload, and damage to every file.
+#include <gmock/gmock.h>
+
+#include "catalog/generation.h"
+#include "support/expect_error.h"
+#include "write/faulty_store.h"
+#include "write/sales_model.h"
+
+namespace quern::internal {
+namespace {
+
+// Runs each change of a workload again and again, from the same files, with a fault one operation
+// later each time.
+class FaultTest : public ::testing::Test {
+ protected:
+  struct Trial {
+    std::shared_ptr<FaultyStore> store;
+    Engine& engine;
+    bool acknowledged;
+    std::string before;
+    std::string after;
+  };
+
+  static std::shared_ptr<FaultyStore> CopyOf(Store& from, uint64_t seed) {
+    auto copy = std::make_shared<FaultyStore>(seed);
+    for (const std::string& name : from.List()) {
+      copy->PutIfAbsent(name, from.ReadRange(name, 0, from.Size(name).value_or(0)));
+    }
+    return copy;
+  }
+
+  void ForEachFault(uint64_t failures, const std::function<void(const Trial&)>& judge) {
+    const auto store = std::make_shared<FaultyStore>();
+    Engine engine(store, workload_.Options(1));
+    SqlClient client(engine);
+    SalesModel::Create(client);
+    const auto nothing = [](const SalesModel&, SalesModel&) {};
+    const std::vector<std::function<SalesChange()>> script = {
+        [&] { return workload_.Append(9); },
+        [&] { return workload_.Append(20); },
+        [&] { return workload_.Append(45); },
+        [&] { return workload_.ToggleRollup(model_); },
+        [&] { return workload_.Append(5); },
+        [&] { return workload_.DeleteOrUpdate(model_); },
+        [&] { return SalesChange{"COMPACT sales", false, nothing}; },
+        [&] { return workload_.ToggleRollup(model_); },
+    };
+    for (const auto& next : script) {
+      const SalesChange change = next();
+      SalesModel after = model_;
+      change.apply(model_, after);
+      for (uint64_t healthy = 0; TryWithFault(*store, change, after, healthy, failures, judge);) {
+        ASSERT_FALSE(HasFailure()) << "operation " << healthy << " of " << change.sql;
+        ++healthy;
+      }
+      SalesWorkload::Run(change, model_, client);
+      model_ = after;
+    }
+  }
+
+  // Returns false once the change is done before the fault.
+  bool TryWithFault(Store& files, const SalesChange& change, const SalesModel& after, uint64_t healthy,
+                    uint64_t failures, const std::function<void(const Trial&)>& judge) {
+    const std::shared_ptr<FaultyStore> store = CopyOf(files, ++trials_);
+    Engine engine(store, workload_.Options(1));
+    store->FailAfter(healthy, failures);
+    bool acknowledged = true;
+    try {
+      SqlClient client(engine);
+      SalesWorkload::Run(change, model_, client);
+    } catch (const Error& error) {
+      EXPECT_EQ(error.code(), ErrorCode::kIo) << error.what();
+      acknowledged = false;
+    }
+    const bool has_failed = store->has_failed();
+    if (has_failed) judge({store, engine, acknowledged, model_.Expected(), after.Expected()});
+    store->FailAfter(0, FaultyStore::kForEver);
+    return has_failed;
+  }
+
+  std::string Recovered(FaultyStore& store) {
+    const std::shared_ptr<FaultyStore> files = store.AfterPowerCut();
+    Engine engine(files, workload_.Options(1));
+    const std::string state = SalesModel::Actual(engine);
+    SqlClient(engine).Do("CREATE TABLE afterwards (n INTEGER)");
+    EXPECT_TRUE(Engine(files, {.read_only = true}).Latest()->HasName("afterwards"));
+    files->FailAfter(0, FaultyStore::kForEver);
+    return state;
+  }
+
+  SalesWorkload workload_{11};
+  SalesModel model_;
+  uint64_t trials_ = 0;
+};
+
+TEST_F(FaultTest, APowerCutLeavesAllOfACommitOrNone) {
+  ForEachFault(FaultyStore::kForEver, [&](const Trial& trial) {
+    const std::string found = Recovered(*trial.store);
+    if (trial.acknowledged || found != trial.before) {
+      EXPECT_EQ(found, trial.after);
+    }
+  });
+  EXPECT_GT(trials_, 100);
+}
+
+TEST_F(FaultTest, AFailureCostsOnlyItsOwnCommit) {
+  ForEachFault(2, [&](const Trial& trial) {
+    trial.store->FailAfter(FaultyStore::kForEver / 2, 0);
+    const std::string& expected = trial.acknowledged ? trial.after : trial.before;
+    SqlClient(trial.engine).Do("CREATE TABLE next (n INTEGER)");
+    EXPECT_EQ(Recovered(*trial.store), expected);
+  });
+}
+
+TEST(Opening, SurvivesAPowerCutAtAnyPoint) {
+  for (uint64_t healthy = 0;; ++healthy) {
+    const auto store = std::make_shared<FaultyStore>(healthy);
+    store->FailAfter(healthy, FaultyStore::kForEver);
+    bool acknowledged = false;
+    try {
+      Engine engine(store, {});
+      SqlClient(engine).Do("CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (7)");
+      acknowledged = true;
+      engine.Close();
+      break;
+    } catch (const Error& error) {
+      ASSERT_EQ(error.code(), ErrorCode::kIo) << error.what();
+    }
+    Engine engine(store->AfterPowerCut(), {});
+    if (acknowledged) {
+      EXPECT_EQ(SqlClient(engine).Do("SELECT n FROM t"), "7");
+    }
+  }
+}
+
+class DamageTest : public ::testing::Test {
+ protected:
+  DamageTest() {
+    client_.Do("CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (1), (2); CHECKPOINT");
+    client_.Do("INSERT INTO t VALUES (10)");
+    last_record_ = Bytes(log_).size();
+    client_.Do("INSERT INTO t VALUES (100)");
+  }
+
+  std::string Bytes(const std::string& name) {
+    return store_->ReadRange(name, 0, store_->Size(name).value_or(0));
+  }
+
+  std::string CheckedSum() {
+    Engine reader(store_, {.read_only = true});
+    reader.Check(reader.context());
+    return SqlClient(reader).Do("SELECT sum(n) FROM t");
+  }
+
+  const std::shared_ptr<Store> store_ = MakeMemoryStore();
+  Engine engine_{store_, {}};
+  SqlClient client_{engine_};
+  const std::string log_ = LogName(2);
+  size_t last_record_ = 0;
+};
+
+TEST_F(DamageTest, AnyChangedByteNamesItsFile) {
+  ASSERT_THAT(store_->List(), ::testing::SizeIs(3));
+  for (const std::string& name : store_->List()) {
+    const std::string intact = Bytes(name);
+    for (size_t place = 0; place < intact.size(); ++place) {
+      std::string damaged = intact;
+      damaged[place] ^= 0x10;
+      store_->Write(name, damaged);
+      SCOPED_TRACE(Concat(name, " at ", place));
+      // The writer knows what it has committed. To others the last record may pass for torn.
+      EXPECT_FAILS(engine_.Check(engine_.context()), kCorrupt, name);
+      if (name == log_ && place >= last_record_) {
+        EXPECT_EQ(CheckedSum(), "13");
+      } else {
+        EXPECT_FAILS(CheckedSum(), kCorrupt, name);
+      }
+    }
+    store_->Write(name, intact);
+  }
+  EXPECT_EQ(CheckedSum(), "113");
+}
+
+TEST_F(DamageTest, AFileThatIsMissingOrShortIsNamed) {
+  engine_.Close();
+  for (const std::string& name : store_->List()) {
+    const std::string intact = Bytes(name);
+    store_->Remove(name);
+    EXPECT_FAILS(CheckedSum(), kCorrupt, name);
+    for (const size_t size : {size_t{0}, intact.size() / 2, intact.size() - 1}) {
+      store_->Write(name, intact.substr(0, size));
+      EXPECT_FAILS(CheckedSum(), kCorrupt, name);
+    }
+    store_->Write(name, intact);
+  }
+}
+
+TEST_F(DamageTest, ANewerFormatIsRefusedByName) {
+  ByteWriter header;
+  header.Raw("QUERNCAT");
+  header.Fixed(kFormatVersion + 1);
+  header.Fixed(Checksum(header.bytes()));
+  store_->Write(ManifestName(2), header.bytes());
+  EXPECT_FAILS(CheckedSum(), kUnsupported, ManifestName(2));
+}
+
+TEST(Opening, LeavesOtherFilesAlone) {
+  const std::shared_ptr<Store> store = MakeMemoryStore();
+  store->Write("notes.txt", "mine");
+  EXPECT_FAILS(Engine(store, {}), kInvalid, "notes.txt");
+  EXPECT_THAT(store->List(), ::testing::ElementsAre("notes.txt"));
+}
+
+}  // namespace
+}  // namespace quern::internal
