@@ -1,0 +1,63 @@
+"""Quern from Python, with DB-API 2.0 and Arrow.
+
+with querndb.connect("metrics") as connection:
+    connection.append("hits", frame)
+    connection.query("SELECT site, count(*) FROM hits GROUP BY ALL").to_pandas()
+"""
+
+import datetime
+
+from querndb._appender import Appender, CommitReport, SourcePosition
+from querndb._connection import Connection, Database, connect
+from querndb._cursor import BINARY, DATETIME, NUMBER, ROWID, STRING, Cursor
+from querndb._errors import (
+    Code,
+    DatabaseError,
+    DataError,
+    Error,
+    IntegrityError,
+    InterfaceError,
+    InternalError,
+    NotSupportedError,
+    OperationalError,
+    ProgrammingError,
+    Warning,
+)
+from querndb._result import Result
+from querndb._values import Interval
+
+apilevel = "2.0"
+threadsafety = 1
+paramstyle = "qmark"
+
+Binary = bytes
+Date = datetime.date
+Timestamp = datetime.datetime
+
+__all__ = [
+    "BINARY",
+    "DATETIME",
+    "NUMBER",
+    "ROWID",
+    "STRING",
+    "Appender",
+    "Code",
+    "CommitReport",
+    "Connection",
+    "Cursor",
+    "DataError",
+    "Database",
+    "DatabaseError",
+    "Error",
+    "IntegrityError",
+    "InterfaceError",
+    "InternalError",
+    "Interval",
+    "NotSupportedError",
+    "OperationalError",
+    "ProgrammingError",
+    "Result",
+    "SourcePosition",
+    "Warning",
+    "connect",
+]

@@ -1,0 +1,64 @@
+"""Arrow's C streams, in and out of the capsules that Python's libraries pass them in."""
+
+import ctypes as c
+from collections.abc import Callable
+from typing import Any, Protocol
+
+_NAME = b"arrow_array_stream"
+_Release = c.CFUNCTYPE(None, c.c_void_p)
+
+
+class ArrowData(Protocol):
+    """A pandas or Polars frame, a pyarrow table or reader, a Result, and so on."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+class _Stream(c.Structure):
+    _fields_ = [
+        ("get_schema", c.c_void_p),
+        ("get_next", c.c_void_p),
+        ("get_last_error", c.c_void_p),
+        ("release", c.c_void_p),
+        ("private_data", c.c_void_p),
+    ]
+
+
+_new_capsule = c.PYFUNCTYPE(c.py_object, c.c_void_p, c.c_char_p, _Release)(
+    ("PyCapsule_New", c.pythonapi)
+)
+_capsule_pointer = c.PYFUNCTYPE(c.c_void_p, c.c_void_p, c.c_char_p)(
+    ("PyCapsule_GetPointer", c.pythonapi)
+)
+_in_capsules: dict[int, _Stream] = {}  # By address.
+
+
+def _destroy_capsule(capsule: int) -> None:
+    stream = _in_capsules.pop(_capsule_pointer(capsule, _NAME))
+    if stream.release:
+        _Release(stream.release)(c.addressof(stream))
+
+
+_destructor = _Release(_destroy_capsule)
+
+
+def export_stream(fill: Callable[[int], None]) -> object:
+    stream = _Stream()
+    fill(c.addressof(stream))
+    _in_capsules[c.addressof(stream)] = stream
+    return _new_capsule(c.addressof(stream), _NAME, _destructor)
+
+
+def move_stream(data: ArrowData, address: int) -> None:
+    """Puts a new stream of `data` at `address`, for the caller to release."""
+    capsule = data.__arrow_c_stream__()
+    stream = _Stream.from_address(_capsule_pointer(id(capsule), _NAME))
+    c.memmove(address, c.addressof(stream), c.sizeof(stream))
+    stream.release = None
+
+
+def stream_of(data: ArrowData) -> object:
+    """An argument for a function that takes the stream over."""
+    stream = _Stream()
+    move_stream(data, c.addressof(stream))
+    return c.byref(stream)

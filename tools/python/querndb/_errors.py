@@ -1,0 +1,70 @@
+"""The exceptions of DB-API 2.0."""
+
+import enum
+
+
+class Code(enum.IntEnum):
+    SYNTAX = 1
+    INVALID = enum.auto()
+    DATA = enum.auto()
+    NOT_ANSWERABLE = enum.auto()
+    CONFLICT = enum.auto()
+    LIMIT = enum.auto()
+    CANCELLED = enum.auto()
+    IO = enum.auto()
+    CORRUPT = enum.auto()
+    UNSUPPORTED = enum.auto()
+    INTERNAL = enum.auto()
+
+
+class Warning(Exception):
+    """Never raised."""
+
+
+class Error(Exception):
+    code = Code.INVALID
+
+
+class InterfaceError(Error):
+    """A wrong use of this package, such as of a connection that is closed."""
+
+
+class DatabaseError(Error):
+    """What Quern refused. `code` says why."""
+
+
+class DataError(DatabaseError):
+    pass
+
+
+class IntegrityError(DatabaseError):
+    """Never raised: a NULL that is not allowed is a DataError."""
+
+
+class InternalError(DatabaseError):
+    pass
+
+
+class NotSupportedError(DatabaseError):
+    pass
+
+
+class OperationalError(DatabaseError):
+    pass
+
+
+class ProgrammingError(DatabaseError):
+    pass
+
+
+def error_for(code: Code, message: str) -> DatabaseError:
+    kinds: dict[Code, type[DatabaseError]] = {
+        Code.SYNTAX: ProgrammingError,
+        Code.INVALID: ProgrammingError,
+        Code.DATA: DataError,
+        Code.UNSUPPORTED: NotSupportedError,
+        Code.INTERNAL: InternalError,
+    }
+    error = kinds.get(code, OperationalError)(message)
+    error.code = code
+    return error
