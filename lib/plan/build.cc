@@ -105,9 +105,17 @@ class OperatorBuilder {
   }
 
   Operator Build(Plan& plan, const KeyFilters& filters) {
+    const bool any_order = std::exchange(any_order_, InputsMayBeInAnyOrder(plan));
     Operator built = std::visit([&](auto& node) { return Make(node, plan, filters); }, plan.node);
+    any_order_ = any_order;
     built.source = watch_(plan, std::move(built.source));
     return built;
+  }
+
+  bool InputsMayBeInAnyOrder(Plan& plan) const {
+    if (plan.As<AggregateNode>() != nullptr) return true;
+    return any_order_ && plan.As<SortNode>() == nullptr && plan.As<LimitNode>() == nullptr &&
+           plan.As<WindowNode>() == nullptr;
   }
 
   Operator Input(Plan& plan, const KeyFilters& filters, size_t input = 0) {
@@ -163,6 +171,7 @@ class OperatorBuilder {
       built.ids.push_back(scanned[i].id);
       node.spec.outputs.push_back(scanned[i].expr);
     }
+    node.spec.any_order = any_order_;
     KeyFilters own = FiltersBelow(filters, scanned);
     std::erase_if(own, [](const JoinSpec::Filter& filter) {
       return filter.key->can_fail || ColumnsOf(*filter.key).size() != 1;
@@ -309,6 +318,7 @@ class OperatorBuilder {
   const PlanColumns& columns_;
   const WatchOperator watch_;
   std::vector<int> uses_;
+  bool any_order_ = false;  // Whether the rows being built go to an aggregate, unsorted.
 };
 
 }  // namespace

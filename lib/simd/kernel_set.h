@@ -54,6 +54,22 @@ static void MaskMembers(Codes codes, size_t words, const uint8_t* member, uint64
   });
 }
 
+static void MaskBits(Codes codes, size_t words, BitTest test, Combine combine, uint64_t* mask) {
+  using Lanes = xsimd::batch<uint32_t>;
+  WithCodes(codes, [&](const auto* data) {
+    CombineWords(words, combine, mask, [=](size_t w) {
+      alignas(64) uint32_t passes[64];
+#pragma GCC ivdep
+      for (size_t i = 0; i < 64; ++i) passes[i] = test(static_cast<uint32_t>(data[64 * w + i]));
+      uint64_t bits = 0;
+      for (size_t lane = 0; lane < 64; lane += Lanes::size) {
+        bits |= LaneBits<uint32_t>(Lanes::load_aligned(passes + lane) == Lanes(1)) << lane;
+      }
+      return bits;
+    });
+  });
+}
+
 static void CombineMasks(const uint64_t* __restrict other, size_t words, Combine combine,
                          uint64_t* mask) {
   CombineWords(words, combine, mask, [other](size_t w) { return other[w]; });
@@ -273,6 +289,7 @@ static void Murmur(const int64_t* __restrict words, size_t count, uint64_t seed,
 static constexpr Kernels kKernelSet = {
     .mask_range = MaskRange,
     .mask_members = MaskMembers,
+    .mask_bits = MaskBits,
     .combine_masks = CombineMasks,
     .count_bits = CountBits,
     .list_positions = ListPositions,

@@ -23,6 +23,18 @@ struct Extremes {
   int64_t greatest;
 };
 
+// Passes a code if code + offset, wrapping, is below `limit` and that bit is set. Bit 0 is clear.
+struct BitTest {
+  const uint32_t* bits;
+  uint32_t offset;
+  uint32_t limit;
+
+  [[gnu::always_inline]] uint32_t operator()(uint32_t code) const {
+    const uint32_t bit = code + offset < limit ? code + offset : 0;
+    return bits[static_cast<int32_t>(bit / 32)] >> (bit % 32) & 1;
+  }
+};
+
 // list_positions may write this many entries past those that it counts.
 inline constexpr size_t kPositionSlack = 64;
 
@@ -36,6 +48,7 @@ struct Kernels {
                      uint64_t* mask);
   // Whether member[code] is 1 rather than 0.
   void (*mask_members)(Codes codes, size_t words, const uint8_t* member, uint64_t* mask);
+  void (*mask_bits)(Codes codes, size_t words, BitTest test, Combine combine, uint64_t* mask);
   void (*combine_masks)(const uint64_t* other, size_t words, Combine combine, uint64_t* mask);
   size_t (*count_bits)(const uint64_t* mask, size_t words);
   // Writes first + i for each set bit i, of which there are `count`, all below 65536 - first.

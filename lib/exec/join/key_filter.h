@@ -5,6 +5,8 @@
 
 namespace quern::internal {
 
+class IntegerBits;
+
 class KeyFilter {
  public:
   // With a flat vector of all the keys.
@@ -19,7 +21,7 @@ class KeyFilter {
   std::vector<ExprPtr> listed_;
   Datum least_;
   Datum most_;
-  std::shared_ptr<const std::vector<uint64_t>> bits_;  // One for each integer from `least_`.
+  std::shared_ptr<const IntegerBits> bits_;
 };
 
 }  // namespace quern::internal

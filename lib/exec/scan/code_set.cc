@@ -101,6 +101,10 @@ std::span<const CodeRange> CodeSet::RangesMeeting(uint64_t low, uint64_t high) c
 
 CodeSet::Verdict CodeSet::Judge(size_t block) const {
   const BlockStats& stats = column_->stats(block);
+  if (bits_) {
+    if (!stats.is_constant()) return Verdict::kSome;
+    return bits_->test(stats.low) != 0 ? Verdict::kAll : Verdict::kNone;
+  }
   const std::span<const CodeRange> meeting = RangesMeeting(stats.low, stats.high);
   const bool has_nulls = stats.top != stats.high;
   const bool takes_nulls = has_nulls && !RangesMeeting(stats.top, stats.top).empty();

@@ -13,6 +13,10 @@ class CodeSet {
   // The codes for which `truth`, which has a row for each, is true.
   CodeSet(const SegmentColumn& column, const Vector& truth);
 
+  // The codes that pass `test`, which are about this share of all.
+  CodeSet(const SegmentColumn& column, simd::BitTest test, double share)
+      : column_(&column), bits_({test, share}) {}
+
   const SegmentColumn& column() const { return *column_; }
 
   // The ranges that meet [low, high]. The first and the last may reach beyond it.
@@ -25,6 +29,13 @@ class CodeSet {
   // A byte for each code, 1 if it is in the set. Null if there are few ranges, or too many codes.
   const uint8_t* members() const { return members_.empty() ? nullptr : members_.data(); }
 
+  // If it has these, it has no ranges.
+  struct Bits {
+    simd::BitTest test;
+    double share;
+  };
+  const std::optional<Bits>& bits() const { return bits_; }
+
   // Beyond this many ranges, looking each code up in members() beats comparing it with each.
   static constexpr size_t kFewRanges = 6;
 
@@ -35,6 +46,7 @@ class CodeSet {
   const SegmentColumn* column_;
   std::vector<CodeRange> ranges_;  // In order, and apart.
   std::vector<uint8_t> members_;
+  std::optional<Bits> bits_;
   std::shared_ptr<const RowSet> block_index_;
 };
 

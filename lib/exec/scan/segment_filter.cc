@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "exec/scan/integer_bits.h"
 #include "exec/scan/term_reader.h"
 
 namespace quern::internal {
@@ -68,6 +69,13 @@ void SegmentFilter::SearchSortKey(Candidate& candidate) const {
 void SegmentFilter::TabulateConditions(const Context& context) {
   for (const ScanConditions::Lone& lone : conditions_.lone) {
     const SegmentColumn* column = live_.segment->FindColumn(lone.column.id);
+    const IntegerBits* bits = IntegerBits::OfCondition(*lone.condition);
+    if (bits != nullptr && column != nullptr && column->type() == lone.column.type) {
+      if (const std::optional<simd::BitTest> test = bits->TestOf(column->coding())) {
+        sets_.emplace_back(*column, *test, bits->density());
+        continue;
+      }
+    }
     std::optional<Vector> truth;
     if (column != nullptr && column->type() == lone.column.type &&
         column->code_count() <= rows_ / 2) {

@@ -23,6 +23,12 @@ size_t KeepPositions(simd::Codes codes, uint16_t* positions, size_t count, Passe
   });
 }
 
+simd::BitTest BitTestOf(const CodeSet& set, size_t block) {
+  simd::BitTest test = set.bits()->test;
+  test.offset += set.column().stats(block).low;
+  return test;
+}
+
 }  // namespace
 
 Selection Selector::Select(Stretch stretch, std::span<const CodeSet* const> tests, Rows deleted) {
@@ -72,6 +78,11 @@ Selector::Step Selector::Fit(const CodeSet& set) const {
   const BlockStats& stats = column.stats(stretch_.block);
   const std::span<const CodeRange> meeting = set.RangesMeeting(stats.low, stats.top);
   Step step = {.set = &set};
+  if (set.bits()) {
+    step.share = set.bits()->share;
+    step.cost = stretch_.rows() * kCostOfLookup;
+    return step;
+  }
   if (meeting.size() > CodeSet::kFewRanges) {
     // It goes last. With no table of members it can only be probed.
     step.share = set.members() != nullptr ? 2 : 3;
@@ -108,6 +119,10 @@ void Selector::Mask(const Step& step, simd::Combine combine) {
   const SegmentColumn& column = step.set->column();
   const Block block = column.ReadBlock(stretch_.block);
   const simd::Codes codes = block.codes(64 * first_word_);
+  if (step.set->bits()) {
+    return kernels_.mask_bits(codes, words_, BitTestOf(*step.set, stretch_.block), combine,
+                              room_->mask);
+  }
   if (step.ranges.size() == 1) {
     const auto [low, high] = step.ranges[0];
     return kernels_.mask_range(codes, words_, low, high, combine, room_->mask);
@@ -131,6 +146,7 @@ size_t Selector::Probe(const Step& step, size_t count) {
   const auto keep = [&](auto passes) {
     return KeepPositions(block.codes(), room_->positions, count, passes);
   };
+  if (set.bits()) return keep(BitTestOf(set, stretch_.block));
   if (step.ranges.size() == 1) {
     const CodeRange range = step.ranges[0];
     return keep([range](uint64_t code) { return code - range.low <= range.high - range.low; });

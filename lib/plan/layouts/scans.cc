@@ -90,7 +90,6 @@ PlanPtr ScanPlanner::GroupsOfOne(LayoutPart part, const std::vector<ColumnId>& i
   auto id = ids.begin();
   for (const ExprPtr& key : part.reading.keys) aggregate.keys.push_back({*id++, scanned(key)});
   scan.spec.key_count = outputs.size();
-  scan.spec.any_order = true;
   aggregate.states.reserve(part.reading.states.size());
   for (State& state : part.reading.states) {
     const ExprPtr filter = std::exchange(state.filter, nullptr);
