@@ -18,16 +18,15 @@ std::string EventsAs(std::string_view format, const std::vector<TargetColumn>& c
   const std::string_view quote = format == "csv" ? "" : "\"";
   std::string text;
   for (int row = 0; row < 200'000; ++row) {
-    const std::array values = {
-        Concat(quote, "2026-01-15 08:", 10 + row / 5000, ":", 10 + row / 100 % 50, ".",
-               100 + row % 100, quote),
-        Concat(random() % 2000),
-        Concat(quote, row % 9 == 0 ? "click" : "impression", quote),
-        Concat(quote, "site", random() % 20'000, ".example", quote),
-        Concat(quote, "/news/", random() % 100'000'000, quote),
-        Concat(random() >> 1),
-        Concat(random() % 90'000),
-        Concat(static_cast<double>(random() % 50'000) / 100)};
+    const std::array values = {Concat(quote, "2026-01-15 08:", 10 + row / 5000, ":",
+                                      10 + row / 100 % 50, ".", 100 + row % 100, quote),
+                               Concat(random() % 2000),
+                               Concat(quote, row % 9 == 0 ? "click" : "impression", quote),
+                               Concat(quote, "site", random() % 20'000, ".example", quote),
+                               Concat(quote, "/news/", random() % 100'000'000, quote),
+                               Concat(random() >> 1),
+                               Concat(random() % 90'000),
+                               Concat(static_cast<double>(random() % 50'000) / 100)};
     for (size_t i = 0; i < values.size(); ++i) {
       text += i > 0 ? "," : is_json ? "{" : "";
       text += is_json ? Concat("\"", columns[i].name, "\":", values[i]) : values[i];
@@ -39,12 +38,12 @@ std::string EventsAs(std::string_view format, const std::vector<TargetColumn>& c
 
 void ReadEvents(benchmark::State& state, std::string_view format) {
   const std::vector<TargetColumn> columns = {
-      {"ts", TypeId::kTimestamp},  {"tenant", TypeId::kInteger}, {"kind", TypeId::kVarchar},
-      {"site", TypeId::kVarchar},  {"page", TypeId::kVarchar},   {"user_id", TypeId::kBigInt},
-      {"spend", TypeId::kBigInt},  {"latency", TypeId::kDouble}};
+      {"ts", TypeId::kTimestamp}, {"tenant", TypeId::kInteger}, {"kind", TypeId::kVarchar},
+      {"site", TypeId::kVarchar}, {"page", TypeId::kVarchar},   {"user_id", TypeId::kBigInt},
+      {"spend", TypeId::kBigInt}, {"latency", TypeId::kDouble}};
   const std::string text = EventsAs(format, columns);
-  const std::string path =
-      std::filesystem::temp_directory_path() / Concat("quern-", std::random_device()(), ".", format);
+  const std::string path = std::filesystem::temp_directory_path() /
+                           Concat("quern-", std::random_device()(), ".", format);
   std::ofstream(path) << text;
   std::vector<size_t> all(columns.size());
   std::iota(all.begin(), all.end(), 0);

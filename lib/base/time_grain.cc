@@ -35,12 +35,23 @@ constexpr GrainUnit kGrainUnits[] = {
 };
 
 constexpr std::pair<std::string_view, std::string_view> kUnitSpellings[] = {
-    {"millennia", "millennium"}, {"centuries", "century"}, {"yr", "year"},
-    {"y", "year"},               {"mon", "month"},         {"w", "week"},
-    {"d", "day"},                {"hr", "hour"},           {"h", "hour"},
-    {"min", "minute"},           {"m", "minute"},          {"sec", "second"},
-    {"s", "second"},             {"msec", "millisecond"},  {"ms", "millisecond"},
-    {"usec", "microsecond"},     {"us", "microsecond"},
+    {"millennia", "millennium"},
+    {"centuries", "century"},
+    {"yr", "year"},
+    {"y", "year"},
+    {"mon", "month"},
+    {"w", "week"},
+    {"d", "day"},
+    {"hr", "hour"},
+    {"h", "hour"},
+    {"min", "minute"},
+    {"m", "minute"},
+    {"sec", "second"},
+    {"s", "second"},
+    {"msec", "millisecond"},
+    {"ms", "millisecond"},
+    {"usec", "microsecond"},
+    {"us", "microsecond"},
 };
 
 const GrainUnit* FindGrainUnit(std::string_view name) {
@@ -88,7 +99,8 @@ std::string TimeGrain::ToString() const {
     return micros % unit.micros == 0 ? micros / unit.micros : 0;
   };
   const GrainUnit& unit = *std::ranges::find_if(kGrainUnits, [&](const GrainUnit& candidate) {
-    const bool has_plural = candidate.months == 0 || candidate.months == 1 || candidate.months == 12;
+    const bool has_plural =
+        candidate.months == 0 || candidate.months == 1 || candidate.months == 12;
     return has_plural ? count_of(candidate) > 0 : count_of(candidate) == 1;
   });
   std::string text(unit.name);

@@ -53,7 +53,9 @@ std::optional<double> ParseFloat(std::string_view text) {
 
 // The length of the valid character that starts with a byte above 127, or 0.
 size_t MultibyteLength(std::string_view text) {
-  const auto byte = [text](size_t i) { return i < text.size() ? static_cast<uint8_t>(text[i]) : 0; };
+  const auto byte = [text](size_t i) {
+    return i < text.size() ? static_cast<uint8_t>(text[i]) : 0;
+  };
   const auto continues = [&](size_t i) { return (byte(i) & 0xC0) == 0x80; };
   const int lead = byte(0);
   if (lead < 0xC2 || lead > 0xF4 || !continues(1)) return 0;

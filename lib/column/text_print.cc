@@ -84,7 +84,7 @@ void AppendInterval(Interval interval, std::string& out) {
 }
 
 void AppendUuid(Int128 value, std::string& out) {
-  const UInt128 bits = static_cast<UInt128>(value) ^ UInt128{1} << 127;
+  const UInt128 bits = static_cast<UInt128>(value) ^ UInt128 { 1 } << 127;
   for (int digit = 0; digit < 32; ++digit) {
     if (digit == 8 || digit == 12 || digit == 16 || digit == 20) out += '-';
     out += "0123456789abcdef"[static_cast<size_t>(bits >> (124 - 4 * digit)) & 15];

@@ -48,7 +48,7 @@ std::string ConstantAsSql(const Datum& value) {
   if (IsNumber(type) && (!IsFloat(type) || std::isfinite(value.as<double>()))) {
     return type == TypeId::kReal ? Concat("CAST(", text, " AS REAL)")
            : IsFloat(type) && text.find('e') == std::string::npos ? text + "e0"
-                                                                   : text;
+                                                                  : text;
   }
   std::string quoted = "'";
   for (const char c : text) quoted.append(c == '\'' ? 2 : 1, c);
@@ -82,8 +82,8 @@ class SqlWriter {
       text += constant;
       return constant.starts_with('-') ? Binding::kSign : Binding::kAtom;
     }
-    const auto* infix =
-        std::ranges::find(kInfixOperators, std::string_view(expr.function->name), &InfixOperator::name);
+    const auto* infix = std::ranges::find(kInfixOperators, std::string_view(expr.function->name),
+                                          &InfixOperator::name);
     if (infix != std::end(kInfixOperators)) return WriteInfix(expr, *infix);
     if (expr.Calls("not")) return WriteNot(*expr.args[0]);
     if (expr.Calls("is_null") || expr.Calls("in")) return WriteTest(expr, "");

@@ -43,7 +43,9 @@ Digester::Digests Digester::Of(const Vector& values, size_t rows) {
   if (IsHashedAsWord(values.type())) {
     kernels_.murmur(WordsOf(values, rows), rows, kSketchSeed, first, second);
   } else if (KnowsDictionary(values, rows)) {
-    fill([entries = entries_.data(), codes = values.codes()](size_t r) { return entries[codes[r]]; });
+    fill([entries = entries_.data(), codes = values.codes()](size_t r) {
+      return entries[codes[r]];
+    });
   } else {
     fill([&](size_t row) { return DigestOfText(values, row); });
   }
@@ -75,7 +77,8 @@ Digest Digester::DigestOfText(const Vector& values, size_t row) {
                                                       : SketchText(values, row, scratch_));
 }
 
-// A dictionary is hashed once enough rows have used it, so that a few rows never pay for a large one.
+// A dictionary is hashed once enough rows have used it, so that a few rows never pay for a large
+// one.
 bool Digester::KnowsDictionary(const Vector& values, size_t rows) {
   if (!values.is_dictionary()) return false;
   if (values.dictionary() != dictionary_) {

@@ -72,7 +72,8 @@ StoredBloom::StoredBloom(std::string_view stored) {
 bool StoredBloom::Contains(Digest digest) const {
   const uint64_t hash = BloomHashOf(digest);
   if (!listed_) {
-    return AllProbes(shape_, hash, [this](size_t w, uint64_t bit) { return (body_[w] & bit) != 0; });
+    return AllProbes(shape_, hash,
+                     [this](size_t w, uint64_t bit) { return (body_[w] & bit) != 0; });
   }
   if (body_.size() == 0) return false;
   size_t first = 0;

@@ -32,7 +32,8 @@ class StoredBloom {
   StoredArray<uint64_t> body_;  // Hashes if they are listed, or else the bits.
 };
 
-// Keeps the hashes themselves while they are few, so a large capacity costs nothing until it is used.
+// Keeps the hashes themselves while they are few, so a large capacity costs nothing until it is
+// used.
 class Bloom {
  public:
   explicit Bloom(BloomShape shape) : shape_(shape) {}

@@ -11,10 +11,12 @@ namespace {
 // Up to eight bytes as a little-endian word, without a loop or a read past their end.
 uint64_t LoadShortWord(const char* bytes, size_t size) {
   if (size >= 4) {
-    return LoadUnaligned<uint32_t>(bytes) |
-           uint64_t{LoadUnaligned<uint32_t>(bytes + size - 4)} << 8 * (size - 4);
+    return LoadUnaligned<uint32_t>(bytes) | uint64_t{LoadUnaligned<uint32_t>(bytes + size - 4)}
+                                                << 8 * (size - 4);
   }
-  const auto placed = [bytes](size_t i) { return uint64_t{LoadUnaligned<uint8_t>(bytes + i)} << 8 * i; };
+  const auto placed = [bytes](size_t i) {
+    return uint64_t{LoadUnaligned<uint8_t>(bytes + i)} << 8 * i;
+  };
   return size == 0 ? 0 : placed(0) | placed(size / 2) | placed(size - 1);
 }
 

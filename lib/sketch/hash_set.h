@@ -18,8 +18,7 @@ template <typename T>
 class HashSet {
  public:
   HashSet() = default;
-  HashSet(const HashSet& other)
-      : few_(other.few_), size_(other.size_), capacity_(other.capacity_) {
+  HashSet(const HashSet& other) : few_(other.few_), size_(other.size_), capacity_(other.capacity_) {
     if (other.many_ == nullptr) return;
     many_ = std::make_unique<T[]>(capacity_);
     std::copy_n(other.many_.get(), capacity_, many_.get());

@@ -18,7 +18,8 @@ double CheckFraction(double fraction) {
 
 uint64_t PositionOfQuantile(double fraction, uint64_t count) {
   // Shaved, so that 0.07 of 100 is 7 although the product is a little more.
-  const double wanted = std::ceil(CheckFraction(fraction) * static_cast<double>(count) * (1 - 4e-16));
+  const double wanted =
+      std::ceil(CheckFraction(fraction) * static_cast<double>(count) * (1 - 4e-16));
   return std::clamp<uint64_t>(static_cast<uint64_t>(wanted), 1, count) - 1;
 }
 
@@ -26,9 +27,9 @@ double Distribution::Quantile(double fraction) const {
   const uint64_t position = PositionOfQuantile(fraction, count_);
   if (position == 0) return least_;
   if (position == count_ - 1) return greatest_;
-  return std::partition_point(steps_.begin(), steps_.end(), [position](const Step& step) {
-           return step.count <= position;
-         })->value;
+  return std::partition_point(steps_.begin(), steps_.end(),
+                              [position](const Step& step) { return step.count <= position; })
+      ->value;
 }
 
 uint64_t Distribution::CountUpTo(double value) const {

@@ -74,7 +74,9 @@ class Kll {
   Distribution Sorted() const;
 
   bool empty() const { return count_ == 0; }
-  size_t Bytes() const { return (bottom_.capacity() + picks_.capacity()) * sizeof(double) + upper_bytes_; }
+  size_t Bytes() const {
+    return (bottom_.capacity() + picks_.capacity()) * sizeof(double) + upper_bytes_;
+  }
 
  private:
   using Level = std::vector<double>;

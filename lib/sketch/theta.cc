@@ -145,7 +145,8 @@ EstimateBounds ThetaSample::Bounds(int64_t sigmas) const {
   const auto count = static_cast<double>(hashes.size());
   const double v = z * z * (1 - fraction);
   const double spread = std::sqrt(v * count + v * v / 4);
-  return {std::max(count, (count + v / 2 - spread) / fraction), (count + v / 2 + spread) / fraction};
+  return {std::max(count, (count + v / 2 - spread) / fraction),
+          (count + v / 2 + spread) / fraction};
 }
 
 ThetaSample Intersection(const ThetaSample& a, const ThetaSample& b) {

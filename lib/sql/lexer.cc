@@ -123,15 +123,15 @@ void Lexer::SkipNumber() {
 bool IsReserved(Key word) {
   static constexpr auto kReserved = [] {
     std::array words = {
-        "ALL"_key,       "AND"_key,     "AS"_key,     "ASC"_key,      "BETWEEN"_key, "CASE"_key,
-        "CAST"_key,      "CREATE"_key,  "CROSS"_key,  "DEFAULT"_key,  "DESC"_key,    "DISTINCT"_key,
-        "ELSE"_key,      "END"_key,     "EXCEPT"_key, "FALSE"_key,    "FETCH"_key,   "FOR"_key,
-        "FROM"_key,      "FULL"_key,    "GROUP"_key,  "HAVING"_key,   "ILIKE"_key,   "IN"_key,
-        "INNER"_key,     "INTO"_key,    "IS"_key,     "JOIN"_key,     "LATERAL"_key, "LEFT"_key,
-        "INTERSECT"_key, "LIKE"_key,    "LIMIT"_key,  "NATURAL"_key,  "NOT"_key,     "NULL"_key,
-        "OFFSET"_key,    "ON"_key,      "OR"_key,     "ORDER"_key,    "OUTER"_key,   "QUALIFY"_key,
-        "RIGHT"_key,     "SELECT"_key,  "TABLE"_key,  "THEN"_key,     "TO"_key,      "TRUE"_key,
-        "UNION"_key,     "USING"_key,   "WHEN"_key,   "WHERE"_key,    "WINDOW"_key,  "WITH"_key};
+        "ALL"_key,       "AND"_key,    "AS"_key,     "ASC"_key,     "BETWEEN"_key, "CASE"_key,
+        "CAST"_key,      "CREATE"_key, "CROSS"_key,  "DEFAULT"_key, "DESC"_key,    "DISTINCT"_key,
+        "ELSE"_key,      "END"_key,    "EXCEPT"_key, "FALSE"_key,   "FETCH"_key,   "FOR"_key,
+        "FROM"_key,      "FULL"_key,   "GROUP"_key,  "HAVING"_key,  "ILIKE"_key,   "IN"_key,
+        "INNER"_key,     "INTO"_key,   "IS"_key,     "JOIN"_key,    "LATERAL"_key, "LEFT"_key,
+        "INTERSECT"_key, "LIKE"_key,   "LIMIT"_key,  "NATURAL"_key, "NOT"_key,     "NULL"_key,
+        "OFFSET"_key,    "ON"_key,     "OR"_key,     "ORDER"_key,   "OUTER"_key,   "QUALIFY"_key,
+        "RIGHT"_key,     "SELECT"_key, "TABLE"_key,  "THEN"_key,    "TO"_key,      "TRUE"_key,
+        "UNION"_key,     "USING"_key,  "WHEN"_key,   "WHERE"_key,   "WINDOW"_key,  "WITH"_key};
     std::sort(words.begin(), words.end());
     return words;
   }();

@@ -44,9 +44,9 @@ Describe ReadDescribe(TokenStream& in) {
 
 [[noreturn]] void RefuseStatement(const TokenStream& in) {
   const std::vector<std::string> verbs = {
-      "SELECT", "WITH",   "VALUES",   "INSERT",     "UPDATE",  "DELETE",  "MERGE",    "COPY",
-      "CREATE", "DROP",   "ALTER",    "TRUNCATE",   "BEGIN",   "COMMIT",  "ROLLBACK", "SET",
-      "RESET",  "SHOW",   "DESCRIBE", "CHECKPOINT", "COMPACT", "EXPLAIN", "BACKUP",   "CHECK"};
+      "SELECT", "WITH", "VALUES",   "INSERT",     "UPDATE",  "DELETE",  "MERGE",    "COPY",
+      "CREATE", "DROP", "ALTER",    "TRUNCATE",   "BEGIN",   "COMMIT",  "ROLLBACK", "SET",
+      "RESET",  "SHOW", "DESCRIBE", "CHECKPOINT", "COMPACT", "EXPLAIN", "BACKUP",   "CHECK"};
   if (in.token().key == 0) in.Expected("a statement");
   in.FailAt(in.token(), Concat("no statement starts with ", Quoted(in.token().text),
                                Suggestion(in.token().text, verbs)));

@@ -12,7 +12,9 @@ namespace {
 
 constexpr bool StartsCharacter(char c) { return (c & 0xC0) != 0x80; }
 
-size_t CountCharacters(std::string_view text) { return std::ranges::count_if(text, StartsCharacter); }
+size_t CountCharacters(std::string_view text) {
+  return std::ranges::count_if(text, StartsCharacter);
+}
 
 // The line, or some of it, over a caret that points at `position`.
 std::string PointInto(std::string_view line, size_t position) {
@@ -113,7 +115,8 @@ std::vector<std::string> TokenStream::NameList() {
 }
 
 std::string TokenStream::String() {
-  if (!At(Token::Kind::kString) || (token_.text[0] | 0x20) == 'x') Expected("text in single quotes");
+  if (!At(Token::Kind::kString) || (token_.text[0] | 0x20) == 'x')
+    Expected("text in single quotes");
   if (!IsValidUtf8(token_.text)) FailAt(token_, "this text is not UTF-8; write bytes as X'00FF'");
   const bool backslashes = token_.text[0] != '\'';
   std::optional<std::string> text = Unquote(token_.text.substr(backslashes ? 1 : 0), backslashes);
@@ -158,14 +161,15 @@ void TokenStream::Expected(std::string_view what) const {
                    : opening == '"' ? "this quoted name is never closed"
                                     : "this text is never closed");
   }
-  const std::string found = At(Token::Kind::kEnd)       ? "the end of the text"
+  const std::string found = At(Token::Kind::kEnd)      ? "the end of the text"
                             : IsValidUtf8(token_.text) ? Quoted(token_.text)
-                                                        : "bytes that are not UTF-8";
+                                                       : "bytes that are not UTF-8";
   FailAt(token_, Concat("expected ", what, ", found ", found));
 }
 
 void TokenStream::FailAt(const Token& token, std::string_view problem, ErrorCode code) const {
-  const size_t offset = token.kind == Token::Kind::kEnd ? taken_end_ - text_.data() : OffsetOf(token);
+  const size_t offset =
+      token.kind == Token::Kind::kEnd ? taken_end_ - text_.data() : OffsetOf(token);
   const std::string_view before = text_.substr(0, offset);
   const size_t line_start = before.rfind('\n') + 1;
   const std::string_view line = text_.substr(line_start, text_.find('\n', offset) - line_start);
@@ -175,7 +179,8 @@ void TokenStream::FailAt(const Token& token, std::string_view problem, ErrorCode
        PointInto(line, offset - line_start));
 }
 
-TokenStream::Nesting::Nesting(TokenStream& in, bool wraps_previous) : in_(in), outer_height_(in.height_) {
+TokenStream::Nesting::Nesting(TokenStream& in, bool wraps_previous)
+    : in_(in), outer_height_(in.height_) {
   if (in.depth_ >= kMaxDepth) {
     in.FailAt(in.token_, Concat("expressions and queries nest at most ", kMaxDepth, " deep"),
               ErrorCode::kLimit);

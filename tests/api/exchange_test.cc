@@ -21,8 +21,9 @@ TEST_F(ExchangeTest, JsonEventsAreAppendedWholeOrNotAtAll) {
   Appender appender = connection_.OpenAppender("hits");
   appender.AppendJson(R"({"Site": "a", "ts": 1767225600000})");
   appender.AppendJson(R"([{"ts": "2026-01-01T02:00:00+01:00", "bytes": null}])");
-  EXPECT_FAILS(appender.AppendJson("{\"ts\": \"2026-01-01\"}\n{\"ts\": \"2026-01-01\", \"bytes\": 0.5}"),
-               kData, "line 2, column \"bytes\"");
+  EXPECT_FAILS(
+      appender.AppendJson("{\"ts\": \"2026-01-01\"}\n{\"ts\": \"2026-01-01\", \"bytes\": 0.5}"),
+      kData, "line 2, column \"bytes\"");
   EXPECT_FAILS(appender.AppendJson(R"({"ts": "2026-01-01", "cite": "a"})"), kData, "mean \"site\"");
   EXPECT_FAILS(appender.AppendJson("{}"), kData, "NOT NULL");
   EXPECT_EQ(appender.Commit().rows, 2);
@@ -65,7 +66,8 @@ TEST_F(ExchangeTest, AStreamIsReadOnceAndAnOpenerAnyNumberOfTimes) {
   EXPECT_FAILS(Rows("FROM given"), kInvalid, "only once");
 
   std::string query = "SELECT range AS n FROM range(3)";
-  connection_.RegisterArrow("given", [&](ArrowArrayStream* out) { database_.Connect().Query(query).ToArrow(out); });
+  connection_.RegisterArrow(
+      "given", [&](ArrowArrayStream* out) { database_.Connect().Query(query).ToArrow(out); });
   EXPECT_EQ(Rows("SELECT count(*) FROM given a JOIN given b ON a.n < b.n"), "3\n");
   query = "SELECT 'text' AS n";
   EXPECT_FAILS(Rows("FROM given"), kInvalid, "have changed");

@@ -43,7 +43,8 @@ TEST_F(SketchApi, AddsArraysWithNulls) {
   for (size_t i = 0; i < nulls.size(); i += 3) nulls[i] = 1;
   ThetaSketch sketch;
   sketch.AddAll({values, nulls});
-  EXPECT_EQ(sketch.ToBytes(), BytesFrom("SELECT theta_sketch(i) FROM range(9000) t(i) WHERE i % 3 > 0"));
+  EXPECT_EQ(sketch.ToBytes(),
+            BytesFrom("SELECT theta_sketch(i) FROM range(9000) t(i) WHERE i % 3 > 0"));
   EXPECT_FAILS(sketch.AddAll({Counting(0, 2), nulls}), kInvalid, "NULL");
 }
 

@@ -18,8 +18,9 @@ TEST(Calendar, AgreesWithTheStandardLibrary) {
     ASSERT_EQ(date.month, static_cast<unsigned>(expected.month()));
     ASSERT_EQ(date.day, static_cast<unsigned>(expected.day()));
     ASSERT_EQ(ToDays(date), day);
-    ASSERT_EQ(DaysInMonth(date.year, date.month),
-              static_cast<unsigned>((expected.year() / expected.month() / std::chrono::last).day()));
+    ASSERT_EQ(
+        DaysInMonth(date.year, date.month),
+        static_cast<unsigned>((expected.year() / expected.month() / std::chrono::last).day()));
   }
 }
 
@@ -28,7 +29,9 @@ TEST(Calendar, NumbersWeeksAsTheCLibraryDoes) {
     const std::time_t seconds = day * 86'400;
     std::tm parts;
     std::array<char, 32> expected;
-    ASSERT_GT(std::strftime(expected.data(), expected.size(), "%G %-V %u %-j", gmtime_r(&seconds, &parts)), 0);
+    ASSERT_GT(std::strftime(expected.data(), expected.size(), "%G %-V %u %-j",
+                            gmtime_r(&seconds, &parts)),
+              0);
     ASSERT_EQ(Concat(IsoYear(day), " ", IsoWeek(day), " ", IsoWeekday(day), " ", DayOfYear(day)),
               expected.data());
   }

@@ -13,7 +13,8 @@ namespace quern::internal {
 namespace {
 
 int64_t UtcTime(int64_t year, int month, int day, int hour = 0, int minute = 0) {
-  return ToDays({year, month, day}) * kMicrosPerDay + hour * kMicrosPerHour + minute * kMicrosPerMinute;
+  return ToDays({year, month, day}) * kMicrosPerDay + hour * kMicrosPerHour +
+         minute * kMicrosPerMinute;
 }
 
 TimeGrain GrainIn(std::string_view unit, std::string zone = "") {
@@ -49,12 +50,10 @@ constexpr ClockChange kClockChanges[] = {
     {"America/New_York", {2025, 3, 9}},     {"America/New_York", {2025, 11, 2}},
     {"America/New_York", {2825, 11, 2}},    // Past the changes that are listed.
     {"America/Sao_Paulo", {2017, 10, 15}},  // No midnight.
-    {"America/Sao_Paulo", {2018, 2, 18}},
-    {"America/Havana", {2024, 11, 3}},      // Two midnights.
+    {"America/Sao_Paulo", {2018, 2, 18}},   {"America/Havana", {2024, 11, 3}},  // Two midnights.
     {"America/St_Johns", {2009, 11, 1}},    // Back into the day before.
     {"Australia/Lord_Howe", {2024, 4, 7}},  // Half an hour.
-    {"Australia/Lord_Howe", {2024, 10, 6}},
-    {"Pacific/Apia", {2011, 12, 30}},  // No such day.
+    {"Australia/Lord_Howe", {2024, 10, 6}}, {"Pacific/Apia", {2011, 12, 30}},  // No such day.
     {"Asia/Kathmandu", {1986, 1, 1}},
 };
 
@@ -93,7 +92,8 @@ TEST(TimeGrain, RefinesExactlyWhenItHasEveryEdge) {
     }
     for (const auto& [fine, fine_edges] : grains) {
       for (const auto& [coarse, coarse_edges] : grains) {
-        EXPECT_EQ(fine.Refines(coarse, DaysAround(day)), std::ranges::includes(fine_edges, coarse_edges))
+        EXPECT_EQ(fine.Refines(coarse, DaysAround(day)),
+                  std::ranges::includes(fine_edges, coarse_edges))
             << fine.ToString() << " and " << coarse.ToString() << " in " << day.year;
       }
     }

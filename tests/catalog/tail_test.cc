@@ -10,7 +10,8 @@ namespace {
 std::vector<int64_t> NumbersIn(const std::vector<Batch>& batches) {
   std::vector<int64_t> numbers;
   for (const Batch& batch : batches) {
-    for (size_t row = 0; row < batch.rows; ++row) numbers.push_back(batch.columns[0].At<int64_t>(row));
+    for (size_t row = 0; row < batch.rows; ++row)
+      numbers.push_back(batch.columns[0].At<int64_t>(row));
   }
   return numbers;
 }

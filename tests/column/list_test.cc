@@ -38,9 +38,11 @@ void CheckListsOf(Type type, std::vector<T> values) {
 TEST(List, BytesOrderAsElementsDo) {
   using namespace std::string_view_literals;
   CheckListsOf<int64_t>(TypeId::kBigInt, {INT64_MIN, -1, 0, 1, 256, INT64_MAX});
-  CheckListsOf<Int128>(Type::Decimal(38, 0), {-(Int128{1} << 100), -1, 0, UINT64_MAX, Int128{1} << 64});
+  CheckListsOf<Int128>(Type::Decimal(38, 0),
+                       {-(Int128{1} << 100), -1, 0, UINT64_MAX, Int128{1} << 64});
   CheckListsOf<double>(TypeId::kDouble, {-INFINITY, -1.5, -0.0, 0.0, 2, INFINITY, NAN, -NAN});
-  CheckListsOf<std::string_view>(TypeId::kBlob, {"", "\0"sv, "\0\1"sv, "\0\xFF"sv, "\1", "a", "a\0"sv, "\xFF"});
+  CheckListsOf<std::string_view>(TypeId::kBlob,
+                                 {"", "\0"sv, "\0\1"sv, "\0\xFF"sv, "\1", "a", "a\0"sv, "\xFF"});
 }
 
 TEST(List, RefusesDamagedBytes) {

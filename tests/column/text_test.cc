@@ -24,7 +24,8 @@ template <typename Parse>
 void ExpectReadings(Type type, Parse parse, Readings readings,
                     std::initializer_list<std::string_view> refused) {
   for (const auto& [text, shown] : readings) EXPECT_EQ(Reshown(type, parse, text), shown) << text;
-  for (const std::string_view text : refused) EXPECT_EQ(Reshown(type, parse, text), "refused") << text;
+  for (const std::string_view text : refused)
+    EXPECT_EQ(Reshown(type, parse, text), "refused") << text;
 }
 
 TEST(ValueText, Integers) {
@@ -39,9 +40,16 @@ TEST(ValueText, Integers) {
 
 TEST(ValueText, Floats) {
   ExpectReadings(TypeId::kDouble, ParseDouble,
-                 {{"3", "3.0"}, {"-0", "-0.0"}, {".5", "0.5"}, {"1e15", "1000000000000000.0"},
-                  {"1e16", "1e+16"}, {"0.0001", "0.0001"}, {"0.00001", "1e-05"}, {"1e-999", "0.0"},
-                  {"-Infinity", "-inf"}, {"-NaN", "nan"}},
+                 {{"3", "3.0"},
+                  {"-0", "-0.0"},
+                  {".5", "0.5"},
+                  {"1e15", "1000000000000000.0"},
+                  {"1e16", "1e+16"},
+                  {"0.0001", "0.0001"},
+                  {"0.00001", "1e-05"},
+                  {"1e-999", "0.0"},
+                  {"-Infinity", "-inf"},
+                  {"-NaN", "nan"}},
                  {"", "1e999", "--1", "+-1", "0x10", "1,5", "1e", "nan(1)"});
   ExpectReadings(TypeId::kReal, ParseReal, {{"0.1", "0.1"}, {"16777217", "16777216.0"}}, {"1e39"});
 }
@@ -60,22 +68,33 @@ TEST(ValueText, DoublesReadBackTheSame) {
 TEST(ValueText, Decimals) {
   const Type shown = Type::Decimal(38, 2);
   ExpectReadings(shown, [](std::string_view text) { return ParseDecimal(text, 5, 2); },
-                 {{"-.5", "-0.50"}, {"999.990000", "999.99"}, {"00012.", "12.00"},
-                  {"1234e-2", "12.34"}, {"0.001e5", "100.00"}, {"0e99999999999", "0.00"}},
+                 {{"-.5", "-0.50"},
+                  {"999.990000", "999.99"},
+                  {"00012.", "12.00"},
+                  {"1234e-2", "12.34"},
+                  {"0.001e5", "100.00"},
+                  {"0e99999999999", "0.00"}},
                  {"", ".", "1000", "1.001", "1e3", "1e", "1.2.3", "1e-99999999999"});
-  ExpectReadings(shown, [](std::string_view text) { return ParseDecimal(text, 5, 2, Excess::kRound); },
-                 {{"1.005", "1.01"}, {"-1.005", "-1.01"}, {"1.0049", "1.00"}, {"5e-3", "0.01"}, {"5e-4", "0.00"}},
+  ExpectReadings(shown,
+                 [](std::string_view text) { return ParseDecimal(text, 5, 2, Excess::kRound); },
+                 {{"1.005", "1.01"},
+                  {"-1.005", "-1.01"},
+                  {"1.0049", "1.00"},
+                  {"5e-3", "0.01"},
+                  {"5e-4", "0.00"}},
                  {"999.995"});
   const std::string nines(38, '9');
-  ExpectReadings(Type::Decimal(38, 0), [](std::string_view text) { return ParseDecimal(text, 38, 0); },
+  ExpectReadings(Type::Decimal(38, 0),
+                 [](std::string_view text) { return ParseDecimal(text, 38, 0); },
                  {{nines, nines}, {"-1e19", "-10000000000000000000"}}, {nines + "9", "1e38"});
 }
 
 TEST(ValueText, Times) {
-  ExpectReadings(TypeId::kDate, ParseDate,
-                 {{"2024/2/9", "2024-02-09"}, {"-0044-03-15", "-0044-03-15"}, {"12345-01-01", "12345-01-01"}},
-                 {"", "2023-02-29", "2024-13-01", "2024-00-10", "24-01-01", "2024-01/01",
-                  "2024-01-01 ", "999999-01-01"});
+  ExpectReadings(
+      TypeId::kDate, ParseDate,
+      {{"2024/2/9", "2024-02-09"}, {"-0044-03-15", "-0044-03-15"}, {"12345-01-01", "12345-01-01"}},
+      {"", "2023-02-29", "2024-13-01", "2024-00-10", "24-01-01", "2024-01/01", "2024-01-01 ",
+       "999999-01-01"});
   ExpectReadings(TypeId::kTimestamp, [](std::string_view text) { return ParseTimestamp(text); },
                  {{"2026-01-31", "2026-01-31 00:00:00"},
                   {"2026-01-31T8:05", "2026-01-31 08:05:00"},
@@ -105,19 +124,26 @@ TEST(ValueText, TimestampsAgreeWithTheCLibrary) {
 
 TEST(ValueText, Intervals) {
   ExpectReadings(TypeId::kInterval, ParseInterval,
-                 {{"0 seconds", "00:00:00"}, {"14 months", "1 year 2 months"}, {"1.5 hours", "01:30:00"},
-                  {"1.5 months", "1 month 15 days"}, {"0.5 weeks", "3 days 12:00:00"},
-                  {"2 weeks ago", "-14 days"}, {"1d 2h 3m 4s 5ms", "1 day 02:03:04.005"},
-                  {"-1 day -00:00:01.5", "-1 day -00:00:01.5"}, {"100:00", "100:00:00"}},
+                 {{"0 seconds", "00:00:00"},
+                  {"14 months", "1 year 2 months"},
+                  {"1.5 hours", "01:30:00"},
+                  {"1.5 months", "1 month 15 days"},
+                  {"0.5 weeks", "3 days 12:00:00"},
+                  {"2 weeks ago", "-14 days"},
+                  {"1d 2h 3m 4s 5ms", "1 day 02:03:04.005"},
+                  {"-1 day -00:00:01.5", "-1 day -00:00:01.5"},
+                  {"100:00", "100:00:00"}},
                  {"", "5", "day", "1 fortnight", "1 day and", "1:5", "400000 years",
                   "9999999999999999999 millennia"});
 }
 
 TEST(ValueText, UuidsAndBlobs) {
-  ExpectReadings(TypeId::kUuid, ParseUuid,
-                 {{"{A0EEBC999C0B4EF8BB6D6BB9BD380A11}", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"}},
-                 {"", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a1", "g0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"});
-  EXPECT_TRUE(ParseUuid("7fffffffffffffffffffffffffffffff") < ParseUuid("80000000000000000000000000000000"));
+  ExpectReadings(
+      TypeId::kUuid, ParseUuid,
+      {{"{A0EEBC999C0B4EF8BB6D6BB9BD380A11}", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"}},
+      {"", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a1", "g0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"});
+  EXPECT_TRUE(ParseUuid("7fffffffffffffffffffffffffffffff") <
+              ParseUuid("80000000000000000000000000000000"));
   std::string bytes;
   for (int byte = 0; byte < 256; ++byte) bytes += static_cast<char>(byte);
   std::string read;
@@ -127,7 +153,8 @@ TEST(ValueText, UuidsAndBlobs) {
 }
 
 TEST(ValueText, Utf8AgreesWithUtf8proc) {
-  constexpr std::string_view kEdges = "a\x7F\x80\x8F\x90\x9F\xA0\xBF\xC0\xC2\xDF\xE0\xED\xEF\xF0\xF4\xF5";
+  constexpr std::string_view kEdges =
+      "a\x7F\x80\x8F\x90\x9F\xA0\xBF\xC0\xC2\xDF\xE0\xED\xEF\xF0\xF4\xF5";
   std::mt19937 random(3);
   for (int i = 0; i < 50'000; ++i) {
     std::string text(random() % 10, 'a');

@@ -33,10 +33,13 @@ std::string RandomQueries::Tables() {
     std::vector<std::string> rows(3 + Below(8));
     const auto number = [&] { return Pick({"NULL", "-2", "0", "1", "1", "2", "3", "5"}); };
     for (std::string& row : rows) {
-      row = "(" + Commas({number(), number(), number(), Pick({"NULL", "''", "'ab'", "'b'", "'ba'"})}) + ")";
+      row = "(" +
+            Commas({number(), number(), number(), Pick({"NULL", "''", "'ab'", "'b'", "'ba'"})}) +
+            ")";
     }
-    sql += Words({"CREATE TABLE", table, "(a INTEGER, b INTEGER, c INTEGER, s VARCHAR); INSERT INTO", table,
-                  "VALUES", Commas(rows), ";\n"});
+    sql +=
+        Words({"CREATE TABLE", table, "(a INTEGER, b INTEGER, c INTEGER, s VARCHAR); INSERT INTO",
+               table, "VALUES", Commas(rows), ";\n"});
   }
   return sql;
 }
@@ -55,14 +58,16 @@ std::string RandomQueries::Number(const Columns& columns, int depth) {
     case 5:
       return Words({"CASE", number(), "WHEN", number(), "THEN", number(), "ELSE", number(), "END"});
     case 6:
-      return OneIn(2) ? Words({"abs(", number(), ")"}) : Words({"length(", Text(columns, depth - 1), ")"});
+      return OneIn(2) ? Words({"abs(", number(), ")"})
+                      : Words({"length(", Text(columns, depth - 1), ")"});
     case 7: {
       const From from = Joins(columns, depth - 1);
-      return Words({"(SELECT", Aggregate(from.columns, columns), "FROM", from.sql, Where(from.columns, columns, depth - 1), ")"});
+      return Words({"(SELECT", Aggregate(from.columns, columns), "FROM", from.sql,
+                    Where(from.columns, columns, depth - 1), ")"});
     }
     case 8:
-      return Words({"(", Compound(columns, 1, depth - 1), "ORDER BY 1", Pick({"ASC", "DESC"}), "NULLS LAST LIMIT 1 OFFSET",
-                    Pick({"0", "0", "1"}), ")"});
+      return Words({"(", Compound(columns, 1, depth - 1), "ORDER BY 1", Pick({"ASC", "DESC"}),
+                    "NULLS LAST LIMIT 1 OFFSET", Pick({"0", "0", "1"}), ")"});
     default:
       return OneIn(5) ? Pick({"0", "1", "2", "3"}) : Pick(columns.numbers);
   }
@@ -84,27 +89,33 @@ std::string RandomQueries::SubqueryTest(const Columns& columns, int depth) {
   const std::string negation = Pick({"", "NOT"});
   if (OneIn(2)) return Words({negation, "EXISTS (", Compound(columns, 1, depth), ")"});
   if (OneIn(4)) {
-    return Words({"(", Number(columns, 0), ",", Number(columns, 0), ")", negation, "IN (", Compound(columns, 2, depth), ")"});
+    return Words({"(", Number(columns, 0), ",", Number(columns, 0), ")", negation, "IN (",
+                  Compound(columns, 2, depth), ")"});
   }
   return Words({Number(columns, depth), negation, "IN (", Compound(columns, 1, depth), ")"});
 }
 
 std::string RandomQueries::Condition(const Columns& columns, int depth) {
   const auto number = [&] { return Number(columns, depth - 1); };
-  const auto comparison = [&] { return Pick({"=", "=", "<>", "<", "<=", ">", ">=", "IS DISTINCT FROM"}); };
+  const auto comparison = [&] {
+    return Pick({"=", "=", "<>", "<", "<=", ">", ">=", "IS DISTINCT FROM"});
+  };
   switch (Below(depth <= 0 ? 7 : 13)) {
     case 0:
       return Words({number(), Pick({"IS NULL", "IS NOT NULL"})});
     case 1:
       return Words({number(), Pick({"", "NOT"}), "BETWEEN", number(), "AND", number()});
     case 2:
-      return Words({number(), Pick({"", "NOT"}), "IN (", Pick({"1, 2", "0, NULL", "-2, 3, 5", number()}), ")"});
+      return Words({number(), Pick({"", "NOT"}), "IN (",
+                    Pick({"1, 2", "0, NULL", "-2, 3, 5", number()}), ")"});
     case 3:
-      return Words({Text(columns, depth), OneIn(2) ? Pick({"LIKE 'a%'", "NOT LIKE '_a'", "LIKE '%b%'"})
-                                                   : Words({comparison(), Text(columns, depth)})});
+      return Words({Text(columns, depth), OneIn(2)
+                                              ? Pick({"LIKE 'a%'", "NOT LIKE '_a'", "LIKE '%b%'"})
+                                              : Words({comparison(), Text(columns, depth)})});
     case 7:
     case 8:
-      return Words({"(", Condition(columns, depth - 1), Pick({"AND", "OR"}), Condition(columns, depth - 1), ")"});
+      return Words({"(", Condition(columns, depth - 1), Pick({"AND", "OR"}),
+                    Condition(columns, depth - 1), ")"});
     case 9:
       return Words({"NOT (", Condition(columns, depth - 1), ")"});
     case 10:
@@ -118,16 +129,17 @@ std::string RandomQueries::Condition(const Columns& columns, int depth) {
 std::string RandomQueries::Aggregate(const Columns& own, const Columns& outer) {
   const std::string call =
       OneIn(4) ? "count(*)"
-               : Words({Pick({"count(", "sum(", "min(", "max("}), OneIn(4) ? "DISTINCT" : "", Pick(own.numbers),
-                        OneIn(3) ? "+ " + Number(own + outer, 0) : "", ")"});
+               : Words({Pick({"count(", "sum(", "min(", "max("}), OneIn(4) ? "DISTINCT" : "",
+                        Pick(own.numbers), OneIn(3) ? "+ " + Number(own + outer, 0) : "", ")"});
   return OneIn(5) ? Words({call, "FILTER (WHERE", Pick(own.numbers), "> 0 )"}) : call;
 }
 
 std::string RandomQueries::Frame(bool allows_offsets) {
   if (!allows_offsets) return Pick({"", "RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING"});
   return Words({Pick({"RANGE", "GROUPS"}), "BETWEEN",
-                Pick({"1 PRECEDING AND 2 FOLLOWING", "2 PRECEDING AND 1 PRECEDING", "CURRENT ROW AND 1 FOLLOWING",
-                      "UNBOUNDED PRECEDING AND 1 PRECEDING", "1 FOLLOWING AND UNBOUNDED FOLLOWING"})});
+                Pick({"1 PRECEDING AND 2 FOLLOWING", "2 PRECEDING AND 1 PRECEDING",
+                      "CURRENT ROW AND 1 FOLLOWING", "UNBOUNDED PRECEDING AND 1 PRECEDING",
+                      "1 FOLLOWING AND UNBOUNDED FOLLOWING"})});
 }
 
 std::string RandomQueries::Window(const Columns& columns) {
@@ -135,7 +147,9 @@ std::string RandomQueries::Window(const Columns& columns) {
   const auto key = [&](const std::string& column) {
     return Words({column, Pick({"ASC", "DESC"}), Pick({"NULLS FIRST", "NULLS LAST"})});
   };
-  const auto sum = [&] { return Words({Pick({"sum(", "count(", "min(", "max("}), Pick(columns.numbers), ")"}); };
+  const auto sum = [&] {
+    return Words({Pick({"sum(", "count(", "min(", "max("}), Pick(columns.numbers), ")"});
+  };
   if (OneIn(2)) {
     const bool ranks = OneIn(3);
     return Words({ranks ? Pick({"rank()", "dense_rank()"}) : sum(), "OVER (", partition, "ORDER BY",
@@ -147,17 +161,22 @@ std::string RandomQueries::Window(const Columns& columns) {
   for (const std::string& column : columns.texts) keys.push_back(key(column));
   const std::string value = Pick(columns.numbers);
   return Words({Pick({"row_number()", "ntile(3)", "lag(" + value + ")", "lead(" + value + ", 2, 7)",
-                      "first_value(" + value + ")", "last_value(" + value + ")", "nth_value(" + value + ", 2)", sum()}),
+                      "first_value(" + value + ")", "last_value(" + value + ")",
+                      "nth_value(" + value + ", 2)", sum()}),
                 "OVER (", partition, "ORDER BY", Commas(keys), "ROWS BETWEEN",
-                Pick({"2 PRECEDING AND CURRENT ROW", "1 PRECEDING AND 1 FOLLOWING", "1 FOLLOWING AND 3 FOLLOWING"}), ")"});
+                Pick({"2 PRECEDING AND CURRENT ROW", "1 PRECEDING AND 1 FOLLOWING",
+                      "1 FOLLOWING AND 3 FOLLOWING"}),
+                ")"});
 }
 
 RandomQueries::From RandomQueries::Relation(const Columns& outer, int depth) {
   const std::string alias = "r" + std::to_string(aliases_++);
   if (depth > 0 && OneIn(4)) {
-    return {Words({"(", Compound(outer, 2, depth - 1), ")", alias}), {{alias + ".a", alias + ".b"}}};
+    return {Words({"(", Compound(outer, 2, depth - 1), ")", alias}),
+            {{alias + ".a", alias + ".b"}}};
   }
-  return {Words({Pick({"t0", "t1", "t2"}), alias}), {{alias + ".a", alias + ".b", alias + ".c"}, {alias + ".s"}}};
+  return {Words({Pick({"t0", "t1", "t2"}), alias}),
+          {{alias + ".a", alias + ".b", alias + ".c"}, {alias + ".s"}}};
 }
 
 RandomQueries::From RandomQueries::Joins(const Columns& outer, int depth) {
@@ -166,11 +185,14 @@ RandomQueries::From RandomQueries::Joins(const Columns& outer, int depth) {
   From from = Relation(outer, depth);
   for (int joins = is_outermost ? 2 : 1; joins > 0 && OneIn(3); --joins) {
     const From right = Relation(outer, depth);
-    const std::string kind = is_outermost ? Pick({"", "LEFT", "RIGHT", "FULL"}) : Pick({"", "LEFT"});
-    std::string on = Words({Pick(from.columns.numbers), Pick({"=", "=", "=", "<"}), Pick(right.columns.numbers)});
+    const std::string kind =
+        is_outermost ? Pick({"", "LEFT", "RIGHT", "FULL"}) : Pick({"", "LEFT"});
+    std::string on = Words(
+        {Pick(from.columns.numbers), Pick({"=", "=", "=", "<"}), Pick(right.columns.numbers)});
     from.columns = from.columns + right.columns;
     if (OneIn(3)) {
-      on = Words({on, Pick({"AND", "OR"}), Pick((from.columns + outer).numbers), Pick({"<", "=", "<>"}), Number(from.columns, 0)});
+      on = Words({on, Pick({"AND", "OR"}), Pick((from.columns + outer).numbers),
+                  Pick({"<", "=", "<>"}), Number(from.columns, 0)});
     }
     from.sql = Words({from.sql, kind, "JOIN", right.sql, "ON", on});
   }
@@ -179,7 +201,8 @@ RandomQueries::From RandomQueries::Joins(const Columns& outer, int depth) {
 
 std::string RandomQueries::Where(const Columns& own, const Columns& outer, int depth) {
   std::vector<std::string> conditions;
-  if (!outer.numbers.empty() && OneIn(2)) conditions.push_back(Words({Pick(own.numbers), "=", Pick(outer.numbers)}));
+  if (!outer.numbers.empty() && OneIn(2))
+    conditions.push_back(Words({Pick(own.numbers), "=", Pick(outer.numbers)}));
   if (OneIn(2)) conditions.push_back(Condition(own + outer, depth));
   if (conditions.empty()) return "";
   return Words({"WHERE", conditions[0], conditions.size() > 1 ? "AND " + conditions[1] : ""});
@@ -197,7 +220,8 @@ std::string RandomQueries::Select(const Columns& outer, size_t width, int depth)
     }
     if (has_keys) rest += " GROUP BY " + Commas(keys.numbers);
     if (OneIn(3)) {
-      rest = Words({rest, "HAVING", Aggregate(from.columns, outer), Pick({"<", ">="}), has_keys ? Number(keys + outer, depth) : "2"});
+      rest = Words({rest, "HAVING", Aggregate(from.columns, outer), Pick({"<", ">="}),
+                    has_keys ? Number(keys + outer, depth) : "2"});
     }
   } else {
     for (std::string& item : items) item = Number(from.columns + outer, depth);
@@ -209,17 +233,21 @@ std::string RandomQueries::Select(const Columns& outer, size_t width, int depth)
 
 std::string RandomQueries::Compound(const Columns& outer, size_t width, int depth) {
   if (!OneIn(5)) return Select(outer, width, depth);
-  return Words({Select(outer, width, depth), Pick({"UNION", "UNION ALL", "INTERSECT", "EXCEPT"}), Select(outer, width, depth)});
+  return Words({Select(outer, width, depth), Pick({"UNION", "UNION ALL", "INTERSECT", "EXCEPT"}),
+                Select(outer, width, depth)});
 }
 
 std::string RandomQueries::Query() {
   aliases_ = 0;
   const int depth = 1 + static_cast<int>(Below(3));
   if (OneIn(8)) {
-    return Words({"WITH w AS (", Compound({}, 2, depth - 1), ") SELECT x.a, y.b FROM w x JOIN w y ON x.a = y.a WHERE",
+    return Words({"WITH w AS (", Compound({}, 2, depth - 1),
+                  ") SELECT x.a, y.b FROM w x JOIN w y ON x.a = y.a WHERE",
                   Condition({{"x.b", "y.b"}}, 1)});
   }
-  return Words({Compound({}, 3, depth), OneIn(5) ? "ORDER BY 2 DESC NULLS LAST, 1 NULLS FIRST, 3 NULLS LAST LIMIT 4 OFFSET 1" : ""});
+  return Words(
+      {Compound({}, 3, depth),
+       OneIn(5) ? "ORDER BY 2 DESC NULLS LAST, 1 NULLS FIRST, 3 NULLS LAST LIMIT 4 OFFSET 1" : ""});
 }
 
 std::string RandomQueries::Change() {
@@ -234,7 +262,8 @@ std::string RandomQueries::Change() {
   };
   const std::string where = from_others([&] { return Condition(own, 2); });
   if (OneIn(3)) return "DELETE FROM t0 WHERE " + where;
-  return Words({"UPDATE t0 SET b =", from_others([&] { return Number(own, 2); }), ", c = t0.b WHERE", where});
+  return Words({"UPDATE t0 SET b =", from_others([&] { return Number(own, 2); }),
+                ", c = t0.b WHERE", where});
 }
 
 RandomQueries::Subtotals RandomQueries::GroupingSets() {
@@ -253,8 +282,9 @@ RandomQueries::Subtotals RandomQueries::GroupingSets() {
       if (has_key) set.push_back(keys[i]);
       items.push_back(has_key ? keys[i] : "NULL");
     }
-    with_union += Words({sets.empty() ? "" : " UNION ALL", "SELECT", Commas(items), ",", std::to_string(left_out), ",",
-                         aggregates, rest, set.empty() ? "" : "GROUP BY " + Commas(set)});
+    with_union += Words({sets.empty() ? "" : " UNION ALL", "SELECT", Commas(items), ",",
+                         std::to_string(left_out), ",", aggregates, rest,
+                         set.empty() ? "" : "GROUP BY " + Commas(set)});
     sets.push_back("(" + Commas(set) + ")");
   }
   return {Words({"SELECT", Commas(keys), ", grouping(", Commas(keys), "),", aggregates, rest,

@@ -40,7 +40,9 @@ class RandomQueries {
 
   size_t Below(size_t limit) { return random_() % limit; }
   bool OneIn(size_t odds) { return Below(odds) == 0; }
-  std::string Pick(const std::vector<std::string>& choices) { return choices[Below(choices.size())]; }
+  std::string Pick(const std::vector<std::string>& choices) {
+    return choices[Below(choices.size())];
+  }
 
   // `depth` bounds the nesting that is still to come.
   std::string Number(const Columns& columns, int depth);

@@ -41,12 +41,14 @@ class BothEngines {
   SortedRows FromSqlite(const std::string& sql) {
     const auto add_row = [](void* rows, int count, char** values, char** /*names*/) {
       std::string& row = static_cast<SortedRows*>(rows)->emplace_back();
-      for (int i = 0; i < count; ++i) row.append(values[i] == nullptr ? "NULL" : values[i]).append(" ");
+      for (int i = 0; i < count; ++i)
+        row.append(values[i] == nullptr ? "NULL" : values[i]).append(" ");
       return 0;
     };
     SortedRows rows;
     EXPECT_EQ(sqlite3_exec(sqlite_.get(), sql.c_str(), add_row, &rows, nullptr), SQLITE_OK)
-        << sqlite3_errmsg(sqlite_.get()) << "\n" << sql;
+        << sqlite3_errmsg(sqlite_.get()) << "\n"
+        << sql;
     std::ranges::sort(rows);
     return rows;
   }
@@ -57,7 +59,8 @@ class BothEngines {
       const Result result = connection_.Query(sql);
       rows.resize(result.row_count());
       for (size_t row = 0; row < rows.size(); ++row) {
-        for (size_t i = 0; i < result.column_count(); ++i) rows[row].append(result.Text(row, i)).append(" ");
+        for (size_t i = 0; i < result.column_count(); ++i)
+          rows[row].append(result.Text(row, i)).append(" ");
       }
     } catch (const Error& error) {
       ADD_FAILURE() << error.what() << "\n" << tables_ << sql;
@@ -73,7 +76,8 @@ class BothEngines {
 };
 
 RandomQueries Seeded() {
-  return RandomQueries(GTEST_FLAG_GET(shuffle) ? ::testing::UnitTest::GetInstance()->random_seed() : 0);
+  return RandomQueries(GTEST_FLAG_GET(shuffle) ? ::testing::UnitTest::GetInstance()->random_seed()
+                                               : 0);
 }
 
 TEST(AgainstSqlite, Queries) {

@@ -19,18 +19,19 @@ TEST(Expr, ShowsAsSql) {
   const ExprPtr b = MakeColumn(1, TypeId::kVarchar);
   const ExprPtr sum = MakeCall("+", {a, BigIntLiteral(-1)});
   EXPECT_EQ(Shown(MakeCall("*", {sum, MakeCall("negate", {a})})), "(a + -1) * -a");
-  const ExprPtr either = MakeCall("or", {MakeCall("not", {MakeCall("is_null", {b})}),
-                                         MakeCall("in", {b, TextLiteral("it's"), TextLiteral("")})});
-  EXPECT_EQ(Shown(MakeCall("and", {either, MakeCall("not", {MakeCall("<", {BigIntLiteral(2), a})})})),
-            "(b IS NOT NULL OR b IN ('it''s', '')) AND a <= 2");
+  const ExprPtr either =
+      MakeCall("or", {MakeCall("not", {MakeCall("is_null", {b})}),
+                      MakeCall("in", {b, TextLiteral("it's"), TextLiteral("")})});
+  EXPECT_EQ(
+      Shown(MakeCall("and", {either, MakeCall("not", {MakeCall("<", {BigIntLiteral(2), a})})})),
+      "(b IS NOT NULL OR b IN ('it''s', '')) AND a <= 2");
 }
 
 TEST(Expr, RewritingFitsCallsToTheirNewConstants) {
   const ExprPtr unit = TextLiteral("day");
   const ExprPtr day = MakeCall("date_trunc", {unit, MakeColumn(0, TypeId::kTimestamp)});
-  const ExprPtr year = Rewrite(day, [](const ExprPtr& part) {
-    return part->is_constant() ? TextLiteral("year") : nullptr;
-  });
+  const ExprPtr year = Rewrite(
+      day, [](const ExprPtr& part) { return part->is_constant() ? TextLiteral("year") : nullptr; });
   EXPECT_EQ(year->function->grain, TimeGrain::Named("year"));
   EXPECT_EQ(Rewrite(day, [](const ExprPtr&) { return nullptr; }), day);
   EXPECT_EQ(ColumnsOf(*RenumberColumns(day, [](ColumnId) { return 7; })), std::vector<ColumnId>{7});
@@ -59,7 +60,8 @@ int OrderOfNumbers(const Datum& value, const Datum& constant) {
   const auto split = [](const Datum& number) {
     const Int128 one = kPowersOfTen[number.type().scale()];
     const Int128 to_common = kPowersOfTen[20 - number.type().scale()];
-    return std::pair(FloorDiv(ExactValueOf(number), one), FloorMod(ExactValueOf(number), one) * to_common);
+    return std::pair(FloorDiv(ExactValueOf(number), one),
+                     FloorMod(ExactValueOf(number), one) * to_common);
   };
   return (split(value) > split(constant)) - (split(value) < split(constant));
 }
@@ -93,8 +95,9 @@ TEST(Comparison, IsExactAndKeepsTheColumnBare) {
 TEST(Comparison, OfADateAndATimestampStaysOneOfDates) {
   const ExprPtr day = MakeColumn(0, TypeId::kDate);
   EXPECT_EQ(Shown(MakeCall(">", {day, TextLiteral("1969-03-01 12:00")})), "a >= DATE '1969-03-02'");
-  EXPECT_EQ(Shown(MakeCall("in", {day, TextLiteral("2024-03-01"), TextLiteral("2024-03-02 12:00")})),
-            "a = DATE '2024-03-01'");
+  EXPECT_EQ(
+      Shown(MakeCall("in", {day, TextLiteral("2024-03-01"), TextLiteral("2024-03-02 12:00")})),
+      "a = DATE '2024-03-01'");
 }
 
 TEST(Comparison, LooksUpALongList) {
@@ -134,7 +137,8 @@ TEST(Elementwise, EveryInstructionSetAgreesWithPlainCode) {
     }
     const Batch pairs = AllPairsOf(TypeId::kBigInt);
     for (const std::string_view name : {"+", "-", "*"}) {
-      const ExprPtr call = MakeCall(name, {MakeColumn(0, TypeId::kBigInt), MakeColumn(1, TypeId::kBigInt)});
+      const ExprPtr call =
+          MakeCall(name, {MakeColumn(0, TypeId::kBigInt), MakeColumn(1, TypeId::kBigInt)});
       for (uint32_t r = 0; r < pairs.rows; ++r) {
         if (pairs.columns[0].IsNull(r) || pairs.columns[1].IsNull(r)) continue;
         const Int128 a = pairs.columns[0].At<int64_t>(r);
@@ -197,7 +201,8 @@ TEST(Like, AgreesWithRegularExpressions) {
   std::vector<Datum> texts;
   while (texts.size() < 60) {
     std::string text;
-    for (size_t n = random() % 6; n > 0; --n) text += kCharacters[random() % std::size(kCharacters)];
+    for (size_t n = random() % 6; n > 0; --n)
+      text += kCharacters[random() % std::size(kCharacters)];
     texts.push_back(Datum::Varchar(text));
   }
   const Batch batch = {{VectorOfDatums(texts)}, texts.size()};
@@ -209,8 +214,9 @@ TEST(Like, AgreesWithRegularExpressions) {
       pattern += like;
       regex += as_regex;
     }
-    const ExprPtr test = MakeCall(i % 2 == 0 ? "like" : "ilike",
-                                  {MakeColumn(0, TypeId::kVarchar), TextLiteral(pattern), TextLiteral("!")});
+    const ExprPtr test =
+        MakeCall(i % 2 == 0 ? "like" : "ilike",
+                 {MakeColumn(0, TypeId::kVarchar), TextLiteral(pattern), TextLiteral("!")});
     const Vector truth = Evaluate(*test, batch, {});
     const RE2 oracle(regex);
     for (size_t r = 0; r < texts.size(); ++r) {
@@ -221,11 +227,12 @@ TEST(Like, AgreesWithRegularExpressions) {
 }
 
 TEST(JsonText, FollowsTheGrammar) {
-  for (const char* text : {"0", " -0.5E+3\n", R"("\u00e9\"")", "[]", R"({"a" : [1, {}], "b":null})"}) {
+  for (const char* text :
+       {"0", " -0.5E+3\n", R"("\u00e9\"")", "[]", R"({"a" : [1, {}], "b":null})"}) {
     EXPECT_TRUE(IsValidJson(text)) << text;
   }
-  for (const char* text : {"", "01", "1.", "+1", "[1,]", "[1 2]", "{1:2}", R"({"a"})", "\"\n\"", R"("\x")",
-                           R"("\u12")", "\"\xFF\"", "nul", "true false", "[", "NaN"}) {
+  for (const char* text : {"", "01", "1.", "+1", "[1,]", "[1 2]", "{1:2}", R"({"a"})", "\"\n\"",
+                           R"("\x")", R"("\u12")", "\"\xFF\"", "nul", "true false", "[", "NaN"}) {
     EXPECT_FALSE(IsValidJson(text)) << text;
   }
   EXPECT_TRUE(IsValidJson(std::string(1024, '[') + std::string(1024, ']')));
@@ -235,8 +242,9 @@ TEST(JsonText, FollowsTheGrammar) {
 TEST(JsonText, EverySpellingOfAPathIsOneExpression) {
   const ExprPtr json = MakeColumn(0, TypeId::kJson);
   const ExprPtr items = MakeCall("json_extract", {json, TextLiteral("my items")});
-  EXPECT_TRUE(SameExpr(MakeCall("json_extract_string", {items, BigIntLiteral(-1)}),
-                       MakeCall("json_extract_string", {json, TextLiteral(R"($."my items"[#-1])")})));
+  EXPECT_TRUE(
+      SameExpr(MakeCall("json_extract_string", {items, BigIntLiteral(-1)}),
+               MakeCall("json_extract_string", {json, TextLiteral(R"($."my items"[#-1])")})));
 }
 
 }  // namespace

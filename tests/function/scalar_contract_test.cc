@@ -73,7 +73,8 @@ class ScalarContract : public ::testing::Test {
         std::fill_n(coded.columns.back().mutable_codes(), batch.rows, row);
       }
       const std::optional<Vector> alone = TryEvaluate(call, batch.Slice(row, 1));
-      for (const std::optional<Vector>& other : {TryEvaluate(call, constants), TryEvaluate(call, coded)}) {
+      for (const std::optional<Vector>& other :
+           {TryEvaluate(call, constants), TryEvaluate(call, coded)}) {
         ASSERT_EQ(other.has_value(), alone.has_value());
         EXPECT_TRUE(!other || !alone || other->Get(1) == alone->Get(0));
       }
@@ -105,7 +106,9 @@ TEST_F(ScalarContract, HoldsForEveryOverload) {
   size_t checked = 0;
   for (const Scalar& scalar : AllScalars()) {
     // A name with $ finishes an aggregate's state. Given the samples, series would take gigabytes.
-    if (!scalar.alias_of.empty() || scalar.name[0] == '$' || scalar.name == "range" || scalar.name == "generate_series") continue;
+    if (!scalar.alias_of.empty() || scalar.name[0] == '$' || scalar.name == "range" ||
+        scalar.name == "generate_series")
+      continue;
     for (int attempt = 0, made = 0; attempt < 40 && made < 4; ++attempt) {
       Batch batch = {.rows = kRows};
       std::vector<ExprPtr> args;
@@ -159,14 +162,14 @@ TEST_F(ScalarContract, HoldsForEveryCast) {
 TEST_F(ScalarContract, FunctionsOfTimeKeepTheirWord) {
   const ExprPtr time = MakeColumn(0, TypeId::kTimestamp);
   const ExprPtr zone = TextLiteral("America/St_Johns");
-  std::vector<ExprPtr> calls = {
-      MakeCast(time, TypeId::kDate),
-      MakeCall("+", {time, TextLiteral("36 hours")}),
-      MakeCall("strftime", {time, TextLiteral("%Y, week %V")}),
-      MakeCall("strftime", {time, TextLiteral("%b %p")}),
-      MakeCall("time_bucket", {TextLiteral("7 minutes"), time}),
-      MakeCall("time_bucket", {TextLiteral("6 hours"), time, zone}),
-      MakeCall("time_bucket", {TextLiteral("2 months"), time, LiteralAs(TypeId::kInterval, "3 days")})};
+  std::vector<ExprPtr> calls = {MakeCast(time, TypeId::kDate),
+                                MakeCall("+", {time, TextLiteral("36 hours")}),
+                                MakeCall("strftime", {time, TextLiteral("%Y, week %V")}),
+                                MakeCall("strftime", {time, TextLiteral("%b %p")}),
+                                MakeCall("time_bucket", {TextLiteral("7 minutes"), time}),
+                                MakeCall("time_bucket", {TextLiteral("6 hours"), time, zone}),
+                                MakeCall("time_bucket", {TextLiteral("2 months"), time,
+                                                         LiteralAs(TypeId::kInterval, "3 days")})};
   for (const char* unit : {"minute", "hour", "day", "week", "quarter"}) {
     calls.push_back(MakeCall("date_trunc", {TextLiteral(unit), time}));
     calls.push_back(MakeCall("date_trunc", {TextLiteral(unit), time, zone}));
@@ -180,8 +183,9 @@ TEST_F(ScalarContract, FunctionsOfTimeKeepTheirWord) {
   std::vector<Datum> times;
   for (int i = 0; i < 400; ++i) {
     const int64_t reach = (i % 2 == 0 ? 1 : 30'000) * kMicrosPerDay;
-    times.push_back(Datum::Timestamp(ToDays({2009, 11, 1}) * kMicrosPerDay +
-                                     std::uniform_int_distribution<int64_t>(-reach, reach)(random_)));
+    times.push_back(
+        Datum::Timestamp(ToDays({2009, 11, 1}) * kMicrosPerDay +
+                         std::uniform_int_distribution<int64_t>(-reach, reach)(random_)));
   }
   std::ranges::sort(times, {}, &Datum::as<int64_t>);
   const Batch batch = {{VectorOfDatums(times)}, times.size()};
@@ -196,7 +200,8 @@ TEST_F(ScalarContract, FunctionsOfTimeKeepTheirWord) {
       if (!function.grain) continue;
       const Datum start = Datum::Timestamp(function.grain->Floor(times[r].as<int64_t>()));
       ASSERT_TRUE(Evaluate(*call, {{Vector::Constant(start, 1)}, 1}, {}).Get(0) == values.Get(r));
-      ASSERT_TRUE(!function.is_bucket || MakeCast(MakeConstant(values.Get(r)), start.type())->constant == start);
+      ASSERT_TRUE(!function.is_bucket ||
+                  MakeCast(MakeConstant(values.Get(r)), start.type())->constant == start);
     }
   }
 }

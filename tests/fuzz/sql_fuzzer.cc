@@ -15,7 +15,8 @@ class FuzzedEnvironment final : public Environment {
     const auto statements = sql::Parse(
         "CREATE TABLE t (ts TIMESTAMP, a INTEGER DEFAULT 1, b BIGINT, x DOUBLE, d DECIMAL(9,2),"
         " s VARCHAR, j JSON, l INTEGER[]) PARTITION BY day(ts)");
-    table_ = std::make_shared<Table>(BindCreateTable(std::get<sql::CreateTable>(statements[0].node), *this));
+    table_ = std::make_shared<Table>(
+        BindCreateTable(std::get<sql::CreateTable>(statements[0].node), *this));
   }
 
   void Bind(const sql::QueryPtr& query) {
@@ -52,8 +53,12 @@ class FuzzedEnvironment final : public Environment {
     const auto open = [](const std::vector<size_t>& /*positions*/) { return MakeBatchSource({}); };
     return {std::string(path), {{"i", TypeId::kBigInt}}, open};
   }
-  ExprPtr CallHostFunction(std::string_view /*name*/, std::span<const ExprPtr> /*args*/) override { return nullptr; }
-  Datum Parameter(size_t index) override { return index % 2 == 0 ? Datum::BigInt(3) : Datum::Varchar("3"); }
+  ExprPtr CallHostFunction(std::string_view /*name*/, std::span<const ExprPtr> /*args*/) override {
+    return nullptr;
+  }
+  Datum Parameter(size_t index) override {
+    return index % 2 == 0 ? Datum::BigInt(3) : Datum::Varchar("3");
+  }
   int64_t Now() override { return 0; }
   const PlanOptions& options() override { return options_; }
 

@@ -36,8 +36,11 @@ TEST(Kll, IsExactUpToK) {
   EXPECT_EQ(values.Rank(0), 0);
   EXPECT_EQ(values.Rank(NAN), 1);
   EXPECT_THAT(values.Histogram(std::array{0.0, 10.0, 150.5}), ElementsAre(0, 10, 140, 50));
-  EXPECT_THAT([&] { values.Histogram(std::array{2.0, 1.0}); },
-              IsRefused(ErrorCode::kInvalid, "edge 2"));
+  EXPECT_THAT(
+      [&] {
+        values.Histogram(std::array{2.0, 1.0});
+      },
+      IsRefused(ErrorCode::kInvalid, "edge 2"));
   EXPECT_THAT([&] { values.Quantile(1.5); }, IsRefused(ErrorCode::kInvalid, "from 0 to 1"));
 }
 

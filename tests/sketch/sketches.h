@@ -42,9 +42,9 @@ inline std::string FromHex(std::string hex) {
 }
 
 inline auto IsRefused(ErrorCode code, const std::string& words) {
-  return ::testing::Throws<Error>(::testing::AllOf(
-      ::testing::Property(&Error::code, code),
-      ::testing::Property(&Error::what, ::testing::HasSubstr(words))));
+  return ::testing::Throws<Error>(
+      ::testing::AllOf(::testing::Property(&Error::code, code),
+                       ::testing::Property(&Error::what, ::testing::HasSubstr(words))));
 }
 
 }  // namespace quern::internal

@@ -11,10 +11,12 @@ namespace {
 std::string ShapeOf(const Expr& expr) {
   if (const auto* literal = expr.As<Literal>()) return literal->value.ToString();
   if (const auto* name = expr.As<ColumnName>()) return name->column;
-  if (const auto* cast = expr.As<Cast>()) return ShapeOf(*cast->value) + "::" + cast->type.ToString();
+  if (const auto* cast = expr.As<Cast>())
+    return ShapeOf(*cast->value) + "::" + cast->type.ToString();
   const auto* call = expr.As<Call>();
   std::string shape = "(" + (call != nullptr ? call->name : "between");
-  for (const Expr& arg : call != nullptr ? call->args : expr.As<Shorthand>()->args) shape += " " + ShapeOf(arg);
+  for (const Expr& arg : call != nullptr ? call->args : expr.As<Shorthand>()->args)
+    shape += " " + ShapeOf(arg);
   return shape + ")";
 }
 
@@ -93,27 +95,34 @@ TEST(Parser, StatementsKnowTheirTextAndParameters) {
 
 TEST(Parser, QuotedNamesReadBack) {
   EXPECT_EQ(QuoteName("isRobot"), "isRobot");
-  for (const std::string name : {"select", "a b", "a\"; DROP TABLE t; --", "1x", " x", "x'", "current_date", "é"}) {
+  for (const std::string name :
+       {"select", "a b", "a\"; DROP TABLE t; --", "1x", " x", "x'", "current_date", "é"}) {
     EXPECT_EQ(Shape(QuoteName(name)), name);
   }
 }
 
 TEST(Parser, NestingMeetsALimit) {
   constexpr size_t kMany = 20'000;
-  for (const std::string opening : {"(", "- ", "NOT ", "f(", "[", "CASE WHEN ", "(SELECT ", "x IN (", "f() OVER (ORDER BY "}) {
-    EXPECT_FAILS(Parse("SELECT " + Repeated(opening, kMany)), kLimit, "nest at most 200") << opening;
+  for (const std::string opening :
+       {"(", "- ", "NOT ", "f(", "[", "CASE WHEN ", "(SELECT ", "x IN (", "f() OVER (ORDER BY "}) {
+    EXPECT_FAILS(Parse("SELECT " + Repeated(opening, kMany)), kLimit, "nest at most 200")
+        << opening;
   }
   EXPECT_FAILS(Parse(Repeated("(", kMany)), kLimit, "nest at most");
   EXPECT_FAILS(Parse("FROM " + Repeated("(", kMany)), kLimit, "nest at most");
   EXPECT_FAILS(Parse(Repeated("WITH a AS (", kMany)), kLimit, "nest at most");
-  EXPECT_FAILS(Parse("FROM t GROUP BY " + Repeated("GROUPING SETS (", kMany)), kLimit, "nest at most");
-  for (const std::string link : {" + 1", "::INT", "[1]", " IS NULL", " EXCEPT SELECT 1", " INTERSECT SELECT 1"}) {
+  EXPECT_FAILS(Parse("FROM t GROUP BY " + Repeated("GROUPING SETS (", kMany)), kLimit,
+               "nest at most");
+  for (const std::string link :
+       {" + 1", "::INT", "[1]", " IS NULL", " EXCEPT SELECT 1", " INTERSECT SELECT 1"}) {
     EXPECT_FAILS(Parse("SELECT x" + Repeated(link, kMany)), kLimit, "chained") << link;
   }
   EXPECT_FAILS(Parse("FROM t" + Repeated(", t", kMany)), kLimit, "chained");
   // Short chains add up to a high tree.
-  EXPECT_FAILS(Parse("SELECT " + Repeated("(", 50) + "1" + Repeated(Repeated("+1", 50) + ")", 50)), kLimit, "chained");
-  EXPECT_FAILS(Parse("FROM t GROUP BY CUBE (a" + Repeated(", a", 12) + ")"), kLimit, "4096 grouping sets");
+  EXPECT_FAILS(Parse("SELECT " + Repeated("(", 50) + "1" + Repeated(Repeated("+1", 50) + ")", 50)),
+               kLimit, "chained");
+  EXPECT_FAILS(Parse("FROM t GROUP BY CUBE (a" + Repeated(", a", 12) + ")"), kLimit,
+               "4096 grouping sets");
   EXPECT_FAILS(Parse("SELECT $1000001"), kLimit, "parameters");
 }
 

@@ -42,7 +42,9 @@ class FaultTest : public ::testing::Test {
         [&] { return workload_.ToggleRollup(model_); },
         [&] { return workload_.Append(5); },
         [&] { return workload_.DeleteOrUpdate(model_); },
-        [&] { return SalesChange{"COMPACT sales", false, nothing}; },
+        [&] {
+          return SalesChange{"COMPACT sales", false, nothing};
+        },
         [&] { return workload_.ToggleRollup(model_); },
     };
     for (const auto& next : script) {
@@ -59,8 +61,9 @@ class FaultTest : public ::testing::Test {
   }
 
   // Returns false once the change is done before the fault.
-  bool TryWithFault(Store& files, const SalesChange& change, const SalesModel& after, uint64_t healthy,
-                    uint64_t failures, const std::function<void(const Trial&)>& judge) {
+  bool TryWithFault(Store& files, const SalesChange& change, const SalesModel& after,
+                    uint64_t healthy, uint64_t failures,
+                    const std::function<void(const Trial&)>& judge) {
     const std::shared_ptr<FaultyStore> store = CopyOf(files, ++trials_);
     Engine engine(store, workload_.Options(1));
     store->FailAfter(healthy, failures);

@@ -19,8 +19,8 @@ constexpr std::string_view kLedger = R"(
 
 // Pairs of entries that add up to nothing.
 std::string Transfers(int account, int pairs) {
-  return Concat("INSERT INTO ledger SELECT TIMESTAMP '2025-01-01' + i % 5 * INTERVAL '1 day', ", account,
-                ", 7 - i % 2 * 14 FROM range(", 2 * pairs, ")");
+  return Concat("INSERT INTO ledger SELECT TIMESTAMP '2025-01-01' + i % 5 * INTERVAL '1 day', ",
+                account, ", 7 - i % 2 * 14 FROM range(", 2 * pairs, ")");
 }
 
 class IsolationTest : public ::testing::Test {
@@ -33,7 +33,8 @@ class IsolationTest : public ::testing::Test {
   }
 
   std::string Totals() {
-    return other_.Do("SELECT (SELECT sum(amount) FROM ledger_daily), sum(amount) FROM ledger WHERE account > 0");
+    return other_.Do(
+        "SELECT (SELECT sum(amount) FROM ledger_daily), sum(amount) FROM ledger WHERE account > 0");
   }
 
   const std::shared_ptr<FaultyStore> store_ = std::make_shared<FaultyStore>();
@@ -74,12 +75,15 @@ TEST_F(IsolationTest, DeletesFromDifferentBucketsDoNotConflict) {
 
 TEST_F(IsolationTest, ALoadDoesNotSkipANewRollup) {
   mine_.Do(Transfers(7, 30));
-  other_.Do("CREATE ROLLUP monthly AS SELECT date_trunc('month', ts), count(*) FROM ledger GROUP BY ALL");
+  other_.Do(
+      "CREATE ROLLUP monthly AS SELECT date_trunc('month', ts), count(*) FROM ledger GROUP BY ALL");
   EXPECT_FAILS(mine_.Commit(), kConflict, "rollup");
 }
 
 TEST_F(IsolationTest, ANewRollupTakesInALoadThatOvertookIt) {
-  mine_.Do("CREATE ROLLUP monthly AS SELECT date_trunc('month', ts), count(*) AS n FROM ledger GROUP BY ALL");
+  mine_.Do(
+      "CREATE ROLLUP monthly AS SELECT date_trunc('month', ts), count(*) AS n FROM ledger GROUP BY "
+      "ALL");
   other_.Do(Transfers(7, 30));
   mine_.Commit();
   EXPECT_EQ(other_.Do("SELECT n FROM monthly"), "65");

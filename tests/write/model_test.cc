@@ -74,7 +74,8 @@ TEST_P(ModelTest, EveryLayoutHoldsWhatWasCommitted) {
     } else {
       RunAlone();
     }
-    ASSERT_EQ(SalesModel::Actual(step % 2 == 0 ? *engine_ : *reader_), model_.Expected()) << history_;
+    ASSERT_EQ(SalesModel::Actual(step % 2 == 0 ? *engine_ : *reader_), model_.Expected())
+        << history_;
   }
   EXPECT_GT(engine_->Check(engine_->context()).files, 2);
 }

@@ -28,7 +28,8 @@ std::string TotalsBy(std::span<const Sale> sales, int from,
   }
   std::vector<std::string> rows;
   rows.reserve(totals.size());
-  for (const auto& [name, of] : totals) rows.push_back(Concat(name, " ", of[0], " ", of[1], " ", of[2]));
+  for (const auto& [name, of] : totals)
+    rows.push_back(Concat(name, " ", of[0], " ", of[1], " ", of[2]));
   return JoinRows(std::move(rows));
 }
 
@@ -54,7 +55,8 @@ void SalesModel::Create(SqlClient& client) {
   client.Begin();
   client.Do(Concat(R"(
     CREATE TABLE sales (ts TIMESTAMP NOT NULL, id INTEGER, shop INTEGER, item VARCHAR, qty BIGINT)
-      PARTITION BY day(ts) CLUSTER BY (shop) WITH (retention = ')", kRetainedDays, R"( days');
+      PARTITION BY day(ts) CLUSTER BY (shop) WITH (retention = ')",
+                   kRetainedDays, R"( days');
     CREATE ROLLUP daily AS SELECT date_trunc('day', ts) AS day, shop, count(*), sum(qty), max(qty)
       FROM sales GROUP BY ALL;
     CREATE ROLLUP monthly AS SELECT date_trunc('month', ts) AS month, count(*), sum(qty), max(qty)
@@ -82,7 +84,8 @@ std::string SalesModel::Actual(Engine& engine) {
   SqlClient client(engine);
   const SnapshotPtr latest = engine.Latest();
   const auto feed = latest->sources->find("feed");
-  const std::string from = Datum::Timestamp(latest->GetTable("sales")->events.complete_from).ToString();
+  const std::string from =
+      Datum::Timestamp(latest->GetTable("sales")->events.complete_from).ToString();
   const std::string text =
       Concat("position ", feed == latest->sources->end() ? 0 : feed->second, "\nevents from ", from,
              ": ", client.Do(Concat("SELECT id, qty FROM sales WHERE ts >= '", from, "'")),
@@ -125,9 +128,10 @@ SalesChange SalesWorkload::DeleteOrUpdate(const SalesModel& model) {
     return sale.hour >= from && sale.hour < to && tested[kind] == value;
   };
   const bool raise = !by_day && Below(2) == 0;
-  return RemoveOrRaise(Concat(raise ? "UPDATE sales SET qty = qty + 100" : "DELETE FROM sales",
-                              " WHERE ts >= ", HourSql(from), " AND ts < ", HourSql(to), conditions[kind]),
-                       picks, raise);
+  return RemoveOrRaise(
+      Concat(raise ? "UPDATE sales SET qty = qty + 100" : "DELETE FROM sales",
+             " WHERE ts >= ", HourSql(from), " AND ts < ", HourSql(to), conditions[kind]),
+      picks, raise);
 }
 
 SalesChange SalesWorkload::ToggleRollup(const SalesModel& model) {
@@ -137,7 +141,9 @@ SalesChange SalesWorkload::ToggleRollup(const SalesModel& model) {
   }
   return {.sql = R"(CREATE ROLLUP by_item AS SELECT date_trunc('day', ts) AS day, item, count(*),
                     sum(qty), max(qty) FROM sales GROUP BY ALL)",
-          .apply = [](const SalesModel&, SalesModel& after) { after.by_item_from = after.events_from; }};
+          .apply = [](const SalesModel&, SalesModel& after) {
+            after.by_item_from = after.events_from;
+          }};
 }
 
 SalesChange SalesWorkload::Next(const SalesModel& model) {
@@ -151,7 +157,8 @@ SalesChange SalesWorkload::Next(const SalesModel& model) {
   if (roll == 17) return {.sql = "COMPACT sales", .apply = nothing};
   const int from = std::min(model.events_from + 24, kSalesHours / 2);
   const auto drop = [from](const SalesModel&, SalesModel& after) { after.events_from = from; };
-  if (roll == 18) return {Concat("ALTER TABLE sales DROP EVENTS BEFORE ", HourSql(from + 5)), false, drop};
+  if (roll == 18)
+    return {Concat("ALTER TABLE sales DROP EVENTS BEFORE ", HourSql(from + 5)), false, drop};
   now_ = from + kRetainedDays * 24 + 7;
   return {"CHECKPOINT", false, drop};
 }

@@ -1,4 +1,5 @@
-// What a table of sales must hold, kept as a plain list of all its events, and random changes to it.
+// What a table of sales must hold, kept as a plain list of all its events, and random changes to
+// it.
 #pragma once
 
 #include <functional>
@@ -28,7 +29,7 @@ struct SalesModel {
   static std::string Actual(Engine& engine);
 
   std::vector<Sale> sales;
-  int events_from = 0;               // An hour.
+  int events_from = 0;              // An hour.
   std::optional<int> by_item_from;  // The bound of the rollup that comes and goes.
   int64_t position = 0;
 };
@@ -54,7 +55,9 @@ class SalesWorkload {
 
   int Below(int limit) { return static_cast<int>(random_() % limit); }
   EngineOptions Options(size_t threads) {
-    return {.threads = threads, .clock = [this] { return SalesModel::Micros(now_); }, .sizes = kTinySizes};
+    return {.threads = threads,
+            .clock = [this] { return SalesModel::Micros(now_); },
+            .sizes = kTinySizes};
   }
 
  private:

@@ -118,7 +118,8 @@ TableSource SqlClient::CallTableFunction(std::string_view /*name*/, std::vector<
     std::vector<Batch> batches;
     for (size_t first = 0; first < count; first += kBatchRows) {
       Vector numbers = Vector::Flat(TypeId::kBigInt, std::min(kBatchRows, count - first));
-      std::iota(numbers.mutable_values<int64_t>(), numbers.mutable_values<int64_t>() + numbers.size(), first);
+      std::iota(numbers.mutable_values<int64_t>(),
+                numbers.mutable_values<int64_t>() + numbers.size(), first);
       batches.push_back({std::vector(positions.size(), numbers), numbers.size()});
     }
     return MakeBatchSource(std::move(batches));

@@ -32,7 +32,7 @@ bool ReordersText(int32_t code_point) {
 }
 
 std::string Escape(const char* format, unsigned value) {
-  std::array<char, 8> escape{};
+  std::array<char, 16> escape{};
   std::snprintf(escape.data(), escape.size(), format, value);
   return escape.data();
 }

@@ -25,7 +25,8 @@ ExprPtr IntegerBits::MakeCondition(ExprPtr value, std::shared_ptr<const IntegerB
 }
 
 const IntegerBits* IntegerBits::OfCondition(const Expr& condition) {
-  const Lookup* lookup = condition.is_call() ? condition.function->kernel.target<Lookup>() : nullptr;
+  const Lookup* lookup =
+      condition.is_call() ? condition.function->kernel.target<Lookup>() : nullptr;
   return lookup != nullptr && condition.args[0]->is_column() ? lookup->bits.get() : nullptr;
 }
 

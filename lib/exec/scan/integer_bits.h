@@ -13,7 +13,9 @@ class IntegerBits {
 
   // An empty set with room for the integers from `least` to `most`, fewer than kMostBits.
   IntegerBits(int64_t least, int64_t most)
-      : base_(static_cast<uint64_t>(least) - 1), limit_(most - base_ + 1), words_(limit_ / 32 + 1) {}
+      : base_(static_cast<uint64_t>(least) - 1),
+        limit_(most - base_ + 1),
+        words_(limit_ / 32 + 1) {}
 
   void Add(int64_t value) {
     const uint64_t bit = value - base_;

@@ -173,10 +173,14 @@ ExprPtr BindCorrelation(const AggregateBinder& call) {
 AggregateFamily MomentAggregates() {
   static constexpr StateEntry kStates[] = {{"moments", 1, 2, FitMoments}};
   static constexpr AggregateEntry kAggregates[] = {
-      {"variance", 1, 1, BindVariance<true>},     {"var_samp", 1, 1, BindVariance<true>},
-      {"var_pop", 1, 1, BindVariance<false>},     {"stddev", 1, 1, BindDeviation<true>},
-      {"stddev_samp", 1, 1, BindDeviation<true>}, {"stddev_pop", 1, 1, BindDeviation<false>},
-      {"covar_samp", 2, 2, BindVariance<true>},   {"covar_pop", 2, 2, BindVariance<false>},
+      {"variance", 1, 1, BindVariance<true>},
+      {"var_samp", 1, 1, BindVariance<true>},
+      {"var_pop", 1, 1, BindVariance<false>},
+      {"stddev", 1, 1, BindDeviation<true>},
+      {"stddev_samp", 1, 1, BindDeviation<true>},
+      {"stddev_pop", 1, 1, BindDeviation<false>},
+      {"covar_samp", 2, 2, BindVariance<true>},
+      {"covar_pop", 2, 2, BindVariance<false>},
       {"corr", 2, 2, BindCorrelation},
   };
   return {kStates, kAggregates};

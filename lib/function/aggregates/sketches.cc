@@ -58,7 +58,9 @@ template <typename Sketch>
 class UnionAccumulator final : public ObjectAccumulator<Sketch> {
  public:
   using ObjectAccumulator<Sketch>::ObjectAccumulator;
-  void Update(Groups groups, std::span<const Vector> args) override { this->Merge(groups, args[0]); }
+  void Update(Groups groups, std::span<const Vector> args) override {
+    this->Merge(groups, args[0]);
+  }
 };
 
 template <typename Sketch>
@@ -79,7 +81,8 @@ std::function<Sketch()> SketchMaker(std::span<const Datum> options) {
 
 template <typename Sketch>
 StateKind FitSketch(std::span<const Type> /*args*/, std::span<const Datum> options) {
-  const auto make = [maker = SketchMaker<Sketch>(options)]([[maybe_unused]] const Context& context) {
+  const auto make = [maker =
+                         SketchMaker<Sketch>(options)]([[maybe_unused]] const Context& context) {
     if constexpr (std::is_same_v<Sketch, Kll>) {
       return std::make_unique<ValueAccumulator<Kll, double>>(TypeId::kBlob, maker);
     } else if constexpr (std::is_same_v<Sketch, Frequent>) {

@@ -11,7 +11,9 @@ namespace {
 using simd::Arithmetic;
 
 Arithmetic ArithmeticNamed(std::string_view name) {
-  return name == "+" ? Arithmetic::kAdd : name == "-" ? Arithmetic::kSubtract : Arithmetic::kMultiply;
+  return name == "+"   ? Arithmetic::kAdd
+         : name == "-" ? Arithmetic::kSubtract
+                       : Arithmetic::kMultiply;
 }
 
 template <typename T>
@@ -118,20 +120,21 @@ template <typename F>
 Kernel WideKernel(Type type, F f) {
   return [type, f](std::span<const Vector> args, size_t rows, const Context&) {
     const Vector wide[] = {WidenExact(args[0]), WidenExact(args[1])};
-    return NarrowExact(MapRows(Type::Decimal(kMaxDecimalDigits, type.scale()), wide, rows, f), type);
+    return NarrowExact(MapRows(Type::Decimal(kMaxDecimalDigits, type.scale()), wide, rows, f),
+                       type);
   };
 }
 
 Kernel WideArithmeticKernel(const ScalarCall& call, Type type) {
-  return WideKernel(type, [name = call.name, operation = ArithmeticNamed(call.name), type,
-                           range = RangeOf(type), left = call.type(0),
-                           right = call.type(1)](Int128 a, Int128 b) {
-    Int128 result = 0;
-    if (Overflows(operation, a, b, result) || !range.Holds(result)) {
-      FailArithmetic(name, ExactDatum(left, a), ExactDatum(right, b), type);
-    }
-    return result;
-  });
+  return WideKernel(
+      type, [name = call.name, operation = ArithmeticNamed(call.name), type, range = RangeOf(type),
+             left = call.type(0), right = call.type(1)](Int128 a, Int128 b) {
+        Int128 result = 0;
+        if (Overflows(operation, a, b, result) || !range.Holds(result)) {
+          FailArithmetic(name, ExactDatum(left, a), ExactDatum(right, b), type);
+        }
+        return result;
+      });
 }
 
 ExprPtr FitUnsignedArithmetic(ScalarCall& call) {
@@ -252,8 +255,9 @@ Scalars ArithmeticScalars() {
       Total("~", {kBigInt}, kBigInt, [](int64_t a) { return ~a; }),
       Partial("<<", {kBigInt, kBigInt}, kBigInt,
               [](int64_t a, int64_t bits) { return ShiftLeft(a, bits); }),
-      Total(">>", {kBigInt, kBigInt}, kBigInt,
-            [](int64_t a, int64_t bits) { return bits < 0 ? 0 : a >> std::min<int64_t>(bits, 63); }),
+      Total(
+          ">>", {kBigInt, kBigInt}, kBigInt,
+          [](int64_t a, int64_t bits) { return bits < 0 ? 0 : a >> std::min<int64_t>(bits, 63); }),
       Total(">>", {kUBigInt, kBigInt}, kUBigInt,
             [](Int128 a, int64_t bits) { return bits < 0 ? 0 : a >> std::min<int64_t>(bits, 64); }),
   };

@@ -150,7 +150,8 @@ ExprPtr FitComparison(ScalarCall& call) {
       *std::ranges::find(kComparisonOperators, call.name, &ComparisonOperator::name);
   ExprPtr& left = call.args[0];
   ExprPtr& right = call.args[1];
-  if (left->is_constant() && (!right->is_constant() || (IsTextConstant(*left) && !IsTextConstant(*right)))) {
+  if (left->is_constant() &&
+      (!right->is_constant() || (IsTextConstant(*left) && !IsTextConstant(*right)))) {
     return MakeCall(op.mirrored, {right, left});
   }
   if (right->is_constant() && right->type != left->type && !right->constant.is_null()) {

@@ -83,7 +83,8 @@ std::optional<Int128> FloatAsExact(double value, Type from, Type to, bool may_ro
   }
   std::string text;
   AppendText(from, value, text);
-  return ParseDecimal(text, to.precision(), to.scale(), may_round ? Excess::kRound : Excess::kRefuse);
+  return ParseDecimal(text, to.precision(), to.scale(),
+                      may_round ? Excess::kRound : Excess::kRefuse);
 }
 
 Conversion FromFloat(Type from, Type to, bool may_round) {
@@ -105,8 +106,9 @@ Conversion FromFloat(Type from, Type to, bool may_round) {
 Conversion BetweenNumbers(Type from, Type to, bool may_round) {
   if (to == TypeId::kBoolean && may_round) {
     if (IsFloat(from)) return {RowKernel(to, [](double value) { return value != 0; }), false};
-    return {WithExact(from, [&]<typename T>(T) { return RowKernel(to, [](T v) { return v != 0; }); }),
-            false};
+    return {
+        WithExact(from, [&]<typename T>(T) { return RowKernel(to, [](T v) { return v != 0; }); }),
+        false};
   }
   if (IsFloat(from)) return FromFloat(from, to, may_round);
   return IsFloat(to) ? ExactToFloat(from, to) : ExactToExact(from, to, may_round);

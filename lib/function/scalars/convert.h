@@ -11,8 +11,8 @@ struct Conversion {
   bool can_fail = true;
 };
 
-// Neither type is a list, and `from` is not JSON. Unless `may_round`, a value that would lose digits
-// or its time of day does not convert.
+// Neither type is a list, and `from` is not JSON. Unless `may_round`, a value that would lose
+// digits or its time of day does not convert.
 Conversion ConversionBetween(Type from, Type to, bool may_round);
 
 }  // namespace quern::internal

@@ -48,10 +48,11 @@ class JsonChecker {
 
   bool Value(int depth) {
     TakeSome(IsJsonSpace);
-    const bool valid = Take("{")                ? Items("}", depth + 1)
-                       : Take("[")              ? Items("]", depth + 1)
-                       : rest_.starts_with('"') ? String()
-                                                : Take("true") || Take("false") || Take("null") || Number();
+    const bool valid = Take("{")   ? Items("}", depth + 1)
+                       : Take("[") ? Items("]", depth + 1)
+                       : rest_.starts_with('"')
+                           ? String()
+                           : Take("true") || Take("false") || Take("null") || Number();
     TakeSome(IsJsonSpace);
     return valid;
   }
@@ -113,7 +114,9 @@ size_t AppendEscapedCodePoint(std::string_view text, std::string& out) {
 
 }  // namespace
 
-bool IsValidJson(std::string_view text) { return JsonChecker(text).Document() && IsValidUtf8(text); }
+bool IsValidJson(std::string_view text) {
+  return JsonChecker(text).Document() && IsValidUtf8(text);
+}
 
 void AppendJsonString(std::string_view text, std::string& out) {
   out += '"';

@@ -150,8 +150,9 @@ Scalars LogicScalars() {
       Scalar("nullif", {kAny, kAny}, FitNullIf),
       Scalar("greatest", {kAny, kAny}, FitGreatestOrLeast).Variadic(),
       Scalar("least", {kAny, kAny}, FitGreatestOrLeast).Variadic(),
-      Scalar("typeof", {kAny},
-             [](ScalarCall& call) { return MakeConstant(Datum::Varchar(call.type(0).ToString())); }),
+      Scalar(
+          "typeof", {kAny},
+          [](ScalarCall& call) { return MakeConstant(Datum::Varchar(call.type(0).ToString())); }),
       Partial("error", {kVarchar}, TypeId::kNull,
               [](std::string_view message) -> int64_t { Fail(ErrorCode::kData, Quoted(message)); }),
   };

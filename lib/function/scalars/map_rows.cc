@@ -30,7 +30,8 @@ RowMapping::RowMapping(Type type, std::span<const Vector> given, size_t rows)
     }
     for (; r < rows; ++r) nulls[r] |= from[r];
   }
-  if (result.nulls() != nullptr) std::memset(result.mutable_values<char>(), 0, rows * WidthOf(type));
+  if (result.nulls() != nullptr)
+    std::memset(result.mutable_values<char>(), 0, rows * WidthOf(type));
 }
 
 RowMapping::~RowMapping() = default;

@@ -85,7 +85,8 @@ ExprPtr FitExactAbs(ScalarCall& call) {
       return value < 0 ? -value : value;
     });
   });
-  return call.Finish(type, {.kernel = std::move(kernel), .can_fail = call.type(0) == TypeId::kBigInt});
+  return call.Finish(type,
+                     {.kernel = std::move(kernel), .can_fail = call.type(0) == TypeId::kBigInt});
 }
 
 // For functions that are slow anyway, one loop serves all.
@@ -138,7 +139,8 @@ uint64_t MagnitudeOf(int64_t value) {
 }
 
 int64_t CheckedBigInt(UInt128 value, std::string_view function) {
-  if (value > INT64_MAX) Fail(ErrorCode::kData, "overflow: the ", function, " does not fit in BIGINT");
+  if (value > INT64_MAX)
+    Fail(ErrorCode::kData, "overflow: the ", function, " does not fit in BIGINT");
   return static_cast<int64_t>(value);
 }
 
@@ -151,7 +153,8 @@ std::mt19937_64 SeededGenerator() {
 
 Vector RandomFractions(std::span<const Vector>, size_t rows, const Context&) {
   std::mt19937_64 bits = SeededGenerator();
-  return MapRows(TypeId::kDouble, {}, rows, [&] { return static_cast<double>(bits() >> 11) * 0x1p-53; });
+  return MapRows(TypeId::kDouble, {}, rows,
+                 [&] { return static_cast<double>(bits() >> 11) * 0x1p-53; });
 }
 
 Vector RandomUuids(std::span<const Vector>, size_t rows, const Context&) {
@@ -165,9 +168,10 @@ Vector RandomUuids(std::span<const Vector>, size_t rows, const Context&) {
 
 ExprPtr FitChance(ScalarCall& call) {
   const bool is_uuid = call.name == "uuid";
-  return call.Finish(
-      is_uuid ? TypeId::kUuid : TypeId::kDouble,
-      {.kernel = is_uuid ? RandomUuids : RandomFractions, .deterministic = false, .can_fail = false});
+  return call.Finish(is_uuid ? TypeId::kUuid : TypeId::kDouble,
+                     {.kernel = is_uuid ? RandomUuids : RandomFractions,
+                      .deterministic = false,
+                      .can_fail = false});
 }
 
 }  // namespace
@@ -207,7 +211,8 @@ Scalars MathScalars() {
                 return std::log10(x) / std::log10(base);
               }),
       Scalar("log10", {kDouble}, [](ScalarCall& call) { return MakeCall("log", call.args); }),
-      Total("atan2", {kDouble, kDouble}, kDouble, [](double y, double x) { return std::atan2(y, x); }),
+      Total("atan2", {kDouble, kDouble}, kDouble,
+            [](double y, double x) { return std::atan2(y, x); }),
       Total("pi", {}, kDouble, [] { return std::numbers::pi; }),
       Total("isnan", {kDouble}, kBoolean, [](double x) { return std::isnan(x); }),
       Total("isinf", {kDouble}, kBoolean, [](double x) { return std::isinf(x); }),
@@ -219,7 +224,8 @@ Scalars MathScalars() {
               }),
       Partial("lcm", {kBigInt, kBigInt}, kBigInt,
               [](int64_t a, int64_t b) {
-                const uint64_t common = std::max<uint64_t>(std::gcd(MagnitudeOf(a), MagnitudeOf(b)), 1);
+                const uint64_t common =
+                    std::max<uint64_t>(std::gcd(MagnitudeOf(a), MagnitudeOf(b)), 1);
                 return CheckedBigInt(UInt128{MagnitudeOf(a) / common} * MagnitudeOf(b), "lcm");
               }),
       Total("bit_count", {kBigInt}, kInteger,

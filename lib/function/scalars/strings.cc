@@ -51,7 +51,8 @@ ExprPtr FitTrim(ScalarCall& call) {
 std::string Repeated(Chars text, int64_t times, const Arena& made) {
   std::string out;
   if (text.empty() || times <= 0) return out;
-  CheckTextSize(static_cast<size_t>(std::min<Int128>(Int128{times} * text.size(), INT64_MAX)), made);
+  CheckTextSize(static_cast<size_t>(std::min<Int128>(Int128{times} * text.size(), INT64_MAX)),
+                made);
   out.reserve(text.size() * times);
   for (; times > 0; --times) out += text;
   return out;
@@ -59,7 +60,8 @@ std::string Repeated(Chars text, int64_t times, const Arena& made) {
 
 ExprPtr FitPad(ScalarCall& call) {
   if (call.args.size() == 2) call.args.push_back(MakeConstant(Datum::Varchar(" ")));
-  const auto pad = [left = call.name == "lpad"](Arena& arena, Chars text, int64_t length, Chars fill) {
+  const auto pad = [left = call.name == "lpad"](Arena& arena, Chars text, int64_t length,
+                                                Chars fill) {
     const int64_t missing = std::max<int64_t>(length, 0) - CountCharacters(text);
     const int64_t fill_length = CountCharacters(fill);
     if (missing <= 0 || fill_length == 0) return CharactersBetween(text, 0, length);
@@ -145,7 +147,8 @@ std::string Normalized(Chars text, int options) {
       utf8proc_map(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &bytes,
                    static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE | options));
   const std::unique_ptr<uint8_t, void (*)(void*)> owner(bytes, std::free);
-  if (size < 0) Fail(ErrorCode::kData, "cannot normalize ", Quoted(text), ": ", utf8proc_errmsg(size));
+  if (size < 0)
+    Fail(ErrorCode::kData, "cannot normalize ", Quoted(text), ": ", utf8proc_errmsg(size));
   return {bytes, bytes + size};
 }
 
@@ -161,7 +164,9 @@ Vector ChangeCase(Type type, std::span<const Vector> args, size_t rows) {
 
 // Lists are joined by joining their bytes, like text and blobs.
 ExprPtr FitJoinOperator(ScalarCall& call) {
-  const auto either_is = [&](TypeId id) { return call.type(0).id() == id || call.type(1).id() == id; };
+  const auto either_is = [&](TypeId id) {
+    return call.type(0).id() == id || call.type(1).id() == id;
+  };
   Type type = TypeId::kVarchar;
   if (either_is(TypeId::kBlob) || (either_is(TypeId::kList) && !either_is(TypeId::kVarchar))) {
     type = Unify(call.args, "||");
@@ -179,26 +184,27 @@ ExprPtr FitJoinOperator(ScalarCall& call) {
 ExprPtr FitConcat(ScalarCall& call) {
   for (ExprPtr& arg : call.args) arg = MakeCast(arg, TypeId::kVarchar);
   const bool separated = call.name == "concat_ws";
-  return call.Total(TypeId::kVarchar, [=](std::span<const Vector> args, size_t rows, const Context&) {
-    Vector out = Vector::Flat(TypeId::kVarchar, rows);
-    std::string text;
-    for (size_t r = 0; r < rows; ++r) {
-      if (separated && args[0].IsNull(r)) {
-        out.SetNull(r);
-        continue;
-      }
-      text.clear();
-      Chars separator;
-      for (const Vector& arg : args.subspan(separated ? 1 : 0)) {
-        if (arg.IsNull(r)) continue;
-        CheckTextSize(text.size() + separator.size() + arg.At<Chars>(r).size(), out.arena());
-        text.append(separator).append(arg.At<Chars>(r));
-        if (separated) separator = args[0].At<Chars>(r);
-      }
-      out.mutable_values<Chars>()[r] = out.arena().Copy(text);
-    }
-    return out;
-  });
+  return call.Total(
+      TypeId::kVarchar, [=](std::span<const Vector> args, size_t rows, const Context&) {
+        Vector out = Vector::Flat(TypeId::kVarchar, rows);
+        std::string text;
+        for (size_t r = 0; r < rows; ++r) {
+          if (separated && args[0].IsNull(r)) {
+            out.SetNull(r);
+            continue;
+          }
+          text.clear();
+          Chars separator;
+          for (const Vector& arg : args.subspan(separated ? 1 : 0)) {
+            if (arg.IsNull(r)) continue;
+            CheckTextSize(text.size() + separator.size() + arg.At<Chars>(r).size(), out.arena());
+            text.append(separator).append(arg.At<Chars>(r));
+            if (separated) separator = args[0].At<Chars>(r);
+          }
+          out.mutable_values<Chars>()[r] = out.arena().Copy(text);
+        }
+        return out;
+      });
 }
 
 }  // namespace
@@ -230,8 +236,9 @@ Scalars StringScalars() {
 
       Total("substring", {kVarchar, kBigInt}, kVarchar,
             [](Chars text, int64_t start) { return Substring(text, start, kRestOfText); }),
-      Total("substring", {kVarchar, kBigInt, kBigInt}, kVarchar,
-            [](Chars text, int64_t start, int64_t length) { return Substring(text, start, length); }),
+      Total(
+          "substring", {kVarchar, kBigInt, kBigInt}, kVarchar,
+          [](Chars text, int64_t start, int64_t length) { return Substring(text, start, length); }),
       Alias("substr", "substring"),
       Total("left", {kVarchar, kBigInt}, kVarchar,
             [](Chars text, int64_t count) {
@@ -282,11 +289,13 @@ Scalars StringScalars() {
       Partial("repeat", {kVarchar, kBigInt}, kVarchar,
               [](Arena& arena, Chars text, int64_t times) { return Repeated(text, times, arena); }),
 
-      Total("unicode", {kVarchar}, kInteger, [](Chars text) -> int64_t { return CodePointOf(text); }),
+      Total("unicode", {kVarchar}, kInteger,
+            [](Chars text) -> int64_t { return CodePointOf(text); }),
       Alias("ascii", "unicode"),
       Partial("chr", {kBigInt}, kVarchar,
               [](int64_t code) {
-                if (!IsCharacterCode(code)) Fail(ErrorCode::kData, "Unicode has no character ", code);
+                if (!IsCharacterCode(code))
+                  Fail(ErrorCode::kData, "Unicode has no character ", code);
                 std::string text;
                 AppendCodePoint(static_cast<int32_t>(code), text);
                 return text;

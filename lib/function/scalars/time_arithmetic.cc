@@ -37,7 +37,9 @@ Int128 CombineIntervals(Int128 a, Int128 factor, Int128 b) {
 // A fraction of a month becomes days, and one of a day becomes time.
 Int128 ScaleInterval(Int128 packed, double times, double divisor) {
   // Keeps 2.9999999999999996 days from becoming two days and 24 hours.
-  const auto whole_part = [](double count) { return std::trunc(count + std::copysign(1e-12, count)); };
+  const auto whole_part = [](double count) {
+    return std::trunc(count + std::copysign(1e-12, count));
+  };
   const Interval interval = UnpackInterval(packed);
   const double months = interval.months * times / divisor;
   const double days =
@@ -45,7 +47,8 @@ Int128 ScaleInterval(Int128 packed, double times, double divisor) {
   const double micros = static_cast<double>(interval.micros) * times / divisor +
                         (days - whole_part(days)) * kMicrosPerDay;
   return CheckedInterval(NearestWhole(whole_part(months), "INTERVAL"),
-                         NearestWhole(whole_part(days), "INTERVAL"), NearestWhole(micros, "INTERVAL"));
+                         NearestWhole(whole_part(days), "INTERVAL"),
+                         NearestWhole(micros, "INTERVAL"));
 }
 
 ExprPtr FitCommuted(ScalarCall& call) { return MakeCall(call.name, {call.args[1], call.args[0]}); }
@@ -59,19 +62,21 @@ ExprPtr FitShiftByInterval(ScalarCall& call) {
   if (by.is_constant() && UnpackInterval(by.constant.as<Int128>()).months == 0) {
     const Int128 shift = Int128{sign} * IntervalLength(by.constant.as<Int128>());
     const auto add = [shift](int64_t time) { return CheckedTimestamp(time + shift); };
-    return call.Finish(kResult, {.kernel = RowKernel(kResult, add), .monotone = true, .sole_arg = 0});
+    return call.Finish(kResult,
+                       {.kernel = RowKernel(kResult, add), .monotone = true, .sole_arg = 0});
   }
-  return call.Partial(kResult, RowKernel(kResult, [sign](int64_t time, Int128 interval) {
-                        if (sign < 0) interval = CombineIntervals(0, -1, interval);
-                        return CheckedTimestamp(
-                            AddInterval(time, UnpackInterval(interval)).value_or(kEndOfTime));
-                      }));
+  return call.Partial(
+      kResult, RowKernel(kResult, [sign](int64_t time, Int128 interval) {
+        if (sign < 0) interval = CombineIntervals(0, -1, interval);
+        return CheckedTimestamp(AddInterval(time, UnpackInterval(interval)).value_or(kEndOfTime));
+      }));
 }
 
 // to_days(3) and its like.
 ExprPtr FitCountOfUnit(ScalarCall& call) {
   const std::string unit = Concat("1 ", call.name.substr(std::string_view("to_").size()));
-  return MakeCall("*", {MakeCast(MakeConstant(Datum::Varchar(unit)), TypeId::kInterval), call.args[0]});
+  return MakeCall("*",
+                  {MakeCast(MakeConstant(Datum::Varchar(unit)), TypeId::kInterval), call.args[0]});
 }
 
 // How many edges of the unit lie between two times.
@@ -82,7 +87,8 @@ ExprPtr FitDateDiff(ScalarCall& call) {
   const auto number_of = [micros = unit.micros, months = int64_t{unit.months},
                           origin = unit.origin](int64_t time) {
     if (months == 0) return FloorDiv(time - origin, micros);
-    return FloorDiv(MonthNumber(ToCivil(DayOf(time))) - MonthNumber(ToCivil(DayOf(origin))), months);
+    return FloorDiv(MonthNumber(ToCivil(DayOf(time))) - MonthNumber(ToCivil(DayOf(origin))),
+                    months);
   };
   const auto count = [number_of](std::string_view, int64_t from, int64_t to) {
     int64_t edges = 0;
@@ -95,15 +101,17 @@ ExprPtr FitDateDiff(ScalarCall& call) {
 // `f` is of a timestamp, never goes down, and has one value throughout the grain, if there is one.
 template <typename F>
 ExprPtr FinishMonotone(ScalarCall& call, Type type, std::optional<TimeGrain> grain, F f) {
-  return call.Finish(
-      type,
-      {.kernel = RowKernel(type, f), .can_fail = false, .grain = std::move(grain), .monotone = true});
+  return call.Finish(type, {.kernel = RowKernel(type, f),
+                            .can_fail = false,
+                            .grain = std::move(grain),
+                            .monotone = true});
 }
 
 ExprPtr FitEpoch(ScalarCall& call) {
   if (call.name == "epoch") {
-    return FinishMonotone(call, TypeId::kDouble, std::nullopt,
-                          [](int64_t time) { return static_cast<double>(time) / kMicrosPerSecond; });
+    return FinishMonotone(call, TypeId::kDouble, std::nullopt, [](int64_t time) {
+      return static_cast<double>(time) / kMicrosPerSecond;
+    });
   }
   const int64_t unit = call.name == "epoch_ms" ? 1000 : 1;
   return FinishMonotone(call, TypeId::kBigInt, TimeGrain{.micros = unit},
@@ -153,7 +161,8 @@ Scalars TimeOperators() {
               }),
       Partial("-", {kInterval, kInterval}, kInterval,
               [](Int128 a, Int128 b) { return CombineIntervals(a, -1, b); }),
-      Partial("negate", {kInterval}, kInterval, [](Int128 a) { return CombineIntervals(0, -1, a); }),
+      Partial("negate", {kInterval}, kInterval,
+              [](Int128 a) { return CombineIntervals(0, -1, a); }),
 
       Partial("*", {kInterval, kBigInt}, kInterval,
               [](Int128 interval, int64_t times) { return CombineIntervals(0, times, interval); }),
@@ -207,8 +216,9 @@ Scalars TimeScalars() {
                 return CheckedTimestamp(NearestWhole(seconds * kMicrosPerSecond, "TIMESTAMP"));
               }),
 
-      Partial("make_date", {kBigInt, kBigInt, kBigInt}, kDate,
-              [](int64_t year, int64_t month, int64_t day) { return DateFromParts(year, month, day); }),
+      Partial(
+          "make_date", {kBigInt, kBigInt, kBigInt}, kDate,
+          [](int64_t year, int64_t month, int64_t day) { return DateFromParts(year, month, day); }),
       Partial("make_timestamp", {kBigInt}, kTimestamp,
               [](int64_t micros) { return CheckedTimestamp(micros); }),
       Partial("make_timestamp", {kBigInt, kBigInt, kBigInt, kBigInt, kBigInt, kDouble}, kTimestamp,
@@ -218,10 +228,11 @@ Scalars TimeScalars() {
                                         ClockFromParts(hour, minute, seconds));
               }),
   };
-  for (const std::string_view name : {"to_years", "to_months", "to_weeks", "to_days", "to_hours",
-                                      "to_minutes", "to_seconds", "to_milliseconds", "to_microseconds"}) {
-    scalars.insert(scalars.end(),
-                   {Scalar(name, {kBigInt}, FitCountOfUnit), Scalar(name, {kDouble}, FitCountOfUnit)});
+  for (const std::string_view name :
+       {"to_years", "to_months", "to_weeks", "to_days", "to_hours", "to_minutes", "to_seconds",
+        "to_milliseconds", "to_microseconds"}) {
+    scalars.insert(scalars.end(), {Scalar(name, {kBigInt}, FitCountOfUnit),
+                                   Scalar(name, {kDouble}, FitCountOfUnit)});
   }
   std::ranges::copy(TimeOperators(), std::back_inserter(scalars));
   return scalars;

@@ -50,7 +50,8 @@ std::span<const TimePart> TimeParts() {
   static const TimePart kParts[] = {
       {"year", "year", true, OfDay([](int64_t day) { return ToCivil(day).year; }),
        [](Interval i) -> int64_t { return i.months / 12; }},
-      {"quarter", "quarter", false, OfDay([](int64_t day) { return (ToCivil(day).month + 2) / 3; })},
+      {"quarter", "quarter", false,
+       OfDay([](int64_t day) { return (ToCivil(day).month + 2) / 3; })},
       {"month", "month", false, OfDay([](int64_t day) { return ToCivil(day).month; }),
        [](Interval i) -> int64_t { return i.months % 12; }},
       {"week", "week", false, OfDay([](int64_t day) { return IsoWeek(day); })},

@@ -25,7 +25,9 @@ ExprPtr Assign(ExprPtr value, const TableColumn& column) {
   return NamingColumn(column, [&] {
     ExprPtr converted = MakeCast(value, column.stored.type, CastMode::kAssign);
     // A constant is left unconverted only if converting it fails.
-    return value->is_constant() && !converted->is_constant() ? MakeConstant(EvaluateConstant(*converted)) : converted;
+    return value->is_constant() && !converted->is_constant()
+               ? MakeConstant(EvaluateConstant(*converted))
+               : converted;
   });
 }
 

@@ -14,8 +14,10 @@ ExprPtr BindAssignment(Binding& binding, ExpressionBinder& binder, const sql::Ex
 ExprPtr DefaultFor(const TableColumn& column, Environment& environment);
 
 // The columns of these names, or all if there are none. Throws if one is named twice.
-std::vector<const TableColumn*> ResolveTargets(const Table& table, std::span<const std::string> names);
+std::vector<const TableColumn*> ResolveTargets(const Table& table,
+                                               std::span<const std::string> names);
 // Throws unless there are `values` of them.
-void CheckTargetCount(const Table& table, std::span<const TableColumn* const> targets, size_t values);
+void CheckTargetCount(const Table& table, std::span<const TableColumn* const> targets,
+                      size_t values);
 
 }  // namespace quern::internal::bind

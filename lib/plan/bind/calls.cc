@@ -47,7 +47,9 @@ ExprPtr ExpressionBinder::BindCall(const sql::Call& call) {
 ExprPtr ExpressionBinder::BindScalar(const sql::Call& call) {
   std::vector<ExprPtr> args = BindEach(call.args);
   const bool truncates = call.name == "/" && binding_.environment().options().integer_division &&
-      std::ranges::all_of(args, [](const ExprPtr& arg) { return IsInteger(arg->type) || arg->type == TypeId::kNull; });
+                         std::ranges::all_of(args, [](const ExprPtr& arg) {
+                           return IsInteger(arg->type) || arg->type == TypeId::kNull;
+                         });
   return Call(truncates ? "//" : std::string_view(call.name), std::move(args));
 }
 
@@ -71,7 +73,7 @@ ExprPtr ExpressionBinder::BindOtherCall(const sql::Call& call) {
     Invalid(name, " is not an aggregate, so it takes no DISTINCT, ORDER BY or FILTER");
   }
   const std::vector<ExprPtr> args = BindEach(call.args);
-if (args.empty() && (name == "now" || name == "current_timestamp")) return binding_.Now();
+  if (args.empty() && (name == "now" || name == "current_timestamp")) return binding_.Now();
   if (args.empty() && (name == "today" || name == "current_date"))
     return MakeCast(binding_.Now(), TypeId::kDate);
   if (IsWindowFunction(name)) Invalid(name, " is a window function; add OVER (...)");

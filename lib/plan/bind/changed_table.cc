@@ -42,7 +42,8 @@ std::vector<ColumnId> ChangedTable::ColumnsFor(const ExprPtr& expr, Promises& pr
 
 ExprPtr ChangedTable::Stored(const ExprPtr& expr) const {
   if (expr == nullptr) return nullptr;
-  return RenumberColumns(expr, [&](ColumnId id) { return table_.columns.at(id - rows_.columns[0].id).stored.id; });
+  return RenumberColumns(
+      expr, [&](ColumnId id) { return table_.columns.at(id - rows_.columns[0].id).stored.id; });
 }
 
 ExprPtr ChangedTable::AnswerSubquery(const ExprPtr& subquery, Promises& promises,
@@ -59,10 +60,13 @@ ExprPtr ChangedTable::AnswerSubquery(const ExprPtr& subquery, Promises& promises
   std::vector<ColumnId> outputs;
   for (const Computed& key : distinct.keys) outputs.push_back(key.id);
   rows.Push(std::move(distinct));
-  return Lookup(std::move(keys), {&subquery->type, 1}, binding_.Run(std::move(rows.plan), std::move(outputs))).Value(0);
+  return Lookup(std::move(keys), {&subquery->type, 1},
+                binding_.Run(std::move(rows.plan), std::move(outputs)))
+      .Value(0);
 }
 
-ExprPtr ChangedTable::Answer(const ExprPtr& expr, Promises& promises, const std::vector<ExprPtr>& where) const {
+ExprPtr ChangedTable::Answer(const ExprPtr& expr, Promises& promises,
+                             const std::vector<ExprPtr>& where) const {
   std::map<ColumnId, ExprPtr> answers;
   return Rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
     if (!part->is_column() || ids_.Has(part->column)) return nullptr;
@@ -96,7 +100,8 @@ ExprPtr BindDelete(const sql::Delete& statement, const Table& table, Environment
   const bind::ChangedTable changed(binding, table, statement.alias);
   const bind::Scope scope = {.columns = changed.columns()};
   bind::ExpressionBinder binder(binding, scope);
-  return changed.Stored(MakeConjunction(bind::BindChangeCondition(changed, binder, statement.where)));
+  return changed.Stored(
+      MakeConjunction(bind::BindChangeCondition(changed, binder, statement.where)));
 }
 
 BoundUpdate BindUpdate(const sql::Update& statement, const Table& table, Environment& environment) {
@@ -108,13 +113,16 @@ BoundUpdate BindUpdate(const sql::Update& statement, const Table& table, Environ
   BoundUpdate update = {changed.Stored(MakeConjunction(where))};
   std::erase_if(where, [](const ExprPtr& condition) { return !IsDeterministic(*condition); });
 
-  for (const TableColumn& column : table.columns) update.values.push_back(MakeColumn(column.stored.id, column.stored.type));
+  for (const TableColumn& column : table.columns)
+    update.values.push_back(MakeColumn(column.stored.id, column.stored.type));
   std::vector<std::string> names;
   for (const sql::NamedExpr& assignment : statement.assignments) names.push_back(assignment.name);
   const std::vector<const TableColumn*> targets = bind::ResolveTargets(table, names);
   for (size_t i = 0; i < targets.size(); ++i) {
-    const ExprPtr value = bind::BindAssignment(binding, binder, statement.assignments[i].value, *targets[i], {"SET"});
-    update.values[targets[i] - table.columns.data()] = changed.Stored(changed.Answer(value, binder.promises(), where));
+    const ExprPtr value =
+        bind::BindAssignment(binding, binder, statement.assignments[i].value, *targets[i], {"SET"});
+    update.values[targets[i] - table.columns.data()] =
+        changed.Stored(changed.Answer(value, binder.promises(), where));
   }
   return update;
 }

@@ -21,7 +21,8 @@ class ChangedTable {
   ExprPtr Answer(const ExprPtr& expr, Promises& promises, const std::vector<ExprPtr>& where) const;
 
  private:
-  ExprPtr AnswerSubquery(const ExprPtr& subquery, Promises& promises, const std::vector<ExprPtr>& where) const;
+  ExprPtr AnswerSubquery(const ExprPtr& subquery, Promises& promises,
+                         const std::vector<ExprPtr>& where) const;
 
   Binding& binding_;
   const Table& table_;

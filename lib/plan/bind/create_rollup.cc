@@ -12,8 +12,11 @@ using bind::Invalid;
 // Returns the name of the table.
 const std::string& CheckRollupClauses(const sql::Query& query) {
   const auto* select = std::get_if<sql::Select>(&query.body);
-  const auto* table = select != nullptr && select->from != nullptr ? std::get_if<sql::TableName>(&select->from->source) : nullptr;
-  if (table == nullptr || !query.with.empty()) Invalid("a rollup is one SELECT from one table, with GROUP BY");
+  const auto* table = select != nullptr && select->from != nullptr
+                          ? std::get_if<sql::TableName>(&select->from->source)
+                          : nullptr;
+  if (table == nullptr || !query.with.empty())
+    Invalid("a rollup is one SELECT from one table, with GROUP BY");
   const auto refuse = [](bool has, std::string_view clause) {
     if (has) Invalid("a rollup cannot have ", clause, "; use that in the queries that it serves");
   };
@@ -30,7 +33,9 @@ const std::string& CheckRollupClauses(const sql::Query& query) {
 void CheckRollupState(const State& state, const Table& table) {
   if (!state.distinct && state.kind->fits_rollups) return;
   const std::string call = ToSql(state, [&](ColumnId id) {
-    return std::ranges::find(table.columns, id, [](const TableColumn& column) { return column.stored.id; })->name;
+    return std::ranges::find(table.columns, id,
+                             [](const TableColumn& column) { return column.stored.id; })
+        ->name;
   });
   Invalid("a rollup cannot keep ", call, ", which needs every value; ",
           state.distinct ? "make the column a key, or use approx_count_distinct"
@@ -60,9 +65,10 @@ TimeColumn FindTimeKey(const Rollup& rollup, const Table& table, const TimeColum
     if (grain && (!finest || grain->Refines(finest->grain, {}))) finest = {key.id, *grain};
   }
   if (finest) return *finest;
-  const auto column = std::ranges::find(table.columns, time.id, [](const TableColumn& c) { return c.stored.id; });
-  Invalid("a rollup of ", Quoted(table.name), " needs a bucket of time among its keys, such as date_trunc('day', ",
-          column->name, ")");
+  const auto column =
+      std::ranges::find(table.columns, time.id, [](const TableColumn& c) { return c.stored.id; });
+  Invalid("a rollup of ", Quoted(table.name),
+          " needs a bucket of time among its keys, such as date_trunc('day', ", column->name, ")");
 }
 
 std::vector<ColumnId> InheritedClusterBy(const Rollup& rollup, const Table& table) {
@@ -83,10 +89,12 @@ Rollup RollupOf(const bind::Relation& query) {
     Invalid("a rollup needs GROUP BY or an aggregate, and cannot have a window or unnest");
   }
   const FilterNode* filter = grouped.inputs[0]->As<FilterNode>();
-  const TableNode* scan = (filter != nullptr ? grouped.inputs[0]->inputs[0] : grouped.inputs[0])->As<TableNode>();
+  const TableNode* scan =
+      (filter != nullptr ? grouped.inputs[0]->inputs[0] : grouped.inputs[0])->As<TableNode>();
   if (scan == nullptr) Invalid("a rollup cannot have unnest");
   const auto stored = [&](const ExprPtr& expr) {
-    return RenumberColumns(expr, [&](ColumnId id) { return scan->columns[id - scan->columns[0].id].stored; });
+    return RenumberColumns(
+        expr, [&](ColumnId id) { return scan->columns[id - scan->columns[0].id].stored; });
   };
 
   Rollup rollup;
@@ -105,7 +113,8 @@ Rollup RollupOf(const bind::Relation& query) {
   std::set<std::string> names;
   for (size_t i = 0; i < query.columns.size(); ++i) {
     const std::string& name = query.columns[i].name;
-    if (!names.insert(AsciiLower(name)).second) Invalid("the rollup would have two columns named ", Quoted(name), "; rename one");
+    if (!names.insert(AsciiLower(name)).second)
+      Invalid("the rollup would have two columns named ", Quoted(name), "; rename one");
     rollup.outputs.push_back({name, RenumberColumns(query.plan->As<ProjectNode>()->columns[i].expr,
                                                     [&](ColumnId id) { return ids.at(id); })});
   }
@@ -130,7 +139,8 @@ BoundRollup BindCreateRollup(const sql::CreateRollup& statement, Environment& en
   rollup.name = statement.name;
   for (const Rollup::StoredState& stored : rollup.states) CheckRollupState(stored.state, *table);
   if (table->time) rollup.time = FindTimeKey(rollup, *table, *table->time);
-  rollup.layout.cluster_by = statement.cluster_by ? BindClusterBy(*statement.cluster_by, rollup) : InheritedClusterBy(rollup, *table);
+  rollup.layout.cluster_by = statement.cluster_by ? BindClusterBy(*statement.cluster_by, rollup)
+                                                  : InheritedClusterBy(rollup, *table);
   ApplyRollupOptions(statement.options, rollup, environment);
   return bound;
 }
@@ -139,15 +149,19 @@ std::vector<ColumnId> BindClusterBy(std::span<const std::string> names, const Ro
   std::vector<std::string> key_names;
   std::vector<ColumnId> key_ids;
   for (const auto& [name, expr] : rollup.outputs) {
-    if (expr->is_column() && std::ranges::find(rollup.keys, expr->column, &Rollup::Key::id) != rollup.keys.end()) {
+    if (expr->is_column() &&
+        std::ranges::find(rollup.keys, expr->column, &Rollup::Key::id) != rollup.keys.end()) {
       key_names.push_back(name);
       key_ids.push_back(expr->column);
     }
   }
   std::vector<ColumnId> ids;
   for (const std::string& name : names) {
-    const auto key = std::ranges::find_if(key_names, [&](const std::string& known) { return SameName(known, name); });
-    if (key == key_names.end()) Invalid(Quoted(rollup.name), " has no key ", Quoted(name), " to cluster by", Suggestion(name, key_names));
+    const auto key = std::ranges::find_if(
+        key_names, [&](const std::string& known) { return SameName(known, name); });
+    if (key == key_names.end())
+      Invalid(Quoted(rollup.name), " has no key ", Quoted(name), " to cluster by",
+              Suggestion(name, key_names));
     const ColumnId id = key_ids[key - key_names.begin()];
     if (std::ranges::count(ids, id) > 0) Invalid("the key ", Quoted(name), " is given twice");
     ids.push_back(id);

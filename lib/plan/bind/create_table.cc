@@ -13,7 +13,9 @@ using bind::Invalid;
 
 Datum OptionAs(const NamedValue& option, Type type, std::string_view example) {
   const ExprPtr value = MakeImplicitCast(MakeConstant(option.value), type);
-  if (value == nullptr || !value->is_constant()) Invalid(option.name, " is a value such as ", example, ", not ", Quoted(option.value.ToString()));
+  if (value == nullptr || !value->is_constant())
+    Invalid(option.name, " is a value such as ", example, ", not ",
+            Quoted(option.value.ToString()));
   return value->constant;
 }
 
@@ -28,7 +30,8 @@ std::optional<Datum> RetentionOf(const NamedValue& option, bool has_time) {
   return length;
 }
 
-[[noreturn]] void FailToFindOption(const NamedValue& option, std::string_view owner, const std::vector<std::string>& known) {
+[[noreturn]] void FailToFindOption(const NamedValue& option, std::string_view owner,
+                                   const std::vector<std::string>& known) {
   Invalid(owner, " has no option ", Quoted(option.name), ", only ", Join(known, " and "));
 }
 
@@ -40,7 +43,8 @@ TimeColumn BindPartition(const sql::Partition& partition, Table& table) {
   }
   const StoredColumn& column = ResolveColumn(table, partition.column).stored;
   if (!IsTime(column.type)) {
-    Invalid("the time column ", Quoted(partition.column), " must be a TIMESTAMP or a DATE, not ", column.type);
+    Invalid("the time column ", Quoted(partition.column), " must be a TIMESTAMP or a DATE, not ",
+            column.type);
   }
   table.columns[column.id].not_null = true;
   return {column.id, *grain};
@@ -54,8 +58,10 @@ Type StorableType(Type type) {
 
 }  // namespace
 
-TableColumn BindColumn(const sql::ColumnDefinition& definition, ColumnId id, Environment& environment) {
-  TableColumn column = {{id, definition.type, Datum::Null(definition.type)}, definition.name, definition.not_null};
+TableColumn BindColumn(const sql::ColumnDefinition& definition, ColumnId id,
+                       Environment& environment) {
+  TableColumn column = {
+      {id, definition.type, Datum::Null(definition.type)}, definition.name, definition.not_null};
   if (definition.default_value) {
     column.default_value = BindDefault(*definition.default_value, definition.type, environment);
     column.stored.absent = EvaluateConstant(*bind::DefaultFor(column, environment));
@@ -63,7 +69,8 @@ TableColumn BindColumn(const sql::ColumnDefinition& definition, ColumnId id, Env
   return column;
 }
 
-Table BindCreateTable(const sql::CreateTable& statement, Environment& environment, const Schema& query_schema) {
+Table BindCreateTable(const sql::CreateTable& statement, Environment& environment,
+                      const Schema& query_schema) {
   if (statement.columns.size() > bind::kMaxColumns) {
     Fail(ErrorCode::kLimit, "a table has at most ", bind::kMaxColumns, " columns");
   }
@@ -71,7 +78,8 @@ Table BindCreateTable(const sql::CreateTable& statement, Environment& environmen
   std::set<std::string> names;
   const auto add = [&](const sql::ColumnDefinition& definition) {
     if (!names.insert(AsciiLower(definition.name)).second) {
-      Invalid(Quoted(table.name), " would have two columns named ", Quoted(definition.name), "; rename one");
+      Invalid(Quoted(table.name), " would have two columns named ", Quoted(definition.name),
+              "; rename one");
     }
     table.columns.push_back(BindColumn(definition, table.next_column_id++, environment));
   };
@@ -106,7 +114,8 @@ void ApplyRollupOptions(const sql::Options& options, Rollup& rollup, Environment
 std::vector<ColumnId> BindClusterBy(std::span<const std::string> names, const Table& table) {
   std::vector<ColumnId> ids;
   if (names.empty()) return ids;
-  for (const TableColumn* column : bind::ResolveTargets(table, names)) ids.push_back(column->stored.id);
+  for (const TableColumn* column : bind::ResolveTargets(table, names))
+    ids.push_back(column->stored.id);
   return ids;
 }
 

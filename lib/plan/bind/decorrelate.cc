@@ -177,10 +177,11 @@ Decorrelator::Lifted Decorrelator::LiftLimit(PlanPtr plan) {
   SortNode* sort = input.As<SortNode>();
   Lifted lifted = LiftInput(sort != nullptr ? input : *plan);
   std::vector<ExprPtr> keys = PartitionKeys(lifted);
-  const ExprPtr number = lifted.rows.NumberRows(binding_, std::move(keys),
-                                                sort != nullptr ? sort->keys : std::vector<OrderKey>());
+  const ExprPtr number = lifted.rows.NumberRows(
+      binding_, std::move(keys), sort != nullptr ? sort->keys : std::vector<OrderKey>());
   const auto row = [](uint64_t n) {
-    return BigIntConstant(static_cast<int64_t>(std::min<uint64_t>(n, std::numeric_limits<int64_t>::max())));
+    return BigIntConstant(
+        static_cast<int64_t>(std::min<uint64_t>(n, std::numeric_limits<int64_t>::max())));
   };
   std::vector<ExprPtr> wanted = {MakeCall(">", {number, row(limit.offset)})};
   if (limit.limit) wanted.push_back(MakeCall("<=", {number, row(limit.offset + *limit.limit)}));

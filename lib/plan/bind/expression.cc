@@ -20,8 +20,10 @@ ExprPtr ExpressionBinder::BindCondition(const sql::Expr& expr, Clause clause) {
 }
 
 ExprPtr ExpressionBinder::AsCondition(const ExprPtr& value, std::string_view place) {
-  ExprPtr condition = IsInteger(value->type) ? MakeCast(value, TypeId::kBoolean) : MakeImplicitCast(value, TypeId::kBoolean);
-  if (condition == nullptr) Invalid(place, " needs a BOOLEAN, not ", value->type, "; compare it with something");
+  ExprPtr condition = IsInteger(value->type) ? MakeCast(value, TypeId::kBoolean)
+                                             : MakeImplicitCast(value, TypeId::kBoolean);
+  if (condition == nullptr)
+    Invalid(place, " needs a BOOLEAN, not ", value->type, "; compare it with something");
   return condition;
 }
 
@@ -29,9 +31,10 @@ void ExpressionBinder::Use(Uses uses, std::string_view what) {
   const Uses refused = uses & ~clause_.allowed;
   if (refused != 0) {
     const bool in_where = clause_.name == "WHERE";
-    const char* advice = (refused & kWindows) != 0      ? (in_where ? "; use QUALIFY" : "; use a subquery")
+    const char* advice = (refused & kWindows) != 0
+                             ? (in_where ? "; use QUALIFY" : "; use a subquery")
                          : in_where && refused == kAggregates ? "; use HAVING"
-                                                        : "; use a subquery";
+                                                              : "; use a subquery";
     Invalid(what, " cannot be in ", clause_.name, advice);
   }
   uses_ |= uses;
@@ -39,7 +42,9 @@ void ExpressionBinder::Use(Uses uses, std::string_view what) {
 
 ExprPtr ExpressionBinder::Once(ExprPtr value) {
   if (IsDeterministic(*value)) return value;
-  if (items_ == nullptr) Invalid("a random value cannot be tested with BETWEEN or CASE in ", clause_.name, "; use < or >");
+  if (items_ == nullptr)
+    Invalid("a random value cannot be tested with BETWEEN or CASE in ", clause_.name,
+            "; use < or >");
   const auto [id, expr] = binding_.Compute(std::move(value));
   promises_.random_values.emplace(id, expr);
   return binding_.Reference(id);
@@ -54,7 +59,8 @@ ExprPtr ExpressionBinder::Bind(const sql::Expr& expr) {
   if (const auto* shorthand = expr.As<sql::Shorthand>()) return BindShorthand(*shorthand);
   if (const auto* subquery = expr.As<sql::Subquery>()) return BindSubquery(*subquery);
   if (const auto* cast = expr.As<sql::Cast>()) {
-    return MakeCast(Bind(*cast->value), cast->type, cast->is_try ? CastMode::kTry : CastMode::kExplicit);
+    return MakeCast(Bind(*cast->value), cast->type,
+                    cast->is_try ? CastMode::kTry : CastMode::kExplicit);
   }
   if (const auto* parameter = expr.As<sql::Parameter>()) {
     return MakeConstant(binding_.environment().Parameter(parameter->index));
@@ -73,7 +79,8 @@ std::vector<ExprPtr> ExpressionBinder::BindEach(std::span<const sql::Expr> exprs
 
 Item* ExpressionBinder::FindAlias(const sql::ColumnName& name, const NamedColumn* column) const {
   if (items_ == nullptr || !name.table.empty()) return nullptr;
-  if (column != nullptr && (keys_ == nullptr || (clause_.allowed & kAggregates) == 0)) return nullptr;
+  if (column != nullptr && (keys_ == nullptr || (clause_.allowed & kAggregates) == 0))
+    return nullptr;
   const auto item = std::ranges::find_if(*items_, [&](const Item& candidate) {
     return candidate.aliased && SameName(candidate.name, name.column);
   });
@@ -89,9 +96,10 @@ ExprPtr ExpressionBinder::BindName(const sql::ColumnName& name) {
   const NamedColumn* column = scope_.FindHere(name);
   if (Item* item = FindAlias(name, column)) {
     item->expr = Once(item->expr);
-// What is unnested is one column of the rows, wherever its alias is used.
+    // What is unnested is one column of the rows, wherever its alias is used.
     if (const Uses uses = item->uses & ~kUnnests; uses != 0) {
-      Use(uses, Concat(Quoted(item->name), ", which is ", (uses & kWindows) != 0 ? "a window," : "an aggregate,"));
+      Use(uses, Concat(Quoted(item->name), ", which is ",
+                       (uses & kWindows) != 0 ? "a window," : "an aggregate,"));
     }
     return item->expr;
   }
@@ -106,11 +114,12 @@ ExprPtr ExpressionBinder::BindName(const sql::ColumnName& name) {
 
 ExprPtr ExpressionBinder::BindShorthand(const sql::Shorthand& shorthand) {
   if (shorthand.kind == sql::Shorthand::Kind::kRow) {
-    Invalid("values in parentheses, as in (a, b), can only be compared with others; a list is [a, b]");
+    Invalid(
+        "values in parentheses, as in (a, b), can only be compared with others; a list is [a, b]");
   }
   std::vector<ExprPtr> args = BindEach(shorthand.args);
   const ExprPtr value = Once(args[0]);
-if (shorthand.kind == sql::Shorthand::Kind::kBetween) {
+  if (shorthand.kind == sql::Shorthand::Kind::kBetween) {
     return Call("and", {Call(">=", {value, args[1]}), Call("<=", {value, args[2]})});
   }
   args.erase(args.begin());
@@ -121,9 +130,12 @@ if (shorthand.kind == sql::Shorthand::Kind::kBetween) {
 ExprPtr CompareFields(std::string_view comparison, std::span<const ExprPtr> left,
                       std::span<const ExprPtr> right) {
   if (left.size() != right.size()) {
-    Invalid("cannot compare ", left.size(), left.size() == 1 ? " value" : " values", " with ", right.size());
+    Invalid("cannot compare ", left.size(), left.size() == 1 ? " value" : " values", " with ",
+            right.size());
   }
-  const auto compare = [&](std::string_view how, size_t i) { return MakeCall(how, {left[i], right[i]}); };
+  const auto compare = [&](std::string_view how, size_t i) {
+    return MakeCall(how, {left[i], right[i]});
+  };
   if (left.size() == 1) return compare(comparison, 0);
   if (comparison == "=" || comparison == "<>" || comparison == "is_distinct") {
     std::vector<ExprPtr> fields;
@@ -133,7 +145,8 @@ ExprPtr CompareFields(std::string_view comparison, std::span<const ExprPtr> left
   // The first fields that differ decide.
   ExprPtr rest = compare(comparison, left.size() - 1);
   for (size_t i = left.size() - 1; i-- > 0;) {
-    rest = MakeCall("or", {compare(comparison.substr(0, 1), i), MakeCall("and", {compare("=", i), rest})});
+    rest = MakeCall(
+        "or", {compare(comparison.substr(0, 1), i), MakeCall("and", {compare("=", i), rest})});
   }
   return rest;
 }
@@ -151,21 +164,24 @@ ExprPtr ExpressionBinder::BindRowComparison(const sql::Call& call) {
 
 ExprPtr ExpressionBinder::BindSubquery(const sql::Subquery& subquery) {
   if (binding_.purpose() != Binding::Purpose::kRun) {
-    Invalid(binding_.purpose() == Binding::Purpose::kRollup ? "a rollup" : "a default", " cannot have a subquery");
+    Invalid(binding_.purpose() == Binding::Purpose::kRollup ? "a rollup" : "a default",
+            " cannot have a subquery");
   }
   PromisedSubquery promised = {subquery.kind, BindRelation(binding_, *subquery.query, scope_)};
   promised.selected = clause_.name == kSelectList.name;
   if (subquery.kind == sql::Subquery::Kind::kAny) {
     const std::vector<sql::Expr>* row = subquery.value->AsRow();
-    promised.test = CompareFields(subquery.comparison,
-                                  row != nullptr ? BindEach(*row) : std::vector{Bind(*subquery.value)},
-                                  promised.rows.Values(binding_));
+    promised.test = CompareFields(
+        subquery.comparison, row != nullptr ? BindEach(*row) : std::vector{Bind(*subquery.value)},
+        promised.rows.Values(binding_));
   }
   const bool is_scalar = subquery.kind == sql::Subquery::Kind::kScalar;
   if (is_scalar && promised.rows.columns.size() != 1) {
-    Invalid("a subquery that stands for a value has one column, not ", promised.rows.columns.size());
+    Invalid("a subquery that stands for a value has one column, not ",
+            promised.rows.columns.size());
   }
-  const ColumnId id = is_scalar ? promised.rows.columns[0].id : binding_.AddColumn("found", TypeId::kBoolean);
+  const ColumnId id =
+      is_scalar ? promised.rows.columns[0].id : binding_.AddColumn("found", TypeId::kBoolean);
   promises_.subqueries.emplace(id, std::move(promised));
   return binding_.Reference(id);
 }

@@ -30,7 +30,8 @@ struct Item {
 // Binds the expressions of one SELECT, or of something simpler.
 class ExpressionBinder {
  public:
-  ExpressionBinder(Binding& binding, const Scope& scope, std::span<const sql::NamedWindow> windows = {})
+  ExpressionBinder(Binding& binding, const Scope& scope,
+                   std::span<const sql::NamedWindow> windows = {})
       : binding_(binding), scope_(scope), named_windows_(windows) {}
 
   ExprPtr Bind(const sql::Expr& expr, Clause clause);
@@ -56,7 +57,6 @@ class ExpressionBinder {
   std::vector<ExprPtr> BindEach(std::span<const sql::Expr> exprs);
   static ExprPtr AsCondition(const ExprPtr& value, std::string_view place);
   void Use(Uses uses, std::string_view what);
-  
 
   ExprPtr BindName(const sql::ColumnName& name);
   Item* FindAlias(const sql::ColumnName& name, const NamedColumn* column) const;

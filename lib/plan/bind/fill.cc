@@ -9,7 +9,8 @@ namespace {
 constexpr size_t kMaxBucketsInGap = 1'000'000;
 
 TimeGrain GrainToFill(const Expr& bucket) {
-  if (bucket.is_call() && bucket.function->is_bucket && bucket.function->grain) return *bucket.function->grain;
+  if (bucket.is_call() && bucket.function->is_bucket && bucket.function->grain)
+    return *bucket.function->grain;
   if (bucket.type == TypeId::kDate) return {.micros = kMicrosPerDay};
   Invalid("FILL needs a bucket of time, such as date_trunc('hour', ts), or a DATE");
 }
@@ -17,7 +18,8 @@ TimeGrain GrainToFill(const Expr& bucket) {
 // Of the first bucket that a row stands for, its own and the next row's: the list of all that it
 // stands for. `last` is the end for a row that has no next.
 Kernel ListBuckets(TimeGrain grain, std::optional<int64_t> last) {
-  return [grain = std::move(grain), last](std::span<const Vector> args, size_t rows, const Context& context) {
+  return [grain = std::move(grain), last](std::span<const Vector> args, size_t rows,
+                                          const Context& context) {
     VectorBuilder lists(Type::List(TypeId::kTimestamp));
     ListWriter list;
     for (size_t row = 0; row < rows; ++row) {
@@ -27,7 +29,8 @@ Kernel ListBuckets(TimeGrain grain, std::optional<int64_t> last) {
         list.AddNull();
       } else {
         const auto first = args[0].At<int64_t>(row);
-        const int64_t end = args[2].IsNull(row) ? last.value_or(args[1].At<int64_t>(row) + 1) : args[2].At<int64_t>(row);
+        const int64_t end = args[2].IsNull(row) ? last.value_or(args[1].At<int64_t>(row) + 1)
+                                                : args[2].At<int64_t>(row);
         size_t count = 0;
         for (int64_t time = first; time < end; time = grain.Next(time)) {
           if (++count > kMaxBucketsInGap) {
@@ -81,22 +84,31 @@ std::vector<ExprPtr> FillGaps(Binding& binding, Relation& groups, const FillSpec
   const std::vector<ExprPtr> series(columns.end() - std::ssize(spec.series), columns.end());
   const ColumnId before = binding.AddColumn("bucket before", TypeId::kTimestamp);
   const ColumnId next = binding.AddColumn("next bucket", TypeId::kTimestamp);
-  groups.Push(WindowNode{series, {{own}, {.expr = is_group, .nulls_first = true}},
+  groups.Push(WindowNode{series,
+                         {{own}, {.expr = is_group, .nulls_first = true}},
                          {{before, "lag", {own}}, {next, "lead", {own}}}});
 
   // The first row of a series stands for the buckets before it as well.
-  const ExprPtr first = has_start ? MakeCall("case", {MakeCall("is_null", {binding.Reference(before)}), time_of(span.from), own}) : own;
+  const ExprPtr first = has_start
+                            ? MakeCall("case", {MakeCall("is_null", {binding.Reference(before)}),
+                                                time_of(span.from), own})
+                            : own;
   const ColumnId bucket = binding.AddColumn("bucket", TypeId::kTimestamp);
-  groups.Push(UnnestNode{{{bucket, MakeHostCall({"buckets", ListBuckets(grain, has_end ? std::optional(span.to) : std::nullopt)},
-                                                Type::List(TypeId::kTimestamp), {first, own, binding.Reference(next)})}}});
+  groups.Push(UnnestNode{
+      {{bucket,
+        MakeHostCall(
+            {"buckets", ListBuckets(grain, has_end ? std::optional(span.to) : std::nullopt)},
+            Type::List(TypeId::kTimestamp), {first, own, binding.Reference(next)})}}});
 
   const ExprPtr time = binding.Reference(bucket);
-  const ExprPtr is_gap = MakeCall("or", {MakeCall("is_null", {is_group}), MakeCall("is_distinct", {time, own})});
+  const ExprPtr is_gap =
+      MakeCall("or", {MakeCall("is_null", {is_group}), MakeCall("is_distinct", {time, own})});
   for (size_t i = 0; i < spec.values.size(); ++i) {
     const ExprPtr& in_gaps = spec.values[i].in_gaps;
     columns[i] = in_gaps != nullptr
                      ? MakeCall("case", {is_gap, in_gaps, columns[i]})
-                     : MakeCall("case", {MakeCall("<", {time, own}), NullConstant(columns[i]->type), columns[i]});
+                     : MakeCall("case", {MakeCall("<", {time, own}), NullConstant(columns[i]->type),
+                                         columns[i]});
   }
   columns.push_back(MakeCast(time, spec.bucket.expr->type));
   groups.Project(binding, columns, std::vector<std::string>(columns.size()));

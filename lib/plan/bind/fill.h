@@ -18,8 +18,8 @@ struct FillSpec {
   std::vector<Value> values;
 };
 
-// Returns what now stands for each of `values`, then each of `series`, and then the bucket. No other
-// column is left.
+// Returns what now stands for each of `values`, then each of `series`, and then the bucket. No
+// other column is left.
 std::vector<ExprPtr> FillGaps(Binding& binding, Relation& groups, const FillSpec& spec);
 
 }  // namespace quern::internal::bind

@@ -11,7 +11,8 @@ namespace {
 
 void RenameColumns(Relation& relation, std::string_view table, std::span<const std::string> names) {
   if (names.size() > relation.columns.size()) {
-    Invalid(Quoted(table), " is given ", names.size(), " column names, and has only ", relation.columns.size());
+    Invalid(Quoted(table), " is given ", names.size(), " column names, and has only ",
+            relation.columns.size());
   }
   for (size_t i = 0; i < names.size(); ++i) relation.columns[i].name = names[i];
 }
@@ -27,13 +28,16 @@ Relation BindCommonTable(Binding& binding, const sql::CommonTable& table, const 
   RenameColumns(relation, table.name, table.columns);
   if (IsRepeatable(*relation.plan) || scope.UsedBy(*relation.plan)) return relation;
   Schema schema;
-  for (const NamedColumn& column : relation.columns) schema.push_back({column.name, binding.field(column.id).type});
+  for (const NamedColumn& column : relation.columns)
+    schema.push_back({column.name, binding.field(column.id).type});
   std::vector<Batch> rows = binding.Run(std::move(relation.plan), relation.Ids());
-  fixed.push_back({table.query.get(), SourceOfBatches(table.name, std::move(schema), std::move(rows))});
+  fixed.push_back(
+      {table.query.get(), SourceOfBatches(table.name, std::move(schema), std::move(rows))});
   return RelationOf(binding, fixed.back().source);
 }
 
-Relation BindRollupRows(Binding& binding, std::shared_ptr<const Table> table, const Rollup& rollup) {
+Relation BindRollupRows(Binding& binding, std::shared_ptr<const Table> table,
+                        const Rollup& rollup) {
   TableNode node = {.table = std::move(table), .rollup = &rollup};
   std::vector<Computed> stored;
   const auto add = [&](ColumnId id, Type type, std::string name) {
@@ -62,7 +66,8 @@ Relation BindNamed(Binding& binding, const std::string& name, const Scope& scope
     binding.Spend(tables.size() / 64);
     for (size_t i = tables.size(); i-- > 0;) {
       if (!SameName(tables[i].name, name)) continue;
-      return BindCommonTable(binding, tables[i], {.outer = level->outer, .common_tables = tables.first(i)});
+      return BindCommonTable(binding, tables[i],
+                             {.outer = level->outer, .common_tables = tables.first(i)});
     }
   }
   std::optional<NamedRelation> found = binding.environment().FindRelation(name);
@@ -73,7 +78,8 @@ Relation BindNamed(Binding& binding, const std::string& name, const Scope& scope
     }
     Invalid("there is no table ", Quoted(name), Suggestion(name, known));
   }
-  if (found->rollup != nullptr) return BindRollupRows(binding, std::move(found->table), *found->rollup);
+  if (found->rollup != nullptr)
+    return BindRollupRows(binding, std::move(found->table), *found->rollup);
   if (found->table != nullptr) return RelationOf(binding, std::move(found->table));
   if (found->source) return RelationOf(binding, std::move(*found->source));
   QUERN_CHECK(found->view.has_value());
@@ -101,8 +107,9 @@ Relation BindTableCall(Binding& binding, const sql::TableCall& call, const Scope
   const std::string place = Concat("the arguments of ", call.name);
   std::vector<Datum> args;
   for (const sql::Expr& arg : call.args) args.push_back(BindValue(binding, arg, place, scope));
-  return RelationOf(binding, binding.environment().CallTableFunction(
-                                 call.name, std::move(args), BindOptions(call.options, binding.environment())));
+  return RelationOf(
+      binding, binding.environment().CallTableFunction(
+                   call.name, std::move(args), BindOptions(call.options, binding.environment())));
 }
 
 // data/trips.csv.gz is known as trips.

@@ -10,7 +10,7 @@ class Grouping {
  public:
   // Aggregates `relation` into the states of `promises`. `sets` are as in sql::GroupBy.
   Grouping(Binding& binding, Relation& relation, Promises& promises, std::span<const ExprPtr> keys,
-         std::span<const std::vector<size_t>> sets);
+           std::span<const std::vector<size_t>> sets);
 
   // Without repeats. The ids are the aggregation's.
   const std::vector<Computed>& keys() const { return keys_; }

@@ -9,7 +9,8 @@ Query FitToTargets(Query rows, std::span<const TableColumn* const> targets, cons
                    Environment& environment) {
   std::vector<ExprPtr> values(table.columns.size());
   for (size_t i = 0; i < targets.size(); ++i) {
-    values[targets[i] - table.columns.data()] = bind::Assign(rows.columns.Reference(rows.outputs[i]), *targets[i]);
+    values[targets[i] - table.columns.data()] =
+        bind::Assign(rows.columns.Reference(rows.outputs[i]), *targets[i]);
   }
   ProjectNode project;
   rows.outputs.clear();
@@ -18,7 +19,9 @@ Query FitToTargets(Query rows, std::span<const TableColumn* const> targets, cons
     const TableColumn& column = table.columns[i];
     rows.outputs.push_back(rows.columns.Add(column.name, column.stored.type));
     rows.schema.push_back({column.name, column.stored.type});
-    project.columns.push_back({rows.outputs.back(), values[i] != nullptr ? values[i] : bind::DefaultFor(column, environment)});
+    project.columns.push_back({rows.outputs.back(), values[i] != nullptr
+                                                        ? values[i]
+                                                        : bind::DefaultFor(column, environment)});
   }
   rows.root = MakePlan(std::move(project), std::move(rows.root));
   return rows;
@@ -26,7 +29,8 @@ Query FitToTargets(Query rows, std::span<const TableColumn* const> targets, cons
 
 // Null if the query is more than its VALUES.
 const sql::Values* BareValues(const sql::Query& query) {
-  const bool is_bare = query.with.empty() && query.order_by.empty() && !query.limit && !query.offset;
+  const bool is_bare =
+      query.with.empty() && query.order_by.empty() && !query.limit && !query.offset;
   return is_bare ? std::get_if<sql::Values>(&query.body) : nullptr;
 }
 
@@ -40,7 +44,8 @@ Query BindInsert(const sql::Insert& statement, const Table& table, Environment& 
     rows = bind::OneRow();
     targets.clear();
   } else if (const sql::Values* values = BareValues(*statement.query)) {
-    if (statement.by_name) bind::Invalid("VALUES have no names to insert by; list the columns instead");
+    if (statement.by_name)
+      bind::Invalid("VALUES have no names to insert by; list the columns instead");
     bind::CheckTargetCount(table, targets, values->rows[0].size());
     rows = bind::BindValues(binding, *values, {}, targets);
   } else {
@@ -51,7 +56,8 @@ Query BindInsert(const sql::Insert& statement, const Table& table, Environment& 
   return FitToTargets(bind::FinishQuery(binding, std::move(rows)), targets, table, environment);
 }
 
-Query FitToTable(Query rows, std::span<const std::string> names, const Table& table, Environment& environment) {
+Query FitToTable(Query rows, std::span<const std::string> names, const Table& table,
+                 Environment& environment) {
   const std::vector<const TableColumn*> targets = bind::ResolveTargets(table, names);
   bind::CheckTargetCount(table, targets, rows.outputs.size());
   return FitToTargets(std::move(rows), targets, table, environment);

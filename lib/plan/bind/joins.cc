@@ -26,18 +26,21 @@ JoinKind KindOf(sql::Join::Kind kind) {
   }
 }
 
-size_t PositionOfShared(std::span<const NamedColumn> columns, const std::string& name, std::string_view side) {
+size_t PositionOfShared(std::span<const NamedColumn> columns, const std::string& name,
+                        std::string_view side) {
   const NamedColumn* column = Scope{.columns = columns}.FindHere({"", name});
   if (column != nullptr) return column - columns.data();
   std::vector<std::string> known;
   for (const NamedColumn& other : columns) known.push_back(other.name);
-  Invalid("the ", side, " side has no column ", Quoted(name), " for USING", Suggestion(name, known));
+  Invalid("the ", side, " side has no column ", Quoted(name), " for USING",
+          Suggestion(name, known));
 }
 
 std::vector<std::string> SharedNames(const Relation& left, const Relation& right) {
   std::vector<std::string> names;
   for (const NamedColumn& column : left.columns) {
-    if (!column.needs_table && Scope{.columns = right.columns}.FindHere({"", column.name}) != nullptr) {
+    if (!column.needs_table &&
+        Scope{.columns = right.columns}.FindHere({"", column.name}) != nullptr) {
       names.push_back(column.name);
     }
   }
@@ -47,7 +50,8 @@ std::vector<std::string> SharedNames(const Relation& left, const Relation& right
 
 // Of each pair that USING equates, one column is left to go by the bare name, in the left one's
 // place. Returns those that have to be computed.
-std::vector<Computed> MergeShared(Binding& binding, JoinKind kind, std::span<const std::string> names,
+std::vector<Computed> MergeShared(Binding& binding, JoinKind kind,
+                                  std::span<const std::string> names,
                                   std::vector<NamedColumn>& left, std::vector<NamedColumn>& right) {
   std::vector<Computed> computed;
   for (const std::string& name : names) {
@@ -57,7 +61,8 @@ std::vector<Computed> MergeShared(Binding& binding, JoinKind kind, std::span<con
     if (kind != JoinKind::kRight && kind != JoinKind::kFull) continue;
     NamedColumn merged = {twin.id, left[position].name};
     if (kind == JoinKind::kFull) {
-      ExprPtr either = MakeCall("coalesce", {binding.Reference(left[position].id), binding.Reference(twin.id)});
+      ExprPtr either =
+          MakeCall("coalesce", {binding.Reference(left[position].id), binding.Reference(twin.id)});
       merged.id = computed.emplace_back(binding.Compute(std::move(either), name)).id;
     }
     left[position].needs_table = true;
@@ -69,7 +74,8 @@ std::vector<Computed> MergeShared(Binding& binding, JoinKind kind, std::span<con
 // FROM t, unnest(t.tags) repeats the rows of t, with no need for a join.
 bool IsBareUnnest(const sql::Join& join, Plan& right) {
   return join.kind == sql::Join::Kind::kInner && right.As<UnnestNode>() != nullptr &&
-         std::holds_alternative<sql::TableCall>(join.right->source) && right.inputs[0]->inputs.empty();
+         std::holds_alternative<sql::TableCall>(join.right->source) &&
+         right.inputs[0]->inputs.empty();
 }
 
 // A subquery in the condition of an outer join is computed on the side that it depends on.
@@ -81,11 +87,13 @@ void KeepOnOneSide(Binding& binding, Relation& left, Relation& right, Promises& 
       return !UsedColumns(*subquery.rows.plan, columns).empty() ||
              (subquery.test != nullptr && columns.UsedBy(*subquery.test));
     };
-    const bool nests = subquery.test != nullptr && std::ranges::any_of(ColumnsOf(*subquery.test), [&, id = id](ColumnId used) {
-      return used != id && promises.subqueries.contains(used);
-    });
+    const bool nests = subquery.test != nullptr &&
+                       std::ranges::any_of(ColumnsOf(*subquery.test), [&, id = id](ColumnId used) {
+                         return used != id && promises.subqueries.contains(used);
+                       });
     if (nests || (depends_on(left) && depends_on(right))) {
-      Fail(ErrorCode::kUnsupported, "a subquery in the ON of an outer, SEMI or ANTI join can use only one of its sides");
+      Fail(ErrorCode::kUnsupported,
+           "a subquery in the ON of an outer, SEMI or ANTI join can use only one of its sides");
     }
     promises.Keep(binding, depends_on(left) ? left : right, binding.Reference(id));
   }
@@ -97,15 +105,16 @@ std::vector<ExprPtr> EquateColumns(Binding& binding, const Relation& left, const
                                    std::span<const std::string> names) {
   std::vector<ExprPtr> equalities;
   for (const std::string& name : names) {
-    equalities.push_back(
-        MakeCall("=", {binding.Reference(left.columns[PositionOfShared(left.columns, name, "left")].id),
-                       binding.Reference(right.columns[PositionOfShared(right.columns, name, "right")].id)}));
+    equalities.push_back(MakeCall(
+        "=",
+        {binding.Reference(left.columns[PositionOfShared(left.columns, name, "left")].id),
+         binding.Reference(right.columns[PositionOfShared(right.columns, name, "right")].id)}));
   }
   return equalities;
 }
 
-void JoinOn(Binding& binding, Relation& left, JoinKind kind, Relation right, const ExprPtr& condition,
-            Promises& promises) {
+void JoinOn(Binding& binding, Relation& left, JoinKind kind, Relation right,
+            const ExprPtr& condition, Promises& promises) {
   if (kind == JoinKind::kInner && !promises.subqueries.empty()) {
     JoinCorrelated(binding, left, {kind}, std::move(right));
     promises.Filter(binding, left, condition);
@@ -120,7 +129,8 @@ Relation BindJoin(Binding& binding, const sql::Join& join, const Scope& scope) {
   Relation left = BindFrom(binding, *join.left, scope);
   Relation right = BindFrom(binding, *join.right, {&scope, left.columns});
   const JoinKind kind = KindOf(join.kind);
-  const std::vector<std::string> shared = join.natural ? SharedNames(left, right) : join.using_columns;
+  const std::vector<std::string> shared =
+      join.natural ? SharedNames(left, right) : join.using_columns;
   ExprPtr condition = MakeConjunction(EquateColumns(binding, left, right, shared));
   std::vector<Computed> merged = MergeShared(binding, kind, shared, left.columns, right.columns);
 

@@ -38,7 +38,8 @@ struct Lookup::Rows {
   std::vector<Entry> entries;  // By hash, and then by row.
 };
 
-Lookup::Lookup(std::vector<ExprPtr> keys, std::span<const Type> value_types, std::span<const Batch> rows)
+Lookup::Lookup(std::vector<ExprPtr> keys, std::span<const Type> value_types,
+               std::span<const Batch> rows)
     : keys_(std::move(keys)) {
   auto kept = std::make_shared<Rows>();
   for (const Batch& batch : rows) kept->count += static_cast<uint32_t>(batch.rows);
@@ -60,19 +61,22 @@ bool Lookup::empty() const { return rows_->count == 0; }
 bool Lookup::Conflicts(size_t value) const {
   const Vector& values = rows_->values[value];
   return std::ranges::any_of(rows_->entries, [&](const Rows::Entry& entry) {
-    return CompareRows(values, entry.row, values, rows_->Find(rows_->keys, entry.row, entry.hash)) != 0;
+    return CompareRows(values, entry.row, values,
+                       rows_->Find(rows_->keys, entry.row, entry.hash)) != 0;
   });
 }
 
 ExprPtr Lookup::Value(size_t value) const {
   if (keys_.empty()) return MakeConstant(rows_->values[value].Get(0));
-  const auto kernel = [kept = rows_, value](std::span<const Vector> keys, size_t rows, const Context&) {
+  const auto kernel = [kept = rows_, value](std::span<const Vector> keys, size_t rows,
+                                            const Context&) {
     const std::vector<uint64_t> hashes = Rows::HashesOf(keys, rows);
     std::vector<uint32_t> found(rows);
     for (size_t row = 0; row < rows; ++row) found[row] = kept->Find(keys, row, hashes[row]);
     return kept->values[value].Take(found);
   };
-  return MakeHostCall({.name = "lookup", .kernel = kernel, .can_fail = false}, rows_->values[value].type(), keys_);
+  return MakeHostCall({.name = "lookup", .kernel = kernel, .can_fail = false},
+                      rows_->values[value].type(), keys_);
 }
 
 std::vector<ExprPtr> Lookup::Bounds() const {

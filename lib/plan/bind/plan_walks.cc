@@ -33,7 +33,8 @@ class PlanCopier {
  private:
   void Renew(ColumnId& id) {
     const auto [entry, is_new] = counterparts_.try_emplace(id);
-    if (is_new) entry->second = binding_.AddColumn(binding_.field(id).name, binding_.field(id).type);
+    if (is_new)
+      entry->second = binding_.AddColumn(binding_.field(id).name, binding_.field(id).type);
     id = entry->second;
   }
   template <typename Item>

@@ -32,7 +32,10 @@ void ForEachWindowExpr(WindowNode& window, absl::FunctionRef<void(ExprPtr&)> vis
 std::string LabelOf(const Binding& binding, const State& state) {
   const bool of_column = state.args.size() == 1 && state.args[0]->is_column();
   return Concat(state.name, "(",
-                of_column ? binding.field(state.args[0]->column).name : state.args.empty() ? "*" : "...", ")");
+                of_column            ? binding.field(state.args[0]->column).name
+                : state.args.empty() ? "*"
+                                     : "...",
+                ")");
 }
 
 }  // namespace
@@ -59,7 +62,8 @@ ExprPtr Promises::NeedWindow(Binding& binding, WindowNode window, Type type) {
     if (SameWindowCall(known, call)) return binding.Reference(known.id);
   }
   binding.Spend((windows.size() + shared->calls.size()) / 64);
-  call.id = binding.AddColumn(call.state ? LabelOf(binding, *call.state) : call.function + "()", type);
+  call.id =
+      binding.AddColumn(call.state ? LabelOf(binding, *call.state) : call.function + "()", type);
   return binding.Reference(shared->calls.emplace_back(std::move(call)).id);
 }
 
@@ -109,7 +113,8 @@ void Promises::Filter(Binding& binding, Relation& relation, const ExprPtr& condi
     const bool negated = conjunct->Calls("not");
     const ExprPtr& tested = negated ? conjunct->args[0] : conjunct;
     const auto found = tested->is_column() ? subqueries.find(tested->column) : subqueries.end();
-    if (found == subqueries.end() || found->second.selected || found->second.kind == sql::Subquery::Kind::kScalar ||
+    if (found == subqueries.end() || found->second.selected ||
+        found->second.kind == sql::Subquery::Kind::kScalar ||
         (negated && found->second.kind == sql::Subquery::Kind::kAny)) {
       Keep(binding, relation, conjunct);
       rest.push_back(std::move(conjunct));

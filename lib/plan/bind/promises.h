@@ -11,7 +11,7 @@ namespace quern::internal::bind {
 struct PromisedSubquery {
   sql::Subquery::Kind kind;
   Relation rows;
-  ExprPtr test;  // For kAny: the comparison, of columns on both sides.
+  ExprPtr test;           // For kAny: the comparison, of columns on both sides.
   bool selected = false;  // Its value is needed, and not only the rows for which it is true.
 };
 
@@ -20,8 +20,8 @@ struct PromisedGrouping {
   std::vector<ExprPtr> keys;
 };
 
-// A call that was simplified as it was made, as NOT (a > 1) is to a <= 1. An argument of it may be a
-// key of GROUP BY.
+// A call that was simplified as it was made, as NOT (a > 1) is to a <= 1. An argument of it may be
+// a key of GROUP BY.
 struct WrittenCall {
   ExprPtr simplified;
   std::string name;

@@ -34,8 +34,9 @@ Relation BindRelation(Binding& binding, const sql::Query& query, const Scope& sc
     return BindSelect(binding, *select, query, with);
   }
   const auto* values = std::get_if<sql::Values>(&query.body);
-  Relation rows = values != nullptr ? BindValues(binding, *values, with)
-                                    : BindSetOperation(binding, std::get<sql::SetOperation>(query.body), with);
+  Relation rows = values != nullptr
+                      ? BindValues(binding, *values, with)
+                      : BindSetOperation(binding, std::get<sql::SetOperation>(query.body), with);
   if (query.order_by.empty() && !query.limit && !query.offset) return rows;
   return BindOrderAndLimit(binding, std::move(rows), query, with);
 }

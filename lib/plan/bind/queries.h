@@ -14,7 +14,8 @@ std::optional<LimitNode> BindLimit(Binding& binding, const sql::Query& query);
 Relation BindSelect(Binding& binding, const sql::Select& select, const sql::Query& query,
                     const Scope& scope);
 // Applies just those two to rows that have been bound.
-Relation BindOrderAndLimit(Binding& binding, Relation rows, const sql::Query& query, const Scope& scope);
+Relation BindOrderAndLimit(Binding& binding, Relation rows, const sql::Query& query,
+                           const Scope& scope);
 
 // from.cc
 Relation BindFrom(Binding& binding, const sql::From& from, const Scope& scope);
@@ -25,17 +26,19 @@ Relation BindJoin(Binding& binding, const sql::Join& join, const Scope& scope);
 std::vector<ExprPtr> EquateColumns(Binding& binding, const Relation& left, const Relation& right,
                                    std::span<const std::string> names);
 // Joins on a condition that `binder` has bound. Leaves `left.columns` as they are.
-void JoinOn(Binding& binding, Relation& left, JoinKind kind, Relation right, const ExprPtr& condition,
-            Promises& promises);
+void JoinOn(Binding& binding, Relation& left, JoinKind kind, Relation right,
+            const ExprPtr& condition, Promises& promises);
 
 // set_operations.cc
 Relation BindSetOperation(Binding& binding, const sql::SetOperation& operation, const Scope& scope);
 void RemoveRepeats(Binding& binding, Relation& relation);
 
-// values.cc. With `targets`, one for each column, values are converted for those and may be DEFAULT.
+// values.cc. With `targets`, one for each column, values are converted for those and may be
+// DEFAULT.
 Relation BindValues(Binding& binding, const sql::Values& values, const Scope& scope,
                     std::span<const TableColumn* const> targets = {});
 // An expression without columns. `place` is for errors.
-Datum BindValue(Binding& binding, const sql::Expr& expr, std::string_view place, const Scope& scope = {});
+Datum BindValue(Binding& binding, const sql::Expr& expr, std::string_view place,
+                const Scope& scope = {});
 
 }  // namespace quern::internal::bind

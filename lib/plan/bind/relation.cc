@@ -30,7 +30,8 @@ void Relation::Extend(Binding& binding, std::vector<Computed> more) {
   Push(ProjectNode{std::move(more)});
 }
 
-void Relation::Project(Binding& binding, std::vector<ExprPtr> values, std::vector<std::string> names) {
+void Relation::Project(Binding& binding, std::vector<ExprPtr> values,
+                       std::vector<std::string> names) {
   ProjectNode project;
   project.columns.reserve(values.size());
   columns.clear();
@@ -123,7 +124,8 @@ TableSource SourceOfBatches(std::string label, Schema schema, std::vector<Batch>
     std::vector<Batch> picked;
     for (const Batch& batch : *all) {
       picked.push_back({.rows = batch.rows});
-      for (const size_t position : positions) picked.back().columns.push_back(batch.columns[position]);
+      for (const size_t position : positions)
+        picked.back().columns.push_back(batch.columns[position]);
     }
     return MakeBatchSource(std::move(picked));
   };

@@ -7,9 +7,9 @@ namespace {
   const bool tables_differ =
       !first.table.empty() && !second.table.empty() && !SameName(first.table, second.table);
   Invalid("the column ", Quoted(first.name), " is ambiguous; ",
-          tables_differ
-              ? Concat("write ", first.table, ".", first.name, " or ", second.table, ".", second.name)
-              : "tell them apart with aliases");
+          tables_differ ? Concat("write ", first.table, ".", first.name, " or ", second.table, ".",
+                                 second.name)
+                        : "tell them apart with aliases");
 }
 
 [[noreturn]] void FailToFindTable(const Scope* scope, std::string_view table) {
@@ -52,7 +52,8 @@ void Scope::FailToFind(const sql::ColumnName& name, std::vector<std::string> oth
     Invalid("there is no column ", Quoted(name.column), Suggestion(name.column, others));
   }
   if (others.empty()) FailToFindTable(this, name.table);
-  Invalid(Quoted(name.table), " has no column ", Quoted(name.column), Suggestion(name.column, others));
+  Invalid(Quoted(name.table), " has no column ", Quoted(name.column),
+          Suggestion(name.column, others));
 }
 
 ColumnSet Scope::AllColumns() const {

@@ -16,7 +16,8 @@ struct Scope {
   const NamedColumn* FindHere(const sql::ColumnName& name) const;
   const NamedColumn* Find(const sql::ColumnName& name) const;
   // Throws, suggesting the nearest column or one of `others`.
-  [[noreturn]] void FailToFind(const sql::ColumnName& name, std::vector<std::string> others = {}) const;
+  [[noreturn]] void FailToFind(const sql::ColumnName& name,
+                               std::vector<std::string> others = {}) const;
   // Its columns, and those of the scopes around it.
   ColumnSet AllColumns() const;
   bool UsedBy(Plan& plan) const { return !UsedColumns(plan, AllColumns()).empty(); }

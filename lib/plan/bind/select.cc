@@ -1,5 +1,5 @@
-// SELECT. All clauses are bound first, as expressions of the rows of FROM; then the plan is built in
-// the order in which the clauses apply.
+// SELECT. All clauses are bound first, as expressions of the rows of FROM; then the plan is built
+// in the order in which the clauses apply.
 #include <algorithm>
 
 #include "function/evaluate.h"
@@ -32,7 +32,8 @@ class SelectBinder {
     if (select_.group_by) BindKeys(*select_.group_by);
     binder_.SeeGroups(keys_);
     if (select_.having) having_ = binder_.BindCondition(*select_.having, {"HAVING", kAggregates});
-    if (select_.qualify) qualify_ = binder_.BindCondition(*select_.qualify, {"QUALIFY", kAggregates | kWindows});
+    if (select_.qualify)
+      qualify_ = binder_.BindCondition(*select_.qualify, {"QUALIFY", kAggregates | kWindows});
     for (const sql::Expr& key : select_.distinct_on) {
       distinct_on_.push_back(BindResultKey(key, {"DISTINCT ON", kOrderBy.allowed}));
     }
@@ -50,7 +51,8 @@ class SelectBinder {
   Promises& promises() { return binder_.promises(); }
 
   void AddItem(Item item) {
-    if (items_.size() == kMaxColumns) Fail(ErrorCode::kLimit, "a query has at most ", kMaxColumns, " columns");
+    if (items_.size() == kMaxColumns)
+      Fail(ErrorCode::kLimit, "a query has at most ", kMaxColumns, " columns");
     items_.push_back(std::move(item));
   }
 
@@ -60,7 +62,8 @@ class SelectBinder {
     // A column keeps the spelling that its table gave it.
     const auto* name = item.aliased ? nullptr : item.expr.As<sql::ColumnName>();
     const NamedColumn* column = name != nullptr ? scope_.FindHere(*name) : nullptr;
-    AddItem({std::move(value), column != nullptr ? column->name : item.name, item.aliased, binder_.uses()});
+    AddItem({std::move(value), column != nullptr ? column->name : item.name, item.aliased,
+             binder_.uses()});
   }
 
   void ExpandStar(const sql::Star& star) {
@@ -68,22 +71,27 @@ class SelectBinder {
     if (!star.table.empty()) scope_.CheckHasTable(star.table);
     std::vector<NamedColumn> columns;
     for (const NamedColumn& column : input_) {
-      if (star.table.empty() ? !column.needs_table : SameName(column.table, star.table)) columns.push_back(column);
+      if (star.table.empty() ? !column.needs_table : SameName(column.table, star.table))
+        columns.push_back(column);
     }
     const auto is_named = [&](const std::string& name) {
-      const auto matches = [&name](const NamedColumn& column) { return SameName(column.name, name); };
+      const auto matches = [&name](const NamedColumn& column) {
+        return SameName(column.name, name);
+      };
       if (std::ranges::none_of(columns, matches)) Scope{.columns = columns}.FailToFind({"", name});
       return matches;
     };
     for (const std::string& name : star.exclude) std::erase_if(columns, is_named(name));
     for (const sql::NamedExpr& replacement : star.replace) is_named(replacement.name);
     for (NamedColumn& column : columns) {
-      const auto replacement = std::ranges::find_if(
-          star.replace, [&](const sql::NamedExpr& named) { return SameName(named.name, column.name); });
+      const auto replacement = std::ranges::find_if(star.replace, [&](const sql::NamedExpr& named) {
+        return SameName(named.name, column.name);
+      });
       if (replacement == star.replace.end()) {
         AddItem({binding_.Reference(column.id), std::move(column.name)});
       } else {
-        AddItem({binder_.Bind(replacement->value, kSelectList), std::move(column.name), true, binder_.uses()});
+        AddItem({binder_.Bind(replacement->value, kSelectList), std::move(column.name), true,
+                 binder_.uses()});
       }
     }
   }
@@ -94,7 +102,8 @@ class SelectBinder {
     if (literal == nullptr || !IsInteger(literal->value.type())) return nullptr;
     const auto position = literal->value.as<int64_t>();
     if (position < 1 || position > std::ssize(items_)) {
-      Invalid(clause, " ", position, " is not among the columns of the select list, which are 1 to ", items_.size());
+      Invalid(clause, " ", position,
+              " is not among the columns of the select list, which are 1 to ", items_.size());
     }
     return &items_[position - 1];
   }
@@ -127,11 +136,13 @@ class SelectBinder {
       order_.push_back({BindResultKey(order.expr, kOrderBy), order.descending, order.nulls_first});
       return;
     }
-    for (Item& item : items_) order_.push_back({ValueOf(item), order.descending, order.nulls_first});
+    for (Item& item : items_)
+      order_.push_back({ValueOf(item), order.descending, order.nulls_first});
   }
 
   void BindKeys(const sql::GroupBy& group_by) {
-    if (group_by.keys.size() > kMaxColumns) Fail(ErrorCode::kLimit, "GROUP BY has at most ", kMaxColumns, " keys");
+    if (group_by.keys.size() > kMaxColumns)
+      Fail(ErrorCode::kLimit, "GROUP BY has at most ", kMaxColumns, " keys");
     for (const sql::Expr& key : group_by.keys) {
       Item* item = ItemAt(key, "GROUP BY");
       if (item != nullptr && (item->uses & ~kUnnests) != 0) {
@@ -140,20 +151,22 @@ class SelectBinder {
       keys_.push_back(item != nullptr ? ValueOf(*item) : binder_.Bind(key, {"GROUP BY", kUnnests}));
     }
     if (!group_by.all) return;
-    for (Item& item : items_) { if ((item.uses & ~kUnnests) == 0 && !item.expr->is_constant()) keys_.push_back(ValueOf(item));
+    for (Item& item : items_) {
+      if ((item.uses & ~kUnnests) == 0 && !item.expr->is_constant()) keys_.push_back(ValueOf(item));
     }
   }
 
   bool IsGrouped() {
-    return !keys_.empty() || having_ != nullptr || select_.fill != nullptr || !promises().aggregates.empty() ||
-           !promises().groupings.empty() || (select_.group_by && !select_.group_by->all);
+    return !keys_.empty() || having_ != nullptr || select_.fill != nullptr ||
+           !promises().aggregates.empty() || !promises().groupings.empty() ||
+           (select_.group_by && !select_.group_by->all);
   }
 
   // Of all that comes after HAVING, but for ORDER BY.
   void ForEachLateExpr(absl::FunctionRef<void(ExprPtr&)> visit) {
     for (Item& item : items_) visit(item.expr);
     for (ExprPtr& key : distinct_on_) visit(key);
-    
+
     if (qualify_ != nullptr) visit(qualify_);
     promises().ForEachLateExpr(visit);
   }
@@ -167,7 +180,8 @@ class SelectBinder {
       if (key == nullptr) continue;
       for (const NamedColumn& column : input_) {
         if (!SameName(column.name, item.name)) continue;
-        ExprPtr value = MakeImplicitCast(binding_.Reference(key->id), binding_.field(column.id).type);
+        ExprPtr value =
+            MakeImplicitCast(binding_.Reference(key->id), binding_.field(column.id).type);
         if (value != nullptr) keys.push_back({column.id, std::move(value)});
       }
     }
@@ -175,21 +189,26 @@ class SelectBinder {
   }
 
   void Group() {
-    const ExprPtr bucket = select_.fill != nullptr ? BindResultKey(select_.fill->bucket, {"FILL"}) : nullptr;
+    const ExprPtr bucket =
+        select_.fill != nullptr ? BindResultKey(select_.fill->bucket, {"FILL"}) : nullptr;
     std::span<const std::vector<size_t>> sets;
     if (select_.group_by) sets = select_.group_by->sets;
     if (bucket != nullptr && sets.size() > 1) Invalid("FILL cannot be used with grouping sets");
     const Grouping grouping(binding_, rows_, promises(), keys_, sets);
-    const std::vector<Computed> aliases = having_ != nullptr || !order_.empty() ? KeysNamedAsColumns(grouping) : std::vector<Computed>();
+    const std::vector<Computed> aliases = having_ != nullptr || !order_.empty()
+                                              ? KeysNamedAsColumns(grouping)
+                                              : std::vector<Computed>();
     for (OrderKey& key : order_) key.expr = grouping.Translate(key.expr, aliases);
     ForEachLateExpr([&](ExprPtr& expr) { expr = grouping.Translate(expr); });
-    if (having_ != nullptr) promises().Filter(binding_, rows_, grouping.Translate(having_, aliases));
+    if (having_ != nullptr)
+      promises().Filter(binding_, rows_, grouping.Translate(having_, aliases));
     if (bucket != nullptr) Fill(*select_.fill, bucket, grouping.keys());
   }
 
   int64_t BindFillBound(const std::optional<sql::Expr>& bound, int64_t otherwise) {
     if (!bound) return otherwise;
-    const ExprPtr time = MakeImplicitCast(MakeConstant(BindValue(binding_, *bound, "FILL")), TypeId::kTimestamp);
+    const ExprPtr time =
+        MakeImplicitCast(MakeConstant(BindValue(binding_, *bound, "FILL")), TypeId::kTimestamp);
     const Datum value = time != nullptr ? EvaluateConstant(*time) : Datum();
     if (value.is_null()) Invalid("FROM and TO of FILL each take a time");
     return value.as<int64_t>();
@@ -198,14 +217,16 @@ class SelectBinder {
   Item& FilledItem(const std::string& name) {
     Item* item = ItemNamed(name);
     if (item == nullptr || item->uses != kAggregates) {
-      Invalid("FILL sets columns of the result that are aggregates, and ", Quoted(name), " is not one");
+      Invalid("FILL sets columns of the result that are aggregates, and ", Quoted(name),
+              " is not one");
     }
     promises().Keep(binding_, rows_, item->expr);
     return *item;
   }
 
   void Fill(const sql::Fill& fill, const ExprPtr& bucket, std::span<const Computed> keys) {
-    FillSpec spec = {.span = {BindFillBound(fill.from, kStartOfTime), BindFillBound(fill.to, kEndOfTime)}};
+    FillSpec spec = {
+        .span = {BindFillBound(fill.from, kStartOfTime), BindFillBound(fill.to, kEndOfTime)}};
     for (const Computed& key : keys) {
       if (SameExpr(key.expr, bucket)) {
         spec.bucket = key;
@@ -217,9 +238,13 @@ class SelectBinder {
     std::vector<Item*> named;
     for (const auto& [name, value] : fill.columns) {
       const ExprPtr& expr = named.emplace_back(&FilledItem(name))->expr;
-      spec.values.push_back({expr, value ? MakeCast(MakeConstant(BindValue(binding_, *value, "FILL")), expr->type, CastMode::kAssign) : nullptr});
+      spec.values.push_back({expr, value
+                                       ? MakeCast(MakeConstant(BindValue(binding_, *value, "FILL")),
+                                                  expr->type, CastMode::kAssign)
+                                       : nullptr});
     }
-    for (const ExprPtr& call : promises().aggregates) spec.values.push_back({call, NullConstant(call->type)});
+    for (const ExprPtr& call : promises().aggregates)
+      spec.values.push_back({call, NullConstant(call->type)});
 
     std::vector<ExprPtr> before;
     for (const FillSpec::Value& value : spec.values) before.push_back(value.expr);
@@ -227,14 +252,15 @@ class SelectBinder {
     before.push_back(binding_.Reference(spec.bucket.id));
     const std::vector<ExprPtr> after = FillGaps(binding_, rows_, spec);
     const auto use_filled = [&](ExprPtr& expr) {
- expr = Rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
-        const auto found = std::ranges::find_if(before, [&](const ExprPtr& old) { return SameExpr(old, part); });
+      expr = Rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
+        const auto found =
+            std::ranges::find_if(before, [&](const ExprPtr& old) { return SameExpr(old, part); });
         return found == before.end() ? nullptr : after[found - before.begin()];
       });
- };
- ForEachLateExpr(use_filled);
- for (OrderKey& key : order_) use_filled(key.expr);
- for (size_t i = 0; i < named.size(); ++i) named[i]->expr = after[i];
+    };
+    ForEachLateExpr(use_filled);
+    for (OrderKey& key : order_) use_filled(key.expr);
+    for (size_t i = 0; i < named.size(); ++i) named[i]->expr = after[i];
   }
 
   // Computes each value once, so that ORDER BY sees the very values that are selected.
@@ -246,10 +272,13 @@ class SelectBinder {
       columns.push_back(binding_.Compute(item.expr, item.name));
     }
     const auto as_column = [&](ExprPtr& key) {
-      auto column = std::ranges::find_if(columns, [&](const Computed& known) { return SameExpr(known.expr, key); });
+      auto column = std::ranges::find_if(
+          columns, [&](const Computed& known) { return SameExpr(known.expr, key); });
       if (column == columns.end()) {
-        if (select_.distinct) Invalid("with SELECT DISTINCT, each key of ORDER BY must be in the select list");
-        if (columns.size() >= 2 * kMaxColumns) Fail(ErrorCode::kLimit, "ORDER BY has at most ", kMaxColumns, " keys");
+        if (select_.distinct)
+          Invalid("with SELECT DISTINCT, each key of ORDER BY must be in the select list");
+        if (columns.size() >= 2 * kMaxColumns)
+          Fail(ErrorCode::kLimit, "ORDER BY has at most ", kMaxColumns, " keys");
         promises().Keep(binding_, rows_, key);
         column = columns.insert(column, binding_.Compute(key));
       }
@@ -260,14 +289,16 @@ class SelectBinder {
 
     rows_.columns.clear();
     rows_.columns.reserve(items_.size());
-    for (size_t i = 0; i < items_.size(); ++i) rows_.columns.push_back({columns[i].id, std::move(items_[i].name)});
+    for (size_t i = 0; i < items_.size(); ++i)
+      rows_.columns.push_back({columns[i].id, std::move(items_[i].name)});
     if (select_.distinct) {
       rows_.Push(AggregateNode{std::move(columns)});
     } else {
       rows_.Push(ProjectNode{std::move(columns)});
     }
     if (!distinct_on_.empty()) {
-      rows_.Filter({MakeCall("=", {rows_.NumberRows(binding_, distinct_on_, order_), BigIntConstant(1)})});
+      rows_.Filter(
+          {MakeCall("=", {rows_.NumberRows(binding_, distinct_on_, order_), BigIntConstant(1)})});
     }
     if (!order_.empty()) rows_.Push(SortNode{std::move(order_)});
     if (limit) rows_.Push(*limit);
@@ -291,12 +322,14 @@ class SelectBinder {
 
 }  // namespace
 
-Relation BindSelect(Binding& binding, const sql::Select& select, const sql::Query& query, const Scope& scope) {
+Relation BindSelect(Binding& binding, const sql::Select& select, const sql::Query& query,
+                    const Scope& scope) {
   Relation rows = select.from != nullptr ? BindFrom(binding, *select.from, scope) : OneRow();
   return SelectBinder(binding, std::move(rows), select, scope).Bind(query);
 }
 
-Relation BindOrderAndLimit(Binding& binding, Relation rows, const sql::Query& query, const Scope& scope) {
+Relation BindOrderAndLimit(Binding& binding, Relation rows, const sql::Query& query,
+                           const Scope& scope) {
   sql::Select all;
   all.items.push_back({{sql::Star{}}});
   return SelectBinder(binding, std::move(rows), all, scope).Bind(query);

@@ -23,8 +23,8 @@ void UnifyColumns(Binding& binding, std::vector<Relation>& inputs, std::string_v
   std::vector<std::vector<ExprPtr>> values;
   for (Relation& input : inputs) {
     if (input.columns.size() != width) {
-      Invalid("the queries of ", operation, " need the same number of columns, and have ", width, " and ",
-              input.columns.size());
+      Invalid("the queries of ", operation, " need the same number of columns, and have ", width,
+              " and ", input.columns.size());
     }
     values.push_back(ValuesWithConstants(binding, input));
   }
@@ -61,7 +61,8 @@ Relation CompareSides(Binding& binding, std::vector<Relation> sides, bool inters
   RemoveRepeats(binding, rows);
   const ColumnId first = binding.AddColumn("first side", TypeId::kBigInt);
   const ColumnId last = binding.AddColumn("last side", TypeId::kBigInt);
-  rows.plan->As<AggregateNode>()->states = {{first, MakeState("min", {side})}, {last, MakeState("max", {side})}};
+  rows.plan->As<AggregateNode>()->states = {{first, MakeState("min", {side})},
+                                            {last, MakeState("max", {side})}};
   rows.Filter({MakeCall("=", {binding.Reference(first), BigIntConstant(1)}),
                MakeCall("=", {binding.Reference(last), BigIntConstant(intersect ? 2 : 1)})});
   rows.columns.resize(width);
@@ -78,12 +79,18 @@ void RemoveRepeats(Binding& binding, Relation& relation) {
   relation.Push(std::move(distinct));
 }
 
-Relation BindSetOperation(Binding& binding, const sql::SetOperation& operation, const Scope& scope) {
+Relation BindSetOperation(Binding& binding, const sql::SetOperation& operation,
+                          const Scope& scope) {
   using enum sql::SetOperation::Kind;
   std::vector<Relation> inputs;
-  for (const sql::QueryPtr& input : operation.inputs) inputs.push_back(BindRelation(binding, *input, scope));
-  UnifyColumns(binding, inputs, operation.kind == kUnion ? "UNION" : operation.kind == kExcept ? "EXCEPT" : "INTERSECT");
-  if (operation.kind != kUnion) return CompareSides(binding, std::move(inputs), operation.kind == kIntersect, operation.all);
+  for (const sql::QueryPtr& input : operation.inputs)
+    inputs.push_back(BindRelation(binding, *input, scope));
+  UnifyColumns(binding, inputs,
+               operation.kind == kUnion    ? "UNION"
+               : operation.kind == kExcept ? "EXCEPT"
+                                           : "INTERSECT");
+  if (operation.kind != kUnion)
+    return CompareSides(binding, std::move(inputs), operation.kind == kIntersect, operation.all);
   Relation rows = UnionOf(binding, std::move(inputs));
   if (!operation.all) RemoveRepeats(binding, rows);
   return rows;

@@ -37,7 +37,8 @@ void JoinCorrelated(Binding& binding, Relation& left, JoinNode join, Relation ri
     }
     Decorrelator::Lifted lifted =
         Decorrelator(binding, *left.plan, std::move(used)).Lift(std::move(right.plan));
-    join.conditions.insert(join.conditions.end(), lifted.conditions.begin(), lifted.conditions.end());
+    join.conditions.insert(join.conditions.end(), lifted.conditions.begin(),
+                           lifted.conditions.end());
     right = std::move(lifted.rows);
   }
   left.PushJoin(std::move(join), std::move(right));

@@ -13,12 +13,18 @@ namespace {
 // The rows of VALUES. Most are constants, and go into vectors.
 class ValueRows {
  public:
-  ValueRows(Binding& binding, const sql::Values& values, const Scope& scope, std::span<const TableColumn* const> targets)
-      : binding_(binding), rows_(values.rows), scope_{.outer = &scope}, binder_(binding, scope_), targets_(targets) {}
+  ValueRows(Binding& binding, const sql::Values& values, const Scope& scope,
+            std::span<const TableColumn* const> targets)
+      : binding_(binding),
+        rows_(values.rows),
+        scope_{.outer = &scope},
+        binder_(binding, scope_),
+        targets_(targets) {}
 
   Relation Bind() {
     const size_t width = rows_[0].size();
-    if (width > kMaxColumns) Fail(ErrorCode::kLimit, "a query has at most ", kMaxColumns, " columns");
+    if (width > kMaxColumns)
+      Fail(ErrorCode::kLimit, "a query has at most ", kMaxColumns, " columns");
     Batch batch = {.rows = rows_.size()};
     std::vector<std::vector<ExprPtr>> computed(width);
     Schema schema;
@@ -59,15 +65,18 @@ class ValueRows {
         return std::nullopt;
       }
       const Type given = value_at(row, parameter).type();
-      if (type == TypeId::kNull || (IsInteger(type) && IsInteger(given) && given.id() > type.id())) {
+      if (type == TypeId::kNull ||
+          (IsInteger(type) && IsInteger(given) && given.id() > type.id())) {
         type = given;
-      } else if (given != type && given != TypeId::kNull && !(IsInteger(type) && IsInteger(given))) {
+      } else if (given != type && given != TypeId::kNull &&
+                 !(IsInteger(type) && IsInteger(given))) {
         return std::nullopt;
       }
     }
     VectorBuilder column(type);
     column.Reserve(rows_.size());
-    for (size_t row = 0, parameter = 0; row < rows_.size(); ++row) column.AddDatum(value_at(row, parameter));
+    for (size_t row = 0, parameter = 0; row < rows_.size(); ++row)
+      column.AddDatum(value_at(row, parameter));
     return column.Finish();
   }
 
@@ -75,8 +84,9 @@ class ValueRows {
     std::vector<ExprPtr> values;
     values.reserve(rows_.size());
     for (const std::vector<sql::Expr>& row : rows_) {
-      values.push_back(targets_.empty() ? binder_.Bind(row[c], {"VALUES"})
-                                        : BindAssignment(binding_, binder_, row[c], *targets_[c], {"VALUES"}));
+      values.push_back(targets_.empty()
+                           ? binder_.Bind(row[c], {"VALUES"})
+                           : BindAssignment(binding_, binder_, row[c], *targets_[c], {"VALUES"}));
     }
     if (targets_.empty()) Unify(values, Concat("column ", c + 1, " of VALUES"));
     return values;
@@ -92,14 +102,16 @@ class ValueRows {
   }
 
   // Each row is a query of its own.
-  Relation ComputeRows(const Batch& constants, std::span<const std::vector<ExprPtr>> computed, const Schema& schema) {
+  Relation ComputeRows(const Batch& constants, std::span<const std::vector<ExprPtr>> computed,
+                       const Schema& schema) {
     std::vector<Relation> inputs;
     for (size_t row = 0; row < rows_.size(); ++row) {
       Relation& input = inputs.emplace_back(OneRow());
       std::vector<ExprPtr> values;
       std::vector<std::string> names;
       for (size_t c = 0; c < schema.size(); ++c) {
-        values.push_back(computed[c].empty() ? MakeConstant(constants.columns[c].Get(row)) : computed[c][row]);
+        values.push_back(computed[c].empty() ? MakeConstant(constants.columns[c].Get(row))
+                                             : computed[c][row]);
         names.push_back(schema[c].name);
         binder_.promises().Keep(binding_, input, values.back());
       }
@@ -122,7 +134,8 @@ Relation BindValues(Binding& binding, const sql::Values& values, const Scope& sc
   return ValueRows(binding, values, scope, targets).Bind();
 }
 
-Datum BindValue(Binding& binding, const sql::Expr& expr, std::string_view place, const Scope& scope) {
+Datum BindValue(Binding& binding, const sql::Expr& expr, std::string_view place,
+                const Scope& scope) {
   if (const auto* literal = expr.As<sql::Literal>()) return literal->value;
   const Scope inside = {.outer = &scope};
   ExpressionBinder binder(binding, inside);

@@ -70,7 +70,8 @@ void FitRangeOffsets(std::vector<OrderKey>& order_by, std::span<ExprPtr> offsets
     }
     return;
   }
-  if (!IsNumber(key->type)) Invalid("RANGE with an offset orders by a number or a time, not ", key->type);
+  if (!IsNumber(key->type))
+    Invalid("RANGE with an offset orders by a number or a time, not ", key->type);
   std::vector<ExprPtr> all(offsets.begin(), offsets.end());
   all.push_back(key);
   Unify(all, "RANGE");
@@ -90,14 +91,16 @@ WindowFrame BindFrame(Binding& binding, const sql::Frame& syntax, std::vector<Or
   std::vector<ExprPtr> offsets;
   for (const sql::Frame::Bound* bound : {&syntax.start, &syntax.end}) {
     if (!bound->offset) continue;
-    const ExprPtr offset = MakeConstant(BindValue(binding, *bound->offset, "the offset of a frame"));
+    const ExprPtr offset =
+        MakeConstant(BindValue(binding, *bound->offset, "the offset of a frame"));
     offsets.push_back(is_range ? offset : MakeCast(offset, TypeId::kBigInt, CastMode::kAssign));
   }
   if (offsets.empty()) return frame;
   if (is_range) FitRangeOffsets(order_by, offsets);
   const auto checked = [](const ExprPtr& offset) {
     Datum value = EvaluateConstant(*offset);
-    if (value.is_null() || IsNegative(value)) Invalid("the offset of a frame is zero or more, not ", value);
+    if (value.is_null() || IsNegative(value))
+      Invalid("the offset of a frame is zero or more, not ", value);
     return value;
   };
   if (syntax.start.offset) frame.start.offset = checked(offsets.front());
@@ -117,15 +120,19 @@ std::vector<std::string> BinderFunctionNames() {
 
 // Returns its frame, if it has one.
 const sql::Frame* ExpressionBinder::BindWindow(const sql::Window& window,
-                                               std::span<const sql::NamedWindow> known, WindowNode& node) {
+                                               std::span<const sql::NamedWindow> known,
+                                               WindowNode& node) {
   const Binding::Descent descent(binding_, 1);
   const sql::Frame* frame = nullptr;
   if (!window.base.empty()) {
-    const auto base = std::ranges::find_if(known, [&](const auto& named) { return SameName(named.name, window.base); });
-    if (base == known.end()) Invalid("there is no window ", Quoted(window.base), "; name one in a WINDOW clause");
+    const auto base = std::ranges::find_if(
+        known, [&](const auto& named) { return SameName(named.name, window.base); });
+    if (base == known.end())
+      Invalid("there is no window ", Quoted(window.base), "; name one in a WINDOW clause");
     frame = BindWindow(base->window, {known.begin(), base}, node);
     if (!window.partition_by.empty() || (!window.order_by.empty() && !node.order_by.empty())) {
-      Invalid("a window that adds to ", Quoted(window.base), " cannot change its PARTITION BY or ORDER BY");
+      Invalid("a window that adds to ", Quoted(window.base),
+              " cannot change its PARTITION BY or ORDER BY");
     }
   }
   for (const sql::Expr& key : window.partition_by) node.partition_by.push_back(Bind(key));
@@ -155,7 +162,8 @@ ExprPtr ExpressionBinder::BindWindowCall(const sql::Call& call) {
   if (!IsAggregate(call.name)) {
     std::vector<std::string> known = AggregateNames();
     for (const WindowFunction& function : kWindowFunctions) known.emplace_back(function.name);
-    Invalid("there is no window function or aggregate ", Quoted(call.name), Suggestion(call.name, known));
+    Invalid("there is no window function or aggregate ", Quoted(call.name),
+            Suggestion(call.name, known));
   }
   return BindAggregate(BindAggregateArguments(call), [&](State state) {
     WindowNode of_state = window;

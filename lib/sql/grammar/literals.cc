@@ -28,7 +28,8 @@ std::optional<Datum> ExactNumber(std::string_view text, bool negative) {
   if (negative) value = -value;
   const auto narrow = static_cast<int64_t>(value);
   if (!scale && value == narrow) {
-    return Datum::Of(narrow == static_cast<int32_t>(narrow) ? TypeId::kInteger : TypeId::kBigInt, narrow);
+    return Datum::Of(narrow == static_cast<int32_t>(narrow) ? TypeId::kInteger : TypeId::kBigInt,
+                     narrow);
   }
   const int places = scale.value_or(0);
   const Type type = Type::Decimal(std::min(std::max(digits, places + 1), kMostDigits), places);
@@ -102,7 +103,8 @@ Expr ReadString(TokenStream& in) {
   for (size_t i = 2; i + 1 < text.size(); i += 2) {
     const int high = HexDigitValue(text[i]);
     const int low = HexDigitValue(text[i + 1]);
-    if (high < 0 || low < 0) in.FailAt(in.token(), "X'...' takes two hexadecimal digits for each byte");
+    if (high < 0 || low < 0)
+      in.FailAt(in.token(), "X'...' takes two hexadecimal digits for each byte");
     bytes += static_cast<char>(high * 16 + low);
   }
   in.Take();

@@ -100,7 +100,8 @@ Expr ReadParenthesized(TokenStream& in) {
   Expr first = StartsQuery(in.token()) ? Expr{Subquery{Subquery::Kind::kScalar, ReadQuery(in)}}
                                        : ReadExpression(in);
   auto* subquery = std::get_if<Subquery>(&first.node);
-  if (subquery != nullptr && subquery->kind == Subquery::Kind::kScalar && ContinuesQuery(in.token())) {
+  if (subquery != nullptr && subquery->kind == Subquery::Kind::kScalar &&
+      ContinuesQuery(in.token())) {
     subquery->query = ReadRestOfQuery(in, std::move(subquery->query));
   }
   if (in.At(",")) {

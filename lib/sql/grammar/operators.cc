@@ -100,7 +100,8 @@ Expr AnyOf(Expr value, std::string_view comparison, QueryPtr query) {
 
 QueryPtr* ScalarQueryOf(Expr& expr) {
   auto* subquery = std::get_if<Subquery>(&expr.node);
-  return subquery != nullptr && subquery->kind == Subquery::Kind::kScalar ? &subquery->query : nullptr;
+  return subquery != nullptr && subquery->kind == Subquery::Kind::kScalar ? &subquery->query
+                                                                          : nullptr;
 }
 
 Expr ReadIn(TokenStream& in, Expr value) {

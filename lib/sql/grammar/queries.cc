@@ -96,7 +96,8 @@ void ReadLimits(TokenStream& in, Query& query) {
       query.offset = ReadExpression(in);
       AcceptRows(in);
     } else if (!query.limit && (in.Accept("FETCH", "FIRST") || in.Accept("FETCH", "NEXT"))) {
-      query.limit = in.At("ROW") || in.At("ROWS") ? LiteralOf(Datum::BigInt(1)) : ReadExpression(in);
+      query.limit =
+          in.At("ROW") || in.At("ROWS") ? LiteralOf(Datum::BigInt(1)) : ReadExpression(in);
       if (!AcceptRows(in)) in.Expected("ROWS");
       in.Expect("ONLY");
     } else {
@@ -147,7 +148,8 @@ QueryPtr ReadQuery(TokenStream& in) {
   std::vector<CommonTable> with;
   if (in.Accept("WITH")) {
     if (in.At("RECURSIVE")) {
-      in.FailAt(in.token(), "WITH RECURSIVE is not supported; range() makes series of numbers and times",
+      in.FailAt(in.token(),
+                "WITH RECURSIVE is not supported; range() makes series of numbers and times",
                 ErrorCode::kUnsupported);
     }
     with = in.List(ReadCommonTable);
@@ -166,7 +168,8 @@ QueryPtr ReadRestOfQuery(TokenStream& in, QueryPtr first) {
 
 QueryPtr SelectFrom(From source, std::vector<std::string> columns) {
   Select select;
-  for (std::string& column : columns) select.items.push_back({{ColumnName{"", column}}, std::move(column)});
+  for (std::string& column : columns)
+    select.items.push_back({{ColumnName{"", column}}, std::move(column)});
   if (columns.empty()) select.items.push_back({{Star{}}});
   select.from = std::make_unique<From>(std::move(source));
   return QueryOf(std::move(select));

@@ -83,8 +83,10 @@ class GroupingReader {
 
   void CheckCount(size_t sets) const {
     if (sets > kMaxGroupingSets || (sets > 1 && keys_.size() > kMaxGroupingSets)) {
-      in_.FailAt(in_.token(), Concat("GROUP BY has at most ", kMaxGroupingSets, " grouping sets, of as many keys"),
-                 ErrorCode::kLimit);
+      in_.FailAt(
+          in_.token(),
+          Concat("GROUP BY has at most ", kMaxGroupingSets, " grouping sets, of as many keys"),
+          ErrorCode::kLimit);
     }
   }
 

@@ -13,22 +13,38 @@ struct TypeSpelling {
 };
 
 constexpr TypeSpelling kTypeSpellings[] = {
-    {"BOOLEAN", TypeId::kBoolean},     {"BOOL", TypeId::kBoolean},
-    {"TINYINT", TypeId::kTinyInt},     {"SMALLINT", TypeId::kSmallInt},
-    {"SHORT", TypeId::kSmallInt},      {"INTEGER", TypeId::kInteger},
-    {"INT", TypeId::kInteger},         {"BIGINT", TypeId::kBigInt},
-    {"LONG", TypeId::kBigInt},         {"UBIGINT", TypeId::kUBigInt},
-    {"REAL", TypeId::kReal},           {"FLOAT", TypeId::kReal},
-    {"DOUBLE", TypeId::kDouble},       {"DECIMAL", TypeId::kDecimal},
-    {"NUMERIC", TypeId::kDecimal},     {"VARCHAR", TypeId::kVarchar},
-    {"TEXT", TypeId::kVarchar},        {"STRING", TypeId::kVarchar},
-    {"CHAR", TypeId::kVarchar},        {"CHARACTER", TypeId::kVarchar},
-    {"BLOB", TypeId::kBlob},           {"BYTEA", TypeId::kBlob},
-    {"BINARY", TypeId::kBlob},         {"VARBINARY", TypeId::kBlob},
-    {"DATE", TypeId::kDate},           {"TIMESTAMP", TypeId::kTimestamp},
-    {"TIMESTAMPTZ", TypeId::kTimestamp}, {"DATETIME", TypeId::kTimestamp},
-    {"INTERVAL", TypeId::kInterval},   {"UUID", TypeId::kUuid},
-    {"JSON", TypeId::kJson},           {"JSONB", TypeId::kJson},
+    {"BOOLEAN", TypeId::kBoolean},
+    {"BOOL", TypeId::kBoolean},
+    {"TINYINT", TypeId::kTinyInt},
+    {"SMALLINT", TypeId::kSmallInt},
+    {"SHORT", TypeId::kSmallInt},
+    {"INTEGER", TypeId::kInteger},
+    {"INT", TypeId::kInteger},
+    {"BIGINT", TypeId::kBigInt},
+    {"LONG", TypeId::kBigInt},
+    {"UBIGINT", TypeId::kUBigInt},
+    {"REAL", TypeId::kReal},
+    {"FLOAT", TypeId::kReal},
+    {"DOUBLE", TypeId::kDouble},
+    {"DECIMAL", TypeId::kDecimal},
+    {"NUMERIC", TypeId::kDecimal},
+    {"VARCHAR", TypeId::kVarchar},
+    {"TEXT", TypeId::kVarchar},
+    {"STRING", TypeId::kVarchar},
+    {"CHAR", TypeId::kVarchar},
+    {"CHARACTER", TypeId::kVarchar},
+    {"BLOB", TypeId::kBlob},
+    {"BYTEA", TypeId::kBlob},
+    {"BINARY", TypeId::kBlob},
+    {"VARBINARY", TypeId::kBlob},
+    {"DATE", TypeId::kDate},
+    {"TIMESTAMP", TypeId::kTimestamp},
+    {"TIMESTAMPTZ", TypeId::kTimestamp},
+    {"DATETIME", TypeId::kTimestamp},
+    {"INTERVAL", TypeId::kInterval},
+    {"UUID", TypeId::kUuid},
+    {"JSON", TypeId::kJson},
+    {"JSONB", TypeId::kJson},
 };
 
 // These count bytes. With a digit in them, they have no key.
@@ -84,7 +100,8 @@ Type ReadTypeParameters(TokenStream& in, Type type) {
 }  // namespace
 
 bool IsTypeName(Key word) {
-  return std::ranges::any_of(kTypeSpellings, [&](const auto& type) { return type.name.key == word; });
+  return std::ranges::any_of(kTypeSpellings,
+                             [&](const auto& type) { return type.name.key == word; });
 }
 
 Type ReadType(TokenStream& in) {
