@@ -7,7 +7,6 @@
 #include "function/evaluate.h"
 
 namespace quern::internal {
-namespace {
 
 // What the lanes gather, and the result is read from.
 struct Gathered {
@@ -18,6 +17,8 @@ struct Gathered {
   SpillFile spill;
   std::vector<std::unique_ptr<AggregationLane>> lanes;
 };
+
+namespace {
 
 // Gives the groups of one table after another: the one that all lanes fit in, or else one for each
 // few partitions of their runs.
