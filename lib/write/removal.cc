@@ -219,13 +219,10 @@ class RemovalPlanner {
     removal_.edit.tail_cuts = finder.FindInTail(table_->tail, spans_, conditions_);
     removal_.rows += removal_.edit.tail_cuts.size();
 
-    TimeSpans rolled_up = spans_;
-    Clip(rolled_up, {.to = table_->events.complete_from});
-    if (rolled_up.empty()) return;
-    auto sealed = std::make_shared<Table>(*table_);
-    sealed->tail = {};
+    if (spans_.empty() || spans_.front().from >= table_->events.complete_from) return;
+    // Some of the events are left only in rollups.
     try {
-      removal_.rows += TotalOf(Collect(*CountEvents(sealed, ConditionIn(rolled_up), {}), context_));
+      removal_.rows = TotalOf(Collect(*CountEvents(table_, ConditionIn(spans_), {}), context_));
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kNotAnswerable) throw;
       removal_.counted_all = false;

@@ -23,7 +23,7 @@ class UpkeepTest : public ::testing::Test {
   // Row i is on the day that `day` gives.
   std::string Insert(int rows, std::string_view day) {
     return Do(Concat("INSERT INTO t SELECT TIMESTAMP '2025-01-01' + (", day,
-                     ") * INTERVAL '1 day', i * 2654435761 % 1000003 FROM range(", rows, ")"));
+                     ") * INTERVAL '1 day', (random() * 1e15)::BIGINT FROM range(", rows, ")"));
   }
 
   std::shared_ptr<const Table> Current() { return engine_->Latest()->GetTable("t"); }

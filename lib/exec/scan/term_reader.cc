@@ -105,7 +105,9 @@ void TermReader::TabulateBuckets(size_t expected_rows) {
 
   Vector edges = Vector::Flat(TypeId::kTimestamp, count);
   for (size_t i = 0; i < count; ++i) {
-    edges.mutable_values<int64_t>()[i] = first_edge + static_cast<int64_t>(i) * grain->micros;
+    // The grain holds only within the span, so the first bucket is judged where that starts.
+    edges.mutable_values<int64_t>()[i] =
+        std::max(first_edge + static_cast<int64_t>(i) * grain->micros, span.from);
   }
   if (Tabulate(edges)) buckets_ = {first_edge, grain->micros};
 }
