@@ -4,6 +4,7 @@ project(quern VERSION 0.1.0 LANGUAGES C CXX
 
 option(QUERN_BUILD_TOOLS "Build the shell" ${PROJECT_IS_TOP_LEVEL})
 option(QUERN_BUILD_TESTS "Build the tests, examples and benchmarks" OFF)
+option(QUERN_FUZZ "Link the programs of tests/fuzz with libFuzzer" OFF)
 option(QUERN_INSTALL "Make rules to install and package" ${PROJECT_IS_TOP_LEVEL})
 option(QUERN_WERROR "Treat compiler warnings as errors" OFF)
 

@@ -48,6 +48,8 @@ target_link_libraries(kafka_test PRIVATE PkgConfig::quern_kafka_pc)
 target_compile_definitions(kafka_test PRIVATE KAFKA_EXAMPLE="$<TARGET_FILE:kafka>")
 add_dependencies(kafka_test kafka)
 
+add_subdirectory(fuzz)
+
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 add_test(NAME rooms COMMAND ${CMAKE_COMMAND} -P ${here}/rooms.cmake)
 add_test(NAME shell COMMAND ${here}/shell.sh $<TARGET_FILE:quern_shell>)

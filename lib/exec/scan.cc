@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "exec/scan/segment_filter.h"
+#include "exec/scan/stored_paths.h"
 #include "exec/scan/tail_scan.h"
 #include "exec/scan/term_reader.h"
 #include "function/evaluate.h"
@@ -15,17 +16,32 @@ constexpr size_t kScanBatchRows = 2 * kBatchRows;
 // Waking another thread takes about as long as filtering and grouping this many rows.
 constexpr size_t kScanRowsPerCursor = 32768;
 
+// What a scan asks of a segment.
+struct ScanPlan {
+  explicit ScanPlan(const ScanSpec& scan)
+      : spec(scan), conditions(scan), outputs(scan.outputs, scan.key_count, scan.columns) {}
+
+  const ScanSpec& spec;
+  const ScanConditions conditions;
+  const Recipe outputs;
+};
+
 // One segment's stretches, handed out one at a time.
 class SegmentWork {
  public:
-  SegmentWork(const LiveSegment& live, size_t position) : live_(live), position_(position) {}
+  SegmentWork(const LiveSegment& live, size_t position, const ScanPlan& plan)
+      : live_(live), position_(position), plan_(&plan) {}
 
   const Segment& segment() const { return *live_.segment; }
   size_t position() const { return position_; }
+  // Only after a Claim.
+  const ScanPlan& plan() const { return *plan_; }
 
   // The rows that pruning leaves. Only before any Claim.
-  size_t Estimate(const ScanConditions& conditions) {
-    filter_ = std::make_shared<SegmentFilter>(live_, conditions);
+  size_t Estimate() {
+    own_spec_ = WithStoredPaths(plan_->spec, segment());
+    if (own_spec_) plan_ = &own_plan_.emplace(*own_spec_);
+    filter_ = std::make_shared<SegmentFilter>(live_, plan_->conditions);
     return filter_->rows();
   }
 
@@ -33,11 +49,11 @@ class SegmentWork {
     std::shared_ptr<const SegmentFilter> filter;
     size_t candidate;
   };
-  std::optional<Claimed> Claim(const ScanConditions& conditions, const Context& context) {
+  std::optional<Claimed> Claim(const Context& context) {
     const std::lock_guard lock(mutex_);
     if (!started_) {
-      if (filter_ == nullptr) Estimate(conditions);
-      if (filter_->size() > 0) filter_->TabulateConditions(context);
+      if (filter_ == nullptr) Estimate();
+      if (filter_->size() > 0) filter_->TabulateConditions(plan_->spec.use_indexes, context);
       started_ = true;
     }
     if (filter_ != nullptr && next_ == filter_->size()) filter_ = nullptr;
@@ -48,6 +64,9 @@ class SegmentWork {
  private:
   const LiveSegment& live_;
   const size_t position_;
+  const ScanPlan* plan_;
+  std::optional<ScanSpec> own_spec_;
+  std::optional<ScanPlan> own_plan_;
   std::mutex mutex_;
   bool started_ = false;
   std::shared_ptr<SegmentFilter> filter_;
@@ -82,10 +101,7 @@ class RecipeReader {
 
 class Scan final : public Source {
  public:
-  explicit Scan(ScanSpec spec)
-      : spec_(std::move(spec)),
-        conditions_(spec_),
-        outputs_(spec_.outputs, spec_.key_count, spec_.columns) {
+  explicit Scan(ScanSpec spec) : spec_(std::move(spec)), plan_(spec_) {
     if (!spec_.tail.empty()) tail_.emplace(spec_);
   }
 
@@ -93,13 +109,13 @@ class Scan final : public Source {
     context_ = &context;
     for (size_t i = 0; spec_.segments != nullptr && i < spec_.segments->size(); ++i) {
       const LiveSegment& live = (*spec_.segments)[i];
-      if (MeetsSpans(live.segment->info().time)) work_.emplace_back(live, i);
+      if (MeetsSpans(live.segment->info().time)) work_.emplace_back(live, i, plan_);
     }
     size_t rows = 0;
     for (const Batch& batch : spec_.tail) rows += batch.rows;
     for (SegmentWork& work : work_) {
       if (1 + rows / kScanRowsPerCursor >= context.threads()) break;
-      rows += work.Estimate(conditions_);
+      rows += work.Estimate();
     }
     return 1 + rows / kScanRowsPerCursor;
   }
@@ -117,8 +133,7 @@ class Scan final : public Source {
   }
 
   const ScanSpec spec_;
-  const ScanConditions conditions_;
-  const Recipe outputs_;
+  const ScanPlan plan_;
   std::optional<TailScan> tail_;
   const Context* context_ = nullptr;
   std::deque<SegmentWork> work_;
@@ -140,7 +155,7 @@ class ScanCursor final : public Cursor {
       const Selection rows = PassLeftovers(left_.Slice(0, count));
       left_ = left_.Slice(count, left_.count - count);
       if (rows.count == 0) continue;
-      if (!outputs_) outputs_.emplace(scan_.outputs_, *work_, expected_rows_, context_);
+      if (!outputs_) outputs_.emplace(work_->plan().outputs, *work_, expected_rows_, context_);
       Batch batch = outputs_->Read(rows);
       batch.piece = work_->position() * (kMaxSegmentRows / kBlockRows) + rows.block;
       return batch;
@@ -169,7 +184,7 @@ class ScanCursor final : public Cursor {
   bool SelectMore() {
     while (work_ != nullptr || (work_ = NextWork()) != nullptr) {
       context_.CheckCancelled();
-      const auto claimed = work_->Claim(scan_.conditions_, context_);
+      const auto claimed = work_->Claim(context_);
       if (!claimed) {
         work_ = nullptr;
         expected_rows_ = 0;
@@ -183,7 +198,7 @@ class ScanCursor final : public Cursor {
       if (expected_rows_ == 0) {
         expected_rows_ = left_.count * filter.rows() / filter.RowsOf(claimed->candidate);
         for (const ExprPtr& condition : filter.leftovers()) {
-          leftovers_.push_back({Recipe({&condition, 1}, 0, scan_.spec_.columns)});
+          leftovers_.push_back({Recipe({&condition, 1}, 0, work_->plan().spec.columns)});
         }
       }
       return true;

@@ -38,6 +38,9 @@ class FooterReader {
     ColumnFooter column;
     column.id = static_cast<ColumnId>(in_.Varint());
     column.type = ReadType(in_);
+    if (column.id >= kFirstPathColumn) {
+      column.origin = {static_cast<ColumnId>(in_.Varint()), std::string(in_.Text())};
+    }
     column.coding = {.kind = in_.Fixed<Coding::Kind>(),
                      .base = in_.Signed(),
                      .step = in_.Varint(),
@@ -109,6 +112,10 @@ std::string WriteFooter(std::span<const ColumnFooter> columns) {
   for (const ColumnFooter& column : columns) {
     out.Varint(column.id);
     WriteType(column.type, out);
+    if (column.id >= kFirstPathColumn) {
+      out.Varint(column.origin.column);
+      out.Text(column.origin.path);
+    }
     out.Fixed(column.coding.kind);
     out.Signed(column.coding.base);
     out.Varint(column.coding.step);

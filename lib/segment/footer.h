@@ -57,9 +57,18 @@ struct BlockStats {
   }
 };
 
+// Columns from this id on belong to the segment alone: each repeats one path of a JSON column.
+inline constexpr ColumnId kFirstPathColumn = 0x8000'0000;
+
+struct PathOrigin {
+  ColumnId column = 0;
+  std::string path;
+};
+
 struct ColumnFooter {
   ColumnId id = 0;
   Type type;
+  PathOrigin origin;
   Coding coding;
   Extent dictionary;
   // Empty, or a Roaring bitmap that has block * (null_code + 1) + code for each code in each block.

@@ -12,6 +12,15 @@ Segment::Segment(SegmentInfo info, Store& store, BlockCache& cache)
 Segment::~Segment() = default;
 
 const SegmentColumn* Segment::FindColumn(ColumnId id) const {
+  const auto rest = ColumnsFrom(id);
+  return !rest.empty() && rest[0]->id() == id ? rest[0].get() : nullptr;
+}
+
+std::span<const std::unique_ptr<SegmentColumn>> Segment::PathColumns() const {
+  return ColumnsFrom(kFirstPathColumn);
+}
+
+std::span<const std::unique_ptr<SegmentColumn>> Segment::ColumnsFrom(ColumnId id) const {
   if (!open_.load(std::memory_order_acquire)) {
     const std::lock_guard lock(opening_);
     if (!open_) columns_ = ReadColumns();
@@ -19,7 +28,7 @@ const SegmentColumn* Segment::FindColumn(ColumnId id) const {
   }
   const auto found = std::partition_point(columns_.begin(), columns_.end(),
                                           [id](const auto& column) { return column->id() < id; });
-  return found != columns_.end() && (*found)->id() == id ? found->get() : nullptr;
+  return {found, columns_.end()};
 }
 
 void Segment::Verify() const {

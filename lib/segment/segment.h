@@ -24,6 +24,8 @@ class Segment {
 
   // Null if the segment was written without it. The first call reads the footer.
   const SegmentColumn* FindColumn(ColumnId id) const;
+  // Those that repeat paths of JSON columns.
+  std::span<const std::unique_ptr<SegmentColumn>> PathColumns() const;
 
   // Reads and decodes all of the file, past the cache. Throws kCorrupt, naming it.
   void Verify() const;
@@ -31,6 +33,7 @@ class Segment {
  private:
   friend SegmentColumn;
 
+  std::span<const std::unique_ptr<SegmentColumn>> ColumnsFrom(ColumnId id) const;
   std::vector<std::unique_ptr<SegmentColumn>> ReadColumns() const;
   // Verifies the checksum, then has `parse` read the bytes.
   void Read(const Extent& extent, absl::FunctionRef<void(ByteReader&)> parse) const;

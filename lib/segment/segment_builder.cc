@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "segment/column_buffer.h"
 #include "segment/encoding.h"
+#include "segment/json_paths.h"
 #include "segment/row_order.h"
 #include "segment/row_set.h"
 
@@ -103,6 +104,20 @@ class ColumnWriter {
   std::vector<bool> present_;
 };
 
+// Adds writers for the paths that a JSON column's documents share.
+void WritePaths(ColumnId id, const CodedColumn& documents, Rows order, size_t rows,
+                const Context& context, std::vector<std::optional<ColumnWriter>>& writers) {
+  const std::vector<CodedPath> paths = CodeSharedPaths(documents, rows, context);
+  const size_t first = writers.size();
+  writers.resize(first + paths.size());
+  context.ForEach(paths.size(), [&](size_t i) {
+    const StoredColumn column = {static_cast<ColumnId>(kFirstPathColumn + first + i),
+                                 paths[i].type};
+    writers[first + i].emplace(column, paths[i].coded, order, rows);
+    writers[first + i]->footer().origin = {id, paths[i].path};
+  });
+}
+
 TimeSpan SpanOf(const CodedColumn& column, Type type) {
   const int64_t unit = type == TypeId::kDate ? kMicrosPerDay : 1;
   const auto time_of = [&](uint64_t code) {
@@ -186,6 +201,10 @@ BuiltSegment SegmentBuilder::Finish(const Context& context) && {
   const std::vector<uint32_t> order = OrderOfRows(key, rows);
 
   std::vector<std::optional<ColumnWriter>> writers(coded.size());
+  for (size_t c = 0; c < coded.size(); ++c) {
+    if (shape.columns[c].type != TypeId::kJson) continue;
+    WritePaths(shape.columns[c].id, coded[c], order, rows, workers, writers);
+  }
   workers.ForEach(coded.size(), [&](size_t c) {
     writers[c].emplace(shape.columns[c], std::exchange(coded[c], {}), order, rows);
   });

@@ -1,5 +1,6 @@
 #include "segment/segment_column.h"
 
+#include "segment/element_index.h"
 #include "segment/encoding.h"
 
 namespace quern::internal {
@@ -8,7 +9,8 @@ SegmentColumn::SegmentColumn(const Segment& segment, ColumnFooter footer)
     : segment_(segment),
       footer_(std::move(footer)),
       has_nulls_(footer_.has_nulls()),
-      blocks_(footer_.blocks.size()) {}
+      blocks_(footer_.blocks.size()),
+      element_indexes_(type().id() == TypeId::kList ? blocks_.size() : 0) {}
 
 SegmentColumn::~SegmentColumn() {
   BlockCache& cache = segment_.cache_;
@@ -18,6 +20,7 @@ SegmentColumn::~SegmentColumn() {
     cache.Forget(slots.codes);
     cache.Forget(slots.index);
   }
+  for (BlockCache::Slot& slot : element_indexes_) cache.Forget(slot);
 }
 
 size_t SegmentColumn::RowsOf(size_t block) const {
@@ -57,6 +60,29 @@ std::shared_ptr<const RowIndex> SegmentColumn::WantRowIndex(size_t block,
     });
   }
   return std::static_pointer_cast<const RowIndex>(std::move(index));
+}
+
+bool SegmentColumn::WantElementIndexes() const {
+  const auto is_built = [](BlockCache::Slot& slot) { return BlockCache::Peek(slot) != nullptr; };
+  return elements_wanted_.exchange(true) &&
+         (segment_.cache_.is_roomy() ||
+          std::all_of(element_indexes_.begin(), element_indexes_.end(), is_built));
+}
+
+std::shared_ptr<const ElementIndex> SegmentColumn::ReadElementIndex(size_t block) const {
+  std::shared_ptr<const void> index = BlockCache::Peek(element_indexes_[block]);
+  if (index == nullptr) {
+    const std::shared_ptr<const Vector> lists = ReadDictionary();
+    const Block codes = stats(block).is_constant()
+                            ? Block{std::make_shared<std::array<uint8_t, kBlockRows>>(), 1}
+                            : ReadBlock(block);
+    index = segment_.cache_.Get(element_indexes_[block], [&] {
+      auto built = std::make_shared<const ElementIndex>(*lists, stats(block).low, codes.codes(),
+                                                        RowsOf(block));
+      return BlockCache::Loaded{built, built->bytes()};
+    });
+  }
+  return std::static_pointer_cast<const ElementIndex>(std::move(index));
 }
 
 Vector SegmentColumn::ValuesOf(Vector numbers, bool may_have_nulls,

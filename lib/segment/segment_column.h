@@ -8,6 +8,8 @@
 
 namespace quern::internal {
 
+class ElementIndex;
+
 // A block's codes less BlockStats::low, directly addressable, and padded to a multiple of 64 rows.
 struct Block {
   std::shared_ptr<const void> memory;
@@ -26,6 +28,7 @@ class SegmentColumn {
 
   ColumnId id() const { return footer_.id; }
   Type type() const { return footer_.type; }
+  const PathOrigin& origin() const { return footer_.origin; }
   const Coding& coding() const { return footer_.coding; }
   bool has_nulls() const { return has_nulls_; }
   // Codes are below this; the NULL code counts only if a row has it.
@@ -49,6 +52,10 @@ class SegmentColumn {
   // happened often enough, with room in the cache, to build one.
   std::shared_ptr<const RowIndex> WantRowIndex(size_t block, const simd::Kernels& kernels) const;
 
+  // The same for a column of lists and all of its blocks, which are then indexed as they are read.
+  bool WantElementIndexes() const;
+  std::shared_ptr<const ElementIndex> ReadElementIndex(size_t block) const;
+
   void Verify() const;
 
  private:
@@ -68,6 +75,8 @@ class SegmentColumn {
   mutable BlockCache::Slot dictionary_;
   mutable BlockCache::Slot block_index_;
   mutable std::vector<BlockSlots> blocks_;
+  mutable std::vector<BlockCache::Slot> element_indexes_;
+  mutable std::atomic<bool> elements_wanted_ = false;
 };
 
 }  // namespace quern::internal

@@ -66,13 +66,19 @@ void SegmentFilter::SearchSortKey(Candidate& candidate) const {
   }
 }
 
-void SegmentFilter::TabulateConditions(const Context& context) {
+void SegmentFilter::TabulateConditions(bool use_indexes, const Context& context) {
   for (const ScanConditions::Lone& lone : conditions_.lone) {
     const SegmentColumn* column = live_.segment->FindColumn(lone.column.id);
     const IntegerBits* bits = IntegerBits::OfCondition(*lone.condition);
     if (bits != nullptr && column != nullptr && column->type() == lone.column.type) {
       if (const std::optional<simd::BitTest> test = bits->TestOf(column->coding())) {
         sets_.emplace_back(*column, *test, bits->density());
+        continue;
+      }
+    }
+    if (use_indexes && column != nullptr && column->type() == lone.column.type) {
+      if (std::optional<ListFilter> filter = ListFilter::Of(*lone.condition, *column, rows_)) {
+        list_filters_.push_back(*std::move(filter));
         continue;
       }
     }
@@ -107,7 +113,10 @@ Selection SegmentFilter::Select(size_t candidate, Selector& selector) const {
     const auto start = static_cast<uint32_t>(stretch.block * kBlockRows);
     deleted = live_.deleted->Members(start + stretch.from, start + stretch.to);
   }
-  return selector.Select(stretch, tests, deleted);
+  if (list_filters_.empty()) return selector.Select(stretch, tests, deleted);
+  std::vector<uint64_t> among(kBlockRows / 64, ~uint64_t{0});
+  for (const ListFilter& filter : list_filters_) filter.Narrow(stretch.block, among.data());
+  return selector.Select(stretch, tests, deleted, among.data());
 }
 
 }  // namespace quern::internal

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/scan/conditions.h"
+#include "exec/scan/list_filter.h"
 #include "exec/scan/selector.h"
 
 namespace quern::internal {
@@ -14,7 +15,7 @@ class SegmentFilter {
 
   // Runs the other conditions of one column over its codes, where those are fewer than its rows.
   // This may take long, unlike the constructor.
-  void TabulateConditions(const Context& context);
+  void TabulateConditions(bool use_indexes, const Context& context);
 
   // The stretches that may hold a match, and their rows.
   size_t size() const { return candidates_.size(); }
@@ -38,6 +39,7 @@ class SegmentFilter {
   const LiveSegment& live_;
   const ScanConditions& conditions_;
   std::vector<CodeSet> sets_;
+  std::vector<ListFilter> list_filters_;
   std::vector<ExprPtr> leftovers_;
   std::vector<Candidate> candidates_;
   size_t rows_ = 0;

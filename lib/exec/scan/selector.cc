@@ -31,8 +31,9 @@ simd::BitTest BitTestOf(const CodeSet& set, size_t block) {
 
 }  // namespace
 
-Selection Selector::Select(Stretch stretch, std::span<const CodeSet* const> tests, Rows deleted) {
-  if (tests.empty() && deleted.empty())
+Selection Selector::Select(Stretch stretch, std::span<const CodeSet* const> tests, Rows deleted,
+                           const uint64_t* among) {
+  if (tests.empty() && deleted.empty() && among == nullptr)
     return {stretch.block, stretch.rows(), nullptr, stretch.from};
   if (room_ == nullptr) room_ = std::make_unique_for_overwrite<Room>();
   stretch_ = stretch;
@@ -47,7 +48,10 @@ Selection Selector::Select(Stretch stretch, std::span<const CodeSet* const> test
   uint64_t* mask = room_->mask;
   auto step = steps.begin();
   double share = 1;
-  if (step == steps.end() || step->cost == SIZE_MAX) {
+  if (among != nullptr) {
+    std::copy_n(among + first_word_, words_, mask);
+    share = 0;
+  } else if (step == steps.end() || step->cost == SIZE_MAX) {
     std::fill_n(mask, words_, ~uint64_t{0});
   } else {
     share = step->share;

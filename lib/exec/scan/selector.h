@@ -38,8 +38,9 @@ class Selector {
       : kernels_(kernels), use_indexes_(use_indexes) {}
 
   // The rows that pass all of `tests` and are not `deleted` (numbered in their segment). They are
-  // valid until the next call.
-  Selection Select(Stretch stretch, std::span<const CodeSet* const> tests, Rows deleted);
+  // valid until the next call. `among` may be a mask of the block's rows to choose from.
+  Selection Select(Stretch stretch, std::span<const CodeSet* const> tests, Rows deleted,
+                   const uint64_t* among = nullptr);
 
  private:
   // A test, fitted to the block.

@@ -1,0 +1,102 @@
+#include "exec/scan/stored_paths.h"
+
+#include <algorithm>
+
+#include "segment/segment_column.h"
+
+namespace quern::internal {
+namespace {
+
+// Whether casting the stored numbers to `to` gives just what casting their texts would.
+bool NumbersServe(Type stored, Type to) {
+  if (stored == TypeId::kDouble) return to == stored;
+  return IsInteger(stored) && IsNumber(to) && to != TypeId::kReal;
+}
+
+class PathReplacer {
+ public:
+  explicit PathReplacer(const Segment& segment) : paths_(segment.PathColumns()) {}
+
+  std::vector<ExprPtr> ReplaceIn(std::vector<ExprPtr> exprs) {
+    for (ExprPtr& expr : exprs) {
+      expr = Rewrite(expr, [this](const ExprPtr& node) { return Replacement(*node); });
+    }
+    return exprs;
+  }
+
+  const std::vector<StoredColumn>& used() const { return used_; }
+
+ private:
+  ExprPtr Replacement(const Expr& expr) {
+    if (expr.Calls("json_extract_string")) return ReadText(expr);
+    // To a type that is not held as bytes, `->` casts as `->>` does.
+    if (!(expr.Calls("cast") || expr.Calls("try_cast")) ||
+        PhysicalOf(expr.type) == Physical::kBytes) {
+      return nullptr;
+    }
+    const Expr& value = *expr.args[0];
+    if (!value.Calls("json_extract") && !value.Calls("json_extract_string")) return nullptr;
+    ExprPtr stored = ReadNumbers(value, expr.type);
+    if (stored == nullptr) stored = ReadText(value);
+    if (stored == nullptr) return nullptr;
+    return MakeCast(stored, expr.type, expr.Calls("cast") ? CastMode::kExplicit : CastMode::kTry);
+  }
+
+  ExprPtr ReadText(const Expr& extract) {
+    const SegmentColumn* column = Find(extract, [](Type type) { return type == TypeId::kVarchar; });
+    return column == nullptr ? nullptr : Use(column->id(), column->type());
+  }
+
+  // A scan widens integers by itself, and then still filters on their codes.
+  ExprPtr ReadNumbers(const Expr& extract, Type to) {
+    const SegmentColumn* column = Find(extract, [to](Type type) { return NumbersServe(type, to); });
+    return column == nullptr ? nullptr
+                             : Use(column->id(), to == TypeId::kBigInt ? to : column->type());
+  }
+
+  const SegmentColumn* Find(const Expr& extract, absl::FunctionRef<bool(Type)> suits) const {
+    const Expr& document = *extract.args[0];
+    const Datum& path = extract.args[1]->constant;
+    if (!document.is_column() || path.is_null() || path.type() != TypeId::kVarchar) return nullptr;
+    for (const std::unique_ptr<SegmentColumn>& column : paths_) {
+      if (column->origin().column == document.column &&
+          column->origin().path == path.as<std::string_view>() && suits(column->type())) {
+        return column.get();
+      }
+    }
+    return nullptr;
+  }
+
+  // A column keeps the type that it was first used with.
+  ExprPtr Use(ColumnId id, Type type) {
+    const auto known = std::find_if(used_.begin(), used_.end(),
+                                    [id](const StoredColumn& column) { return column.id == id; });
+    if (known != used_.end()) return MakeColumn(id, known->type);
+    used_.push_back({id, type});
+    return MakeColumn(id, type);
+  }
+
+  const std::span<const std::unique_ptr<SegmentColumn>> paths_;
+  std::vector<StoredColumn> used_;
+};
+
+}  // namespace
+
+std::optional<ScanSpec> WithStoredPaths(const ScanSpec& spec, const Segment& segment) {
+  const auto is_json = [](const StoredColumn& column) { return column.type == TypeId::kJson; };
+  if (!spec.use_indexes || std::none_of(spec.columns.begin(), spec.columns.end(), is_json)) {
+    return std::nullopt;
+  }
+  PathReplacer replacer(segment);
+  ScanSpec own = {.time_column = spec.time_column,
+                  .spans = spec.spans,
+                  .conditions = replacer.ReplaceIn(spec.conditions),
+                  .outputs = replacer.ReplaceIn(spec.outputs),
+                  .key_count = spec.key_count};
+  if (replacer.used().empty()) return std::nullopt;
+  own.columns = replacer.used();
+  own.columns.insert(own.columns.end(), spec.columns.begin(), spec.columns.end());
+  return own;
+}
+
+}  // namespace quern::internal
