@@ -10,7 +10,8 @@ foreach(room IN LISTS QUERN_ROOMS)
   endif()
   add_library(quern_${room} OBJECT ${sources})
   quern_use_internals(quern_${room})
-  set_target_properties(quern_${room} PROPERTIES
+  # A host builds the same few large units that are tested, whatever it does with its own code.
+  set_target_properties(quern_${room} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endforeach()
 
@@ -36,5 +37,6 @@ add_library(quern::quern_static ALIAS quern_static)
 
 set(exports ${PROJECT_SOURCE_DIR}/tools/cmake/exports.map)
 target_link_options(quern PRIVATE LINKER:--version-script=${exports})
+# Later releases only add to the API, so the soname stays.
 set_target_properties(quern PROPERTIES LINK_DEPENDS ${exports}
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  VERSION ${PROJECT_VERSION} SOVERSION 0)

@@ -12,7 +12,7 @@ if(TARGET quern_shell)
 endif()
 
 install(EXPORT quern NAMESPACE quern:: FILE quern-targets.cmake DESTINATION ${package_dir})
-write_basic_package_version_file(quern-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(quern-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES tools/cmake/dependencies.cmake tools/cmake/quern-config.cmake
   ${PROJECT_BINARY_DIR}/quern-config-version.cmake DESTINATION ${package_dir})
 

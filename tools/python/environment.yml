@@ -1,15 +1,42 @@
-# What `tools/run python` tests with.
-channels:
-  - conda-forge
+# The one conda-forge environment, which `tools/run` makes in build/environment.
+channels: [conda-forge]
 dependencies:
-  - python=3.11
+  # For `tools/run python`: packaging, checks, and the real counterparts that tests talk to.
+  - python=3.12
   - pip
   - scikit-build-core
   - mypy
   - pytest
   - ruff
+  - dask-core
   - datasketches
+  - distributed
   - libadbc-driver-manager
+  - minio-server
   - pandas
   - polars
   - pyarrow
+  # For `tools/run conda`: today's compiler and libraries, and Parquet.
+  - c-compiler
+  - cxx-compiler
+  - cmake
+  - ninja
+  - pkg-config
+  - benchmark
+  - cli11
+  - croaring
+  - gmock
+  - gtest
+  - libabseil
+  - libcurl
+  - libedit
+  - libparquet >=23
+  - librdkafka
+  - libutf8proc
+  - re2
+  - simdjson
+  - sqlite
+  - xsimd
+  - xxhash
+  - zlib
+  - zstd
