@@ -12,7 +12,7 @@ import pyarrow as pa
 quern = ctypes.CDLL(sys.argv.pop(1))
 quern.quern_error_message.restype = ctypes.c_char_p
 ArrowArrayStream = ctypes.c_void_p * 5
-UTC = dt.timezone.utc
+UTC = dt.UTC
 
 
 class QuernError(Exception):
@@ -139,8 +139,12 @@ class PyarrowTest(unittest.TestCase):
             with self.subTest(arrow_type):
                 whole = pa.array((values + [None]) * 9, arrow_type)
                 wanted = (expected[0] + [None]) * 9 if expected else whole.to_pylist()
-                self.register(pa.table({"v": pa.chunked_array([whole[1:4], whole[:0], whole[11:]])}))
-                self.assertEqual(self.query("FROM given")["v"].to_pylist(), wanted[1:4] + wanted[11:])
+                self.register(
+                    pa.table({"v": pa.chunked_array([whole[1:4], whole[:0], whole[11:]])})
+                )
+                self.assertEqual(
+                    self.query("FROM given")["v"].to_pylist(), wanted[1:4] + wanted[11:]
+                )
 
     def test_a_long_stream_keeps_its_order(self):
         names = pa.array(str(n % 7) for n in range(30_000))
