@@ -1,4 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR AND NOT DEFINED ENV{CXXFLAGS})
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Debug, Release, RelWithDebInfo or MinSizeRel")
+endif()
 project(quern VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "An embeddable analytics database that rolls up events as they arrive")
 

@@ -22,11 +22,12 @@ endif()
 set_source_files_properties(api/database.cc PROPERTIES
   COMPILE_DEFINITIONS QUERN_VERSION="${PROJECT_VERSION}")
 
-quern_objects_through(api objects)
+quern_objects_through(adbc objects)
 add_library(quern SHARED ${objects})
 add_library(quern_static STATIC ${objects})
 foreach(library quern quern_static)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_compile_features(${library} INTERFACE cxx_std_20)
   target_link_libraries(${library} PRIVATE $<BUILD_INTERFACE:quern_dependencies>)
   set_target_properties(${library} PROPERTIES
     OUTPUT_NAME quern LINKER_LANGUAGE CXX

@@ -20,6 +20,9 @@ class ArrowOwner {
     if (held_.release != nullptr) held_.release(&held_);
   }
 
+  // Leaves this empty.
+  void MoveTo(Struct* out) { *out = std::exchange(held_, {}); }
+
   bool empty() const { return held_.release == nullptr; }
   Struct* get() { return &held_; }
   Struct* operator->() { return &held_; }

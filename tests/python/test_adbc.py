@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pyarrow as pa
 import pytest
-from querndb._library import PATH
+from querndb import LIBRARY_PATH
 
 NOT_IMPLEMENTED, NOT_FOUND, ALREADY_EXISTS, INVALID_ARGUMENT, INVALID_STATE, INVALID_DATA = range(
     2, 8
@@ -92,7 +92,7 @@ class Client:
 def clients(tmp_path):
     database = struct()
     call("DatabaseNew", database)
-    for key, value in {"driver": str(PATH), "uri": str(tmp_path), "threads": "2"}.items():
+    for key, value in {"driver": LIBRARY_PATH, "uri": str(tmp_path), "threads": "2"}.items():
         call("DatabaseSetOption", database, key, value)
     call("DatabaseInit", database)
     pair = Client(database), Client(database)

@@ -1,6 +1,6 @@
 # The rooms of lib/. Each may include only those before it.
 set(QUERN_ROOMS
-  base simd sketch column function store segment catalog format exec sql plan write api)
+  base simd sketch column function store segment catalog format exec sql plan write api adbc)
 
 # Gives one of Quern's own targets its language level and warnings.
 function(quern_set_defaults target)

@@ -23,6 +23,7 @@ from querndb._errors import (
     ProgrammingError,
     Warning,
 )
+from querndb._library import LIBRARY_PATH
 from querndb._result import Result
 from querndb._values import Interval
 
@@ -37,6 +38,7 @@ Timestamp = datetime.datetime
 __all__ = [
     "BINARY",
     "DATETIME",
+    "LIBRARY_PATH",
     "NUMBER",
     "ROWID",
     "STRING",

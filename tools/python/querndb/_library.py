@@ -51,8 +51,8 @@ class CommitReport(c.Structure):
 
 ArrowOpener = c.CFUNCTYPE(c.c_void_p, c.c_void_p, c.c_void_p)
 
-PATH = Path(__file__).with_name("libquern.so")
-library = c.CDLL(str(PATH))
+LIBRARY_PATH = str(Path(__file__).with_name("libquern.so"))  # It is an ADBC driver too.
+library = c.CDLL(LIBRARY_PATH)
 
 
 def _raise_if_error(error: int | None, *_: object) -> None:

@@ -1,0 +1,54 @@
+// ADBC's databases and connections, which gather options before they open.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "quern/quern.hpp"
+
+namespace quern::internal::adbc {
+
+// The names that information_schema gives them.
+inline constexpr std::string_view kCatalogName = "quern";
+inline constexpr std::string_view kSchemaName = "main";
+
+using Options = std::map<std::string, std::string, std::less<>>;
+
+// Throws unless there is one.
+const std::string& FindOption(const Options& options, std::string_view key);
+bool ParseSwitch(std::string_view key, std::string_view value);
+
+class DatabaseState {
+ public:
+  void SetOption(const std::string& key, const std::string& value);
+  std::string GetOption(std::string_view key) const { return FindOption(options_, key); }
+
+  void Open();
+  Database& database();
+  void Close();
+
+ private:
+  Options options_ = {{"uri", ":memory:"}};
+  std::optional<Database> database_;
+};
+
+class ConnectionState {
+ public:
+  void SetOption(const std::string& key, const std::string& value);
+  std::string GetOption(std::string_view key) const;
+
+  void Open(DatabaseState& database);
+  Connection& connection();
+  // Without autocommit, it first begins a transaction if none is open.
+  Connection& ForStatement();
+  // `ending` is COMMIT or ROLLBACK.
+  void EndTransaction(std::string_view ending);
+
+ private:
+  Options options_;
+  bool autocommit_ = true;
+  std::optional<Connection> connection_;
+};
+
+}  // namespace quern::internal::adbc

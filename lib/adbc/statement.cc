@@ -1,0 +1,246 @@
+#include "adbc/statement.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "adbc/catalog.h"
+#include "adbc/refusal.h"
+#include "api/c_handles.h"
+#include "api/result_data.h"
+#include "format/arrow_export.h"
+#include "format/arrow_stream.h"
+#include "sql/parser.h"
+
+namespace quern::internal::adbc {
+namespace {
+
+constexpr std::string_view kTargetTable = "adbc.ingest.target_table";
+constexpr std::string_view kIngestMode = "adbc.ingest.mode";
+constexpr std::string_view kCreate = "adbc.ingest.mode.create";
+constexpr std::string_view kAppend = "adbc.ingest.mode.append";
+constexpr std::string_view kReplace = "adbc.ingest.mode.replace";
+constexpr std::string_view kCreateOrAppend = "adbc.ingest.mode.create_append";
+
+struct ReadStream {
+  explicit ReadStream(ArrowOwner<ArrowArrayStream> given) {
+    ArrowStream stream(given.get());
+    schema = stream.schema();
+    std::vector<size_t> all(schema.size());
+    std::iota(all.begin(), all.end(), 0);
+    batches = Collect(*std::move(stream).Read(all), {});
+  }
+
+  Schema schema;
+  std::vector<Batch> batches;
+};
+
+// The results of one query for several rows of parameters, one after another.
+class JoinedResults {
+ public:
+  explicit JoinedResults(const Result& first) : all_(Read(first)) {}
+
+  void Add(const Result& result) {
+    ReadStream more = Read(result);
+    for (size_t c = 0; c < all_.schema.size(); ++c) {
+      Type& type = all_.schema[c].type;
+      const Type other = more.schema.at(c).type;
+      if (type == TypeId::kNull) type = other;
+      if (other == type || other == TypeId::kNull) continue;
+      Fail(ErrorCode::kInvalid, "the column ", Quoted(all_.schema[c].name), " is ", type,
+           " for one row of parameters and ", other, " for another; cast it");
+    }
+    std::ranges::move(more.batches, std::back_inserter(all_.batches));
+  }
+
+  Result Finish() && {
+    for (Batch& batch : all_.batches) {
+      for (size_t c = 0; c < all_.schema.size(); ++c) {
+        if (batch.columns[c].type() != TypeId::kNull) continue;
+        batch.columns[c] = Vector::Constant(Datum::Null(all_.schema[c].type), batch.rows);
+      }
+    }
+    return MakeResult(all_.schema, all_.batches);
+  }
+
+ private:
+  static ReadStream Read(const Result& result) {
+    ArrowOwner<ArrowArrayStream> stream;
+    result.ToArrow(stream.get());
+    return ReadStream(std::move(stream));
+  }
+
+  ReadStream all_;
+};
+
+// They point into `rows`.
+std::vector<Value> ParametersOf(quern_result& rows, size_t row) {
+  std::vector<quern_value> values(rows.result.column_count());
+  for (size_t c = 0; c < values.size(); ++c) {
+    ThrowIfError(quern_result_value(&rows, row, c, &values[c]));
+  }
+  return FromC(values);
+}
+
+int64_t RowsWritten(const Result& result) {
+  return result.is_write_report() ? result.Get<int64_t>(0, 0) : -1;
+}
+
+int64_t Deliver(const Result& result, ArrowArrayStream* out) {
+  if (out != nullptr) result.ToArrow(out);
+  return RowsWritten(result);
+}
+
+// Runs `work` in the transaction that is open, or else in one of its own.
+template <typename Work>
+void Atomically(Connection& connection, Work work) {
+  if (connection.in_transaction()) return work();
+  connection.Query("BEGIN");
+  try {
+    work();
+  } catch (...) {
+    if (connection.in_transaction()) connection.Query("ROLLBACK");
+    throw;
+  }
+  connection.Query("COMMIT");
+}
+
+}  // namespace
+
+StatementState::StatementState(std::shared_ptr<ConnectionState> connection)
+    : connection_(std::move(connection)),
+      ingest_{{std::string(kIngestMode), std::string(kCreate)}} {
+  connection_->connection();
+}
+
+void StatementState::SetOption(const std::string& key, const std::string& value) {
+  if (key == kTargetTable) {
+    sql_.reset();
+    script_.reset();
+  } else if (key == kIngestMode) {
+    if (value != kCreate && value != kAppend && value != kReplace && value != kCreateOrAppend) {
+      Fail(ErrorCode::kInvalid, Quoted(value), " is not a mode of ingest, such as ", kAppend);
+    }
+  } else if (key == "adbc.ingest.target_catalog") {
+    CheckPlace(value.c_str(), nullptr);
+  } else if (key == "adbc.ingest.target_db_schema") {
+    CheckPlace(nullptr, value.c_str());
+  } else if ((key != "adbc.ingest.temporary" && key != "adbc.statement.exec.incremental") ||
+             ParseSwitch(key, value)) {
+    throw Refusal(Status::kNotImplemented, "Quern cannot set ", Quoted(key), " to ", Quoted(value));
+  }
+  ingest_[key] = value;
+}
+
+void StatementState::SetSql(std::string sql) {
+  sql_ = std::move(sql);
+  script_.reset();
+  ingest_.erase(std::string(kTargetTable));
+}
+
+void StatementState::Prepare() { script(); }
+
+StatementState::Script& StatementState::script() {
+  if (script_) return *script_;
+  if (!sql_) throw Refusal(Status::kInvalidState, "the statement has no SQL yet");
+  const std::vector<sql::Statement> statements = sql::Parse(*sql_);
+  const size_t split = statements.size() > 1 ? statements.back().offset : 0;
+  Statement last = connection_->connection().Prepare(sql_->substr(split));
+  const bool is_query = std::holds_alternative<sql::QueryPtr>(statements.back().node);
+  return script_.emplace(Script{sql_->substr(0, split), std::move(last), is_query});
+}
+
+void StatementState::ExportParameterSchema(ArrowSchema* out) {
+  ExportArrowSchema(Schema(script().last.parameter_count()), out);
+}
+
+void StatementState::ExportSchema(ArrowSchema* out) {
+  auto& [leading, last, is_query] = script();
+  if (!is_query || !leading.empty()) {
+    throw Refusal(Status::kNotImplemented, "only a single query has columns before it has run");
+  }
+  ExportResultSchema(last.Stream(std::vector<Value>(last.parameter_count())).Header(), out);
+}
+
+int64_t StatementState::Execute(ArrowArrayStream* out) {
+  is_cancelled_ = false;
+  ArrowOwner<ArrowArrayStream> bound = std::move(bound_);
+  if (ingest_.contains(kTargetTable)) return Deliver(Ingest(std::move(bound)), out);
+  const std::string& leading = script().leading;
+  Connection& connection = connection_->ForStatement();
+  if (bound.empty()) {
+    if (!leading.empty()) connection.Query(leading);
+    return RunOnce({}, out);
+  }
+  if (!leading.empty()) Fail(ErrorCode::kInvalid, "SQL with parameters must be one statement");
+  ReadStream parameters(std::move(bound));
+  return RunForEach(MakeResult(parameters.schema, parameters.batches), out);
+}
+
+void StatementState::Cancel() {
+  is_cancelled_ = true;
+  connection_->connection().Cancel();
+}
+
+Result StatementState::Ingest(ArrowOwner<ArrowArrayStream> rows) {
+  constexpr std::string_view kRowsName = "the rows bound for ingest";
+  if (rows.empty()) throw Refusal(Status::kInvalidState, "bind the rows to ingest first");
+  Connection& connection = connection_->ForStatement();
+  const std::string table = GetOption(kTargetTable);
+  const std::string mode = GetOption(kIngestMode);
+  if (mode == kAppend) CheckHasTable(connection, table);
+  const bool appends = mode != kReplace && HasTable(connection, table);
+  if (appends && mode == kCreate) {
+    throw Refusal(Status::kAlreadyExists, "there already is a table ", Quoted(table), "; set ",
+                  kIngestMode, " to ", kAppend);
+  }
+  const std::string_view create = mode == kReplace ? "CREATE OR REPLACE TABLE " : "CREATE TABLE ";
+  connection.RegisterArrow(kRowsName, rows.get());
+  try {
+    Result report = connection.Query(Concat(appends ? "INSERT INTO " : create,
+                                            sql::QuoteName(table), appends ? " BY NAME" : " AS",
+                                            " SELECT * FROM ", sql::QuoteName(kRowsName)));
+    connection.UnregisterArrow(kRowsName);
+    return report;
+  } catch (...) {
+    connection.UnregisterArrow(kRowsName);
+    throw;
+  }
+}
+
+int64_t StatementState::RunOnce(ListOf<Value> parameters, ArrowArrayStream* out) {
+  Script& run = script();
+  if (!run.is_query || out == nullptr) return Deliver(run.last.Query(parameters), out);
+  run.last.Stream(parameters).ToArrow(out);
+  return -1;
+}
+
+int64_t StatementState::RunForEach(Result parameters, ArrowArrayStream* out) {
+  const size_t count = parameters.row_count();
+  quern_result rows{std::move(parameters)};
+  if (count == 1) return RunOnce(ParametersOf(rows, 0), out);
+
+  Script& run = script();
+  std::optional<JoinedResults> results;
+  int64_t written = 0;
+  Atomically(connection_->connection(), [&] {
+    for (size_t row = 0; row < count; ++row) {
+      if (is_cancelled_) Fail(ErrorCode::kCancelled, "the statement was cancelled");
+      const Result result = run.last.Query(ParametersOf(rows, row));
+      written += std::max<int64_t>(RowsWritten(result), 0);
+      if (!run.is_query || out == nullptr) continue;
+      if (results) {
+        results->Add(result);
+      } else {
+        results.emplace(result);
+      }
+    }
+  });
+  if (!run.is_query) {
+    Deliver(MakeResult({}, {}), out);
+    return written;
+  }
+  if (results) return Deliver(std::move(*results).Finish(), out);
+  return Deliver(run.last.Stream(std::vector<Value>(run.last.parameter_count())).Header(), out);
+}
+
+}  // namespace quern::internal::adbc
