@@ -1,0 +1,45 @@
+// Where commits go: the Journal of a folder, or the BucketLog of a bucket.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <chrono>
+
+#include "catalog/snapshot.h"
+
+namespace quern::internal {
+
+// Thread-safe.
+class CommitLog {
+ public:
+  virtual ~CommitLog() = default;
+
+  // The newest that this process knows of.
+  virtual SnapshotPtr Latest() = 0;
+  // Cheaper between small commits, but it may lack their rows.
+  virtual SnapshotPtr LatestDefinitions() { return Latest(); }
+  // Learns what other processes have committed, where they can, unless it has done so that lately.
+  virtual void CatchUp(std::chrono::microseconds /*staleness*/) {}
+
+  // `change` edits a copy of the newest snapshot, while no other commit of this process can. If
+  // another process gets in first, it is called again, perhaps on another thread. When this
+  // returns, the result and all that it was based on are durable and visible. When it throws,
+  // nothing changed, unless the message says that this is unknown.
+  virtual void Commit(absl::FunctionRef<void(Snapshot&)> change) = 0;
+
+  // Commits rows for the tail without making a snapshot, which would cost several times as much.
+  // Returns false if it takes Commit to do so, as when the table's definition has changed.
+  virtual bool TryAppend(const Table& /*table*/, std::span<const Batch> /*rows*/,
+                         int64_t /*written_until*/) {
+    return false;
+  }
+
+  // Writes a manifest, unless the last one has every commit.
+  virtual void Checkpoint() = 0;
+  // Whether the commits since the last manifest are this long, and worth a new one.
+  virtual bool IsLogLongerThan(uint64_t bytes) const = 0;
+  // Those that no process needs any more.
+  virtual void RemoveDeadFiles() = 0;
+};
+
+}  // namespace quern::internal

@@ -1,0 +1,110 @@
+#include "store/cache_folder.h"
+
+#include <algorithm>
+#include <cstdio>
+
+#include "base/error.h"
+#include "store/disk_store.h"
+
+namespace quern::internal {
+namespace {
+
+constexpr std::string_view kOrderFile = "order";
+
+// What that file has for each piece. It is only a hint, so any bytes will do.
+struct OrderRecord {
+  PieceCache::Key key;
+  uint64_t uses = 0;
+};
+
+using CacheFile = std::unique_ptr<FILE, int (*)(FILE*)>;
+
+CacheFile OpenCacheFile(const std::filesystem::path& path, const char* mode) {
+  return {std::fopen(path.c_str(), mode), std::fclose};
+}
+
+std::string PieceFileName(PieceCache::Key key) {
+  return Concat(key.place, '-', key.checksum, ".piece");
+}
+
+std::optional<PieceCache::Key> ParsePieceFileName(const std::string& name) {
+  PieceCache::Key key;
+  const char* const end = name.data() + name.size();
+  const char* const hyphen = std::from_chars(name.data(), end, key.place).ptr;
+  if (hyphen != end) std::from_chars(hyphen + 1, end, key.checksum);
+  return name == PieceFileName(key) ? std::optional(key) : std::nullopt;
+}
+
+}  // namespace
+
+CacheFolder::CacheFolder(const std::string& parent) {
+  for (size_t number = 0; lock_ == nullptr; ++number) {
+    const std::unique_ptr<Store> folder = OpenDiskStore(Concat(parent, '/', number), {.sync = false});
+    folder_ = folder->Describe("");
+    try {
+      lock_ = folder->LockForWriting();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kConflict) throw;
+    }
+  }
+}
+
+std::filesystem::path CacheFolder::PathOf(PieceCache::Key key) const {
+  return folder_ / PieceFileName(key);
+}
+
+std::vector<PieceCache::Entry> CacheFolder::Recover() const {
+  absl::flat_hash_map<PieceCache::Key, std::pair<size_t, bool>> saved;
+  if (const CacheFile file = OpenCacheFile(folder_ / kOrderFile, "re")) {
+    for (OrderRecord record; std::fread(&record, sizeof(record), 1, file.get()) == 1;) {
+      saved.try_emplace(record.key, saved.size(), record.uses > 1);
+    }
+  }
+  using Rank = std::pair<size_t, std::filesystem::file_time_type>;
+  std::vector<std::pair<Rank, PieceCache::Entry>> found;
+  std::error_code error;
+  for (const auto& file : std::filesystem::directory_iterator(folder_, error)) {
+    const std::optional<PieceCache::Key> key = ParsePieceFileName(file.path().filename());
+    const uint64_t size = file.file_size(error);
+    if (!key || error) continue;
+    const auto known = saved.find(*key);
+    if (known == saved.end()) {
+      found.push_back({{saved.size(), file.last_write_time(error)}, {*key, size, 1}});
+    } else {
+      const auto [position, is_protected] = known->second;
+      found.push_back({{position, {}}, {*key, size, static_cast<uint8_t>(is_protected ? 2 : 1)}});
+    }
+  }
+  std::ranges::sort(found, {}, [](const auto& each) { return each.first; });
+  std::vector<PieceCache::Entry> entries;
+  entries.reserve(found.size());
+  for (auto& [rank, entry] : found) entries.push_back(std::move(entry));
+  return entries;
+}
+
+void CacheFolder::SaveOrder(const std::list<PieceCache::Entry>& entries) const noexcept {
+  const CacheFile file = OpenCacheFile(folder_ / kOrderFile, "we");
+  for (const PieceCache::Entry& entry : entries) {
+    const OrderRecord record = {entry.key, entry.uses};
+    if (file == nullptr || std::fwrite(&record, sizeof(record), 1, file.get()) != 1) return;
+  }
+}
+
+bool CacheFolder::Read(PieceCache::Key key, size_t size, char* out) const {
+  const CacheFile file = OpenCacheFile(PathOf(key), "re");
+  return file != nullptr && std::fread(out, 1, size, file.get()) == size;
+}
+
+bool CacheFolder::Write(PieceCache::Key key, std::string_view bytes) const {
+  const CacheFile file = OpenCacheFile(PathOf(key), "we");
+  if (file != nullptr && std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
+      std::fflush(file.get()) == 0) {
+    return true;
+  }
+  Remove(key);
+  return false;
+}
+
+bool CacheFolder::Remove(PieceCache::Key key) const { return std::remove(PathOf(key).c_str()) == 0; }
+
+}  // namespace quern::internal

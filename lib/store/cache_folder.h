@@ -1,0 +1,33 @@
+// The files of a PieceCache: one for each piece.
+#pragma once
+
+#include <filesystem>
+
+#include "store/piece_cache.h"
+
+namespace quern::internal {
+
+// Nothing here is synced, since pieces are verified as they are read.
+class CacheFolder {
+ public:
+  // Takes the first of the numbered folders in `parent` that nobody else holds, so that processes
+  // which are given the same options each have their own.
+  explicit CacheFolder(const std::string& parent);
+
+  // Its pieces. Those that SaveOrder was told of come in that order, and then the later ones.
+  std::vector<PieceCache::Entry> Recover() const;
+  void SaveOrder(const std::list<PieceCache::Entry>& entries) const noexcept;
+
+  // These three are thread-safe, and return false rather than throw.
+  bool Read(PieceCache::Key key, size_t size, char* out) const;
+  bool Write(PieceCache::Key key, std::string_view bytes) const;
+  bool Remove(PieceCache::Key key) const;
+
+ private:
+  std::filesystem::path PathOf(PieceCache::Key key) const;
+
+  std::filesystem::path folder_;
+  Hold lock_;
+};
+
+}  // namespace quern::internal

@@ -1,0 +1,70 @@
+// Pieces of segments that were fetched from afar, kept close by.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <list>
+#include <mutex>
+
+#include "store/store.h"
+
+namespace quern::internal {
+
+class CacheFolder;
+
+// Thread-safe. A piece starts out on probation, and is protected once a second scan has used it.
+// Room is made among those on probation, so a scan of all history pushes out only what was used
+// once. Nothing is given out that fails its checksum, and a full or failing disk only means a miss.
+class PieceCache {
+ public:
+  struct Key {
+    uint64_t place = 0;  // A hash of the file and the offset.
+    uint64_t checksum = 0;
+
+    friend bool operator==(Key, Key) = default;
+    template <typename Hash>
+    friend Hash AbslHashValue(Hash hash, Key key) {
+      return Hash::combine(std::move(hash), key.place, key.checksum);
+    }
+  };
+
+  struct Entry {
+    Key key;
+    uint64_t size = 0;
+    uint8_t uses = 0;                          // Up to 2, which protects it.
+    std::shared_ptr<const std::string> bytes;  // Null if they are in the folder.
+  };
+
+  // In memory if `folder` is empty. Otherwise it starts with what an earlier cache left there.
+  PieceCache(const std::string& folder, uint64_t capacity);
+  ~PieceCache();
+
+  // How much may be added at once and still be there when it is read.
+  uint64_t room_ahead() const { return capacity_ / 8; }
+
+  // Notes that a scan wants the piece, and returns whether it is here.
+  bool Use(const Piece& piece);
+  bool Read(const Piece& piece, char* out);
+  // Bytes that fail the piece's checksum are left out.
+  void Add(const Piece& piece, std::string_view bytes);
+
+ private:
+  using Entries = std::list<Entry>;  // The least recently used first.
+
+  Entries& ListOf(const Entry& entry);
+  void Insert(Entry entry);
+  void Erase(Entries::iterator entry);
+  void Trim();
+
+  const uint64_t capacity_;
+  const std::unique_ptr<CacheFolder> folder_;
+
+  std::mutex mutex_;
+  Entries on_probation_;
+  Entries protected_;
+  absl::flat_hash_map<Key, Entries::iterator> index_;
+  uint64_t bytes_ = 0;
+  uint64_t protected_bytes_ = 0;
+};
+
+}  // namespace quern::internal
