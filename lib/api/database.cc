@@ -15,7 +15,8 @@ EngineOptions EngineOptionsOf(const DatabaseOptions& options, Clock clock) {
                           .memory_limit = options.memory_limit,
                           .read_only = options.read_only,
                           .sync = options.sync,
-                          .instruction_set = options.instruction_set};
+                          .instruction_set = options.instruction_set,
+ .bucket = options.bucket};
   if (clock)
     engine.clock = [clock = std::move(clock)] { return clock().time_since_epoch().count(); };
   return engine;

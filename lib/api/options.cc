@@ -16,7 +16,9 @@ struct OptionText {
   static OptionText Split(std::string_view pair) {
     const size_t equals = pair.find('=');
     if (equals == std::string_view::npos) {
-      Fail(ErrorCode::kInvalid, "the option ", Quoted(pair), " must be written key=value");
+      // Only as far as it could be a key, since the rest could be a credential.
+      const std::string_view key = pair.substr(0, pair.find_first_of(": "));
+      Fail(ErrorCode::kInvalid, "the option ", Quoted(key), " must be written key=value");
     }
     return {pair.substr(0, equals), pair.substr(equals + 1)};
   }
@@ -82,6 +84,13 @@ struct OptionText {
                  "a time such as 250ms, 5s, 2min or 1h, or 0 for none"));
   }
 
+  std::chrono::microseconds LongDuration() const {
+    constexpr std::string_view kWanted = "a time from 1s to 10000h, such as 30s, 15min or 24h";
+    const std::chrono::microseconds time(Quantity({{"s", 1e6}, {"min", 60e6}, {"h", 3600e6}}, kWanted));
+    if (time < std::chrono::seconds(1) || time > std::chrono::hours(10'000)) Refuse(kWanted);
+    return time;
+  }
+
   InstructionSet SupportedInstructionSet() const {
     const auto set = static_cast<InstructionSet>(
         OneOf({"baseline", "avx2", "avx512"}, "avx512, avx2 or baseline"));
@@ -105,6 +114,11 @@ struct OptionRule {
 
 constexpr int kMostThreads = 1024;
 
+template <std::string S3Options::*kField>
+void SetS3Text(DatabaseOptions& to, const OptionText& text) {
+  to.bucket.s3.*kField = text.value;
+}
+
 constexpr OptionRule<DatabaseOptions> kDatabaseRules[] = {
     {"threads", [](auto& to, auto& text) { to.threads = text.Integer(1, kMostThreads); }},
     {"memory_limit", [](auto& to, auto& text) { to.memory_limit = text.MemorySize(); }},
@@ -116,6 +130,17 @@ constexpr OptionRule<DatabaseOptions> kDatabaseRules[] = {
      }},
     {"file_access", [](auto& to, auto& text) { to.file_access = text.Flag(); }},
     {"simd", [](auto& to, auto& text) { to.instruction_set = text.SupportedInstructionSet(); }},
+    {"cache_folder", [](auto& to, auto& text) { to.bucket.cache_folder = text.value; }},
+    {"cache_size", [](auto& to, auto& text) { to.bucket.cache_size = text.MemorySize(); }},
+    {"grace_period", [](auto& to, auto& text) { to.bucket.grace_period = text.LongDuration(); }},
+    {"max_staleness", [](auto& to, auto& text) { to.bucket.max_staleness = text.Duration(); }},
+    {"s3_endpoint", SetS3Text<&S3Options::endpoint>},
+    {"s3_region", SetS3Text<&S3Options::region>},
+    {"s3_access_key_id", SetS3Text<&S3Options::access_key_id>},
+    {"s3_secret_access_key", SetS3Text<&S3Options::secret_access_key>},
+    {"s3_session_token", SetS3Text<&S3Options::session_token>},
+    {"s3_retries", [](auto& to, auto& text) { to.bucket.s3.retries = text.Integer(0, 100); }},
+    {"s3_timeout", [](auto& to, auto& text) { to.bucket.s3.timeout = text.LongDuration(); }},
 };
 
 constexpr OptionRule<ConnectionOptions> kConnectionRules[] = {

@@ -9,6 +9,7 @@
 
 #include "base/instruction_set.h"
 #include "plan/plan.h"
+#include "store/s3/options.h"
 
 namespace quern::internal {
 
@@ -24,6 +25,7 @@ struct DatabaseOptions {
   bool sync = true;
   bool file_access = true;
   InstructionSet instruction_set = BestInstructionSet();
+  BucketOptions bucket;
 };
 
 // What SQL may change.

@@ -122,6 +122,7 @@ TableSource StatementRun::OpenFile(std::string path, std::string format,
                                       [](const auto& option) { return option.name == "on_error"; });
   ReadRequest request = {std::move(path), std::move(format), ToFileOptions(std::move(options)),
                          std::move(target)};
+  request.s3 = client().instance().options.bucket.s3;
   if (may_reject) {
     if (rejected_ == nullptr) session_.rejected = rejected_ = request.rejected;
     request.rejected = rejected_;

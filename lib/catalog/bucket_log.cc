@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/error.h"
@@ -132,7 +133,9 @@ BucketFollower::HeadPtr BucketLog::TryToLand(const Head& base, BucketState next)
       if (found.empty()) Fail(ErrorCode::kIo, store_.Describe(name), " is taken, but missing");
     }
     // After a long enough pause, the name may have been free only because its commit was removed.
-    if (!follower_.IsRecent(base) && ListRecords(store_, kManifestFolder).back().number >= number) {
+    const auto covers = [&](const ListedRecord& manifest) { return manifest.number >= number; };
+    if (!follower_.IsRecent(base) &&
+        std::ranges::any_of(ListRecords(store_, kManifestFolder), covers)) {
       Fail(ErrorCode::kIo, "minutes passed while ", store_.Describe(name), " was being written");
     }
   } catch (const Error& error) {

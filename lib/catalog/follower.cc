@@ -86,17 +86,9 @@ void Follower::ReadManifest(uint64_t generation) {
   const std::string name = ManifestName(generation);
   const std::string source = store_.Describe(name);
   const std::string bytes = store_.ReadRange(name, 0, SizeOf(name));
-  CheckFileHeader(bytes, source);
-  const std::string_view frame = std::string_view(bytes).substr(kFileHeaderBytes);
+  ByteReader in(ContentsOfOneFrame(bytes, generation, source), source);
   Snapshot snapshot;
-  const size_t intact =
-      ReadFrames(frame, generation, kFileHeaderBytes, source, [&](std::string_view contents) {
-        ByteReader in(contents, source);
-        ApplyChanges(in, files_, snapshot);
-      });
-  if (intact == 0 || intact != frame.size()) {
-    Fail(ErrorCode::kCorrupt, source, " is damaged: it fails its checksum");
-  }
+  ApplyChanges(in, files_, snapshot);
   const std::string log = LogName(generation);
   CheckFileHeader(store_.ReadRange(log, 0, kFileHeaderBytes), store_.Describe(log));
   snapshot_ = std::move(snapshot);

@@ -71,18 +71,36 @@ std::unique_ptr<AppendFile> CreateLog(Store& store, uint64_t generation) {
 }
 
 uint64_t PublishManifest(Store& store, uint64_t generation, const Snapshot& snapshot) {
-  ByteWriter frame;
-  frame.bytes().resize(kFrameHeaderBytes);
-  WriteChanges(Snapshot{.next_id = 0}, snapshot, frame);
-  FinishFrame(frame.bytes(), generation, kFileHeaderBytes);
-  ByteWriter out;
-  WriteFileHeader(out);
-  out.Raw(frame.bytes());
+  ByteWriter changes;
+  WriteChanges(Snapshot{.next_id = 0}, snapshot, changes);
+  const std::string file = FileOfOneFrame(changes.bytes(), generation);
   const std::string name = ManifestName(generation);
-  if (!store.PutIfAbsent(name, out.bytes())) {
+  if (!store.PutIfAbsent(name, file)) {
     Fail(ErrorCode::kConflict, "another writer has made ", store.Describe(name));
   }
-  return out.size();
+  return file.size();
+}
+
+std::string FileOfOneFrame(std::string_view contents, uint64_t generation) {
+  std::string frame = Concat(std::string(kFrameHeaderBytes, '\0'), contents);
+  FinishFrame(frame, generation, kFileHeaderBytes);
+  ByteWriter out;
+  WriteFileHeader(out);
+  out.Raw(frame);
+  return std::move(out.bytes());
+}
+
+std::string_view ContentsOfOneFrame(std::string_view file, uint64_t generation,
+                                    std::string_view source) {
+  CheckFileHeader(file, source);
+  const std::string_view frame = file.substr(kFileHeaderBytes);
+  std::string_view contents;
+  ReadFrames(frame, generation, kFileHeaderBytes, source,
+             [&](std::string_view found) { contents = found; });
+  if (contents.empty() || kFrameHeaderBytes + contents.size() != frame.size()) {
+    Fail(ErrorCode::kCorrupt, source, " is damaged: it fails its checksum");
+  }
+  return contents;
 }
 
 void FinishFrame(std::string& frame, uint64_t generation, uint64_t offset) {

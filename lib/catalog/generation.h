@@ -27,6 +27,12 @@ uint64_t PublishManifest(Store& store, uint64_t generation, const Snapshot& snap
 // Fills in the first kFrameHeaderBytes of `frame`, which will stand at `offset` in its file.
 void FinishFrame(std::string& frame, uint64_t generation, uint64_t offset);
 
+// A header and one frame, as a manifest is.
+std::string FileOfOneFrame(std::string_view contents, uint64_t generation);
+// Throws kCorrupt unless it is whole.
+std::string_view ContentsOfOneFrame(std::string_view file, uint64_t generation,
+                                    std::string_view source);
+
 // Throws kUnsupported for a newer format, and kCorrupt for any other header but the right one.
 void CheckFileHeader(std::string_view bytes, std::string_view source);
 

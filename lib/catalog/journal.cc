@@ -25,7 +25,7 @@ class FrameMark {
 
 }  // namespace
 
-Journal::Journal(SegmentFiles& files, Mode mode) : mode_(mode) {
+Journal::Journal(SegmentFiles& files, Mode mode) : files_(files), mode_(mode) {
   Follower follower(files);
   if (mode != Mode::kVolatile) {
     follower.CatchUp();
@@ -173,6 +173,10 @@ void Journal::Checkpoint() {
 
 bool Journal::IsLogLongerThan(uint64_t bytes) const {
   return log_ && log_->log_bytes() >= std::max(bytes, log_->manifest_bytes());
+}
+
+void Journal::RemoveDeadFiles() {
+  files_.RemoveUnneeded([&] { return LastCommit(); });
 }
 
 std::optional<uint64_t> Journal::LastCommit() {

@@ -6,13 +6,14 @@
 #include <mutex>
 
 #include "base/bytes.h"
+#include "catalog/commit_log.h"
 #include "catalog/log_writer.h"
 #include "column/vector_builder.h"
 
 namespace quern::internal {
 
 // Thread-safe. Commits that arrive while one is being synced share the next sync.
-class Journal {
+class Journal final : public CommitLog {
  public:
   enum class Mode {
     kVolatile,  // No manifest and no log.
@@ -23,25 +24,14 @@ class Journal {
   // Recovers what the store holds, or starts a database in it. The caller has its writer's lock.
   Journal(SegmentFiles& files, Mode mode);
 
-  SnapshotPtr Latest();
-  // Cheaper between small commits, but it may lack their rows.
-  SnapshotPtr LatestDefinitions();
-
-  // `change` edits a copy of the newest snapshot, while no other commit can. When this returns, the
-  // result and all that it was based on are durable and visible. When it throws, nothing changed.
-  void Commit(absl::FunctionRef<void(Snapshot&)> change);
-
-  // Commits rows for the tail without making a snapshot, which would cost several times as much.
-  // Returns false if it takes Commit to do so, as when the table's definition has changed.
-  bool TryAppend(const Table& table, std::span<const Batch> rows, int64_t written_until);
-
-  // Writes a manifest, unless the log is empty, and removes the older ones with their logs.
-  void Checkpoint();
-  // Whether the log is this long, and long enough beside the manifest to be worth a new one.
-  bool IsLogLongerThan(uint64_t bytes) const;
-
-  // Nothing while a failure leaves it unknown what a reopening would find.
-  std::optional<uint64_t> LastCommit();
+  SnapshotPtr Latest() override;
+  SnapshotPtr LatestDefinitions() override;
+  void Commit(absl::FunctionRef<void(Snapshot&)> change) override;
+  bool TryAppend(const Table& table, std::span<const Batch> rows, int64_t written_until) override;
+  // It also removes the older manifests, with their logs.
+  void Checkpoint() override;
+  bool IsLogLongerThan(uint64_t bytes) const override;
+  void RemoveDeadFiles() override;
 
  private:
   // Commits that are written as one frame.
@@ -58,11 +48,14 @@ class Journal {
     std::vector<VectorBuilder> columns;
   };
 
+  // Nothing while a failure leaves it unknown what a reopening would find.
+  std::optional<uint64_t> LastCommit();
   void FlushGroup(std::unique_lock<std::mutex>& lock);
   void AwaitLog(std::unique_lock<std::mutex>& lock);
   void Publish(SnapshotPtr snapshot);
   void FoldAppended();
 
+  SegmentFiles& files_;
   const Mode mode_;
 
   std::mutex mutex_;

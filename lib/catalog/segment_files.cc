@@ -4,6 +4,8 @@
 #include <charconv>
 #include <random>
 
+#include "base/text.h"
+
 namespace quern::internal {
 namespace {
 
@@ -13,20 +15,28 @@ uint64_t RandomFileNumber() {
   return (uint64_t{random()} << 32 | random()) >> 2 | uint64_t{1} << 63;
 }
 
-std::string SegmentFileName(uint64_t number) {
+std::string SegmentFileName(uint64_t number, std::string_view stamp) {
   std::array<char, 16> digits;
   char* end = std::to_chars(digits.begin(), digits.end(), number, 16).ptr;
-  return std::string(digits.data(), end).append(kSegmentSuffix);
+  return std::string(digits.data(), end).append(stamp).append(kSegmentSuffix);
 }
 
 }  // namespace
+
+int64_t StampOf(std::string_view name) {
+  int64_t stamp = 0;
+  const size_t hyphen = name.find('-');
+  if (hyphen != std::string_view::npos) std::from_chars(&name[hyphen] + 1, name.end(), stamp);
+  return stamp;
+}
 
 SegmentFiles::SegmentFiles(Store& store, BlockCache& cache)
     : store_(store), cache_(cache), next_number_(RandomFileNumber()) {}
 
 std::shared_ptr<const Segment> SegmentFiles::Open(SegmentInfo info) {
+  const std::string stamp = info.file.empty() && stamp_clock_ ? Concat('-', stamp_clock_()) : "";
   const std::lock_guard lock(mutex_);
-  if (info.file.empty()) info.file = SegmentFileName(next_number_++);
+  if (info.file.empty()) info.file = SegmentFileName(next_number_++, stamp);
   Known& known = known_[info.file];
   std::shared_ptr<const Segment> segment = known.segment.lock();
   if (segment == nullptr) {

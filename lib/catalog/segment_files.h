@@ -10,6 +10,9 @@ namespace quern::internal {
 
 inline constexpr std::string_view kSegmentSuffix = ".segment";
 
+// When the file was begun, in seconds since 1970, if its name says so; otherwise 0.
+int64_t StampOf(std::string_view name);
+
 // Thread-safe. A file is needed for as long as its Segment lives: in a snapshot, in a scan, or in a
 // transaction that has yet to commit it. So a rollback, or a commit that drops it, has nothing to
 // clean up.
@@ -18,6 +21,9 @@ class SegmentFiles {
   SegmentFiles(Store& store, BlockCache& cache);
 
   Store& store() const { return store_; }
+
+  // Has new names carry the time that `clock` gives. Call it before any other thread is about.
+  void StampNames(std::function<int64_t()> clock) { stamp_clock_ = std::move(clock); }
 
   // One Segment for each file, so that what is cached of it is shared between snapshots. If
   // `info` names no file, it gets a new name.
@@ -44,6 +50,7 @@ class SegmentFiles {
 
   Store& store_;
   BlockCache& cache_;
+  std::function<int64_t()> stamp_clock_;
   std::mutex mutex_;
   std::map<std::string, Known> known_;
   uint64_t next_number_;  // Starts at random, so that no name is ever used twice.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "exec/scan/read_ahead.h"
 #include "exec/scan/segment_filter.h"
 #include "exec/scan/stored_paths.h"
 #include "exec/scan/tail_scan.h"
@@ -111,11 +112,15 @@ class Scan final : public Source {
       const LiveSegment& live = (*spec_.segments)[i];
       if (MeetsSpans(live.segment->info().time)) work_.emplace_back(live, i, plan_);
     }
+    if (!work_.empty() && work_[0].segment().store().is_remote()) {
+      std::vector<const Segment*> segments;
+      for (const SegmentWork& work : work_) segments.push_back(&work.segment());
+      read_ahead_.emplace(spec_, plan_.conditions, std::move(segments));
+    }
     size_t rows = 0;
     for (const Batch& batch : spec_.tail) rows += batch.rows;
-    for (SegmentWork& work : work_) {
-      if (1 + rows / kScanRowsPerCursor >= context.threads()) break;
-      rows += work.Estimate();
+    for (size_t i = 0; i < work_.size() && 1 + rows / kScanRowsPerCursor < context.threads(); ++i) {
+      rows += WorkAt(i).Estimate();
     }
     return 1 + rows / kScanRowsPerCursor;
   }
@@ -124,6 +129,11 @@ class Scan final : public Source {
 
  private:
   friend class ScanCursor;
+
+  SegmentWork& WorkAt(size_t i) {
+    if (read_ahead_) read_ahead_->Reach(i);
+    return work_[i];
+  }
 
   bool MeetsSpans(TimeSpan time) const {
     if (!spec_.time_column) return true;
@@ -137,6 +147,7 @@ class Scan final : public Source {
   std::optional<TailScan> tail_;
   const Context* context_ = nullptr;
   std::deque<SegmentWork> work_;
+  std::optional<ReadAhead> read_ahead_;
   std::atomic<size_t> next_untouched_ = 0;
   std::atomic<size_t> next_in_tail_ = 0;
 };
@@ -176,9 +187,9 @@ class ScanCursor final : public Cursor {
     std::deque<SegmentWork>& all = scan_.work_;
     if (scan_.spec_.any_order && scan_.next_untouched_ < all.size()) {
       const size_t untouched = scan_.next_untouched_++;
-      if (untouched < all.size()) return &all[untouched];
+      if (untouched < all.size()) return &scan_.WorkAt(untouched);
     }
-    return next_in_order_ < all.size() ? &all[next_in_order_++] : nullptr;
+    return next_in_order_ < all.size() ? &scan_.WorkAt(next_in_order_++) : nullptr;
   }
 
   bool SelectMore() {

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "format/output.h"
 #include "format/parquet.h"
+#include "format/s3_input.h"
 #include "format/text_table.h"
 #include "format/text_writer.h"
 
@@ -46,7 +47,7 @@ uint64_t WriteText(const std::string& path, const WriteOptions& options, const S
 }  // namespace
 
 FileTable OpenFiles(ReadRequest request, const Context& context) {
-  std::vector<InputFile> files = FindFiles(request.path);
+  std::vector<InputFile> files = IsS3Path(request.path) ? FindS3Files(request.path, request.s3) : FindFiles(request.path);
   ReadOptions options = CheckReadOptions(request, files[0].path);
   if (options.format == FileFormat::kParquet) {
     return OpenParquet(files, options, request.target);
@@ -62,6 +63,7 @@ FileTable OpenFiles(ReadRequest request, const Context& context) {
 
 uint64_t WriteFile(const std::string& path, const std::vector<FileOption>& options,
                    const Schema& schema, Source& rows, const Context& context) {
+  if (IsS3Path(path)) Fail(ErrorCode::kUnsupported, "COPY TO writes local files, not ", path);
   const WriteOptions checked = CheckWriteOptions(options, path);
   if (checked.format == FileFormat::kJson || checked.format == FileFormat::kParquet) {
     RefuseRepeatedNames(schema);

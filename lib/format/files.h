@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "column/source.h"
+#include "store/s3/options.h"
 
 namespace quern::internal {
 
@@ -50,11 +51,12 @@ struct TargetColumn {
 };
 
 struct ReadRequest {
-  std::string path;    // A file, a glob or "/dev/stdin".
+  std::string path;    // A file or a glob, here or on S3, or "/dev/stdin".
   std::string format;  // "csv", "json" or "parquet"; empty to go by the options or the name.
   std::vector<FileOption> options;
   std::vector<TargetColumn> target;  // Empty to take names and types from the file.
   std::shared_ptr<RejectedRows> rejected = std::make_shared<RejectedRows>();
+  S3Options s3;
 };
 
 struct FileTable {

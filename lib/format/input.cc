@@ -19,6 +19,11 @@
 namespace quern::internal {
 namespace {
 
+Compression CompressionOfFile(std::string_view first_bytes, const std::string& path) {
+  if (first_bytes.starts_with("\x1F\x8B")) return Compression::kGzip;
+  return first_bytes.starts_with("\x28\xB5\x2F\xFD") ? Compression::kZstd : CompressionOfName(path);
+}
+
 class FileInput final : public Input {
  public:
   explicit FileInput(std::string path)
@@ -32,8 +37,7 @@ class FileInput final : public Input {
     std::string magic(4, 0);
     magic.resize(Read(magic.data(), magic.size()));
     unread_ = magic;
-    if (magic.starts_with("\x1F\x8B")) return Compression::kGzip;
-    return magic == "\x28\xB5\x2F\xFD" ? Compression::kZstd : CompressionOfName(path_);
+    return CompressionOfFile(magic, path_);
   }
 
   size_t Read(char* out, size_t size) override {
@@ -58,6 +62,41 @@ class FileInput final : public Input {
   std::string unread_;
   uint64_t position_ = 0;
   bool ended_ = false;
+};
+
+// Reads ever further ahead, since a sample needs little and a load all of it.
+class RemoteInput final : public Input {
+ public:
+  explicit RemoteInput(InputFile file) : file_(std::move(file)) { Refill(); }
+
+  Compression DetectCompression() const { return CompressionOfFile(unread_, file_.path); }
+
+  size_t Read(char* out, size_t size) override {
+    size_t done = 0;
+    while (done < size && (!unread_.empty() || Refill())) {
+      const size_t count = unread_.copy(out + done, size - done);
+      unread_.remove_prefix(count);
+      done += count;
+    }
+    return done;
+  }
+
+  uint64_t stored_bytes_read() const override { return fetched_ - unread_.size(); }
+
+ private:
+  bool Refill() {
+    const auto ahead = std::clamp<uint64_t>(4 * fetched_, 2 << 20, 32 << 20);
+    buffer_.resize(std::min(ahead, file_.bytes - fetched_));
+    file_.read_remote(fetched_, buffer_.size(), buffer_.data());
+    fetched_ += buffer_.size();
+    unread_ = buffer_;
+    return !unread_.empty();
+  }
+
+  const InputFile file_;
+  std::string buffer_;
+  std::string_view unread_;
+  uint64_t fetched_ = 0;
 };
 
 class MemoryInput final : public Input {
@@ -264,10 +303,16 @@ std::vector<InputFile> FindFiles(const std::string& pattern) {
   return files;
 }
 
-std::unique_ptr<Input> OpenInput(const std::string& path, const std::string& encoding) {
-  auto file = std::make_unique<FileInput>(path);
-  const Compression compression = file->DetectCompression();
-  std::unique_ptr<Input> input = std::move(file);
+std::unique_ptr<Input> OpenInput(const InputFile& file, const std::string& encoding) {
+  const std::string& path = file.path;
+  std::unique_ptr<Input> input;
+  const auto take = [&](auto stored) {
+    const Compression found = stored->DetectCompression();
+    input = std::move(stored);
+    return found;
+  };
+  const Compression compression = file.read_remote ? take(std::make_unique<RemoteInput>(file))
+                                                   : take(std::make_unique<FileInput>(path));
   if (compression == Compression::kGzip) {
     input = std::make_unique<GzipDecoder>(std::move(input), path);
   } else if (compression == Compression::kZstd) {

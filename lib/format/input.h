@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -21,13 +22,15 @@ struct InputFile {
   std::string path;
   uint64_t bytes = 0;
   bool is_pipe = false;
+  // Set if `path` is not a local file. Thread-safe. It fills `out`, or throws.
+  std::function<void(uint64_t offset, size_t size, char* out)> read_remote;
 };
 
 // The file of this name, or else those that match it as a glob, by name. At least one.
 std::vector<InputFile> FindFiles(const std::string& pattern);
 
 // `encoding` is a name that iconv knows, or empty to leave the bytes as they are.
-std::unique_ptr<Input> OpenInput(const std::string& path, const std::string& encoding);
+std::unique_ptr<Input> OpenInput(const InputFile& file, const std::string& encoding);
 // `text` outlives it.
 std::unique_ptr<Input> InputOf(std::string_view text);
 

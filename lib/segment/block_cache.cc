@@ -34,6 +34,11 @@ std::shared_ptr<const void> BlockCache::Peek(Slot& slot) {
   return slot.value_;
 }
 
+bool BlockCache::Holds(Slot& slot) {
+  const std::lock_guard slot_lock(slot.mutex_);
+  return slot.value_ != nullptr;
+}
+
 void BlockCache::Forget(Slot& slot) {
   const std::lock_guard lock(mutex_);
   if (slot.bytes_ > 0) Drop(slot);

@@ -43,6 +43,8 @@ class BlockCache {
   std::shared_ptr<const void> Get(Slot& slot, absl::FunctionRef<Loaded()> load);
   // Null if it is empty.
   static std::shared_ptr<const void> Peek(Slot& slot);
+  // Asking is not a use.
+  static bool Holds(Slot& slot);
   // Before a slot is destroyed.
   void Forget(Slot& slot);
 

@@ -31,6 +31,14 @@ std::span<const std::unique_ptr<SegmentColumn>> Segment::ColumnsFrom(ColumnId id
   return {found, columns_.end()};
 }
 
+WantedPiece Segment::WantFooter() const {
+  return {{info_.file, info_.file_bytes - info_.footer_bytes, info_.footer_bytes, info_.footer_checksum}, open_};
+}
+
+Piece Segment::PieceOf(const Extent& extent) const {
+  return {info_.file, extent.offset, extent.size, extent.checksum};
+}
+
 void Segment::Verify() const {
   const std::string expected = SegmentHeader();
   Read({.size = expected.size(), .checksum = Checksum(expected)}, [](ByteReader&) {});
@@ -54,7 +62,7 @@ std::vector<std::unique_ptr<SegmentColumn>> Segment::ReadColumns() const {
 
 void Segment::Read(const Extent& extent, absl::FunctionRef<void(ByteReader&)> parse) const {
   const auto bytes = std::make_unique_for_overwrite<char[]>(extent.size);
-  store_.Read(info_.file, extent.offset, extent.size, bytes.get());
+  store_.ReadPiece(PieceOf(extent), bytes.get());
   const std::string name = store_.Describe(info_.file);
   ByteReader in({bytes.get(), extent.size}, name);
   in.Expect(Checksum({bytes.get(), extent.size}) == extent.checksum, "a checksum does not match");

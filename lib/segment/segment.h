@@ -27,6 +27,10 @@ class Segment {
   // Those that repeat paths of JSON columns.
   std::span<const std::unique_ptr<SegmentColumn>> PathColumns() const;
 
+  // For Store::Prefetch.
+  Store& store() const { return store_; }
+  WantedPiece WantFooter() const;
+
   // Reads and decodes all of the file, past the cache. Throws kCorrupt, naming it.
   void Verify() const;
 
@@ -35,6 +39,7 @@ class Segment {
 
   std::span<const std::unique_ptr<SegmentColumn>> ColumnsFrom(ColumnId id) const;
   std::vector<std::unique_ptr<SegmentColumn>> ReadColumns() const;
+  Piece PieceOf(const Extent& extent) const;
   // Verifies the checksum, then has `parse` read the bytes.
   void Read(const Extent& extent, absl::FunctionRef<void(ByteReader&)> parse) const;
 

@@ -104,6 +104,18 @@ Vector SegmentColumn::ValuesOf(Vector numbers, bool may_have_nulls,
   return values;
 }
 
+WantedPiece SegmentColumn::WantBlock(size_t block) const {
+  return {segment_.PieceOf(stats(block).extent), BlockCache::Holds(blocks_[block].codes)};
+}
+
+WantedPiece SegmentColumn::WantDictionary() const {
+  return {segment_.PieceOf(footer_.dictionary), BlockCache::Holds(dictionary_)};
+}
+
+WantedPiece SegmentColumn::WantBlockIndex() const {
+  return {segment_.PieceOf(footer_.block_index), BlockCache::Holds(block_index_)};
+}
+
 void SegmentColumn::Verify() const {
   if (coding().kind == Coding::Kind::kDictionary) LoadDictionary();
   if (footer_.block_index.size > 0) LoadBlockIndex();

@@ -56,6 +56,11 @@ class SegmentColumn {
   bool WantElementIndexes() const;
   std::shared_ptr<const ElementIndex> ReadElementIndex(size_t block) const;
 
+  // For Store::Prefetch. What is not stored has the size 0.
+  WantedPiece WantBlock(size_t block) const;
+  WantedPiece WantDictionary() const;
+  WantedPiece WantBlockIndex() const;
+
   void Verify() const;
 
  private:

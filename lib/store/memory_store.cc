@@ -11,6 +11,8 @@ namespace {
 
 class MemoryStore final : public Store {
  public:
+  explicit MemoryStore(std::string label) : label_(std::move(label)) {}
+
   void Read(const std::string& name, uint64_t offset, size_t size, char* out) override {
     const std::shared_lock lock(mutex_);
     const auto file = files_.find(name);
@@ -80,7 +82,7 @@ class MemoryStore final : public Store {
     return false;
   }
 
-  std::string Describe(const std::string& name) const override { return ":memory:" + name; }
+  std::string Describe(const std::string& name) const override { return label_ + name; }
 
  private:
   struct GrowingFile final : AppendFile {
@@ -96,6 +98,7 @@ class MemoryStore final : public Store {
     const std::string name;
   };
 
+  const std::string label_;
   std::shared_mutex mutex_;
   std::map<std::string, std::string> files_;
   std::weak_ptr<const void> writer_;
@@ -104,6 +107,6 @@ class MemoryStore final : public Store {
 
 }  // namespace
 
-std::unique_ptr<Store> MakeMemoryStore() { return std::make_unique<MemoryStore>(); }
+std::unique_ptr<Store> MakeMemoryStore(std::string label) { return std::make_unique<MemoryStore>(std::move(label)); }
 
 }  // namespace quern::internal

@@ -5,6 +5,7 @@
 
 namespace quern::internal {
 
-std::unique_ptr<Store> MakeMemoryStore();
+// Messages name a file with `label` before it.
+std::unique_ptr<Store> MakeMemoryStore(std::string label = ":memory:");
 
 }  // namespace quern::internal

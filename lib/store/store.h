@@ -26,6 +26,19 @@ class AppendFile {
 // A lock or a pin, held until it is destroyed or its process ends.
 using Hold = std::shared_ptr<const void>;
 
+// A stretch of an immutable file, with the checksum that it should have.
+struct Piece {
+  std::string_view file;
+  uint64_t offset = 0;
+  uint64_t size = 0;
+  uint64_t checksum = 0;
+};
+
+struct WantedPiece {
+  Piece piece;
+  bool is_decoded = false;  // It is in memory, so it will not be read this time.
+};
+
 // Thread-safe. Names are relative to the database. Failures throw kIo, naming the file.
 class Store {
  public:
@@ -56,6 +69,14 @@ class Store {
 
   // The file as a message should name it; for "", the database.
   virtual std::string Describe(const std::string& name) const = 0;
+
+  // Whether a read takes a round trip. Such a store keeps copies of the pieces that it has read,
+  // and is told which a scan is about to use, so that it can fetch them together.
+  virtual bool is_remote() const { return false; }
+  virtual void ReadPiece(const Piece& piece, char* out) {
+    Read(std::string(piece.file), piece.offset, piece.size, out);
+  }
+  virtual void Prefetch(std::span<const WantedPiece> /*pieces*/) {}
 
   std::string ReadRange(const std::string& name, uint64_t offset, size_t size) {
     std::string bytes(size, '\0');

@@ -1,9 +1,11 @@
 #include "write/backup.h"
 
 #include "base/error.h"
+#include "catalog/bucket_follower.h"
 #include "catalog/follower.h"
 #include "catalog/generation.h"
 #include "catalog/layouts.h"
+#include "store/memory_store.h"
 
 namespace quern::internal {
 namespace {
@@ -20,13 +22,37 @@ std::vector<const Segment*> AllSegments(const Snapshot& snapshot) {
   return all;
 }
 
+// From one read of the whole file, and so not from copies that the store has kept.
+void VerifyRemote(const SegmentInfo& info, Store& store) {
+  const std::unique_ptr<Store> copy = MakeMemoryStore(store.Describe("") + '/');
+  copy->Write(info.file, store.ReadRange(info.file, 0, info.file_bytes));
+  MemoryBudget none(0);
+  BlockCache cache(0, none);
+  Segment(info, *copy, cache).Verify();
+}
+
+CheckReport CheckBucketLog(BucketStore& store, SegmentFiles& files, uint64_t commit) {
+  const BucketFollower::HeadPtr head = BucketFollower(store, files).head();
+  const uint64_t last = head->snapshot.commit;
+  const std::vector<ListedRecord> listed = ListRecords(store, kCommitFolder);
+  const std::string next = RecordName(kCommitFolder, last + 1);
+  if (last < commit || (!listed.empty() && listed.back().number > last && !store.Size(next))) {
+    Fail(ErrorCode::kCorrupt, store.Describe(next), " is missing");
+  }
+  return {1 + last - head->manifest,
+          store.Size(RecordName(kManifestFolder, head->manifest)).value_or(0) + head->log_bytes};
+}
+
 }  // namespace
 
 void CopyDatabase(const Snapshot& snapshot, Store& from, Store& to, const Context& context) {
-  const auto require_empty = [&] {
-    if (to.List().empty()) return;
+  auto* const bucket = dynamic_cast<BucketStore*>(&to);
+  const auto refuse = [&] {
     Fail(ErrorCode::kInvalid, "cannot back up to ", to.Describe(""),
          ": it is not empty; name a folder that is new or empty");
+  };
+  const auto require_empty = [&] {
+    if (bucket != nullptr ? !bucket->IsEmpty() : !to.List().empty()) refuse();
   };
   require_empty();
   const Hold lock = to.LockForWriting();
@@ -40,8 +66,14 @@ void CopyDatabase(const Snapshot& snapshot, Store& from, Store& to, const Contex
       to.Write(info.file, from.ReadRange(info.file, 0, info.file_bytes));
     }
     to.Sync(names);
-    CreateLog(to, 1);
-    PublishManifest(to, 1, snapshot);
+    if (bucket == nullptr) {
+      CreateLog(to, 1);
+      PublishManifest(to, 1, snapshot);
+    } else {
+      // From here on a manifest may stand whatever the reply, and then needs its segments.
+      names.clear();
+      if (!FoundDatabase(*bucket, snapshot)) refuse();
+    }
   } catch (...) {
     names.insert(names.begin(),
                  {ManifestName(1), Concat(ManifestName(1), kTemporarySuffix), LogName(1)});
@@ -52,6 +84,7 @@ void CopyDatabase(const Snapshot& snapshot, Store& from, Store& to, const Contex
 
 CheckReport CheckCatalog(Store& store, BlockCache& cache, uint64_t commit) {
   SegmentFiles files(store, cache);
+  if (auto* bucket = dynamic_cast<BucketStore*>(&store)) return CheckBucketLog(*bucket, files, commit);
   Follower follower(files);
   follower.CatchUp();
   const Follower::Position& read = follower.position();
@@ -67,7 +100,11 @@ CheckReport CheckSegments(const Snapshot& snapshot, Store& store, const Context&
   const std::vector<const Segment*> segments = AllSegments(snapshot);
   context.ForEach(segments.size(), [&](size_t i) {
     const SegmentInfo& info = segments[i]->info();
-    segments[i]->Verify();
+    if (store.is_remote()) {
+      VerifyRemote(info, store);
+    } else {
+      segments[i]->Verify();
+    }
     if (store.Size(info.file) != info.file_bytes) {
       Fail(ErrorCode::kCorrupt, store.Describe(info.file), " is damaged: its length has changed");
     }

@@ -1,6 +1,7 @@
 #include "write/engine.h"
 
 #include "base/error.h"
+#include "store/bucket_store.h"
 #include "store/disk_store.h"
 #include "store/memory_store.h"
 #include "write/backup.h"
@@ -9,12 +10,9 @@
 namespace quern::internal {
 namespace {
 
-std::unique_ptr<Store> OpenStoreAt(const std::string& path, DiskOptions options) {
-  if (path.starts_with("s3://")) {
-    Fail(ErrorCode::kUnsupported, "cannot open ", Quoted(path),
-         ": this Quern keeps databases in folders only");
-  }
-  return OpenDiskStore(path, options);
+std::unique_ptr<Store> OpenStoreAt(const std::string& path, DiskOptions disk, const BucketOptions& bucket) {
+  if (IsS3Path(path)) return std::make_unique<BucketStore>(path, bucket);
+  return OpenDiskStore(path, disk);
 }
 
 }  // namespace
@@ -22,8 +20,8 @@ std::unique_ptr<Store> OpenStoreAt(const std::string& path, DiskOptions options)
 Engine::Engine(const std::string& path, EngineOptions options) {
   const bool is_durable = path != ":memory:";
   const DiskOptions disk = {.create = !options.read_only, .sync = options.sync};
-  parts_ = std::make_unique<EngineParts>(is_durable ? OpenStoreAt(path, disk) : MakeMemoryStore(),
-                                         std::move(options), is_durable);
+  std::unique_ptr<Store> store = is_durable ? OpenStoreAt(path, disk, options.bucket) : MakeMemoryStore();
+  parts_ = std::make_unique<EngineParts>(std::move(store), std::move(options), is_durable);
 }
 
 Engine::Engine(std::shared_ptr<Store> store, EngineOptions options)
@@ -47,8 +45,11 @@ bool Engine::InForkedChild() const { return parts_->InForkedChild(); }
 const Context& Engine::context() const { return parts_->context; }
 int64_t Engine::Now() const { return parts_->Now(); }
 
+SegmentFiles& Engine::files() { return parts_->files; }
+
 SnapshotPtr Engine::Latest() {
   CheckUsable();
+  parts_->CatchUp(parts_->options.bucket.max_staleness);
   return parts_->Latest();
 }
 
@@ -59,11 +60,13 @@ std::unique_ptr<Transaction> Engine::Begin(Transaction::Scope scope) {
 
 void Engine::Checkpoint(const Context& context) {
   parts_->CheckWritable();
+  parts_->CatchUp();
   parts_->upkeep->Checkpoint(context);
 }
 
 void Engine::Compact(std::string_view table, const Context& context) {
   parts_->CheckWritable();
+  parts_->CatchUp();
   std::vector<uint64_t> ids;
   if (!table.empty()) {
     ids.push_back(Latest()->GetTable(table)->id);
@@ -74,10 +77,10 @@ void Engine::Compact(std::string_view table, const Context& context) {
   parts_->upkeep->Compact(ids, context);
 }
 
-void Engine::Backup(const std::string& folder, const Context& context) {
-  if (folder == ":memory:") Fail(ErrorCode::kInvalid, "BACKUP needs a folder, not :memory:");
+void Engine::Backup(const std::string& path, const Context& context) {
+  if (path == ":memory:") Fail(ErrorCode::kInvalid, "BACKUP needs a folder, not :memory:");
   const SnapshotPtr snapshot = Latest();
-  CopyDatabase(*snapshot, *parts_->store, *OpenStoreAt(folder, {}), context);
+  CopyDatabase(*snapshot, *parts_->store, *OpenStoreAt(path, {}, {.s3 = parts_->options.bucket.s3}), context);
 }
 
 CheckReport Engine::Check(const Context& context) {

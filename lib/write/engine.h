@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "store/s3/options.h"
 #include "write/transaction.h"
 
 namespace quern::internal {
@@ -25,6 +26,7 @@ struct EngineOptions {
   InstructionSet instruction_set = BestInstructionSet();
   std::function<int64_t()> clock;  // Microseconds since 1970; the system's if empty.
   WriteSizes sizes;
+  BucketOptions bucket;
 };
 
 struct CheckReport {
@@ -32,12 +34,13 @@ struct CheckReport {
   uint64_t bytes = 0;
 };
 
+class SegmentFiles;
 struct EngineParts;
 
 // Thread-safe. It outlives its transactions and snapshots, and every batch read from them.
 class Engine {
  public:
-  // `path` is a folder or ":memory:".
+  // `path` is a folder, ":memory:" or "s3://bucket/prefix".
   Engine(const std::string& path, EngineOptions options);
   Engine(std::shared_ptr<Store> store, EngineOptions options);
   // Closes, ignoring a failure. In a forked child it touches nothing.
@@ -61,10 +64,13 @@ class Engine {
   void Checkpoint(const Context& context);
   // The same, and then merges the segments of this table, or of all if the name is empty.
   void Compact(std::string_view table, const Context& context);
-  // Copies the latest snapshot to a folder that is new or empty.
-  void Backup(const std::string& folder, const Context& context);
+  // Copies the latest snapshot to a folder, or a prefix on S3, that is new or empty.
+  void Backup(const std::string& path, const Context& context);
   // Reads every stored byte, and throws kCorrupt naming the first file that is damaged.
   CheckReport Check(const Context& context);
+
+  // For snapshots and segments that another process has described.
+  SegmentFiles& files();
 
   // Checkpoints, stops upkeep and releases the folder, even if it throws. No other call may be
   // under way. Transactions may be destroyed later. A second call does nothing.

@@ -5,6 +5,8 @@
 #include <chrono>
 
 #include "base/error.h"
+#include "catalog/bucket_log.h"
+#include "catalog/journal.h"
 
 namespace quern::internal {
 
@@ -18,6 +20,12 @@ EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, boo
       pool(options.threads),
       context{.pool = &pool, .memory = &memory, .instruction_set = options.instruction_set},
       files(*store, cache) {
+  if (auto* bucket = dynamic_cast<BucketStore*>(store.get())) {
+    const auto grace_period = std::chrono::ceil<std::chrono::seconds>(options.bucket.grace_period);
+    journal = std::make_unique<BucketLog>(*bucket, files, grace_period, !options.read_only);
+    if (!options.read_only) upkeep.emplace(*this);
+    return;
+  }
   if (options.read_only) {
     follower.emplace(files).CatchUp();
     if (is_durable && follower->position().generation == 0) {
@@ -27,7 +35,7 @@ EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, boo
     return;
   }
   writer_lock = store->LockForWriting();
-  journal.emplace(files, !is_durable    ? Journal::Mode::kVolatile
+  journal = std::make_unique<Journal>(files, !is_durable    ? Journal::Mode::kVolatile
                          : options.sync ? Journal::Mode::kSynced
                                         : Journal::Mode::kUnsynced);
   next_id = journal->Latest()->next_id;
@@ -69,6 +77,19 @@ SnapshotPtr EngineParts::Latest() {
   auto snapshot = std::make_shared<Snapshot>(follower->snapshot());
   snapshot->pin = snapshot->commit == known ? std::move(pin) : store->Pin(snapshot->commit);
   return snapshot;
+}
+
+void EngineParts::CatchUp(std::chrono::microseconds staleness) {
+  if (journal) journal->CatchUp(staleness);
+}
+
+uint64_t EngineParts::NewId() {
+  CheckWritable();
+  if (!store->is_remote()) return next_id++;
+  // Other processes give out ids too, so it takes a commit to reserve one.
+  uint64_t id = 0;
+  journal->Commit([&](Snapshot& snapshot) { id = snapshot.next_id++; });
+  return id;
 }
 
 SegmentTarget EngineParts::Target() {

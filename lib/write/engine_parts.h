@@ -4,7 +4,8 @@
 #include <sys/types.h>
 
 #include "base/worker_pool.h"
-#include "catalog/journal.h"
+#include "catalog/commit_log.h"
+#include "catalog/follower.h"
 #include "write/engine.h"
 #include "write/segment_writer.h"
 #include "write/upkeep.h"
@@ -19,7 +20,11 @@ struct EngineParts {
   void CheckUsable() const;
   void CheckWritable() const;
   int64_t Now() const;
+  // In a bucket, this is the newest that the last commit or CatchUp has shown.
   SnapshotPtr Latest();
+  void CatchUp(std::chrono::microseconds staleness = {});
+  // For a table or a rollup.
+  uint64_t NewId();
   // Where, and within what sizes, one load or seal writes its segments.
   SegmentTarget Target();
 
@@ -35,12 +40,12 @@ struct EngineParts {
   const Context context;
   SegmentFiles files;
 
-  // A reader has these,
+  // A reader of a folder has these,
   std::mutex follower_mutex;
   std::optional<Follower> follower;
-  // and a writer these.
+  // and a writer these. A reader of a bucket has only `journal`.
   Hold writer_lock;
-  std::optional<Journal> journal;
+  std::unique_ptr<CommitLog> journal;
   std::atomic<uint64_t> next_id = 0;  // A rollback leaves a gap.
   std::optional<Upkeep> upkeep;
 };

@@ -185,9 +185,9 @@ struct Transaction::Impl {
 
   bool Replay(std::span<const SourceAdvance> sources, const Context& context) {
     for (Pending& each : pending) steps.push_back(AppendStep(each.rows, context));
-    context.CheckCancelled();
     bool applied = false;
     engine.journal->Commit([&](Snapshot& snapshot) {
+      context.CheckCancelled();
       applied = AdvanceSources(sources, snapshot);
       if (!applied) return;
       try {
@@ -201,7 +201,7 @@ struct Transaction::Impl {
         Fail(ErrorCode::kConflict,
              "another commit got in the way, and nothing was changed: ", error.what());
       }
-      snapshot.next_id = engine.next_id;
+      snapshot.next_id = std::max<uint64_t>(snapshot.next_id, engine.next_id);
     });
     return applied;
   }
@@ -227,6 +227,7 @@ struct Transaction::Impl {
 Transaction::Transaction(EngineParts& engine, Scope scope)
     : impl_(std::make_unique<Impl>(engine, scope)) {
   const bool lax = scope == Scope::kAppend && engine.journal;
+  if (!lax) engine.CatchUp();
   impl_->draft = lax ? engine.journal->LatestDefinitions() : engine.Latest();
 }
 
@@ -287,7 +288,7 @@ WriteCount Transaction::Update(const Table& table, const ExprPtr& where,
 }
 
 void Transaction::CreateTable(Table table) {
-  table.id = impl_->engine.next_id++;
+  table.id = impl_->engine.NewId();
   for (const TableColumn& column : table.columns) {
     table.next_column_id = std::max(table.next_column_id, column.stored.id + 1);
   }
@@ -301,7 +302,7 @@ void Transaction::CreateTable(Table table) {
 
 void Transaction::CreateRollup(const Table& table, Rollup rollup, const Context& context) {
   const std::shared_ptr<const Table> basis = impl_->BeginRewrite(table, context);
-  rollup.id = impl_->engine.next_id++;
+  rollup.id = impl_->engine.NewId();
   const std::string name = rollup.name;
   impl_->Take(
       [name, add = AddRollupStep(impl_->engine, *basis, std::move(rollup))](

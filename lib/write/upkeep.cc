@@ -33,8 +33,8 @@ bool Attempt(absl::FunctionRef<bool()> work) {
 }  // namespace
 
 Upkeep::Upkeep(EngineParts& engine)
-    : engine_(engine), next_tick_(std::chrono::steady_clock::now() + kUpkeepTick) {
-  if (engine.options.threads > 1 && !engine.Latest()->tables.empty()) {
+    : engine_(engine), on_duty_(!engine.store->is_remote()), next_tick_(std::chrono::steady_clock::now() + kUpkeepTick) {
+  if (on_duty_ && engine.options.threads > 1 && !engine.Latest()->tables.empty()) {
     thread_ = std::thread([this] { Serve(); });
   }
 }
@@ -71,6 +71,7 @@ void Upkeep::BeforeAppend(uint64_t table_id, const Context& context) {
 }
 
 void Upkeep::AfterAppend(size_t rows, size_t bytes) {
+  if (!on_duty_) return Prompt(false);
   const size_t enough_rows = std::min(kBatchRows, engine_.options.sizes.seal_rows);
   const size_t enough_bytes = engine_.Target().memory / 256;
   if ((appended_rows_ += rows) >= enough_rows || (appended_bytes_ += bytes) >= enough_bytes) {
@@ -81,6 +82,7 @@ void Upkeep::AfterAppend(size_t rows, size_t bytes) {
 void Upkeep::AfterChange() { Prompt(true); }
 
 void Upkeep::Prompt(bool segments_changed) {
+  on_duty_ = true;
   appended_rows_ = 0;
   appended_bytes_ = 0;
   Attempt([&] {
@@ -127,7 +129,7 @@ bool Upkeep::Round(const Context& context) {
   });
   more |= Attempt([&] { return MergeOnce(Urge::kRoutine, context); });
   Attempt([&] {
-    RemoveUnneededFiles();
+    engine_.journal->RemoveDeadFiles();
     return true;
   });
   return more;
@@ -136,7 +138,7 @@ bool Upkeep::Round(const Context& context) {
 void Upkeep::Checkpoint(const Context& context) {
   ApplyDueRetention();
   // First, since on a full disk the rest needs the room.
-  RemoveUnneededFiles();
+  engine_.journal->RemoveDeadFiles();
   std::vector<uint64_t> ids;
   for (const SnapshotPtr latest = engine_.Latest(); const auto& table : latest->tables) {
     ids.push_back(table->id);
@@ -145,7 +147,7 @@ void Upkeep::Checkpoint(const Context& context) {
   while (!stopping_ && MergeOnce(Urge::kReclaim, context)) {
   }
   engine_.journal->Checkpoint();
-  RemoveUnneededFiles();
+  engine_.journal->RemoveDeadFiles();
 }
 
 void Upkeep::Compact(std::span<const uint64_t> table_ids, const Context& context) {
@@ -162,7 +164,7 @@ void Upkeep::Compact(std::span<const uint64_t> table_ids, const Context& context
 
 void Upkeep::Finish() {
   Stop();
-  if (engine_.is_durable) Checkpoint(engine_.context);
+  if (engine_.is_durable && on_duty_) Checkpoint(engine_.context);
 }
 
 std::shared_ptr<const Table> Upkeep::Current(uint64_t table_id) const {
@@ -214,6 +216,7 @@ void Upkeep::Seal(uint64_t table_id, double fullness, const Context& context) {
   };
   if (due() == nullptr) return;
   const std::lock_guard lock(seal_mutex_);
+  engine_.CatchUp();
   while (const std::shared_ptr<const Table> table = due()) {
     TableWriter writer(engine_.Target(), table, context);
     Drain(*MakeBatchSource(table->tail.Batches()), context,
@@ -245,6 +248,7 @@ bool Upkeep::MergeOnce(Urge urge, const Context& context) {
   };
   if (!find_job()) return false;
   const std::lock_guard lock(merge_mutex_);
+  engine_.CatchUp();
   const std::optional<Job> job = find_job();
   if (!job) return false;
   try {
@@ -306,6 +310,7 @@ bool Upkeep::IsSetAside(const SegmentGroup& group) {
 bool Upkeep::Publish(const Table& basis, const TableEdit& edit) {
   bool applied = false;
   engine_.journal->Commit([&](Snapshot& snapshot) {
+    applied = false;
     const std::shared_ptr<const Table> current = snapshot.TableById(basis.id);
     if (current == nullptr || current->version != basis.version) return;
     Table changed = *current;
@@ -313,10 +318,6 @@ bool Upkeep::Publish(const Table& basis, const TableEdit& edit) {
     if (applied) snapshot.Put(std::move(changed));
   });
   return applied;
-}
-
-void Upkeep::RemoveUnneededFiles() {
-  engine_.files.RemoveUnneeded([&] { return engine_.journal->LastCommit(); });
 }
 
 }  // namespace quern::internal

@@ -66,7 +66,6 @@ class Upkeep {
   void SetAside(std::span<const LiveSegment> segments);
   bool IsSetAside(const SegmentGroup& group);
   bool Publish(const Table& basis, const TableEdit& edit);
-  void RemoveUnneededFiles();
 
   EngineParts& engine_;
 
@@ -77,6 +76,8 @@ class Upkeep {
   std::atomic<size_t> appended_rows_ = 0;
   std::atomic<size_t> appended_bytes_ = 0;
   std::atomic<bool> tail_overfull_ = false;
+  // Whether it does anything unasked. In a bucket, that is left to processes which commit.
+  std::atomic<bool> on_duty_;
 
   std::mutex round_mutex_;
   std::chrono::steady_clock::time_point next_tick_;

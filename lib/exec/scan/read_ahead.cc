@@ -3,57 +3,31 @@
 #include <algorithm>
 
 #include "exec/scan/code_set.h"
+#include "exec/scan/conditions.h"
+#include "exec/scan/stored_paths.h"
 
 namespace quern::internal {
+namespace {
 
-ReadAhead::ReadAhead(const ScanSpec& spec, const ScanConditions& conditions,
-                     std::vector<const Segment*> segments)
-    : conditions_(conditions), segments_(std::move(segments)) {
+using WantedPieces = std::vector<WantedPiece>;
+
+// The columns that a scan gives, or tests row by row.
+std::vector<ColumnId> ColumnsReadByRow(const ScanSpec& spec, const ScanConditions& conditions) {
+  std::vector<ColumnId> columns;
   const auto add = [&](const ExprPtr& expr) {
-    std::ranges::copy(ColumnsOf(*expr), std::back_inserter(columns_));
+    std::ranges::copy(ColumnsOf(*expr), std::back_inserter(columns));
   };
   std::ranges::for_each(spec.outputs, add);
   std::ranges::for_each(conditions.rest, add);
   for (const ScanConditions::Lone& lone : conditions.lone) add(lone.condition);
-  std::ranges::sort(columns_);
-  columns_.erase(std::unique(columns_.begin(), columns_.end()), columns_.end());
+  std::ranges::sort(columns);
+  columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
+  return columns;
 }
 
-void ReadAhead::Reach(size_t position) {
-  if (position < fetched_) return;
-  const std::lock_guard lock(mutex_);
-  while (position >= fetched_) FetchSome();
-}
-
-void ReadAhead::FetchSome() {
-  constexpr size_t kMostSegments = 32;
-  constexpr uint64_t kEnoughBytes = uint64_t{8} << 20;
-  // Few at first, since a LIMIT may soon end the scan.
-  const size_t count = std::min({3 * fetched_ + 2, kMostSegments, segments_.size() - fetched_});
-  const auto some = std::span(segments_).subspan(fetched_, count);
-  Store& store = some[0]->store();
-
-  std::vector<WantedPiece> pieces;
-  for (const Segment* segment : some) pieces.push_back(segment->WantFooter());
-  store.Prefetch(pieces);
-
-  const auto list_while_few = [&](std::span<const Segment* const> segments, auto list) {
-    pieces.clear();
-    size_t listed = 0;
-    for (uint64_t bytes = 0; listed < segments.size() && bytes < kEnoughBytes; ++listed) {
-      const size_t first = pieces.size();
-      (this->*list)(*segments[listed], pieces);
-      for (const WantedPiece& each : std::span(pieces).subspan(first)) bytes += each.piece.size;
-    }
-    store.Prefetch(pieces);
-    return segments.first(listed);
-  };
-  const auto with_dictionaries = list_while_few(some, &ReadAhead::ListDictionaries);
-  fetched_ += list_while_few(with_dictionaries, &ReadAhead::ListBlocks).size();
-}
-
-void ReadAhead::ListDictionaries(const Segment& segment, std::vector<WantedPiece>& pieces) const {
-  for (const ScanConditions::Ranged& ranged : conditions_.ranged) {
+void ListDictionaries(const ScanSpec& /*spec*/, const ScanConditions& conditions,
+                      const Segment& segment, WantedPieces& pieces) {
+  for (const ScanConditions::Ranged& ranged : conditions.ranged) {
     if (const SegmentColumn* column = segment.FindColumn(ranged.column.id)) {
       pieces.push_back(column->WantDictionary());
       pieces.push_back(column->WantBlockIndex());
@@ -61,12 +35,13 @@ void ReadAhead::ListDictionaries(const Segment& segment, std::vector<WantedPiece
   }
 }
 
-void ReadAhead::ListBlocks(const Segment& segment, std::vector<WantedPiece>& pieces) const {
+void ListBlocks(const ScanSpec& spec, const ScanConditions& conditions, const Segment& segment,
+                WantedPieces& pieces) {
   std::vector<CodeSet> sets;
-  for (const auto& [stored, values, conditions] : conditions_.ranged) {
-    const SegmentColumn* column = segment.FindColumn(stored.id);
-    if (column == nullptr || column->type() != stored.type) continue;
-    sets.emplace_back(*column, values);
+  for (const ScanConditions::Ranged& ranged : conditions.ranged) {
+    const SegmentColumn* column = segment.FindColumn(ranged.column.id);
+    if (column == nullptr || column->type() != ranged.column.type) continue;
+    sets.emplace_back(*column, ranged.values);
   }
   std::vector<size_t> blocks;
   for (size_t block = 0; block * kBlockRows < segment.info().rows; ++block) {
@@ -77,7 +52,7 @@ void ReadAhead::ListBlocks(const Segment& segment, std::vector<WantedPiece>& pie
   }
   if (blocks.empty()) return;
 
-  for (const ColumnId id : columns_) {
+  for (const ColumnId id : ColumnsReadByRow(spec, conditions)) {
     const SegmentColumn* column = segment.FindColumn(id);
     if (column == nullptr) continue;
     const auto is_its = [&](const CodeSet& set) { return &set.column() == column; };
@@ -86,9 +61,52 @@ void ReadAhead::ListBlocks(const Segment& segment, std::vector<WantedPiece>& pie
   }
   for (const CodeSet& set : sets) {
     for (const size_t block : blocks) {
-      if (set.Judge(block) == CodeSet::Verdict::kSome) pieces.push_back(set.column().WantBlock(block));
+      if (set.Judge(block) != CodeSet::Verdict::kSome) continue;
+      pieces.push_back(set.column().WantBlock(block));
     }
   }
+}
+
+// Fetches what `list` names of as many segments as make a fair amount, and returns those.
+std::span<const Segment* const> FetchListed(const ScanSpec& spec, const ScanConditions& conditions,
+                                            std::span<const Segment* const> segments,
+                                            decltype(ListBlocks) list) {
+  constexpr uint64_t kEnoughBytes = uint64_t{8} << 20;
+  WantedPieces pieces;
+  size_t listed = 0;
+  for (uint64_t bytes = 0; listed < segments.size() && bytes < kEnoughBytes; ++listed) {
+    const Segment& segment = *segments[listed];
+    const size_t first = pieces.size();
+    if (const std::optional<ScanSpec> own = WithStoredPaths(spec, segment)) {
+      list(*own, ScanConditions(*own), segment, pieces);
+    } else {
+      list(spec, conditions, segment, pieces);
+    }
+    for (const WantedPiece& each : std::span(pieces).subspan(first)) bytes += each.piece.size;
+  }
+  segments[0]->store().Prefetch(pieces);
+  return segments.first(listed);
+}
+
+}  // namespace
+
+void ReadAhead::Reach(size_t position) {
+  if (position < fetched_) return;
+  const std::lock_guard lock(mutex_);
+  while (position >= fetched_) FetchSome();
+}
+
+void ReadAhead::FetchSome() {
+  constexpr size_t kMostSegments = 32;
+  // Few at first, since a LIMIT may soon end the scan.
+  const size_t count = std::min({3 * fetched_ + 2, kMostSegments, segments_.size() - fetched_});
+  auto some = std::span(segments_).subspan(fetched_, count);
+
+  WantedPieces footers;
+  for (const Segment* segment : some) footers.push_back(segment->WantFooter());
+  some[0]->store().Prefetch(footers);
+  some = FetchListed(spec_, conditions_, some, ListDictionaries);
+  fetched_ += FetchListed(spec_, conditions_, some, ListBlocks).size();
 }
 
 }  // namespace quern::internal

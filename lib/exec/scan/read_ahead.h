@@ -12,20 +12,18 @@ namespace quern::internal {
 class ReadAhead {
  public:
   // The segments are those that the scan reads, in its order. All three outlive it.
-  ReadAhead(const ScanSpec& spec, const ScanConditions& conditions,
-            std::vector<const Segment*> segments);
+  ReadAhead(const ScanSpec& spec, const ScanConditions& conditions, std::vector<const Segment*> segments)
+      : spec_(spec), conditions_(conditions), segments_(std::move(segments)) {}
 
   // Call it before reading the segment at this position.
   void Reach(size_t position);
 
  private:
   void FetchSome();
-  void ListDictionaries(const Segment& segment, std::vector<WantedPiece>& pieces) const;
-  void ListBlocks(const Segment& segment, std::vector<WantedPiece>& pieces) const;
 
+  const ScanSpec& spec_;
   const ScanConditions& conditions_;
   const std::vector<const Segment*> segments_;
-  std::vector<ColumnId> columns_;  // That are given, or tested row by row.
 
   std::mutex mutex_;
   std::atomic<size_t> fetched_ = 0;

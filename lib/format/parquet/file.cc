@@ -1,7 +1,9 @@
 #include "format/parquet/file.h"
 
 #include <arrow/array.h>
+#include <arrow/buffer.h>
 #include <arrow/c/bridge.h>
+#include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 #include <parquet/arrow/reader.h>
@@ -36,9 +38,49 @@ Datum DatumOfScalar(const arrow::Scalar& scalar) {
   return ImportedBatch(std::move(exported), 1).Read(FieldsOf(*schema)[0], 0, 0, 1).Get(0);
 }
 
+class RemoteArrowFile final : public arrow::io::RandomAccessFile {
+ public:
+  explicit RemoteArrowFile(InputFile file) : file_(std::move(file)) {}
+
+  arrow::Result<int64_t> GetSize() override { return static_cast<int64_t>(file_.bytes); }
+  arrow::Result<int64_t> Tell() const override { return position_; }
+  arrow::Status Seek(int64_t position) override {
+    position_ = position;
+    return arrow::Status::OK();
+  }
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  bool closed() const override { return false; }
+
+  arrow::Result<int64_t> Read(int64_t size, void* out) override {
+    const int64_t count = Available(size);
+    try {
+      file_.read_remote(position_, count, static_cast<char*>(out));
+    } catch (const Error& error) {
+      return arrow::Status::IOError(error.what());
+    }
+    position_ += count;
+    return count;
+  }
+
+  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t size) override {
+    ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> buffer,
+                          arrow::AllocateBuffer(Available(size), arrow::system_memory_pool()));
+    ARROW_RETURN_NOT_OK(Read(buffer->size(), buffer->mutable_data()));
+    return buffer;
+  }
+
+ private:
+  int64_t Available(int64_t size) const {
+    return std::max<int64_t>(0, std::min(size, static_cast<int64_t>(file_.bytes) - position_));
+  }
+
+  const InputFile file_;
+  int64_t position_ = 0;
+};
+
 }  // namespace
 
-ParquetFile::ParquetFile(std::string path) : path_(std::move(path)) {
+ParquetFile::ParquetFile(const InputFile& file) : path_(file.path) {
   parquet::ReaderProperties file_properties;
   file_properties.set_page_checksum_verification(true);
   parquet::ArrowReaderProperties properties(/*use_threads=*/false);
@@ -47,7 +89,7 @@ ParquetFile::ParquetFile(std::string path) : path_(std::move(path)) {
   properties.set_batch_size(8 * kBatchRows);
   InParquetFile(path_, [&] {
     parquet::arrow::FileReaderBuilder builder;
-    Must(builder.OpenFile(path_, /*memory_map=*/false, file_properties));
+    Must(file.read_remote ? builder.Open(std::make_shared<RemoteArrowFile>(file), file_properties) : builder.OpenFile(path_, /*memory_map=*/false, file_properties));
     // Arrow's default allocator starts a thread, and keeps memory for itself.
     builder.memory_pool(arrow::system_memory_pool());
     reader_ = Must(builder.properties(properties)->Build());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/arrow_stream.h"
+#include "format/input.h"
 #include "function/value_ranges.h"
 
 namespace parquet::arrow {
@@ -13,7 +14,7 @@ namespace quern::internal {
 // One thread at a time. Columns are positions among the file's own.
 class ParquetFile {
  public:
-  explicit ParquetFile(std::string path);
+  explicit ParquetFile(const InputFile& file);
   ~ParquetFile();
 
   const std::string& path() const { return path_; }

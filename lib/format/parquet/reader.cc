@@ -19,7 +19,7 @@ struct ParquetTable {
     Type type;
   };
   struct File {
-    std::string path;
+    InputFile input;
     std::map<size_t, Place> places;  // By the table's column.
   };
   struct Group {
@@ -28,16 +28,17 @@ struct ParquetTable {
     int64_t rows;
   };
 
-  void AddFile(const std::string& path, ColumnNames& names);
+  void AddFile(const InputFile& input, ColumnNames& names);
 
   std::vector<TargetColumn> columns;
   std::vector<File> files;
   std::vector<Group> groups;
 };
 
-void ParquetTable::AddFile(const std::string& path, ColumnNames& names) {
-  const ParquetFile parquet(path);
-  File file{path};
+void ParquetTable::AddFile(const InputFile& input, ColumnNames& names) {
+  const std::string& path = input.path;
+  const ParquetFile parquet(input);
+  File file{input};
   const Schema schema = parquet.schema();
   for (size_t position = 0; position < schema.size(); ++position) {
     const auto& [name, type] = schema[position];
@@ -98,8 +99,8 @@ class ParquetSource final : public Source, public Prunable {
         if (piece_ >= table_.groups.size()) return std::nullopt;
         const ParquetTable::Group& group = table_.groups[piece_];
         const ParquetTable::File& file = table_.files[group.file];
-        if (!file_ || file_->path() != file.path) file_.emplace(file.path);
-        InParquetFile(file.path, [&] {
+        if (!file_ || file_->path() != file.input.path) file_.emplace(file.input);
+        InParquetFile(file.input.path, [&] {
           if (MayMatch(file, group.index)) StartGroup(file, group);
         });
       }
@@ -185,7 +186,7 @@ FileTable OpenParquet(const std::vector<InputFile>& files, const ReadOptions& op
   ColumnNames names(target, options);
   for (const InputFile& file : files) {
     if (file.is_pipe) Fail(ErrorCode::kInvalid, file.path, " is a pipe; save Parquet to a file");
-    table->AddFile(file.path, names);
+    table->AddFile(file, names);
   }
   FileTable out;
   for (const TargetColumn& column : table->columns)
