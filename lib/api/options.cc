@@ -86,7 +86,8 @@ struct OptionText {
 
   std::chrono::microseconds LongDuration() const {
     constexpr std::string_view kWanted = "a time from 1s to 10000h, such as 30s, 15min or 24h";
-    const std::chrono::microseconds time(Quantity({{"s", 1e6}, {"min", 60e6}, {"h", 3600e6}}, kWanted));
+    const std::chrono::microseconds time(
+        Quantity({{"s", 1e6}, {"min", 60e6}, {"h", 3600e6}}, kWanted));
     if (time < std::chrono::seconds(1) || time > std::chrono::hours(10'000)) Refuse(kWanted);
     return time;
   }

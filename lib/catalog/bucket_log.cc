@@ -93,7 +93,8 @@ void BucketLog::Land(std::span<Waiting* const> group) {
   BucketFollower::HeadPtr base = follower_.CatchUp(std::chrono::steady_clock::now());
   while (base != nullptr) {
     BucketState next = Changed(*base, group);
-    if (ByteWriter changes; !group.empty() && !WriteChanges(base->snapshot, next.snapshot, changes)) {
+    if (ByteWriter changes;
+        !group.empty() && !WriteChanges(base->snapshot, next.snapshot, changes)) {
       return;
     }
     // Changes may take long, as when a rollup is filled.
@@ -104,7 +105,8 @@ void BucketLog::Land(std::span<Waiting* const> group) {
 
 BucketState BucketLog::Changed(const Head& base, std::span<Waiting* const> group) const {
   // The server's clock is read in whole seconds.
-  BucketState next = {base.snapshot, std::max(base.fence, store_.Now() - grace_period_.count() - 1)};
+  BucketState next = {base.snapshot,
+                      std::max(base.fence, store_.Now() - grace_period_.count() - 1)};
   for (Waiting* each : group) {
     try {
       Snapshot changed = next.snapshot;
@@ -164,7 +166,9 @@ void BucketLog::Checkpoint() {
   follower_.NoteManifest(head->snapshot.commit);
 }
 
-bool BucketLog::IsLogLongerThan(uint64_t bytes) const { return follower_.head()->log_bytes >= bytes; }
+bool BucketLog::IsLogLongerThan(uint64_t bytes) const {
+  return follower_.head()->log_bytes >= bytes;
+}
 
 void BucketLog::RemoveDeadFiles() {
   const std::lock_guard lock(sweep_mutex_);

@@ -88,8 +88,8 @@ void WriteManifest(BucketStore& store, const BucketState& state) {
 
 BucketState ReadManifest(BucketStore& store, SegmentFiles& files, uint64_t number) {
   BucketState state;
-  ApplyRecord(ReadRecord(store, RecordName(kManifestFolder, number)), kManifestFolder, number, files,
-              state);
+  ApplyRecord(ReadRecord(store, RecordName(kManifestFolder, number)), kManifestFolder, number,
+              files, state);
   return state;
 }
 

@@ -47,7 +47,8 @@ uint64_t WriteText(const std::string& path, const WriteOptions& options, const S
 }  // namespace
 
 FileTable OpenFiles(ReadRequest request, const Context& context) {
-  std::vector<InputFile> files = IsS3Path(request.path) ? FindS3Files(request.path, request.s3) : FindFiles(request.path);
+  std::vector<InputFile> files =
+      IsS3Path(request.path) ? FindS3Files(request.path, request.s3) : FindFiles(request.path);
   ReadOptions options = CheckReadOptions(request, files[0].path);
   if (options.format == FileFormat::kParquet) {
     return OpenParquet(files, options, request.target);

@@ -126,9 +126,9 @@ std::shared_ptr<TextFile> TextTable::Open(size_t file, const Context& context) {
   }
   // Room for a short text alone, and for seeing that it has ended.
   const size_t chunk_bytes = text ? std::min(kChunkBytes, text->size() + 1) : kChunkBytes;
-  return std::make_shared<TextFile>(text ? InputOf(*text) : OpenInput(files[file], options.encoding), path,
-                                    options, names, simd::KernelsFor(context.instruction_set),
-                                    chunk_bytes);
+  return std::make_shared<TextFile>(
+      text ? InputOf(*text) : OpenInput(files[file], options.encoding), path, options, names,
+      simd::KernelsFor(context.instruction_set), chunk_bytes);
 }
 
 SourcePtr MakeTextSource(std::shared_ptr<TextTable> table, std::vector<size_t> positions) {

@@ -32,7 +32,9 @@ std::span<const std::unique_ptr<SegmentColumn>> Segment::ColumnsFrom(ColumnId id
 }
 
 WantedPiece Segment::WantFooter() const {
-  return {{info_.file, info_.file_bytes - info_.footer_bytes, info_.footer_bytes, info_.footer_checksum}, open_};
+  return {{info_.file, info_.file_bytes - info_.footer_bytes, info_.footer_bytes,
+           info_.footer_checksum},
+          open_};
 }
 
 Piece Segment::PieceOf(const Extent& extent) const {

@@ -49,7 +49,8 @@ void BucketStore::Read(const std::string& name, uint64_t offset, size_t size, ch
   const std::optional<uint64_t> got = client_.Read({prefix_ + name, offset, size}, out);
   if (!got) {
     Fail(ErrorCode::kCorrupt, Describe(name),
-         " is missing; if this statement or its transaction is older than grace_period, run it again");
+         " is missing; if this statement or its transaction is older than grace_period, run it "
+         "again");
   }
   if (*got < size) Fail(ErrorCode::kCorrupt, Describe(name), " is damaged: it ends early");
 }

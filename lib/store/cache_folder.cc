@@ -39,7 +39,8 @@ std::optional<PieceCache::Key> ParsePieceFileName(const std::string& name) {
 
 CacheFolder::CacheFolder(const std::string& parent) {
   for (size_t number = 0; lock_ == nullptr; ++number) {
-    const std::unique_ptr<Store> folder = OpenDiskStore(Concat(parent, '/', number), {.sync = false});
+    const std::unique_ptr<Store> folder =
+        OpenDiskStore(Concat(parent, '/', number), {.sync = false});
     folder_ = folder->Describe("");
     try {
       lock_ = folder->LockForWriting();
@@ -105,6 +106,8 @@ bool CacheFolder::Write(PieceCache::Key key, std::string_view bytes) const {
   return false;
 }
 
-bool CacheFolder::Remove(PieceCache::Key key) const { return std::remove(PathOf(key).c_str()) == 0; }
+bool CacheFolder::Remove(PieceCache::Key key) const {
+  return std::remove(PathOf(key).c_str()) == 0;
+}
 
 }  // namespace quern::internal

@@ -107,6 +107,8 @@ class MemoryStore final : public Store {
 
 }  // namespace
 
-std::unique_ptr<Store> MakeMemoryStore(std::string label) { return std::make_unique<MemoryStore>(std::move(label)); }
+std::unique_ptr<Store> MakeMemoryStore(std::string label) {
+  return std::make_unique<MemoryStore>(std::move(label));
+}
 
 }  // namespace quern::internal

@@ -22,7 +22,8 @@ uint64_t FootprintOf(const PieceCache::Entry& entry) {
 }  // namespace
 
 PieceCache::PieceCache(const std::string& folder, uint64_t capacity)
-    : capacity_(capacity), folder_(folder.empty() ? nullptr : std::make_unique<CacheFolder>(folder)) {
+    : capacity_(capacity),
+      folder_(folder.empty() ? nullptr : std::make_unique<CacheFolder>(folder)) {
   if (folder_ == nullptr) return;
   for (Entry& entry : folder_->Recover()) Insert(std::move(entry));
   Trim();

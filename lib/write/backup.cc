@@ -84,7 +84,8 @@ void CopyDatabase(const Snapshot& snapshot, Store& from, Store& to, const Contex
 
 CheckReport CheckCatalog(Store& store, BlockCache& cache, uint64_t commit) {
   SegmentFiles files(store, cache);
-  if (auto* bucket = dynamic_cast<BucketStore*>(&store)) return CheckBucketLog(*bucket, files, commit);
+  if (auto* bucket = dynamic_cast<BucketStore*>(&store))
+    return CheckBucketLog(*bucket, files, commit);
   Follower follower(files);
   follower.CatchUp();
   const Follower::Position& read = follower.position();

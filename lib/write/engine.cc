@@ -10,7 +10,8 @@
 namespace quern::internal {
 namespace {
 
-std::unique_ptr<Store> OpenStoreAt(const std::string& path, DiskOptions disk, const BucketOptions& bucket) {
+std::unique_ptr<Store> OpenStoreAt(const std::string& path, DiskOptions disk,
+                                   const BucketOptions& bucket) {
   if (IsS3Path(path)) return std::make_unique<BucketStore>(path, bucket);
   return OpenDiskStore(path, disk);
 }
@@ -20,7 +21,8 @@ std::unique_ptr<Store> OpenStoreAt(const std::string& path, DiskOptions disk, co
 Engine::Engine(const std::string& path, EngineOptions options) {
   const bool is_durable = path != ":memory:";
   const DiskOptions disk = {.create = !options.read_only, .sync = options.sync};
-  std::unique_ptr<Store> store = is_durable ? OpenStoreAt(path, disk, options.bucket) : MakeMemoryStore();
+  std::unique_ptr<Store> store =
+      is_durable ? OpenStoreAt(path, disk, options.bucket) : MakeMemoryStore();
   parts_ = std::make_unique<EngineParts>(std::move(store), std::move(options), is_durable);
 }
 
@@ -80,7 +82,8 @@ void Engine::Compact(std::string_view table, const Context& context) {
 void Engine::Backup(const std::string& path, const Context& context) {
   if (path == ":memory:") Fail(ErrorCode::kInvalid, "BACKUP needs a folder, not :memory:");
   const SnapshotPtr snapshot = Latest();
-  CopyDatabase(*snapshot, *parts_->store, *OpenStoreAt(path, {}, {.s3 = parts_->options.bucket.s3}), context);
+  CopyDatabase(*snapshot, *parts_->store, *OpenStoreAt(path, {}, {.s3 = parts_->options.bucket.s3}),
+               context);
 }
 
 CheckReport Engine::Check(const Context& context) {

@@ -36,8 +36,8 @@ EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, boo
   }
   writer_lock = store->LockForWriting();
   journal = std::make_unique<Journal>(files, !is_durable    ? Journal::Mode::kVolatile
-                         : options.sync ? Journal::Mode::kSynced
-                                        : Journal::Mode::kUnsynced);
+                                             : options.sync ? Journal::Mode::kSynced
+                                                            : Journal::Mode::kUnsynced);
   next_id = journal->Latest()->next_id;
   upkeep.emplace(*this);
 }

@@ -33,7 +33,9 @@ bool Attempt(absl::FunctionRef<bool()> work) {
 }  // namespace
 
 Upkeep::Upkeep(EngineParts& engine)
-    : engine_(engine), on_duty_(!engine.store->is_remote()), next_tick_(std::chrono::steady_clock::now() + kUpkeepTick) {
+    : engine_(engine),
+      on_duty_(!engine.store->is_remote()),
+      next_tick_(std::chrono::steady_clock::now() + kUpkeepTick) {
   if (on_duty_ && engine.options.threads > 1 && !engine.Latest()->tables.empty()) {
     thread_ = std::thread([this] { Serve(); });
   }

@@ -12,7 +12,8 @@ namespace quern::internal {
 class ReadAhead {
  public:
   // The segments are those that the scan reads, in its order. All three outlive it.
-  ReadAhead(const ScanSpec& spec, const ScanConditions& conditions, std::vector<const Segment*> segments)
+  ReadAhead(const ScanSpec& spec, const ScanConditions& conditions,
+            std::vector<const Segment*> segments)
       : spec_(spec), conditions_(conditions), segments_(std::move(segments)) {}
 
   // Call it before reading the segment at this position.

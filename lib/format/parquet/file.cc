@@ -89,7 +89,8 @@ ParquetFile::ParquetFile(const InputFile& file) : path_(file.path) {
   properties.set_batch_size(8 * kBatchRows);
   InParquetFile(path_, [&] {
     parquet::arrow::FileReaderBuilder builder;
-    Must(file.read_remote ? builder.Open(std::make_shared<RemoteArrowFile>(file), file_properties) : builder.OpenFile(path_, /*memory_map=*/false, file_properties));
+    Must(file.read_remote ? builder.Open(std::make_shared<RemoteArrowFile>(file), file_properties)
+                          : builder.OpenFile(path_, /*memory_map=*/false, file_properties));
     // Arrow's default allocator starts a thread, and keeps memory for itself.
     builder.memory_pool(arrow::system_memory_pool());
     reader_ = Must(builder.properties(properties)->Build());

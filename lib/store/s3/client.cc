@@ -216,7 +216,8 @@ std::vector<S3Object> S3Client::List(const std::string& prefix, Depth depth) {
 bool S3Client::HasAny(const std::string& prefix) {
   // Consoles make a "folder" as an empty object with the prefix as its key.
   const S3Listing page = ListPage(prefix, {{"max-keys", "2"}});
-  return std::ranges::any_of(page.objects, [&](const S3Object& each) { return each.key != prefix; });
+  return std::ranges::any_of(page.objects,
+                             [&](const S3Object& each) { return each.key != prefix; });
 }
 
 void S3Client::Put(const std::string& key, std::string_view bytes) {
@@ -247,8 +248,8 @@ void S3Client::FinishUpload(const std::string& key, const std::string& upload,
   std::string list = R"(<CompleteMultipartUpload xmlns="http://s3.amazonaws.com/doc/2006-03-01/">)";
   for (size_t number = 1; const HttpReply& reply : Send(parts)) {
     if (reply.status != 200) FailTo("write", key, reply);
-    list += Concat("<Part><ETag>", reply.etag, "</ETag><PartNumber>", number++,
-                   "</PartNumber></Part>");
+    list +=
+        Concat("<Part><ETag>", reply.etag, "</ETag><PartNumber>", number++, "</PartNumber></Part>");
   }
   list += "</CompleteMultipartUpload>";
   const HttpRequest complete = Request("POST", key, {{"uploadId", upload}}, list);

@@ -115,7 +115,8 @@ class Transfer {
 
   std::string Header(const char* name) const {
     curl_header* header = nullptr;
-    const bool found = curl_easy_header(easy_.get(), name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK;
+    const bool found =
+        curl_easy_header(easy_.get(), name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK;
     return found ? header->value : "";
   }
 

@@ -34,8 +34,9 @@ void CheckEndpoint(std::string_view endpoint) {
     }
   }
   // Not shown, since it may hold a password.
-  Fail(ErrorCode::kInvalid,
-       "the S3 endpoint must be a scheme, a host and at most a port, such as http://127.0.0.1:9000");
+  Fail(
+      ErrorCode::kInvalid,
+      "the S3 endpoint must be a scheme, a host and at most a port, such as http://127.0.0.1:9000");
 }
 
 std::string PercentEncoded(std::string_view text, std::string_view kept) {
@@ -108,8 +109,8 @@ S3Options CompleteS3Options(S3Options options) {
 }
 
 std::string S3Url(const S3Options& options, const S3Path& path, const S3Query& query) {
-  const std::string aws =
-      Concat("s3.", options.region, ".amazonaws.com", options.region.starts_with("cn-") ? ".cn" : "");
+  const std::string aws = Concat("s3.", options.region, ".amazonaws.com",
+                                 options.region.starts_with("cn-") ? ".cn" : "");
   // AWS's certificates do not cover a bucket with a dot in its name.
   const bool fits_host = IsMadeOf(path.bucket, "-") && path.bucket == AsciiLower(path.bucket);
   std::string url = !options.endpoint.empty() ? Concat(options.endpoint, '/', path.bucket)
@@ -157,7 +158,8 @@ S3Listing S3Listing::Parse(std::string_view xml) {
   for (const std::string_view entry : XmlElements(xml, "Contents")) {
     const std::string key = XmlText(entry, "Key");
     const std::string size = XmlText(entry, "Size");
-    S3Object object = {.key = is_encoded ? PercentDecoded(key) : key, .etag = XmlText(entry, "ETag")};
+    S3Object object = {.key = is_encoded ? PercentDecoded(key) : key,
+                       .etag = XmlText(entry, "ETag")};
     absl::Time modified;
     expect(std::from_chars(size.data(), size.data() + size.size(), object.size).ec == std::errc() &&
            absl::ParseTime(absl::RFC3339_full, XmlText(entry, "LastModified"), &modified, nullptr));
