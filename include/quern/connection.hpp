@@ -16,6 +16,7 @@ namespace quern {
 
 namespace internal {
 struct Session;
+class SessionUse;
 struct Prepared;
 }  // namespace internal
 
@@ -97,6 +98,7 @@ class QUERN_EXPORT Connection {
 
  private:
   friend class Database;
+  friend class internal::SessionUse;
   explicit Connection(std::shared_ptr<internal::Session> session);
 
   std::shared_ptr<internal::Session> session_;

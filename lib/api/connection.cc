@@ -2,9 +2,9 @@
 
 #include "api/definition_sql.h"
 #include "api/execute.h"
-#include "api/host_values.h"
 #include "api/result_data.h"
 #include "api/running_query.h"
+#include "api/session_use.h"
 #include "api/table_appender.h"
 #include "base/error.h"
 #include "format/arrow_owner.h"
@@ -25,17 +25,7 @@ namespace {
 // One call that runs statements.
 class SessionCall {
  public:
-  explicit SessionCall(Session& session)
-      : call_(session.client->instance().gate), session_(session) {
-    if (session.is_busy.exchange(true, std::memory_order_acquire)) {
-      Fail(ErrorCode::kInvalid,
-           "the connection is in the middle of a statement; give each thread and callback its own");
-    }
-    session.client->cancelled().store(false, std::memory_order_relaxed);
-  }
-  SessionCall(const SessionCall&) = delete;
-  SessionCall& operator=(const SessionCall&) = delete;
-  ~SessionCall() { session_.is_busy.store(false, std::memory_order_release); }
+  explicit SessionCall(Session& session) : use_(session), session_(session) {}
 
   // `text` is all that `statement` was parsed from.
   Result Query(const sql::Statement& statement, std::string_view text, ListOf<Value> parameters) {
@@ -73,17 +63,6 @@ class SessionCall {
   }
 
  private:
-  static std::vector<Datum> ToParameters(const sql::Statement& statement, ListOf<Value> values) {
-    if (values.size() != statement.parameters) {
-      Fail(ErrorCode::kInvalid, "the statement has ", statement.parameters,
-           " parameters, and was given ", values.size(), " values");
-    }
-    std::vector<Datum> parameters;
-    parameters.reserve(values.size());
-    for (const Value& value : values) parameters.push_back(ToDatum(value));
-    return parameters;
-  }
-
   static Result WholeResult(Outcome outcome, StatementRun& run) {
     std::vector<Batch> batches = run.Gather(*outcome.rows);
     Result result = MakeResult(std::move(outcome.schema), batches, outcome.is_write_report);
@@ -91,26 +70,9 @@ class SessionCall {
     return result;
   }
 
-  template <typename Work>
-  static std::invoke_result_t<Work> Logged(StatementRun& run, Work work) {
-    try {
-      return work();
-    } catch (const std::exception& error) {
-      run.log().SetError(error.what());
-      throw;
-    }
-  }
-
-  CallGate::Call call_;
+  SessionUse use_;
   Session& session_;
 };
-
-sql::Statement SoleStatement(std::vector<sql::Statement> statements, std::string_view use) {
-  if (statements.size() != 1) {
-    Fail(ErrorCode::kInvalid, use, " takes one statement, and the text has ", statements.size());
-  }
-  return std::move(statements[0]);
-}
 
 void AddArrowTable(Session& session, std::string_view name, ArrowArrayStream* first,
                    ArrowOpener reopen) {

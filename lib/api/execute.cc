@@ -4,6 +4,7 @@
 #include "api/change_schema.h"
 #include "api/describe.h"
 #include "api/listing.h"
+#include "api/session_use.h"
 #include "api/transaction_control.h"
 #include "base/error.h"
 #include "plan/build.h"
@@ -78,13 +79,9 @@ Outcome Execute(const sql::CheckDatabase& /*statement*/, StatementRun& run) {
 }  // namespace
 
 Outcome Execute(const sql::Statement& statement, StatementRun& run) {
-  const auto& transaction = run.session().transaction;
   const bool ends_transaction = std::holds_alternative<sql::Rollback>(statement.node) ||
                                 std::holds_alternative<sql::Commit>(statement.node);
-  if (transaction && transaction->is_void() && !ends_transaction) {
-    Fail(ErrorCode::kInvalid,
-         "a statement of this transaction failed after it had begun to write; ROLLBACK to go on");
-  }
+  if (!ends_transaction) CheckTransactionGoesOn(run.session());
   run.context().CheckCancelled();
   Outcome outcome =
       std::visit([&](const auto& node) { return Execute(node, run); }, statement.node);

@@ -107,6 +107,7 @@ WriteCount PendingRows::Add(Source& events, const Context& context) {
 }
 
 TableEdit PendingRows::Finish(const Context& context) {
+  StartLoad();
   LoadHeld(context);
   return load_->Finish();
 }

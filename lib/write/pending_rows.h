@@ -25,7 +25,7 @@ class PendingRows {
 
   WriteCount Add(Source& events, const Context& context);
 
-  // Of a load.
+  // Makes it a load, however few the rows.
   TableEdit Finish(const Context& context);
 
  private:

@@ -44,22 +44,6 @@ class KnownDefinition {
   std::vector<uint64_t> layouts_;
 };
 
-Step LoadStep(const Table& basis, TableEdit edit, int64_t until) {
-  auto add = [edit = std::move(edit), until, layouts = LayoutIds(basis),
-              keep_events = basis.keep_events](Table& table, const Context& /*context*/) {
-    DropUnknownAutomatic(table, layouts);
-    for (const Rollup& rollup : table.rollups) {
-      if (std::ranges::count(layouts, rollup.id) == 0)
-        FailOvertaken(table.name, "added a rollup to");
-    }
-    if (table.keep_events != keep_events) FailOvertaken(table.name, "changed keep_events of");
-    RequireSomeLayout(table);
-    edit.ApplyTo(table);
-    table.written_until = std::max(table.written_until, until);
-  };
-  return TableStep(basis, std::move(add));
-}
-
 Step TailStep(const std::shared_ptr<const Table>& basis, std::vector<Batch> batches,
               int64_t until) {
   size_t rows = 0;
@@ -113,6 +97,22 @@ Step DefinitionStep(const Table& basis, std::function<void(Table&, const Context
     change(table, context);
     ++table.version;
   });
+}
+
+Step LoadStep(const Table& basis, TableEdit edit, int64_t until) {
+  auto add = [edit = std::move(edit), until, layouts = LayoutIds(basis),
+              keep_events = basis.keep_events](Table& table, const Context& /*context*/) {
+    DropUnknownAutomatic(table, layouts);
+    for (const Rollup& rollup : table.rollups) {
+      if (std::ranges::count(layouts, rollup.id) == 0)
+        FailOvertaken(table.name, "added a rollup to");
+    }
+    if (table.keep_events != keep_events) FailOvertaken(table.name, "changed keep_events of");
+    RequireSomeLayout(table);
+    edit.ApplyTo(table);
+    table.written_until = std::max(table.written_until, until);
+  };
+  return TableStep(basis, std::move(add));
 }
 
 Step AppendStep(PendingRows& rows, const Context& context) {

@@ -9,6 +9,7 @@
 #include "write/admission.h"
 #include "write/alter.h"
 #include "write/retention.h"
+#include "write/staged.h"
 #include "write/steps.h"
 #include "write/table_query.h"
 
@@ -263,6 +264,30 @@ WriteCount Transaction::Append(const Table& table, Source& rows, const Context& 
   WriteCount count;
   impl_->AtRisk([&] { count = pending.Add(rows, context); });
   return count;
+}
+
+void Transaction::CheckMayStage() const {
+  if (impl_->engine.store->is_remote()) return;
+  Fail(ErrorCode::kUnsupported,
+       "rows can be staged only in a database on S3, since a folder has one writer");
+}
+
+Table Transaction::Stage(const Context& context) {
+  QUERN_CHECK(impl_->pending.size() == 1);
+  std::list<Impl::Pending> pending = std::exchange(impl_->pending, {});
+  return StageRows(pending.front().rows, context);
+}
+
+void Transaction::AppendStaged(const Table& staged, const Context& context) {
+  impl_->RequireWritable();
+  impl_->Settle(context);
+  if (HasStagedRows(*impl_->draft, staged)) {
+    // It is for the commit to refuse, unless its sources show it to be a repeat.
+    impl_->steps.push_back(StagedStep(staged));
+    return;
+  }
+  RequireStagedFiles(staged);
+  impl_->Take(StagedStep(staged), context);
 }
 
 WriteCount Transaction::Delete(const Table& table, const ExprPtr& where, const Context& context) {

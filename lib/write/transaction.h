@@ -59,6 +59,14 @@ class Transaction {
   // Reads `rows` in parallel, in bounded memory.
   WriteCount Append(const Table& table, Source& rows, const Context& context);
 
+  // Rows that one process writes and another commits. Only a bucket keeps their files meanwhile, so
+  // elsewhere this throws kUnsupported.
+  void CheckMayStage() const;
+  // Writes out the rows that were appended, all to one table, and gives them up. Returns that table
+  // with no rows but these.
+  Table Stage(const Context& context);
+  void AppendStaged(const Table& staged, const Context& context);
+
   // Expressions are of stored column ids. A null `where` means all rows. `values` has one for each
   // column.
   WriteCount Delete(const Table& table, const ExprPtr& where, const Context& context);

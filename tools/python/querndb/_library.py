@@ -86,6 +86,12 @@ def _declare() -> None:
         "appender_row": [pointer, pointer, size],
         "appender_arrow": [pointer, pointer],
         "appender_commit": [pointer, pointer, size, pointer],
+        "split_query": [pointer, text, pointer, size, size, pointer],
+        "split_task": [pointer, size, pointer],
+        "split_merge": [pointer, pointer, size, pointer],
+        "run_task": [pointer, Bytes, pointer],
+        "stage": [pointer, text, pointer, size, pointer],
+        "append_staged": [pointer, pointer, size, pointer],
     }
     infallible: dict[str, tuple[Any, list[Any]]] = {
         "error_new": (pointer, [c.c_int, text]),
@@ -105,6 +111,10 @@ def _declare() -> None:
         "result_free": (None, [pointer]),
         "appender_rollback": (None, [pointer]),
         "appender_free": (None, [pointer]),
+        "split_task_count": (size, [pointer]),
+        "split_free": (None, [pointer]),
+        "buffer_bytes": (Bytes, [pointer]),
+        "buffer_free": (None, [pointer]),
     }
     for name, parameters in fallible.items():
         function = getattr(library, "quern_" + name)

@@ -1,0 +1,41 @@
+#include "api/session_use.h"
+
+#include "api/host_values.h"
+#include "base/error.h"
+
+namespace quern::internal {
+
+SessionUse::SessionUse(Session& session)
+    : call_(session.client->instance().gate), session_(session) {
+  if (session.is_busy.exchange(true, std::memory_order_acquire)) {
+    Fail(ErrorCode::kInvalid,
+         "the connection is in the middle of a statement; give each thread and callback its own");
+  }
+  session.client->cancelled().store(false, std::memory_order_relaxed);
+}
+
+void CheckTransactionGoesOn(const Session& session) {
+  if (!session.transaction || !session.transaction->is_void()) return;
+  Fail(ErrorCode::kInvalid,
+       "a statement of this transaction failed after it had begun to write; ROLLBACK to go on");
+}
+
+sql::Statement SoleStatement(std::vector<sql::Statement> statements, std::string_view use) {
+  if (statements.size() != 1) {
+    Fail(ErrorCode::kInvalid, use, " takes one statement, and the text has ", statements.size());
+  }
+  return std::move(statements[0]);
+}
+
+std::vector<Datum> ToParameters(const sql::Statement& statement, ListOf<Value> values) {
+  if (values.size() != statement.parameters) {
+    Fail(ErrorCode::kInvalid, "the statement has ", statement.parameters,
+         " parameters, and was given ", values.size(), " values");
+  }
+  std::vector<Datum> parameters;
+  parameters.reserve(values.size());
+  for (const Value& value : values) parameters.push_back(ToDatum(value));
+  return parameters;
+}
+
+}  // namespace quern::internal
