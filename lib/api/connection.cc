@@ -10,14 +10,18 @@
 #include "format/arrow_owner.h"
 #include "quern/arrow_abi.h"
 #include "sql/parser.h"
+#include "sql/shape.h"
 
 namespace quern {
 namespace internal {
 
 struct Prepared {
+  Prepared(std::shared_ptr<Session> session, std::string_view text, sql::Statement statement)
+      : session(std::move(session)), text(text), parsed(std::move(statement)) {}
+
   std::shared_ptr<Session> session;
   std::string text;
-  sql::Statement statement;
+  ParsedStatement parsed;
 };
 
 namespace {
@@ -27,19 +31,42 @@ class SessionCall {
  public:
   explicit SessionCall(Session& session) : use_(session), session_(session) {}
 
-  // `text` is all that `statement` was parsed from.
-  Result Query(const sql::Statement& statement, std::string_view text, ListOf<Value> parameters) {
+  // A statement that is ready to run.
+  struct Request {
+    ParsedStatement& parsed;
+    std::string_view text;
+    std::vector<Datum> parameters;
+  };
+
+  // `text` is all that the statement was parsed from.
+  static Request RequestOf(ParsedStatement& parsed, std::string_view text, ListOf<Value> values) {
+    const sql::Statement& statement = parsed.statement;
+    return {parsed, text.substr(statement.offset, statement.length),
+            ToParameters(statement.parameters, values)};
+  }
+
+  // Nothing unless `text` is one query, and free of syntax errors.
+  std::optional<Request> RequestByShape(std::string_view text, ListOf<Value> values) {
+    std::optional<sql::Shape> shape = sql::ShapeOf(text);
+    ParsedStatement* parsed = shape ? session_.shapes.Find(std::move(shape->text)) : nullptr;
+    if (parsed == nullptr) return std::nullopt;
+    std::vector<Datum> given =
+        ToParameters(parsed->statement.parameters - shape->values.size(), values);
+    return Request{*parsed, shape->written, std::move(given.empty() ? shape->values : given)};
+  }
+
+  Result Query(Request request) {
     Client& client = *session_.client;
     std::optional<Admission::Ticket> ticket;
-    if (std::holds_alternative<sql::QueryPtr>(statement.node)) {
+    if (std::holds_alternative<sql::QueryPtr>(request.parsed.statement.node)) {
       ticket.emplace(client.instance().admission, *client.context().memory);
     }
-    StatementRun run(session_, text.substr(statement.offset, statement.length),
-                     ToParameters(statement, parameters), ticket ? &ticket->memory() : nullptr);
+    StatementRun run(session_, request.text, std::move(request.parameters),
+                     ticket ? &ticket->memory() : nullptr);
     return Logged(run, [&] {
       while (true) {
         try {
-          return WholeResult(Execute(statement, run), run);
+          return WholeResult(Execute(request.parsed, run), run);
         } catch (const Error& error) {
           const bool may_be_crowded = ticket && error.code() == ErrorCode::kLimit;
           if (!may_be_crowded || !run.Rewind() || !ticket->AwaitTurn(run.context())) throw;
@@ -48,12 +75,9 @@ class SessionCall {
     });
   }
 
-  ResultStream Stream(const sql::Statement& statement, std::string_view text,
-                      ListOf<Value> parameters) {
-    auto run =
-        std::make_unique<StatementRun>(session_, text.substr(statement.offset, statement.length),
-                                       ToParameters(statement, parameters));
-    Outcome outcome = Logged(*run, [&] { return Execute(statement, *run); });
+  ResultStream Stream(Request request) {
+    auto run = std::make_unique<StatementRun>(session_, request.text, std::move(request.parameters));
+    Outcome outcome = Logged(*run, [&] { return Execute(request.parsed, *run); });
     return ResultStream(std::make_unique<RunningQuery>(std::move(run), std::move(outcome)));
   }
 
@@ -97,6 +121,7 @@ std::string TimeColumnName(Session& session, std::string_view table_name) {
 }  // namespace
 }  // namespace internal
 
+using internal::ParsedStatement;
 using internal::SessionCall;
 using internal::SoleStatement;
 using internal::sql::Parse;
@@ -107,14 +132,14 @@ Statement::Statement(Statement&& other) noexcept = default;
 Statement& Statement::operator=(Statement&& other) noexcept = default;
 Statement::~Statement() = default;
 
-size_t Statement::parameter_count() const { return prepared_->statement.parameters; }
+size_t Statement::parameter_count() const { return prepared_->parsed.statement.parameters; }
 
 Result Statement::Query(ListOf<Value> parameters) {
-  return SessionCall(*prepared_->session).Query(prepared_->statement, prepared_->text, parameters);
+  return SessionCall(*prepared_->session).Query(SessionCall::RequestOf(prepared_->parsed, prepared_->text, parameters));
 }
 
 ResultStream Statement::Stream(ListOf<Value> parameters) {
-  return SessionCall(*prepared_->session).Stream(prepared_->statement, prepared_->text, parameters);
+  return SessionCall(*prepared_->session).Stream(SessionCall::RequestOf(prepared_->parsed, prepared_->text, parameters));
 }
 
 Connection::Connection(std::shared_ptr<internal::Session> session) : session_(std::move(session)) {}
@@ -124,27 +149,30 @@ Connection::~Connection() = default;
 
 Result Connection::Query(std::string_view sql, ListOf<Value> parameters) {
   SessionCall call(*session_);
+  if (auto request = call.RequestByShape(sql, parameters)) return call.Query(*std::move(request));
+  const auto query = [&](internal::sql::Statement statement) {
+    ParsedStatement parsed(std::move(statement));
+    return call.Query(SessionCall::RequestOf(parsed, sql, parameters));
+  };
   auto statements = Parse(sql);
-  if (!parameters.empty()) {
-    return call.Query(SoleStatement(std::move(statements), "a query with parameters"), sql,
-                      parameters);
-  }
+  if (!parameters.empty()) return query(SoleStatement(std::move(statements), "a query with parameters"));
   if (statements.empty()) return internal::MakeResult({}, {});
-  for (size_t i = 0; i + 1 < statements.size(); ++i) call.Query(statements[i], sql, {});
-  return call.Query(statements.back(), sql, {});
+  for (size_t i = 0; i + 1 < statements.size(); ++i) query(std::move(statements[i]));
+  return query(std::move(statements.back()));
 }
 
 ResultStream Connection::Stream(std::string_view sql, ListOf<Value> parameters) {
   SessionCall call(*session_);
+  if (auto request = call.RequestByShape(sql, parameters)) return call.Stream(*std::move(request));
   auto statements = Parse(sql);
   if (statements.empty() && parameters.empty()) return call.EmptyStream();
-  return call.Stream(SoleStatement(std::move(statements), "a stream"), sql, parameters);
+  ParsedStatement parsed(SoleStatement(std::move(statements), "a stream"));
+  return call.Stream(SessionCall::RequestOf(parsed, sql, parameters));
 }
 
 Statement Connection::Prepare(std::string_view sql) {
   const SessionCall call(*session_);
-  return Statement(std::make_unique<internal::Prepared>(
-      internal::Prepared{session_, std::string(sql), SoleStatement(Parse(sql), "preparing")}));
+  return Statement(std::make_unique<internal::Prepared>(session_, sql, SoleStatement(Parse(sql), "preparing")));
 }
 
 Appender Connection::OpenAppender(std::string_view table, ListOf<std::string> columns) {

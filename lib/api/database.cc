@@ -32,6 +32,11 @@ Database::Database(std::string_view path, ListOf<std::string> options, Clock clo
                 internal::DeleteUnlessInherited) {
   instance_->engine = std::make_unique<internal::Engine>(
       std::string(path), internal::EngineOptionsOf(instance_->options, std::move(clock)));
+  if (const size_t capacity = instance_->options.result_cache; capacity > 0) {
+    // Queries cannot take this memory back.
+    instance_->result_cache.emplace(std::min(capacity, instance_->options.memory_limit / 4),
+                                    instance_->engine->context().memory);
+  }
   if (const size_t budget = instance_->options.auto_rollups;
       budget > 0 && !instance_->options.read_only) {
     instance_->auto_rollups.emplace(*instance_->engine, instance_->workload, budget);
@@ -73,6 +78,7 @@ void Database::Register(TableFunction function) {
 void Database::Close() {
   if (instance_->gate.IsInherited() || !instance_->gate.Close()) return;
   instance_->auto_rollups.reset();
+  instance_->result_cache.reset();
   const std::unique_ptr<internal::Engine> engine = std::move(instance_->engine);
   engine->Close();
 }

@@ -13,10 +13,13 @@
 namespace quern::internal {
 namespace {
 
-Outcome Execute(const sql::QueryPtr& statement, StatementRun& run) {
-  Query query = BindQuery(*statement, run);
+Outcome Execute(Query query, StatementRun& run) {
   SourcePtr rows = Compile(query, run.options());
   return {std::move(query.schema), std::move(rows)};
+}
+
+Outcome Execute(const sql::QueryPtr& statement, StatementRun& run) {
+  return Execute(BindQuery(*statement, run), run);
 }
 
 Outcome Execute(const sql::Explain& statement, StatementRun& run) {
@@ -78,11 +81,15 @@ Outcome Execute(const sql::CheckDatabase& /*statement*/, StatementRun& run) {
 
 }  // namespace
 
-Outcome Execute(const sql::Statement& statement, StatementRun& run) {
+Outcome Execute(ParsedStatement& parsed, StatementRun& run) {
+  const sql::Statement& statement = parsed.statement;
   const bool ends_transaction = std::holds_alternative<sql::Rollback>(statement.node) ||
                                 std::holds_alternative<sql::Commit>(statement.node);
   if (!ends_transaction) CheckTransactionGoesOn(run.session());
   run.context().CheckCancelled();
+  if (const auto* query = std::get_if<sql::QueryPtr>(&statement.node)) {
+    return Execute(parsed.bound.Bind(**query, run), run);
+  }
   Outcome outcome =
       std::visit([&](const auto& node) { return Execute(node, run); }, statement.node);
   run.FinishChange();

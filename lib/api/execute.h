@@ -6,6 +6,6 @@
 namespace quern::internal {
 
 // A query is only compiled. Anything else is done, and committed unless a transaction is open.
-Outcome Execute(const sql::Statement& statement, StatementRun& run);
+Outcome Execute(ParsedStatement& parsed, StatementRun& run);
 
 }  // namespace quern::internal

@@ -10,6 +10,7 @@
 #include "api/host_functions.h"
 #include "api/options.h"
 #include "api/query_log.h"
+#include "exec/result_cache.h"
 #include "plan/advice/workload.h"
 #include "write/engine.h"
 
@@ -26,6 +27,7 @@ struct Instance {
   std::atomic<uint64_t> connections = 0;  // Ever made.
   std::unique_ptr<Engine> engine;         // Null once closed.
   std::optional<AutoRollups> auto_rollups;
+  std::optional<ResultCache> result_cache;
 };
 
 class Client {

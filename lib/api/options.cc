@@ -124,6 +124,7 @@ constexpr OptionRule<DatabaseOptions> kDatabaseRules[] = {
     {"threads", [](auto& to, auto& text) { to.threads = text.Integer(1, kMostThreads); }},
     {"memory_limit", [](auto& to, auto& text) { to.memory_limit = text.MemorySize(); }},
     {"auto_rollups", [](auto& to, auto& text) { to.auto_rollups = text.MemorySize(); }},
+    {"result_cache", [](auto& to, auto& text) { to.result_cache = text.MemorySize(); }},
     {"read_only", [](auto& to, auto& text) { to.read_only = text.Flag(); }},
     {"sync",
      [](auto& to, auto& text) {

@@ -21,6 +21,7 @@ struct DatabaseOptions {
   size_t threads;
   size_t memory_limit;
   size_t auto_rollups = 0;  // Bytes.
+  size_t result_cache = 0;  // Bytes.
   bool read_only = false;
   bool sync = true;
   bool file_access = true;

@@ -5,6 +5,7 @@
 
 #include "api/arrow_tables.h"
 #include "api/instance.h"
+#include "api/shape_cache.h"
 #include "format/files.h"
 #include "quern/connection.hpp"
 
@@ -26,6 +27,7 @@ struct Session {
         settings(options.settings),
         transaction(client->instance().gate) {
     settings.plan.workload = &client->instance().workload;
+    if (auto& cache = client->instance().result_cache) settings.plan.result_cache = &*cache;
   }
 
   const std::shared_ptr<Client> client;
@@ -34,6 +36,7 @@ struct Session {
   ProgressCallback on_progress;
   std::shared_ptr<const RejectedRows> rejected;  // Of the latest statement that had ON_ERROR.
   ArrowTables arrow_tables;
+  ShapeCache shapes;
   CallGate::Held<OpenTransaction> transaction;
   std::atomic<bool> is_busy = false;
 };

@@ -27,9 +27,9 @@ sql::Statement SoleStatement(std::vector<sql::Statement> statements, std::string
   return std::move(statements[0]);
 }
 
-std::vector<Datum> ToParameters(const sql::Statement& statement, ListOf<Value> values) {
-  if (values.size() != statement.parameters) {
-    Fail(ErrorCode::kInvalid, "the statement has ", statement.parameters,
+std::vector<Datum> ToParameters(size_t count, ListOf<Value> values) {
+  if (values.size() != count) {
+    Fail(ErrorCode::kInvalid, "the statement has ", count,
          " parameters, and was given ", values.size(), " values");
   }
   std::vector<Datum> parameters;

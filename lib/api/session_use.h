@@ -28,7 +28,7 @@ void CheckTransactionGoesOn(const Session& session);
 // `use` names what takes only one.
 sql::Statement SoleStatement(std::vector<sql::Statement> statements, std::string_view use);
 // Throws kInvalid unless there is a value for each parameter.
-std::vector<Datum> ToParameters(const sql::Statement& statement, ListOf<Value> values);
+std::vector<Datum> ToParameters(size_t count, ListOf<Value> values);
 
 // Notes in the query log what `work` throws.
 template <typename Work>

@@ -86,6 +86,9 @@ TableSource ListMemory(StatementRun& run) {
   const MemoryBudget* connection = run.client().context().memory;
   list.Add({"database", database->used(), database->limit()});
   if (connection != database) list.Add({"connection", connection->used(), connection->limit()});
+  if (const auto& cache = run.client().instance().result_cache) {
+    list.Add({"result_cache", cache->bytes(), cache->capacity()});
+  }
   return list.ToTable();
 }
 

@@ -55,6 +55,10 @@ class SegmentWork {
     if (!started_) {
       if (filter_ == nullptr) Estimate();
       if (filter_->size() > 0) filter_->TabulateConditions(plan_->spec.use_indexes, context);
+      if (ScanCounts* counts = plan_->spec.counts; counts != nullptr && filter_->size() > 0) {
+        ++counts->read_segments;
+        counts->read_rows += filter_->rows();
+      }
       started_ = true;
     }
     if (filter_ != nullptr && next_ == filter_->size()) filter_ = nullptr;

@@ -10,6 +10,15 @@ namespace quern::internal {
 // the row's number in it. Rows of the tail are numbered as one more segment after the last.
 inline constexpr ColumnId kRowIdColumn = 0xFFFF'FFFF;
 
+// What a scan came to, for EXPLAIN ANALYZE.
+struct ScanCounts {
+  size_t segments = 0;  // That it was given,
+  size_t rows = 0;      // and their rows.
+  std::atomic<size_t> cached_segments = 0;
+  std::atomic<size_t> read_segments = 0;  // That statistics and indexes did not rule out,
+  std::atomic<size_t> read_rows = 0;      // and the rows of those that were tested or read.
+};
+
 struct ScanSpec {
   std::shared_ptr<const std::vector<LiveSegment>> segments;  // May be null.
   std::vector<Batch> tail;                                   // Has all of `columns`, in order.
@@ -28,6 +37,7 @@ struct ScanSpec {
   // Its reader, such as an aggregation, does not mind if a cursor's pieces go down.
   bool any_order = false;
   bool use_indexes = true;
+  ScanCounts* counts = nullptr;
 };
 
 SourcePtr MakeScan(ScanSpec spec);

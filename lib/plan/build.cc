@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "exec/aggregation.h"
+#include "exec/cached_aggregation.h"
 #include "exec/join.h"
 #include "exec/join/terms.h"
 #include "exec/limit.h"
@@ -80,8 +81,8 @@ KeyFilters FiltersBelow(const KeyFilters& filters, std::span<const Computed> col
 
 class OperatorBuilder {
  public:
-  OperatorBuilder(const PlanColumns& columns, WatchOperator watch)
-      : columns_(columns), watch_(watch) {}
+  OperatorBuilder(const PlanColumns& columns, ResultCache* result_cache, WatchOperator watch)
+      : columns_(columns), result_cache_(result_cache), watch_(watch) {}
 
   Operator BuildAndPick(Plan& plan, const std::vector<ColumnId>& ids, const KeyFilters& filters) {
     for (const ColumnId id : ids) ++UsesOf(id);
@@ -207,10 +208,18 @@ class OperatorBuilder {
   }
 
   Operator Make(AggregateNode& node, Plan& plan, const KeyFilters& filters) {
-    Operator input = Input(plan, FiltersBelow(filters, node.keys));
+    ScanNode* cached =
+        result_cache_ != nullptr && filters.empty() ? plan.inputs[0]->As<ScanNode>() : nullptr;
+    const KeyFilters below = FiltersBelow(filters, node.keys);
+    Operator input = cached != nullptr ? Operator{.ids = cached->ids} : Input(plan, below);
     AggregationSpec spec = {input.Placed(node.keys)};
     spec.states.reserve(node.states.size());
     for (auto& column : node.states) spec.states.push_back(input.Placed(std::move(column.state)));
+    if (cached != nullptr) {
+      cached->spec.any_order = true;
+      return {MakeCachedAggregate(std::move(cached->spec), std::move(spec), *result_cache_),
+              OutputsOf(plan)};
+    }
     return {MakeAggregate(std::move(input.source), std::move(spec)), OutputsOf(plan)};
   }
 
@@ -316,6 +325,7 @@ class OperatorBuilder {
   }
 
   const PlanColumns& columns_;
+  ResultCache* const result_cache_;
   const WatchOperator watch_;
   std::vector<int> uses_;
   bool any_order_ = false;  // Whether the rows being built go to an aggregate, unsorted.
@@ -323,15 +333,15 @@ class OperatorBuilder {
 
 }  // namespace
 
-SourcePtr BuildOperators(Query& optimized, WatchOperator watch) {
-  return OperatorBuilder(optimized.columns, watch)
+SourcePtr BuildOperators(Query& optimized, const PlanOptions& options, WatchOperator watch) {
+  return OperatorBuilder(optimized.columns, options.result_cache, watch)
       .BuildAndPick(*optimized.root, optimized.outputs, {})
       .source;
 }
 
 SourcePtr Compile(Query& query, const PlanOptions& options) {
   Optimize(query, options);
-  return BuildOperators(query, [](const Plan&, SourcePtr source) { return source; });
+  return BuildOperators(query, options, [](const Plan&, SourcePtr source) { return source; });
 }
 
 }  // namespace quern::internal

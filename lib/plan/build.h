@@ -12,6 +12,6 @@ SourcePtr Compile(Query& query, const PlanOptions& options);
 
 // Gives each node's operator to `watch`, and uses what it returns in its place.
 using WatchOperator = absl::FunctionRef<SourcePtr(const Plan& node, SourcePtr source)>;
-SourcePtr BuildOperators(Query& optimized, WatchOperator watch);
+SourcePtr BuildOperators(Query& optimized, const PlanOptions& options, WatchOperator watch);
 
 }  // namespace quern::internal

@@ -77,15 +77,16 @@ struct NodeDescriber {
 };
 
 struct ExplainedNode {
-  const Plan* plan;
+  Plan* plan;
   std::string text;
   bool started = false;
   std::chrono::nanoseconds starting{0};
   std::atomic<int64_t> busiest_cursor_ns = 0;
   std::atomic<uint64_t> rows = 0;
+  ScanCounts scanned;
 };
 
-void DescribeTree(const Plan& plan, const PlanColumns& columns, size_t depth,
+void DescribeTree(Plan& plan, const PlanColumns& columns, size_t depth,
                   std::deque<ExplainedNode>& nodes) {
   ExplainedNode& node = nodes.emplace_back();
   node.plan = &plan;
@@ -145,11 +146,29 @@ class MeasuredSource final : public Source {
   ExplainedNode& node_;
 };
 
+void CountScan(ScanSpec& scan, ScanCounts& counts) {
+  scan.counts = &counts;
+  if (scan.segments == nullptr) return;
+  counts.segments = scan.segments->size();
+  for (const LiveSegment& live : *scan.segments) counts.rows += live.segment->info().rows;
+}
+
+std::string PruningOf(const ScanCounts& counts) {
+  return Concat("read ", counts.read_segments.load(), " of ", counts.segments, " segments and ",
+                counts.read_rows.load(), " of their ", counts.rows, " rows",
+                counts.cached_segments > 0
+                    ? Concat(", took ", counts.cached_segments.load(), " from the result cache")
+                    : "");
+}
+
 std::string MeasuresOf(const ExplainedNode& node) {
-  if (!node.started) return "not run";
+  const bool has_scanned = node.scanned.read_segments + node.scanned.cached_segments > 0;
+  // With the result cache, a scan runs within its aggregate.
+  if (!node.started) return has_scanned ? PruningOf(node.scanned) : "not run";
   const int64_t micros = (node.starting.count() + node.busiest_cursor_ns) / 1000;
   return Concat(node.rows.load(), node.rows == 1 ? " row, " : " rows, ", micros / 1000, ".",
-                Concat(1000 + micros % 1000).substr(1), " ms");
+                Concat(1000 + micros % 1000).substr(1), " ms",
+ node.scanned.segments > 0 ? "; " + PruningOf(node.scanned) : "");
 }
 
 }  // namespace
@@ -164,8 +183,11 @@ std::vector<std::string> Explain(Query& query, const PlanOptions& options) {
 std::vector<std::string> ExplainAnalyze(Query& query, const PlanOptions& options,
                                         const Context& context) {
   std::deque<ExplainedNode> nodes = OptimizeAndDescribe(query, options);
+  for (ExplainedNode& node : nodes) {
+    if (auto* scan = node.plan->As<ScanNode>()) CountScan(scan->spec, node.scanned);
+  }
   const SourcePtr root =
-      BuildOperators(query, [&](const Plan& plan, SourcePtr source) -> SourcePtr {
+      BuildOperators(query, options, [&](const Plan& plan, SourcePtr source) -> SourcePtr {
         return std::make_unique<MeasuredSource>(
             std::move(source), *std::ranges::find(nodes, &plan, &ExplainedNode::plan));
       });

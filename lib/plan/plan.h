@@ -175,6 +175,7 @@ struct Query {
   Schema schema;                  // Their names and types.
 };
 
+class ResultCache;
 class Workload;
 
 // What a connection's settings say about planning.
@@ -185,6 +186,7 @@ struct PlanOptions {
   bool use_indexes = true;
   bool explains = false;         // Describe scans and name what they compute, which takes time.
   Workload* workload = nullptr;  // If set, it is told what queries ask of tables.
+  ResultCache* result_cache = nullptr;
 };
 
 }  // namespace quern::internal

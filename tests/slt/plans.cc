@@ -17,6 +17,7 @@ struct Plan {
   Upkeep upkeep;
   std::vector<std::string> options;
   std::vector<std::string> settings;
+  int runs_of_query = 1;  // The last is judged.
 };
 
 std::vector<Plan> Plans() {
@@ -28,6 +29,7 @@ std::vector<Plan> Plans() {
       {"reopened", Upkeep::kReopen, {"threads=2"}},
       {"no_rollups", Upkeep::kCheckpoint, {"threads=2"}, {"use_rollups=false"}},
       {"no_indexes", Upkeep::kCheckpoint, {"threads=2"}, {"use_indexes=false"}},
+      {"cached", Upkeep::kCheckpoint, {"threads=2", "result_cache=16MB"}, {}, 3},
       {"avx2", Upkeep::kCheckpoint, {"threads=2", "simd=avx2"}},
       {"baseline", Upkeep::kCheckpoint, {"threads=2", "simd=baseline"}},
   };
@@ -72,7 +74,7 @@ class FileUnderPlan : public ::testing::Test {
         settings_.clear();
         Open();
       } else if (const auto problem =
-                     Judge(record, [&] { return connection_->Query(record.sql); })) {
+                     Judge(record, [&] { return Run(record); })) {
         ADD_FAILURE_AT(path_.c_str(), record.line) << record.sql << "\n" << *problem;
       } else if (record.head[1] == "ok" && record.sql.starts_with("SET ")) {
         settings_.push_back(record.sql);
@@ -89,6 +91,12 @@ class FileUnderPlan : public ::testing::Test {
     database_.emplace("database", plan_.options);
     connection_ = database_->Connect(plan_.settings);
     for (const std::string& setting : settings_) connection_->Query(setting);
+  }
+
+  Result Run(const Record& record) {
+    const bool is_query = record.sql.starts_with("SELECT") || record.sql.starts_with("WITH");
+    for (int run = 1; is_query && run < plan_.runs_of_query; ++run) connection_->Query(record.sql);
+    return connection_->Query(record.sql);
   }
 
   void DoUpkeep() {

@@ -18,6 +18,8 @@ template <typename... Parts>
   Fail(ErrorCode::kInvalid, parts...);
 }
 
+class OpenTests;
+
 class Binding {
  public:
   enum class Purpose { kRun, kRollup, kDefault };
@@ -67,6 +69,11 @@ class Binding {
   std::vector<FixedRows>& fixed_rows() { return fixed_rows_; }
   // Keeps a view's tree for as long as anything may point into it.
   const sql::Query& Keep(sql::QueryPtr view) { return *views_.emplace_back(std::move(view)); }
+  std::vector<sql::QueryPtr> TakeViews() { return std::move(views_); }
+
+  // For a plan that is to be kept.
+  void LeaveOpen(OpenTests& tests) { open_tests_ = &tests; }
+  OpenTests* open_tests() const { return open_tests_; }
 
  private:
   Environment& environment_;
@@ -76,6 +83,7 @@ class Binding {
   int depth_ = 0;
   std::vector<FixedRows> fixed_rows_;
   std::vector<sql::QueryPtr> views_;
+  OpenTests* open_tests_ = nullptr;
 };
 
 }  // namespace quern::internal::bind

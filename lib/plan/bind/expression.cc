@@ -53,7 +53,7 @@ ExprPtr ExpressionBinder::Once(ExprPtr value) {
 ExprPtr ExpressionBinder::Bind(const sql::Expr& expr) {
   const Binding::Descent descent(binding_, 1);
   binding_.Spend(1);
-  if (const auto* name = expr.As<sql::ColumnName>()) return BindName(*name);
+  if (const auto* name = expr.As<sql::ColumnName>()) return BindOrRecallName(*name);
   if (const auto* literal = expr.As<sql::Literal>()) return MakeConstant(literal->value);
   if (const auto* call = expr.As<sql::Call>()) return BindCall(*call);
   if (const auto* shorthand = expr.As<sql::Shorthand>()) return BindShorthand(*shorthand);

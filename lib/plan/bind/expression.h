@@ -37,6 +37,10 @@ class ExpressionBinder {
   ExprPtr Bind(const sql::Expr& expr, Clause clause);
   // Of the type BOOLEAN.
   ExprPtr BindCondition(const sql::Expr& expr, Clause clause);
+  // The same for the WHERE of a query, whose tests a plan that is kept leaves open.
+  ExprPtr BindWhere(const sql::Expr& condition);
+  // Binds a test that was left open. `names` are what its names meant then.
+  ExprPtr BindAgain(const sql::Expr& test, std::span<const ExprPtr> names);
   // What the expression that was bound last holds.
   Uses uses() const { return uses_; }
 
@@ -64,6 +68,9 @@ class ExpressionBinder {
   ExprPtr BindRowComparison(const sql::Call& call);
   ExprPtr BindSubquery(const sql::Subquery& subquery);
 
+  // open_tests.cc
+  ExprPtr BindOrRecallName(const sql::ColumnName& name);
+
   // calls.cc
   ExprPtr BindCall(const sql::Call& call);
   ExprPtr BindScalar(const sql::Call& call);
@@ -87,6 +94,8 @@ class ExpressionBinder {
   Promises promises_;
   Clause clause_;
   Uses uses_ = 0;
+  std::optional<std::vector<ExprPtr>> names_bound_;
+  std::span<const ExprPtr> names_given_;
 };
 
 // Narrows what is allowed while the arguments of something are bound.

@@ -28,7 +28,7 @@ class SelectBinder {
     items_.reserve(select_.items.size());
     for (const sql::SelectItem& item : select_.items) BindItem(item);
     if (items_.empty()) Invalid("EXCLUDE leaves no column to select");
-    if (select_.where) where_ = binder_.BindCondition(*select_.where, {"WHERE"});
+    if (select_.where) where_ = binder_.BindWhere(*select_.where);
     if (select_.group_by) BindKeys(*select_.group_by);
     binder_.SeeGroups(keys_);
     if (select_.having) having_ = binder_.BindCondition(*select_.having, {"HAVING", kAggregates});

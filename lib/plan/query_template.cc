@@ -1,0 +1,178 @@
+#include "plan/query_template.h"
+
+#include <algorithm>
+
+#include "column/serialize.h"
+#include "plan/bind/open_tests.h"
+#include "plan/bind/queries.h"
+#include "plan/traverse.h"
+
+namespace quern::internal {
+namespace {
+
+using bind::CannotBeKept;
+using bind::OpenTests;
+
+// What binding saw of a table or view.
+struct SeenRelation {
+  bool Matches(const NamedRelation& now) const {
+    if (now.table == nullptr) return view.has_value() && now.view == view;
+    const auto same = [](const TableColumn& a, const TableColumn& b) {
+      return a.stored.id == b.stored.id && a.stored.type == b.stored.type && a.name == b.name;
+    };
+    return !view && now.rollup == nullptr && std::ranges::equal(columns, now.table->columns, same);
+  }
+
+  std::string name;
+  std::optional<std::string> view;
+  std::vector<TableColumn> columns;
+};
+
+// Notes all that the binder asks for, and refuses what a later run could not check.
+class Recorder final : public Environment {
+ public:
+  Recorder(Environment& real, OpenTests& tests) : real_(real), tests_(tests) {}
+
+  std::optional<NamedRelation> FindRelation(std::string_view name) override {
+    std::optional<NamedRelation> found = real_.FindRelation(name);
+    if (!found || found->source || found->rollup != nullptr) throw CannotBeKept();
+    relations.push_back({std::string(name), found->view});
+    if (found->table != nullptr) relations.back().columns = found->table->columns;
+    tables.push_back(found->table);
+    return found;
+  }
+  Datum Parameter(size_t index) override {
+    tests_.built_in().push_back(index);
+    return real_.Parameter(index);
+  }
+  int64_t Now() override {
+    tests_.built_in().push_back(OpenTests::kNow);
+    return real_.Now();
+  }
+  const PlanOptions& options() override { return real_.options(); }
+  std::vector<std::string> RelationNames() override { return real_.RelationNames(); }
+
+  TableSource CallTableFunction(std::string_view /*name*/, std::vector<Datum> /*args*/,
+                                std::vector<NamedValue> /*options*/) override {
+    throw CannotBeKept();
+  }
+  TableSource ReadFile(std::string_view /*path*/) override { throw CannotBeKept(); }
+  ExprPtr CallHostFunction(std::string_view /*name*/, std::span<const ExprPtr> /*args*/) override {
+    throw CannotBeKept();
+  }
+  std::vector<Batch> Run(Query /*query*/) override { throw CannotBeKept(); }
+
+  std::vector<SeenRelation> relations;
+  std::vector<std::shared_ptr<const Table>> tables;  // Of each relation.
+
+ private:
+  Environment& real_;
+  OpenTests& tests_;
+};
+
+// Values can be equal and yet not the same: 0.0 and -0.0, or a month and 30 days.
+std::string ExactBytes(const Datum& value) {
+  ByteWriter out;
+  WriteDatum(value, out);
+  return std::move(out.bytes());
+}
+
+void SplitConjunctions(std::vector<ExprPtr>& conditions) {
+  if (std::ranges::none_of(conditions, [](const ExprPtr& c) { return c->Calls("and"); })) return;
+  conditions = Conjuncts(MakeConjunction(std::move(conditions)));
+}
+
+}  // namespace
+
+class QueryTemplate::Kept {
+ public:
+  Kept(const sql::Query& query, Environment& environment)
+      : divides_integers_(environment.options().integer_division) {
+    Recorder recorder(environment, tests_);
+    bind::Binding binding(recorder);
+    binding.LeaveOpen(tests_);
+    query_ = bind::FinishQuery(binding, bind::BindRelation(binding, query, {}));
+    views_ = binding.TakeViews();
+    for (const size_t index : tests_.built_in()) {
+      if (index == OpenTests::kNow) throw CannotBeKept();
+      built_in_.push_back(ExactBytes(environment.Parameter(index)));
+    }
+    relations_ = std::move(recorder.relations);
+    LetGoOfTables(*query_.root, recorder.tables);
+  }
+
+  // Nothing if the query would no longer be bound like this.
+  std::optional<Query> Fill(Environment& environment) {
+    if (environment.options().integer_division != divides_integers_) return std::nullopt;
+    for (size_t i = 0; i < built_in_.size(); ++i) {
+      if (ExactBytes(environment.Parameter(tests_.built_in()[i])) != built_in_[i]) return std::nullopt;
+    }
+    Filling filling = {environment};
+    for (const SeenRelation& seen : relations_) {
+      std::optional<NamedRelation> now = environment.FindRelation(seen.name);
+      if (!now || !seen.Matches(*now)) return std::nullopt;
+      filling.tables.push_back(std::move(now->table));
+    }
+    return Query{query_.columns, FilledCopy(*query_.root, filling), query_.outputs, query_.schema};
+  }
+
+ private:
+  struct Filling {
+    Environment& environment;
+    std::vector<std::shared_ptr<const Table>> tables;
+    size_t table_nodes = 0;
+  };
+
+  // A table that was held would keep its dead files on disk.
+  void LetGoOfTables(Plan& plan, std::span<const std::shared_ptr<const Table>> tables) {
+    if (auto* node = plan.As<TableNode>()) {
+      relation_of_node_.push_back(std::ranges::find(tables, node->table) - tables.begin());
+      node->table = nullptr;
+    }
+    for (const PlanPtr& input : plan.inputs) LetGoOfTables(*input, tables);
+  }
+
+  PlanPtr FilledCopy(const Plan& plan, Filling& filling) const {
+    auto copy = std::make_unique<Plan>(Plan{plan.node});
+    ForEachExpr(*copy, [&](ExprPtr& expr) { expr = tests_.Fill(expr, filling.environment); });
+    if (auto* table = copy->As<TableNode>()) {
+      table->table = filling.tables[relation_of_node_[filling.table_nodes++]];
+    }
+    if (auto* filter = copy->As<FilterNode>()) SplitConjunctions(filter->conditions);
+    if (auto* join = copy->As<JoinNode>()) SplitConjunctions(join->conditions);
+    for (const PlanPtr& input : plan.inputs) copy->inputs.push_back(FilledCopy(*input, filling));
+    return copy;
+  }
+
+  const bool divides_integers_;
+  OpenTests tests_;
+  Query query_;
+  std::vector<sql::QueryPtr> views_;  // Open tests may point into them.
+  std::vector<std::string> built_in_;
+  std::vector<SeenRelation> relations_;
+  std::vector<size_t> relation_of_node_;  // For each TableNode, from the root down.
+};
+
+QueryTemplate::QueryTemplate() = default;
+QueryTemplate::~QueryTemplate() = default;
+
+Query QueryTemplate::Bind(const sql::Query& query, Environment& environment) {
+  // Many queries are asked only once.
+  if (!std::exchange(has_run_, true) || !can_be_kept_) return BindQuery(query, environment);
+  if (kept_ != nullptr) {
+    if (std::optional<Query> filled = kept_->Fill(environment)) return *std::move(filled);
+  }
+  kept_ = nullptr;
+  try {
+    kept_ = std::make_unique<Kept>(query, environment);
+    if (std::optional<Query> filled = kept_->Fill(environment)) return *std::move(filled);
+  } catch (const CannotBeKept&) {
+    can_be_kept_ = false;
+  } catch (const Error&) {
+    // Plain binding says what is wrong in the query's own terms.
+    kept_ = nullptr;
+  }
+  return BindQuery(query, environment);
+}
+
+}  // namespace quern::internal

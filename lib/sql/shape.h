@@ -1,0 +1,22 @@
+// What queries have in common that differ only in the values they filter by.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "column/datum.h"
+
+namespace quern::internal::sql {
+
+struct Shape {
+  std::string text;           // The query, with `?` for each value that WHERE compares with.
+  std::vector<Datum> values;  // None if the query has parameters of its own.
+  std::string_view written;   // The query as it was given, without what lies around it.
+};
+
+// Nothing unless `text` is one query of moderate length. If the shape parses, it means with its
+// values just what `text` means. It does not throw.
+std::optional<Shape> ShapeOf(std::string_view text);
+
+}  // namespace quern::internal::sql
