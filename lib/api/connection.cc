@@ -76,7 +76,8 @@ class SessionCall {
   }
 
   ResultStream Stream(Request request) {
-    auto run = std::make_unique<StatementRun>(session_, request.text, std::move(request.parameters));
+    auto run =
+        std::make_unique<StatementRun>(session_, request.text, std::move(request.parameters));
     Outcome outcome = Logged(*run, [&] { return Execute(request.parsed, *run); });
     return ResultStream(std::make_unique<RunningQuery>(std::move(run), std::move(outcome)));
   }
@@ -135,11 +136,13 @@ Statement::~Statement() = default;
 size_t Statement::parameter_count() const { return prepared_->parsed.statement.parameters; }
 
 Result Statement::Query(ListOf<Value> parameters) {
-  return SessionCall(*prepared_->session).Query(SessionCall::RequestOf(prepared_->parsed, prepared_->text, parameters));
+  return SessionCall(*prepared_->session)
+      .Query(SessionCall::RequestOf(prepared_->parsed, prepared_->text, parameters));
 }
 
 ResultStream Statement::Stream(ListOf<Value> parameters) {
-  return SessionCall(*prepared_->session).Stream(SessionCall::RequestOf(prepared_->parsed, prepared_->text, parameters));
+  return SessionCall(*prepared_->session)
+      .Stream(SessionCall::RequestOf(prepared_->parsed, prepared_->text, parameters));
 }
 
 Connection::Connection(std::shared_ptr<internal::Session> session) : session_(std::move(session)) {}
@@ -155,7 +158,8 @@ Result Connection::Query(std::string_view sql, ListOf<Value> parameters) {
     return call.Query(SessionCall::RequestOf(parsed, sql, parameters));
   };
   auto statements = Parse(sql);
-  if (!parameters.empty()) return query(SoleStatement(std::move(statements), "a query with parameters"));
+  if (!parameters.empty())
+    return query(SoleStatement(std::move(statements), "a query with parameters"));
   if (statements.empty()) return internal::MakeResult({}, {});
   for (size_t i = 0; i + 1 < statements.size(); ++i) query(std::move(statements[i]));
   return query(std::move(statements.back()));
@@ -172,7 +176,8 @@ ResultStream Connection::Stream(std::string_view sql, ListOf<Value> parameters) 
 
 Statement Connection::Prepare(std::string_view sql) {
   const SessionCall call(*session_);
-  return Statement(std::make_unique<internal::Prepared>(session_, sql, SoleStatement(Parse(sql), "preparing")));
+  return Statement(
+      std::make_unique<internal::Prepared>(session_, sql, SoleStatement(Parse(sql), "preparing")));
 }
 
 Appender Connection::OpenAppender(std::string_view table, ListOf<std::string> columns) {

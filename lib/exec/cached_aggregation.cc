@@ -8,9 +8,10 @@ namespace quern::internal {
 namespace {
 
 bool GivesSameEachTime(const Expr& expr) {
-  return !expr.is_call() ||
-         (expr.deterministic && !expr.function->from_host &&
-          std::ranges::all_of(expr.args, [](const ExprPtr& arg) { return GivesSameEachTime(*arg); }));
+  return !expr.is_call() || (expr.deterministic && !expr.function->from_host &&
+                             std::ranges::all_of(expr.args, [](const ExprPtr& arg) {
+                               return GivesSameEachTime(*arg);
+                             }));
 }
 
 // All that a segment's share depends on, besides the spans of time. Nothing if it cannot be kept.
@@ -45,7 +46,8 @@ std::optional<std::string> QuestionOf(const ScanSpec& scan, const AggregationSpe
 AggregationSpec MergeOfShares(const AggregationSpec& aggregation) {
   AggregationSpec merge;
   ColumnId position = 0;
-  for (const ExprPtr& key : aggregation.keys) merge.keys.push_back(MakeColumn(position++, key->type));
+  for (const ExprPtr& key : aggregation.keys)
+    merge.keys.push_back(MakeColumn(position++, key->type));
   for (const State& state : aggregation.states) {
     merge.states.push_back(MergeOf(state, MakeColumn(position++, state.type())));
   }
@@ -76,7 +78,8 @@ class CachedAggregate final : public Source {
         continue;
       }
       if (scan_.counts != nullptr) ++scan_.counts->cached_segments;
-      for (ByteReader in(*share, "the result cache"); in.remaining() > 0;) merge.Consume(0, ReadBatch(in));
+      for (ByteReader in(*share, "the result cache"); in.remaining() > 0;)
+        merge.Consume(0, ReadBatch(in));
     }
 
     Context one_thread = context;
@@ -128,7 +131,8 @@ class CachedAggregate final : public Source {
             if (share.size() <= cache_.largest_result()) WriteBatch(groups, share);
             consume(groups);
           });
-    if (share.size() <= cache_.largest_result()) cache_.Add(live, question, std::move(share.bytes()));
+    if (share.size() <= cache_.largest_result())
+      cache_.Add(live, question, std::move(share.bytes()));
   }
 
   ScanSpec scan_;  // Of no rows.

@@ -168,7 +168,7 @@ std::string MeasuresOf(const ExplainedNode& node) {
   const int64_t micros = (node.starting.count() + node.busiest_cursor_ns) / 1000;
   return Concat(node.rows.load(), node.rows == 1 ? " row, " : " rows, ", micros / 1000, ".",
                 Concat(1000 + micros % 1000).substr(1), " ms",
- node.scanned.segments > 0 ? "; " + PruningOf(node.scanned) : "");
+                node.scanned.segments > 0 ? "; " + PruningOf(node.scanned) : "");
 }
 
 }  // namespace

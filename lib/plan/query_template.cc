@@ -105,7 +105,8 @@ class QueryTemplate::Kept {
   std::optional<Query> Fill(Environment& environment) {
     if (environment.options().integer_division != divides_integers_) return std::nullopt;
     for (size_t i = 0; i < built_in_.size(); ++i) {
-      if (ExactBytes(environment.Parameter(tests_.built_in()[i])) != built_in_[i]) return std::nullopt;
+      if (ExactBytes(environment.Parameter(tests_.built_in()[i])) != built_in_[i])
+        return std::nullopt;
     }
     Filling filling = {environment};
     for (const SeenRelation& seen : relations_) {

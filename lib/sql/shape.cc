@@ -36,7 +36,8 @@ class ClauseTracker {
   void Pass(Key key) {
     Place& place = levels_.back().place;
     if (key == "("_key) {
-      levels_.push_back({place == Place::kSelectList ? Place::kName : place, previous_ == "IN"_key});
+      levels_.push_back(
+          {place == Place::kSelectList ? Place::kName : place, previous_ == "IN"_key});
     } else if (key == ")"_key) {
       if (levels_.size() > 1) levels_.pop_back();
     } else if (place != Place::kName && previous_ != "AS"_key && previous_ != "."_key) {

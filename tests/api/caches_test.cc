@@ -12,8 +12,9 @@ using ::testing::HasSubstr;
 class ShapeCacheTest : public ApiTest {
  protected:
   ShapeCacheTest() {
-    Rows("CREATE TABLE t AS SELECT i AS n, 'v' || i AS s, DATE '2026-01-01' + i::INTEGER AS d "
-         "FROM range(10) r(i)");
+    Rows(
+        "CREATE TABLE t AS SELECT i AS n, 'v' || i AS s, DATE '2026-01-01' + i::INTEGER AS d "
+        "FROM range(10) r(i)");
   }
 
   // A plan is kept at the second run, and reused from the third.
@@ -48,7 +49,8 @@ TEST_F(ShapeCacheTest, ValuesOutsideOpenTestsAreNotKeptFromEarlierRuns) {
     const std::string row = std::to_string(n) + "\n";
     EXPECT_EQ(Often("SELECT count(*) FROM (FROM t LIMIT ?)", {n}), row);
     EXPECT_EQ(Often("SELECT n FROM t WHERE n = (SELECT max(n) FROM t WHERE n <= ?)", {n}), row);
-    EXPECT_EQ(Often("SELECT n FROM t a WHERE (SELECT count(*) FROM t WHERE n < a.n) = ?", {n}), row);
+    EXPECT_EQ(Often("SELECT n FROM t a WHERE (SELECT count(*) FROM t WHERE n < a.n) = ?", {n}),
+              row);
   }
   EXPECT_EQ(Often("SELECT 1 / ?::DOUBLE > 0", {1e-300}), "true\n");
   EXPECT_EQ(Often("SELECT ?::VARCHAR", {0.0}), "0.0\n");
@@ -140,9 +142,10 @@ TEST(ResultCache, AnswersAreThoseWithoutItThroughEveryChange) {
   std::mt19937 random(7);
   const auto below = [&](unsigned bound) { return std::to_string(random() % bound); };
   const auto ask = [&] {
-    both("SELECT site, count(*), avg(ms), max(ms) FILTER (WHERE ms < 50), "
-         "approx_count_distinct(ms) FROM visits WHERE ts >= TIMESTAMP '2026-01-01' + INTERVAL " +
-         below(3) + " HOUR AND site <> " + below(2) + " GROUP BY site ORDER BY site");
+    both(
+        "SELECT site, count(*), avg(ms), max(ms) FILTER (WHERE ms < 50), "
+        "approx_count_distinct(ms) FROM visits WHERE ts >= TIMESTAMP '2026-01-01' + INTERVAL " +
+        below(3) + " HOUR AND site <> " + below(2) + " GROUP BY site ORDER BY site");
     both("SELECT count(DISTINCT ms), sum(ms) FROM visits");
     both("SELECT min(ms), sum(ms) FROM visits WHERE site = 3");
   };

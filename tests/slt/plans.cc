@@ -73,8 +73,7 @@ class FileUnderPlan : public ::testing::Test {
       if (record.head[0] == "restart") {
         settings_.clear();
         Open();
-      } else if (const auto problem =
-                     Judge(record, [&] { return Run(record); })) {
+      } else if (const auto problem = Judge(record, [&] { return Run(record); })) {
         ADD_FAILURE_AT(path_.c_str(), record.line) << record.sql << "\n" << *problem;
       } else if (record.head[1] == "ok" && record.sql.starts_with("SET ")) {
         settings_.push_back(record.sql);

@@ -43,7 +43,8 @@ ExprPtr ExpressionBinder::BindWhere(const sql::Expr& condition) {
   ExprPtr test = BindCondition(condition, {"WHERE"});
   std::vector<ExprPtr> names = *std::exchange(names_bound_, std::nullopt);
   if (open->built_in().size() == built_in || names.empty() || !IsDeterministic(*test) ||
-      promises_.subqueries.size() != subqueries || promises_.random_values.size() != random_values) {
+      promises_.subqueries.size() != subqueries ||
+      promises_.random_values.size() != random_values) {
     return test;
   }
   open->built_in().resize(built_in);
