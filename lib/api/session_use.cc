@@ -29,8 +29,8 @@ sql::Statement SoleStatement(std::vector<sql::Statement> statements, std::string
 
 std::vector<Datum> ToParameters(size_t count, ListOf<Value> values) {
   if (values.size() != count) {
-    Fail(ErrorCode::kInvalid, "the statement has ", count,
-         " parameters, and was given ", values.size(), " values");
+    Fail(ErrorCode::kInvalid, "the statement has ", count, " parameters, and was given ",
+         values.size(), " values");
   }
   std::vector<Datum> parameters;
   parameters.reserve(values.size());

@@ -129,8 +129,8 @@ SplitQuery::SplitQuery(Connection& connection, std::string_view sql, ListOf<Valu
   const internal::sql::Query& query = internal::QueryToSplit(statement);
   StatementRun run(*session, sql, {});
   auto pinned = std::make_unique<PinnedQuery>(
-      PinnedQuery{std::string(sql), internal::ToParameters(statement.parameters, parameters), run.options(),
-                  run.Now(), run.snapshot()});
+      PinnedQuery{std::string(sql), internal::ToParameters(statement.parameters, parameters),
+                  run.options(), run.Now(), run.snapshot()});
   const SplitPlan plan = Logged(run, [&] { return pinned->Plan(query, run); });
   if (plan.part_count() == 0) internal::RefuseToSplit("it reads no table");
   pinned->options.workload = nullptr;  // It has been told.

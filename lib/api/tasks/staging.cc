@@ -73,7 +73,8 @@ std::string Stage(Connection& connection, std::string_view sql, ListOf<Value> pa
     internal::Fail(ErrorCode::kInvalid, "rows cannot be staged within a transaction");
   }
   const auto statement = internal::SoleStatement(internal::sql::Parse(sql), "staging");
-  internal::StatementRun run(session, sql, internal::ToParameters(statement.parameters, parameters));
+  internal::StatementRun run(session, sql,
+                             internal::ToParameters(statement.parameters, parameters));
   return Logged(run, [&] {
     if (const auto* insert = std::get_if<internal::sql::Insert>(&statement.node)) {
       return internal::StageLoad(*insert, run);
