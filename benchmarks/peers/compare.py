@@ -1,0 +1,42 @@
+"""Holds Quern against DuckDB and ClickHouse on the same work. Run it from the project's root."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import chart
+import measures
+from engines import QueryError
+from workload import FULL_SCALE, Workload
+
+MEASURES = ["load", "query", "serve"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tools/run bench", description=__doc__)
+    parser.add_argument("--measures", nargs="+", choices=MEASURES, default=MEASURES)
+    parser.add_argument("--workloads", nargs="+", choices=FULL_SCALE, default=list(FULL_SCALE))
+    parser.add_argument("--share", type=float, default=1, help="of the full scale, such as 0.1")
+    parser.add_argument("--queries", type=Path, help="other queries on the same tables")
+    parser.add_argument("--chart", type=Path, help="write the leads to this SVG file")
+    arguments = parser.parse_args()
+
+    leads: dict[str, measures.Leads] = {}
+    for name in arguments.workloads:
+        workload = Workload(name, FULL_SCALE[name] * arguments.share)
+        engines = workload.engines
+        if "load" in arguments.measures:
+            leads[f"load {name}"] = measures.load(workload, engines)
+        if "query" in arguments.measures:
+            leads[f"query {name}"] = measures.query(workload, engines, arguments.queries)
+        if "serve" in arguments.measures and (workload.source / "dashboard.sql").exists():
+            leads[f"serve {name}"] = measures.serve(workload, engines)
+    if arguments.chart:
+        arguments.chart.write_text(chart.draw(leads))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (QueryError, OSError) as error:
+        sys.exit(str(error))

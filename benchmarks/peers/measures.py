@@ -1,0 +1,92 @@
+"""The comparisons. Each prints a table, and returns the leads that it found."""
+
+import random
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+
+from answers import check_answers
+from workload import Workload, read_queries
+
+ROUNDS = 5
+
+Leads = dict[str, float]
+
+
+class Table:
+    """Figures with a column for each engine, Quern first."""
+
+    def __init__(self, title: str, engines: list[str]) -> None:
+        print(f"\n{title:24}" + "".join(f"{name:>12}" for name in [*engines, "lead"]))
+
+    def add(self, label: str, values: Sequence[float], less_is_better: bool = True) -> float:
+        ours, *peers = values
+        lead = min(peers) / ours if less_is_better else ours / max(peers)
+        cells = "".join(f"{value:12.{3 if value < 100 else 0}f}" for value in values)
+        print(f"{label:24}{cells}{lead:11.2f}x", flush=True)
+        return lead
+
+
+def load(workload: Workload, engines: list[str]) -> Leads:
+    seconds, size, peak = zip(*(workload.load(engine) for engine in engines), strict=True)
+    table = Table(f"load {workload.name}", engines)
+    table.add("MB on disk", size)
+    table.add("peak MB in memory", peak)
+    return {"load": table.add("seconds", seconds)}
+
+
+def query(workload: Workload, engines: list[str], file: Path | None) -> Leads:
+    """The engines take turns, so that a slow moment of the machine falls on all of them."""
+    contestants = workload.open(engines)
+    queries = read_queries(file or workload.source / "queries.sql")
+    table = Table(f"{workload.name}, median ms", engines)
+    for contestant in contestants.values():
+        contestant.seconds([])
+    table.add("first after opening", [1e3 * contestants[e].seconds([queries[0].text(e)]) for e in engines])
+    leads = {}
+    for each in queries:
+        check_answers(each, contestants)
+        rounds = [[contestants[e].seconds([each.text(e)]) for e in engines] for _ in range(ROUNDS)]
+        medians = [1e3 * statistics.median(times) for times in zip(*rounds, strict=True)]
+        leads[each.name] = table.add(each.name, medians)
+    table.add("peak MB in memory", [contestants[e].peak_mb() for e in engines])
+    print(f"geometric mean of the leads: {statistics.geometric_mean(leads.values()):.2f}x")
+    for contestant in contestants.values():
+        contestant.close()
+    return leads
+
+
+def serve(workload: Workload, engines: list[str]) -> Leads:
+    """Dashboard traffic: a mix of small queries, each for a tenant and a week drawn at random."""
+    contestants = workload.open(engines)
+    queries = read_queries(workload.source / "dashboard.sql")
+    draw = random.Random(1)
+
+    def values() -> dict[str, object]:
+        day = draw.randint(1, 24)
+        first, last = f"2026-01-{day:02}", f"2026-01-{day + 7:02}"
+        return {"tenant": draw.randrange(2000), "first": first, "last": last}
+
+    for each in queries:
+        for _ in range(5):
+            check_answers(each, contestants, **values())
+    traffic = [(draw.choice(queries), values()) for _ in range(50000)]
+    turns, seconds = 4, 1.5
+    latencies: dict[str, list[float]] = {engine: [] for engine in engines}
+    for turn in range(turns):
+        for engine in engines:
+            texts = [each.text(engine, **drawn) for each, drawn in traffic[turn::turns]]
+            measured = contestants[engine].serve(texts, seconds)
+            if turn > 0:  # The first only warms up.
+                latencies[engine] += measured
+    for contestant in contestants.values():
+        contestant.close()
+
+    table = Table(f"serve {workload.name}", engines)
+    cuts = [statistics.quantiles(latencies[engine], n=100) for engine in engines]
+    rates = [len(latencies[engine]) / ((turns - 1) * seconds) for engine in engines]
+    table.add("p50 ms", [1e3 * cut[49] for cut in cuts])
+    return {
+        "p99": table.add("p99 ms", [1e3 * cut[98] for cut in cuts]),
+        "queries a second": table.add("queries a second", rates, less_is_better=False),
+    }
