@@ -8,10 +8,6 @@
 #include "plan/traverse.h"
 
 namespace quern::internal {
-namespace {
-
-using bind::CannotBeKept;
-using bind::OpenTests;
 
 // What binding saw of a table or view.
 struct SeenRelation {
@@ -27,6 +23,11 @@ struct SeenRelation {
   std::optional<std::string> view;
   std::vector<TableColumn> columns;
 };
+
+namespace {
+
+using bind::CannotBeKept;
+using bind::OpenTests;
 
 // Notes all that the binder asks for, and refuses what a later run could not check.
 class Recorder final : public Environment {

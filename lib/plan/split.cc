@@ -62,7 +62,7 @@ void WriteShape(const Plan& plan, ByteWriter& out) {
 }
 
 SourcePtr BuildUnwatched(Query& query) {
-  return BuildOperators(query, [](const Plan& /*node*/, SourcePtr source) { return source; });
+  return BuildOperators(query, {}, [](const Plan& /*node*/, SourcePtr source) { return source; });
 }
 
 }  // namespace
