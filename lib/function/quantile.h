@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "column/interval.h"
 #include "column/physical.h"
 #include "sketch/kll.h"
 
@@ -19,11 +20,18 @@ inline int64_t Interpolate(int64_t low, int64_t high, double part) {
       std::min<Int128>(high, low + static_cast<Int128>(std::round(distance * part))));
 }
 
+// Of two intervals, by their lengths.
+inline Int128 Interpolate(Int128 low, Int128 high, double part) {
+  if (low == high) return low;
+  const int64_t length = Interpolate(IntervalLength(low), IntervalLength(high), part);
+  return PackInterval(0, length / kMicrosPerDay, length % kMicrosPerDay).value_or(low);
+}
+
 // Of `count` values, at least one. nth(i) gives the one that has i before it in order.
 template <typename Nth>
 auto ExactQuantile(size_t count, double fraction, bool interpolates, Nth nth) {
   using T = decltype(nth(0));
-  if constexpr (std::is_same_v<T, double> || std::is_same_v<T, int64_t>) {
+  if constexpr (!std::is_same_v<T, std::string_view>) {
     if (interpolates) {
       const double position = fraction * static_cast<double>(count - 1);
       const double part = position - std::floor(position);

@@ -18,7 +18,10 @@ constexpr size_t SymbolLength(char first, char second, char third) {
     case '=':
       return second == '=' || second == '>' ? 2 : 1;
     case '!':
-      return second == '=' || second == '~' ? 2 : 1;
+      if (second == '~') return third == '*' || third == '~' ? 3 : 2;
+      return second == '=' ? 2 : 1;
+    case '~':
+      return second == '*' || second == '~' ? 2 : 1;
     case ':':
       return second == ':' || second == '=' ? 2 : 1;
     case '-':

@@ -48,6 +48,7 @@ Describe ReadDescribe(TokenStream& in) {
       "CREATE", "DROP", "ALTER",    "TRUNCATE",   "BEGIN",   "COMMIT",  "ROLLBACK", "SET",
       "RESET",  "SHOW", "DESCRIBE", "CHECKPOINT", "COMPACT", "EXPLAIN", "BACKUP",   "CHECK"};
   if (in.token().key == 0) in.Expected("a statement");
+  in.RefuseAbsentSyntax();
   in.FailAt(in.token(), Concat("no statement starts with ", Quoted(in.token().text),
                                Suggestion(in.token().text, verbs)));
 }

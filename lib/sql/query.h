@@ -67,8 +67,9 @@ struct Subquery {
 // `*` or `table.*`.
 struct Star {
   std::string table;
-  std::vector<std::string> exclude;
+  std::vector<ColumnName> exclude;
   std::vector<NamedExpr> replace;
+  std::vector<std::pair<ColumnName, std::string>> rename;
 };
 
 // The word DEFAULT, in place of a value for a column.
@@ -141,6 +142,7 @@ struct TableCall {
   std::string name;
   std::vector<Expr> args;
   std::vector<NamedExpr> options;
+  bool with_ordinality = false;
 };
 
 struct Join {
@@ -152,6 +154,7 @@ struct Join {
   std::optional<Expr> on;
   std::vector<std::string> using_columns;
   bool natural = false;
+  bool asof = false;
 };
 
 struct From {
@@ -212,6 +215,7 @@ struct SetOperation {
   enum class Kind { kUnion, kIntersect, kExcept };
   Kind kind = Kind::kUnion;
   bool all = false;
+  bool by_name = false;
   std::vector<QueryPtr> inputs;  // Two, or more for a chain of unions.
 };
 

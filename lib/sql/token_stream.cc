@@ -161,10 +161,17 @@ void TokenStream::Expected(std::string_view what) const {
                    : opening == '"' ? "this quoted name is never closed"
                                     : "this text is never closed");
   }
+  RefuseAbsentSyntax();
   const std::string found = At(Token::Kind::kEnd)      ? "the end of the text"
                             : IsValidUtf8(token_.text) ? Quoted(token_.text)
                                                        : "bytes that are not UTF-8";
   FailAt(token_, Concat("expected ", what, ", found ", found));
+}
+
+void TokenStream::RefuseAbsentSyntax() const {
+  if (const std::optional<std::string_view> advice = AdviceForAbsentSyntax(token_, Ahead())) {
+    FailAt(token_, *advice, ErrorCode::kUnsupported);
+  }
 }
 
 void TokenStream::FailAt(const Token& token, std::string_view problem, ErrorCode code) const {

@@ -67,6 +67,8 @@ class TokenStream {
   size_t parameters() const { return parameters_; }
 
   [[noreturn]] void Expected(std::string_view what) const;
+  // Throws if the current token starts syntax that only other databases have.
+  void RefuseAbsentSyntax() const;
   [[noreturn]] void FailAt(const Token& token, std::string_view problem,
                            ErrorCode code = ErrorCode::kSyntax) const;
 

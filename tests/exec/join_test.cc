@@ -17,7 +17,8 @@ struct PairTest {
     const int order = left[column].CompareTo(right[column]);
     if (name == "same") return order == 0;
     if (left[column].is_null() || right[column].is_null()) return std::nullopt;
-    return name == "=" ? order == 0 : order < 0;
+    if (order == 0) return name.back() == '=';
+    return name[0] == (order < 0 ? '<' : '>');
   }
   ExprPtr AsExpr(std::span<const Type> types) const {
     std::vector<ExprPtr> args = {MakeColumn(column, types[column]),
@@ -109,10 +110,10 @@ TEST(Join, AgreesWithNestedLoops) {
     JoinCase join = RandomJoin(random, static_cast<JoinKind>(seed % 8), random.OneOf(kSizes),
                                random.OneOf(kSizes), random.OneOf(std::array{5, 40}));
     const auto any_test = [&] {
-      return PairTest{random.OneOf(std::array{"=", "=", "same", "<"}),
+      return PairTest{random.OneOf(std::array{"=", "=", "=", "same", "<", "<=", ">", ">="}),
                       static_cast<ColumnId>(random.Below(3))};
     };
-    for (size_t n = random.OneOf(std::array{0, 1, 1, 1, 2, 2}); n > 0; --n) {
+    for (size_t n = random.OneOf(std::array{0, 1, 1, 2, 2, 3}); n > 0; --n) {
       join.tests.push_back(any_test());
     }
     if (join.kind == JoinKind::kMark && random.Below(4) > 0) join.mark_test = any_test();

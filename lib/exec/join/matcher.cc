@@ -30,12 +30,20 @@ JoinTable IndexRightRows(const JoinTerms& terms, const Batch& right, const Conte
 JoinIndex::JoinIndex(JoinTerms terms, Batch right, const Context& context)
     : terms(std::move(terms)),
       right(std::move(right)),
-      table(IndexRightRows(this->terms, this->right, context)) {}
+      table(IndexRightRows(this->terms, this->right, context)),
+      ranges(JoinRanges::Of(this->terms, table, this->right, context)) {}
 
 void Matcher::Reset(const Batch& left) {
   left_ = &left;
   at_ = 0;
   chains_.resize(left.rows);
+  FindChains(left);
+  if (!index_.ranges) return;
+  ends_.resize(left.rows);
+  index_.ranges->Narrow(left, chains_, ends_, context_);
+}
+
+void Matcher::FindChains(const Batch& left) {
   if (index_.terms.left_only == nullptr) return FindFirstRows(left, chains_.data());
   std::ranges::fill(chains_, kEndOfChain);
   const std::vector<uint32_t> rows = SelectRows(*index_.terms.left_only, left, context_);
@@ -97,9 +105,14 @@ bool Matcher::Advance(size_t quota) {
   while (at_ < rows && count < room) {
     uint32_t& chain = chains_[at_];
     const size_t end = count + std::min(quota, room - count);
-    for (; chain != kEndOfChain && count < end; chain = index_.table.Next(chain), ++count) {
+    for (; chain != kEndOfChain && count < end; ++count) {
       lefts[count] = at_;
-      rights[count] = chain;
+      if (index_.ranges) {
+        rights[count] = index_.ranges->RowAt(chain);
+        if (++chain == ends_[at_]) chain = kEndOfChain;
+      } else {
+        rights[count] = std::exchange(chain, index_.table.Next(chain));
+      }
     }
     if (chain == kEndOfChain || count < room) ++at_;
   }

@@ -1,6 +1,7 @@
 // Finding the pairs of rows that pass a join's conditions.
 #pragma once
 
+#include "exec/join/ranges.h"
 #include "exec/join/table.h"
 #include "exec/join/terms.h"
 
@@ -14,6 +15,7 @@ struct JoinIndex {
   const JoinTerms terms;
   const Batch right;
   const JoinTable table;
+  const std::optional<JoinRanges> ranges;
 };
 
 // Goes through the matches of one left batch after another. For one thread.
@@ -33,6 +35,7 @@ class Matcher {
   void MarkMatched(std::span<uint8_t> matched);
 
  private:
+  void FindChains(const Batch& left);
   void FindFirstRows(const Batch& left, uint32_t* first);
   bool FindByCode(const Vector& key, uint32_t* first);
   // Takes at most `quota` pairs from each left row's chain.
@@ -44,6 +47,8 @@ class Matcher {
   const Batch* left_ = nullptr;
   std::vector<uint32_t> chains_;  // For each left row, the next right row to try.
   size_t at_ = 0;                 // The left row to go on from.
+  // With ranges, `chains_` has places rather than rows, and this has where each ends.
+  std::vector<uint32_t> ends_;
   std::vector<uint32_t> left_rows_;
   std::vector<uint32_t> right_rows_;
 

@@ -93,6 +93,15 @@ void JoinTable::Find(std::span<const Vector> keys, size_t count, uint32_t* first
   }
 }
 
+std::vector<uint32_t> JoinTable::FirstRows() const {
+  std::vector<uint32_t> rows = direct_;
+  for (const Partition& slots : partitions_) {
+    for (const Slot slot : slots) rows.push_back(slot.row);
+  }
+  std::erase(rows, kNoRow);
+  return rows;
+}
+
 void JoinTable::FindDirectly(const Vector& key, uint32_t* first) const {
   const int64_t* values = key.values<int64_t>();
   const uint64_t outside = direct_.size() - 1;

@@ -22,6 +22,8 @@ class JoinTable {
   // Sets first[r] to the first row that has the keys of row r, or to kNoRow.
   void Find(std::span<const Vector> keys, size_t count, uint32_t* first) const;
 
+  // Of each chain, in no order.
+  std::vector<uint32_t> FirstRows() const;
   // Whether every chain has one row.
   bool is_unique() const { return next_.empty(); }
   uint32_t Next(uint32_t row) const { return is_unique() ? kNoRow : next_[row]; }

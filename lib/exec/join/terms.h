@@ -21,6 +21,16 @@ struct JoinKey {
 };
 std::optional<JoinKey> AsJoinKey(const Expr& condition, IsLeftColumn is_left);
 
+// An inequality between an expression of each input, possibly after `x IS NULL OR` of either.
+struct JoinBound {
+  ExprPtr left;
+  ExprPtr right;
+  bool is_upper = false;  // The right is below the left, rather than above it.
+  bool is_strict = false;
+  bool nulls_may_pass = false;
+};
+std::optional<JoinBound> AsJoinBound(const Expr& condition, IsLeftColumn is_left);
+
 // An expression of one input counts positions in that input. Any condition may be null.
 struct JoinTerms {
   // Of conditions that count the left input's columns and then the right's.
@@ -33,6 +43,9 @@ struct JoinTerms {
   ExprPtr right_only;
   ExprPtr residual;  // Counts positions in `residual_columns`.
   std::vector<ColumnId> residual_columns;
+  // Conditions of `residual`, which can rule out many rows at once.
+  std::optional<JoinBound> upper;
+  std::optional<JoinBound> lower;
 };
 
 }  // namespace quern::internal

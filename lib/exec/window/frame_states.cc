@@ -1,10 +1,8 @@
 #include "exec/window/frame_states.h"
 
 #include <algorithm>
-#include <numeric>
 
-#include "column/key_table.h"
-#include "exec/project.h"
+#include "exec/window/distinct.h"
 #include "function/evaluate.h"
 #include "function/state_column.h"
 
@@ -32,35 +30,18 @@ FrameStates::FrameStates(const WindowCall& call, const WindowRows& rows, const C
   });
   if (state_.distinct && call.frame.start.edge == WindowFrame::Edge::kUnboundedPreceding) {
     KeepFirstOccurrences(rows);
+  } else if (state_.distinct && state_.kind->fits_rollups && FramesOnlyAdvance(frames_)) {
+    all_states_ = DistinctStatesOfFrames(state_, input_, frames_, context_);
   }
 }
 
 // A frame that starts with its partition has a value if it has the value's first row. So a filter
 // can do the work of DISTINCT.
 void FrameStates::KeepFirstOccurrences(const WindowRows& rows) {
-  std::vector<uint32_t> taken(input_.rows);
-  std::iota(taken.begin(), taken.end(), 0);
-  if (state_.filter != nullptr) taken = SelectRows(*state_.filter, input_, context_);
-  std::vector<Type> types = {TypeId::kBigInt};
-  for (const ExprPtr& arg : state_.args) types.push_back(arg->type);
-  KeyTable seen(types);
   Vector is_first = Vector::Flat(TypeId::kBoolean, input_.rows);
   std::fill_n(is_first.mutable_values<int64_t>(), input_.rows, 0);
-  std::vector<uint32_t> ids(kBatchRows);
-  std::vector<bool> has_occurred;
-  for (size_t done = 0; done < taken.size(); done += kBatchRows) {
-    context_.CheckCancelled();
-    const Rows part = Rows(taken).subspan(done, std::min(kBatchRows, taken.size() - done));
-    std::vector<Vector> keys = Project(state_.args, input_.Take(part), context_).columns;
-    keys.insert(keys.begin(), Vector::Flat(TypeId::kBigInt, part.size()));
-    std::ranges::transform(part, keys[0].mutable_values<int64_t>(),
-                           [&](uint32_t row) { return rows.partitions.of_row[row]; });
-    seen.Find(keys, HashKeys(keys).data(), ids.data());
-    has_occurred.resize(seen.size());
-    for (size_t i = 0; i < part.size(); ++i) {
-      is_first.mutable_values<int64_t>()[part[i]] = has_occurred[ids[i]] ? 0 : 1;
-      has_occurred[ids[i]] = true;
-    }
+  for (const auto [row, first_from] : FindOccurrences(state_, input_, context_)) {
+    is_first.mutable_values<int64_t>()[row] = first_from <= rows.partitions.StartAt(row) ? 1 : 0;
   }
   state_.distinct = false;
   state_.filter = MakeColumn(input_.columns.size(), TypeId::kBoolean);
@@ -68,7 +49,7 @@ void FrameStates::KeepFirstOccurrences(const WindowRows& rows) {
 }
 
 size_t FrameStates::RowsThatFit(size_t first, size_t count) const {
-  if (state_.kind->fits_rollups && !state_.distinct) return count;
+  if (all_states_ || (state_.kind->fits_rollups && !state_.distinct)) return count;
   constexpr size_t kMostValues = 1 << 18;
   size_t values = frames_[first].size();
   for (size_t row = first + 1; row < first + count; ++row) {
@@ -80,6 +61,7 @@ size_t FrameStates::RowsThatFit(size_t first, size_t count) const {
 }
 
 Vector FrameStates::Compute(size_t first, size_t count) {
+  if (all_states_) return all_states_->Slice(first, count);
   std::vector<RowRange> frames;
   std::vector<uint32_t> codes;
   size_t frame_rows = 0;

@@ -35,8 +35,9 @@ class FrameStates {
   const Context& context_;
   const std::vector<RowRange> frames_;
   State state_;
-  Batch input_;                 // Only the columns that the state reads.
-  std::vector<Vector> levels_;  // From level 1; made when first needed.
+  Batch input_;                       // Only the columns that the state reads.
+  std::vector<Vector> levels_;        // From level 1; made when first needed.
+  std::optional<Vector> all_states_;  // Where they are quicker to make at once.
   RowRange last_frame_;
   Vector last_states_;
 };

@@ -147,6 +147,9 @@ Vector ComputeWindowFunction(const WindowCall& call, const WindowRows& rows,
     return QuantilesOfFrames(args[0].Flatten(), args[1].At<double>(0), name == "quantile_cont",
                              rows.Frames(call.frame, context), context);
   }
+  if (name == "mode") {
+    return ModesOfFrames(args[0].Flatten(), rows.Frames(call.frame, context), context);
+  }
   if (name == "lag" || name == "lead") return PickNeighbours(call, args, rows);
   return PickFromFrames(call, args, rows.Frames(call.frame, context));
 }

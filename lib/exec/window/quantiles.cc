@@ -8,21 +8,33 @@
 namespace quern::internal {
 namespace {
 
+std::vector<uint32_t> RowsByValue(const Vector& values, const Context& context) {
+  const SortKey key = {0};
+  return OrderRows({{values}, values.size()}, {&key, 1}, context);
+}
+
+// Calls count(row, +1 or -1) for each row that enters or leaves.
+template <typename Count>
+void SlideFrame(RowRange& frame, RowRange to, Count count) {
+  while (frame.end < to.end) count(frame.end++, +1);
+  while (frame.begin > to.begin) count(--frame.begin, +1);
+  while (frame.end > to.end) count(--frame.end, -1);
+  while (frame.begin < to.begin) count(frame.begin++, -1);
+}
+
 // The rows of a frame that slides. A Fenwick tree counts them by the rank of their values.
 class RankedFrame {
  public:
   RankedFrame(const Vector& values, const Context& context)
-      : values_(values), ranks_(values.size()), counts_(values.size() + 1) {
-    const SortKey key = {0};
-    by_rank_ = OrderRows({{values}, values.size()}, {&key, 1}, context);
+      : values_(values),
+        by_rank_(RowsByValue(values, context)),
+        ranks_(values.size()),
+        counts_(values.size() + 1) {
     for (uint32_t rank = 0; rank < by_rank_.size(); ++rank) ranks_[by_rank_[rank]] = rank;
   }
 
   void MoveTo(RowRange frame) {
-    while (frame_.end < frame.end) Count(frame_.end++, +1);
-    while (frame_.begin > frame.begin) Count(--frame_.begin, +1);
-    while (frame_.end > frame.end) Count(--frame_.end, -1);
-    while (frame_.begin < frame.begin) Count(frame_.begin++, -1);
+    SlideFrame(frame_, frame, [this](uint32_t row, int change) { Count(row, change); });
   }
 
   // Of the rows that have values.
@@ -74,6 +86,45 @@ Vector QuantilesOfFrames(const Vector& values, double fraction, bool interpolate
       }
     }
   });
+  return out;
+}
+
+Vector ModesOfFrames(const Vector& values, std::span<const RowRange> frames,
+                     const Context& context) {
+  std::vector<uint32_t> examples;  // A row of each distinct value, in order.
+  std::vector<uint32_t> value_of(values.size());
+  for (const uint32_t row : RowsByValue(values, context)) {
+    if (examples.empty() || CompareRows(values, examples.back(), values, row) != 0) {
+      examples.push_back(row);
+    }
+    value_of[row] = examples.size() - 1;
+  }
+  // A tournament: each node holds the winner of its two children, as its count above the
+  // complement of its value, so that the greater number wins.
+  constexpr int64_t kOneRow = int64_t{1} << 32;
+  const size_t leaves = std::bit_ceil(examples.size());
+  std::vector<int64_t> winners(2 * leaves);
+  for (uint32_t value = 0; value < leaves; ++value) winners[leaves + value] = ~value;
+
+  std::vector<uint32_t> modes(frames.size());
+  std::vector<uint32_t> without;
+  RowRange frame;
+  for (uint32_t row = 0; row < frames.size(); ++row) {
+    if (row % kBatchRows == 0) context.CheckCancelled();
+    SlideFrame(frame, frames[row], [&](uint32_t other, int change) {
+      if (values.IsNull(other)) return;
+      size_t node = leaves + value_of[other];
+      winners[node] += change * kOneRow;
+      while ((node /= 2) > 0) winners[node] = std::max(winners[2 * node], winners[2 * node + 1]);
+    });
+    if (winners[1] < kOneRow) {
+      without.push_back(row);
+    } else {
+      modes[row] = examples[~static_cast<uint32_t>(winners[1])];
+    }
+  }
+  Vector out = values.Take(modes);
+  for (const uint32_t row : without) out.SetNull(row);
   return out;
 }
 

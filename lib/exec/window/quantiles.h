@@ -1,4 +1,4 @@
-// Moving medians and other exact quantiles, in logarithmic time for each row.
+// Moving modes, medians and other exact quantiles, in logarithmic time for each row.
 #pragma once
 
 #include "exec/window/partitions.h"
@@ -8,5 +8,9 @@ namespace quern::internal {
 // For each frame, the quantile of those of its `values` (a flat vector) that are not NULL.
 Vector QuantilesOfFrames(const Vector& values, double fraction, bool interpolates,
                          std::span<const RowRange> frames, const Context& context);
+
+// Likewise the commonest value, or the least of those that tie.
+Vector ModesOfFrames(const Vector& values, std::span<const RowRange> frames,
+                     const Context& context);
 
 }  // namespace quern::internal

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "column/vector_builder.h"
 #include "function/aggregates/registry.h"
+#include "function/aggregates/times.h"
 #include "simd/kernels.h"
 
 namespace quern::internal {
@@ -251,6 +252,12 @@ ExprPtr BindCount(const AggregateBinder& call) {
   return call.Need("count", {value});
 }
 
+ExprPtr BindCountIf(const AggregateBinder& call) {
+  const ExprPtr condition = MakeImplicitCast(call.arg(0), TypeId::kBoolean);
+  if (condition == nullptr || call.call().distinct) call.Refuse("a BOOLEAN, without DISTINCT");
+  return call.Counting(condition);
+}
+
 ExprPtr NeedSum(const AggregateBinder& call) {
   const Type type = call.arg(0)->type;
   if (!IsNumber(type) && type != TypeId::kBoolean && type != TypeId::kNull) call.Refuse("a number");
@@ -259,12 +266,15 @@ ExprPtr NeedSum(const AggregateBinder& call) {
 
 ExprPtr BindSum(const AggregateBinder& call) {
   const Type type = call.arg(0)->type;
+  if (type == TypeId::kInterval) return SumOfIntervals(call);
   const bool stays_wide =
       IsFloat(type) || type.id() == TypeId::kDecimal || type == TypeId::kUBigInt;
   return stays_wide ? NeedSum(call) : MakeCast(NeedSum(call), TypeId::kBigInt);
 }
 
 ExprPtr BindAverage(const AggregateBinder& call) {
+  const Type type = call.arg(0)->type;
+  if (IsTime(type) || type == TypeId::kInterval) return AverageOfTimes(call);
   ExprPtr sum = MakeCast(NeedSum(call), TypeId::kDouble);
   return MakeCall("/",
                   {std::move(sum), MakeCast(call.Need("count", {call.arg(0)}), TypeId::kDouble)});
@@ -283,8 +293,9 @@ AggregateFamily BasicAggregates() {
       {"max", 1, 1, FitExtreme<true>},
   };
   static constexpr AggregateEntry kAggregates[] = {
-      {"count", 0, 1, BindCount},  {"sum", 1, 1, BindSum}, {"avg", 1, 1, BindAverage},
-      {"mean", 1, 1, BindAverage}, {"min", 1, 1, BindMin}, {"max", 1, 1, BindMax},
+      {"count", 0, 1, BindCount},      {"sum", 1, 1, BindSum},         {"avg", 1, 1, BindAverage},
+      {"mean", 1, 1, BindAverage},     {"min", 1, 1, BindMin},         {"max", 1, 1, BindMax},
+      {"count_if", 1, 1, BindCountIf}, {"countif", 1, 1, BindCountIf},
   };
   return {kStates, kAggregates};
 }

@@ -1,4 +1,4 @@
-// The aggregates that keep every value: list, string_agg and exact quantiles.
+// The aggregates that keep every value: list, string_agg, mode and exact quantiles.
 #include "base/error.h"
 #include "column/list.h"
 #include "function/aggregates/objects.h"
@@ -32,52 +32,32 @@ class ListAccumulator final : public ObjectAccumulator<CollectedValues> {
   }
 };
 
-// Its arguments are a value and the keys that order it. A state is a BLOB[] that holds, for each
-// row, bytes that sort as its keys do, and then its value as a list of one.
+// Its arguments are a value and an order key. A state is a BLOB[] that holds, for each row, the key
+// and then the value as a list of one.
 class KeyedListAccumulator final : public ObjectAccumulator<CollectedValues> {
  public:
-  // The options say whether NULL values are kept, and then for each key whether it descends and
-  // whether its NULLs come first.
-  explicit KeyedListAccumulator(std::vector<Datum> options)
-      : ObjectAccumulator(Type::List(TypeId::kBlob), [] { return CollectedValues(); }),
-        options_(std::move(options)) {}
+  KeyedListAccumulator()
+      : ObjectAccumulator(Type::List(TypeId::kBlob), [] { return CollectedValues(); }) {}
 
   void Update(Groups groups, std::span<const Vector> args) override {
-    std::string key;
+    ListWriter value;
     for (size_t row = 0; row < groups.rows; ++row) {
-      if (!IsSet(0) && args[0].IsNull(row)) continue;
-      key.clear();
-      for (size_t i = 1; i < args.size(); ++i) {
-        const char flip = IsSet(2 * i - 1) ? '\xFF' : '\0';
-        key += !args[i].IsNull(row) ? '1' : IsSet(2 * i) ? '0' : '2';
-        for (const char byte : Encoded(args[i], row)) key += static_cast<char>(byte ^ flip);
-      }
+      value.Clear();
+      value.AddRow(args[0], row);
       Change(groups[row], [&](CollectedValues& values) {
-        values.AddBytes(key);
-        values.AddBytes(Encoded(args[0], row));
+        values.AddRow(args[1], row);
+        values.AddBytes(value.bytes());
       });
     }
   }
-
- private:
-  bool IsSet(size_t option) const { return options_[option].as<int64_t>() != 0; }
-
-  std::string_view Encoded(const Vector& values, size_t row) {
-    scratch_.Clear();
-    scratch_.AddRow(values, row);
-    return scratch_.bytes();
-  }
-
-  const std::vector<Datum> options_;
-  ListWriter scratch_;
 };
 
-StateKind FitKeyedList(std::span<const Type> /*args*/, std::span<const Datum> options) {
-  const auto make = [kept = std::vector(options.begin(), options.end())](const Context&) {
-    return std::make_unique<KeyedListAccumulator>(kept);
-  };
-  return {
-      .type = Type::List(TypeId::kBlob), .make = make, .fits_rollups = false, .sees_nulls = true};
+template <bool kSeesNulls>
+StateKind FitKeyedList(std::span<const Type> /*args*/, std::span<const Datum> /*options*/) {
+  return {.type = Type::List(TypeId::kBlob),
+          .make = [](const Context&) { return std::make_unique<KeyedListAccumulator>(); },
+          .fits_rollups = false,
+          .sees_nulls = kSeesNulls};
 }
 
 template <bool kSeesNulls>
@@ -92,19 +72,9 @@ StateKind FitList(std::span<const Type> args, std::span<const Datum> /*options*/
 // In the order that the call asks for.
 ExprPtr NeedList(const AggregateBinder& call, const ExprPtr& value, bool keeps_nulls) {
   if (call.call().order_by.empty()) return call.Need(keeps_nulls ? "list" : "values", {value});
-  std::vector<ExprPtr> args = {value};
-  std::vector<Datum> options = {Datum::Boolean(keeps_nulls)};
-  for (const AggregateCall::Key& key : call.call().order_by) {
-    if (call.call().distinct && !SameExpr(key.expr, call.arg(0))) {
-      Fail(ErrorCode::kInvalid, "with DISTINCT, ", call.call().name,
-           " can only be ordered by its own argument");
-    }
-    args.push_back(key.expr);
-    options.push_back(Datum::Boolean(key.descending));
-    options.push_back(Datum::Boolean(key.nulls_first));
-  }
-  return MakeCall("$in_order", {call.Need("keyed_list", std::move(args), std::move(options)),
-                                MakeConstant(Datum::Null(Type::List(value->type)))});
+  const ExprPtr keyed =
+      call.Need(keeps_nulls ? "keyed_list" : "keyed_values", {value, call.OrderKey()});
+  return MakeCall("$in_order", {keyed, MakeConstant(Datum::Null(Type::List(value->type)))});
 }
 
 ExprPtr BindListAggregate(const AggregateBinder& call) {
@@ -117,12 +87,16 @@ ExprPtr BindStringAgg(const AggregateBinder& call) {
   return MakeCall("array_to_string", {std::move(texts), MakeConstant(separator)});
 }
 
-bool CanInterpolate(Type type) { return IsNumber(type) || IsTime(type) || type == TypeId::kNull; }
+bool CanInterpolate(Type type) {
+  return IsNumber(type) || IsTime(type) || type == TypeId::kInterval || type == TypeId::kNull;
+}
 
 ExprPtr InterpolatedQuantile(const AggregateBinder& call, ExprPtr fractions) {
   const Type type = call.arg(0)->type;
-  if (!CanInterpolate(type)) call.Refuse("a number or a time");
-  ExprPtr value = MakeCast(call.arg(0), IsTime(type) ? TypeId::kTimestamp : TypeId::kDouble);
+  if (!CanInterpolate(type)) call.Refuse("a number, a time or an interval");
+  ExprPtr value = type == TypeId::kInterval
+                      ? call.arg(0)
+                      : MakeCast(call.arg(0), IsTime(type) ? TypeId::kTimestamp : TypeId::kDouble);
   return MakeCall("$quantile_cont",
                   {call.Need("values", {std::move(value)}), std::move(fractions)});
 }
@@ -137,6 +111,10 @@ ExprPtr BindQuantileCont(const AggregateBinder& call) {
 
 ExprPtr BindQuantileDisc(const AggregateBinder& call) {
   return DiscreteQuantile(call, QuantileOption(call, 1));
+}
+
+ExprPtr BindMode(const AggregateBinder& call) {
+  return MakeCall("$mode", {call.Need("values", {call.arg(0)})});
 }
 
 ExprPtr BindMedian(const AggregateBinder& call) {
@@ -163,13 +141,16 @@ AggregateFamily ListAggregates() {
   static constexpr StateEntry kStates[] = {
       {"list", 1, 1, FitList<true>},
       {"values", 1, 1, FitList<false>},
-      {"keyed_list", 2, SIZE_MAX, FitKeyedList},
+      {"keyed_list", 2, 2, FitKeyedList<true>},
+      {"keyed_values", 2, 2, FitKeyedList<false>},
   };
   static constexpr AggregateEntry kAggregates[] = {
       {"list", 1, 1, BindListAggregate},
       {"array_agg", 1, 1, BindListAggregate},
       {"string_agg", 1, 2, BindStringAgg},
       {"group_concat", 1, 2, BindStringAgg},
+      {"listagg", 1, 2, BindStringAgg},
+      {"mode", 1, 1, BindMode},
       {"median", 1, 1, BindMedian},
       {"quantile_cont", 2, 2, BindQuantileCont},
       {"quantile_disc", 2, 2, BindQuantileDisc},

@@ -1,4 +1,4 @@
-// Variance, standard deviation, covariance and correlation.
+// Variance, standard deviation, covariance, correlation and regression.
 #include <algorithm>
 #include <array>
 
@@ -168,6 +168,27 @@ ExprPtr BindCorrelation(const AggregateBinder& call) {
   return MakeCall("/", {MomentOf(state, kProducts), MakeCall("sqrt", {std::move(squares)})});
 }
 
+// A line is fitted to (y, x), so the state's X is the line's y.
+ExprPtr BindSlope(const AggregateBinder& call) {
+  const ExprPtr state = NeedMoments(call);
+  return MakeCall("/", {MomentOf(state, kProducts), MomentOf(state, kSquaresY)});
+}
+
+ExprPtr BindIntercept(const AggregateBinder& call) {
+  const ExprPtr state = NeedMoments(call);
+  return MakeCall(
+      "-", {MomentOf(state, kMeanX), MakeCall("*", {BindSlope(call), MomentOf(state, kMeanY)})});
+}
+
+// A level line fits a constant y perfectly.
+ExprPtr BindDetermination(const AggregateBinder& call) {
+  const ExprPtr r = BindCorrelation(call);
+  const ExprPtr if_level =
+      MakeCall("case", {MakeCall("is_null", {BindSlope(call)}), MakeConstant(Datum()),
+                        MakeConstant(Datum::Double(1))});
+  return MakeCall("coalesce", {MakeCall("*", {r, r}), if_level});
+}
+
 }  // namespace
 
 AggregateFamily MomentAggregates() {
@@ -182,6 +203,9 @@ AggregateFamily MomentAggregates() {
       {"covar_samp", 2, 2, BindVariance<true>},
       {"covar_pop", 2, 2, BindVariance<false>},
       {"corr", 2, 2, BindCorrelation},
+      {"regr_slope", 2, 2, BindSlope},
+      {"regr_intercept", 2, 2, BindIntercept},
+      {"regr_r2", 2, 2, BindDetermination},
   };
   return {kStates, kAggregates};
 }

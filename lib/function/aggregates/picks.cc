@@ -1,4 +1,4 @@
-// The aggregates that pick one value of a group: arg_min, arg_max, any_value, bool_and, bool_or.
+// The aggregates that pick one value of a group: arg_min, first, any_value, bool_and and the like.
 #include "base/error.h"
 #include "column/list.h"
 #include "function/aggregates/registry.h"
@@ -87,18 +87,29 @@ StateKind FitPick(std::span<const Type> /*args*/, std::span<const Datum> /*optio
           .ignores_repeats = true};
 }
 
+ExprPtr NeedPick(const AggregateBinder& call, bool greatest, const ExprPtr& value,
+                 const ExprPtr& key) {
+  return MakeCall("$picked",
+                  {call.Need(greatest ? "arg_max" : "arg_min", {value, key}),
+                   MakeConstant(Datum::Null(value->type)), MakeConstant(Datum::Null(key->type))});
+}
+
 template <bool kGreatest>
 ExprPtr BindPick(const AggregateBinder& call) {
-  return MakeCall("$picked", {call.Need(kGreatest ? "arg_max" : "arg_min", call.call().args),
-                              MakeConstant(Datum::Null(call.arg(0)->type)),
-                              MakeConstant(Datum::Null(call.arg(1)->type))});
+  return NeedPick(call, kGreatest, call.arg(0), call.arg(1));
+}
+
+// In a list, a NULL is a value like any other.
+template <bool kLast>
+ExprPtr BindFirstOrLast(const AggregateBinder& call) {
+  const ExprPtr list =
+      NeedPick(call, kLast, MakeCall("list_value", {call.arg(0)}), call.OrderKey());
+  return MakeCall("list_extract", {list, MakeConstant(Datum::BigInt(1))});
 }
 
 ExprPtr BindAnyValue(const AggregateBinder& call) {
-  if (!call.call().order_by.empty()) {
-    Fail(ErrorCode::kInvalid, "any_value takes no ORDER BY; use arg_min or arg_max");
-  }
-  return call.Need("min", {call.arg(0)});
+  if (call.call().order_by.empty()) return call.Need("min", {call.arg(0)});
+  return NeedPick(call, /*greatest=*/false, call.arg(0), call.OrderKey());
 }
 
 template <bool kAll>
@@ -120,6 +131,10 @@ AggregateFamily PickAggregates() {
       {"min_by", 2, 2, BindPick<false>},
       {"arg_max", 2, 2, BindPick<true>},
       {"max_by", 2, 2, BindPick<true>},
+      {"argmin", 2, 2, BindPick<false>},
+      {"argmax", 2, 2, BindPick<true>},
+      {"first", 1, 1, BindFirstOrLast<false>},
+      {"last", 1, 1, BindFirstOrLast<true>},
       {"any_value", 1, 1, BindAnyValue},
       {"bool_and", 1, 1, BindBooleanAggregate<true>},
       {"bool_or", 1, 1, BindBooleanAggregate<false>},

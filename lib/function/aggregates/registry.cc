@@ -10,7 +10,7 @@ namespace quern::internal {
 namespace {
 
 constexpr std::array kAggregateFamilies = {
-    &BasicAggregates,  &BehaviourAggregates, &ListAggregates,
+    &BasicAggregates,  &BehaviourAggregates, &FoldAggregates,   &ListAggregates,
     &MomentAggregates, &PickAggregates,      &SketchAggregates,
 };
 
@@ -41,6 +41,29 @@ ExprPtr AggregateBinder::Need(std::string_view name, std::vector<ExprPtr> args,
   state.filter = call_.filter;
   state.distinct = call_.distinct && !state.kind->ignores_repeats;
   return need_(std::move(state));
+}
+
+ExprPtr AggregateBinder::Counting(const ExprPtr& condition) const {
+  State state = MakeState("count", {});
+  state.filter = call_.filter == nullptr ? condition : MakeCall("and", {call_.filter, condition});
+  return need_(std::move(state));
+}
+
+ExprPtr AggregateBinder::OrderKey() const {
+  if (call_.order_by.empty()) {
+    Fail(ErrorCode::kInvalid, "a group's rows have no order, so write ", call_.name,
+         "(x ORDER BY key), or any_value(x)");
+  }
+  std::vector<ExprPtr> args;
+  for (const AggregateCall::Key& key : call_.order_by) {
+    if (call_.distinct && !SameExpr(key.expr, arg(0))) {
+      Fail(ErrorCode::kInvalid, "with DISTINCT, ", call_.name,
+           " can only be ordered by its own argument");
+    }
+    args.insert(args.end(), {key.expr, MakeConstant(Datum::Boolean(key.descending)),
+                             MakeConstant(Datum::Boolean(key.nulls_first))});
+  }
+  return MakeCall("$order_key", std::move(args));
 }
 
 void AggregateBinder::Refuse(std::string_view wanted) const {

@@ -23,6 +23,11 @@ class AggregateBinder {
   ExprPtr Need(std::string_view state, std::vector<ExprPtr> args,
                std::vector<Datum> options = {}) const;
 
+  // The column of count(*), with this condition added to the FILTER.
+  ExprPtr Counting(const ExprPtr& condition) const;
+  // A BLOB that sorts as the call's ORDER BY does. Throws if it has none.
+  ExprPtr OrderKey() const;
+
   // Throws kInvalid: "<name> takes <wanted>, not (<the arguments' types>)".
   [[noreturn]] void Refuse(std::string_view wanted) const;
 
@@ -53,6 +58,7 @@ struct AggregateFamily {
 
 AggregateFamily BasicAggregates();
 AggregateFamily BehaviourAggregates();
+AggregateFamily FoldAggregates();
 AggregateFamily ListAggregates();
 AggregateFamily MomentAggregates();
 AggregateFamily PickAggregates();

@@ -1,4 +1,4 @@
-// What finishes an aggregate from its state, where no other function does. SQL cannot call these.
+// What aggregates need around their states, and no other function does. SQL cannot call these.
 #include <algorithm>
 
 #include "column/list.h"
@@ -59,6 +59,52 @@ ExprPtr FitExactQuantile(ScalarCall& call) {
                     });
 }
 
+// Of a list without NULLs: its commonest element, or the least of those that tie, as a list.
+std::string_view CommonestElement(std::string_view list, Type type) {
+  std::vector<std::string_view> elements;
+  for (ListReader each(list, type); each.Next();) elements.push_back(each.encoded());
+  std::sort(elements.begin(), elements.end());
+  std::string_view commonest;
+  // It leads as soon as it has been seen once more than the leader was.
+  for (size_t i = 0, most = 0; i < elements.size(); ++i) {
+    if (elements[i] != elements[i - most]) continue;
+    commonest = elements[i];
+    ++most;
+  }
+  return commonest;
+}
+
+ExprPtr FitMode(ScalarCall& call) {
+  const Type element = call.type(0).element();
+  return call.Total(element, [element](std::span<const Vector> args, size_t rows, const Context&) {
+    VectorBuilder modes(element);
+    for (size_t row = 0; row < rows; ++row) {
+      const auto list = args[0].IsNull(row) ? "" : args[0].At<std::string_view>(row);
+      if (AppendElements(CommonestElement(list, element), modes) == 0) modes.AddNull();
+    }
+    return modes.Finish();
+  });
+}
+
+// Of each key, whether it descends, and whether its NULLs come first: bytes that sort so.
+Vector OrderKeysOfRows(Type type, std::span<const Vector> args, size_t rows) {
+  Vector keys = Vector::Flat(type, rows);
+  std::string key;
+  ListWriter value;
+  for (size_t row = 0; row < rows; ++row) {
+    key.clear();
+    for (size_t i = 0; i < args.size(); i += 3) {
+      const char flip = args[i + 1].At<int64_t>(row) != 0 ? '\xFF' : '\0';
+      key += !args[i].IsNull(row) ? '1' : args[i + 2].At<int64_t>(row) != 0 ? '0' : '2';
+      value.Clear();
+      value.AddRow(args[i], row);
+      for (const char byte : value.bytes()) key += static_cast<char>(byte ^ flip);
+    }
+    keys.mutable_values<std::string_view>()[row] = keys.arena().Copy(key);
+  }
+  return keys;
+}
+
 // Of a state of arg_min or arg_max, and NULLs that have the types of its value and its key.
 ExprPtr FitPicked(ScalarCall& call) {
   return call.Partial(call.type(1), [](std::span<const Vector> args, size_t rows, const Context&) {
@@ -109,6 +155,8 @@ Scalars FinisherScalars() {
   return {
       {"$quantile_cont", {kAnyList, kAny}, FitExactQuantile<true>},
       {"$quantile_disc", {kAnyList, kAny}, FitExactQuantile<false>},
+      {"$mode", {kAnyList}, FitMode},
+      Scalar("$order_key", {kAny}, kBlob, OrderKeysOfRows, /*can_fail=*/false).Variadic(),
       {"$in_order", {kAnyList, kAnyList}, FitInOrder},
       {"$picked", {kBlob, kAny, kAny}, FitPicked},
       Total("$funnel", {kBlob, kBigInt}, kBigInt,

@@ -217,6 +217,12 @@ Elements ReversedElements(Encoded list, Type element) {
   return elements;
 }
 
+ExprPtr FitListEnd(ScalarCall& call) {
+  return MakeCall(
+      "list_extract",
+      {std::move(call.args[0]), MakeConstant(Datum::BigInt(call.name == "list_first" ? 1 : -1))});
+}
+
 ExprPtr FitListExtreme(ScalarCall& call) {
   return MakeCall("list_extract", {MakeCall("list_distinct", std::move(call.args)),
                                    MakeConstant(Datum::BigInt(call.name == "list_min" ? 1 : -1))});
@@ -365,6 +371,8 @@ Scalars ListScalars() {
       Alias("array_length", "length"),
       Scalar("list_extract", {kAnyList, kBigInt}, FitListExtract),
       Scalar("list_extract", {kAny, kAny}, FitOtherSubscript),
+      Scalar("list_first", {kAnyList}, FitListEnd),
+      Scalar("list_last", {kAnyList}, FitListEnd),
       Scalar("list_slice", {kAnyList, kBigInt, kBigInt}, FitListSlice),
       Total("list_slice", {kVarchar, kBigInt, kBigInt}, kVarchar,
             [](std::string_view text, int64_t first, int64_t last) {
@@ -388,6 +396,11 @@ Scalars ListScalars() {
       Scalar("list_reverse", {kAnyList}, FitRearranged<ReversedElements>),
       Scalar("list_distinct", {kAnyList}, FitRearranged<ElementSetOf>),
       Scalar("flatten", {kAnyList}, FitFlatten),
+      Alias("array_append", "list_append"),
+      Alias("array_concat", "list_concat"),
+      Alias("array_distinct", "list_distinct"),
+      Alias("array_position", "list_position"),
+      Alias("array_sort", "list_sort"),
 
       Scalar("list_min", {kAnyList}, FitListExtreme),
       Scalar("list_max", {kAnyList}, FitListExtreme),

@@ -118,6 +118,10 @@ constexpr FloatFunction kFloatFunctions[] = {
     {"sinh", [](double x) { return std::sinh(x); }},
     {"cosh", [](double x) { return std::cosh(x); }},
     {"tanh", [](double x) { return std::tanh(x); }},
+    {"asinh", [](double x) { return std::asinh(x); }},
+    {"acosh", [](double x) { return std::acosh(x); }, "of 1 or more",
+     [](double x) { return x < 1; }},
+    {"atanh", [](double x) { return std::atanh(x); }, "from -1 to 1", kBeyondOne},
     {"degrees", [](double x) { return x * (180 / std::numbers::pi); }},
     {"radians", [](double x) { return x * (std::numbers::pi / 180); }},
 };

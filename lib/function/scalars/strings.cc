@@ -182,6 +182,7 @@ ExprPtr FitJoinOperator(ScalarCall& call) {
 
 // NULLs are passed over.
 ExprPtr FitConcat(ScalarCall& call) {
+  if (call.type(0).id() == TypeId::kList) return MakeCall("list_concat", std::move(call.args));
   for (ExprPtr& arg : call.args) arg = MakeCast(arg, TypeId::kVarchar);
   const bool separated = call.name == "concat_ws";
   return call.Total(

@@ -79,21 +79,46 @@ ExprPtr FitCountOfUnit(ScalarCall& call) {
                   {MakeCast(MakeConstant(Datum::Varchar(unit)), TypeId::kInterval), call.args[0]});
 }
 
-// How many edges of the unit lie between two times.
+// How many edges of the unit lie between two times. DuckDB's weeks are seven edges of days.
 ExprPtr FitDateDiff(ScalarCall& call) {
   constexpr Type kResult = TypeId::kBigInt;
   if (call.HasNullConstant()) return MakeNull(kResult);
-  const TimeGrain unit = UnitArgument(call, 0);
+  TimeGrain unit = UnitArgument(call, 0);
+  const int64_t edges_per_unit = unit.micros == 7 * kMicrosPerDay ? 7 : 1;
+  unit.micros /= edges_per_unit;
   const auto number_of = [micros = unit.micros, months = int64_t{unit.months},
                           origin = unit.origin](int64_t time) {
     if (months == 0) return FloorDiv(time - origin, micros);
     return FloorDiv(MonthNumber(ToCivil(DayOf(time))) - MonthNumber(ToCivil(DayOf(origin))),
                     months);
   };
-  const auto count = [number_of](std::string_view, int64_t from, int64_t to) {
+  const auto count = [number_of, edges_per_unit](std::string_view, int64_t from, int64_t to) {
     int64_t edges = 0;
     if (__builtin_sub_overflow(number_of(to), number_of(from), &edges)) FailTimeRange("BIGINT");
-    return edges;
+    return edges / edges_per_unit;
+  };
+  return call.Finish(kResult, {.kernel = RowKernel(kResult, count), .can_fail = unit.micros == 1});
+}
+
+// How many whole units lie between two times. A month is whole once its day and time come round
+// again, or a shorter month has ended.
+ExprPtr FitDateSub(ScalarCall& call) {
+  constexpr Type kResult = TypeId::kBigInt;
+  if (call.HasNullConstant()) return MakeNull(kResult);
+  const TimeGrain unit = UnitArgument(call, 0);
+  const auto count = [micros = unit.micros, months = unit.months](std::string_view, int64_t from,
+                                                                  int64_t to) {
+    const int64_t sign = from <= to ? 1 : -1;
+    if (from > to) std::swap(from, to);
+    if (months == 0) {
+      const Int128 whole = (Int128{to} - from) / micros;
+      if (whole > INT64_MAX) FailTimeRange("BIGINT");
+      return sign * static_cast<int64_t>(whole);
+    }
+    auto apart =
+        static_cast<int32_t>(MonthNumber(ToCivil(DayOf(to))) - MonthNumber(ToCivil(DayOf(from))));
+    if (AddInterval(from, {.months = apart}).value_or(kEndOfTime) > to) --apart;
+    return sign * (apart / months);
   };
   return call.Finish(kResult, {.kernel = RowKernel(kResult, count), .can_fail = unit.micros == 1});
 }
@@ -192,6 +217,9 @@ Scalars TimeScalars() {
              [](ScalarCall& call) { return MakeCall("+", std::move(call.args)); }),
       Scalar("date_diff", {kVarchar, kTimestamp, kTimestamp}, FitDateDiff),
       Alias("datediff", "date_diff"),
+      Scalar("date_sub", {kVarchar, kTimestamp, kTimestamp}, FitDateSub),
+      Alias("datesub", "date_sub"),
+      Scalar("date", {kAny}, [](ScalarCall& call) { return MakeCast(call.args[0], kDate); }),
       Scalar("last_day", {kTimestamp}, FitLastDay),
 
       Scalar("epoch", {kTimestamp}, FitEpoch),

@@ -31,6 +31,15 @@ bool UsesOnlyOuterColumns(const AggregateCall& call, const Scope& scope) {
          std::ranges::all_of(call.args, is_covered) && is_covered(call.filter);
 }
 
+// Equal for rows that are not distinct, and never NULL.
+ExprPtr RowAsBytes(std::span<const ExprPtr> fields) {
+  std::vector<ExprPtr> keys;
+  for (const ExprPtr& field : fields) {
+    keys.insert(keys.end(), {field, BooleanConstant(false), BooleanConstant(false)});
+  }
+  return MakeCall("$order_key", std::move(keys));
+}
+
 }  // namespace
 
 ExprPtr ExpressionBinder::BindCall(const sql::Call& call) {
@@ -86,7 +95,9 @@ ExprPtr ExpressionBinder::BindOtherCall(const sql::Call& call) {
 }
 
 AggregateCall ExpressionBinder::BindAggregateArguments(const sql::Call& call) {
-  AggregateCall aggregate = {call.name, BindEach(call.args)};
+  const bool counts_rows = call.name == "count" && call.args.size() == 1 && call.args[0].AsRow();
+  AggregateCall aggregate = {call.name, BindEach(counts_rows ? *call.args[0].AsRow() : call.args)};
+  if (counts_rows) aggregate.args = {RowAsBytes(aggregate.args)};
   for (const ExprPtr& arg : aggregate.args) binding_.Spend(arg->nodes - 1);
   aggregate.in_rollup = binding_.purpose() == Binding::Purpose::kRollup;
   if (call.clauses == nullptr) return aggregate;

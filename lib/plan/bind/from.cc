@@ -87,23 +87,53 @@ Relation BindNamed(Binding& binding, const std::string& name, const Scope& scope
   return BindRelation(binding, binding.Keep(sql::ParseQuery(*found->view)), {});
 }
 
-Relation BindUnnestCall(Binding& binding, const sql::TableCall& call, const Scope& scope) {
-  if (call.args.empty() || !call.options.empty()) Invalid("unnest takes one or more lists");
-  const Scope inside = {.outer = &scope};
-  ExpressionBinder binder(binding, inside);
+// `lists` are bound by `binder`.
+Relation UnnestLists(Binding& binding, const sql::TableCall& call, ExpressionBinder& binder,
+                     std::vector<ExprPtr> lists) {
   Relation relation = OneRow();
   UnnestNode unnest;
-  for (const sql::Expr& arg : call.args) {
-    unnest.lists.push_back(ElementsOf(binding, binder.Bind(arg, {"the argument of unnest"})));
+  const auto add = [&](ExprPtr list, std::string name) {
+    unnest.lists.push_back(ElementsOf(binding, std::move(list)));
     binder.promises().Keep(binding, relation, unnest.lists.back().expr);
-    relation.columns.push_back({unnest.lists.back().id, "unnest"});
+    relation.columns.push_back({unnest.lists.back().id, std::move(name)});
+  };
+  for (ExprPtr& list : lists) add(std::move(list), call.name);
+  if (call.with_ordinality) {
+    std::vector<ExprPtr> lengths;
+    for (const Computed& list : unnest.lists) lengths.push_back(MakeCall("length", {list.expr}));
+    add(MakeCall("generate_series", {BigIntConstant(1), MakeCall("greatest", std::move(lengths))}),
+        "ordinality");
   }
   relation.Push(std::move(unnest));
   return relation;
 }
 
+// unnest, or a series that depends on the tables before it and so is made as a list.
+std::optional<Relation> BindListCall(Binding& binding, const sql::TableCall& call,
+                                     const Scope& scope) {
+  const bool is_series = call.name == "range" || call.name == "generate_series";
+  if (!is_series && call.name != "unnest") return std::nullopt;
+  if (call.args.empty() || !call.options.empty()) {
+    if (is_series) return std::nullopt;
+    Invalid("unnest takes one or more lists");
+  }
+  const Scope inside = {.outer = &scope};
+  ExpressionBinder binder(binding, inside);
+  const std::string place = Concat("the arguments of ", call.name);
+  std::vector<ExprPtr> args;
+  for (const sql::Expr& arg : call.args) args.push_back(binder.Bind(arg, {place}));
+  if (is_series) {
+    const ColumnSet outer = scope.AllColumns();
+    const auto varies = [&](const ExprPtr& arg) { return outer.UsedBy(*arg); };
+    if (!call.with_ordinality && std::ranges::none_of(args, varies)) return std::nullopt;
+    args = {MakeCall(call.name, std::move(args))};
+  }
+  return UnnestLists(binding, call, binder, std::move(args));
+}
+
 Relation BindTableCall(Binding& binding, const sql::TableCall& call, const Scope& scope) {
-  if (call.name == "unnest") return BindUnnestCall(binding, call, scope);
+  if (std::optional<Relation> rows = BindListCall(binding, call, scope)) return *std::move(rows);
+  if (call.with_ordinality) Invalid("WITH ORDINALITY is for unnest, range and generate_series");
   const std::string place = Concat("the arguments of ", call.name);
   std::vector<Datum> args;
   for (const sql::Expr& arg : call.args) args.push_back(BindValue(binding, arg, place, scope));

@@ -1,6 +1,7 @@
 // JOIN, with ON, USING or NATURAL. The right side may always refer to the left.
 #include <algorithm>
 
+#include "plan/bind/asof.h"
 #include "plan/bind/plan_walks.h"
 #include "plan/bind/queries.h"
 #include "plan/bind/subquery.h"
@@ -131,7 +132,11 @@ Relation BindJoin(Binding& binding, const sql::Join& join, const Scope& scope) {
   const JoinKind kind = KindOf(join.kind);
   const std::vector<std::string> shared =
       join.natural ? SharedNames(left, right) : join.using_columns;
-  ExprPtr condition = MakeConjunction(EquateColumns(binding, left, right, shared));
+  std::vector<ExprPtr> equalities = EquateColumns(binding, left, right, shared);
+  if (join.asof && !shared.empty() && equalities.back()->Calls("=")) {
+    equalities.back() = MakeCall(">=", equalities.back()->args);
+  }
+  ExprPtr condition = MakeConjunction(std::move(equalities));
   std::vector<Computed> merged = MergeShared(binding, kind, shared, left.columns, right.columns);
 
   const size_t left_columns = left.columns.size();
@@ -139,6 +144,7 @@ Relation BindJoin(Binding& binding, const sql::Join& join, const Scope& scope) {
   const Scope both = {&scope, left.columns};
   ExpressionBinder binder(binding, both);
   if (join.on) condition = binder.BindCondition(*join.on, {"ON"});
+  if (join.asof) condition = KeepToNearest(binding, left, right, condition);
   if (IsBareUnnest(join, *right.plan)) {
     left.Push(std::move(*right.plan->As<UnnestNode>()));
     binder.promises().Filter(binding, left, condition);

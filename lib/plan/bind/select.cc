@@ -74,24 +74,33 @@ class SelectBinder {
       if (star.table.empty() ? !column.needs_table : SameName(column.table, star.table))
         columns.push_back(column);
     }
-    const auto is_named = [&](const std::string& name) {
-      const auto matches = [&name](const NamedColumn& column) {
-        return SameName(column.name, name);
+    const auto is_named = [&](const sql::ColumnName& name) {
+      const auto matches = [name](const NamedColumn& column) {
+        return SameName(column.name, name.column) &&
+               (name.table.empty() || SameName(column.table, name.table));
       };
-      if (std::ranges::none_of(columns, matches)) Scope{.columns = columns}.FailToFind({"", name});
+      if (std::ranges::none_of(columns, matches)) Scope{.columns = columns}.FailToFind(name);
       return matches;
     };
-    for (const std::string& name : star.exclude) std::erase_if(columns, is_named(name));
-    for (const sql::NamedExpr& replacement : star.replace) is_named(replacement.name);
-    for (NamedColumn& column : columns) {
+    for (const sql::ColumnName& name : star.exclude) std::erase_if(columns, is_named(name));
+    for (const sql::NamedExpr& replacement : star.replace) is_named({"", replacement.name});
+    const size_t first = items_.size();
+    for (const NamedColumn& column : columns) {
       const auto replacement = std::ranges::find_if(star.replace, [&](const sql::NamedExpr& named) {
         return SameName(named.name, column.name);
       });
       if (replacement == star.replace.end()) {
-        AddItem({binding_.Reference(column.id), std::move(column.name)});
+        AddItem({binding_.Reference(column.id), column.name});
       } else {
-        AddItem({binder_.Bind(replacement->value, kSelectList), std::move(column.name), true,
-                 binder_.uses()});
+        AddItem({binder_.Bind(replacement->value, kSelectList), column.name, true, binder_.uses()});
+      }
+    }
+    for (const auto& [name, to] : star.rename) {
+      const auto matches = is_named(name);
+      for (size_t i = 0; i < columns.size(); ++i) {
+        if (!matches(columns[i])) continue;
+        items_[first + i].name = to;
+        items_[first + i].aliased = true;
       }
     }
   }

@@ -1,5 +1,6 @@
 // UNION, INTERSECT and EXCEPT.
 #include <algorithm>
+#include <unordered_map>
 
 #include "plan/bind/queries.h"
 
@@ -16,6 +17,34 @@ std::vector<ExprPtr> ValuesWithConstants(const Binding& binding, Relation& relat
     }
   }
   return values;
+}
+
+// Gives each input the columns of all, in the order in which their names first occur.
+void AlignByName(Binding& binding, std::vector<Relation>& inputs) {
+  std::vector<std::string> names;
+  std::unordered_map<std::string, size_t> positions;
+  for (const Relation& input : inputs) {
+    for (const NamedColumn& column : input.columns) {
+      if (positions.try_emplace(AsciiLower(column.name), names.size()).second) {
+        names.push_back(column.name);
+      }
+    }
+  }
+  if (names.size() > kMaxColumns) {
+    Fail(ErrorCode::kLimit, "a query has at most ", kMaxColumns, " columns");
+  }
+  const ExprPtr absent = MakeConstant(Datum());
+  for (Relation& input : inputs) {
+    const std::vector<ExprPtr> own = ValuesWithConstants(binding, input);
+    std::vector<ExprPtr> values(names.size(), absent);
+    for (size_t c = 0; c < own.size(); ++c) {
+      const std::string& name = input.columns[c].name;
+      if (std::exchange(values[positions[AsciiLower(name)]], own[c]) != absent) {
+        Invalid("a query of UNION BY NAME has more than one column ", Quoted(name));
+      }
+    }
+    input.Project(binding, std::move(values), names);
+  }
 }
 
 void UnifyColumns(Binding& binding, std::vector<Relation>& inputs, std::string_view operation) {
@@ -85,6 +114,7 @@ Relation BindSetOperation(Binding& binding, const sql::SetOperation& operation,
   std::vector<Relation> inputs;
   for (const sql::QueryPtr& input : operation.inputs)
     inputs.push_back(BindRelation(binding, *input, scope));
+  if (operation.by_name) AlignByName(binding, inputs);
   UnifyColumns(binding, inputs,
                operation.kind == kUnion    ? "UNION"
                : operation.kind == kExcept ? "EXCEPT"

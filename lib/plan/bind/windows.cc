@@ -150,11 +150,14 @@ ExprPtr ExpressionBinder::BindWindowCall(const sql::Call& call) {
   window.calls.push_back({.ignore_nulls = call.clauses->ignore_nulls});
   if (frame != nullptr) window.calls[0].frame = BindFrame(binding_, *frame, window.order_by);
 
-  if (const WindowFunction* function = FindWindowFunction(call.name)) {
+  const bool in_frame_order =
+      (call.name == "first" || call.name == "last") && call.clauses->order_by.empty();
+  if (const WindowFunction* function =
+          FindWindowFunction(in_frame_order ? call.name + "_value" : call.name)) {
     if (call.clauses->distinct || call.clauses->filter || !call.clauses->order_by.empty()) {
       Invalid(call.name, " is not an aggregate, so it takes no DISTINCT, ORDER BY or FILTER");
     }
-    window.calls[0].function = call.name;
+    window.calls[0].function = function->name;
     window.calls[0].args = BindEach(call.args);
     const Type type = FitWindowArguments(*function, window.calls[0].args);
     return promises_.NeedWindow(binding_, std::move(window), type);

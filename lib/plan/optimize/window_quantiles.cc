@@ -2,30 +2,48 @@
 
 #include <algorithm>
 
+#include "column/list.h"
 #include "plan/traverse.h"
 
 namespace quern::internal {
 namespace {
 
-// Adds a call that gives what `finish` makes of the state of one of the window's calls, and returns
-// its column; null if `finish` is anything else.
+// Adds calls that give what `finish` makes of the state of one of the window's calls, and returns
+// the result in terms of them; null if `finish` is anything else.
 ExprPtr AddQuantileCall(WindowNode& window, const Expr& finish, PlanColumns& columns) {
-  if (!finish.Calls("$quantile_cont") && !finish.Calls("$quantile_disc")) return nullptr;
+  if (!finish.Calls("$quantile_cont") && !finish.Calls("$quantile_disc") &&
+      !finish.Calls("$mode")) {
+    return nullptr;
+  }
   const ExprPtr& list = finish.args[0];
-  const ExprPtr& fraction = finish.args[1];
-  if (!list->is_column() || fraction->type != TypeId::kDouble) return nullptr;
+  if (!list->is_column()) return nullptr;
   const auto call = std::ranges::find(window.calls, list->column, &WindowNode::Call::id);
   if (call == window.calls.end() || !call->state || call->state->distinct) return nullptr;
+
   ExprPtr value = call->state->args[0];
   if (call->state->filter != nullptr) {
     value = MakeCall("case", {call->state->filter, value, MakeConstant(Datum::Null(value->type))});
   }
-  const std::string name = finish.function->name.substr(1);
-  window.calls.push_back({.id = columns.Add(name, finish.type),
-                          .function = name,
-                          .args = {value, fraction},
-                          .frame = call->frame});
-  return columns.Reference(window.calls.back().id);
+  const auto add = [&, name = finish.function->name.substr(1),
+                    frame = call->frame](std::vector<ExprPtr> args) {
+    window.calls.push_back({.id = columns.Add(name, value->type),
+                            .function = name,
+                            .args = std::move(args),
+                            .frame = frame});
+    return columns.Reference(window.calls.back().id);
+  };
+  if (finish.Calls("$mode")) return add({value});
+  const ExprPtr& fractions = finish.args[1];
+  if (fractions->type == TypeId::kDouble) return add({value, fractions});
+
+  std::vector<ExprPtr> quantiles;
+  for (ListReader each(fractions->constant.as<std::string_view>(), TypeId::kDouble); each.Next();) {
+    quantiles.push_back(add({value, MakeConstant(Datum::Double(each.Get<double>()))}));
+  }
+  if (quantiles.empty()) return nullptr;
+  return MakeCall("case",
+                  {MakeCall("is_null", {quantiles[0]}), MakeConstant(Datum::Null(finish.type)),
+                   MakeCall("list_value", quantiles)});
 }
 
 bool PassesAllColumnsOn(Plan& plan) {

@@ -166,7 +166,10 @@ Expr ReadCall(TokenStream& in) {
     ClausesOf(call).filter = ReadExpression(in);
     in.Expect(")");
   }
-  ReadNullTreatment(in, call);
+  // Without OVER after them, such words belong to the call that has this one as its argument.
+  if ((in.At("IGNORE") || in.At("RESPECT")) && in.Ahead(2).key == "OVER"_key) {
+    ReadNullTreatment(in, call);
+  }
   if (in.Accept("OVER")) {
     ClausesOf(call).over = in.At("(") ? ReadWindow(in) : Window{in.Name("a window")};
   }

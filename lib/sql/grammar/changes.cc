@@ -90,7 +90,13 @@ Delete ReadDelete(TokenStream& in) {
   }
   in.Expect("DELETE");
   in.Expect("FROM");
-  return {ReadTableName(in), ReadAlias(in), ReadWhere(in)};
+  Delete statement = {ReadTableName(in), ReadAlias(in)};
+  if (in.At("USING")) {
+    in.FailAt(in.token(), "use WHERE EXISTS (...) or MERGE to delete by another table",
+              ErrorCode::kUnsupported);
+  }
+  statement.where = ReadWhere(in);
+  return statement;
 }
 
 Update ReadUpdate(TokenStream& in) {

@@ -76,12 +76,15 @@ void ReadJoinCondition(TokenStream& in, Join& join) {
 From ReadJoins(TokenStream& in, TokenStream::Nesting& nesting) {
   From left = ReadFromItem(in);
   while (true) {
+    const Token start = in.token();
     Join join = {.natural = in.Accept("NATURAL")};
-    const bool cross = !join.natural && in.Accept("CROSS", "JOIN");
+    join.asof = !join.natural && in.Accept("ASOF");
+    const bool cross = !join.natural && !join.asof && in.Accept("CROSS", "JOIN");
     if (!cross) {
       const std::optional<Join::Kind> kind = ReadJoinKind(in);
-      if (!kind && join.natural) in.Expected("JOIN");
+      if (!kind && (join.natural || join.asof)) in.Expected("JOIN");
       if (!kind) return left;
+      if (join.asof && *kind > Join::Kind::kLeft) in.FailAt(start, "an ASOF JOIN is inner or LEFT");
       join.kind = *kind;
     }
     nesting.Wrap();
@@ -98,6 +101,11 @@ bool StartsClause(const Token& token) {
     case "ANTI"_key:
     case "ASOF"_key:
     case "POSITIONAL"_key:
+    case "PIVOT"_key:
+    case "UNPIVOT"_key:
+    case "TABLESAMPLE"_key:
+    case "COLLATE"_key:
+    case "GLOB"_key:
     case "FILL"_key:
     case "SET"_key:
     case "RETURNING"_key:
@@ -129,7 +137,9 @@ From ReadFromItem(TokenStream& in) {
   } else if (in.At(Token::Kind::kString)) {
     from.source = TableFile{in.String()};
   } else if (in.AtName() && in.Ahead().key == "("_key) {
-    from.source = ReadTableCall(in);
+    TableCall call = ReadTableCall(in);
+    call.with_ordinality = in.Accept("WITH", "ORDINALITY");
+    from.source = std::move(call);
   } else {
     from.source = TableName{ReadTableName(in)};
   }

@@ -32,11 +32,20 @@ Expr ReadCast(TokenStream& in) {
   return CastOf(std::move(value), type, is_try);
 }
 
+[[noreturn]] void RefuseLambda(const TokenStream& in) {
+  in.FailAt(in.token(), "there are no lambdas; write (SELECT list(x + 1) FROM unnest(l) AS t(x))",
+            ErrorCode::kUnsupported);
+}
+
 Expr ReadListLiteral(TokenStream& in) {
   in.Accept("ARRAY");
   in.Expect("[");
   Call list = {"list_value"};
-  if (!in.At("]")) list.args = in.List(ReadExpression);
+  while (!in.At("]")) {
+    list.args.push_back(ReadExpression(in));
+    if (in.At("FOR")) RefuseLambda(in);
+    if (!in.Accept(",")) break;
+  }
   in.Expect("]");
   return {std::move(list)};
 }
@@ -55,16 +64,38 @@ NamedExpr ReadReplacement(TokenStream& in) {
   return {in.AnyName("a column name"), std::move(value)};
 }
 
+ColumnName ReadStarColumn(TokenStream& in) {
+  std::string first = in.Name("a column name");
+  if (!in.Accept(".")) return {"", std::move(first)};
+  return {std::move(first), in.AnyName("a column name")};
+}
+
+std::pair<ColumnName, std::string> ReadRenaming(TokenStream& in) {
+  ColumnName column = ReadStarColumn(in);
+  in.Expect("AS");
+  return {std::move(column), in.AnyName("a column name")};
+}
+
+// One needs no parentheses.
+template <typename Item>
+std::vector<Item> ReadStarItems(TokenStream& in, Item (*read)(TokenStream&)) {
+  const bool several = in.Accept("(");
+  std::vector<Item> items;
+  do {
+    items.push_back(read(in));
+  } while (several && in.Accept(",") && !in.At(")"));
+  if (several) in.Expect(")");
+  return items;
+}
+
 Expr ReadStar(TokenStream& in, std::string table) {
   in.Expect("*");
   Star star = {std::move(table)};
   if (in.Accept("EXCLUDE")) {
-    star.exclude = in.At("(") ? in.NameList() : std::vector{in.Name("a column name")};
+    star.exclude = ReadStarItems(in, ReadStarColumn);
   }
-  if (in.Accept("REPLACE", "(")) {
-    star.replace = in.List(ReadReplacement);
-    in.Expect(")");
-  }
+  if (in.Accept("REPLACE")) star.replace = ReadStarItems(in, ReadReplacement);
+  if (in.Accept("RENAME")) star.rename = ReadStarItems(in, ReadRenaming);
   return {std::move(star)};
 }
 
@@ -86,6 +117,7 @@ Expr ReadNamed(TokenStream& in) {
   const Token next = in.Ahead();
   if (in.At("ARRAY") && next.key == "["_key) return ReadListLiteral(in);
   if (std::optional<Expr> literal = ReadTypedLiteral(in)) return std::move(*literal);
+  if (in.At("LAMBDA") && (in.Ahead(2).key == ":"_key)) RefuseLambda(in);
   if (next.key != "("_key) return ReadColumn(in);
   if (in.At("EXISTS")) return ReadExists(in);
   if (in.At("TRY_CAST")) return ReadCast(in);
@@ -107,8 +139,8 @@ Expr ReadParenthesized(TokenStream& in) {
   if (in.At(",")) {
     Shorthand row = {Shorthand::Kind::kRow};
     row.args.push_back(std::move(first));
-    while (in.Accept(",")) row.args.push_back(ReadExpression(in));
-    first = {std::move(row)};
+    while (in.Accept(",") && !in.At(")")) row.args.push_back(ReadExpression(in));
+    first = row.args.size() > 1 ? Expr{std::move(row)} : std::move(row.args[0]);
   }
   in.Expect(")");
   return first;

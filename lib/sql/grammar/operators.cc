@@ -41,7 +41,7 @@ Infix InfixOf(Key key) {
     case ">"_key:   return {kComparison, ">"};
     case ">="_key:  return {kComparison, ">="};
     case "IN"_key: case "BETWEEN"_key: case "LIKE"_key: case "ILIKE"_key: case "SIMILAR"_key:
-    case "~"_key: case "!~"_key:  return {kMembership};
+    case "~"_key: case "!~"_key: case "~*"_key: case "!~*"_key:  return {kMembership};
     case "||"_key:  return {kOther, "||"};
     case "->"_key:  return {kOther, "json_extract"};
     case "->>"_key: return {kOther, "json_extract_string"};
@@ -126,7 +126,8 @@ Expr ReadIn(TokenStream& in, Expr value) {
 
 Expr ReadMembership(TokenStream& in, Expr value) {
   if (in.Accept("IN")) return ReadIn(in, std::move(value));
-  const Key key = in.Take().key;
+  const Token word = in.Take();
+  const Key key = word.key;
   if (key == "SIMILAR"_key) in.Expect("TO");
   Call call;
   call.args.push_back(std::move(value));
@@ -140,9 +141,10 @@ Expr ReadMembership(TokenStream& in, Expr value) {
     call.name = key == "LIKE"_key ? "like" : "ilike";
     if (in.Accept("ESCAPE")) call.args.push_back(ReadArithmetic(in));
   } else {
-    call.name = "regexp_full_match";
+    call.name = key == "SIMILAR"_key ? "regexp_full_match" : "regexp_matches";
+    if (word.text.ends_with('*')) call.args.push_back(LiteralOf(Datum::Varchar("i")));
   }
-  return NegatedIf(key == "!~"_key, {std::move(call)});
+  return NegatedIf(word.text.starts_with('!'), {std::move(call)});
 }
 
 std::string_view Opposite(std::string_view comparison) {

@@ -36,7 +36,7 @@ Values ReadValues(TokenStream& in) {
       in.FailAt(start, Concat("the first row has ", values.rows[0].size(),
                               " values, and this one has ", row.size()));
     }
-  } while (in.Accept(","));
+  } while (in.Accept(",") && in.At("("));
   return values;
 }
 
@@ -51,8 +51,7 @@ QueryPtr ReadQueryOperand(TokenStream& in) {
 
 bool ReadAllOrDistinct(TokenStream& in) { return !in.Accept("DISTINCT") && in.Accept("ALL"); }
 
-QueryPtr Combine(SetOperation::Kind kind, bool all, QueryPtr left, QueryPtr right) {
-  SetOperation operation = {kind, all};
+QueryPtr Combine(SetOperation operation, QueryPtr left, QueryPtr right) {
   operation.inputs.push_back(std::move(left));
   operation.inputs.push_back(std::move(right));
   return QueryOf(std::move(operation));
@@ -62,7 +61,7 @@ QueryPtr ReadIntersections(TokenStream& in, QueryPtr left, TokenStream::Nesting&
   while (in.Accept("INTERSECT")) {
     nesting.Wrap();
     const bool all = ReadAllOrDistinct(in);
-    left = Combine(SetOperation::Kind::kIntersect, all, std::move(left), ReadQueryOperand(in));
+    left = Combine({SetOperation::Kind::kIntersect, all}, std::move(left), ReadQueryOperand(in));
   }
   return left;
 }
@@ -73,14 +72,15 @@ QueryPtr ReadSetOperations(TokenStream& in, QueryPtr left, TokenStream::Nesting&
   while (in.At("UNION") || in.At("EXCEPT")) {
     const SetOperation::Kind kind = in.Take().key == "UNION"_key ? kUnion : kExcept;
     const bool all = ReadAllOrDistinct(in);
+    const bool by_name = kind == kUnion && in.Accept("BY", "NAME");
     QueryPtr right = ReadIntersections(in, ReadQueryOperand(in), nesting);
     auto* chain = std::get_if<SetOperation>(&left->body);
     if (kind == kUnion && chain != nullptr && chain->kind == kUnion && chain->all == all &&
-        !HasOwnClauses(*left)) {
+        chain->by_name == by_name && !HasOwnClauses(*left)) {
       chain->inputs.push_back(std::move(right));
     } else {
       nesting.Wrap();
-      left = Combine(kind, all, std::move(left), std::move(right));
+      left = Combine({kind, all, by_name}, std::move(left), std::move(right));
     }
   }
   return left;

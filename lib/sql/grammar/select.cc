@@ -44,7 +44,8 @@ void ReadSelectList(TokenStream& in, Select& select) {
   select.items.reserve(4);
   do {
     select.items.push_back(ReadSelectItem(in));
-  } while (in.Accept(",") && !in.At("FROM"));
+  } while (in.Accept(",") && !in.At("FROM") && !in.At(")") && !in.At(";") &&
+           !in.At(Token::Kind::kEnd));
 }
 
 class GroupingReader {
@@ -58,7 +59,7 @@ class GroupingReader {
       const Sets factor = ReadElement();
       CheckCount(product.size() * factor.size());
       product = Multiply(std::move(product), factor);
-    } while (in_.Accept(","));
+    } while (in_.Accept(",") && !EndsKeys());
     if (product.size() == 1 && !keys_.empty()) product.clear();
     return {.keys = std::move(keys_), .sets = std::move(product)};
   }
@@ -79,6 +80,12 @@ class GroupingReader {
       for (const Set& second : right) Append(product.emplace_back(first), second);
     }
     return product;
+  }
+
+  // After a trailing comma.
+  bool EndsKeys() const {
+    return in_.At(Token::Kind::kEnd) || in_.At(";") || in_.At(")") || in_.At("HAVING") ||
+           in_.At("WINDOW") || in_.At("QUALIFY") || ContinuesQuery(in_.token());
   }
 
   void CheckCount(size_t sets) const {

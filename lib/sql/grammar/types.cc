@@ -53,6 +53,17 @@ constexpr std::pair<std::string_view, TypeId> kSizedTypeSpellings[] = {
     {"INT8", TypeId::kBigInt},  {"FLOAT4", TypeId::kReal},   {"FLOAT8", TypeId::kDouble},
 };
 
+constexpr std::pair<std::string_view, std::string_view> kAbsentTypes[] = {
+    {"HUGEINT", "DECIMAL(38,0)"},
+    {"UINTEGER", "BIGINT"},
+    {"USMALLINT", "INTEGER"},
+    {"UTINYINT", "SMALLINT"},
+    {"STRUCT", "JSON"},
+    {"MAP", "JSON"},
+    {"ENUM", "VARCHAR, which is stored as codes"},
+    {"TIME", "an INTERVAL, such as ts - date_trunc('day', ts)"},
+};
+
 TypeId ReadTypeName(TokenStream& in) {
   if (!in.At(Token::Kind::kWord)) in.Expected("a type");
   const Token name = in.Take();
@@ -61,6 +72,10 @@ TypeId ReadTypeName(TokenStream& in) {
   }
   for (const auto& [spelling, id] : kSizedTypeSpellings) {
     if (SameName(spelling, name.text)) return id;
+  }
+  for (const auto& [absent, instead] : kAbsentTypes) {
+    if (!SameName(absent, name.text)) continue;
+    in.FailAt(name, Concat("there is no type ", absent, "; use ", instead), ErrorCode::kInvalid);
   }
   std::vector<std::string> known;
   for (const TypeSpelling& spelling : kTypeSpellings) known.emplace_back(spelling.name.text);
