@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "function/evaluate.h"
 #include "plan/build.h"
+#include "write/history.h"
 
 namespace quern::internal {
 namespace {
@@ -43,7 +44,13 @@ std::vector<TargetColumn> TargetOfCopy(std::span<const TableColumn* const> colum
 }
 
 Outcome Execute(const sql::Insert& statement, StatementRun& run) {
-  const auto table = run.Change().FindTable(statement.table);
+  Transaction& transaction = run.Change();
+  if (const auto [table, rollup] = transaction.FindRollup(statement.table); table != nullptr) {
+    Query rows = BindInsert(statement, HistoryColumns(*table, *rollup), run);
+    const SourcePtr source = Compile(rows, run.options());
+    return WriteReport(transaction.AppendHistory(*table, *rollup, *source, run.context()), run);
+  }
+  const auto table = transaction.FindTable(statement.table);
   return WriteReport(AppendQuery(BindInsert(statement, *table, run), *table, run), run);
 }
 

@@ -69,6 +69,16 @@ Step TailStep(const std::shared_ptr<const Table>& basis, std::vector<Batch> batc
   return TableStep(*basis, std::move(add));
 }
 
+int64_t FirstTimeOf(const TableEdit& edit) {
+  int64_t first = kEndOfTime;
+  for (const LayoutEdit& layout : edit.layouts) {
+    for (const LiveSegment& live : layout.added) {
+      first = std::min(first, live.segment->info().time.from);
+    }
+  }
+  return first;
+}
+
 std::vector<LiveSegment> SegmentsOfAllLayouts(const Table& table) {
   std::vector<LiveSegment> all;
   for (const uint64_t id : LayoutIds(table)) {
@@ -100,12 +110,25 @@ Step DefinitionStep(const Table& basis, std::function<void(Table&, const Context
 }
 
 Step LoadStep(const Table& basis, TableEdit edit, int64_t until) {
-  auto add = [edit = std::move(edit), until, layouts = LayoutIds(basis),
+  // A rollup is given none of the rows before its bound, which history can move back.
+  std::vector<std::pair<uint64_t, int64_t>> passed_over;
+  for (const Rollup& rollup : basis.rollups) {
+    if (FirstTimeOf(edit) < rollup.layout.complete_from) {
+      passed_over.emplace_back(rollup.id, rollup.layout.complete_from);
+    }
+  }
+  auto add = [edit = std::move(edit), until, layouts = LayoutIds(basis), passed_over,
               keep_events = basis.keep_events](Table& table, const Context& /*context*/) {
     DropUnknownAutomatic(table, layouts);
     for (const Rollup& rollup : table.rollups) {
       if (std::ranges::count(layouts, rollup.id) == 0)
         FailOvertaken(table.name, "added a rollup to");
+    }
+    for (const auto& [id, bound] : passed_over) {
+      const Layout* layout = FindLayout(table, id);
+      if (layout != nullptr && layout->complete_from < bound) {
+        FailOvertaken(table.name, "added history to");
+      }
     }
     if (table.keep_events != keep_events) FailOvertaken(table.name, "changed keep_events of");
     RequireSomeLayout(table);

@@ -8,6 +8,7 @@
 #include "catalog/layouts.h"
 #include "write/admission.h"
 #include "write/alter.h"
+#include "write/history.h"
 #include "write/retention.h"
 #include "write/staged.h"
 #include "write/steps.h"
@@ -250,6 +251,11 @@ std::shared_ptr<const Table> Transaction::FindTable(std::string_view name) {
   return impl_->draft->GetTable(name);
 }
 
+RollupOfTable Transaction::FindRollup(std::string_view name) {
+  impl_->RequireOpen();
+  return impl_->draft->FindRollup(name);
+}
+
 bool Transaction::is_void() const { return impl_->phase == Impl::Phase::kVoid; }
 
 WriteCount Transaction::Append(const Table& table, Batch batch, const Context& context) {
@@ -264,6 +270,14 @@ WriteCount Transaction::Append(const Table& table, Source& rows, const Context& 
   WriteCount count;
   impl_->AtRisk([&] { count = pending.Add(rows, context); });
   return count;
+}
+
+WriteCount Transaction::AppendHistory(const Table& table, const Rollup& rollup, Source& rows,
+                                      const Context& context) {
+  const std::shared_ptr<const Table> basis = impl_->BeginRewrite(table, context);
+  PlannedHistory planned = HistoryStep(impl_->engine, *basis, rollup, rows, context);
+  if (planned.step) impl_->Take(std::move(planned.step), context);
+  return {planned.rows, planned.expired};
 }
 
 void Transaction::CheckMayStage() const {

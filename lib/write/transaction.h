@@ -47,6 +47,8 @@ class Transaction {
   SnapshotPtr snapshot();
   // Its definition is up to date, but it may lack rows. Throws as Snapshot::GetTable does.
   std::shared_ptr<const Table> FindTable(std::string_view name);
+  // Likewise, but its table is null if there is none.
+  RollupOfTable FindRollup(std::string_view name);
 
   // Whether a call failed half way. Every later call then throws kInvalid. After other failures
   // the transaction is as it was.
@@ -58,6 +60,10 @@ class Transaction {
   WriteCount Append(const Table& table, Batch batch, const Context& context);
   // Reads `rows` in parallel, in bounded memory.
   WriteCount Append(const Table& table, Source& rows, const Context& context);
+
+  // Finished rows of a rollup, which have its HistoryColumns.
+  WriteCount AppendHistory(const Table& table, const Rollup& rollup, Source& rows,
+                           const Context& context);
 
   // Rows that one process writes and another commits. Only a bucket keeps their files meanwhile, so
   // elsewhere this throws kUnsupported.
