@@ -43,6 +43,7 @@ b')"
 expect_message '^1 row$'
 expect 0 $'n\n4' db --set read_only=true --format csv <<<'SELECT length(s) AS n FROM t; -- done'
 expect 0 $'table_name,column_name,data_type,is_nullable\nt,s,VARCHAR,YES' db --format csv -c '.schema t'
+expect 0 $'name,kind,rows,bytes\nv,view,,' --format csv -c 'CREATE VIEW v AS SELECT 1' -c .tables
 expect 0 "t  2 $(printf '█%.0s' {1..75})" -c ".chart SELECT 't', 2"
 
 printf 'SELECT 1 AS a;\n\nSELECT\n  nothing;\nSELECT 3;\n' >script.sql

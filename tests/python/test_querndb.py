@@ -81,6 +81,22 @@ def test_cursors_follow_db_api(db):
     assert cursor.fetchone() is None
 
 
+def test_db_api_constructors_count_in_utc(db):
+    makers = querndb.DateFromTicks, querndb.TimeFromTicks, querndb.TimestampFromTicks
+    assert list(db.query("SELECT ?, ?, ?", [make(90_000) for make in makers])) == [
+        (date(1970, 1, 2), timedelta(hours=1), datetime(1970, 1, 2, 1, tzinfo=UTC))
+    ]
+
+
+def test_json_events_are_appended(db):
+    with db.appender("hits") as rows:
+        rows.append_json('{"ts": "2026-01-01", "n": 40}')
+        rows.append_json(b'[{"ts": 1767225600, "n": 2}]')
+        with pytest.raises(querndb.InterfaceError, match="list is not Arrow"):
+            rows.append([{"n": 1}])
+    assert total(db) == 42
+
+
 def test_transactions_are_whole(db):
     insert = "INSERT INTO hits VALUES (?, 'a', 1)"
     with pytest.raises(querndb.DataError):

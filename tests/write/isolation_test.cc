@@ -80,6 +80,18 @@ TEST_F(IsolationTest, ALoadDoesNotSkipANewRollup) {
   EXPECT_FAILS(mine_.Commit(), kConflict, "rollup");
 }
 
+TEST_F(IsolationTest, ALoadDoesNotSkipARollupThatHistoryHasExtended) {
+  mine_.Commit();
+  other_.Do(R"(
+    CREATE TABLE t (ts TIMESTAMP NOT NULL) PARTITION BY day(ts);
+    ALTER TABLE t DROP EVENTS BEFORE '2025-01-02';
+    CREATE ROLLUP monthly AS SELECT date_trunc('month', ts), count(*) FROM t GROUP BY ALL)");
+  mine_.Begin();
+  mine_.Do("INSERT INTO t SELECT TIMESTAMP '2025-01-15' FROM range(60)");
+  other_.Do("INSERT INTO monthly VALUES ('2024-12-01', 5)");
+  EXPECT_FAILS(mine_.Commit(), kConflict, "history");
+}
+
 TEST_F(IsolationTest, ANewRollupTakesInALoadThatOvertookIt) {
   mine_.Do(
       "CREATE ROLLUP monthly AS SELECT date_trunc('month', ts), count(*) AS n FROM ledger GROUP BY "

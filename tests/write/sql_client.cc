@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "plan/build.h"
 #include "sql/parser.h"
+#include "write/history.h"
 
 namespace quern::internal {
 
@@ -64,6 +65,10 @@ std::string SqlClient::Execute(const sql::Statement& statement) {
 WriteCount SqlClient::Change(const sql::Statement& statement, Transaction& transaction) {
   const Context& context = engine_.context();
   if (const auto* insert = std::get_if<sql::Insert>(&statement.node)) {
+    if (const auto [table, rollup] = snapshot_->FindRollup(insert->table); table != nullptr) {
+      Query rows = BindInsert(*insert, HistoryColumns(*table, *rollup), *this);
+      return transaction.AppendHistory(*table, *rollup, *Compile(rows, options_), context);
+    }
     const auto table = snapshot_->GetTable(insert->table);
     Query rows = BindInsert(*insert, *table, *this);
     return transaction.Append(*table, *Compile(rows, options_), context);

@@ -38,9 +38,20 @@ void WriteRows(const Pieces& rows, LineAt line_at) {
   }
 }
 
+constexpr size_t kNarrowest = 10;
+
+// How many of the first columns fit, at their narrowest.
+size_t ColumnsThatFit(const std::vector<size_t>& widths, size_t room) {
+  size_t total = 1;
+  for (size_t c = 0; c < widths.size(); ++c) {
+    total += std::min(widths[c], kNarrowest) + 3;
+    if (total > room) return std::max<size_t>(c, 1);
+  }
+  return widths.size();
+}
+
 // Narrows the widest columns until the table fits, or none can give any more.
 void Squeeze(std::vector<size_t>& widths, size_t room) {
-  constexpr size_t kNarrowest = 10;
   for (size_t& width : widths) width = std::min(width, room);
   size_t total = std::accumulate(widths.begin(), widths.end(), 3 * widths.size() + 1);
   for (; total > room; --total) {
@@ -62,19 +73,29 @@ void PrintTable(const Pieces& rows, const Result& header) {
   for (const Cells& line : lines) {
     for (size_t c = 0; c < line.size(); ++c) widths[c] = std::max(widths[c], Width(line[c]));
   }
-  if (const size_t room = TerminalWidth(); room > 0) Squeeze(widths, room);
+  if (const size_t room = TerminalWidth(); room > 0) {
+    widths.resize(ColumnsThatFit(widths, room));
+    Squeeze(widths, room);
+  }
 
-  const Cells rule = EachColumn(header, [&](size_t c) { return Repeated("─", widths[c]); });
+  Cells rule;
+  for (const size_t width : widths) rule.push_back(Repeated("─", width));
   std::string table = Joined(rule, "┌─", "─┬─", "─┐\n");
   for (const Cells& line : lines) {
-    const Cells fitted = EachColumn(header, [&](size_t c) {
-      return Fit(line[c], widths[c],
-                 IsNumber(header.column_type(c)) ? Align::kRight : Align::kLeft);
-    });
+    Cells fitted;
+    for (size_t c = 0; c < widths.size(); ++c) {
+      const Align align = IsNumber(header.column_type(c)) ? Align::kRight : Align::kLeft;
+      fitted.push_back(Fit(line[c], widths[c], align));
+    }
     table += Joined(fitted, "│ ", " │ ", " │\n");
     if (&line == lines.data()) table += Joined(rule, "├─", "─┼─", "─┤\n");
   }
-  Write(table + Joined(rule, "└─", "─┴─", "─┘\n"));
+  table += Joined(rule, "└─", "─┴─", "─┘\n");
+  if (widths.size() < header.column_count()) {
+    table += "The first " + std::to_string(widths.size()) + " of " +
+             std::to_string(header.column_count()) + " columns fit the terminal.\n";
+  }
+  Write(table);
 }
 
 // NULL is the empty field, so empty text is quoted.

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::string_view kHelp =
     R"(Statements end with a semicolon. Ctrl-C cancels one, and Ctrl-D leaves.
-.tables          List the tables and rollups, with their sizes
+.tables          List the tables, rollups and views
 .schema [TABLE]  List the columns of one table, or of all
 .chart [QUERY]   Draw this query, or the next, as bars or a time series
 .timer on|off    Show how long each statement takes
@@ -81,7 +81,9 @@ void Shell::RunCommand(std::string_view name, std::string_view argument) {
   if (name == ".tables") {
     RunStatement(
         "SELECT name, 'table' AS kind, rows, bytes FROM quern_tables() UNION ALL "
-        "SELECT name, 'rollup of ' || table_name, rows, bytes FROM quern_rollups() ORDER BY name");
+        "SELECT name, 'rollup of ' || table_name, rows, bytes FROM quern_rollups() UNION ALL "
+        "SELECT table_name, 'view', NULL, NULL FROM information_schema.tables "
+        "WHERE table_type = 'VIEW' ORDER BY name");
   } else if (name == ".schema") {
     PrintSchema(argument);
   } else if (name == ".chart") {

@@ -33,7 +33,21 @@ paramstyle = "qmark"
 
 Binary = bytes
 Date = datetime.date
+Time = datetime.time
 Timestamp = datetime.datetime
+
+
+def TimestampFromTicks(ticks: float) -> datetime.datetime:
+    return datetime.datetime.fromtimestamp(ticks, datetime.UTC)
+
+
+def DateFromTicks(ticks: float) -> datetime.date:
+    return TimestampFromTicks(ticks).date()
+
+
+def TimeFromTicks(ticks: float) -> datetime.time:
+    return TimestampFromTicks(ticks).time()
+
 
 __all__ = [
     "BINARY",
@@ -43,6 +57,7 @@ __all__ = [
     "ROWID",
     "STRING",
     "Appender",
+    "Binary",
     "Code",
     "CommitReport",
     "Connection",
@@ -50,6 +65,8 @@ __all__ = [
     "DataError",
     "Database",
     "DatabaseError",
+    "Date",
+    "DateFromTicks",
     "Error",
     "IntegrityError",
     "InterfaceError",
@@ -60,6 +77,13 @@ __all__ = [
     "ProgrammingError",
     "Result",
     "SourcePosition",
+    "Time",
+    "TimeFromTicks",
+    "Timestamp",
+    "TimestampFromTicks",
     "Warning",
+    "apilevel",
     "connect",
+    "paramstyle",
+    "threadsafety",
 ]

@@ -46,6 +46,11 @@ class Appender:
         """Columns are matched by name."""
         library.quern_appender_arrow(self._handle.pointer, stream_of(data))
 
+    def append_json(self, events: str | bytes) -> None:
+        """JSON objects, one a line or in one array. Keys are matched to columns by name."""
+        text = events.encode() if isinstance(events, str) else events
+        library.quern_appender_json(self._handle.pointer, text, len(text))
+
     def commit(self, *positions: SourcePosition) -> CommitReport:
         held = (_library.SourcePosition * len(positions))(*map(_to_position, positions))
         report = _library.CommitReport()

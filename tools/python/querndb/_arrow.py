@@ -4,6 +4,8 @@ import ctypes as c
 from collections.abc import Callable
 from typing import Any, Protocol
 
+from querndb._errors import InterfaceError
+
 _NAME = b"arrow_array_stream"
 _Release = c.CFUNCTYPE(None, c.c_void_p)
 
@@ -51,6 +53,9 @@ def export_stream(fill: Callable[[int], None]) -> object:
 
 def move_stream(data: ArrowData, address: int) -> None:
     """Puts a new stream of `data` at `address`, for the caller to release."""
+    if not hasattr(data, "__arrow_c_stream__"):
+        kind = type(data).__name__
+        raise InterfaceError(f"a {kind} is not Arrow data; give a frame or a pyarrow table")
     capsule = data.__arrow_c_stream__()
     stream = _Stream.from_address(_capsule_pointer(id(capsule), _NAME))
     c.memmove(address, c.addressof(stream), c.sizeof(stream))

@@ -84,6 +84,7 @@ def _declare() -> None:
         "unregister_arrow": [pointer, text],
         "appender_open": [pointer, text, pointer, pointer],
         "appender_row": [pointer, pointer, size],
+        "appender_json": [pointer, text, size],
         "appender_arrow": [pointer, pointer],
         "appender_commit": [pointer, pointer, size, pointer],
         "split_query": [pointer, text, pointer, size, size, pointer],

@@ -6,7 +6,7 @@ import enum
 import numbers
 import uuid
 from collections.abc import Callable, Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, NamedTuple
 
 from querndb import _library
@@ -66,6 +66,8 @@ def _to_value(value: object) -> _library.Value:
             return _library.Value(TypeId.TIMESTAMP, int64=(aware - _EPOCH) // _MICROSECOND)
         case date():
             return _library.Value(TypeId.DATE, int64=(value - _EPOCH.date()).days)
+        case time(tzinfo=None):
+            return _to_value(datetime.combine(date.min, value) - datetime.min)
         case timedelta():
             return _to_value(Interval(0, value.days, value % timedelta(days=1) // _MICROSECOND))
         case Interval():
