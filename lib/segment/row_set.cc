@@ -5,48 +5,62 @@
 #include <new>
 
 namespace quern::internal {
+namespace {
 
-void RowSet::Free::operator()(roaring_bitmap_s* bitmap) const { roaring_bitmap_free(bitmap); }
+// Later releases of Roaring put its struct in a namespace, so the header can only have a stand-in.
+roaring_bitmap_t* AsRoaring(void* handle) { return static_cast<roaring_bitmap_t*>(handle); }
+::roaring_bitmap_s* AsHandle(void* bitmap) { return static_cast<::roaring_bitmap_s*>(bitmap); }
 
-RowSet::RowSet(roaring_bitmap_s* bitmap) : bitmap_(bitmap) {
+}  // namespace
+
+void RowSet::Free::operator()(::roaring_bitmap_s* bitmap) const {
+  roaring_bitmap_free(AsRoaring(bitmap));
+}
+
+RowSet::RowSet(::roaring_bitmap_s* bitmap) : bitmap_(bitmap) {
   if (bitmap == nullptr) throw std::bad_alloc();
 }
 
-RowSet::RowSet() : RowSet(roaring_bitmap_create()) {}
+RowSet::RowSet() : RowSet(AsHandle(roaring_bitmap_create())) {}
 
-RowSet::RowSet(const RowSet& other) : RowSet(roaring_bitmap_copy(other.bitmap_.get())) {}
+RowSet::RowSet(const RowSet& other)
+    : RowSet(AsHandle(roaring_bitmap_copy(AsRoaring(other.bitmap_.get())))) {}
 
-void RowSet::Add(Rows rows) { roaring_bitmap_add_many(bitmap_.get(), rows.size(), rows.data()); }
+void RowSet::Add(Rows rows) {
+  roaring_bitmap_add_many(AsRoaring(bitmap_.get()), rows.size(), rows.data());
+}
 
 void RowSet::Add(const RowSet& other) {
-  roaring_bitmap_or_inplace(bitmap_.get(), other.bitmap_.get());
+  roaring_bitmap_or_inplace(AsRoaring(bitmap_.get()), AsRoaring(other.bitmap_.get()));
 }
 
 bool RowSet::Intersects(const RowSet& other) const {
-  return roaring_bitmap_intersect(bitmap_.get(), other.bitmap_.get());
+  return roaring_bitmap_intersect(AsRoaring(bitmap_.get()), AsRoaring(other.bitmap_.get()));
 }
 
-uint64_t RowSet::size() const { return roaring_bitmap_get_cardinality(bitmap_.get()); }
+uint64_t RowSet::size() const { return roaring_bitmap_get_cardinality(AsRoaring(bitmap_.get())); }
 
 bool RowSet::HasAny(uint32_t from, uint32_t to) const {
-  if (to - from == 1) return roaring_bitmap_contains(bitmap_.get(), from);
-  return from < to && roaring_bitmap_range_cardinality(bitmap_.get(), from, to) > 0;
+  if (to - from == 1) return roaring_bitmap_contains(AsRoaring(bitmap_.get()), from);
+  return from < to && roaring_bitmap_range_cardinality(AsRoaring(bitmap_.get()), from, to) > 0;
 }
 
 std::vector<uint32_t> RowSet::Members(uint32_t from, uint32_t to) const {
   if (from >= to) return {};
-  const RowSet span(roaring_bitmap_from_range(from, to, 1));
-  const RowSet common(roaring_bitmap_and(bitmap_.get(), span.bitmap_.get()));
+  const RowSet span(AsHandle(roaring_bitmap_from_range(from, to, 1)));
+  const RowSet common(
+      AsHandle(roaring_bitmap_and(AsRoaring(bitmap_.get()), AsRoaring(span.bitmap_.get()))));
   std::vector<uint32_t> members(common.size());
-  if (!members.empty()) roaring_bitmap_to_uint32_array(common.bitmap_.get(), members.data());
+  if (!members.empty())
+    roaring_bitmap_to_uint32_array(AsRoaring(common.bitmap_.get()), members.data());
   return members;
 }
 
 void RowSet::Write(ByteWriter& out) const {
   const RowSet packed(*this);
-  roaring_bitmap_run_optimize(packed.bitmap_.get());
-  std::string bytes(roaring_bitmap_portable_size_in_bytes(packed.bitmap_.get()), '\0');
-  roaring_bitmap_portable_serialize(packed.bitmap_.get(), bytes.data());
+  roaring_bitmap_run_optimize(AsRoaring(packed.bitmap_.get()));
+  std::string bytes(roaring_bitmap_portable_size_in_bytes(AsRoaring(packed.bitmap_.get())), '\0');
+  roaring_bitmap_portable_serialize(AsRoaring(packed.bitmap_.get()), bytes.data());
   out.Text(bytes);
 }
 
@@ -56,7 +70,7 @@ RowSet RowSet::Read(ByteReader& in) {
   in.Expect(!bytes.empty() && roaring_bitmap_portable_deserialize_size(
                                   bytes.data(), bytes.size()) == bytes.size(),
             "a bitmap is malformed");
-  return RowSet(roaring_bitmap_portable_deserialize_safe(bytes.data(), bytes.size()));
+  return RowSet(AsHandle(roaring_bitmap_portable_deserialize_safe(bytes.data(), bytes.size())));
 }
 
 }  // namespace quern::internal
