@@ -20,6 +20,9 @@ file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_F
 if(CURL_FOUND)
   set(optional_modules libcurl)
 endif()
+if(Parquet_FOUND)
+  string(APPEND optional_modules " parquet")
+endif()
 configure_file(tools/cmake/quern.pc.in quern.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/quern.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
