@@ -30,7 +30,8 @@ void ProgressBar::Draw(uint64_t rows_read, uint64_t rows_expected) {
   constexpr int kQuietReports = 4;
   constexpr size_t kCells = 30;
   if (is_erased_ || ++reports_ <= kQuietReports || rows_expected == 0) return;
-  const double share = std::min(1.0, static_cast<double>(rows_read) / static_cast<double>(rows_expected));
+  const double share =
+      std::min(1.0, static_cast<double>(rows_read) / static_cast<double>(rows_expected));
   const auto filled = static_cast<size_t>(share * kCells);
   const std::string bar = Repeated("█", filled) + Repeated("░", kCells - filled);
   std::fprintf(stderr, "\r%s %3.0f%%  %" PRIu64 " rows\x1b[K", bar.c_str(), 100 * share, rows_read);
