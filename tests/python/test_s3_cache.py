@@ -1,0 +1,82 @@
+"""What a reader fetches, and what it keeps."""
+
+import random
+import threading
+
+import faulty_proxy as faults
+import local_minio
+import pytest
+import querndb
+import workload
+
+HISTORY = "SELECT sum(lo_revenue), max(lo_partkey), max(lo_custkey) FROM lineorder"
+ONE_MONTH = workload.queries("ssb")["q1.2"].sql
+
+
+@pytest.fixture(scope="module")
+def ssb(minio):
+    path = f"s3://{local_minio.BUCKET}/cached"
+    with querndb.connect(path) as db:
+        db.query(workload.definitions("ssb"))
+        db.query(*workload.inserts("ssb", 1_000_000, 1)[0])
+        return path, {sql: list(db.query(sql)) for sql in [HISTORY, ONE_MONTH]}
+
+
+@pytest.fixture
+def fetch(ssb, proxy):
+    """Runs queries in a new reader, and gives the requests for segments that they took."""
+    path, answers = ssb
+
+    def run(*queries, **options):
+        with querndb.connect(path, read_only=True, s3_endpoint=proxy.endpoint, **options) as db:
+            for sql in queries:
+                assert list(db.query(sql)) == answers[sql]
+        return [request for request in proxy.take_requests() if request.reads_segment()]
+
+    return run
+
+
+def test_a_month_fetches_a_sliver(minio, fetch):
+    requests = fetch(ONE_MONTH)
+    assert all("Range" in request.headers for request in requests)
+    fetched = sum(request.reply_bytes for request in requests)
+    assert 0 < fetched < 0.02 * sum(minio.sizes("cached/").values())
+
+
+def test_reads_are_merged_and_run_in_parallel(minio, fetch, proxy):
+    both = threading.Barrier(2, timeout=30)
+
+    def wait_for_another(request):
+        both.wait()
+        return request.forward()
+
+    proxy.fail_once(faults.Request.reads_segment, wait_for_another, wait_for_another)
+    requests = fetch(HISTORY, threads=1)
+    assert not both.broken
+    # Unmerged, each segment would take one for its footer and at least one for each column.
+    assert len(requests) < 4 * len({request.path for request in requests})
+
+
+def test_answers_hold_through_faults(fetch, proxy):
+    draws = random.Random(2)
+    proxy.rule = lambda r: draws.choice(faults.FAULTS)(r) if draws.random() < 0.2 else r.forward()
+    assert fetch(HISTORY, ONE_MONTH)
+
+
+def test_the_cache_survives_restarts_and_damage(fetch, tmp_path):
+    assert fetch(HISTORY, cache_folder=tmp_path)
+    assert not fetch(HISTORY, cache_folder=tmp_path)
+    flipped, cut, removed, *_ = sorted(tmp_path.rglob("*.piece"))
+    flipped.write_bytes(bytes(byte ^ 1 for byte in flipped.read_bytes()))
+    cut.write_bytes(b"")
+    removed.unlink()
+    assert len(fetch(HISTORY, cache_folder=tmp_path)) == 3
+    assert not fetch(HISTORY, cache_folder=tmp_path)
+
+
+def test_a_scan_of_history_keeps_the_hot_set_and_the_limit(fetch, tmp_path):
+    cache = {"cache_folder": tmp_path, "cache_size": "2MB"}
+    assert fetch(ONE_MONTH, ONE_MONTH, **cache)
+    assert sum(request.reply_bytes for request in fetch(HISTORY, **cache)) > 4_000_000
+    assert 1_000_000 < sum(file.stat().st_size for file in tmp_path.rglob("*.piece")) <= 2_000_000
+    assert not fetch(ONE_MONTH, **cache)
