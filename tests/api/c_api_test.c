@@ -1,5 +1,6 @@
 /* The C API, from C99. */
 #include <quern/quern.h>
+#include <quern/tasks.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -177,6 +178,36 @@ static void TestCancelling(void) {
   OK(quern_on_progress(connection, NULL, NULL));
 }
 
+static void TestTasks(void) {
+  const quern_value least = {QUERN_TYPE_INTEGER, {.int64 = 2}};
+  quern_split* split;
+  quern_buffer* task;
+  quern_buffer* partials[2];
+  quern_bytes bytes[2];
+  quern_result* result;
+  OK(quern_query(connection,
+                 "CREATE TABLE parts AS FROM range(3) r(n); CHECKPOINT;"
+                 "INSERT INTO parts VALUES (7), (9); CHECKPOINT",
+                 NULL));
+  OK(quern_split_query(connection, "SELECT avg(n) FROM parts WHERE n >= ?", &least, 1, 8, &split));
+  EXPECT(quern_split_task_count(split) == 2);
+  for (size_t i = 0; i < 2; ++i) {
+    OK(quern_split_task(split, i, &task));
+    OK(quern_run_task(connection, quern_buffer_bytes(task), &partials[i]));
+    quern_buffer_free(task);
+    bytes[i] = quern_buffer_bytes(partials[i]);
+  }
+  FAILS(quern_split_merge(split, bytes, 1, &result), QUERN_INVALID, "task 1 is missing");
+  OK(quern_split_merge(split, bytes, 2, &result));
+  EXPECT(strcmp(quern_result_text(result, 0, 0), "6.0") == 0);
+  quern_result_free(result);
+  quern_buffer_free(partials[0]);
+  quern_buffer_free(partials[1]);
+  quern_split_free(split);
+  FAILS(quern_stage(connection, "INSERT INTO parts VALUES (1)", NULL, 0, &task), QUERN_UNSUPPORTED,
+        "on S3");
+}
+
 int main(void) {
   int64_t now = 1000000;
   OK(quern_open_with_clock(":memory:", NULL, ReadClock, &now, &database));
@@ -187,6 +218,7 @@ int main(void) {
   TestStatementsAndResults();
   TestFunctions();
   TestCancelling();
+  TestTasks();
 
   OK(quern_close(database));
   FAILS(quern_query(connection, "SELECT 1", NULL), QUERN_INVALID, "closed");

@@ -15,12 +15,17 @@ class TasksTest : public ::testing::Test {
                           tags VARCHAR[]) PARTITION BY day(ts);
       CREATE ROLLUP daily AS SELECT date_trunc('day', ts) AS day, shop, sum(price) AS price,
                                     approx_count_distinct(buyer) AS buyers FROM sales GROUP BY ALL;
-      INSERT INTO sales SELECT TIMESTAMP '2026-01-01' + to_minutes(i), nullif(i % 11, 10), i % 97,
-                               nullif(i % 1013, 5), ['t' || i % 3, 'u'] FROM range(10000) t(i);
       CREATE TABLE shops AS SELECT i AS shop, 'city' || i % 4 AS city, i * 10 AS rent
                             FROM range(2, 14) t(i);
-      CREATE VIEW dear AS SELECT * FROM sales WHERE price > 1000;
-      CHECKPOINT;
+      CREATE VIEW dear AS SELECT * FROM sales WHERE price > 1000)");
+    for (int first = 0; first < 10'000; first += 2'000) {
+      connection_.Query(R"(
+        INSERT INTO sales SELECT TIMESTAMP '2026-01-01' + to_minutes(i), nullif(i % 11, 10), i % 97,
+                                 nullif(i % 1013, 5), ['t' || i % 3, 'u'] FROM range(?, ?) t(i))",
+                        {first, first + 2'000});
+      connection_.Query("CHECKPOINT");
+    }
+    connection_.Query(R"(
       DELETE FROM sales WHERE buyer = 13;
       INSERT INTO sales VALUES ('2026-01-02', 3, 1000, 5000, NULL))");
   }

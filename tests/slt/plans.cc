@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "quern/tasks.hpp"
 #include "slt/record.h"
 #include "support/scratch_folder.h"
 
@@ -18,6 +19,7 @@ struct Plan {
   std::vector<std::string> options;
   std::vector<std::string> settings;
   int runs_of_query = 1;  // The last is judged.
+  bool splits_queries = false;
 };
 
 std::vector<Plan> Plans() {
@@ -30,6 +32,7 @@ std::vector<Plan> Plans() {
       {"no_rollups", Upkeep::kCheckpoint, {"threads=2"}, {"use_rollups=false"}},
       {"no_indexes", Upkeep::kCheckpoint, {"threads=2"}, {"use_indexes=false"}},
       {"cached", Upkeep::kCheckpoint, {"threads=2", "result_cache=16MB"}, {}, 3},
+      {"split", Upkeep::kCheckpoint, {"threads=1"}, {}, 1, true},
       {"avx2", Upkeep::kCheckpoint, {"threads=2", "simd=avx2"}},
       {"baseline", Upkeep::kCheckpoint, {"threads=2", "simd=baseline"}},
   };
@@ -56,6 +59,22 @@ bool Applies(const Record& record, const Plan& plan) {
   return std::all_of(record.only_if.begin(), record.only_if.end(), holds) &&
          std::none_of(record.skip_if.begin(), record.skip_if.end(), holds) &&
          (plan.name == "default" || !ShowsLayout(record));
+}
+
+// Nothing for a query that cannot be split.
+std::optional<Result> RunAsTasks(Connection& connection, const std::string& sql) {
+  std::optional<SplitQuery> split;
+  try {
+    split.emplace(connection, sql, ListOf<Value>(), 3);
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).find("cannot be split") == std::string_view::npos) throw;
+    return std::nullopt;
+  }
+  std::vector<std::string> partials;
+  for (size_t i = 0; i < split->task_count(); ++i) {
+    partials.push_back(RunTask(connection, split->Task(i)));
+  }
+  return split->Merge(std::vector<std::string_view>(partials.begin(), partials.end()));
 }
 
 class FileUnderPlan : public ::testing::Test {
@@ -95,6 +114,11 @@ class FileUnderPlan : public ::testing::Test {
   Result Run(const Record& record) {
     const bool is_query = record.sql.starts_with("SELECT") || record.sql.starts_with("WITH");
     for (int run = 1; is_query && run < plan_.runs_of_query; ++run) connection_->Query(record.sql);
+    if (is_query && plan_.splits_queries) {
+      if (std::optional<Result> merged = RunAsTasks(*connection_, record.sql)) {
+        return *std::move(merged);
+      }
+    }
     return connection_->Query(record.sql);
   }
 
