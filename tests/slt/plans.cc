@@ -114,7 +114,7 @@ class FileUnderPlan : public ::testing::Test {
   Result Run(const Record& record) {
     const bool is_query = record.sql.starts_with("SELECT") || record.sql.starts_with("WITH");
     for (int run = 1; is_query && run < plan_.runs_of_query; ++run) connection_->Query(record.sql);
-    if (is_query && plan_.splits_queries) {
+    if (is_query && plan_.splits_queries && StatementLength(record.sql) == 0) {
       if (std::optional<Result> merged = RunAsTasks(*connection_, record.sql)) {
         return *std::move(merged);
       }

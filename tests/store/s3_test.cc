@@ -17,6 +17,8 @@ TEST(S3Wire, UrlsAreCanonical) {
   EXPECT_EQ(S3Url(aws, {"logs.example", "a"}), "https://s3.eu-west-1.amazonaws.com/logs.example/a");
   EXPECT_EQ(S3Url({.endpoint = "http://127.0.0.1:9"}, {"logs", ""}, {{"z", ""}, {"a", "x/y="}}),
             "http://127.0.0.1:9/logs/?a=x%2Fy%3D&z=");
+  EXPECT_FAILS(S3Url(aws, {"logs", "a/../b"}), kInvalid, "between slashes");
+  EXPECT_FAILS(S3Path::Parse("s3://logs/."), kInvalid, "between slashes");
 }
 
 TEST(S3Wire, ListingsAreDecodedOrRefused) {

@@ -13,6 +13,9 @@ namespace quern::internal {
 namespace {
 
 constexpr size_t kRequestsAtOnce = 32;
+constexpr CURLcode kLastingFailures[] = {CURLE_BAD_FUNCTION_ARGUMENT, CURLE_PEER_FAILED_VERIFICATION,
+                                         CURLE_SSL_CACERT_BADFILE, CURLE_UNSUPPORTED_PROTOCOL,
+                                         CURLE_URL_MALFORMAT};
 
 template <auto kFree>
 struct CurlDeleter {
@@ -67,8 +70,7 @@ class Transfer {
   void Finish(CURLcode result) {
     if (result != CURLE_OK) {
       reply_.failure = curl_easy_strerror(result);
-      reply_.is_hopeless = result == CURLE_PEER_FAILED_VERIFICATION ||
-                           result == CURLE_SSL_CACERT_BADFILE || result == CURLE_URL_MALFORMAT;
+      reply_.is_hopeless = std::ranges::count(kLastingFailures, result) > 0;
       return;
     }
     long status = 0;
@@ -87,7 +89,6 @@ class Transfer {
   void SetUp(const S3Options& options) {
     const long seconds = std::chrono::ceil<std::chrono::seconds>(options.timeout).count();
     Set(CURLOPT_NOSIGNAL, 1L);
-    Set(CURLOPT_PATH_AS_IS, 1L);
     Set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
     Set(CURLOPT_CONNECTTIMEOUT, seconds);
     Set(CURLOPT_LOW_SPEED_LIMIT, 1L);

@@ -39,6 +39,13 @@ void CheckEndpoint(std::string_view endpoint) {
       "the S3 endpoint must be a scheme, a host and at most a port, such as http://127.0.0.1:9000");
 }
 
+// libcurl resolves these as it would in a folder, and would so reach another object.
+void RefuseDotSegments(std::string_view key) {
+  const std::string enclosed = Concat('/', key, '/');
+  if (enclosed.find("/./") == std::string::npos && enclosed.find("/../") == std::string::npos) return;
+  Fail(ErrorCode::kInvalid, "a name on S3 cannot have . or .. between slashes, as ", Quoted(key), " does");
+}
+
 std::string PercentEncoded(std::string_view text, std::string_view kept) {
   constexpr std::string_view kDigits = "0123456789ABCDEF";
   std::string out;
@@ -77,7 +84,9 @@ S3Path S3Path::Parse(std::string_view path) {
          "a path on S3 is s3://bucket/name, where the bucket has three or more letters, digits, "
          "dots and hyphens");
   }
-  return {std::string(bucket), std::string(rest.substr(std::min(rest.size(), bucket.size() + 1)))};
+  const std::string_view key = rest.substr(std::min(rest.size(), bucket.size() + 1));
+  RefuseDotSegments(key);
+  return {std::string(bucket), std::string(key)};
 }
 
 S3Options CompleteS3Options(S3Options options) {
@@ -109,6 +118,7 @@ S3Options CompleteS3Options(S3Options options) {
 }
 
 std::string S3Url(const S3Options& options, const S3Path& path, const S3Query& query) {
+  RefuseDotSegments(path.key);
   const std::string aws = Concat("s3.", options.region, ".amazonaws.com",
                                  options.region.starts_with("cn-") ? ".cn" : "");
   // AWS's certificates do not cover a bucket with a dot in its name.
