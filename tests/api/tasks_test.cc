@@ -26,7 +26,7 @@ class TasksTest : public ::testing::Test {
       connection_.Query("CHECKPOINT");
     }
     connection_.Query(R"(
-      DELETE FROM sales WHERE buyer = 13;
+      DELETE FROM sales WHERE buyer = 13 AND ts < '2026-01-03';
       INSERT INTO sales VALUES ('2026-01-02', 3, 1000, 5000, NULL))");
   }
 
