@@ -13,10 +13,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import local_dask
 import local_minio
 import querndb
 import workload
-from distributed import Client, LocalCluster
 from faulty_proxy import Proxy
 from querndb.distributed import Coordinator
 
@@ -111,10 +111,8 @@ def compare(
 def workers(_: local_minio.Minio) -> None:
     best = []
     for count in [1, 2]:
-        options = {"host": local_minio.HOST, "dashboard_address": None, "threads_per_worker": 1}
         with (
-            LocalCluster(n_workers=count, **options) as cluster,
-            Client(cluster) as client,
+            local_dask.running(count) as client,
             Coordinator(PATH, client.get_executor(), threads=1) as db,
         ):
             best.append(min(seconds(partial(db.query, SLOW_QUERY)) for _ in range(3)))

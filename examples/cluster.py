@@ -1,13 +1,14 @@
 """Loads and queries a database on S3 with a Dask cluster. `tools/run cluster` runs it.
 
 Both are started on this machine. For real ones, set the AWS_* variables instead of starting MinIO,
-and give Client the address of your scheduler.
+and make a Client with the address of your scheduler.
 """
 
 from pathlib import Path
 
+import local_dask
 import local_minio
-from distributed import Client, LocalCluster
+from distributed import Client
 from querndb.distributed import Coordinator
 
 FLIGHTS = Path(__file__).parent / "flights/flights.csv.gz"
@@ -38,11 +39,7 @@ def load_and_query(client: Client, bucket: str) -> None:
 
 
 def main() -> None:
-    with (
-        local_minio.running() as minio,
-        LocalCluster(n_workers=2, host=local_minio.HOST, dashboard_address=None) as cluster,
-        Client(cluster) as client,
-    ):
+    with local_minio.running() as minio, local_dask.running(workers=2) as client:
         minio.send("PUT", "flights.csv.gz", FLIGHTS.read_bytes())
         load_and_query(client, local_minio.BUCKET)
 

@@ -9,11 +9,11 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from pathlib import Path
 
 import faulty_proxy as faults
+import local_dask
 import local_minio
 import pytest
 import querndb
 import workload
-from distributed import Client, LocalCluster
 from querndb import Code, CommitReport, SourcePosition
 from querndb.distributed import Coordinator
 
@@ -27,8 +27,7 @@ TOTAL = "SELECT count(*), count(DISTINCT n), sum(n) FROM hits"
 
 @pytest.fixture(scope="module")
 def client(minio):
-    options = {"host": local_minio.HOST, "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as connected:
+    with local_dask.running(workers=2) as connected:
         yield connected
 
 

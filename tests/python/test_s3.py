@@ -1,11 +1,15 @@
 """Requests, files and backups, on MinIO."""
 
 import gzip
+import os
 import shutil
+import ssl
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import faulty_proxy as faults
+import local_minio
 import pytest
 import querndb
 from querndb import Code
@@ -53,6 +57,53 @@ def test_what_is_no_database_is_left_alone(minio, path, prefix):
     assert minio.sizes(prefix) == {"photos/cat.jpg": 3}
     assert "NoSuchBucket" in failure(querndb.connect, "s3://no-such-bucket/a")[1]
     assert failure(querndb.connect, "s3://")[0] == Code.INVALID
+    assert failure(querndb.connect, path + "../other")[0] == Code.INVALID
+
+
+def test_an_empty_page_does_not_end_a_listing(minio, path, prefix, proxy):
+    minio.send("PUT", prefix + "cat.jpg", b"cat")
+    empty = b"""<ListBucketResult><IsTruncated>true</IsTruncated>
+        <NextContinuationToken>more</NextContinuationToken></ListBucketResult>"""
+    first = []
+
+    def start_with_an_empty_page(request):
+        if "continuation-token=more" in request.path:
+            return first.pop().forward()
+        first.append(request)
+        return faults.Reply(200, empty)
+
+    proxy.rule = start_with_an_empty_page
+    assert "is not a database" in failure(querndb.connect, path, s3_endpoint=proxy.endpoint)[1]
+
+
+def test_https_needs_a_certificate_that_is_trusted(minio, path, tmp_path, monkeypatch):
+    pem = tmp_path / "local.pem"
+    make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:"
+    command = [*(make + local_minio.HOST).split(), "-keyout", pem, "-out", pem]
+    subprocess.run(command, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(pem)
+    proxy = faults.Proxy(minio.port)
+    proxy.socket = tls.wrap_socket(proxy.socket, server_side=True)
+    with proxy:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.endpoint.replace("http:", "https:"))
+        assert "certificate" in failure(querndb.connect, path)[1]
+        assert not proxy.requests
+        monkeypatch.setenv("AWS_CA_BUNDLE", str(pem))
+        with querndb.connect(path) as db:
+            assert list(db.query(HITS + TOTAL)) == [(1000, 499500)]
+
+
+def test_the_shell_signs_with_the_libcurl_of_the_system(minio, path, prefix):
+    """Python loads a newer one from its environment, and the two make signatures differently."""
+    odd = "a b+c&d=é%41~"
+    minio.send("PUT", f"{prefix}{odd}.csv", b"day,n\n2026-01-01,5\n")
+    script = f"""{HITS} COPY hits FROM '{path}{odd}*.csv';
+        CREATE TABLE noise AS SELECT hash(i), hash(i, 1), hash(i, 2) FROM range(900000) t(i);
+        CHECK DATABASE; {TOTAL}"""
+    command = [os.environ["QUERN_SHELL"], f"{path}{odd}/db", "--set", "threads=1", "-c", script]
+    printed = subprocess.check_output([*command, "--format", "csv"], text=True)
+    assert printed.endswith("1001,499505\n")
 
 
 def test_a_server_that_ignores_conditions_is_refused(minio, path, prefix, proxy):

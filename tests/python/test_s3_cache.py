@@ -16,9 +16,10 @@ ONE_MONTH = workload.queries("ssb")["q1.2"].sql
 @pytest.fixture(scope="module")
 def ssb(minio):
     path = f"s3://{local_minio.BUCKET}/cached"
-    with querndb.connect(path) as db:
+    with querndb.connect(path, threads=1) as db:
         db.query(workload.definitions("ssb"))
         db.query(*workload.inserts("ssb", 1_000_000, 1)[0])
+        db.query("COMPACT")
         return path, {sql: list(db.query(sql)) for sql in [HISTORY, ONE_MONTH]}
 
 
@@ -40,7 +41,8 @@ def test_a_month_fetches_a_sliver(minio, fetch):
     requests = fetch(ONE_MONTH)
     assert all("Range" in request.headers for request in requests)
     fetched = sum(request.reply_bytes for request in requests)
-    assert 0 < fetched < 0.02 * sum(minio.sizes("cached/").values())
+    # Four of 19 columns, in one or two of 16 blocks.
+    assert 0 < fetched < 0.04 * sum(minio.sizes("cached/").values())
 
 
 def test_reads_are_merged_and_run_in_parallel(minio, fetch, proxy):
@@ -53,8 +55,7 @@ def test_reads_are_merged_and_run_in_parallel(minio, fetch, proxy):
     proxy.fail_once(faults.Request.reads_segment, wait_for_another, wait_for_another)
     requests = fetch(HISTORY, threads=1)
     assert not both.broken
-    # Unmerged, each segment would take one for its footer and at least one for each column.
-    assert len(requests) < 4 * len({request.path for request in requests})
+    assert len(requests) < 12  # Unmerged, it would be one for each of 48 blocks.
 
 
 def test_answers_hold_through_faults(fetch, proxy):
@@ -75,8 +76,8 @@ def test_the_cache_survives_restarts_and_damage(fetch, tmp_path):
 
 
 def test_a_scan_of_history_keeps_the_hot_set_and_the_limit(fetch, tmp_path):
-    cache = {"cache_folder": tmp_path, "cache_size": "2MB"}
+    cache = {"cache_folder": tmp_path, "cache_size": "4MB"}
     assert fetch(ONE_MONTH, ONE_MONTH, **cache)
-    assert sum(request.reply_bytes for request in fetch(HISTORY, **cache)) > 4_000_000
-    assert 1_000_000 < sum(file.stat().st_size for file in tmp_path.rglob("*.piece")) <= 2_000_000
+    assert sum(request.reply_bytes for request in fetch(HISTORY, **cache)) > 6_000_000
+    assert 3_000_000 < sum(file.stat().st_size for file in tmp_path.rglob("*.piece")) <= 4_000_000
     assert not fetch(ONE_MONTH, **cache)

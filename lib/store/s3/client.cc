@@ -215,9 +215,14 @@ std::vector<S3Object> S3Client::List(const std::string& prefix, Depth depth) {
 
 bool S3Client::HasAny(const std::string& prefix) {
   // Consoles make a "folder" as an empty object with the prefix as its key.
-  const S3Listing page = ListPage(prefix, {{"max-keys", "2"}});
-  return std::ranges::any_of(page.objects,
-                             [&](const S3Object& each) { return each.key != prefix; });
+  const auto is_within = [&](const S3Object& each) { return each.key != prefix; };
+  // A page may be empty and still not the last, as after many deletions in a versioned bucket.
+  for (S3Query query = {{"max-keys", "2"}};;) {
+    const S3Listing page = ListPage(prefix, query);
+    if (std::ranges::any_of(page.objects, is_within)) return true;
+    if (page.next_page.empty()) return false;
+    query["continuation-token"] = page.next_page;
+  }
 }
 
 void S3Client::Put(const std::string& key, std::string_view bytes) {
