@@ -78,6 +78,6 @@ def test_the_cache_survives_restarts_and_damage(fetch, tmp_path):
 def test_a_scan_of_history_keeps_the_hot_set_and_the_limit(fetch, tmp_path):
     cache = {"cache_folder": tmp_path, "cache_size": "4MB"}
     assert fetch(ONE_MONTH, ONE_MONTH, **cache)
-    assert sum(request.reply_bytes for request in fetch(HISTORY, **cache)) > 6_000_000
+    assert sum(request.reply_bytes for request in fetch(HISTORY, **cache)) > 4_000_000
     assert 3_000_000 < sum(file.stat().st_size for file in tmp_path.rglob("*.piece")) <= 4_000_000
     assert not fetch(ONE_MONTH, **cache)

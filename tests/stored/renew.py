@@ -26,7 +26,10 @@ def main() -> None:
         querndb.connect(f"s3://{local_minio.BUCKET}", threads=1) as db,
     ):
         db.query(script)
+        newest = max(minio.sizes("manifests/"))
         for name in minio.sizes(""):
+            if "/" in name and Path(name).name < newest:
+                continue
             file = VERSION / "bucket" / name
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(minio.send("GET", name))
