@@ -19,11 +19,11 @@ struct Instance;
 using Clock = std::function<Timestamp()>;
 
 // Thread-safe. One Database at a time may write to a folder; any number, in this process or in
-// others, may open it read_only meanwhile.
+// others, may open it read_only meanwhile. Any number may write to a bucket.
 class QUERN_EXPORT Database {
  public:
-  // `path` is a folder that is new, empty or a database; or ":memory:", for a database that nobody
-  // else sees and that ends when it is closed. Each option is "key=value":
+  // `path` is a folder that is new, empty or a database; "s3://bucket/prefix"; or ":memory:", which
+  // ends when it is closed. Each option is "key=value". docs/embedding.md has more than these:
   //
   //   threads       How many may work on a statement; the number of cores by default. With 1, Quern
   //                 starts no thread, and upkeep is done within commits.

@@ -119,8 +119,8 @@ typedef struct quern_column {
 
 /* ---- Databases ---- */
 
-/* `path` is a folder that is new, empty or a database; or ":memory:". `options` is NULL, or a list
- * of "key=value" that ends in NULL:
+/* `path` is a folder that is new, empty or a database; "s3://bucket/prefix"; or ":memory:".
+ * `options` is NULL, or a list of "key=value" that ends in NULL. docs/embedding.md has more than:
  *
  *   threads       How many may work on a statement; the number of cores by default. With 1, Quern
  *                 starts no thread.

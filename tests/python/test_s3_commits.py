@@ -57,7 +57,9 @@ def test_four_writers_lose_and_double_nothing(events, proxy):
 
     rows = sum(BATCHES)
     with querndb.connect(events, read_only=True) as db:
-        each = "SELECT writer, count(*), count(DISTINCT n), max(n) FROM events GROUP BY 1 ORDER BY 1"
+        each = (
+            "SELECT writer, count(*), count(DISTINCT n), max(n) FROM events GROUP BY 1 ORDER BY 1"
+        )
         assert list(db.query(each)) == [(writer, rows, rows, rows - 1) for writer in range(4)]
         assert list(db.query("SELECT sum(events) FROM daily GROUP BY writer")) == [(rows,)] * 4
         db.query("CHECK DATABASE")

@@ -50,7 +50,9 @@ class Minio:
         self, method: str, key: str, body: bytes = b"", query: dict[str, str] | None = None
     ) -> bytes:
         path = quote(f"/{BUCKET}/{key}")
-        pairs = "&".join(f"{name}={quote(text, '')}" for name, text in sorted((query or {}).items()))
+        pairs = "&".join(
+            f"{name}={quote(text, '')}" for name, text in sorted((query or {}).items())
+        )
         headers = {
             "host": f"{HOST}:{self.port}",
             "x-amz-content-sha256": hashlib.sha256(body).hexdigest(),

@@ -1,6 +1,6 @@
 """The figures of docs/cluster.md, on MinIO and Dask on this machine.
 
-tools/run cluster benchmarks/cluster.py [requests] [warm] [workers]
+tools/run cluster benchmarks/bucket.py [requests] [warm] [workers]
 """
 
 import os
