@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -87,7 +87,7 @@ def warm(_: local_minio.Minio) -> None:
 
 
 def compare(
-    title: str, ways: dict[str, Callable[[], querndb.Connection]], runs: int, reopens: bool
+    title: str, ways: Mapping[str, Callable[[], querndb.Connection]], runs: int, reopens: bool
 ) -> None:
     """Prints the geometric mean over the queries of each one's median time, taking turns."""
     connections = {way: connect() for way, connect in ways.items()}

@@ -32,7 +32,8 @@ class TasksTest : public ::testing::Test {
 
   std::vector<std::string> RunAll(const SplitQuery& split) {
     std::vector<std::string> partials;
-    for (size_t i = split.task_count(); i-- > 0;) partials.push_back(RunTask(worker_, split.Task(i)));
+    for (size_t i = split.task_count(); i-- > 0;)
+      partials.push_back(RunTask(worker_, split.Task(i)));
     return partials;
   }
 
@@ -78,11 +79,13 @@ TEST_F(TasksTest, GroupsJoinsAndLimitsRunInTheTasks) {
              "GROUP BY ROLLUP (shop) ORDER BY 3",
              "SELECT city, sum(price), sum(rent), count(*) FROM sales JOIN shops USING (shop) "
              "GROUP BY 1 ORDER BY 1",
-             "SELECT city, count(DISTINCT rent), max(buyer) FROM sales LEFT JOIN shops USING (shop) "
+             "SELECT city, count(DISTINCT rent), max(buyer) FROM sales LEFT JOIN shops USING "
+             "(shop) "
              "GROUP BY 1 ORDER BY 1",
              "SELECT count(*) FROM sales WHERE buyer NOT IN (SELECT rent FROM shops)",
              "SELECT count(*) FROM sales WHERE price > (SELECT avg(price) FROM sales)",
-             "SELECT tag, count(*) FROM (SELECT unnest(tags) AS tag FROM sales) GROUP BY 1 ORDER BY 1",
+             "SELECT tag, count(*) FROM (SELECT unnest(tags) AS tag FROM sales) GROUP BY 1 ORDER "
+             "BY 1",
              "SELECT ts, buyer FROM sales ORDER BY price % 100 DESC, ts LIMIT 7 OFFSET 3",
              "SELECT ts, price FROM sales LIMIT 5 OFFSET 2",
              "SELECT max(n) FROM (SELECT shop, count(*) AS n FROM sales GROUP BY 1)",
@@ -106,7 +109,8 @@ TEST_F(TasksTest, WhatNeedsAllRowsRunsAfterTheMerge) {
            "HAVING n > 895) JOIN shops USING (shop)",
            "SELECT count(*) FROM (SELECT DISTINCT buyer FROM sales)",
            "SELECT count(*) FROM sales WHERE buyer IN (SELECT buyer FROM dear ORDER BY ts LIMIT 3)",
-           "SELECT i, count(ts) FROM range(15) t(i) LEFT JOIN sales ON shop = i GROUP BY 1 ORDER BY 1",
+           "SELECT i, count(ts) FROM range(15) t(i) LEFT JOIN sales ON shop = i GROUP BY 1 ORDER "
+           "BY 1",
            "SELECT * FROM daily ORDER BY day, shop",
        }) {
     ExpectSameAnswer(sql);
@@ -117,7 +121,8 @@ TEST_F(TasksTest, AllTasksSeeTheSameRandomValues) {
   EXPECT_EQ(Spread("WITH draw AS (SELECT random() AS r) "
                    "SELECT count(DISTINCT r + price * 0) FROM sales, draw"),
             "1\n");
-  EXPECT_EQ(Spread("SELECT count(DISTINCT r + price * 0) FROM sales, (SELECT random() AS r)"), "1\n");
+  EXPECT_EQ(Spread("SELECT count(DISTINCT r + price * 0) FROM sales, (SELECT random() AS r)"),
+            "1\n");
   EXPECT_EQ(Spread("SELECT count(DISTINCT now() + to_days(price * 0)) FROM sales"), "1\n");
 }
 

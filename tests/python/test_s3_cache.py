@@ -52,9 +52,13 @@ def test_reads_are_merged_and_run_in_parallel(minio, fetch, proxy):
         both.wait()
         return request.forward()
 
-    proxy.fail_once(faults.Request.reads_segment, wait_for_another, wait_for_another)
-    requests = fetch(HISTORY, threads=1)
-    assert not both.broken
+    def reads_blocks(request):
+        first, _, last = request.headers.get("Range", "0-0").removeprefix("bytes=").partition("-")
+        return int(last) - int(first) > 100_000
+
+    left = proxy.fail_once(reads_blocks, wait_for_another, wait_for_another)
+    requests = fetch(HISTORY, threads=1, s3_retries=0)
+    assert not left and not both.broken
     assert len(requests) < 12  # Unmerged, it would be one for each of 48 blocks.
 
 

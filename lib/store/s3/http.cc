@@ -13,9 +13,9 @@ namespace quern::internal {
 namespace {
 
 constexpr size_t kRequestsAtOnce = 32;
-constexpr CURLcode kLastingFailures[] = {CURLE_BAD_FUNCTION_ARGUMENT, CURLE_PEER_FAILED_VERIFICATION,
-                                         CURLE_SSL_CACERT_BADFILE, CURLE_UNSUPPORTED_PROTOCOL,
-                                         CURLE_URL_MALFORMAT};
+constexpr CURLcode kLastingFailures[] = {CURLE_BAD_FUNCTION_ARGUMENT,
+                                         CURLE_PEER_FAILED_VERIFICATION, CURLE_SSL_CACERT_BADFILE,
+                                         CURLE_UNSUPPORTED_PROTOCOL, CURLE_URL_MALFORMAT};
 
 template <auto kFree>
 struct CurlDeleter {

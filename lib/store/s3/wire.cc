@@ -42,8 +42,10 @@ void CheckEndpoint(std::string_view endpoint) {
 // libcurl resolves these as it would in a folder, and would so reach another object.
 void RefuseDotSegments(std::string_view key) {
   const std::string enclosed = Concat('/', key, '/');
-  if (enclosed.find("/./") == std::string::npos && enclosed.find("/../") == std::string::npos) return;
-  Fail(ErrorCode::kInvalid, "a name on S3 cannot have . or .. between slashes, as ", Quoted(key), " does");
+  if (enclosed.find("/./") == std::string::npos && enclosed.find("/../") == std::string::npos)
+    return;
+  Fail(ErrorCode::kInvalid, "a name on S3 cannot have . or .. between slashes, as ", Quoted(key),
+       " does");
 }
 
 std::string PercentEncoded(std::string_view text, std::string_view kept) {
