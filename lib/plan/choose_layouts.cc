@@ -130,7 +130,7 @@ class LayoutChooser {
       counts.columns.push_back({id, columns_.Reference(id)});
       const State& asked = question.reading.states[i];
       if (asked.name == state.name) continue;
-      state = {.name = asked.name, .args = state.args, .filter = state.filter, .kind = asked.kind};
+      state = AsBitmap(state);
       id = columns_.Add(asked.name, state.type());
       counts.columns.back().expr = MakeCall("bitmap_count", {columns_.Reference(id)});
     }

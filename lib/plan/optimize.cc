@@ -1,7 +1,5 @@
 #include "plan/optimize.h"
 
-#include <algorithm>
-
 #include "plan/choose_layouts.h"
 #include "plan/optimize/early_aggregation.h"
 #include "plan/optimize/join_order.h"
@@ -9,22 +7,16 @@
 #include "plan/optimize/prune.h"
 #include "plan/optimize/push_down.h"
 #include "plan/optimize/window_quantiles.h"
+#include "plan/traverse.h"
 
 namespace quern::internal {
-namespace {
-
-bool HasJoins(const PlanPtr& plan) {
-  return plan->As<JoinNode>() != nullptr || std::ranges::any_of(plan->inputs, HasJoins);
-}
-
-}  // namespace
 
 void Optimize(Query& query, const PlanOptions& options) {
   SlideWindowQuantiles(*query.root, query.columns);
   PushDownConditions(query.root, query.columns);
   PruneColumns(query);
   InlineProjections(query.root);
-  if (HasJoins(query.root)) {
+  if (HasJoins(*query.root)) {
     AggregateBeforeJoins(*query.root, query.columns);
     OrderJoins(query.root);
   }

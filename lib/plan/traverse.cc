@@ -1,5 +1,7 @@
 #include "plan/traverse.h"
 
+#include <algorithm>
+
 namespace quern::internal {
 namespace {
 
@@ -95,6 +97,11 @@ std::vector<ColumnId> OutputsOf(const Plan& plan) {
   std::vector<ColumnId> ids;
   std::visit(OutputLister{plan, ids}, plan.node);
   return ids;
+}
+
+bool HasJoins(const Plan& plan) {
+  return std::holds_alternative<JoinNode>(plan.node) ||
+         std::ranges::any_of(plan.inputs, [](const PlanPtr& input) { return HasJoins(*input); });
 }
 
 void ForEachExpr(Plan& plan, absl::FunctionRef<void(ExprPtr&)> visit) {

@@ -8,6 +8,8 @@ namespace quern::internal {
 // The columns that `plan` gives, in order.
 std::vector<ColumnId> OutputsOf(const Plan& plan);
 
+bool HasJoins(const Plan& plan);
+
 // Calls `visit` with each expression of this node (not of its inputs), which it may replace. None
 // is null. A ScanNode has none, since its expressions count stored columns.
 void ForEachExpr(Plan& plan, absl::FunctionRef<void(ExprPtr&)> visit);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "column/vector_builder.h"
+#include "plan/layouts/distinct.h"
 #include "plan/traverse.h"
 
 namespace quern::internal::bind {
@@ -31,6 +32,20 @@ void AddRowsForTotals(Binding& binding, Relation& expanded,
   expanded = UnionOf(binding, std::move(inputs));
 }
 
+// Subtotals and joins merge the groups that a rollup gives, and counts of distinct values do not
+// merge. So this puts bitmaps in their place where a rollup has them, and returns the counts.
+std::vector<Computed> CountByBitmaps(Binding& binding, Plan& input,
+                                     std::span<AggregateNode::ComputedState> states) {
+  std::vector<Computed> counts;
+  for (auto& [id, state] : states) {
+    if (!HasStoredBitmaps(state, input)) continue;
+    state = AsBitmap(state);
+    const ColumnId count = std::exchange(id, binding.AddColumn(state.name, state.type()));
+    counts.push_back({count, MakeCall("bitmap_count", {binding.Reference(id)})});
+  }
+  return counts;
+}
+
 }  // namespace
 
 Grouping::Grouping(Binding& binding, Relation& relation, Promises& promises,
@@ -46,6 +61,10 @@ Grouping::Grouping(Binding& binding, Relation& relation, Promises& promises,
   }
   ungrouped_ = ColumnSet(OutputsOf(*relation.plan));
 
+  std::vector<Computed> counts;
+  if (sets.size() > 1 || HasJoins(*relation.plan)) {
+    counts = CountByBitmaps(binding, *relation.plan, promises.states);
+  }
   if (sets.size() > 1) {
     std::vector<size_t> positions;
     for (const ExprPtr& key : keys) positions.push_back(FindKey(key) - keys_.data());
@@ -59,6 +78,7 @@ Grouping::Grouping(Binding& binding, Relation& relation, Promises& promises,
   } else {
     relation.Push(AggregateNode{keys_, std::move(promises.states)});
   }
+  relation.Extend(binding, std::move(counts));
   for (const auto& [id, args] : promises.groupings) groupings_.push_back({id, GroupingOf(args)});
 }
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "plan/optimize/column_set.h"
+#include "plan/optimize/projections.h"
+
 namespace quern::internal {
 namespace {
 
@@ -15,7 +18,36 @@ bool StoresBitmapOf(const Table& table, const ExprPtr& value) {
   });
 }
 
+bool StoresBitmapOf(Plan& plan, ExprPtr value) {
+  if (const TableNode* node = plan.As<TableNode>()) {
+    if (node->rollup != nullptr || !ColumnSet(plan).Covers(*value)) return false;
+    return StoresBitmapOf(*node->table, RenumberColumns(value, [&](ColumnId id) {
+      return std::ranges::find(node->columns, id, &TableNode::Column::id)->stored;
+    }));
+  }
+  if (const ProjectNode* project = plan.As<ProjectNode>()) {
+    if (!CanSubstitute(*value, project->columns)) return false;
+    value = Substitute(value, project->columns);
+  } else if (plan.As<JoinNode>() == nullptr && plan.As<FilterNode>() == nullptr) {
+    return false;
+  }
+  return std::ranges::any_of(plan.inputs,
+                             [&](const PlanPtr& input) { return StoresBitmapOf(*input, value); });
+}
+
+bool CountsDistinct(const State& state) { return state.distinct && state.name == "count"; }
+
 }  // namespace
+
+bool HasStoredBitmaps(const State& state, Plan& plan) {
+  return CountsDistinct(state) && StoresBitmapOf(plan, state.args[0]);
+}
+
+State AsBitmap(const State& count) {
+  State bitmap = MakeState(kBitmapState, count.args);
+  bitmap.filter = count.filter;
+  return bitmap;
+}
 
 bool IsAllDistinct(const AggregateNode& aggregate) {
   return !aggregate.states.empty() &&
@@ -63,11 +95,9 @@ std::optional<Question> WithBitmaps(const Question& question) {
   std::optional<Question> changed;
   for (size_t i = 0; i < question.reading.states.size(); ++i) {
     const State& state = question.reading.states[i];
-    if (!state.distinct || state.name != "count") continue;
-    if (!StoresBitmapOf(question.table, state.args[0])) continue;
+    if (!CountsDistinct(state) || !StoresBitmapOf(question.table, state.args[0])) continue;
     if (!changed) changed.emplace(question);
-    State& bitmap = changed->reading.states[i] = MakeState(kBitmapState, state.args);
-    bitmap.filter = state.filter;
+    changed->reading.states[i] = AsBitmap(state);
   }
   return changed;
 }

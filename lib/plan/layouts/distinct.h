@@ -12,6 +12,12 @@ bool IsAllDistinct(const AggregateNode& aggregate);
 // at, and has no such states itself.
 void SplitOffDistinct(Plan& plan, PlanColumns& columns);
 
+// Whether `state` is a count(DISTINCT x) of rows of `plan`, and some rollup stores a bitmap of x.
+bool HasStoredBitmaps(const State& state, Plan& plan);
+
+// The state that gathers the values which `count` counts, and which can be merged.
+State AsBitmap(const State& count);
+
 // The question with a bitmap in place of each count(DISTINCT x) for which some rollup stores one;
 // nothing if there is none.
 std::optional<Question> WithBitmaps(const Question& question);
