@@ -106,8 +106,9 @@ std::string RandomQueries::Condition(const Columns& columns, int depth) {
     case 1:
       return Words({number(), Pick({"", "NOT"}), "BETWEEN", number(), "AND", number()});
     case 2:
+      // Only SQLite reads IN ((query)) as a list of one value.
       return Words({number(), Pick({"", "NOT"}), "IN (",
-                    Pick({"1, 2", "0, NULL", "-2, 3, 5", number()}), ")"});
+                    Pick({"1, 2", "0, NULL", "-2, 3, 5", number() + " + 0"}), ")"});
     case 3:
       return Words({Text(columns, depth), OneIn(2)
                                               ? Pick({"LIKE 'a%'", "NOT LIKE '_a'", "LIKE '%b%'"})

@@ -129,6 +129,28 @@ void Promises::Filter(Binding& binding, Relation& relation, const ExprPtr& condi
   relation.Filter(std::move(rest));
 }
 
+void Promises::DropUnused(std::vector<ExprPtr> users) {
+  auto unused_subqueries = std::exchange(subqueries, {});
+  auto unused_values = std::exchange(random_values, {});
+  const auto add_user = [&](const ExprPtr& expr) { users.push_back(expr); };
+  ForEachLateExpr(add_user);
+  while (!users.empty() && !(unused_subqueries.empty() && unused_values.empty())) {
+    const ExprPtr user = std::move(users.back());
+    users.pop_back();
+    if (user == nullptr) continue;
+    for (const ColumnId id : ColumnsOf(*user)) {
+      if (auto used = unused_subqueries.extract(id)) {
+        add_user(used.mapped().test);
+        ForEachExprBelow(*used.mapped().rows.plan, add_user);
+        subqueries.insert(std::move(used));
+      } else if (auto random = unused_values.extract(id)) {
+        add_user(random.mapped());
+        random_values.insert(std::move(random));
+      }
+    }
+  }
+}
+
 void Promises::ForEachLateExpr(absl::FunctionRef<void(ExprPtr&)> visit) {
   for (WindowNode& window : windows) ForEachWindowExpr(window, visit);
   for (Computed& list : unnests) visit(list.expr);

@@ -49,6 +49,10 @@ struct Promises {
   // The same for a condition, which is then applied.
   void Filter(Binding& binding, Relation& relation, const ExprPtr& condition);
 
+  // Forgets the subqueries and random values that were simplified away: those that neither `users`
+  // nor any other promise needs.
+  void DropUnused(std::vector<ExprPtr> users);
+
   // Of all that is still to be added after an aggregation, and would see its columns.
   void ForEachLateExpr(absl::FunctionRef<void(ExprPtr&)> visit);
 };

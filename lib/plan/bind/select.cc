@@ -180,6 +180,16 @@ class SelectBinder {
     promises().ForEachLateExpr(visit);
   }
 
+  // What is left over from WHERE or an aggregate's arguments would seem to read ungrouped columns.
+  void DropUnusedPromises() {
+    if (promises().subqueries.empty() && promises().random_values.empty()) return;
+    std::vector<ExprPtr> users = distinct_on_;
+    users.insert(users.end(), {having_, qualify_});
+    for (const Item& item : items_) users.push_back(item.expr);
+    for (const OrderKey& key : order_) users.push_back(key.expr);
+    promises().DropUnused(std::move(users));
+  }
+
   // After SELECT date_trunc('day', ts) AS ts ... GROUP BY 1, HAVING and ORDER BY can mean only the
   // bucket by ts.
   std::vector<Computed> KeysNamedAsColumns(const Grouping& grouping) const {
@@ -204,6 +214,7 @@ class SelectBinder {
     if (select_.group_by) sets = select_.group_by->sets;
     if (bucket != nullptr && sets.size() > 1) Invalid("FILL cannot be used with grouping sets");
     const Grouping grouping(binding_, rows_, promises(), keys_, sets);
+    DropUnusedPromises();
     const std::vector<Computed> aliases = having_ != nullptr || !order_.empty()
                                               ? KeysNamedAsColumns(grouping)
                                               : std::vector<Computed>();
