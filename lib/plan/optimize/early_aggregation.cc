@@ -4,36 +4,10 @@
 
 #include "plan/optimize/column_set.h"
 #include "plan/optimize/estimate.h"
+#include "plan/optimize/joined_tables.h"
 
 namespace quern::internal {
 namespace {
-
-// The way from an aggregate's input down to a table.
-struct JoinedTable {
-  std::vector<Plan*> steps;
-  PlanPtr* table;
-};
-
-// Finds the tables whose rows are never replaced by NULLs on the way up.
-void FindJoinedTables(PlanPtr& plan, std::vector<Plan*>& steps, std::vector<JoinedTable>& found) {
-  if (const TableNode* table = plan->As<TableNode>()) {
-    if (table->rollup == nullptr) found.push_back({steps, &plan});
-    return;
-  }
-  const JoinNode* join = plan->As<JoinNode>();
-  bool is_passable = join != nullptr || plan->As<FilterNode>() != nullptr;
-  ForEachExpr(*plan,
-              [&](const ExprPtr& expr) { is_passable = is_passable && expr->deterministic; });
-  if (!is_passable) return;
-  steps.push_back(plan.get());
-  if (join == nullptr || !KeepsUnmatchedRight(join->kind)) {
-    FindJoinedTables(plan->inputs[0], steps, found);
-  }
-  if (join != nullptr && (join->kind == JoinKind::kInner || join->kind == JoinKind::kRight)) {
-    FindJoinedTables(plan->inputs[1], steps, found);
-  }
-  steps.pop_back();
-}
 
 // Works out the early aggregate on the side, and changes the plan only in Apply.
 class EarlyAggregate {
@@ -90,6 +64,26 @@ class EarlyAggregate {
     });
   }
 
+  // Whether its value for the events holds for the NULLs that an outer join puts in their place.
+  bool SurvivesPadding(const ExprPtr& expr) const {
+    return !joined_.is_padded || IsNullForNulls(expr);
+  }
+
+  // Whether those NULLs add nothing to the state.
+  bool SkipsPadding(const State& state) const {
+    const auto is_null = [](const ExprPtr& expr) { return IsNullForNulls(expr); };
+    return !joined_.is_padded ||
+           (state.filter != nullptr && IsSafeForAll(state.filter) && is_null(state.filter)) ||
+           (!state.kind->sees_nulls && std::ranges::any_of(state.args, is_null));
+  }
+
+  // How many of the join's rows one row stands for.
+  ExprPtr Weight() {
+    const ExprPtr events = ByState(MakeState("count", {}), "count(*)");
+    return joined_.is_padded ? MakeCall("coalesce", {events, MakeConstant(Datum::BigInt(1))})
+                             : events;
+  }
+
   // Whether it may be computed for every event, even those that the joins would have dropped. What
   // a rollup holds has been.
   bool IsSafeForAll(const ExprPtr& expr) const {
@@ -111,7 +105,7 @@ class EarlyAggregate {
   // Makes keys of the largest parts of `expr` that read only the table.
   ExprPtr ByKeys(const ExprPtr& expr) {
     return Rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
-      if (part->is_constant() || !IsSafeForAll(part)) return nullptr;
+      if (part->is_constant() || !IsSafeForAll(part) || !SurvivesPadding(part)) return nullptr;
       for (const Computed& key : early_.keys) {
         if (SameExpr(key.expr, part)) return columns_.Reference(key.id);
       }
@@ -133,11 +127,15 @@ class EarlyAggregate {
   // Returns what the late aggregate computes in place of `state`.
   State Split(State state, ColumnId id) {
     const auto is_safe = [&](const ExprPtr& expr) { return expr == nullptr || IsSafeForAll(expr); };
-    if (state.distinct || !state.kind->fits_rollups || !std::ranges::all_of(state.args, is_safe)) {
+    if (state.distinct || !state.kind->fits_rollups || !std::ranges::all_of(state.args, is_safe) ||
+        !SkipsPadding(state)) {
       state = RewriteState(std::move(state), [&](const ExprPtr& expr) { return ByKeys(expr); });
-      if (!state.distinct && !state.kind->ignores_repeats) {
-        state.weight = ByState(MakeState("count", {}), "count(*)");
+      if (state.args.empty()) {
+        State count = MergeOf(state, Weight());
+        count.filter = state.filter;
+        return count;
       }
+      if (!state.distinct && !state.kind->ignores_repeats) state.weight = Weight();
       return state;
     }
     const ExprPtr late_filter =
@@ -161,9 +159,8 @@ void AggregateOneTableEarly(Plan& plan, AggregateNode& aggregate, PlanColumns& c
     return column.state.merges || column.state.weight != nullptr;
   });
   ForEachExpr(plan, [&](const ExprPtr& expr) { can_split = can_split && expr->deterministic; });
-  std::vector<Plan*> steps;
-  std::vector<JoinedTable> tables;
-  if (can_split) FindJoinedTables(plan.inputs[0], steps, tables);
+  if (!can_split) return;
+  std::vector<JoinedTable> tables = FindJoinedTables(plan);
   if (tables.empty() || tables[0].steps.empty()) return;
 
   // Only the largest table is worth it, unless a rollup may be all that is left of another.

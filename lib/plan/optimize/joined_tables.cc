@@ -1,0 +1,85 @@
+#include "plan/optimize/joined_tables.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "function/evaluate.h"
+#include "plan/optimize/projections.h"
+#include "plan/traverse.h"
+
+namespace quern::internal {
+namespace {
+
+bool ReadsTableWithRollups(const PlanPtr& plan) {
+  if (const TableNode* node = plan->As<TableNode>()) return !node->table->rollups.empty();
+  return std::ranges::any_of(plan->inputs, ReadsTableWithRollups);
+}
+
+class JoinedTableFinder {
+ public:
+  explicit JoinedTableFinder(Plan& aggregate) : above_{&aggregate} {
+    Visit(aggregate.inputs[0], /*is_padded=*/false);
+  }
+
+  std::vector<JoinedTable> Take() { return std::move(found_); }
+
+ private:
+  void Visit(PlanPtr& plan, bool is_padded) {
+    if (const TableNode* table = plan->As<TableNode>()) {
+      if (table->rollup != nullptr) return;
+      return found_.push_back({{above_.begin() + 1, above_.end()}, &plan, is_padded});
+    }
+    bool is_deterministic = true;
+    ForEachExpr(*plan, [&](const ExprPtr& expr) { is_deterministic &= expr->deterministic; });
+    if (!is_deterministic) return;
+    if (const ProjectNode* project = plan->As<ProjectNode>()) {
+      if (!ReadsTableWithRollups(plan) || !TryToLift(project->columns, is_padded)) return;
+      plan = std::move(plan->inputs[0]);
+      return Visit(plan, is_padded);
+    }
+    const JoinNode* join = plan->As<JoinNode>();
+    if (join == nullptr && plan->As<FilterNode>() == nullptr) return;
+    above_.push_back(plan.get());
+    Visit(plan->inputs[0], is_padded || (join != nullptr && KeepsUnmatchedRight(join->kind)));
+    if (join != nullptr && GivesRightColumns(join->kind) && join->kind != JoinKind::kSingle) {
+      Visit(plan->inputs[1], is_padded || KeepsUnmatchedLeft(join->kind));
+    }
+    above_.pop_back();
+  }
+
+  bool TryToLift(std::span<const Computed> columns, bool is_padded) {
+    bool can = !is_padded || std::ranges::all_of(columns, IsNullForNulls, &Computed::expr);
+    for (Plan* user : above_) {
+      ForEachExpr(*user, [&](const ExprPtr& expr) { can = can && CanSubstitute(*expr, columns); });
+    }
+    if (!can) return false;
+    for (Plan* user : above_) {
+      ForEachExpr(*user, [&](ExprPtr& expr) { expr = Substitute(expr, columns); });
+    }
+    return true;
+  }
+
+  std::vector<Plan*> above_;
+  std::vector<JoinedTable> found_;
+};
+
+}  // namespace
+
+std::vector<JoinedTable> FindJoinedTables(Plan& aggregate) {
+  return JoinedTableFinder(aggregate).Take();
+}
+
+bool IsNullForNulls(const ExprPtr& expr) {
+  if (expr->is_column()) return true;
+  const auto as_null = [](const ExprPtr& part) {
+    return part->is_column() ? MakeConstant(Datum::Null(part->type)) : nullptr;
+  };
+  try {
+    return EvaluateConstant(*Rewrite(expr, as_null)).is_null();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kData) throw;
+    return false;
+  }
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,21 @@
+// The tables whose rows reach an aggregate through joins and filters alone.
+#pragma once
+
+#include "plan/plan.h"
+
+namespace quern::internal {
+
+struct JoinedTable {
+  std::vector<Plan*> steps;  // From the aggregate's input down.
+  PlanPtr* table;
+  bool is_padded;  // An outer join may put NULLs in place of a row.
+};
+
+// A view or subquery would hide a table's rollups, so this first moves what its projection computes
+// up to where that is used.
+std::vector<JoinedTable> FindJoinedTables(Plan& aggregate);
+
+// Whether `expr`, which is deterministic, is NULL where all of its columns are.
+bool IsNullForNulls(const ExprPtr& expr);
+
+}  // namespace quern::internal
