@@ -83,7 +83,8 @@ bool IsNegative(const Datum& value) {
   return WithPhysical(value.type(), [&]<typename T>(T zero) { return Less(value.as<T>(), zero); });
 }
 
-WindowFrame BindFrame(Binding& binding, const sql::Frame& syntax, const Scope& scope, std::vector<OrderKey>& order_by) {
+WindowFrame BindFrame(Binding& binding, const sql::Frame& syntax, const Scope& scope,
+                      std::vector<OrderKey>& order_by) {
   WindowFrame frame = {static_cast<WindowFrame::Unit>(syntax.unit),
                        {static_cast<WindowFrame::Edge>(syntax.start.edge)},
                        {static_cast<WindowFrame::Edge>(syntax.end.edge)}};
@@ -148,7 +149,8 @@ ExprPtr ExpressionBinder::BindWindowCall(const sql::Call& call) {
   WindowNode window;
   const sql::Frame* frame = BindWindow(*call.clauses->over, named_windows_, window);
   window.calls.push_back({.ignore_nulls = call.clauses->ignore_nulls});
-  if (frame != nullptr) window.calls[0].frame = BindFrame(binding_, *frame, scope_, window.order_by);
+  if (frame != nullptr)
+    window.calls[0].frame = BindFrame(binding_, *frame, scope_, window.order_by);
 
   const bool in_frame_order =
       (call.name == "first" || call.name == "last") && call.clauses->order_by.empty();
