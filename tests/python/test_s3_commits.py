@@ -68,6 +68,47 @@ def test_four_writers_lose_and_double_nothing(events, proxy):
     assert len(bodies) > len(dict(bodies)), "the writers never raced for a commit"
 
 
+def change(path, endpoint, writer):
+    """Changes a writer's own rows at random, and returns the numbers that should be left."""
+    draws = random.Random(writer)
+    kept = []
+    with querndb.connect(path, s3_endpoint=endpoint, threads=1 + writer % 2) as db:
+        for step in range(12):
+            db.query(ADD, [writer, 100 * step, 100 * step + 70])
+            kept += range(100 * step, 100 * step + 70)
+            some = f"WHERE writer = {writer} AND n % 5 = {step % 5}"
+            hit = [n for n in kept if n % 5 == step % 5]
+            rest = [n for n in kept if n % 5 != step % 5]
+            rollup = (
+                f"CREATE ROLLUP r{writer}_{step} AS SELECT day, writer, sum(n) AS n FROM events"
+            )
+            sql, after = draws.choice(
+                [
+                    (f"DELETE FROM events {some}", rest),
+                    (f"UPDATE events SET n = n + 1 {some}", rest + [n + 1 for n in hit]),
+                    (f"{rollup} GROUP BY ALL", kept),
+                    ("CHECKPOINT", kept),
+                    ("COMPACT", kept),
+                ]
+            )
+            try:
+                db.query(sql)
+                kept = after
+            except querndb.Error as error:
+                assert error.code == Code.CONFLICT
+            totals = db.query("SELECT count(*), sum(n) FROM events WHERE writer = ?", [writer])
+            assert list(totals) == [(len(kept), sum(kept))]
+    return kept
+
+
+def test_each_change_of_four_writers_is_whole_or_refused(events, proxy):
+    draws = random.Random(3)
+    proxy.rule = lambda r: draws.choice(faults.FAULTS)(r) if draws.random() < 0.05 else r.forward()
+    with ProcessPoolExecutor(4, multiprocessing.get_context("spawn")) as pool:
+        kept = pool.map(change, [events] * 4, [proxy.endpoint] * 4, range(4))
+        assert sorted(n for each in kept for n in each) == numbers(events)
+
+
 @pytest.mark.parametrize(
     "fault", [*faults.FAULTS, lambda _: faults.error(409, "ConditionalRequestConflict")]
 )
