@@ -49,12 +49,13 @@ class EarlyAggregate {
     return groups <= std::min(kMostGroups, rows / kLeastRowsPerGroup);
   }
 
-  void Apply(AggregateNode& aggregate) {
+  // Returns what must take the late aggregate's place.
+  AggregateNode Apply() {
     auto rewritten = step_exprs_.begin();
     for (Plan* step : joined_.steps)
       ForEachExpr(*step, [&](ExprPtr& expr) { expr = *rewritten++; });
-    aggregate = std::move(late_);
     *joined_.table = MakePlan(std::move(early_), std::move(*joined_.table));
+    return std::move(late_);
   }
 
  private:
@@ -160,7 +161,7 @@ void AggregateOneTableEarly(Plan& plan, AggregateNode& aggregate, PlanColumns& c
   });
   ForEachExpr(plan, [&](const ExprPtr& expr) { can_split = can_split && expr->deterministic; });
   if (!can_split) return;
-  std::vector<JoinedTable> tables = FindJoinedTables(plan);
+  std::vector<JoinedTable> tables = FindJoinedTables(plan, 0);
   if (tables.empty() || tables[0].steps.empty()) return;
 
   // Only the largest table is worth it, unless a rollup may be all that is left of another.
@@ -173,8 +174,22 @@ void AggregateOneTableEarly(Plan& plan, AggregateNode& aggregate, PlanColumns& c
     if (!is_largest && (*joined.table)->As<TableNode>()->table->rollups.empty()) continue;
     EarlyAggregate early(aggregate, joined, columns);
     if (early.IsPossible() && (early.FitsARollup() || (is_largest && early.ShrinksTheInput()))) {
-      return early.Apply(aggregate);
+      aggregate = early.Apply();
+      return;
     }
+  }
+}
+
+// IN and EXISTS ask only whether some row matches, which a rollup's keys can tell.
+void DropRepeatsOfTestedRows(Plan& join, PlanColumns& columns) {
+  bool is_deterministic = true;
+  ForEachExpr(join, [&](const ExprPtr& expr) { is_deterministic &= expr->deterministic; });
+  if (!is_deterministic) return;
+  for (JoinedTable& joined : FindJoinedTables(join, 1)) {
+    if ((*joined.table)->As<TableNode>()->table->rollups.empty()) continue;
+    joined.steps.push_back(&join);
+    EarlyAggregate early({}, joined, columns);
+    if (early.IsPossible() && early.FitsARollup()) early.Apply();
   }
 }
 
@@ -186,6 +201,8 @@ void AggregateBeforeJoins(Plan& plan, PlanColumns& columns) {
   if (aggregate != nullptr && plan.inputs[0]->As<TableNode>() == nullptr) {
     AggregateOneTableEarly(plan, *aggregate, columns);
   }
+  const JoinNode* join = plan.As<JoinNode>();
+  if (join != nullptr && !GivesRightColumns(join->kind)) DropRepeatsOfTestedRows(plan, columns);
 }
 
 }  // namespace quern::internal

@@ -17,8 +17,8 @@ bool ReadsTableWithRollups(const PlanPtr& plan) {
 
 class JoinedTableFinder {
  public:
-  explicit JoinedTableFinder(Plan& aggregate) : above_{&aggregate} {
-    Visit(aggregate.inputs[0], /*is_padded=*/false);
+  JoinedTableFinder(Plan& node, size_t input) : above_{&node} {
+    Visit(node.inputs[input], /*is_padded=*/false);
   }
 
   std::vector<JoinedTable> Take() { return std::move(found_); }
@@ -65,8 +65,8 @@ class JoinedTableFinder {
 
 }  // namespace
 
-std::vector<JoinedTable> FindJoinedTables(Plan& aggregate) {
-  return JoinedTableFinder(aggregate).Take();
+std::vector<JoinedTable> FindJoinedTables(Plan& node, size_t input) {
+  return JoinedTableFinder(node, input).Take();
 }
 
 bool IsNullForNulls(const ExprPtr& expr) {

@@ -1,4 +1,4 @@
-// The tables whose rows reach an aggregate through joins and filters alone.
+// The tables whose rows reach a node through joins and filters alone.
 #pragma once
 
 #include "plan/plan.h"
@@ -6,14 +6,14 @@
 namespace quern::internal {
 
 struct JoinedTable {
-  std::vector<Plan*> steps;  // From the aggregate's input down.
+  std::vector<Plan*> steps;  // From the node's input down.
   PlanPtr* table;
   bool is_padded;  // An outer join may put NULLs in place of a row.
 };
 
 // A view or subquery would hide a table's rollups, so this first moves what its projection computes
 // up to where that is used.
-std::vector<JoinedTable> FindJoinedTables(Plan& aggregate);
+std::vector<JoinedTable> FindJoinedTables(Plan& node, size_t input);
 
 // Whether `expr`, which is deterministic, is NULL where all of its columns are.
 bool IsNullForNulls(const ExprPtr& expr);
