@@ -48,8 +48,10 @@ std::optional<size_t> ColumnNames::Resolve(std::string_view name) {
 }
 
 std::string ColumnNames::ExplainUnknown(std::string_view name) const {
-  if (is_appended_)
-    return Concat("the appender has no column ", Quoted(name), Suggestion(name, names_));
+  if (is_appended_) {
+    return Concat("the appender has no column ", Quoted(name),
+                  ", as it has only those that it was opened with", Suggestion(name, names_));
+  }
   if (infers_) {
     return Concat(Quoted(name), " is not among the columns of the first rows; ",
                   "look at all rows with SAMPLE_SIZE -1, or leave it out with IGNORE_UNKNOWN true");

@@ -272,7 +272,9 @@ void DropRollup(Table& table, uint64_t rollup_id, bool force) {
 
 RollupStart StartOf(const Table& table, const Rollup& rollup, int64_t now) {
   const int64_t answerable = AnswerableFrom(table, rollup);
-  const int64_t unwritten = FirstUnwrittenEdge(table, rollup.time);
+  // A table that has taken no event has lost none, wherever retention has put its bounds.
+  const int64_t unwritten =
+      table.written_until == kStartOfTime ? kStartOfTime : FirstUnwrittenEdge(table, rollup.time);
   if (std::min(answerable, unwritten) == kEndOfTime) {
     Fail(ErrorCode::kNotAnswerable, "rollup ", Quoted(rollup.name), " cannot be filled: table ",
          Quoted(table.name), " keeps no events, and no other rollup has all that it needs");
