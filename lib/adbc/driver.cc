@@ -1,5 +1,7 @@
 // The table of calls that a driver manager gets from the library.
 
+#include <algorithm>
+
 #include "adbc/catalog.h"
 #include "adbc/one_batch.h"
 #include "adbc/refusal.h"

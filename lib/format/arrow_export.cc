@@ -1,5 +1,6 @@
 #include "format/arrow_export.h"
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/error.h"

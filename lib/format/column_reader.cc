@@ -1,5 +1,7 @@
 #include "format/column_reader.h"
 
+#include <algorithm>
+
 #include "base/calendar.h"
 #include "base/error.h"
 #include "column/list.h"

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/error.h"
 #include "format/json_parser.h"
 #include "format/text_table.h"
