@@ -84,7 +84,7 @@ TEST_F(IsolationTest, ALoadDoesNotSkipARollupThatHistoryHasExtended) {
   mine_.Commit();
   other_.Do(R"(
     CREATE TABLE t (ts TIMESTAMP NOT NULL) PARTITION BY day(ts);
-    INSERT INTO t VALUES ('2025-01-01');
+    INSERT INTO t VALUES ('2024-01-01');
     ALTER TABLE t DROP EVENTS BEFORE '2025-01-02';
     CREATE ROLLUP monthly AS SELECT date_trunc('month', ts), count(*) FROM t GROUP BY ALL)");
   mine_.Begin();
