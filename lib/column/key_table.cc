@@ -8,22 +8,55 @@
 namespace quern::internal {
 namespace {
 
+// Most keys are short, and a call of memcmp costs more than comparing them.
+bool SameKey(std::string_view a, std::string_view b) {
+  const size_t size = a.size();
+  if (size != b.size()) return false;
+  const auto same_ends = [&]<typename Word>(Word) {
+    const auto differ = [&](size_t at) {
+      return LoadUnaligned<Word>(a.data() + at) ^ LoadUnaligned<Word>(b.data() + at);
+    };
+    return (differ(0) | differ(size - sizeof(Word))) == 0;
+  };
+  if (size > 16 || size < 2) return a == b;
+  return size >= 8   ? same_ends(uint64_t{})
+         : size >= 4 ? same_ends(uint32_t{})
+                     : same_ends(uint16_t{});
+}
+
+template <typename T>
+bool SameKey(T a, T b) {
+  return Equal(a, b);
+}
+
 // Adds to `differing` each of `rows` whose value is not that of the key that it was matched with.
 void FindDifferingKeys(const Vector& input, const Vector& keys, Rows rows, const uint32_t* ids,
                        std::vector<uint32_t>& differing) {
   WithPhysical(input.type(), [&]<typename T>(T) {
     const T* values = input.values<T>();
     const T* known = keys.values<T>();
-    if (input.is_flat() && input.nulls() == nullptr && keys.nulls() == nullptr) {
-      for (const uint32_t row : rows) {
-        if (!Equal(values[row], known[ids[row]])) [[unlikely]]
-          differing.push_back(row);
+    const auto compare = [&](auto value_at) {
+      if constexpr (std::is_same_v<T, std::string_view>) {
+        for (const uint32_t row : rows) {
+          __builtin_prefetch(value_at(row).data());
+          __builtin_prefetch(known[ids[row]].data());
+        }
       }
-      return;
+      for (const uint32_t row : rows) {
+        if (!SameKey(value_at(row), known[ids[row]])) [[unlikely]] {
+          differing.push_back(row);
+        }
+      }
+    };
+    if (input.nulls() == nullptr && keys.nulls() == nullptr) {
+      if (input.is_flat()) return compare([values](uint32_t row) { return values[row]; });
+      if (input.is_dictionary()) {
+        return compare([values, codes = input.codes()](uint32_t row) { return values[codes[row]]; });
+      }
     }
     for (const uint32_t row : rows) {
       const bool null = input.IsNull(row);
-      if (null != keys.IsNull(ids[row]) || (!null && !Equal(input.At<T>(row), known[ids[row]]))) {
+      if (null != keys.IsNull(ids[row]) || (!null && !SameKey(input.At<T>(row), known[ids[row]]))) {
         differing.push_back(row);
       }
     }
@@ -32,7 +65,7 @@ void FindDifferingKeys(const Vector& input, const Vector& keys, Rows rows, const
 
 }  // namespace
 
-KeyTable::KeyTable(std::span<const Type> types) {
+KeyTable::KeyTable(std::span<const Type> types, Strings strings) : strings_(strings) {
   columns_.reserve(types.size());
   for (const Type type : types) columns_.emplace_back(type);
 }
@@ -59,6 +92,8 @@ void KeyTable::Find(std::span<const Vector> keys, const uint64_t* hashes, uint32
   Slot* slots = slots_.data();
   const size_t last_slot = slots_.size() - 1;
   const auto first_new = static_cast<uint32_t>(size());
+  uint32_t* added_rows = added_.data();
+  uint32_t* matched_rows = matched_.data();
   uint32_t added = 0;
   for (uint32_t row = 0; row < rows; ++row) {
     __builtin_prefetch(slots + HomeOf(hashes[std::min(row + kPrefetchAhead, rows - 1)]));
@@ -69,16 +104,17 @@ void KeyTable::Find(std::span<const Vector> keys, const uint64_t* hashes, uint32
     const uint32_t id = is_new ? first_new + added : slots[at].id;
     slots[at] = {id, tag};
     ids[row] = id;
-    added_[added] = row;
-    matched_[row - added] = row;
+    added_rows[added] = row;
+    matched_rows[row - added] = row;
     added += is_new;
   }
 
   const Rows new_rows(added_.data(), added);
-  for (const uint32_t row : new_rows) hashes_.push_back(hashes[row]);
+  hashes_.resize(first_new + added);
+  std::ranges::transform(new_rows, hashes_.begin() + first_new, [hashes](uint32_t row) { return hashes[row]; });
   std::vector<uint32_t> differing;
   for (size_t c = 0; c < columns_.size(); ++c) {
-    columns_[c].Append(keys[c], new_rows);
+    strings_ == Strings::kBorrowed ? columns_[c].Borrow(keys[c], new_rows) : columns_[c].Append(keys[c], new_rows);
     FindDifferingKeys(keys[c], columns_[c].View(), {matched_.data(), rows - added}, ids, differing);
   }
   for (const uint32_t row : differing) ids[row] = FindOne(keys, row, hashes[row]);

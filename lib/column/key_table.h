@@ -11,7 +11,10 @@ namespace quern::internal {
 // batch, so that types are dispatched once and cache misses overlap.
 class KeyTable {
  public:
-  explicit KeyTable(std::span<const Type> types);
+  // Borrowing is quicker, and keeps all the strings of its inputs alive.
+  enum class Strings : uint8_t { kCopied, kBorrowed };
+
+  explicit KeyTable(std::span<const Type> types, Strings strings = Strings::kCopied);
 
   // Sets ids[r] to the number of row r, adding the rows that are new. `hashes` are HashKeys'.
   void Find(std::span<const Vector> keys, const uint64_t* hashes, uint32_t* ids);
@@ -38,6 +41,7 @@ class KeyTable {
 
   uint32_t FindOne(std::span<const Vector> keys, uint32_t row, uint64_t hash);
 
+  Strings strings_;
   std::vector<Slot> slots_;
   std::vector<VectorBuilder> columns_;
   std::vector<uint64_t> hashes_;

@@ -8,8 +8,15 @@ namespace {
 
 // Aligned for any physical type, and padded so that a kernel may finish its last register.
 std::shared_ptr<void> AllocateValues(size_t bytes) {
-  constexpr size_t kPadding = 64;
-  return std::make_shared_for_overwrite<Int128[]>(CeilDiv(bytes + kPadding, sizeof(Int128)));
+  constexpr size_t kRegister = 64;
+  const auto allocate = [](size_t size) {
+    return std::make_shared_for_overwrite<Int128[]>(CeilDiv(size + kRegister, sizeof(Int128)));
+  };
+  if (bytes < 16 * kRegister) return allocate(bytes);
+  // A register that straddles two cache lines takes twice as long to store.
+  std::shared_ptr<Int128[]> memory = allocate(bytes + kRegister);
+  char* start = reinterpret_cast<char*>(memory.get());
+  return {std::move(memory), start + -reinterpret_cast<uintptr_t>(start) % kRegister};
 }
 
 template <typename T>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 
 namespace quern::internal {
 
@@ -10,14 +11,19 @@ void VectorBuilder::AddDatum(const Datum& value) {
   WithPhysical(type(), [&]<typename T>(T) { Add(value.as<T>()); });
 }
 
-template <typename RowAt>
-void VectorBuilder::AppendEach(const Vector& from, size_t count, RowAt row_at) {
+template <typename RowAt, typename Hold>
+void VectorBuilder::AppendEach(const Vector& from, size_t count, RowAt row_at, Hold hold) {
   Reserve(size_ + count);
   WithPhysical(type(), [&]<typename T>(T) {
     T* out = room_.mutable_values<T>() + size_;
     const T* values = from.values<T>();
     if (from.is_flat() && from.nulls() == nullptr) {
-      for (size_t i = 0; i < count; ++i) out[i] = Keep(values[row_at(i)]);
+      for (size_t i = 0; i < count; ++i) out[i] = hold(values[row_at(i)]);
+      return;
+    }
+    if (from.is_dictionary() && from.nulls() == nullptr) {
+      const uint32_t* codes = from.codes();
+      for (size_t i = 0; i < count; ++i) out[i] = hold(values[codes[row_at(i)]]);
       return;
     }
     const uint8_t* nulls = from.nulls();
@@ -27,7 +33,7 @@ void VectorBuilder::AppendEach(const Vector& from, size_t count, RowAt row_at) {
         room_.mutable_nulls()[size_ + i] = 1;
         out[i] = T{};
       } else {
-        out[i] = Keep(values[index]);
+        out[i] = hold(values[index]);
       }
     }
   });
@@ -35,11 +41,16 @@ void VectorBuilder::AppendEach(const Vector& from, size_t count, RowAt row_at) {
 }
 
 void VectorBuilder::Append(const Vector& from) {
-  AppendEach(from, from.size(), [](size_t i) { return i; });
+  AppendEach(from, from.size(), [](size_t i) { return i; }, [this](auto value) { return Keep(value); });
 }
 
 void VectorBuilder::Append(const Vector& from, Rows rows) {
-  AppendEach(from, rows.size(), [rows](size_t i) { return rows[i]; });
+  AppendEach(from, rows.size(), [rows](size_t i) { return rows[i]; }, [this](auto value) { return Keep(value); });
+}
+
+void VectorBuilder::Borrow(const Vector& from, Rows rows) {
+  AppendEach(from, rows.size(), [rows](size_t i) { return rows[i]; }, std::identity());
+  if (PhysicalOf(type()) == Physical::kBytes && !rows.empty()) room_.Retain(from);
 }
 
 Vector VectorBuilder::Finish() {

@@ -34,6 +34,8 @@ class VectorBuilder {
   void AddDatum(const Datum& value);
   void Append(const Vector& from);
   void Append(const Vector& from, Rows rows);
+  // The same, but it keeps the strings of `from` alive rather than copying them.
+  void Borrow(const Vector& from, Rows rows);
 
   // What has been added so far. It stays valid and unchanged as more is added.
   Vector View() const { return room_.Slice(0, size_); }
@@ -42,8 +44,8 @@ class VectorBuilder {
 
  private:
   void Grow(size_t least);
-  template <typename RowAt>
-  void AppendEach(const Vector& from, size_t count, RowAt row_at);
+  template <typename RowAt, typename Hold>
+  void AppendEach(const Vector& from, size_t count, RowAt row_at, Hold hold);
 
   template <typename T>
   T Keep(T value) {

@@ -48,8 +48,9 @@ class GroupSource final : public Source {
     size_t rows = 0;
     for (const std::unique_ptr<AggregationLane>& lane : lanes) {
       for (const GroupRun& run : lane->runs()) rows += run.rows();
-      if (lane->has_spilled()) tables_ = GroupRun::kPartitions;
+      has_spilled_ |= lane->has_spilled();
     }
+    if (has_spilled_) tables_ = GroupRun::kPartitions;
     is_partitioned_ = true;
     tables_ = std::clamp(std::bit_ceil(rows / kRowsPerTable), tables_, GroupRun::kPartitions);
   }
@@ -81,7 +82,7 @@ class GroupSource final : public Source {
    private:
     GroupTable& Merge() {
       const size_t expected = merged_ ? merged_->size() : 0;
-      merged_.emplace(gathered_.shape, gathered_.context);
+      merged_.emplace(gathered_.shape, gathered_.context, source_.has_spilled_ ? KeyTable::Strings::kCopied : KeyTable::Strings::kBorrowed);
       merged_->Reserve(expected + expected / 16 + kBatchRows);
       const size_t width = GroupRun::kPartitions / source_.tables_;
       for (const std::unique_ptr<AggregationLane>& lane : gathered_.lanes) {
@@ -105,6 +106,7 @@ class GroupSource final : public Source {
 
   std::unique_ptr<Gathered> gathered_;
   bool is_partitioned_ = false;
+  bool has_spilled_ = false;
   size_t tables_ = 1;
   std::atomic<size_t> next_ = 0;
 };

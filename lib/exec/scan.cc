@@ -8,6 +8,7 @@
 #include "exec/scan/stored_paths.h"
 #include "exec/scan/tail_scan.h"
 #include "exec/scan/term_reader.h"
+#include "exec/scan/top_bound.h"
 #include "function/evaluate.h"
 
 namespace quern::internal {
@@ -16,6 +17,12 @@ namespace {
 constexpr size_t kScanBatchRows = 2 * kBatchRows;
 // Waking another thread takes about as long as filtering and grouping this many rows.
 constexpr size_t kScanRowsPerCursor = 32768;
+
+// The latest events are asked for far more often than the earliest, and starting with them lets the
+// bound rule out nearly all others.
+bool GoesBackwards(const ScanSpec& spec) {
+  return spec.top != nullptr && spec.top->descending() && spec.top->column() == spec.time_column;
+}
 
 // What a scan asks of a segment.
 struct ScanPlan {
@@ -63,7 +70,8 @@ class SegmentWork {
     }
     if (filter_ != nullptr && next_ == filter_->size()) filter_ = nullptr;
     if (filter_ == nullptr) return std::nullopt;
-    return Claimed{filter_, next_++};
+    ++next_;
+    return Claimed{filter_, GoesBackwards(plan_->spec) ? filter_->size() - next_ : next_ - 1};
   }
 
  private:
@@ -114,7 +122,8 @@ class Scan final : public Source {
     context_ = &context;
     for (size_t i = 0; spec_.segments != nullptr && i < spec_.segments->size(); ++i) {
       const LiveSegment& live = (*spec_.segments)[i];
-      if (MeetsSpans(live.segment->info().time)) work_.emplace_back(live, i, plan_);
+      if (!MeetsSpans(live.segment->info().time)) continue;
+      GoesBackwards(spec_) ? work_.emplace_front(live, i, plan_) : work_.emplace_back(live, i, plan_);
     }
     if (!work_.empty() && work_[0].segment().store().is_remote()) {
       std::vector<const Segment*> segments;
@@ -205,10 +214,12 @@ class ScanCursor final : public Cursor {
         expected_rows_ = 0;
         outputs_.reset();
         leftovers_.clear();
+        contenders_.reset();
+        top_version_ = 0;
         continue;
       }
       const SegmentFilter& filter = *claimed->filter;
-      left_ = filter.Select(claimed->candidate, selector_);
+      left_ = filter.Select(claimed->candidate, selector_, Contenders());
       if (left_.count == 0) continue;
       if (expected_rows_ == 0) {
         expected_rows_ = left_.count * filter.rows() / filter.RowsOf(claimed->candidate);
@@ -219,6 +230,19 @@ class ScanCursor final : public Cursor {
       return true;
     }
     return false;
+  }
+
+  // The codes that the bound leaves, or null for all.
+  const CodeSet* Contenders() {
+    const TopBound* top = scan_.spec_.top.get();
+    if (top != nullptr && top->version() != top_version_) {
+      top_version_ = top->version();
+      const SegmentColumn* column = work_->segment().FindColumn(top->column());
+      if (column != nullptr && column->type() == FindStored(scan_.spec_.columns, top->column()).type) {
+        contenders_.emplace(*column, top->Contenders());
+      }
+    }
+    return contenders_ ? &*contenders_ : nullptr;
   }
 
   Selection PassLeftovers(Selection rows) {
@@ -258,6 +282,8 @@ class ScanCursor final : public Cursor {
   size_t expected_rows_ = 0;
   std::vector<Leftover> leftovers_;
   std::optional<RecipeReader> outputs_;
+  std::optional<CodeSet> contenders_;
+  uint64_t top_version_ = 0;
   Selection left_;
   std::vector<uint16_t> passed_;
 };

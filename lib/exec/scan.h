@@ -6,6 +6,8 @@
 
 namespace quern::internal {
 
+class TopBound;
+
 // A BIGINT column that every scan has: a segment's position in ScanSpec::segments times 2^32, plus
 // the row's number in it. Rows of the tail are numbered as one more segment after the last.
 inline constexpr ColumnId kRowIdColumn = 0xFFFF'FFFF;
@@ -36,6 +38,8 @@ struct ScanSpec {
 
   // Its reader, such as an aggregation, does not mind if a cursor's pieces go down.
   bool any_order = false;
+  // If set, it may leave out rows that are out of the running, and its cursors' pieces may go down.
+  std::shared_ptr<TopBound> top;
   bool use_indexes = true;
   ScanCounts* counts = nullptr;
 };

@@ -4,18 +4,27 @@
 #include "column/vector_builder.h"
 #include "exec/limit.h"
 #include "exec/row_order.h"
+#include "exec/scan/top_bound.h"
 #include "exec/sort.h"
 #include "exec/stream.h"
 
 namespace quern::internal {
 namespace {
 
+// The first `count` of `rows`, whose last column has their pieces.
+std::vector<uint32_t> OrderWithPieces(const Batch& rows, std::span<const SortKey> keys,
+                                      const Context& context, size_t count) {
+  std::vector<SortKey> all(keys.begin(), keys.end());
+  all.push_back({rows.columns.size() - 1});
+  return OrderRows(rows, all, context, count);
+}
+
 // The best rows that one cursor has given. Once it has enough, the last of them is a bound, and
 // nearly every later row costs one comparison with its first key.
 class Leaders {
  public:
-  Leaders(std::span<const SortKey> keys, size_t count, const Context& context)
-      : keys_(keys), count_(count), context_(context), memory_(context.memory) {}
+  Leaders(std::span<const SortKey> keys, size_t count, TopBound* shared, const Context& context)
+      : keys_(keys), count_(count), shared_(shared), context_(context), memory_(context.memory) {}
 
   void Consume(Batch batch) {
     if (bound_) {
@@ -36,7 +45,7 @@ class Leaders {
  private:
   void Trim() {
     const Batch all = Concatenate(std::exchange(batches_, {}));
-    const std::vector<uint32_t> order = OrderRows(all, keys_, context_, count_);
+    const std::vector<uint32_t> order = OrderWithPieces(all, keys_, context_, count_);
     Batch kept{.rows = rows_ = count_};
     for (const Vector& column : all.columns) {
       VectorBuilder copy(column.type());  // Lets go of the strings of the rows that lost.
@@ -44,17 +53,22 @@ class Leaders {
       kept.columns.push_back(copy.Finish());
     }
     bound_ = kept.Slice(count_ - 1, 1);
+    const Vector& last = bound_->columns[keys_[0].column];
+    if (shared_ != nullptr && !last.IsNull(0)) shared_->Tighten(last.Get(0));
     memory_.Resize(FlatBytes(kept), "ORDER BY with LIMIT");
     batches_.push_back(std::move(kept));
   }
 
-  // A row that ties with the bound loses, since it came later.
   void FindRowsBeforeBound(const Batch& batch) {
     before_.clear();
     FindContenders(batch.columns[keys_[0].column], *bound_);
     for (const SortKey& key : keys_) {
       if (undecided_.empty()) break;
       Decide(key, batch.columns[key.column], bound_->columns[key.column]);
+    }
+    // Of rows that tie, the one that is first in the input wins.
+    if (batch.piece < static_cast<uint64_t>(bound_->columns.back().At<int64_t>(0))) {
+      before_.insert(before_.end(), undecided_.begin(), undecided_.end());
     }
     std::sort(before_.begin(), before_.end());
   }
@@ -107,6 +121,7 @@ class Leaders {
 
   const std::span<const SortKey> keys_;
   const size_t count_;
+  TopBound* const shared_;
   const Context& context_;
   Reservation memory_;
   std::vector<Batch> batches_;  // Each with its piece as the last column.
@@ -118,14 +133,14 @@ class Leaders {
 
 class TopN final : public Staged {
  public:
-  TopN(SourcePtr input, std::vector<SortKey> keys, uint64_t count)
-      : input_(std::move(input)), keys_(std::move(keys)), count_(count) {}
+  TopN(SourcePtr input, std::vector<SortKey> keys, uint64_t count, std::shared_ptr<TopBound> bound)
+      : input_(std::move(input)), keys_(std::move(keys)), count_(count), bound_(std::move(bound)) {}
 
  private:
   SourcePtr Prepare(const Context& context) override {
     std::vector<std::unique_ptr<Leaders>> lanes(context.threads());
     Drain(*input_, context, [&](size_t lane, Batch batch) {
-      if (lanes[lane] == nullptr) lanes[lane] = std::make_unique<Leaders>(keys_, count_, context);
+      if (lanes[lane] == nullptr) lanes[lane] = std::make_unique<Leaders>(keys_, count_, bound_.get(), context);
       lanes[lane]->Consume(std::move(batch));
     });
     input_ = nullptr;
@@ -135,8 +150,7 @@ class TopN final : public Staged {
     }
     if (batches.empty()) return MakeBatchSource({});
     Batch all = Concatenate(std::move(batches));
-    keys_.push_back({all.columns.size() - 1});
-    const std::vector<uint32_t> order = OrderRows(all, keys_, context, count_);
+    const std::vector<uint32_t> order = OrderWithPieces(all, keys_, context, count_);
     all.columns.pop_back();
     return MakeBatchSource({all.Take(order)});
   }
@@ -144,17 +158,16 @@ class TopN final : public Staged {
   SourcePtr input_;
   std::vector<SortKey> keys_;
   const uint64_t count_;
+  const std::shared_ptr<TopBound> bound_;
 };
 
 }  // namespace
 
-SourcePtr MakeTopN(SourcePtr input, std::vector<SortKey> keys, uint64_t count) {
-  // More than this are better sorted in full, which can spill.
-  constexpr uint64_t kMostLeaders = 100'000;
-  if (count == 0 || count > kMostLeaders || keys.empty()) {
+SourcePtr MakeTopN(SourcePtr input, std::vector<SortKey> keys, uint64_t count, std::shared_ptr<TopBound> bound) {
+  if (count == 0 || count > kMostInTopN || keys.empty()) {
     return MakeLimit(MakeSort(std::move(input), std::move(keys)), count, 0);
   }
-  return std::make_unique<TopN>(std::move(input), std::move(keys), count);
+  return std::make_unique<TopN>(std::move(input), std::move(keys), count, std::move(bound));
 }
 
 }  // namespace quern::internal

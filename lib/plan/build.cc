@@ -10,6 +10,7 @@
 #include "exec/limit.h"
 #include "exec/project.h"
 #include "exec/repeat.h"
+#include "exec/scan/top_bound.h"
 #include "exec/union.h"
 #include "exec/window.h"
 #include "function/prunable.h"
@@ -77,6 +78,24 @@ KeyFilters FiltersBelow(const KeyFilters& filters, std::span<const Computed> col
     }
   }
   return below;
+}
+
+// If `plan` is a scan, perhaps under projections, and the key is a stored column, gives it a bound.
+std::shared_ptr<TopBound> BoundScan(Plan& plan, OrderKey key) {
+  if (!key.expr->is_column()) return nullptr;
+  if (const auto* project = plan.As<ProjectNode>()) {
+    const auto found = std::ranges::find(project->columns, key.expr->column, &Computed::id);
+    if (found == project->columns.end()) return nullptr;
+    key.expr = found->expr;
+    return BoundScan(*plan.inputs[0], std::move(key));
+  }
+  auto* scan = plan.As<ScanNode>();
+  if (scan == nullptr) return nullptr;
+  const Expr& stored =
+      *scan->spec.outputs.at(std::ranges::find(scan->ids, key.expr->column) - scan->ids.begin());
+  if (!stored.is_column()) return nullptr;
+  scan->spec.top = std::make_shared<TopBound>(stored.column, key.descending, key.nulls_first);
+  return scan->spec.top;
 }
 
 class OperatorBuilder {
@@ -225,9 +244,11 @@ class OperatorBuilder {
 
   Operator Make(SortNode& node, Plan& plan, const KeyFilters& filters,
                 std::optional<uint64_t> top = std::nullopt) {
+    const bool is_bounded = top && *top > 0 && *top <= kMostInTopN && !node.keys.empty();
+    const auto bound = is_bounded ? BoundScan(*plan.inputs[0], node.keys[0]) : nullptr;
     Operator input = NarrowInput(plan, filters);
     std::vector<SortKey> keys = PlaceKeys(input, node.keys);
-    input.source = top ? MakeTopN(std::move(input.source), std::move(keys), *top)
+    input.source = top ? MakeTopN(std::move(input.source), std::move(keys), *top, bound)
                        : MakeSort(std::move(input.source), std::move(keys));
     return input;
   }

@@ -9,6 +9,7 @@
 #include "simd/kernels.h"
 #include "simd/lane_bits.h"
 #include "simd/murmur.h"
+#include "simd/pick_codes.h"
 
 namespace quern::internal::simd {
 
@@ -81,20 +82,6 @@ static size_t CountBits(const uint64_t* mask, size_t words) {
   for (size_t w = 0; w < words; ++w) count += __builtin_popcountll(mask[w]);
   return count;
 }
-
-// For each byte, the numbers of its set bits.
-struct BitNumbers {
-  alignas(16) uint16_t of[256][8];
-};
-static constexpr BitNumbers kBitNumbers = [] {
-  BitNumbers numbers{};
-  for (size_t byte = 0; byte < 256; ++byte) {
-    for (uint16_t bit = 0, n = 0; bit < 8; ++bit) {
-      if ((byte >> bit & 1) != 0) numbers.of[byte][n++] = bit;
-    }
-  }
-  return numbers;
-}();
 
 // Writes kBlind positions for each word whether it has them or not, so that the only branch is for
 // the rare word that has more.
@@ -188,9 +175,10 @@ static bool FlagEqual(const int64_t* __restrict values, size_t count, int64_t wa
   return any != 0;
 }
 
-static void AddDigit(const uint32_t* __restrict codes, size_t count, uint32_t radix,
-                     uint32_t* __restrict slots) {
-  for (size_t i = 0; i < count; ++i) slots[i] = slots[i] * radix + codes[i];
+static void AddDigit(const uint32_t* slots, const uint32_t* digits, size_t count, uint32_t radix,
+                     uint32_t* out) {
+#pragma GCC ivdep
+  for (size_t i = 0; i < count; ++i) out[i] = slots[i] * radix + digits[i];
 }
 
 static uint32_t LookUp(const uint32_t* __restrict slots, size_t count,
@@ -264,6 +252,22 @@ static size_t FindBytes(const char* text, size_t size, const char* wanted, uint3
   return out - positions;
 }
 
+static size_t FindPair(const char* text, size_t size, char first, char last, size_t distance) {
+  using Lanes = xsimd::batch<uint8_t>;
+  const auto bits_at = [bytes = reinterpret_cast<const uint8_t*>(text)](size_t at, char wanted) {
+    return LaneBits<uint8_t>(Lanes::load_unaligned(bytes + at) == Lanes(static_cast<uint8_t>(wanted)));
+  };
+  size_t at = 0;
+  for (; at + distance + Lanes::size <= size; at += Lanes::size) {
+    const uint64_t bits = bits_at(at, first) & bits_at(at + distance, last);
+    if (bits != 0) return at + __builtin_ctzll(bits);
+  }
+  for (; at + distance < size; ++at) {
+    if (text[at] == first && text[at + distance] == last) return at;
+  }
+  return size;
+}
+
 static size_t CountByte(const char* text, size_t size, char wanted) {
   using Lanes = xsimd::batch<uint8_t>;
   const auto* bytes = reinterpret_cast<const uint8_t*>(text);
@@ -293,6 +297,7 @@ static constexpr Kernels kKernelSet = {
     .combine_masks = CombineMasks,
     .count_bits = CountBits,
     .list_positions = ListPositions,
+    .pick_codes = kPickCodes,
     .decode = Decode,
     .decode_codes = DecodeCodes,
     .scale_codes = ScaleCodes,
@@ -305,6 +310,7 @@ static constexpr Kernels kKernelSet = {
     .extremes = FindExtremes,
     .elementwise = &kElementwiseSet,
     .find_bytes = FindBytes,
+    .find_pair = FindPair,
     .count_byte = CountByte,
     .murmur = Murmur,
 };

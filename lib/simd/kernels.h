@@ -55,6 +55,10 @@ struct Kernels {
   void (*list_positions)(const uint64_t* mask, size_t words, size_t count, size_t first,
                          uint16_t* positions);
 
+  // Copies the codes, of up to four bytes, whose bit is set. Null where going by their positions
+  // is as quick. It writes up to kPositionSlack entries too many.
+  void (*pick_codes)(Codes codes, const uint64_t* mask, size_t words, uint32_t* out);
+
   // out[i] = base + step * codes[positions[i]], wrapping. Null positions stand for 0, 1, 2, ...
   void (*decode)(Codes codes, const uint16_t* positions, size_t count, uint64_t base, uint64_t step,
                  int64_t* out);
@@ -69,8 +73,9 @@ struct Kernels {
   // flags[i] = values[i] == wanted. Returns whether any is.
   bool (*flag_equal)(const int64_t* values, size_t count, int64_t wanted, uint8_t* flags);
 
-  // slots[i] = slots[i] * radix + codes[i].
-  void (*add_digit)(const uint32_t* codes, size_t count, uint32_t radix, uint32_t* slots);
+  // out[i] = slots[i] * radix + digits[i]. It may be done in place.
+  void (*add_digit)(const uint32_t* slots, const uint32_t* digits, size_t count, uint32_t radix,
+                    uint32_t* out);
   // out[i] = table[slots[i]]. Returns the greatest of them, or 0.
   uint32_t (*look_up)(const uint32_t* slots, size_t count, const uint32_t* table, uint32_t* out);
 
@@ -86,6 +91,8 @@ struct Kernels {
   // Writes the position of each byte that is one of the four `wanted`, and returns their number.
   // It reads up to 63 bytes past the text, and writes up to kPositionSlack entries too many.
   size_t (*find_bytes)(const char* text, size_t size, const char* wanted, uint32_t* positions);
+  // The first i at which the text has `first`, and `last` at i + distance; or else `size`.
+  size_t (*find_pair)(const char* text, size_t size, char first, char last, size_t distance);
   size_t (*count_byte)(const char* text, size_t size, char wanted);
 
   // The two halves of the MurmurHash3 of each word's eight bytes.

@@ -85,6 +85,49 @@ TEST_P(KernelTest, MasksMembers) {
   for (size_t i = 0; i < kRows; ++i) ASSERT_EQ(Bit(mask, i), member[values_[i]] == 1);
 }
 
+TEST_P(KernelTest, MasksBits) {
+  const Codes codes = MakeCodes(0xFF);
+  std::vector<uint32_t> bits(5);
+  for (uint32_t& word : bits) word = random_();
+  bits[0] &= ~1U;
+  std::vector<uint64_t> mask(kWords);
+  kernels().mask_bits(codes, kWords, {bits.data(), -40U, 160}, Combine::kAssign, mask.data());
+  for (size_t i = 0; i < kRows; ++i) {
+    const uint64_t bit = values_[i] - 40;
+    ASSERT_EQ(Bit(mask, i), bit < 160 && (bits[bit / 32] >> bit % 32 & 1) != 0);
+  }
+}
+
+TEST_P(KernelTest, PicksCodes) {
+  if (kernels().pick_codes == nullptr || width() == 8) GTEST_SKIP() << "left to positions";
+  const Codes codes = MakeCodes(greatest());
+  for (const size_t one_in : {1, 2, 30}) {
+    const std::vector<uint64_t> mask = MakeMask(one_in);
+    std::vector<uint32_t> expected;
+    for (size_t i = 0; i < kRows; ++i) {
+      if (Bit(mask, i)) expected.push_back(values_[i]);
+    }
+    std::vector<uint32_t> picked(expected.size() + kPositionSlack);
+    kernels().pick_codes(codes, mask.data(), kWords, picked.data());
+    picked.resize(expected.size());
+    EXPECT_EQ(picked, expected);
+  }
+}
+
+TEST_P(KernelTest, FindsPairsOfBytes) {
+  const size_t distance = width() - 1;
+  for (size_t size = 0; size < 400; ++size) {
+    std::vector<char> text(size);
+    for (char& c : text) c = static_cast<char>(0xF0 + random_() % 12);
+    const char first = '\xF1';
+    const char last = distance == 0 ? first : '\xF2';
+    size_t at = 0;
+    while (at + distance < size && (text[at] != first || text[at + distance] != last)) ++at;
+    ASSERT_EQ(kernels().find_pair(text.data(), size, first, last, distance),
+              at + distance < size ? at : size);
+  }
+}
+
 TEST_P(KernelTest, CombinesCountsAndListsBits) {
   for (const size_t one_in : {1, 2, 20, 50, 200, 1000, 100000}) {
     const auto combine = static_cast<Combine>(one_in % 3);
@@ -148,7 +191,7 @@ TEST_P(KernelTest, CombinesAndLooksUpSlots) {
   for (uint32_t& entry : table) entry = random_();
   std::vector<uint32_t> slots = high;
   std::vector<uint32_t> found(slots.size());
-  kernels().add_digit(low.data(), low.size(), 11, slots.data());
+  kernels().add_digit(slots.data(), low.data(), low.size(), 11, slots.data());
   const uint32_t most = kernels().look_up(slots.data(), slots.size(), table.data(), found.data());
   for (size_t i = 0; i < slots.size(); ++i) ASSERT_EQ(found[i], table[high[i] * 11 + low[i]]);
   EXPECT_EQ(most, *std::max_element(found.begin(), found.end()));

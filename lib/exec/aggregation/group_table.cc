@@ -40,8 +40,8 @@ size_t GroupStates::Bytes() const {
   return bytes;
 }
 
-GroupTable::GroupTable(const GroupShape& shape, const Context& context)
-    : has_keys_(!shape.key_types.empty()), keys_(shape.key_types), states_(shape, context) {
+GroupTable::GroupTable(const GroupShape& shape, const Context& context, KeyTable::Strings strings)
+    : has_keys_(!shape.key_types.empty()), keys_(shape.key_types, strings), states_(shape, context) {
   if (!has_keys_) states_.Resize(1);
 }
 

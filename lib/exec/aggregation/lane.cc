@@ -9,6 +9,10 @@ namespace {
 constexpr size_t kMostGroupsInTable = 1 << 16;
 constexpr size_t kRowsInRun = 1 << 16;
 
+bool AreConstant(std::span<const Vector> keys) {
+  return std::all_of(keys.begin(), keys.end(), std::mem_fn(&Vector::is_constant));
+}
+
 bool HasWideDictionary(std::span<const Vector> keys) {
   return std::any_of(keys.begin(), keys.end(), [](const Vector& key) {
     return key.is_dictionary() && key.dictionary()->size() > kMostGroupsInTable / 2;
@@ -30,13 +34,14 @@ void AggregationLane::Consume(KeyedRows rows) {
   rows_seen_ += count;
   if (rows_to_pass_ > 0) {
     rows_to_pass_ -= std::min(rows_to_pass_, count);
+    hasher_.Append(rows.keys, pending_hashes_);
     pending_.push_back(std::move(rows));
-    pending_rows_ += count;
-    if (pending_rows_ >= kRowsInRun || rows_to_pass_ == 0) SetPendingAside();
+    if (pending_hashes_.size() >= kRowsInRun || rows_to_pass_ == 0) SetPendingAside();
   } else {
-    if (!ConsumeByCodes(rows)) {
-      EndWideCodes();
+    if (AreConstant(rows.keys)) {
       table_->Take(rows);
+    } else if (!ConsumeByTally(rows) && !ConsumeByCodes(rows)) {
+      ConsumeByHashes(rows);
     }
     rows_in_table_ += count;
   }
@@ -48,12 +53,30 @@ void AggregationLane::Consume(KeyedRows rows) {
   Account();
 }
 
-bool AggregationLane::ConsumeByCodes(const KeyedRows& rows) {
-  if (std::all_of(rows.keys.begin(), rows.keys.end(), std::mem_fn(&Vector::is_constant)))
+bool AggregationLane::ConsumeByTally(const KeyedRows& rows) {
+  tally_credit_ += rows.values.rows;
+  if (tally_ && tally_->Take(rows)) return true;
+  EndTally();
+  // In rows that it must speed up to pay for itself. Most of a lone key's slots get used, so other
+  // ways would spend as much on them.
+  constexpr size_t kLeastCost = 4 * kBatchRows;
+  const std::optional<size_t> slots = KeySlots::CountFor(rows.keys);
+  if (!slots) return false;
+  const size_t cost = kLeastCost + (rows.keys.size() == 1 ? *slots / 16 : *slots);
+  if (cost > tally_credit_ || !Tally::Suits(shape_)) return false;
+  tally_credit_ -= cost;
+  EndWideCodes();
+  Account();
+  if (!GrowWithinShare(memory_, Tally::BytesFor(shape_, *slots), context_.threads(), context_)) {
     return false;
+  }
+  return tally_.emplace(shape_, rows.keys, context_).Take(rows);
+}
+
+bool AggregationLane::ConsumeByCodes(const KeyedRows& rows) {
   if (!codes_.Holds(rows.keys)) {
     // Clearing a slot costs a small fraction of hashing a row.
-    const std::optional<size_t> slots = CodeMap::SlotsFor(rows.keys);
+    const std::optional<size_t> slots = KeySlots::CountFor(rows.keys);
     if (!slots || *slots > std::max(codes_.capacity(), 32 * rows_seen_)) return false;
     EndWideCodes();
     codes_.Reset(rows.keys);
@@ -75,47 +98,72 @@ bool AggregationLane::ConsumeByCodes(const KeyedRows& rows) {
   return true;
 }
 
+void AggregationLane::ConsumeByHashes(const KeyedRows& rows) {
+  EndWideCodes();
+  hashes_.clear();
+  hasher_.Append(rows.keys, hashes_);
+  table_->Take(rows, hashes_.data());
+}
+
+void AggregationLane::EndTally() {
+  if (!tally_) return;
+  const KeyedRows groups = tally_->Export();
+  memory_.Resize(memory_.bytes() - std::min(memory_.bytes(), tally_->Bytes()), "an aggregation");
+  tally_.reset();
+  TakeGroups(groups);
+}
+
 void AggregationLane::EndWideCodes() {
   if (!wide_states_) return;
   const KeyedRows groups = {codes_.Keys(), wide_states_->Export(codes_.size()), /*exported=*/true};
   wide_states_.reset();
   codes_.Clear();
+  TakeGroups(groups);
+}
+
+void AggregationLane::TakeGroups(const KeyedRows& groups) {
   if (groups.values.rows <= kMostGroupsInTable / 2) return table_->Take(groups);
   SetTableAside();
   const Batch keys = {groups.keys, groups.values.rows};
   for (size_t first = 0; first < keys.rows; first += kRowsInRun) {
     const size_t count = std::min(kRowsInRun, keys.rows - first);
-    AddRun({{{keys.Slice(first, count).columns, groups.values.Slice(first, count), true}}});
+    context_.CheckCancelled();
+    AddRun({keys.Slice(first, count).columns, groups.values.Slice(first, count), true});
   }
 }
 
 void AggregationLane::SetTableAside() {
-  if (table_->size() > 0) AddRun({{table_->Export()}});
+  if (table_->size() > 0) AddRun(table_->Export());
   table_.emplace(shape_, context_);
   codes_.Clear();
   rows_in_table_ = 0;
 }
 
 void AggregationLane::SetPendingAside() {
-  if (!pending_.empty()) AddRun(pending_);
+  if (!pending_.empty()) AddRun(pending_, pending_hashes_);
   pending_.clear();
-  pending_rows_ = 0;
+  pending_hashes_.clear();
 }
 
 void AggregationLane::Settle() {
+  EndTally();
   EndWideCodes();
   SetPendingAside();
 }
 
-void AggregationLane::AddRun(std::span<const KeyedRows> parts) {
+void AggregationLane::AddRun(const KeyedRows& groups) {
+  AddRun({&groups, 1}, HashKeys(groups.keys));
+}
+
+void AggregationLane::AddRun(std::span<const KeyedRows> parts, std::span<const uint64_t> hashes) {
   if (slabs_ == nullptr) slabs_ = std::make_shared<SlabAllocator>();
-  run_bytes_ += runs_.emplace_back(parts, slabs_).Bytes();
+  run_bytes_ += runs_.emplace_back(parts, hashes, slabs_).Bytes();
 }
 
 void AggregationLane::Account() {
   const auto held = [this] {
     return table_->Bytes() + codes_.Bytes() + (wide_states_ ? wide_states_->Bytes() : 0) +
-           run_bytes_;
+           (tally_ ? tally_->Bytes() : 0) + run_bytes_;
   };
   bytes_ = held();
   if (bytes_ <= memory_.bytes()) return;

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "exec/aggregation/code_map.h"
+#include "exec/aggregation/key_hasher.h"
 #include "exec/aggregation/run.h"
+#include "exec/aggregation/tally.h"
 
 namespace quern::internal {
 
@@ -26,10 +28,15 @@ class AggregationLane {
   const std::vector<GroupRun>& runs() const { return runs_; }
 
  private:
+  bool ConsumeByTally(const KeyedRows& rows);
   bool ConsumeByCodes(const KeyedRows& rows);
+  void ConsumeByHashes(const KeyedRows& rows);
+  void EndTally();
   void EndWideCodes();
+  void TakeGroups(const KeyedRows& groups);
   void SetPendingAside();
-  void AddRun(std::span<const KeyedRows> parts);
+  void AddRun(const KeyedRows& groups);
+  void AddRun(std::span<const KeyedRows> parts, std::span<const uint64_t> hashes);
   void Account();
 
   const GroupShape& shape_;
@@ -40,6 +47,12 @@ class AggregationLane {
   size_t rows_seen_ = 0;
   size_t rows_in_table_ = 0;
 
+  KeyHasher hasher_;
+  std::vector<uint64_t> hashes_;
+
+  std::optional<Tally> tally_;
+  size_t tally_credit_ = 0;  // Rows seen, less what tallies have cost to set up.
+
   // It numbers the groups of `table_` or, for large dictionaries, of `wide_states_`. Those groups
   // are not hashed until the dictionaries change.
   CodeMap codes_;
@@ -48,7 +61,7 @@ class AggregationLane {
 
   size_t rows_to_pass_ = 0;
   std::vector<KeyedRows> pending_;
-  size_t pending_rows_ = 0;
+  std::vector<uint64_t> pending_hashes_;
 
   std::shared_ptr<SlabAllocator> slabs_;
   std::vector<GroupRun> runs_;

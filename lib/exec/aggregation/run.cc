@@ -16,8 +16,9 @@ class Scatterer {
   Vector Column(std::span<const Vector* const> pieces) {
     const std::shared_ptr<const Vector>& dictionary = pieces[0]->dictionary();
     const auto shares_it = [&](const Vector* piece) { return piece->dictionary() == dictionary; };
-    // Codes are smaller than any value, but looking an integer up later costs a cache miss.
+    // Codes are smaller than strings, but a lookup in a large dictionary would miss the cache.
     if (dictionary != nullptr && PhysicalOf(dictionary->type()) == Physical::kBytes &&
+        dictionary->size() <= places_.size() &&
         std::all_of(pieces.begin(), pieces.end(), shares_it)) {
       Vector out = Vector::Dictionary(dictionary, places_.size());
       size_t first = 0;
@@ -69,16 +70,9 @@ class Scatterer {
 
 }  // namespace
 
-GroupRun::GroupRun(std::span<const KeyedRows> parts, const std::shared_ptr<SlabAllocator>& slabs)
-    : key_count_(parts[0].keys.size()), exported_(parts[0].exported) {
-  for (const KeyedRows& part : parts) rows_.rows += part.values.rows;
-  std::vector<uint64_t> hashes(rows_.rows);
-  size_t first = 0;
-  for (const KeyedRows& part : parts) {
-    for (size_t k = 0; k < key_count_; ++k) HashRows(part.keys[k], k > 0, hashes.data() + first);
-    first += part.values.rows;
-  }
-
+GroupRun::GroupRun(std::span<const KeyedRows> parts, std::span<const uint64_t> hashes,
+                   const std::shared_ptr<SlabAllocator>& slabs)
+    : key_count_(parts[0].keys.size()), exported_(parts[0].exported), rows_{.rows = hashes.size()} {
   for (const uint64_t hash : hashes) ++starts_[1 + (hash >> 56)];
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   std::array<uint32_t, kPartitions + 1> next = starts_;

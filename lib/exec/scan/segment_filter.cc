@@ -99,14 +99,18 @@ void SegmentFilter::TabulateConditions(bool use_indexes, const Context& context)
                         [](const ExprPtr& condition) { return !condition->can_fail; });
 }
 
-Selection SegmentFilter::Select(size_t candidate, Selector& selector) const {
+Selection SegmentFilter::Select(size_t candidate, Selector& selector, const CodeSet* also) const {
   const auto [stretch, settled] = candidates_[candidate];
   absl::InlinedVector<const CodeSet*, 8> tests;
+  const auto some_pass = [&, block = stretch.block](const CodeSet& set) {
+    const CodeSet::Verdict verdict = set.Judge(block);
+    if (verdict == CodeSet::Verdict::kSome) tests.push_back(&set);
+    return verdict != CodeSet::Verdict::kNone;
+  };
+  if (also != nullptr && !some_pass(*also)) return {};
   for (size_t i = 0; i < sets_.size(); ++i) {
-    if (i < 64 && (settled >> i & 1) != 0) continue;
-    const CodeSet::Verdict verdict = sets_[i].Judge(stretch.block);
-    if (verdict == CodeSet::Verdict::kNone) return {};
-    if (verdict == CodeSet::Verdict::kSome) tests.push_back(&sets_[i]);
+    const bool is_settled = i < 64 && (settled >> i & 1) != 0;
+    if (!is_settled && !some_pass(sets_[i])) return {};
   }
   std::vector<uint32_t> deleted;
   if (live_.deleted != nullptr) {

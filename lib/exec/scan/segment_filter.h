@@ -22,8 +22,8 @@ class SegmentFilter {
   size_t rows() const { return rows_; }
   size_t RowsOf(size_t candidate) const { return candidates_[candidate].stretch.rows(); }
 
-  // The rows of a stretch that pass all conditions but leftovers().
-  Selection Select(size_t candidate, Selector& selector) const;
+  // The rows of a stretch that pass all conditions but leftovers(), and `also` if it is given.
+  Selection Select(size_t candidate, Selector& selector, const CodeSet* also) const;
   // To be computed for each row, in this order.
   const std::vector<ExprPtr>& leftovers() const { return leftovers_; }
 

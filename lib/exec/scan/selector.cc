@@ -45,7 +45,7 @@ Selection Selector::Select(Stretch stretch, std::span<const CodeSet* const> test
   std::sort(steps.begin(), steps.end(),
             [](const Step& a, const Step& b) { return a.share < b.share; });
 
-  uint64_t* mask = room_->mask;
+  uint64_t* mask = room_->mask + first_word_;
   auto step = steps.begin();
   double share = 1;
   if (among != nullptr) {
@@ -73,8 +73,9 @@ Selection Selector::Select(Stretch stretch, std::span<const CodeSet* const> test
 
   size_t count = kernels_.count_bits(mask, words_);
   if (count > 0) kernels_.list_positions(mask, words_, count, 64 * first_word_, room_->positions);
+  const uint64_t* exact_mask = step == steps.end() ? room_->mask : nullptr;
   for (; step != steps.end() && count > 0; ++step) count = Probe(*step, count);
-  return {stretch.block, count, room_->positions};
+  return {stretch.block, count, room_->positions, 0, exact_mask};
 }
 
 Selector::Step Selector::Fit(const CodeSet& set) const {
@@ -115,21 +116,21 @@ Selector::Step Selector::Fit(const CodeSet& set) const {
 }
 
 void Selector::Mask(const Step& step, simd::Combine combine) {
+  uint64_t* mask = room_->mask + first_word_;
   const uint64_t* found = room_->scratch;
   if (step.index != nullptr) {
     found = step.index->Find(step.ranges, kernels_, room_->scratch) + first_word_;
-    return kernels_.combine_masks(found, words_, combine, room_->mask);
+    return kernels_.combine_masks(found, words_, combine, mask);
   }
   const SegmentColumn& column = step.set->column();
   const Block block = column.ReadBlock(stretch_.block);
   const simd::Codes codes = block.codes(64 * first_word_);
   if (step.set->bits()) {
-    return kernels_.mask_bits(codes, words_, BitTestOf(*step.set, stretch_.block), combine,
-                              room_->mask);
+    return kernels_.mask_bits(codes, words_, BitTestOf(*step.set, stretch_.block), combine, mask);
   }
   if (step.ranges.size() == 1) {
     const auto [low, high] = step.ranges[0];
-    return kernels_.mask_range(codes, words_, low, high, combine, room_->mask);
+    return kernels_.mask_range(codes, words_, low, high, combine, mask);
   }
   if (step.ranges.empty()) {
     const uint8_t* members = step.set->members() + column.stats(stretch_.block).low;
@@ -140,7 +141,7 @@ void Selector::Mask(const Step& step, simd::Combine combine) {
     kernels_.mask_range(codes, words_, low, high, joining, room_->scratch);
     joining = simd::Combine::kOr;
   }
-  kernels_.combine_masks(found, words_, combine, room_->mask);
+  kernels_.combine_masks(found, words_, combine, mask);
 }
 
 size_t Selector::Probe(const Step& step, size_t count) {

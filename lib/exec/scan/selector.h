@@ -22,11 +22,13 @@ struct Selection {
   size_t count = 0;
   const uint16_t* positions = nullptr;  // If null, they follow each other from `first` on.
   size_t first = 0;
+  // If set, a bit for each row of the block: between the first and last position, just theirs.
+  const uint64_t* mask = nullptr;
 
   size_t operator[](size_t i) const { return positions == nullptr ? first + i : positions[i]; }
   Selection Slice(size_t start, size_t size) const {
     if (positions == nullptr) return {block, size, nullptr, first + start};
-    return {block, size, positions + start};
+    return {block, size, positions + start, 0, mask};
   }
 };
 

@@ -1,6 +1,7 @@
 #include "exec/scan/term_reader.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "column/key_table.h"
 #include "exec/scan.h"
@@ -152,6 +153,23 @@ simd::Codes TermReader::CodesOf(const Selection& rows) {
   return block_.codes(rows.first);
 }
 
+// Where many rows are wanted, packing whole registers of codes beats fetching each.
+TermReader::Located TermReader::Locate(const Selection& rows) {
+  constexpr size_t kLeastRowsInWord = 8;
+  const simd::Codes codes = CodesOf(rows);
+  if (rows.mask == nullptr || kernels_.pick_codes == nullptr || codes.width > sizeof(uint32_t)) {
+    return {codes, rows.positions};
+  }
+  const size_t first_word = rows[0] / 64;
+  const size_t words = rows[rows.count - 1] / 64 + 1 - first_word;
+  if (rows.count < kLeastRowsInWord * words) return {codes, rows.positions};
+  // The words at either end may have rows of the slices before and after.
+  picked_.resize(std::max(picked_.size(), rows.count + 2 * 64 + simd::kPositionSlack));
+  kernels_.pick_codes(block_.codes(64 * first_word), rows.mask + first_word, words, picked_.data());
+  const int before = std::popcount(rows.mask[first_word] & ((uint64_t{1} << rows[0] % 64) - 1));
+  return {{picked_.data() + before, sizeof(uint32_t)}, nullptr};
+}
+
 Vector TermReader::ReadValues(const Selection& rows) {
   if (term_.column.id == kRowIdColumn) return ReadRowIds(rows);
   if (column_ == nullptr) {
@@ -169,7 +187,8 @@ Vector TermReader::ReadValues(const Selection& rows) {
     out[0] = coding.NumberOf(stats.low);
     return column_->ValuesOf(std::move(numbers), may_have_nulls, kernels_).Repeat(0, rows.count);
   }
-  kernels_.decode(CodesOf(rows), rows.positions, rows.count, coding.NumberOf(stats.low),
+  const auto [codes, positions] = Locate(rows);
+  kernels_.decode(codes, positions, rows.count, coding.NumberOf(stats.low),
                   coding.step, out);
   return column_->ValuesOf(std::move(numbers), may_have_nulls, kernels_);
 }
@@ -180,7 +199,8 @@ Vector TermReader::ReadEntries(const std::shared_ptr<const Vector>& table, const
     return table->Repeat(entry_of_.empty() ? stats.low : entry_of_[stats.low], rows.count);
   }
   Vector entries = Vector::Dictionary(table, rows.count);
-  kernels_.decode_codes(CodesOf(rows), rows.positions, rows.count, static_cast<uint32_t>(stats.low),
+  const auto [codes, positions] = Locate(rows);
+  kernels_.decode_codes(codes, positions, rows.count, static_cast<uint32_t>(stats.low),
                         entries.mutable_codes());
   return entries;
 }
@@ -205,7 +225,8 @@ Vector TermReader::ReadBuckets(const Selection& rows) {
   const auto width = static_cast<double>(buckets_->width);
   const auto start = static_cast<double>(coding.NumberOf(stats.low) - buckets_->first_edge) + 0.5;
   Vector entries = Vector::Dictionary(table_, rows.count);
-  kernels_.scale_codes(CodesOf(rows), rows.positions, rows.count,
+  const auto [codes, positions] = Locate(rows);
+  kernels_.scale_codes(codes, positions, rows.count,
                        static_cast<double>(coding.step) / width, start / width,
                        entries.mutable_codes());
   return entries;

@@ -28,7 +28,14 @@ class TermReader {
   // Makes `table_` the term for each of `inputs`, unless that fails for one.
   bool Tabulate(const Vector& inputs);
 
+  // The rows' codes are codes[positions[i]], or codes[i] if that is null.
+  struct Located {
+    simd::Codes codes;
+    const uint16_t* positions;
+  };
+
   simd::Codes CodesOf(const Selection& rows);
+  Located Locate(const Selection& rows);
   Vector ReadValues(const Selection& rows);
   Vector ReadEntries(const std::shared_ptr<const Vector>& table, const Selection& rows);
   Vector ReadBuckets(const Selection& rows);
@@ -49,6 +56,7 @@ class TermReader {
 
   uint32_t block_number_ = 0;
   Block block_;
+  std::vector<uint32_t> picked_;
 };
 
 // Computes an expression of the column at position 0 for each of `inputs`. Nothing if it fails, as

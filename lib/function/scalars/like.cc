@@ -2,6 +2,7 @@
 #include "function/call.h"
 #include "function/scalars/families.h"
 #include "function/scalars/utf8.h"
+#include "simd/kernels.h"
 
 namespace quern::internal {
 namespace {
@@ -44,6 +45,15 @@ class LikePattern {
     std::string lower;
     AppendLowerCase(text, lower);
     return MatchesAsIs(lower);
+  }
+
+  // Bytes that every match has somewhere, and that finding would rule much out. May be empty.
+  std::string_view Clue() const {
+    std::string_view clue;
+    for (size_t i = 1; !ignore_case_ && i < pieces_.size(); ++i) {
+      if (!pieces_[i].has_wildcards && pieces_[i].text.size() > clue.size()) clue = pieces_[i].text;
+    }
+    return clue;
   }
 
  private:
@@ -102,6 +112,30 @@ class LikePattern {
   bool ignore_case_;
 };
 
+// The strings of a dictionary lie end to end, so one search for the clue passes over many of them.
+Vector MatchByClue(const LikePattern& pattern, const Vector& flat, const simd::Kernels& kernels) {
+  const std::string_view clue = pattern.Clue();
+  const auto* texts = flat.values<std::string_view>();
+  const size_t rows = flat.size();
+  Vector result = Vector::Flat(TypeId::kBoolean, rows);
+  auto* matches = result.mutable_values<int64_t>();
+  std::fill_n(matches, rows, 0);
+  if (flat.nulls() != nullptr) std::copy_n(flat.nulls(), rows, result.mutable_nulls());
+  const auto end_of = [texts](size_t row) { return texts[row].data() + texts[row].size(); };
+  for (size_t row = 0, last = 0; row < rows; row = last + 1) {
+    for (last = row; last + 1 < rows && texts[last + 1].data() == end_of(last);) ++last;
+    for (const char* end = end_of(last); row <= last; ++row) {
+      const char* from = texts[row].data();
+      const char* found =
+          from + kernels.find_pair(from, end - from, clue.front(), clue.back(), clue.size() - 1);
+      if (found == end) break;
+      while (end_of(row) <= found) ++row;
+      matches[row] = pattern.Matches(texts[row]);
+    }
+  }
+  return result;
+}
+
 ExprPtr FitLike(ScalarCall& call) {
   constexpr Type kResult = TypeId::kBoolean;
   if (call.HasNullConstant()) return MakeNull(kResult);
@@ -116,8 +150,12 @@ ExprPtr FitLike(ScalarCall& call) {
   }
   const LikePattern pattern(call.args[1]->constant.as<std::string_view>(), escape, ignore_case);
   const auto match = [pattern](std::string_view text) { return pattern.Matches(text); };
-  return call.Finish(kResult,
-                     {.kernel = RowKernel(kResult, match), .can_fail = false, .sole_arg = 0});
+  const auto kernel = [pattern, by_row = RowKernel(kResult, match)](
+                          std::span<const Vector> args, size_t rows, const Context& context) {
+    if (!args[0].is_flat() || pattern.Clue().empty()) return by_row(args, rows, context);
+    return MatchByClue(pattern, args[0], simd::KernelsFor(context.instruction_set));
+  };
+  return call.Finish(kResult, {.kernel = kernel, .can_fail = false, .sole_arg = 0});
 }
 
 }  // namespace
