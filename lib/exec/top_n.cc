@@ -27,12 +27,12 @@ class Leaders {
       : keys_(keys), count_(count), shared_(shared), context_(context), memory_(context.memory) {}
 
   void Consume(Batch batch) {
+    AddPieceColumn(batch);
     if (bound_) {
       FindRowsBeforeBound(batch);
       if (before_.empty()) return;
       batch = batch.Take(before_);
     }
-    AddPieceColumn(batch);
     rows_ += batch.rows;
     memory_.Resize(memory_.bytes() + FlatBytes(batch), "ORDER BY with LIMIT");
     batches_.push_back(std::move(batch));
@@ -67,9 +67,7 @@ class Leaders {
       Decide(key, batch.columns[key.column], bound_->columns[key.column]);
     }
     // Of rows that tie, the one that is first in the input wins.
-    if (batch.piece < static_cast<uint64_t>(bound_->columns.back().At<int64_t>(0))) {
-      before_.insert(before_.end(), undecided_.begin(), undecided_.end());
-    }
+    Decide({batch.columns.size() - 1}, batch.columns.back(), bound_->columns.back());
     std::sort(before_.begin(), before_.end());
   }
 
