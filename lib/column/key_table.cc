@@ -51,7 +51,8 @@ void FindDifferingKeys(const Vector& input, const Vector& keys, Rows rows, const
     if (input.nulls() == nullptr && keys.nulls() == nullptr) {
       if (input.is_flat()) return compare([values](uint32_t row) { return values[row]; });
       if (input.is_dictionary()) {
-        return compare([values, codes = input.codes()](uint32_t row) { return values[codes[row]]; });
+        return compare(
+            [values, codes = input.codes()](uint32_t row) { return values[codes[row]]; });
       }
     }
     for (const uint32_t row : rows) {
@@ -111,10 +112,12 @@ void KeyTable::Find(std::span<const Vector> keys, const uint64_t* hashes, uint32
 
   const Rows new_rows(added_.data(), added);
   hashes_.resize(first_new + added);
-  std::ranges::transform(new_rows, hashes_.begin() + first_new, [hashes](uint32_t row) { return hashes[row]; });
+  std::ranges::transform(new_rows, hashes_.begin() + first_new,
+                         [hashes](uint32_t row) { return hashes[row]; });
   std::vector<uint32_t> differing;
   for (size_t c = 0; c < columns_.size(); ++c) {
-    strings_ == Strings::kBorrowed ? columns_[c].Borrow(keys[c], new_rows) : columns_[c].Append(keys[c], new_rows);
+    strings_ == Strings::kBorrowed ? columns_[c].Borrow(keys[c], new_rows)
+                                   : columns_[c].Append(keys[c], new_rows);
     FindDifferingKeys(keys[c], columns_[c].View(), {matched_.data(), rows - added}, ids, differing);
   }
   for (const uint32_t row : differing) ids[row] = FindOne(keys, row, hashes[row]);

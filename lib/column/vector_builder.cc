@@ -41,15 +41,19 @@ void VectorBuilder::AppendEach(const Vector& from, size_t count, RowAt row_at, H
 }
 
 void VectorBuilder::Append(const Vector& from) {
-  AppendEach(from, from.size(), [](size_t i) { return i; }, [this](auto value) { return Keep(value); });
+  AppendEach(
+      from, from.size(), [](size_t i) { return i; }, [this](auto value) { return Keep(value); });
 }
 
 void VectorBuilder::Append(const Vector& from, Rows rows) {
-  AppendEach(from, rows.size(), [rows](size_t i) { return rows[i]; }, [this](auto value) { return Keep(value); });
+  AppendEach(
+      from, rows.size(), [rows](size_t i) { return rows[i]; },
+      [this](auto value) { return Keep(value); });
 }
 
 void VectorBuilder::Borrow(const Vector& from, Rows rows) {
-  AppendEach(from, rows.size(), [rows](size_t i) { return rows[i]; }, std::identity());
+  AppendEach(
+      from, rows.size(), [rows](size_t i) { return rows[i]; }, std::identity());
   if (PhysicalOf(type()) == Physical::kBytes && !rows.empty()) room_.Retain(from);
 }
 

@@ -82,7 +82,9 @@ class GroupSource final : public Source {
    private:
     GroupTable& Merge() {
       const size_t expected = merged_ ? merged_->size() : 0;
-      merged_.emplace(gathered_.shape, gathered_.context, source_.has_spilled_ ? KeyTable::Strings::kCopied : KeyTable::Strings::kBorrowed);
+      merged_.emplace(
+          gathered_.shape, gathered_.context,
+          source_.has_spilled_ ? KeyTable::Strings::kCopied : KeyTable::Strings::kBorrowed);
       merged_->Reserve(expected + expected / 16 + kBatchRows);
       const size_t width = GroupRun::kPartitions / source_.tables_;
       for (const std::unique_ptr<AggregationLane>& lane : gathered_.lanes) {

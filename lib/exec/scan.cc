@@ -123,7 +123,8 @@ class Scan final : public Source {
     for (size_t i = 0; spec_.segments != nullptr && i < spec_.segments->size(); ++i) {
       const LiveSegment& live = (*spec_.segments)[i];
       if (!MeetsSpans(live.segment->info().time)) continue;
-      GoesBackwards(spec_) ? work_.emplace_front(live, i, plan_) : work_.emplace_back(live, i, plan_);
+      GoesBackwards(spec_) ? work_.emplace_front(live, i, plan_)
+                           : work_.emplace_back(live, i, plan_);
     }
     if (!work_.empty() && work_[0].segment().store().is_remote()) {
       std::vector<const Segment*> segments;
@@ -238,7 +239,8 @@ class ScanCursor final : public Cursor {
     if (top != nullptr && top->version() != top_version_) {
       top_version_ = top->version();
       const SegmentColumn* column = work_->segment().FindColumn(top->column());
-      if (column != nullptr && column->type() == FindStored(scan_.spec_.columns, top->column()).type) {
+      if (column != nullptr &&
+          column->type() == FindStored(scan_.spec_.columns, top->column()).type) {
         contenders_.emplace(*column, top->Contenders());
       }
     }

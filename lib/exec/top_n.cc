@@ -138,7 +138,8 @@ class TopN final : public Staged {
   SourcePtr Prepare(const Context& context) override {
     std::vector<std::unique_ptr<Leaders>> lanes(context.threads());
     Drain(*input_, context, [&](size_t lane, Batch batch) {
-      if (lanes[lane] == nullptr) lanes[lane] = std::make_unique<Leaders>(keys_, count_, bound_.get(), context);
+      if (lanes[lane] == nullptr)
+        lanes[lane] = std::make_unique<Leaders>(keys_, count_, bound_.get(), context);
       lanes[lane]->Consume(std::move(batch));
     });
     input_ = nullptr;
@@ -161,7 +162,8 @@ class TopN final : public Staged {
 
 }  // namespace
 
-SourcePtr MakeTopN(SourcePtr input, std::vector<SortKey> keys, uint64_t count, std::shared_ptr<TopBound> bound) {
+SourcePtr MakeTopN(SourcePtr input, std::vector<SortKey> keys, uint64_t count,
+                   std::shared_ptr<TopBound> bound) {
   if (count == 0 || count > kMostInTopN || keys.empty()) {
     return MakeLimit(MakeSort(std::move(input), std::move(keys)), count, 0);
   }

@@ -255,7 +255,8 @@ static size_t FindBytes(const char* text, size_t size, const char* wanted, uint3
 static size_t FindPair(const char* text, size_t size, char first, char last, size_t distance) {
   using Lanes = xsimd::batch<uint8_t>;
   const auto bits_at = [bytes = reinterpret_cast<const uint8_t*>(text)](size_t at, char wanted) {
-    return LaneBits<uint8_t>(Lanes::load_unaligned(bytes + at) == Lanes(static_cast<uint8_t>(wanted)));
+    return LaneBits<uint8_t>(Lanes::load_unaligned(bytes + at) ==
+                             Lanes(static_cast<uint8_t>(wanted)));
   };
   size_t at = 0;
   for (; at + distance + Lanes::size <= size; at += Lanes::size) {

@@ -31,9 +31,10 @@ static void PickCodes(Codes codes, const uint64_t* mask, size_t words, uint32_t*
 #pragma GCC unroll 4
       for (int part = 0; part < 4; ++part, data += 16, bits >>= 16) {
         const auto chosen = static_cast<__mmask16>(bits);
-        const __m512i wide = sizeof(T) == 1   ? _mm512_maskz_cvtepu8_epi32(chosen, _mm_loadu_epi8(data))
-                             : sizeof(T) == 2 ? _mm512_maskz_cvtepu16_epi32(chosen, _mm256_loadu_epi16(data))
-                                              : _mm512_loadu_epi32(data);
+        const __m512i wide =
+            sizeof(T) == 1   ? _mm512_maskz_cvtepu8_epi32(chosen, _mm_loadu_epi8(data))
+            : sizeof(T) == 2 ? _mm512_maskz_cvtepu16_epi32(chosen, _mm256_loadu_epi16(data))
+                             : _mm512_loadu_epi32(data);
         // Compressing straight to memory is microcoded on some processors.
         _mm512_storeu_epi32(out, _mm512_mask_compress_epi32(wide, chosen, wide));
         out += __builtin_popcount(chosen);

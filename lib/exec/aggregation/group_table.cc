@@ -41,7 +41,9 @@ size_t GroupStates::Bytes() const {
 }
 
 GroupTable::GroupTable(const GroupShape& shape, const Context& context, KeyTable::Strings strings)
-    : has_keys_(!shape.key_types.empty()), keys_(shape.key_types, strings), states_(shape, context) {
+    : has_keys_(!shape.key_types.empty()),
+      keys_(shape.key_types, strings),
+      states_(shape, context) {
   if (!has_keys_) states_.Resize(1);
 }
 

@@ -39,7 +39,8 @@ class GroupStates {
 class GroupTable {
  public:
   // `shape` and `context` outlive it.
-  GroupTable(const GroupShape& shape, const Context& context, KeyTable::Strings strings = KeyTable::Strings::kCopied);
+  GroupTable(const GroupShape& shape, const Context& context,
+             KeyTable::Strings strings = KeyTable::Strings::kCopied);
 
   size_t size() const { return has_keys_ ? keys_.size() : 1; }
   size_t Bytes() const { return keys_.Bytes() + states_.Bytes(); }

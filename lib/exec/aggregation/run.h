@@ -14,8 +14,10 @@ class GroupRun {
  public:
   static constexpr size_t kPartitions = 256;
 
-  // The parts are all exported or all not. Their order is kept within each partition. `hashes` are HashKeys', for all of their rows.
-  GroupRun(std::span<const KeyedRows> parts, std::span<const uint64_t> hashes, const std::shared_ptr<SlabAllocator>& slabs);
+  // The parts are all exported or all not. Their order is kept within each partition. `hashes` are
+  // HashKeys', for all of their rows.
+  GroupRun(std::span<const KeyedRows> parts, std::span<const uint64_t> hashes,
+           const std::shared_ptr<SlabAllocator>& slabs);
 
   size_t rows() const { return starts_.back(); }
   // Memory held.

@@ -188,8 +188,7 @@ Vector TermReader::ReadValues(const Selection& rows) {
     return column_->ValuesOf(std::move(numbers), may_have_nulls, kernels_).Repeat(0, rows.count);
   }
   const auto [codes, positions] = Locate(rows);
-  kernels_.decode(codes, positions, rows.count, coding.NumberOf(stats.low),
-                  coding.step, out);
+  kernels_.decode(codes, positions, rows.count, coding.NumberOf(stats.low), coding.step, out);
   return column_->ValuesOf(std::move(numbers), may_have_nulls, kernels_);
 }
 
@@ -226,9 +225,8 @@ Vector TermReader::ReadBuckets(const Selection& rows) {
   const auto start = static_cast<double>(coding.NumberOf(stats.low) - buckets_->first_edge) + 0.5;
   Vector entries = Vector::Dictionary(table_, rows.count);
   const auto [codes, positions] = Locate(rows);
-  kernels_.scale_codes(codes, positions, rows.count,
-                       static_cast<double>(coding.step) / width, start / width,
-                       entries.mutable_codes());
+  kernels_.scale_codes(codes, positions, rows.count, static_cast<double>(coding.step) / width,
+                       start / width, entries.mutable_codes());
   return entries;
 }
 
