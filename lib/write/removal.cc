@@ -169,7 +169,8 @@ class RemovalPlanner {
         Extend(rest, span);
         continue;
       }
-      finder.Find({inner}, Conjuncts(*on_keys));
+      // With no conditions, `on_keys` only repeats the span, and segments within it can go unread.
+      finder.Find({inner}, conditions_.empty() ? conditions_ : Conjuncts(*on_keys));
       if (span.from < inner.from) Extend(rest, {span.from, inner.from});
       if (inner.to < span.to) Extend(rest, {inner.to, span.to});
     }

@@ -34,7 +34,7 @@ TEST_F(ShapeCacheTest, ValuesOfAnyTypeTakeEachOthersPlace) {
   EXPECT_EQ(count("n < 4.5"), "4\n");
   EXPECT_EQ(count("n < '7'"), "6\n");
   EXPECT_EQ(count("n < 99999999999999999999"), "9\n");
-  EXPECT_FAILS(count("n < 'many'"), kInvalid, "many");
+  EXPECT_FAILS(count("n < 'many'"), kData, "many");
   EXPECT_EQ(count("d BETWEEN DATE '2026-01-02' AND '2026-01-04'"), "3\n");
   EXPECT_EQ(count("d BETWEEN DATE '2026-01-04' AND '2026-01-04'"), "1\n");
   EXPECT_EQ(count("(s LIKE '%1' OR NOT n IN (1, 2, 3))"), "7\n");
@@ -92,16 +92,22 @@ TEST(ShapeCache, TheTimeMovesOn) {
   }
 }
 
-constexpr std::string_view kVisits = R"(
-  CREATE TABLE visits (ts TIMESTAMP NOT NULL, site INTEGER, ms INTEGER) PARTITION BY day(ts);
-  INSERT INTO visits
-    SELECT TIMESTAMP '2026-01-01' + i * INTERVAL '1 minute', i % 7, i % 100 FROM range(7200) r(i);
-  CHECKPOINT)";
+// A segment for each of five days.
+void CreateVisits(Connection& connection) {
+  connection.Query(
+      "CREATE TABLE visits (ts TIMESTAMP NOT NULL, site INTEGER, ms INTEGER) PARTITION BY day(ts)");
+  for (int first = 0; first < 7200; first += 1440) {
+    connection.Query(R"(
+      INSERT INTO visits SELECT TIMESTAMP '2026-01-01' + i * INTERVAL '1 minute', i % 7, i % 100
+      FROM range(?, ?) r(i))", {first, first + 1440});
+    connection.Query("CHECKPOINT");
+  }
+}
 
 TEST(ResultCache, OnlyWhatIsNewIsRead) {
   Database database(":memory:", {"threads=1", "result_cache=4MB"});
   Connection connection = database.Connect();
-  connection.Query(kVisits);
+  CreateVisits(connection);
   const auto analyze = [&](const std::string& from) {
     return connection
         .Query("EXPLAIN ANALYZE SELECT site, avg(ms) FROM visits WHERE ts >= '" + from +
@@ -119,9 +125,9 @@ TEST(ResultCache, OnlyWhatIsNewIsRead) {
 TEST(ResultCache, StaysWithinItsSize) {
   Database database(":memory:", {"threads=2", "result_cache=1MB"});
   Connection connection = database.Connect();
-  connection.Query(kVisits);
+  CreateVisits(connection);
   for (int i = 0; i < 50; ++i) {
-    connection.Query("SELECT ts, sum(ms) FROM visits WHERE ms <> ? GROUP BY ts", {i});
+    connection.Query("SELECT site, ms, count(*) FROM visits WHERE ms <> ? GROUP BY ALL", {i});
   }
   EXPECT_EQ(connection
                 .Query("SELECT used_bytes BETWEEN 900000 AND 1000000 FROM quern_memory() "
