@@ -99,7 +99,8 @@ void CreateVisits(Connection& connection) {
   for (int first = 0; first < 7200; first += 1440) {
     connection.Query(R"(
       INSERT INTO visits SELECT TIMESTAMP '2026-01-01' + i * INTERVAL '1 minute', i % 7, i % 100
-      FROM range(?, ?) r(i))", {first, first + 1440});
+      FROM range(?, ?) r(i))",
+                     {first, first + 1440});
     connection.Query("CHECKPOINT");
   }
 }
@@ -144,7 +145,8 @@ TEST(ResultCache, AnswersAreThoseWithoutItThroughEveryChange) {
   const auto both = [&](const std::string& sql) {
     EXPECT_EQ(with.Query(sql).ToString(), without.Query(sql).ToString()) << sql;
   };
-  both(std::string(kVisits));
+  CreateVisits(with);
+  CreateVisits(without);
   std::mt19937 random(7);
   const auto below = [&](unsigned bound) { return std::to_string(random() % bound); };
   const auto ask = [&] {

@@ -42,13 +42,55 @@ size_t GroupStates::Bytes() const {
 
 GroupTable::GroupTable(const GroupShape& shape, const Context& context, KeyTable::Strings strings)
     : has_keys_(!shape.key_types.empty()),
+      strings_(strings),
       keys_(shape.key_types, strings),
       states_(shape, context) {
   if (!has_keys_) states_.Resize(1);
 }
 
 void GroupTable::Find(std::span<const Vector> keys, uint32_t* ids) {
-  keys_.Find(keys, HashKeys(keys).data(), ids);
+  Find(keys, HashKeys(keys).data(), ids);
+}
+
+void GroupTable::Find(std::span<const Vector> keys, const uint64_t* hashes, uint32_t* ids) {
+  if (keys_.size() == 0) ChooseCoders(keys);
+  keys_.Reserve(expected_);
+  if (coders_.empty()) return keys_.Find(keys, hashes, ids);
+  std::vector<Vector> coded(keys.begin(), keys.end());
+  for (size_t k = 0; k < keys.size(); ++k) {
+    if (coders_[k]) coded[k] = coders_[k]->Encode(keys[k]);
+  }
+  keys_.Find(coded, hashes, ids);
+}
+
+// Only beside a key that may have many values are there enough groups for it to pay.
+void GroupTable::ChooseCoders(std::span<const Vector> first_keys) {
+  if (std::ranges::none_of(first_keys, TextCoder::Suits) ||
+      std::ranges::none_of(first_keys, &Vector::is_flat)) {
+    return;
+  }
+  std::vector<Type> types;
+  coders_.resize(first_keys.size());
+  for (size_t k = 0; k < first_keys.size(); ++k) {
+    if (TextCoder::Suits(first_keys[k])) coders_[k].emplace(first_keys[k].type());
+    types.push_back(coders_[k] ? TypeId::kBigInt : first_keys[k].type());
+  }
+  keys_ = KeyTable(types, strings_);
+}
+
+std::vector<Vector> GroupTable::Keys(size_t first, size_t count) {
+  std::vector<Vector> keys = keys_.Keys();
+  for (size_t k = 0; k < keys.size(); ++k) {
+    keys[k] = keys[k].Slice(first, count);
+    if (!coders_.empty() && coders_[k]) keys[k] = coders_[k]->Decode(keys[k]);
+  }
+  return keys;
+}
+
+size_t GroupTable::Bytes() const {
+  size_t bytes = keys_.Bytes() + states_.Bytes();
+  for (const std::optional<TextCoder>& coder : coders_) bytes += coder ? coder->Bytes() : 0;
+  return bytes;
 }
 
 void GroupTable::Take(const KeyedRows& rows, const uint64_t* hashes) {
@@ -56,7 +98,7 @@ void GroupTable::Take(const KeyedRows& rows, const uint64_t* hashes) {
   if (!std::all_of(rows.keys.begin(), rows.keys.end(), std::mem_fn(&Vector::is_constant))) {
     ids_.resize(groups.rows);
     groups.ids = ids_.data();
-    hashes == nullptr ? Find(rows.keys, ids_.data()) : keys_.Find(rows.keys, hashes, ids_.data());
+    hashes == nullptr ? Find(rows.keys, ids_.data()) : Find(rows.keys, hashes, ids_.data());
   } else if (has_keys_) {
     std::vector<Vector> first;
     first.reserve(rows.keys.size());
@@ -66,11 +108,12 @@ void GroupTable::Take(const KeyedRows& rows, const uint64_t* hashes) {
   TakeFound(rows, groups);
 }
 
-KeyedRows GroupTable::Export() { return {keys_.Keys(), states_.Export(size()), /*exported=*/true}; }
+KeyedRows GroupTable::Export() {
+  return {Keys(0, size()), states_.Export(size()), /*exported=*/true};
+}
 
 Batch GroupTable::Finish(size_t first, size_t count) {
-  Batch batch = {keys_.Keys(), count};
-  for (Vector& key : batch.columns) key = key.Slice(first, count);
+  Batch batch = {Keys(first, count), count};
   states_.Finish(first, count, batch.columns);
   return batch;
 }

@@ -1,7 +1,7 @@
 // Groups and their states, for one thread.
 #pragma once
 
-#include "column/key_table.h"
+#include "exec/aggregation/text_coder.h"
 #include "function/state_column.h"
 
 namespace quern::internal {
@@ -43,8 +43,8 @@ class GroupTable {
              KeyTable::Strings strings = KeyTable::Strings::kCopied);
 
   size_t size() const { return has_keys_ ? keys_.size() : 1; }
-  size_t Bytes() const { return keys_.Bytes() + states_.Bytes(); }
-  void Reserve(size_t groups) { keys_.Reserve(groups); }
+  size_t Bytes() const;
+  void Reserve(size_t groups) { expected_ = groups; }
 
   // `hashes` are HashKeys', or null to have them computed.
   void Take(const KeyedRows& rows, const uint64_t* hashes = nullptr);
@@ -57,7 +57,14 @@ class GroupTable {
   Batch Finish(size_t first, size_t count);
 
  private:
+  void Find(std::span<const Vector> keys, const uint64_t* hashes, uint32_t* ids);
+  void ChooseCoders(std::span<const Vector> first_keys);
+  std::vector<Vector> Keys(size_t first, size_t count);
+
   const bool has_keys_;
+  const KeyTable::Strings strings_;
+  size_t expected_ = 0;
+  std::vector<std::optional<TextCoder>> coders_;  // For each key, if any has one.
   KeyTable keys_;
   GroupStates states_;
   std::vector<uint32_t> ids_;

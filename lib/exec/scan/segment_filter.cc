@@ -7,6 +7,26 @@
 #include "exec/scan/term_reader.h"
 
 namespace quern::internal {
+namespace {
+
+// std::partition_point, for codes that are not in the processor's cache: it tests eight at a time,
+// so that their misses overlap.
+template <typename Code, typename Passes>
+uint32_t FirstFailing(const Code* codes, Stretch stretch, Passes passes) {
+  constexpr uint32_t kWays = 8;
+  while (stretch.rows() > 0) {
+    const auto step = static_cast<uint32_t>(CeilDiv(stretch.rows(), kWays));
+    uint32_t passed = 0;
+    for (uint32_t row = stretch.from + step - 1; row < stretch.to; row += step) {
+      passed += passes(codes[row]);
+    }
+    stretch.from += passed * step;
+    stretch.to = std::min(stretch.to, stretch.from + step - 1);
+  }
+  return stretch.from;
+}
+
+}  // namespace
 
 SegmentFilter::SegmentFilter(const LiveSegment& live, const ScanConditions& conditions)
     : live_(live), conditions_(conditions) {
@@ -56,9 +76,12 @@ void SegmentFilter::SearchSortKey(Candidate& candidate) const {
     const uint64_t high = std::min(ranges.back().high, stats.top) - stats.low;
     const Block block = column->ReadBlock(stretch.block);
     simd::WithCodes(block.codes(), [&](const auto* codes) {
-      const auto* first = std::lower_bound(codes + stretch.from, codes + stretch.to, low);
-      stretch.from = static_cast<uint32_t>(first - codes);
-      stretch.to = static_cast<uint32_t>(std::upper_bound(first, codes + stretch.to, high) - codes);
+      stretch.from = FirstFailing(codes, stretch, [low](uint64_t code) { return code < low; });
+      // The end is usually near, on lines of memory that the first search has fetched.
+      constexpr uint32_t kNear = 512;
+      if (stretch.rows() > kNear && codes[stretch.from + kNear] > high)
+        stretch.to = stretch.from + kNear;
+      stretch.to = FirstFailing(codes, stretch, [high](uint64_t code) { return code <= high; });
     });
     const auto number = static_cast<size_t>(set - sets_.begin());
     if (ranges.size() == 1 && number < 64) candidate.settled |= uint64_t{1} << number;
