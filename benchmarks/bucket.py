@@ -109,14 +109,18 @@ def compare(
 
 
 def workers(_: local_minio.Minio) -> None:
-    best = []
-    for count in [1, 2]:
-        with (
-            local_dask.running(count) as client,
-            Coordinator(PATH, client.get_executor(), threads=1) as db,
-        ):
-            best.append(min(seconds(partial(db.query, SLOW_QUERY)) for _ in range(3)))
-    print(f"one worker {best[0]:.2f} s, two {best[1]:.2f} s: {best[0] / best[1]:.2f}x")
+    """Prints the best of seven runs on each cluster, taking turns."""
+    with (
+        local_dask.running(workers=1) as small,
+        local_dask.running(workers=2) as large,
+        Coordinator(PATH, small.get_executor(), threads=1) as on_one,
+        Coordinator(PATH, large.get_executor(), threads=1) as on_two,
+    ):
+        runs = [
+            [seconds(partial(db.query, SLOW_QUERY)) for db in (on_one, on_two)] for _run in range(7)
+        ]
+    one, two = map(min, zip(*runs, strict=True))
+    print(f"one worker {one:.2f} s, two {two:.2f} s: {one / two:.2f}x")
 
 
 def main() -> None:
