@@ -21,7 +21,11 @@ class Hll {
 
   bool AddInPlace(Digest digest) {
     if (registers_.empty()) return false;
-    Offer(digest.first, RankOf(digest));
+    uint8_t& held = registers_[digest.first & (registers_.size() - 1)];
+    // Whether its rank is higher. Counting zeros is slow on some processors, and seldom needed.
+    if ((digest.second | 2) <= UINT64_MAX >> held) [[unlikely]] {
+      held = static_cast<uint8_t>(RankOf(digest));
+    }
     return true;
   }
   void Add(Digest digest) {

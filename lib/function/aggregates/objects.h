@@ -18,10 +18,9 @@ class ObjectAccumulator : public Accumulator {
   void Resize(size_t groups) final { of_group_.resize(groups); }
 
   void Merge(Groups groups, const Vector& states) final {
-    Prefetch(groups);
-    for (size_t row = 0; row < groups.rows; ++row) {
-      Change(groups[row], [&](Object& object) { object.Merge(states.At<std::string_view>(row)); });
-    }
+    ForEachRow(groups, [&](size_t row, uint32_t group) {
+      Change(group, [&](Object& object) { object.Merge(states.At<std::string_view>(row)); });
+    });
   }
 
   Vector Store(size_t first, size_t count) final {
@@ -59,27 +58,34 @@ class ObjectAccumulator : public Accumulator {
   // Adds values[row] to the object of each row's group.
   template <typename Values>
   void AddEach(Groups groups, Values values) {
-    Prefetch(groups);
     Object* const* of_group = of_group_.data();
-    for (size_t row = 0; row < groups.rows; ++row) {
-      const uint32_t group = groups[row];
-      const auto value = values[row];
-      if (of_group[group] == nullptr || !of_group[group]->AddInPlace(value)) [[unlikely]] {
-        Change(group, [value](Object& object) { object.Add(value); });
-      }
-    }
+    ForEachRow(
+        groups, [ =, this ](size_t row, uint32_t group) __attribute__((always_inline)) {
+          const auto value = values[row];
+          if (of_group[group] == nullptr || !of_group[group]->AddInPlace(value)) [[unlikely]] {
+            Change(group, [value](Object& object) { object.Add(value); });
+          }
+        });
   }
 
  private:
-  // Updates branch on what they find, so they would take their cache misses one at a time.
-  void Prefetch(Groups groups) const {
-    if (groups.ids == nullptr || objects_.size() < 4096) return;
-    for (size_t row = 0; row < groups.rows; ++row) {
-      if (const Object* object = of_group_[groups.ids[row]]) {
-        __builtin_prefetch(object);
-        __builtin_prefetch(reinterpret_cast<const char*>(object + 1) - 1);
+  // Calls visit(row, group). Updates branch on what they find, so among many groups they would take
+  // their cache misses one at a time, were these not asked for ahead.
+  template <typename Visit>
+  void ForEachRow(Groups groups, Visit visit) const {
+    constexpr size_t kAhead = 16;
+    size_t row = 0;
+    if (groups.ids != nullptr && of_group_.size() >= 4096) {
+      for (; row + 2 * kAhead < groups.rows; ++row) {
+        __builtin_prefetch(&of_group_[groups.ids[row + 2 * kAhead]]);
+        if (const Object* object = of_group_[groups.ids[row + kAhead]]) {
+          __builtin_prefetch(object);
+          __builtin_prefetch(reinterpret_cast<const char*>(object + 1) - 1);
+        }
+        visit(row, groups.ids[row]);
       }
     }
+    for (; row < groups.rows; ++row) visit(row, groups[row]);
   }
 
   const Type stored_;
