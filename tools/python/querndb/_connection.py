@@ -175,10 +175,23 @@ class Connection:
             or os.getpid() != self._process
         ):
             return work()
-        running = self._worker.submit(work)
+        running: futures.Future[Handle] = futures.Future()
+
+        def run() -> None:
+            if running.set_running_or_notify_cancel():
+                try:
+                    running.set_result(work())
+                except BaseException as error:
+                    running.set_exception(error)
+
         try:
+            self._worker.submit(run)
+            # A signal that another thread takes does not wake this one.
+            while not running.done():
+                futures.wait([running], timeout=0.1)
             return running.result()
         finally:
+            running.cancel()  # If it has not begun.
             while not running.done():
                 self.cancel()
                 futures.wait([running], timeout=0.01)
