@@ -193,7 +193,7 @@ void CheckHasTable(Connection& connection, std::string_view name) {
 
 void ExportTableSchema(Connection& connection, std::string_view table, ArrowSchema* out) {
   CheckHasTable(connection, table);
-  ExportResultSchema(connection.Query(Concat("FROM ", sql::QuoteName(table), " LIMIT 0")), out);
+  ExportResultSchema(connection.Query(Concat("FROM ", sql::QuoteName(table), " WHERE false")), out);
 }
 
 void ExportResultSchema(const Result& result, ArrowSchema* out) {
