@@ -4,7 +4,7 @@ import math
 import statistics
 from html import escape
 
-from measures import Leads
+from peers import Leads
 
 LEFT, WIDTH, TOP, ROW = 120, 560, 44, 30
 TICKS = (0.5, 1, 2, 5, 10, 20, 50, 100, 200)
@@ -35,5 +35,7 @@ def draw(comparisons: dict[str, Leads]) -> str:
         mean = x(statistics.geometric_mean(leads.values()))
         parts.append(f'<path d="M{mean} {y - 10}v20" stroke="#111" stroke-width="2"/>')
     size = f'width="{LEFT + WIDTH + 30}" height="{bottom + 30}"'
-    opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">'
+    opening = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">'
+    )
     return "\n".join([opening, *parts, "</svg>\n"])

@@ -1,6 +1,7 @@
 """The data and queries of benchmarks/workloads."""
 
 import os
+import random
 import re
 import shutil
 from dataclasses import dataclass, field
@@ -67,6 +68,18 @@ class Workload:
     def engines(self) -> list[str]:
         return [name for name in ENGINES if (self.source / f"{name}.sql").exists()]
 
+    def traffic(self, count: int) -> list[tuple[Query, dict[str, object]]]:
+        """A mix of small dashboard queries, each for a tenant and a week drawn at random."""
+        queries = read_queries(self.source / "dashboard.sql")
+        draw = random.Random(1)
+
+        def values() -> dict[str, object]:
+            day = draw.randint(1, 24)
+            first, last = f"2026-01-{day:02}", f"2026-01-{day + 7:02}"
+            return {"tenant": draw.randrange(2000), "first": first, "last": last}
+
+        return [(draw.choice(queries), values()) for _ in range(count)]
+
     def generate(self) -> Path:
         out = self.home / "input"
         if not (out / "complete").exists():
@@ -93,7 +106,9 @@ class Workload:
         peak = contestant.peak_mb()
         contestant.seconds([sql for sql in script if "-- untimed" in sql])
         if engine == "clickhouse":  # Its folder still holds the parts that merges replaced.
-            size = int(contestant.rows("SELECT sum(bytes_on_disk) FROM system.parts WHERE active")[0][0])
+            size = int(
+                contestant.rows("SELECT sum(bytes_on_disk) FROM system.parts WHERE active")[0][0]
+            )
         contestant.close()
         if engine != "clickhouse":
             size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())

@@ -1,6 +1,5 @@
 """The comparisons. Each prints a table, and returns the leads that it found."""
 
-import random
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
@@ -42,7 +41,9 @@ def query(workload: Workload, engines: list[str], file: Path | None) -> Leads:
     table = Table(f"{workload.name}, median ms", engines)
     for contestant in contestants.values():
         contestant.seconds([])
-    table.add("first after opening", [1e3 * contestants[e].seconds([queries[0].text(e)]) for e in engines])
+    table.add(
+        "first after opening", [1e3 * contestants[e].seconds([queries[0].text(e)]) for e in engines]
+    )
     leads = {}
     for each in queries:
         check_answers(each, contestants)
@@ -57,20 +58,10 @@ def query(workload: Workload, engines: list[str], file: Path | None) -> Leads:
 
 
 def serve(workload: Workload, engines: list[str]) -> Leads:
-    """Dashboard traffic: a mix of small queries, each for a tenant and a week drawn at random."""
     contestants = workload.open(engines)
-    queries = read_queries(workload.source / "dashboard.sql")
-    draw = random.Random(1)
-
-    def values() -> dict[str, object]:
-        day = draw.randint(1, 24)
-        first, last = f"2026-01-{day:02}", f"2026-01-{day + 7:02}"
-        return {"tenant": draw.randrange(2000), "first": first, "last": last}
-
-    for each in queries:
-        for _ in range(5):
-            check_answers(each, contestants, **values())
-    traffic = [(draw.choice(queries), values()) for _ in range(50000)]
+    traffic = workload.traffic(50000)
+    for each, values in traffic[:40]:
+        check_answers(each, contestants, **values)
     turns, seconds = 4, 1.5
     latencies: dict[str, list[float]] = {engine: [] for engine in engines}
     for turn in range(turns):

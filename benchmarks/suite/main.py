@@ -1,15 +1,17 @@
-"""Holds Quern against DuckDB and ClickHouse on the same work. Run it from the project's root."""
+"""Measures Quern, mostly against DuckDB and ClickHouse. Run it from the project's root."""
 
 import argparse
 import sys
 from pathlib import Path
 
 import chart
-import measures
+import growth
+import peers
+import steadiness
 from engines import QueryError
 from workload import FULL_SCALE, Workload
 
-MEASURES = ["load", "query", "serve"]
+MEASURES = ["load", "query", "serve", "steadiness", "growth"]
 
 
 def main() -> None:
@@ -21,16 +23,20 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, help="write the leads to this SVG file")
     arguments = parser.parse_args()
 
-    leads: dict[str, measures.Leads] = {}
+    leads: dict[str, peers.Leads] = {}
     for name in arguments.workloads:
         workload = Workload(name, FULL_SCALE[name] * arguments.share)
         engines = workload.engines
         if "load" in arguments.measures:
-            leads[f"load {name}"] = measures.load(workload, engines)
+            leads[f"load {name}"] = peers.load(workload, engines)
         if "query" in arguments.measures:
-            leads[f"query {name}"] = measures.query(workload, engines, arguments.queries)
-        if "serve" in arguments.measures and (workload.source / "dashboard.sql").exists():
-            leads[f"serve {name}"] = measures.serve(workload, engines)
+            leads[f"query {name}"] = peers.query(workload, engines, arguments.queries)
+        if "serve" in arguments.measures and name == "ads":
+            leads[f"serve {name}"] = peers.serve(workload, engines)
+        if "steadiness" in arguments.measures and name == "ads":
+            steadiness.measure(workload)
+    if "growth" in arguments.measures:
+        growth.measure()
     if arguments.chart:
         arguments.chart.write_text(chart.draw(leads))
 

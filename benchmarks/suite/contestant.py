@@ -13,8 +13,8 @@ from engines import ENGINES, THREADS, QueryError, Row
 
 
 class Contestant:
-    def __init__(self, name: str, folder: Path) -> None:
-        self.engine = ENGINES[name](str(folder))
+    def __init__(self, name: str, folder: Path, *options: str) -> None:
+        self.engine = ENGINES[name](str(folder), *options)
         self.connection = self.engine.connect()
 
     def rows(self, sql: str) -> list[Row]:
@@ -58,12 +58,12 @@ class Contestant:
         self.engine.close()
 
 
-def host(pipe: Any, name: str, folder: Path) -> None:
+def host(pipe: Any, name: str, folder: Path, *options: str) -> None:
     contestant, method = None, ""
     while method != "close":
         method, arguments = pipe.recv()
         try:
-            contestant = contestant or Contestant(name, folder)
+            contestant = contestant or Contestant(name, folder, *options)
             pipe.send(getattr(contestant, method)(*arguments))
         except (QueryError, OSError) as error:
             pipe.send(QueryError(f"{name}: {error}"))
@@ -72,11 +72,13 @@ def host(pipe: Any, name: str, folder: Path) -> None:
 class Remote:
     """Calls a Contestant's methods across the process boundary."""
 
-    def __init__(self, name: str, folder: Path) -> None:
+    def __init__(self, name: str, folder: Path, *options: str) -> None:
         context = multiprocessing.get_context("spawn")
         self.name = name
         self.pipe, far_end = context.Pipe()
-        self.process = context.Process(target=host, args=(far_end, name, folder), daemon=True)
+        self.process = context.Process(
+            target=host, args=(far_end, name, folder, *options), daemon=True
+        )
         self.process.start()
         far_end.close()
 

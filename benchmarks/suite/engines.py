@@ -53,12 +53,13 @@ def quern_library() -> Path:
 
 
 class Quern:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, *options: str) -> None:
         lib = self.lib = c.CDLL(str(quern_library()))
         declare(lib.quern_open, Pointer, c.c_char_p, Pointer, Pointer)
         declare(lib.quern_close, Pointer, Pointer)
         declare(lib.quern_connect, Pointer, Pointer, Pointer)
         declare(lib.quern_disconnect, None, Pointer)
+        declare(lib.quern_cancel, None, Pointer)
         declare(lib.quern_query, Pointer, Pointer, c.c_char_p, Pointer)
         declare(lib.quern_result_row_count, c.c_size_t, Pointer)
         declare(lib.quern_result_column_count, c.c_size_t, Pointer)
@@ -66,7 +67,7 @@ class Quern:
         declare(lib.quern_result_free, None, Pointer)
         declare(lib.quern_error_message, c.c_char_p, Pointer)
         declare(lib.quern_error_free, None, Pointer)
-        given = [f"threads={THREADS}", *os.environ.get("QUERN_BENCH_OPTIONS", "").split()]
+        given = [f"threads={THREADS}", *options, *os.environ.get("QUERN_BENCH_OPTIONS", "").split()]
         pairs = [option.encode() for option in given]
         self.handle = Pointer()
         self.connections: list[QuernConnection] = []
@@ -101,6 +102,9 @@ class QuernConnection:
 
     def run(self, sql: str) -> None:
         self.lib.quern_result_free(self.query(sql))
+
+    def cancel(self) -> None:
+        self.lib.quern_cancel(self.handle)
 
     def rows(self, sql: str) -> list[Row]:
         result = self.query(sql)
