@@ -4,7 +4,7 @@ import math
 
 from contestant import Remote
 from engines import QueryError, Row
-from workload import Query
+from workloads import Query
 
 
 def same_rows(found: list[Row], expected: list[Row], tolerance: float = 1e-9) -> bool:

@@ -9,7 +9,7 @@ import growth
 import peers
 import steadiness
 from engines import QueryError
-from workload import FULL_SCALE, Workload
+from workloads import FULL_SCALE, Workload
 
 MEASURES = ["load", "query", "serve", "steadiness", "growth"]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from answers import check_answers
-from workload import Workload, read_queries
+from workloads import Workload, read_queries
 
 ROUNDS = 5
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from contestant import Remote
 from engines import Quern, QuernConnection, QueryError
-from workload import Workload, read_queries
+from workloads import Workload, read_queries
 
 SECONDS = 5
 EVENTS_PER_COMMIT, EVENTS_PER_SECOND = 10_000, 500_000
@@ -36,9 +36,13 @@ def ask(connection: QuernConnection, texts: list[str]) -> list[float]:
     return repeat(lambda: connection.run(next(cycle)), pace=0.001)
 
 
+def show(label: str, figures: str) -> None:
+    print(f"{label:44}{figures}", flush=True)
+
+
 def report(label: str, times: list[float]) -> None:
     cuts = statistics.quantiles(times, n=100)
-    print(f"{label:44}p50 {1e3 * cuts[49]:.3f} ms, p99 {1e3 * cuts[98]:.3f} ms", flush=True)
+    show(label, f"p50 {1e3 * cuts[49]:.3f} ms, p99 {1e3 * cuts[98]:.3f} ms")
 
 
 def beside_other_work(database: Quern, texts: list[str]) -> None:
@@ -58,8 +62,8 @@ def beside_other_work(database: Quern, texts: list[str]) -> None:
             "dashboard, beside a long query and ingest",
             repeat(lambda: dashboard.run(next(cycle)), 0.001),
         )
-    print(f"{'  events a second':44}{len(commits.result()) * events / SECONDS:.0f}")
-    print(f"{'  the long query':44}{statistics.median(scans.result()):.2f} s")
+    show("  events a second", f"{len(commits.result()) * events / SECONDS:.0f}")
+    show("  the long query", f"{statistics.median(scans.result()):.2f} s")
 
 
 def cancelling(database: Quern, texts: list[str]) -> None:
@@ -79,10 +83,8 @@ def cancelling(database: Quern, texts: list[str]) -> None:
                 asked = time.perf_counter()
                 connection.cancel()
                 delays.append(1e3 * (ended.result() - asked))
-    median = statistics.median(delays or [0])
-    print(
-        f"{f'cancelling, {len(delays)} times':44}median {median:.1f} ms, worst {max(delays, default=0):.1f} ms"
-    )
+    median, worst = statistics.median(delays or [0]), max(delays, default=0)
+    show(f"cancelling, {len(delays)} times", f"median {median:.1f} ms, worst {worst:.1f} ms")
 
 
 def following_advice(database: Quern, texts: list[str]) -> None:
@@ -91,7 +93,7 @@ def following_advice(database: Quern, texts: list[str]) -> None:
     def timed(label: str) -> None:
         times = ask(connection, texts)
         report(label, times)
-        print(f"{'  mean':44}{1e3 * statistics.mean(times):.3f} ms")
+        show("  mean", f"{1e3 * statistics.mean(times):.3f} ms")
 
     timed("dashboard, hand-made rollups")
     connection.run("DROP ROLLUP ads_hourly; DROP ROLLUP ads_daily")
@@ -111,9 +113,7 @@ def measure(workload: Workload) -> None:
 
     limited = Remote("quern", workload.home / "quern", "memory_limit=512MB")
     seconds = limited.seconds(queries)
-    print(
-        f"{'all queries with memory_limit=512MB':44}{seconds:.1f} s, peak {limited.peak_mb():.0f} MB"
-    )
+    show("all queries with memory_limit=512MB", f"{seconds:.1f} s, peak {limited.peak_mb():.0f} MB")
     limited.close()
 
     for trial, texts in (
