@@ -127,10 +127,12 @@ static void ConvertCodes(Codes codes, const uint16_t* __restrict positions, size
   WithCodes(codes, [=](const auto* __restrict data) {
     if (positions == nullptr) {
       for (size_t i = 0; i < count; ++i) out[i] = static_cast<Out>(convert(data[i]));
-    } else {
-#pragma GCC unroll 4
-      for (size_t i = 0; i < count; ++i) out[i] = static_cast<Out>(convert(data[positions[i]]));
+      return;
     }
+    // A prefetch retires at once, so many more are in flight than loads could be.
+    for (size_t i = 0; i < count; ++i) __builtin_prefetch(data + positions[i], 0, 2);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; ++i) out[i] = static_cast<Out>(convert(data[positions[i]]));
   });
 }
 

@@ -13,6 +13,7 @@ constexpr size_t kCostOfLookup = 8;
 template <typename Passes>
 size_t KeepPositions(simd::Codes codes, uint16_t* positions, size_t count, Passes passes) {
   return simd::WithCodes(codes, [&](const auto* data) {
+    for (size_t i = 0; i < count; ++i) __builtin_prefetch(data + positions[i], 0, 2);
     size_t kept = 0;
     for (size_t i = 0; i < count; ++i) {
       const uint16_t position = positions[i];
