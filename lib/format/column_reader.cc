@@ -144,8 +144,11 @@ Vector ColumnReader::ReadText(std::span<const Cell> cells, Records& records,
   const Type type = column_.type;
   const bool has_point = spelling_.decimal_mark != ',';
   if (type == TypeId::kVarchar || (type == TypeId::kJson && from_json_)) {
-    Vector out =
-        ReadEach<Cell>(cells, records, json, [](Cell cell) { return std::optional(cell); });
+    Vector out = Vector::Flat(type, cells.size());
+    std::ranges::copy(cells, out.mutable_values<Cell>());
+    for (size_t row = 0; row < cells.size(); ++row) {
+      if (cells[row].empty()) ReadSlowly(cells[row], row, out, records, json);
+    }
     out.arena().Retain(records.arena);
     return out;
   }

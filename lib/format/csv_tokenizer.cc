@@ -2,18 +2,21 @@
 
 namespace quern::internal {
 
-size_t CsvDialect::WholeRows(std::string_view text) const {
+namespace {
+
+bool OpensCell(const CsvDialect& dialect, std::string_view text, size_t at) {
+  while (at > 0 && dialect.IsPadding(text[at - 1])) --at;
+  return at == 0 || text[at - 1] == dialect.delimiter || text[at - 1] == '\n' ||
+         text[at - 1] == '\r';
+}
+
+// The end of the last row that ends after `outside`, which is not within quotes; or else 0.
+size_t EndOfRows(const CsvDialect& dialect, std::string_view text, size_t outside) {
   constexpr size_t kNone = std::string_view::npos;
-  // An LF may follow.
-  if (text.ends_with('\r')) text.remove_suffix(1);
-  const auto opens_cell = [&](size_t at) {
-    while (at > 0 && IsPadding(text[at - 1])) --at;
-    return at == 0 || text[at - 1] == delimiter || text[at - 1] == '\n' || text[at - 1] == '\r';
-  };
-  size_t whole = 0;
-  for (size_t outside = 0;;) {
+  const std::optional<char> quote = dialect.quote;
+  for (size_t whole = 0;;) {
     size_t open = quote ? text.find(*quote, outside) : kNone;
-    while (open != kNone && !opens_cell(open)) open = text.find(*quote, open + 1);
+    while (open != kNone && !OpensCell(dialect, text, open)) open = text.find(*quote, open + 1);
     for (size_t end = std::min(open, text.size()); end > outside; --end) {
       if (text[end - 1] != '\n' && text[end - 1] != '\r') continue;
       whole = end;
@@ -27,6 +30,26 @@ size_t CsvDialect::WholeRows(std::string_view text) const {
     if (close == kNone) return whole;
     outside = close + 1;
   }
+}
+
+}  // namespace
+
+size_t CsvDialect::WholeRows(std::string_view text) const {
+  // An LF may follow.
+  if (text.ends_with('\r')) text.remove_suffix(1);
+  // A quote that opens no cell and is not half of a pair closes a cell or is text. What follows it
+  // is outside quotes either way, so one near the end spares reading all that is before.
+  const auto ends_quoting = [&](size_t at) {
+    return !OpensCell(*this, text, at) && text[at - 1] != *quote && text[at + 1] != *quote;
+  };
+  constexpr size_t kEnding = 4096;
+  if (quote && text.size() > 2 * kEnding) {
+    size_t at = text.find(*quote, text.size() - kEnding);
+    while (at < text.size() - 1 && !ends_quoting(at)) at = text.find(*quote, at + 1);
+    const size_t whole = at < text.size() - 1 ? EndOfRows(*this, text, at + 1) : 0;
+    if (whole > 0) return whole;
+  }
+  return EndOfRows(*this, text, 0);
 }
 
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): ListMarks fills the marks.

@@ -142,7 +142,11 @@ std::string Encoder::EncodeDictionary(const Vector& values) {
   ByteWriter lengths;
   ByteWriter suffixes;
   std::string_view previous;
-  for (const std::string_view text : std::span(values.values<std::string_view>(), values.size())) {
+  const auto* texts = values.values<std::string_view>();
+  for (size_t i = 0; i < values.size(); ++i) {
+    // They lie in the order that they were first seen.
+    __builtin_prefetch(texts[std::min(i + 16, values.size() - 1)].data());
+    const std::string_view text = texts[i];
     const size_t shared =
         std::mismatch(text.begin(), text.end(), previous.begin(), previous.end()).first -
         text.begin();

@@ -14,6 +14,17 @@
 namespace quern::internal {
 namespace {
 
+template <typename Code>
+void Gather(const Code* __restrict codes, Rows rows, Code* __restrict out) {
+  constexpr size_t kAhead = 32;
+  size_t i = 0;
+  for (; i + kAhead < rows.size(); ++i) {
+    __builtin_prefetch(codes + rows[i + kAhead]);
+    out[i] = codes[rows[i]];
+  }
+  for (; i < rows.size(); ++i) out[i] = codes[rows[i]];
+}
+
 // Encodes one column, in the segment's order of rows.
 class ColumnWriter {
  public:
@@ -32,7 +43,7 @@ class ColumnWriter {
       std::vector<Code> gathered(order.empty() ? 0 : std::min(rows, kBlockRows));
       for (size_t first = 0; first < rows; first += kBlockRows) {
         const size_t count = std::min(kBlockRows, rows - first);
-        for (size_t i = 0; !order.empty() && i < count; ++i) gathered[i] = codes[order[first + i]];
+        if (!order.empty()) Gather(codes, order.subspan(first, count), gathered.data());
         AddBlock(std::span(order.empty() ? codes + first : gathered.data(), count));
       }
     });

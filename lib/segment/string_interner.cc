@@ -10,7 +10,7 @@ namespace quern::internal {
 inline StringInterner::Slot StringInterner::Summarize(std::string_view text) {
   const char* p = text.data();
   const size_t size = text.size();
-  Slot slot{.size = static_cast<uint32_t>(size)};
+  Slot slot;
   if (size >= 8) {
     slot.head = LoadUnaligned<uint64_t>(p);
     slot.tail = LoadUnaligned<uint64_t>(p + size - 8);
@@ -21,46 +21,41 @@ inline StringInterner::Slot StringInterner::Summarize(std::string_view text) {
     slot.head = LoadUnaligned<uint8_t>(p) << 8 | LoadUnaligned<uint8_t>(p + size / 2);
     slot.tail = LoadUnaligned<uint8_t>(p + size - 1);
   }
+  const uint64_t hash =
+      size > 16 ? HashBytes(text)
+                : HashWord(std::rotl(slot.head * 0xa0761d6478bd642f, 29) + slot.tail + size);
+  slot.mark = static_cast<uint32_t>(hash >> 24 << kSizeBits | std::min<size_t>(size, 17));
   return slot;
 }
 
-inline uint64_t StringInterner::HashOf(const Slot& summary, std::string_view text) {
-  if (summary.size > 16) return HashBytes(text) >> 24;
-  return HashWord(std::rotl(summary.head * 0xa0761d6478bd642f, 29) + summary.tail + summary.size) >>
-         24;
-}
-
-inline uint32_t StringInterner::Find(Slot summary, uint64_t hash, std::string_view text) {
+inline uint32_t StringInterner::Find(const Slot& summary, std::string_view text) {
   const size_t last = slots_.size() - 1;
-  size_t at = hash & last;
+  size_t at = summary.hash() & last;
   for (; slots_[at].id != kEmpty; at = (at + 1) & last) {
     const Slot& slot = slots_[at];
     const bool alike =
-        ((slot.head ^ summary.head) | (slot.tail ^ summary.tail) | (slot.size ^ summary.size)) == 0;
-    if (alike && (slot.size <= 16 || strings_[slot.id] == text)) return slot.id;
+        ((slot.head ^ summary.head) | (slot.tail ^ summary.tail) | (slot.mark ^ summary.mark)) == 0;
+    if (alike && (text.size() <= 16 || strings_[slot.id] == text)) return slot.id;
   }
-  summary.id = static_cast<uint32_t>(strings_.size());
-  slots_[at] = summary;
+  const auto id = static_cast<uint32_t>(strings_.size());
+  slots_[at] = {summary.head, summary.tail, summary.mark, id};
   strings_.push_back(arena_.Copy(text));
   // A small table is kept sparse, since a second probe is a mispredicted branch.
   if (strings_.size() * (last < 8192 ? 8 : 2) > last) Grow();
-  return summary.id;
+  return id;
 }
 
 void StringInterner::Intern(const std::string_view* strings, size_t count, uint32_t* ids) {
   // In two passes, so that the slots are on their way by the time that they are needed.
   constexpr size_t kStride = 64;
   std::array<Slot, kStride> summaries;
-  std::array<uint64_t, kStride> hashes;
   for (size_t first = 0; first < count; first += kStride) {
     const size_t now = std::min(kStride, count - first);
     for (size_t i = 0; i < now; ++i) {
       summaries[i] = Summarize(strings[first + i]);
-      hashes[i] = HashOf(summaries[i], strings[first + i]);
-      __builtin_prefetch(&slots_[hashes[i] & (slots_.size() - 1)]);
+      __builtin_prefetch(&slots_[summaries[i].hash() & (slots_.size() - 1)]);
     }
-    for (size_t i = 0; i < now; ++i)
-      ids[first + i] = Find(summaries[i], hashes[i], strings[first + i]);
+    for (size_t i = 0; i < now; ++i) ids[first + i] = Find(summaries[i], strings[first + i]);
   }
 }
 
@@ -69,7 +64,7 @@ void StringInterner::Grow() {
   const size_t last = larger.size() - 1;
   for (const Slot& slot : slots_) {
     if (slot.id == kEmpty) continue;
-    size_t at = HashOf(slot, slot.size > 16 ? strings_[slot.id] : "") & last;
+    size_t at = slot.hash() & last;
     while (larger[at].id != kEmpty) at = (at + 1) & last;
     larger[at] = slot;
   }

@@ -21,16 +21,19 @@ class StringInterner {
  private:
   static constexpr uint32_t kEmpty = 0xFFFF'FFFF;
 
+  static constexpr int kSizeBits = 5;
+
   struct Slot {
+    uint32_t hash() const { return mark >> kSizeBits; }
+
     uint64_t head = 0;
     uint64_t tail = 0;
-    uint32_t size = 0;
+    uint32_t mark = 0;  // The hash, then the size, or 17 for any greater one.
     uint32_t id = kEmpty;
   };
 
   static Slot Summarize(std::string_view text);
-  static uint64_t HashOf(const Slot& summary, std::string_view text);
-  uint32_t Find(Slot summary, uint64_t hash, std::string_view text);
+  uint32_t Find(const Slot& summary, std::string_view text);
   void Grow();
 
   std::vector<Slot> slots_ = std::vector<Slot>(64);
