@@ -18,21 +18,6 @@ double SecondsOf(Work work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-void WriteAdsCsv(uint64_t total) {
-  Database database("source");
-  Connection connection = database.Connect();
-  connection.Query(kAdsSchema);
-  connection.Query("DROP ROLLUP ads_hourly; DROP ROLLUP ads_daily");
-  Appender appender = connection.OpenAppender("ads");
-  AdEvents events(total);
-  for (uint64_t sent = 0; sent < total; sent += 8192) {
-    events.Generate(std::min<uint64_t>(8192, total - sent));
-    events.AppendColumns(appender);
-  }
-  appender.Commit();
-  connection.Query("COPY (SELECT * FROM ads ORDER BY ts) TO 'ads.csv'");
-}
-
 struct LoadCost {
   double seconds = 0;
   double megabytes = 0;
@@ -73,8 +58,7 @@ void TimeUniques(const std::string& folder, const char* source) {
               uniques);
 }
 
-void MeasureSketchRollup(uint64_t events) {
-  WriteAdsCsv(events);
+void MeasureSketchRollup() {
   const LoadCost plain = LoadAds("plain", "", "COPY ads FROM 'ads.csv'");
   const LoadCost sketched = LoadAds("sketched", R"(
       DROP ROLLUP ads_daily;
@@ -84,15 +68,15 @@ void MeasureSketchRollup(uint64_t events) {
              approx_quantile(latency_ms, 0.5) AS latency
       FROM ads GROUP BY ALL)",
                                     "COPY ads FROM 'ads.csv'");
+  std::printf("load: %.2f s, and %.2f s with sketches (%.2fx)\n", plain.seconds, sketched.seconds,
+              sketched.seconds / plain.seconds);
+  TimeUniques("plain", "events");
+  TimeUniques("sketched", "rollup");
   const LoadCost narrow = LoadAds(
       "narrow", "ALTER TABLE ads DROP COLUMN user_id; ALTER TABLE ads DROP COLUMN latency_ms",
       "INSERT INTO ads BY NAME SELECT * EXCLUDE (user_id, latency_ms) FROM 'ads.csv'");
-  std::printf("load: %.2f s, and %.2f s with sketches (%.2fx)\n", plain.seconds, sketched.seconds,
-              sketched.seconds / plain.seconds);
   std::printf("disk: %.1f MB of sketches, %.1f MB of the two event columns\n",
               sketched.megabytes - plain.megabytes, plain.megabytes - narrow.megabytes);
-  TimeUniques("plain", "events");
-  TimeUniques("sketched", "rollup");
 }
 
 }  // namespace
@@ -100,14 +84,15 @@ void MeasureSketchRollup(uint64_t events) {
 
 int main(int argc, char** argv) try {
   namespace fs = std::filesystem;
-  if (argc < 2 || argc > 3 || argv[1][0] == '-') {
-    throw std::runtime_error("usage: sketch_rollup NEW_FOLDER [EVENTS, 20000000 by default]");
+  if (argc != 3 || argv[1][0] == '-') {
+    throw std::runtime_error("usage: sketch_rollup ADS_CSV NEW_FOLDER");
   }
-  const uint64_t events = argc > 2 ? std::stoull(argv[2]) : 20'000'000;
-  const fs::path folder = fs::absolute(argv[1]);
+  const fs::path events = fs::canonical(argv[1]);
+  const fs::path folder = fs::absolute(argv[2]);
   if (!fs::create_directory(folder)) throw std::runtime_error(folder.string() + " exists already");
   fs::current_path(folder);
-  quern::benchmarks::MeasureSketchRollup(events);
+  fs::create_symlink(events, "ads.csv");
+  quern::benchmarks::MeasureSketchRollup();
   fs::remove_all(folder);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
