@@ -38,6 +38,9 @@ class HashSet {
 
   bool Contains(T hash) const { return Slots()[SlotFor(hash)] == hash; }
 
+  // Where the search for it starts.
+  const T* PlaceOf(T hash) const { return Slots() + HomeOf(hash); }
+
   void Insert(T hash) {
     T& slot = (many_ == nullptr ? few_.data() : many_.get())[SlotFor(hash)];
     if (slot == hash) return;
@@ -86,10 +89,14 @@ class HashSet {
   size_t Room() const { return many_ == nullptr ? kFew - 1 : capacity_ / 2; }
   const T* Slots() const { return many_ == nullptr ? few_.data() : many_.get(); }
 
+  // Scrambled again, since the hashes in a stored sketch need not be random.
+  size_t HomeOf(T hash) const {
+    return (hash * uint64_t{0x9e3779b97f4a7c15} >> 32) * capacity_ >> 32;
+  }
+
   size_t SlotFor(T hash) const {
     const T* slots = Slots();
-    // Scrambled again, since the hashes in a stored sketch need not be random.
-    size_t i = (hash * uint64_t{0x9e3779b97f4a7c15} >> 32) * capacity_ >> 32;
+    size_t i = HomeOf(hash);
     while (slots[i] != hash && slots[i] != 0) i = (i + 1) & (capacity_ - 1);
     return i;
   }

@@ -29,7 +29,11 @@ class Hll {
     return true;
   }
   void Add(Digest digest) {
-    if (!AddInPlace(digest)) AddCoupon(RankOf(digest) << kSlotBits | (digest.first & kSlotMask));
+    if (!AddInPlace(digest)) AddCoupon(CouponOf(digest));
+  }
+  const void* PlaceOf(Digest digest) const {
+    if (registers_.empty()) return coupons_.PlaceOf(CouponOf(digest));
+    return &registers_[digest.first & (registers_.size() - 1)];
   }
   void Merge(std::string_view stored);
   void Write(ByteWriter& out) const;
@@ -50,6 +54,9 @@ class Hll {
   static constexpr size_t kMostListed = 7;
 
   static uint32_t RankOf(Digest digest) { return std::countl_zero(digest.second | 2) + 1; }
+  static uint32_t CouponOf(Digest digest) {
+    return RankOf(digest) << kSlotBits | (digest.first & kSlotMask);
+  }
 
   void Offer(uint64_t slot, uint32_t rank) {
     uint8_t& held = registers_[slot & (registers_.size() - 1)];

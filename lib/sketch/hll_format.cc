@@ -97,6 +97,7 @@ void Hll::MergeCoupons(const Header& header, SketchReader& in) {
   const bool compact = (header.flags & kHllCompactFlag) != 0;
   const auto slots = in.Array<uint32_t>(compact ? count : in.rest().size() / sizeof(uint32_t));
   if (count > 0) ShrinkTo(header.lg_k);
+  if (registers_.empty()) coupons_.Reserve(std::min(slots.size(), MostCoupons()));
   size_t found = 0;
   for (size_t i = 0; i < slots.size(); ++i) {
     const uint32_t coupon = slots[i];

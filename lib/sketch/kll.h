@@ -68,6 +68,7 @@ class Kll {
   void Add(double value) {
     if (!AddInPlace(value)) AddAndCompact(value);
   }
+  const void* PlaceOf(double /*value*/) const { return bottom_.data() + bottom_.size(); }
   void Merge(std::string_view stored);
   void Write(ByteWriter& out) const;
 

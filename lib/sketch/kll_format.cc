@@ -99,11 +99,13 @@ void Kll::Merge(std::string_view stored) {
     const auto values = in.Array<double>(end - starts[h]);
     uncounted -= values.size() << h;
     Level& into = h == 0 ? bottom_ : ordered;
+    const size_t before = into.size();
+    into.resize(before + values.size());
     double floor = least;
     for (size_t i = 0; i < values.size(); ++i) {
       const double value = values[i];
       in.Expect(value >= floor && value <= greatest, "its values are out of order");
-      into.push_back(value);
+      into[before + i] = value;
       if (h > 0) floor = value;
     }
     if (!ordered.empty()) Place(h, ordered);

@@ -38,6 +38,7 @@ class Theta {
 
   bool AddInPlace(Digest digest) const { return digest.first >> 1 >= theta_; }
   void Add(Digest digest) { AddHash(digest.first >> 1); }
+  const void* PlaceOf(Digest digest) const { return hashes_.PlaceOf(digest.first >> 1); }
   void Merge(std::string_view stored);
   void Write(ByteWriter& out) const;
 

@@ -18,7 +18,10 @@ class ObjectAccumulator : public Accumulator {
   void Resize(size_t groups) final { of_group_.resize(groups); }
 
   void Merge(Groups groups, const Vector& states) final {
-    ForEachRow(groups, [&](size_t row, uint32_t group) {
+    const auto bytes_of = [&](size_t row, const Object*) -> const void* {
+      return states.At<std::string_view>(row).data();
+    };
+    ForEachRow(groups, bytes_of, [&](size_t row, uint32_t group) {
       Change(group, [&](Object& object) { object.Merge(states.At<std::string_view>(row)); });
     });
   }
@@ -59,29 +62,37 @@ class ObjectAccumulator : public Accumulator {
   template <typename Values>
   void AddEach(Groups groups, Values values) {
     Object* const* of_group = of_group_.data();
-    ForEachRow(
-        groups, [ =, this ](size_t row, uint32_t group) __attribute__((always_inline)) {
-          const auto value = values[row];
-          if (of_group[group] == nullptr || !of_group[group]->AddInPlace(value)) [[unlikely]] {
-            Change(group, [value](Object& object) { object.Add(value); });
-          }
-        });
+    const auto place_of = [=]([[maybe_unused]] size_t row, const Object* object) -> const void* {
+      if constexpr (requires { object->PlaceOf(values[row]); }) {
+        if (object != nullptr) return object->PlaceOf(values[row]);
+      }
+      return object;
+    };
+    const auto add = [&](size_t row, uint32_t group) __attribute__((always_inline)) {
+      const auto value = values[row];
+      if (of_group[group] == nullptr || !of_group[group]->AddInPlace(value)) [[unlikely]] {
+        Change(group, [value](Object& object) { object.Add(value); });
+      }
+    };
+    ForEachRow(groups, place_of, add);
   }
 
  private:
   // Calls visit(row, group). Updates branch on what they find, so among many groups they would take
-  // their cache misses one at a time, were these not asked for ahead.
-  template <typename Visit>
-  void ForEachRow(Groups groups, Visit visit) const {
-    constexpr size_t kAhead = 16;
+  // their cache misses one at a time, were these not asked for ahead. touched(row, object or null)
+  // is what a row needs besides its object.
+  template <typename Touched, typename Visit>
+  [[gnu::always_inline]] void ForEachRow(Groups groups, Touched touched, Visit visit) const {
+    constexpr size_t kAhead = 8;
     size_t row = 0;
-    if (groups.ids != nullptr && of_group_.size() >= 4096) {
-      for (; row + 2 * kAhead < groups.rows; ++row) {
-        __builtin_prefetch(&of_group_[groups.ids[row + 2 * kAhead]]);
-        if (const Object* object = of_group_[groups.ids[row + kAhead]]) {
+    if (groups.ids != nullptr && of_group_.size() >= 256) {
+      for (; row + 3 * kAhead < groups.rows; ++row) {
+        __builtin_prefetch(&of_group_[groups.ids[row + 3 * kAhead]]);
+        if (const Object* object = of_group_[groups.ids[row + 2 * kAhead]]) {
           __builtin_prefetch(object);
           __builtin_prefetch(reinterpret_cast<const char*>(object + 1) - 1);
         }
+        __builtin_prefetch(touched(row + kAhead, of_group_[groups.ids[row + kAhead]]));
         visit(row, groups.ids[row]);
       }
     }
