@@ -42,9 +42,8 @@ size_t CsvDialect::WholeRows(std::string_view text) const {
   const auto ends_quoting = [&](size_t at) {
     return !OpensCell(*this, text, at) && text[at - 1] != *quote && text[at + 1] != *quote;
   };
-  constexpr size_t kEnding = 4096;
-  if (quote && text.size() > 2 * kEnding) {
-    size_t at = text.find(*quote, text.size() - kEnding);
+  if (quote) {
+    size_t at = text.find(*quote, text.size() - std::min<size_t>(text.size() / 2, 4096));
     while (at < text.size() - 1 && !ends_quoting(at)) at = text.find(*quote, at + 1);
     const size_t whole = at < text.size() - 1 ? EndOfRows(*this, text, at + 1) : 0;
     if (whole > 0) return whole;
