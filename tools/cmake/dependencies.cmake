@@ -1,5 +1,6 @@
 # Finds what the library links, as the target quern_dependencies.
 find_package(CURL 7.88 QUIET)
+find_package(Iconv REQUIRED)
 find_package(Parquet CONFIG QUIET)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
@@ -18,7 +19,7 @@ add_library(quern_dependencies INTERFACE)
 target_link_libraries(quern_dependencies INTERFACE
   absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::strings absl::time
   PkgConfig::quern_pc roaring::roaring simdjson::simdjson Threads::Threads xsimd ZLIB::ZLIB
-  zstd::libzstd_shared)
+  zstd::libzstd_shared Iconv::Iconv)
 if(CURL_FOUND)
   target_link_libraries(quern_dependencies INTERFACE CURL::libcurl)
 endif()
