@@ -7,6 +7,7 @@
 #include <deque>
 
 #include "base/text.h"
+#include "function/prunable.h"
 #include "plan/build.h"
 #include "plan/optimize.h"
 
@@ -103,9 +104,11 @@ std::deque<ExplainedNode> OptimizeAndDescribe(Query& query, PlanOptions options)
 }
 
 // An operator's time includes that of its inputs. Cursors run side by side, so the busiest counts.
-class MeasuredSource final : public Source {
+class MeasuredSource final : public Source, public Prunable {
  public:
   MeasuredSource(SourcePtr source, ExplainedNode& node) : source_(std::move(source)), node_(node) {}
+
+  void NeedOnly(const ExprPtr& condition) override { Prune(*source_, condition); }
 
   size_t Start(const Context& context) override {
     const auto before = Clock::now();
