@@ -41,8 +41,10 @@ void SortByDigit(std::vector<uint32_t>& order, std::vector<uint32_t>& spare, siz
 // Eight bytes from `offset` on, as a number that orders as they do.
 uint64_t PrefixAt(std::string_view text, size_t offset) {
   uint64_t prefix = 0;
-  if (offset < text.size()) {
-    std::memcpy(&prefix, text.data() + offset, std::min<size_t>(8, text.size() - offset));
+  if (offset + 8 <= text.size()) {
+    std::memcpy(&prefix, text.data() + offset, 8);
+  } else if (offset < text.size()) {
+    std::memcpy(&prefix, text.data() + offset, text.size() - offset);
   }
   return __builtin_bswap64(prefix);
 }
@@ -71,20 +73,37 @@ std::vector<uint32_t> OrderOfRows(std::span<const SortColumn> columns, size_t ro
 }
 
 std::vector<uint32_t> OrderOfStrings(std::span<const std::string_view> strings) {
-  // Sixteen bytes beside each position settle most comparisons without a cache miss.
+  // Sorts by eight bytes at a time, held beside each position, so that no comparison misses the cache.
   struct Entry {
-    uint64_t first;
-    uint64_t second;
+    uint64_t prefix;
     uint32_t position;
   };
+  struct Tie {
+    std::span<Entry> entries;
+    size_t offset;  // They agree before this.
+  };
   std::vector<Entry> entries(strings.size());
-  for (uint32_t i = 0; i < strings.size(); ++i) {
-    entries[i] = {PrefixAt(strings[i], 0), PrefixAt(strings[i], 8), i};
+  for (uint32_t i = 0; i < strings.size(); ++i) entries[i].position = i;
+  std::vector<Tie> ties = {{entries, 0}};
+  while (!ties.empty()) {
+    const auto [tied, offset] = ties.back();
+    ties.pop_back();
+    bool any_goes_on = false;
+    for (Entry& entry : tied) {
+      entry.prefix = PrefixAt(strings[entry.position], offset);
+      any_goes_on |= strings[entry.position].size() > offset;
+    }
+    if (!any_goes_on) {  // They differ only in how many zeros they end with.
+      std::ranges::sort(tied, {}, [&](const Entry& entry) { return strings[entry.position].size(); });
+      continue;
+    }
+    const auto by_prefix = [](const Entry& a, const Entry& b) { return a.prefix < b.prefix; };
+    if (!std::ranges::is_sorted(tied, by_prefix)) std::ranges::sort(tied, by_prefix);
+    for (size_t first = 0, end = 1; first < tied.size(); first = end++) {
+      while (end < tied.size() && tied[end].prefix == tied[first].prefix) ++end;
+      if (end - first > 1) ties.push_back({tied.subspan(first, end - first), offset + 8});
+    }
   }
-  std::sort(entries.begin(), entries.end(), [&](const Entry& a, const Entry& b) {
-    if (a.first != b.first) return a.first < b.first;
-    return a.second != b.second ? a.second < b.second : strings[a.position] < strings[b.position];
-  });
   std::vector<uint32_t> order(entries.size());
   std::transform(entries.begin(), entries.end(), order.begin(),
                  [](const Entry& entry) { return entry.position; });

@@ -9,6 +9,12 @@ namespace {
 constexpr size_t kMostGroupsInTable = 1 << 16;
 constexpr size_t kRowsInRun = 1 << 16;
 
+// A group that is put aside is built twice, which for a sketch or a list costs as much as many rows.
+size_t RowsWorthAGroup(const GroupShape& shape) {
+  const auto is_object = [](const State& state) { return PhysicalOf(state.type()) == Physical::kBytes; };
+  return std::ranges::any_of(shape.states, is_object) ? 16 : 2;
+}
+
 bool AreConstant(std::span<const Vector> keys) {
   return std::all_of(keys.begin(), keys.end(), std::mem_fn(&Vector::is_constant));
 }
@@ -47,7 +53,7 @@ void AggregationLane::Consume(KeyedRows rows) {
   }
   if (table_->size() > kMostGroupsInTable && !wide_states_) {
     // Now and then the table gets another try, in case the keys have come to repeat.
-    if (rows_in_table_ < 2 * table_->size()) rows_to_pass_ = 32 * kRowsInRun;
+    if (rows_in_table_ < RowsWorthAGroup(shape_) * table_->size()) rows_to_pass_ = 32 * kRowsInRun;
     SetTableAside();
   }
   Account();
