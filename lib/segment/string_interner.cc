@@ -21,10 +21,11 @@ inline StringInterner::Slot StringInterner::Summarize(std::string_view text) {
     slot.head = LoadUnaligned<uint8_t>(p) << 8 | LoadUnaligned<uint8_t>(p + size / 2);
     slot.tail = LoadUnaligned<uint8_t>(p + size - 1);
   }
+  if (size > 16) slot.middle = LoadUnaligned<uint64_t>(p + 8);
+  const uint64_t ends = std::rotl(slot.head * 0xa0761d6478bd642f, 29) + slot.tail + size;
   const uint64_t hash =
-      size > 16 ? HashBytes(text)
-                : HashWord(std::rotl(slot.head * 0xa0761d6478bd642f, 29) + slot.tail + size);
-  slot.mark = static_cast<uint32_t>(hash >> 24 << kSizeBits | std::min<size_t>(size, 17));
+      size > kMostHeld ? HashBytes(text) : HashWord(ends + slot.middle * 0xe7037ed1a0b428db);
+  slot.mark = static_cast<uint32_t>(hash >> 24 << kSizeBits | std::min<size_t>(size, kMostHeld + 1));
   return slot;
 }
 
@@ -34,11 +35,11 @@ inline uint32_t StringInterner::Find(const Slot& summary, std::string_view text)
   for (; slots_[at].id != kEmpty; at = (at + 1) & last) {
     const Slot& slot = slots_[at];
     const bool alike =
-        ((slot.head ^ summary.head) | (slot.tail ^ summary.tail) | (slot.mark ^ summary.mark)) == 0;
-    if (alike && (text.size() <= 16 || strings_[slot.id] == text)) return slot.id;
+        ((slot.head ^ summary.head) | (slot.middle ^ summary.middle) | (slot.tail ^ summary.tail) | (slot.mark ^ summary.mark)) == 0;
+    if (alike && (text.size() <= kMostHeld || strings_[slot.id] == text)) return slot.id;
   }
   const auto id = static_cast<uint32_t>(strings_.size());
-  slots_[at] = {summary.head, summary.tail, summary.mark, id};
+  slots_[at] = {summary.head, summary.middle, summary.tail, summary.mark, id};
   strings_.push_back(arena_.Copy(text));
   // A small table is kept sparse, since a second probe is a mispredicted branch.
   if (strings_.size() * (last < 8192 ? 8 : 2) > last) Grow();

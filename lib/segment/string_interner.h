@@ -10,7 +10,7 @@
 namespace quern::internal {
 
 // KeyTable does this for any key. A load does it for every string of every event, so here a slot
-// holds a string's ends and length, and one of up to 16 bytes is recognized from the slot alone.
+// holds a string's ends and length, and a short one is recognized from the slot alone.
 class StringInterner {
  public:
   void Intern(const std::string_view* strings, size_t count, uint32_t* ids);
@@ -21,14 +21,16 @@ class StringInterner {
  private:
   static constexpr uint32_t kEmpty = 0xFFFF'FFFF;
 
+  static constexpr size_t kMostHeld = 24;
   static constexpr int kSizeBits = 5;
 
-  struct Slot {
+  struct alignas(32) Slot {
     uint32_t hash() const { return mark >> kSizeBits; }
 
     uint64_t head = 0;
+    uint64_t middle = 0;
     uint64_t tail = 0;
-    uint32_t mark = 0;  // The hash, then the size, or 17 for any greater one.
+    uint32_t mark = 0;  // The hash, then the size, or kMostHeld + 1 for any greater.
     uint32_t id = kEmpty;
   };
 
