@@ -73,7 +73,8 @@ std::vector<uint32_t> OrderOfRows(std::span<const SortColumn> columns, size_t ro
 }
 
 std::vector<uint32_t> OrderOfStrings(std::span<const std::string_view> strings) {
-  // Sorts by eight bytes at a time, held beside each position, so that no comparison misses the cache.
+  // Sorts by eight bytes at a time, held beside each position, so that no comparison misses the
+  // cache.
   struct Entry {
     uint64_t prefix;
     uint32_t position;
@@ -94,7 +95,8 @@ std::vector<uint32_t> OrderOfStrings(std::span<const std::string_view> strings) 
       any_goes_on |= strings[entry.position].size() > offset;
     }
     if (!any_goes_on) {  // They differ only in how many zeros they end with.
-      std::ranges::sort(tied, {}, [&](const Entry& entry) { return strings[entry.position].size(); });
+      std::ranges::sort(tied, {},
+                        [&](const Entry& entry) { return strings[entry.position].size(); });
       continue;
     }
     const auto by_prefix = [](const Entry& a, const Entry& b) { return a.prefix < b.prefix; };

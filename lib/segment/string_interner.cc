@@ -25,7 +25,8 @@ inline StringInterner::Slot StringInterner::Summarize(std::string_view text) {
   const uint64_t ends = std::rotl(slot.head * 0xa0761d6478bd642f, 29) + slot.tail + size;
   const uint64_t hash =
       size > kMostHeld ? HashBytes(text) : HashWord(ends + slot.middle * 0xe7037ed1a0b428db);
-  slot.mark = static_cast<uint32_t>(hash >> 24 << kSizeBits | std::min<size_t>(size, kMostHeld + 1));
+  slot.mark =
+      static_cast<uint32_t>(hash >> 24 << kSizeBits | std::min<size_t>(size, kMostHeld + 1));
   return slot;
 }
 
@@ -34,8 +35,8 @@ inline uint32_t StringInterner::Find(const Slot& summary, std::string_view text)
   size_t at = summary.hash() & last;
   for (; slots_[at].id != kEmpty; at = (at + 1) & last) {
     const Slot& slot = slots_[at];
-    const bool alike =
-        ((slot.head ^ summary.head) | (slot.middle ^ summary.middle) | (slot.tail ^ summary.tail) | (slot.mark ^ summary.mark)) == 0;
+    const bool alike = ((slot.head ^ summary.head) | (slot.middle ^ summary.middle) |
+                        (slot.tail ^ summary.tail) | (slot.mark ^ summary.mark)) == 0;
     if (alike && (text.size() <= kMostHeld || strings_[slot.id] == text)) return slot.id;
   }
   const auto id = static_cast<uint32_t>(strings_.size());

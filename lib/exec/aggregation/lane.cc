@@ -9,9 +9,12 @@ namespace {
 constexpr size_t kMostGroupsInTable = 1 << 16;
 constexpr size_t kRowsInRun = 1 << 16;
 
-// A group that is put aside is built twice, which for a sketch or a list costs as much as many rows.
+// A group that is put aside is built twice, which for a sketch or a list costs as much as many
+// rows.
 size_t RowsWorthAGroup(const GroupShape& shape) {
-  const auto is_object = [](const State& state) { return PhysicalOf(state.type()) == Physical::kBytes; };
+  const auto is_object = [](const State& state) {
+    return PhysicalOf(state.type()) == Physical::kBytes;
+  };
   return std::ranges::any_of(shape.states, is_object) ? 16 : 2;
 }
 
