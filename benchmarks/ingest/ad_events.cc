@@ -65,7 +65,8 @@ void AdEvents::GenerateRow(size_t row) {
   using namespace std::chrono_literals;
   constexpr std::chrono::milliseconds kMonth = 31 * 24h;
   const uint64_t i = next_++;
-  const uint64_t person = Unit(i, 3) * Unit(i, 3) * (total_ / 4);
+  const uint64_t people = total_ / 4;
+  const uint64_t person = Unit(i, 3) * Unit(i, 3) * people;
   const float outcome = Unit(i, 4);
   const bool is_impression = outcome < 0.93;
 

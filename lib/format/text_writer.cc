@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "column/list.h"
 #include "column/text.h"
 #include "format/json_parser.h"
 #include "function/scalars/json.h"
@@ -20,31 +19,12 @@ bool LooksLikeFormula(std::string_view text) {
 }  // namespace
 
 void AppendJsonValue(const Vector& vector, size_t row, std::string& out) {
-  const Type type = vector.type();
-  if (vector.IsNull(row)) {
-    out += "null";
-  } else if (type.id() == TypeId::kList) {
-    VectorBuilder builder(type.element());
-    AppendElements(vector.At<std::string_view>(row), builder);
-    const Vector elements = builder.Finish();
-    out += '[';
-    for (size_t i = 0; i < elements.size(); ++i) {
-      if (i > 0) out += ',';
-      AppendJsonValue(elements, i, out);
-    }
-    out += ']';
-  } else if (type == TypeId::kJson) {
-    AppendJsonLine(vector.At<std::string_view>(row), out);
-  } else if (type == TypeId::kVarchar) {
-    AppendJsonString(vector.At<std::string_view>(row), out);
-  } else if (IsFloat(type) ? std::isfinite(vector.At<double>(row))
-                           : IsNumber(type) || type == TypeId::kBoolean) {
-    AppendText(vector, row, out);
-  } else {
-    std::string text;
-    AppendText(vector, row, text);
-    AppendJsonString(text, out);
-  }
+  const size_t start = out.size();
+  AppendAsJson(vector, row, out);
+  if (vector.type() != TypeId::kJson && vector.type().id() != TypeId::kList) return;
+  const std::string value = out.substr(start);
+  out.resize(start);
+  AppendJsonLine(value, out);
 }
 
 TextWriter::TextWriter(Schema schema, WriteOptions options)

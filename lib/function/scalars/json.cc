@@ -149,6 +149,8 @@ void AppendAsJson(const Vector& vector, size_t row, std::string& out) {
   } else if (type == TypeId::kJson || type == TypeId::kBoolean ||
              (IsNumber(type) && (!IsFloat(type) || std::isfinite(vector.At<double>(row))))) {
     AppendText(vector, row, out);
+  } else if (type == TypeId::kVarchar) {
+    AppendJsonString(vector.At<std::string_view>(row), out);
   } else {
     std::string text;
     AppendText(vector, row, text);
