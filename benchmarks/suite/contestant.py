@@ -52,7 +52,7 @@ class Contestant:
         return latencies
 
     def peak_mb(self) -> float:
-        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
     def close(self) -> None:
         self.engine.close()

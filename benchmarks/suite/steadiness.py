@@ -24,16 +24,17 @@ def repeat(work: Callable[[], object], pace: float = 0) -> list[float]:
     while (start := time.perf_counter()) < first + SECONDS:
         work()
         times.append(time.perf_counter() - start)
-        time.sleep(max(0, first + pace * len(times) - time.perf_counter()))
+        if (wait := first + pace * len(times) - time.perf_counter()) > 0:
+            time.sleep(wait)
     return times
 
 
-def ask(connection: QuernConnection, texts: list[str]) -> list[float]:
-    """A thousand dashboard queries a second, after a round to warm up."""
+def ask(connection: QuernConnection, texts: list[str], pace: float = 0.001) -> list[float]:
+    """Dashboard queries, after a round to warm up."""
     for text in texts:
         connection.run(text)
     cycle = itertools.cycle(texts)
-    return repeat(lambda: connection.run(next(cycle)), pace=0.001)
+    return repeat(lambda: connection.run(next(cycle)), pace)
 
 
 def show(label: str, figures: str) -> None:
@@ -91,7 +92,7 @@ def following_advice(database: Quern, texts: list[str]) -> None:
     connection = database.connect()
 
     def timed(label: str) -> None:
-        times = ask(connection, texts)
+        times = ask(connection, texts, pace=0)
         report(label, times)
         show("  mean", f"{1e3 * statistics.mean(times):.3f} ms")
 

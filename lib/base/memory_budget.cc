@@ -16,6 +16,10 @@ bool MemoryBudget::TryTake(size_t bytes) {
       return false;
     }
   }
+  if (trim_ && released_ > limit_ - (used + bytes) + limit_ / 32) {
+    released_ = 0;
+    trim_();
+  }
   if (parent_ == nullptr || parent_->TryTake(bytes)) return true;
   used_ -= bytes;
   return false;
@@ -23,6 +27,7 @@ bool MemoryBudget::TryTake(size_t bytes) {
 
 void MemoryBudget::Release(size_t bytes) {
   used_ -= bytes;
+  if (trim_) released_ += bytes;
   if (parent_ != nullptr) parent_->Release(bytes);
 }
 

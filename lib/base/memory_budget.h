@@ -19,6 +19,10 @@ class MemoryBudget {
   // anything. Set it before the budget is shared.
   void set_reclaimer(std::function<bool(size_t)> reclaim) { reclaim_ = std::move(reclaim); }
 
+  // Allocators keep what is freed. `trim` is called to give that back to the system, when it may
+  // otherwise take the process well past the limit. Set it before the budget is shared.
+  void set_trimmer(std::function<void()> trim) { trim_ = std::move(trim); }
+
   bool TryTake(size_t bytes);
   void Release(size_t bytes);
 
@@ -29,7 +33,9 @@ class MemoryBudget {
   const size_t limit_;
   MemoryBudget* const parent_;
   std::function<bool(size_t)> reclaim_;
+  std::function<void()> trim_;
   std::atomic<size_t> used_ = 0;
+  std::atomic<size_t> released_ = 0;  // Since the last trim.
 };
 
 // One user's share of a budget, given back on destruction.

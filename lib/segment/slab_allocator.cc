@@ -1,6 +1,7 @@
 #include "segment/slab_allocator.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <bit>
 #include <new>
@@ -66,6 +67,23 @@ std::shared_ptr<void> SlabAllocator::Allocate(size_t bytes) {
   lock.unlock();
   return {slab->memory.get() + std::countr_zero(units) * kUnitBytes,
           [this, slab, units](void*) { Free(slab, units); }};
+}
+
+void SlabAllocator::Trim(size_t tolerated_bytes) {
+  // A page that is larger than a unit would take a neighbour along.
+  if (getpagesize() > static_cast<int>(kUnitBytes)) return;
+  const std::lock_guard lock(mutex_);
+  size_t free_bytes = 0;
+  for (const Slab& slab : slabs_) free_bytes += std::popcount(slab.free_units) * kUnitBytes;
+  if (free_bytes <= tolerated_bytes) return;
+  for (const Slab& slab : slabs_) {
+    for (uint64_t units = slab.free_units; units != 0;) {
+      const int first = std::countr_zero(units);
+      const int count = std::countr_one(units >> first);
+      madvise(slab.memory.get() + first * kUnitBytes, count * kUnitBytes, MADV_DONTNEED);
+      units &= units + (uint64_t{1} << first);
+    }
+  }
 }
 
 void SlabAllocator::Free(SlabList::iterator slab, uint64_t units) {

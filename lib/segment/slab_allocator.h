@@ -18,6 +18,9 @@ class SlabAllocator {
   // What an allocation of `bytes` really takes.
   static size_t Footprint(size_t bytes);
 
+  // Gives free parts of slabs back to the system, if they come to more than this.
+  void Trim(size_t tolerated_bytes);
+
  private:
   struct Unmap {
     void operator()(char* slab) const;

@@ -16,7 +16,8 @@ EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, boo
       process(::getpid()),
       store(std::move(opened)),
       memory(options.memory_limit),
-      cache(options.memory_limit, memory),
+      // The rest is for what a query holds only for a moment, and does not count.
+      cache(options.memory_limit / 8 * 7, memory),
       pool(options.threads),
       context{.pool = &pool, .memory = &memory, .instruction_set = options.instruction_set},
       files(*store, cache) {

@@ -28,7 +28,7 @@ void SegmentPool::Add(int64_t key, const Batch& batch, const std::function<void(
 
 bool SegmentPool::HasSeen(int64_t key) {
   const std::lock_guard lock(mutex_);
-  return open_.contains(key);
+  return seen_.contains(key);
 }
 
 std::shared_ptr<SegmentPool::Filling> SegmentPool::Enter(int64_t key, size_t rows) {
@@ -37,6 +37,7 @@ std::shared_ptr<SegmentPool::Filling> SegmentPool::Enter(int64_t key, size_t row
   if (slot == nullptr) {
     slot = std::make_shared<Filling>(shape_, key, written_.size());
     written_.emplace_back();
+    seen_.insert(key);
   }
   std::shared_ptr<Filling> filling = slot;
   ++filling->users;
@@ -65,7 +66,7 @@ std::vector<std::shared_ptr<SegmentPool::Filling>> SegmentPool::Leave(
   };
   std::shared_ptr<Filling> chosen = filling;
   for (const auto& [key, each] : open_) {
-    if (each != nullptr && urgency(*each) > urgency(*chosen)) chosen = each;
+    if (urgency(*each) > urgency(*chosen)) chosen = each;
   }
   Retire(*chosen);
   if (chosen->users == 0) full.push_back(chosen);
@@ -75,7 +76,7 @@ std::vector<std::shared_ptr<SegmentPool::Filling>> SegmentPool::Leave(
 void SegmentPool::Retire(Filling& filling) {
   filling.retired = true;
   open_bytes_ -= filling.bytes;
-  open_[filling.key] = nullptr;
+  open_.erase(filling.key);
 }
 
 void SegmentPool::Write(Filling& filling) {
@@ -88,9 +89,7 @@ void SegmentPool::Write(Filling& filling) {
 
 std::vector<LiveSegment> SegmentPool::Finish() {
   std::vector<std::shared_ptr<Filling>> rest;
-  for (auto& [key, filling] : open_) {
-    if (filling != nullptr) rest.push_back(std::move(filling));
-  }
+  for (auto& [key, filling] : open_) rest.push_back(std::move(filling));
   context_.ForEach(rest.size(), [&](size_t i) { Write(*rest[i]); });
   reservation_.TryResize(0);
   target_.files.Sync(written_);

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "catalog/segment_files.h"
 #include "segment/segment_builder.h"
@@ -43,7 +44,8 @@ class SegmentPool {
   const Context& context_;
 
   std::mutex mutex_;
-  std::map<int64_t, std::shared_ptr<Filling>> open_;  // Null for a key that has none just now.
+  std::map<int64_t, std::shared_ptr<Filling>> open_;
+  std::set<int64_t> seen_;  // Keys that are or were open.
   size_t open_bytes_ = 0;
   uint64_t rows_seen_ = 0;
   Reservation reservation_;
