@@ -138,6 +138,7 @@ void AggregationLane::TakeGroups(const KeyedRows& groups) {
     const size_t count = std::min(kRowsInRun, keys.rows - first);
     context_.CheckCancelled();
     AddRun({keys.Slice(first, count).columns, groups.values.Slice(first, count), true});
+    Account();
   }
 }
 
