@@ -27,6 +27,13 @@ std::optional<std::string> QuestionOf(const ScanSpec& scan, const AggregationSpe
       if (can_be_kept) WriteExpr(*expr, out);
     }
   };
+  // The id of a column that was never committed is given out again, perhaps with another default.
+  for (const StoredColumn& column : scan.columns) {
+    if (column.absent.is_null()) continue;
+    out.Varint(uint64_t{column.id} + 1);
+    WriteDatum(column.absent, out);
+  }
+  out.Varint(0);
   write(scan.conditions);
   write(scan.outputs);
   write(aggregation.keys);

@@ -8,6 +8,7 @@
 #include "catalog/layouts.h"
 #include "exec/aggregation.h"
 #include "plan/layouts/time_spans.h"
+#include "write/history_checks.h"
 #include "write/retention.h"
 #include "write/row_times.h"
 #include "write/segment_writer.h"
@@ -80,33 +81,6 @@ ExprPtr MustBeGiven(const Rollup& rollup, const TableColumn& column) {
     Fail(ErrorCode::kInvalid, message);
   };
   return MakeHostCall({.name = "required", .kernel = std::move(refuse)}, column.stored.type, {});
-}
-
-void CheckCounts(const Rollup& rollup, const AggregationSpec& spec, const Batch& rows) {
-  for (const State& state : spec.states) {
-    if (state.name != "count") continue;
-    const int64_t least = &state == spec.states.data() ? 1 : 0;
-    const ColumnId position = state.args[0]->column;
-    const Vector& counts = rows.columns[position];
-    for (size_t row = 0; row < rows.rows; ++row) {
-      if (!counts.IsNull(row) && counts.At<int64_t>(row) >= least) continue;
-      Fail(ErrorCode::kData, "column ", Quoted(rollup.outputs[position].name), " of rollup ",
-           Quoted(rollup.name), " is a count of at least ", least, ", not ",
-           counts.Get(row).ToString());
-    }
-  }
-}
-
-void CheckBuckets(const Rollup& rollup, const TimeGrain& grain, const Vector& buckets) {
-  const int64_t unit = buckets.type() == TypeId::kDate ? kMicrosPerDay : 1;
-  for (size_t row = 0; row < buckets.size(); ++row) {
-    if (!buckets.IsNull(row)) {
-      const int64_t time = buckets.At<int64_t>(row) * unit;
-      if (grain.Floor(time) == time) continue;
-    }
-    Fail(ErrorCode::kData, "rollup ", Quoted(rollup.name), " has buckets of ",
-         Quoted(grain.ToString()), ", and none starts at ", buckets.Get(row).ToString());
-  }
 }
 
 bool SegmentsReach(const Layout& layout, TimeSpan span) {
@@ -200,15 +174,15 @@ PlannedHistory HistoryStep(EngineParts& engine, const Table& basis, const Rollup
 
   // Merging also checks each sketch, and brings it down to the rollup's size.
   Aggregation groups(spec, context);
+  const HistoryChecks checks(basis, rollup, spec);
   PlannedHistory planned;
   std::mutex counts_mutex;
   Drain(rows, context, [&](size_t lane, Batch batch) {
     const size_t given = batch.rows;
-    CheckCounts(rollup, spec, batch);
+    checks.Run(batch, context);
     if (rollup.time) {
       const Vector& buckets =
           batch.columns[spec.keys[PositionOf(shape.columns, rollup.time->id)]->column];
-      CheckBuckets(rollup, rollup.time->grain, buckets);
       batch = RowTimes(buckets).From(retained_from, batch);
     }
     if (batch.rows > 0) groups.Consume(lane, batch);

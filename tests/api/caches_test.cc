@@ -34,6 +34,7 @@ TEST_F(ShapeCacheTest, ValuesOfAnyTypeTakeEachOthersPlace) {
   EXPECT_EQ(count("n < 4.5"), "4\n");
   EXPECT_EQ(count("n < '7'"), "6\n");
   EXPECT_EQ(count("n < 99999999999999999999"), "9\n");
+  EXPECT_EQ(count("n % 2 AND (n - 1 OR NOT n)"), "4\n");
   EXPECT_FAILS(count("n < 'many'"), kData, "many");
   EXPECT_EQ(count("d BETWEEN DATE '2026-01-02' AND '2026-01-04'"), "3\n");
   EXPECT_EQ(count("d BETWEEN DATE '2026-01-04' AND '2026-01-04'"), "1\n");
@@ -121,6 +122,16 @@ TEST(ResultCache, OnlyWhatIsNewIsRead) {
   const std::string moved_on = analyze("2026-01-01 07:00");
   EXPECT_THAT(moved_on, HasSubstr("read 2 of 6 segments"));
   EXPECT_THAT(moved_on, HasSubstr("took 4 from the result cache"));
+}
+
+TEST(ResultCache, ColumnsThatWereNeverCommittedLeaveNoTrace) {
+  Database database(":memory:", {"threads=1", "result_cache=4MB"});
+  Connection connection = database.Connect();
+  CreateVisits(connection);
+  connection.Query(R"(
+    BEGIN; ALTER TABLE visits ADD COLUMN w INTEGER DEFAULT 1; SELECT sum(w) FROM visits; ROLLBACK;
+    ALTER TABLE visits ADD COLUMN other INTEGER DEFAULT 100)");
+  EXPECT_EQ(connection.Query("SELECT sum(other) FROM visits").ToString(), "720000\n");
 }
 
 TEST(ResultCache, StaysWithinItsSize) {

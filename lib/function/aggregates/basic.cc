@@ -35,8 +35,11 @@ class CountAccumulator final : public Accumulator {
   }
 
   void Merge(Groups groups, const Vector& states) override {
-    ForEachValue<int64_t>(groups, states,
-                          [counts = counts_.data()](uint32_t g, int64_t n) { counts[g] += n; });
+    ForEachValue<int64_t>(groups, states, [counts = counts_.data()](uint32_t g, int64_t n) {
+      if (__builtin_add_overflow(counts[g], n, &counts[g])) [[unlikely]] {
+        Fail(ErrorCode::kData, "overflow: a count does not fit a BIGINT");
+      }
+    });
   }
 
   Vector Store(size_t first, size_t count) override {

@@ -55,6 +55,11 @@ ExprPtr ExpressionBinder::BindCall(const sql::Call& call) {
 
 ExprPtr ExpressionBinder::BindScalar(const sql::Call& call) {
   std::vector<ExprPtr> args = BindEach(call.args);
+  if (call.name == "and" || call.name == "or" || call.name == "not") {
+    for (ExprPtr& arg : args) {
+      if (IsInteger(arg->type)) arg = AsCondition(arg, call.name);
+    }
+  }
   const bool truncates = call.name == "/" && binding_.environment().options().integer_division &&
                          std::ranges::all_of(args, [](const ExprPtr& arg) {
                            return IsInteger(arg->type) || arg->type == TypeId::kNull;
