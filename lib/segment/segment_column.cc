@@ -2,6 +2,7 @@
 
 #include "segment/element_index.h"
 #include "segment/encoding.h"
+#include "sketch/theta.h"
 
 namespace quern::internal {
 
@@ -16,6 +17,8 @@ SegmentColumn::~SegmentColumn() {
   BlockCache& cache = segment_.cache_;
   cache.Forget(dictionary_);
   cache.Forget(block_index_);
+  cache.Forget(first_sketch_);
+  cache.Forget(last_sketch_);
   for (BlockSlots& slots : blocks_) {
     cache.Forget(slots.codes);
     cache.Forget(slots.index);
@@ -83,6 +86,14 @@ std::shared_ptr<const ElementIndex> SegmentColumn::ReadElementIndex(size_t block
     });
   }
   return std::static_pointer_cast<const ElementIndex>(std::move(index));
+}
+
+std::shared_ptr<const ThetaSample> SegmentColumn::ReadSketch(End end) const {
+  const size_t full_blocks = segment_.info().rows / kBlockRows;
+  const size_t block = end == End::kFirst || full_blocks == 0 ? 0 : full_blocks - 1;
+  BlockCache::Slot& slot = block == 0 ? first_sketch_ : last_sketch_;
+  return std::static_pointer_cast<const ThetaSample>(
+      segment_.cache_.Get(slot, [&] { return LoadSketch(block); }));
 }
 
 Vector SegmentColumn::ValuesOf(Vector numbers, bool may_have_nulls,
@@ -159,6 +170,22 @@ BlockCache::Loaded SegmentColumn::LoadBlockIndex() const {
   segment_.Read(footer_.block_index,
                 [&](ByteReader& in) { index = std::make_shared<const RowSet>(RowSet::Read(in)); });
   return {index, footer_.block_index.size};
+}
+
+BlockCache::Loaded SegmentColumn::LoadSketch(size_t block) const {
+  Theta theta(/*lg_k=*/10);
+  const auto add = [&, low = stats(block).low](uint64_t code) {
+    theta.Add(DigestOfWord(coding().NumberOf(low + code)));
+  };
+  if (stats(block).is_constant()) {
+    add(0);
+  } else {
+    const Block read = ReadBlock(block);
+    simd::WithCodes(read.codes(),
+                    [&](const auto* codes) { std::for_each_n(codes, RowsOf(block), add); });
+  }
+  const auto sample = std::make_shared<const ThetaSample>(theta.Sample());
+  return {sample, sizeof(ThetaSample) + sample->hashes.capacity() * sizeof(uint64_t)};
 }
 
 }  // namespace quern::internal

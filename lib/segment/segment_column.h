@@ -9,6 +9,7 @@
 namespace quern::internal {
 
 class ElementIndex;
+struct ThetaSample;
 
 // A block's codes less BlockStats::low, directly addressable, and padded to a multiple of 64 rows.
 struct Block {
@@ -56,6 +57,11 @@ class SegmentColumn {
   bool WantElementIndexes() const;
   std::shared_ptr<const ElementIndex> ReadElementIndex(size_t block) const;
 
+  // A small sketch of the numbers in its first block, or in its last full one. Not for
+  // dictionaries.
+  enum class End { kFirst, kLast };
+  std::shared_ptr<const ThetaSample> ReadSketch(End end) const;
+
   // For Store::Prefetch. What is not stored has the size 0.
   WantedPiece WantBlock(size_t block) const;
   WantedPiece WantDictionary() const;
@@ -73,12 +79,15 @@ class SegmentColumn {
   BlockCache::Loaded LoadBlock(size_t block) const;
   BlockCache::Loaded LoadDictionary() const;
   BlockCache::Loaded LoadBlockIndex() const;
+  BlockCache::Loaded LoadSketch(size_t block) const;
 
   const Segment& segment_;
   const ColumnFooter footer_;
   const bool has_nulls_;
   mutable BlockCache::Slot dictionary_;
   mutable BlockCache::Slot block_index_;
+  mutable BlockCache::Slot first_sketch_;
+  mutable BlockCache::Slot last_sketch_;
   mutable std::vector<BlockSlots> blocks_;
   mutable std::vector<BlockCache::Slot> element_indexes_;
   mutable std::atomic<bool> elements_wanted_ = false;

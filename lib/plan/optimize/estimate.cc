@@ -4,6 +4,7 @@
 
 #include "plan/traverse.h"
 #include "segment/segment_column.h"
+#include "sketch/theta.h"
 
 namespace quern::internal {
 namespace {
@@ -15,6 +16,17 @@ double StoredRows(const Layout& layout) {
   uint64_t rows = 0;
   for (const LiveSegment& live : *layout.segments) rows += live.segment->info().rows;
   return static_cast<double>(rows);
+}
+
+// Capture and recapture: the fewer values two blocks far apart have in common, the more there are.
+// With none in common, the other blocks are taken to bring new values at the same rate.
+double DistinctBySketches(const SegmentColumn& first, const SegmentColumn& last, double rows) {
+  const std::shared_ptr<const ThetaSample> a = first.ReadSketch(SegmentColumn::End::kFirst);
+  const std::shared_ptr<const ThetaSample> b = last.ReadSketch(SegmentColumn::End::kLast);
+  const double common = Intersection(*a, *b).Estimate();
+  if (common > 0) return std::min(rows, a->Estimate() * b->Estimate() / common);
+  const auto sketched_rows = static_cast<double>(first.RowsOf(0) + last.RowsOf(0));
+  return rows * std::min(1.0, (a->Estimate() + b->Estimate()) / sketched_rows);
 }
 
 // Asks the first segment and the last, so that a column that grows with time shows its range.
@@ -30,6 +42,8 @@ double DistinctStoredValues(const Table& table, ColumnId id, double rows) {
   if (a.kind == Coding::Kind::kInteger && b.kind == Coding::Kind::kInteger) {
     codes += std::abs(static_cast<double>(b.base) - static_cast<double>(a.base)) /
              static_cast<double>(std::max({a.step, b.step, uint64_t{1}}));
+    // The range of scattered numbers, such as hashed ids, says nothing of how many there are.
+    if (codes > 2 * rows) return DistinctBySketches(*first, *last, rows);
   } else if (2 * a.null_code > segments.front().segment->info().rows) {
     codes *= static_cast<double>(segments.size());
   }

@@ -1,4 +1,4 @@
-// Guessing how many rows a plan gives, from its tables' sizes and their segments' codings.
+// Guessing how many rows a plan gives, from its tables' sizes, codings and sketches.
 #pragma once
 
 #include <unordered_map>
