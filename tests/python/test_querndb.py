@@ -156,14 +156,22 @@ def test_a_result_shows_its_text_as_text(db):
     assert repr(result).endswith("(first 20 of 30 rows)")
 
 
-def test_ctrl_c_cancels_while_other_threads_run():
+@pytest.fixture
+def ctrl_c():
+    """A background job starts with SIGINT ignored, and Python then installs no handler."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: os.kill(os.getpid(), signal.SIGINT)
+    signal.signal(signal.SIGINT, previous)
+
+
+def test_ctrl_c_cancels_while_other_threads_run(ctrl_c):
     with querndb.Database(threads=1) as database:
 
         def interrupt_once_running():
             watcher = database.connect()
             while not watcher.query("FROM quern_queries() WHERE sql = ?", [ENDLESS]):
                 pass
-            os.kill(os.getpid(), signal.SIGINT)
+            ctrl_c()
 
         db = database.connect()
         threading.Thread(target=interrupt_once_running).start()
