@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 
@@ -26,9 +27,13 @@ uint64_t Mix(uint64_t x) {
 
 float Unit(uint64_t id, uint64_t salt) { return (Mix(id * 64 + salt) >> 40) * 0x1p-24F; }
 
-// Below `count`, and about as likely as 1 / (value + 1).
-uint64_t Skewed(uint64_t id, uint64_t salt, uint64_t count) {
-  return std::min<uint64_t>(std::exp2(Unit(id, salt) * std::log2(count + 1.0F)), count) - 1;
+// Below `count`, and about as likely as 1 / (value + 1): floats are spaced that way, so it is any
+// one of those in the range.
+inline uint32_t Skewed(uint64_t id, uint64_t salt, uint32_t count) {
+  const auto first = std::bit_cast<uint32_t>(1.0F);
+  const uint64_t floats = std::bit_cast<uint32_t>(count + 1.0F) - first;
+  const uint32_t drawn = first + (floats * (Mix(id * 64 + salt) >> 32) >> 32);
+  return std::min<uint32_t>(std::bit_cast<float>(drawn), count) - 1;
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "api/call_gate.h"
 
-#include <unistd.h>
-
 #include "base/error.h"
 
 namespace quern::internal {
@@ -16,15 +14,11 @@ CallGate::Call::Call(CallGate& gate) : gate_(gate) {
   gate.CheckOpen();
 }
 
-CallGate::CallGate() : process_(getpid()) {}
-
 void CallGate::CheckOpen() const {
   if ((calls_.load(std::memory_order_relaxed) & kClosed) != 0) {
     Fail(ErrorCode::kInvalid, "the database is closed");
   }
 }
-
-bool CallGate::IsInherited() const { return getpid() != process_; }
 
 bool CallGate::Close() {
   if ((calls_.fetch_or(kClosed) & kClosed) != 0) return false;

@@ -1,12 +1,12 @@
 // Lets a database close while the host still has handles to it, on any thread.
 #pragma once
 
-#include <sys/types.h>
-
 #include <atomic>
 #include <memory>
 #include <mutex>
 #include <unordered_set>
+
+#include "base/process_mark.h"
 
 namespace quern::internal {
 
@@ -30,14 +30,12 @@ class CallGate {
   template <typename T>
   class Held;
 
-  CallGate();
-
   // Throws kInvalid if it is closed. For what touches nothing but a handle's own memory.
   void CheckOpen() const;
 
   // In the child of a fork, threads and locks are not what they seem, and files are the parent's.
   // So nothing may be used there, nor destroyed.
-  bool IsInherited() const;
+  bool IsInherited() const { return process_.IsInherited(); }
 
   // Refuses new calls, waits for those under way, and destroys all that is held. Returns false if
   // it had been closed before.
@@ -55,7 +53,7 @@ class CallGate {
   void Add(Holder* holder);
   void Remove(Holder* holder) noexcept;
 
-  const pid_t process_;
+  ProcessMark process_;
   std::atomic<uint32_t> calls_ = 0;  // And kClosed.
   // Recursive, since dropping a query may run a host's destructor that frees other handles.
   std::recursive_mutex mutex_;

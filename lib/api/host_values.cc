@@ -26,10 +26,13 @@ Typed<double> FromHost(float value) { return {TypeId::kReal, value}; }
 Typed<double> FromHost(double value) { return {TypeId::kDouble, value}; }
 Typed<std::string_view> FromHost(Blob value) { return {TypeId::kBlob, value.bytes}; }
 
+void RequireUtf8(std::string_view text) {
+  if (IsValidUtf8(text)) return;
+  Fail(ErrorCode::kData, "the text is not UTF-8; convert it, or give it as a BLOB");
+}
+
 Typed<std::string_view> FromHost(std::string_view text) {
-  if (!IsValidUtf8(text)) {
-    Fail(ErrorCode::kData, "the text is not UTF-8; convert it, or give it as a BLOB");
-  }
+  RequireUtf8(text);
   return {TypeId::kVarchar, text};
 }
 
@@ -53,24 +56,46 @@ Typed<Int128> FromHost(quern::Interval interval) {
   return {TypeId::kInterval, *packed};
 }
 
+// Copies the bytes of a new vector's strings into one stretch of its arena, and returns that.
+std::string_view OwnStrings(Vector& vector) {
+  const std::span strings(vector.mutable_values<std::string_view>(), vector.size());
+  size_t bytes = 0;
+  for (const std::string_view text : strings) bytes += text.size();
+  char* const start = vector.arena().Allocate(bytes);
+  for (char* next = start; std::string_view & text : strings) {
+    text = {CopyBytes(text, next), text.size()};
+    next += text.size();
+  }
+  return {start, bytes};
+}
+
 template <typename Host>
 Vector CopyHostArray(std::span<const Host> values, std::span<const uint8_t> nulls) {
   const auto [type, zero] = FromHost(Host{});
   using Held = std::remove_const_t<decltype(zero)>;
   Vector copy = Vector::Flat(type, values.size());
   Held* out = copy.mutable_values<Held>();
+  // Text is checked at the end, all at once.
+  constexpr bool kIsText = std::is_same_v<Host, std::string_view>;
+  const auto convert = [](const Host& value) {
+    if constexpr (kIsText) {
+      return value;
+    } else {
+      return FromHost(value).value;
+    }
+  };
   if (nulls.empty()) {
-    for (size_t r = 0; r < values.size(); ++r) out[r] = FromHost(values[r]).value;
+    std::ranges::transform(values, out, convert);
   } else {
     uint8_t* is_null = copy.mutable_nulls();
     for (size_t r = 0; r < values.size(); ++r) {
       is_null[r] = nulls[r] != 0;
-      out[r] = is_null[r] ? zero : FromHost(values[r]).value;
+      out[r] = is_null[r] ? zero : convert(values[r]);
     }
   }
   if constexpr (std::is_same_v<Held, std::string_view>) {
-    Arena& arena = copy.arena();
-    for (size_t r = 0; r < values.size(); ++r) out[r] = arena.Copy(out[r]);
+    const std::string_view bytes = OwnStrings(copy);
+    if (kIsText && !IsAscii(bytes)) std::for_each_n(out, values.size(), RequireUtf8);
   }
   return copy;
 }

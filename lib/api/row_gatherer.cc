@@ -82,9 +82,13 @@ void RowGatherer::AddBatches(std::span<const Batch> batches) {
 
 bool RowGatherer::IsFull() const {
   constexpr size_t kFullBytes = 4 << 20;
+  return rows_ >= kBatchRows || LooseBytes() >= kFullBytes || !batches_.empty();
+}
+
+size_t RowGatherer::LooseBytes() const {
   size_t bytes = 0;
   for (const VectorBuilder& column : loose_) bytes += column.Bytes();
-  return rows_ >= kBatchRows || bytes >= kFullBytes || !batches_.empty();
+  return bytes;
 }
 
 std::vector<Batch> RowGatherer::Take() {
@@ -94,11 +98,15 @@ std::vector<Batch> RowGatherer::Take() {
 }
 
 void RowGatherer::Clear() noexcept {
-  for (VectorBuilder& column : loose_) {
-    if (column.size() > 0) column = VectorBuilder(column.type());
-  }
+  const auto has_more = [this](const VectorBuilder& column) { return column.size() > given_; };
+  if (std::ranges::any_of(loose_, has_more)) DropLooseRows();
   batches_.clear();
   rows_ = 0;
+}
+
+void RowGatherer::DropLooseRows() noexcept {
+  for (VectorBuilder& column : loose_) column = VectorBuilder(column.type());
+  given_ = 0;
 }
 
 void RowGatherer::CheckWidth(size_t width, std::string_view of_what) const {
@@ -110,10 +118,13 @@ void RowGatherer::CheckWidth(size_t width, std::string_view of_what) const {
 }
 
 void RowGatherer::FinishLooseRows() {
-  if (loose_[0].size() == 0) return;
-  Batch& batch = batches_.emplace_back(Batch{.rows = loose_[0].size()});
+  constexpr size_t kMostKeptBytes = 64 << 10;
+  if (loose_[0].size() == given_) return;
+  Batch& batch = batches_.emplace_back(Batch{.rows = loose_[0].size() - given_});
   batch.columns.reserve(loose_.size());
-  for (VectorBuilder& column : loose_) batch.columns.push_back(column.Finish());
+  for (const VectorBuilder& column : loose_) batch.columns.push_back(column.View(given_));
+  given_ += batch.rows;
+  if (LooseBytes() > kMostKeptBytes) DropLooseRows();
 }
 
 }  // namespace quern::internal

@@ -32,11 +32,16 @@ class RowGatherer {
  private:
   void CheckWidth(size_t width, std::string_view of_what) const;
   void FinishLooseRows();
+  size_t LooseBytes() const;
+  void DropLooseRows() noexcept;
 
   std::vector<ColumnDefinition> columns_;
   std::vector<Batch> batches_;
-  std::vector<VectorBuilder> loose_;  // The rows that come after `batches_`.
-  std::vector<Datum> row_;            // Kept for its memory.
+  // The rows that come after `batches_`, behind some that are in batches already: many commits of
+  // a row or two share one allocation.
+  std::vector<VectorBuilder> loose_;
+  size_t given_ = 0;
+  std::vector<Datum> row_;  // Kept for its memory.
   size_t rows_ = 0;
 };
 

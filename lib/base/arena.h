@@ -8,6 +8,28 @@
 
 namespace quern::internal {
 
+// Returns `to`. Most strings are short, and a call of memcpy costs more than copying them.
+inline char* CopyBytes(std::string_view text, char* to) {
+  const size_t size = text.size();
+  const auto copy_ends = [&](size_t width) {
+    std::memcpy(to, text.data(), width);
+    std::memcpy(to + size - width, text.data() + size - width, width);
+  };
+  if (size > 32) {
+    std::memcpy(to, text.data(), size);
+  } else if (size >= 16) {
+    copy_ends(16);
+  } else if (size >= 8) {
+    copy_ends(8);
+  } else if (size >= 4) {
+    copy_ends(4);
+  } else if (size > 0) {
+    copy_ends(1);
+    to[size / 2] = text[size / 2];
+  }
+  return to;
+}
+
 class Arena {
  public:
   // Unaligned and uninitialized.
@@ -20,8 +42,7 @@ class Arena {
 
   std::string_view Copy(std::string_view text) {
     if (text.empty()) return {};
-    return {static_cast<char*>(std::memcpy(Allocate(text.size()), text.data(), text.size())),
-            text.size()};
+    return {CopyBytes(text, Allocate(text.size())), text.size()};
   }
 
   // Keeps memory that belongs to someone else alive for as long as the arena.

@@ -7,8 +7,8 @@ namespace {
 
 // A byte that says whether there are NULLs; if so a byte for each row; then the values, with
 // strings after their lengths.
-void WriteValues(const Vector& any, ByteWriter& out) {
-  const Vector vector = any.Flatten();
+void WriteValues(const Vector& vector, ByteWriter& out) {
+  if (!vector.is_flat()) return WriteValues(vector.Flatten(), out);
   const size_t size = vector.size();
   out.Fixed<uint8_t>(vector.nulls() != nullptr);
   if (vector.nulls() != nullptr) out.Raw({reinterpret_cast<const char*>(vector.nulls()), size});

@@ -51,6 +51,7 @@ std::optional<Int128> ParseUuid(std::string_view text);
 bool ParseBlob(std::string_view text, std::string& out);
 
 bool IsValidUtf8(std::string_view text);
+bool IsAscii(std::string_view text);
 
 constexpr bool IsDecimalDigit(char c) { return c >= '0' && c <= '9'; }
 

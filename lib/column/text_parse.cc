@@ -9,6 +9,8 @@
 namespace quern::internal {
 namespace {
 
+constexpr uint64_t kTopBits = 0x8080'8080'8080'8080;
+
 // Returns whether it was a minus.
 bool TakeSign(std::string_view& text) {
   if (text.empty() || (text[0] != '-' && text[0] != '+')) return false;
@@ -176,8 +178,23 @@ bool ParseBlob(std::string_view text, std::string& out) {
   return true;
 }
 
+bool IsAscii(std::string_view text) {
+  const char* const p = text.data();
+  const size_t size = text.size();
+  uint64_t bits = 0;
+  if (size >= 8) {
+    for (size_t at = 0; at + 8 < size; at += 8) bits |= LoadUnaligned<uint64_t>(p + at);
+    bits |= LoadUnaligned<uint64_t>(p + size - 8);
+  } else if (size >= 4) {
+    bits = LoadUnaligned<uint32_t>(p) | LoadUnaligned<uint32_t>(p + size - 4);
+  } else if (size > 0) {
+    bits = static_cast<uint8_t>(p[0] | p[size / 2] | p[size - 1]);
+  }
+  return (bits & kTopBits) == 0;
+}
+
 bool IsValidUtf8(std::string_view text) {
-  constexpr uint64_t kTopBits = 0x8080'8080'8080'8080;
+  if (IsAscii(text)) return true;
   while (!text.empty()) {
     size_t length = 1;
     if (text.size() >= 8 && (LoadUnaligned<uint64_t>(text.data()) & kTopBits) == 0) {

@@ -37,8 +37,9 @@ class VectorBuilder {
   // The same, but it keeps the strings of `from` alive rather than copying them.
   void Borrow(const Vector& from, Rows rows);
 
-  // What has been added so far. It stays valid and unchanged as more is added.
-  Vector View() const { return room_.Slice(0, size_); }
+  // What has been added so far, from the row `first` on. It stays valid and unchanged as more is
+  // added.
+  Vector View(size_t first = 0) const { return room_.Slice(first, size_ - first); }
   // The same, and starts anew.
   Vector Finish();
 

@@ -1,7 +1,5 @@
 #include "write/engine_parts.h"
 
-#include <unistd.h>
-
 #include <chrono>
 
 #include "base/error.h"
@@ -13,7 +11,6 @@ namespace quern::internal {
 EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, bool is_durable)
     : options(std::move(given)),
       is_durable(is_durable),
-      process(::getpid()),
       store(std::move(opened)),
       memory(options.memory_limit),
       // The rest is for what a query holds only for a moment, and does not count.
@@ -42,8 +39,6 @@ EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, boo
   next_id = journal->Latest()->next_id;
   upkeep.emplace(*this);
 }
-
-bool EngineParts::InForkedChild() const { return ::getpid() != process; }
 
 void EngineParts::CheckUsable() const {
   if (InForkedChild()) {

@@ -1,8 +1,7 @@
 // What an engine shares with its transactions and its upkeep.
 #pragma once
 
-#include <sys/types.h>
-
+#include "base/process_mark.h"
 #include "base/worker_pool.h"
 #include "catalog/commit_log.h"
 #include "catalog/follower.h"
@@ -16,7 +15,7 @@ struct EngineParts {
   // Without `is_durable` the store holds only segments.
   EngineParts(std::shared_ptr<Store> store, EngineOptions options, bool is_durable);
 
-  bool InForkedChild() const;
+  bool InForkedChild() const { return process.IsInherited(); }
   void CheckUsable() const;
   void CheckWritable() const;
   int64_t Now() const;
@@ -30,7 +29,7 @@ struct EngineParts {
 
   const EngineOptions options;
   const bool is_durable;
-  const pid_t process;
+  const ProcessMark process;
   std::atomic<bool> closed = false;
 
   const std::shared_ptr<Store> store;
