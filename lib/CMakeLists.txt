@@ -15,6 +15,8 @@ foreach(room IN LISTS QUERN_ROOMS)
   endif()
   add_library(quern_${room} OBJECT ${sources})
   quern_use_internals(quern_${room})
+  # At -O2, GCC otherwise vectorizes only loops whose length it knows.
+  target_compile_options(quern_${room} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
   # A host builds the same few large units that are tested, whatever it does with its own code.
   set_target_properties(quern_${room} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

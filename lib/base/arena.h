@@ -6,25 +6,27 @@
 #include <string_view>
 #include <vector>
 
+#include "base/integer.h"
+
 namespace quern::internal {
 
 // Returns `to`. Most strings are short, and a call of memcpy costs more than copying them.
 inline char* CopyBytes(std::string_view text, char* to) {
   const size_t size = text.size();
-  const auto copy_ends = [&](size_t width) {
-    std::memcpy(to, text.data(), width);
-    std::memcpy(to + size - width, text.data() + size - width, width);
+  const auto copy_ends = [&]<typename Word>(Word) {
+    std::memcpy(to, text.data(), sizeof(Word));
+    std::memcpy(to + size - sizeof(Word), text.data() + size - sizeof(Word), sizeof(Word));
   };
   if (size > 32) {
     std::memcpy(to, text.data(), size);
   } else if (size >= 16) {
-    copy_ends(16);
+    copy_ends(Int128{});
   } else if (size >= 8) {
-    copy_ends(8);
+    copy_ends(uint64_t{});
   } else if (size >= 4) {
-    copy_ends(4);
+    copy_ends(uint32_t{});
   } else if (size > 0) {
-    copy_ends(1);
+    copy_ends(char{});
     to[size / 2] = text[size / 2];
   }
   return to;

@@ -3,7 +3,10 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <new>
+#include <numeric>
 
 #include "base/error.h"
 
@@ -32,29 +35,35 @@ Transform ChooseTransform(const T* codes, size_t rows) {
 }
 
 // Returns the `size` bytes, in the input or in `room`.
-std::string_view Unpack(ByteReader& in, size_t size, std::string& room) {
+std::string_view Unpack(ByteReader& in, size_t size, Arena& room) {
   const auto packing = in.Fixed<Packing>();
   if (packing == Packing::kRaw) return in.Raw(size);
   const std::string_view frame = in.Text();
   constexpr size_t kBestRatio = 1 << 15;  // zstd needs four bytes for 128 KiB.
   in.Expect(packing == Packing::kZstd && size / kBestRatio <= frame.size(), "a size is impossible");
-  room.resize(size);
-  in.Expect(ZSTD_decompress(room.data(), size, frame.data(), frame.size()) == size,
+  char* const bytes = room.Allocate(size);
+  in.Expect(ZSTD_decompress(bytes, size, frame.data(), frame.size()) == size,
             "a block does not decompress");
-  return room;
+  return {bytes, size};
 }
 
-std::string_view UnpackSized(ByteReader& in, std::string& room) {
-  return Unpack(in, in.Varint(), room);
+std::string_view UnpackSized(ByteReader& in, Arena& room) { return Unpack(in, in.Varint(), room); }
+
+template <size_t kWidth>
+void Interleave(std::array<const char*, kWidth> planes, size_t rows, char* __restrict out) {
+  static_assert(std::endian::native == std::endian::little);
+  for (size_t row = 0; row < rows; ++row) {
+#pragma GCC unroll 8
+    for (size_t byte = 0; byte < kWidth; ++byte) out[row * kWidth + byte] = planes[byte][row];
+  }
 }
 
 // The lengths are, for each string, what it shares with the one before and what it adds.
 void DecodeStrings(ByteReader& in, size_t count, Vector& out) {
   constexpr std::string_view kDictionary = "a segment's dictionary";
-  std::string lengths_room;
-  std::string suffixes_room;
-  ByteReader lengths(UnpackSized(in, lengths_room), kDictionary);
-  ByteReader suffixes(UnpackSized(in, suffixes_room), kDictionary);
+  Arena room;
+  ByteReader lengths(UnpackSized(in, room), kDictionary);
+  ByteReader suffixes(UnpackSized(in, room), kDictionary);
   std::string_view previous;
   for (size_t i = 0; i < count; ++i) {
     const uint64_t shared = lengths.Varint();
@@ -115,21 +124,14 @@ void DecodeBlock(ByteReader& in, size_t rows, size_t width, uint64_t greatest, v
   in.Expect(transform <= Transform::kDelta, "a block's encoding is unknown");
   simd::WithCodes({out, width}, [&]<typename T>(const T*) {
     T* codes = static_cast<T*>(out);
-    std::fill_n(codes, rows, 0);
-    std::string room;
-    for (size_t byte = 0; byte < sizeof(T); ++byte) {
-      std::transform(
-          codes, codes + rows, Unpack(in, rows, room).data(), codes, [byte](T code, char c) {
-            return static_cast<T>(code | static_cast<T>(static_cast<uint8_t>(c)) << (8 * byte));
-          });
-    }
-    if (transform == Transform::kDelta) {
-      T sum = 0;
-      for (size_t row = 0; row < rows; ++row) codes[row] = sum += codes[row];
-    }
-    T most = 0;
-    for (size_t row = 0; row < rows; ++row) most = std::max(most, codes[row]);
-    in.Expect(most <= greatest, "a code is out of range");
+    Arena room;
+    std::array<const char*, sizeof(T)> planes;
+    for (const char*& plane : planes) plane = Unpack(in, rows, room).data();
+    Interleave(planes, rows, static_cast<char*>(out));
+    if (transform == Transform::kDelta) std::partial_sum(codes, codes + rows, codes);
+    T beyond = 0;
+    for (size_t row = 0; row < rows; ++row) beyond |= codes[row] > static_cast<T>(greatest);
+    in.Expect(beyond == 0, "a code is out of range");
   });
 }
 
@@ -167,7 +169,7 @@ Vector DecodeDictionary(ByteReader& in, Type type, size_t count, bool with_null)
   if (PhysicalOf(type) == Physical::kBytes) {
     DecodeStrings(in, count, values);
   } else {
-    std::string room;
+    Arena room;
     const std::string_view bytes = Unpack(in, count * WidthOf(type), room);
     std::copy(bytes.begin(), bytes.end(), values.mutable_values<char>());
   }
