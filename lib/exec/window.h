@@ -8,7 +8,8 @@
 namespace quern::internal {
 
 // As WindowNode::Call, with positions in the input for columns. The optimizer adds the functions
-// quantile_cont and quantile_disc, of a value and a constant.
+// mode, window_funnel and session_count, with SQL's arguments, and quantile_cont and quantile_disc,
+// of a value, a fraction and whether values are DISTINCT.
 struct WindowCall {
   std::string function;
   std::vector<ExprPtr> args;

@@ -6,13 +6,13 @@
 #include "plan/optimize/projections.h"
 #include "plan/optimize/prune.h"
 #include "plan/optimize/push_down.h"
-#include "plan/optimize/window_quantiles.h"
+#include "plan/optimize/sliding_aggregates.h"
 #include "plan/traverse.h"
 
 namespace quern::internal {
 
 void Optimize(Query& query, const PlanOptions& options) {
-  SlideWindowQuantiles(*query.root, query.columns);
+  SlideAggregatesOfWindows(*query.root, query.columns);
   PushDownConditions(query.root, query.columns);
   PruneColumns(query);
   InlineProjections(query.root);

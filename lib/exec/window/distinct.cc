@@ -6,6 +6,7 @@
 
 #include "column/key_table.h"
 #include "exec/project.h"
+#include "exec/stream.h"
 #include "function/evaluate.h"
 #include "function/state_column.h"
 
@@ -80,6 +81,22 @@ class FrameTree {
   std::deque<Level> levels_;
 };
 
+Vector StatesOfAdvancingFrames(const State& state, const Batch& input,
+                               std::span<const Occurrence> occurrences,
+                               std::span<const RowRange> frames, const Context& context) {
+  const auto frames_before = [frames](uint32_t RowRange::*edge, uint32_t row) {
+    return static_cast<uint32_t>(std::ranges::lower_bound(frames, row, {}, edge) - frames.begin());
+  };
+  FrameTree tree(state, input, frames.size(), context);
+  for (auto at = std::ranges::lower_bound(occurrences, frames[0].begin, {}, &Occurrence::row);
+       at != occurrences.end() && at->row < frames.back().end; ++at) {
+    tree.Add(at->row, {std::max(frames_before(&RowRange::end, at->row + 1),
+                                frames_before(&RowRange::begin, at->first_from)),
+                       frames_before(&RowRange::begin, at->row + 1)});
+  }
+  return tree.Finish();
+}
+
 }  // namespace
 
 std::vector<Occurrence> FindOccurrences(const State& state, const Batch& input,
@@ -107,26 +124,25 @@ std::vector<Occurrence> FindOccurrences(const State& state, const Batch& input,
   return occurrences;
 }
 
-bool FramesOnlyAdvance(std::span<const RowRange> frames) {
-  return std::ranges::is_sorted(frames, {}, &RowRange::begin) &&
-         std::ranges::is_sorted(frames, {}, &RowRange::end);
-}
-
 Vector DistinctStatesOfFrames(State state, const Batch& input, std::span<const RowRange> frames,
                               const Context& context) {
   const std::vector<Occurrence> occurrences = FindOccurrences(state, input, context);
   state.distinct = false;
   state.filter = nullptr;
-  const auto frames_before = [frames](uint32_t RowRange::*edge, uint32_t row) {
-    return static_cast<uint32_t>(std::ranges::lower_bound(frames, row, {}, edge) - frames.begin());
-  };
-  FrameTree tree(state, input, frames.size(), context);
-  for (const auto [row, first_from] : occurrences) {
-    tree.Add(row, {std::max(frames_before(&RowRange::end, row + 1),
-                            frames_before(&RowRange::begin, first_from)),
-                   frames_before(&RowRange::begin, row + 1)});
+  // A frame of months goes back a few times a year, where months differ in length.
+  std::vector<Batch> parts;
+  while (!frames.empty()) {
+    size_t count = 1;
+    while (count < frames.size() && frames[count].begin >= frames[count - 1].begin &&
+           frames[count].end >= frames[count - 1].end) {
+      ++count;
+    }
+    parts.push_back(
+        {{StatesOfAdvancingFrames(state, input, occurrences, frames.first(count), context)},
+         count});
+    frames = frames.subspan(count);
   }
-  return tree.Finish();
+  return Concatenate(std::move(parts)).columns[0];
 }
 
 }  // namespace quern::internal

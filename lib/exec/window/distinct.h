@@ -15,10 +15,7 @@ struct Occurrence {
 std::vector<Occurrence> FindOccurrences(const State& state, const Batch& input,
                                         const Context& context);
 
-// Whether neither edge ever moves back.
-bool FramesOnlyAdvance(std::span<const RowRange> frames);
-
-// The finished state of each of such frames. `state` must not depend on the order of its rows.
+// The finished state of each frame. `state` must not depend on the order of its rows.
 Vector DistinctStatesOfFrames(State state, const Batch& input, std::span<const RowRange> frames,
                               const Context& context);
 

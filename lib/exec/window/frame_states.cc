@@ -30,7 +30,7 @@ FrameStates::FrameStates(const WindowCall& call, const WindowRows& rows, const C
   });
   if (state_.distinct && call.frame.start.edge == WindowFrame::Edge::kUnboundedPreceding) {
     KeepFirstOccurrences(rows);
-  } else if (state_.distinct && state_.kind->fits_rollups && FramesOnlyAdvance(frames_)) {
+  } else if (state_.distinct && state_.kind->fits_rollups) {
     all_states_ = DistinctStatesOfFrames(state_, input_, frames_, context_);
   }
 }

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "exec/project.h"
 #include "exec/stream.h"
+#include "exec/window/behaviour.h"
 #include "exec/window/quantiles.h"
 
 namespace quern::internal {
@@ -145,10 +146,19 @@ Vector ComputeWindowFunction(const WindowCall& call, const WindowRows& rows,
   if (name == "ntile") return TileEachRow(rows, args[0]);
   if (name == "quantile_cont" || name == "quantile_disc") {
     return QuantilesOfFrames(args[0].Flatten(), args[1].At<double>(0), name == "quantile_cont",
-                             rows.Frames(call.frame, context), context);
+                             args[2].At<int64_t>(0) != 0, rows.Frames(call.frame, context),
+                             context);
   }
   if (name == "mode") {
     return ModesOfFrames(args[0].Flatten(), rows.Frames(call.frame, context), context);
+  }
+  if (name == "window_funnel") {
+    return FunnelsOfFrames(args[1], std::span(args).subspan(2), args[0].At<int64_t>(0),
+                           rows.Frames(call.frame, context), context);
+  }
+  if (name == "session_count") {
+    return SessionCountsOfFrames(args[0], args[1].At<int64_t>(0), rows.Frames(call.frame, context),
+                                 context);
   }
   if (name == "lag" || name == "lead") return PickNeighbours(call, args, rows);
   return PickFromFrames(call, args, rows.Frames(call.frame, context));

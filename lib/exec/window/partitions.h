@@ -22,6 +22,15 @@ struct RowRange {
   friend bool operator==(RowRange, RowRange) = default;
 };
 
+// Calls count(row, +1 or -1) for each row that enters or leaves.
+template <typename Count>
+void SlideFrame(RowRange& frame, RowRange to, Count count) {
+  while (frame.end < to.end) count(frame.end++, +1);
+  while (frame.begin > to.begin) count(--frame.begin, +1);
+  while (frame.end > to.end) count(--frame.end, -1);
+  while (frame.begin < to.begin) count(frame.begin++, -1);
+}
+
 struct WindowRows {
   // `batch` is flat.
   WindowRows(Batch batch, const WindowSpec& spec);

@@ -8,30 +8,30 @@
 namespace quern::internal {
 namespace {
 
-std::vector<uint32_t> RowsByValue(const Vector& values, const Context& context) {
-  const SortKey key = {0};
-  return OrderRows({{values}, values.size()}, {&key, 1}, context);
-}
+// A column's distinct values, in order.
+struct ValueRanks {
+  ValueRanks(const Vector& values, const Context& context) : of_row(values.size()) {
+    const SortKey key = {0};
+    for (const uint32_t row : OrderRows({{values}, values.size()}, {&key, 1}, context)) {
+      if (examples.empty() || CompareRows(values, examples.back(), values, row) != 0) {
+        examples.push_back(row);
+      }
+      of_row[row] = examples.size() - 1;
+    }
+  }
 
-// Calls count(row, +1 or -1) for each row that enters or leaves.
-template <typename Count>
-void SlideFrame(RowRange& frame, RowRange to, Count count) {
-  while (frame.end < to.end) count(frame.end++, +1);
-  while (frame.begin > to.begin) count(--frame.begin, +1);
-  while (frame.end > to.end) count(--frame.end, -1);
-  while (frame.begin < to.begin) count(frame.begin++, -1);
-}
+  std::vector<uint32_t> of_row;
+  std::vector<uint32_t> examples;  // A row of each rank.
+};
 
 // The rows of a frame that slides. A Fenwick tree counts them by the rank of their values.
 class RankedFrame {
  public:
-  RankedFrame(const Vector& values, const Context& context)
+  RankedFrame(const Vector& values, bool distinct, const Context& context)
       : values_(values),
-        by_rank_(RowsByValue(values, context)),
-        ranks_(values.size()),
-        counts_(values.size() + 1) {
-    for (uint32_t rank = 0; rank < by_rank_.size(); ++rank) ranks_[by_rank_[rank]] = rank;
-  }
+        ranks_(values, context),
+        counts_(ranks_.examples.size() + 1),
+        repeats_(distinct ? ranks_.examples.size() : 0) {}
 
   void MoveTo(RowRange frame) {
     SlideFrame(frame_, frame, [this](uint32_t row, int change) { Count(row, change); });
@@ -40,38 +40,40 @@ class RankedFrame {
   // Of the rows that have values.
   size_t size() const { return size_; }
 
-  // The row that has `before` rows before it, in the order of their values.
+  // A row with the value that has `before` of the frame's values before it.
   uint32_t NthRow(size_t before) const {
     size_t rank = 0;
-    for (size_t step = std::bit_floor(ranks_.size()); step > 0; step /= 2) {
+    for (size_t step = std::bit_floor(counts_.size()); step > 0; step /= 2) {
       if (rank + step < counts_.size() && counts_[rank + step] <= before) {
         rank += step;
         before -= counts_[rank];
       }
     }
-    return by_rank_[rank];
+    return ranks_.examples[rank];
   }
 
  private:
   void Count(uint32_t row, int change) {
     if (values_.IsNull(row)) return;
+    const uint32_t rank = ranks_.of_row[row];
+    if (!repeats_.empty() && (change > 0 ? repeats_[rank]++ : --repeats_[rank]) > 0) return;
     size_ += change;
-    for (size_t at = ranks_[row] + 1; at < counts_.size(); at += at & -at) counts_[at] += change;
+    for (size_t at = rank + 1; at < counts_.size(); at += at & -at) counts_[at] += change;
   }
 
   const Vector& values_;
-  std::vector<uint32_t> by_rank_;
-  std::vector<uint32_t> ranks_;
+  const ValueRanks ranks_;
   std::vector<uint32_t> counts_;
+  std::vector<uint32_t> repeats_;  // For DISTINCT, the frame's rows of each rank.
   RowRange frame_;
   size_t size_ = 0;
 };
 
 }  // namespace
 
-Vector QuantilesOfFrames(const Vector& values, double fraction, bool interpolates,
+Vector QuantilesOfFrames(const Vector& values, double fraction, bool interpolates, bool distinct,
                          std::span<const RowRange> frames, const Context& context) {
-  RankedFrame ranked(values, context);
+  RankedFrame ranked(values, distinct, context);
   Vector out = Vector::Flat(values.type(), frames.size());
   out.Retain(values);
   WithPhysical(values.type(), [&]<typename T>(T) {
@@ -91,18 +93,11 @@ Vector QuantilesOfFrames(const Vector& values, double fraction, bool interpolate
 
 Vector ModesOfFrames(const Vector& values, std::span<const RowRange> frames,
                      const Context& context) {
-  std::vector<uint32_t> examples;  // A row of each distinct value, in order.
-  std::vector<uint32_t> value_of(values.size());
-  for (const uint32_t row : RowsByValue(values, context)) {
-    if (examples.empty() || CompareRows(values, examples.back(), values, row) != 0) {
-      examples.push_back(row);
-    }
-    value_of[row] = examples.size() - 1;
-  }
+  const ValueRanks ranks(values, context);
   // A tournament: each node holds the winner of its two children, as its count above the
   // complement of its value, so that the greater number wins.
   constexpr int64_t kOneRow = int64_t{1} << 32;
-  const size_t leaves = std::bit_ceil(examples.size());
+  const size_t leaves = std::bit_ceil(ranks.examples.size());
   std::vector<int64_t> winners(2 * leaves);
   for (uint32_t value = 0; value < leaves; ++value) winners[leaves + value] = ~value;
 
@@ -113,14 +108,14 @@ Vector ModesOfFrames(const Vector& values, std::span<const RowRange> frames,
     if (row % kBatchRows == 0) context.CheckCancelled();
     SlideFrame(frame, frames[row], [&](uint32_t other, int change) {
       if (values.IsNull(other)) return;
-      size_t node = leaves + value_of[other];
+      size_t node = leaves + ranks.of_row[other];
       winners[node] += change * kOneRow;
       while ((node /= 2) > 0) winners[node] = std::max(winners[2 * node], winners[2 * node + 1]);
     });
     if (winners[1] < kOneRow) {
       without.push_back(row);
     } else {
-      modes[row] = examples[~static_cast<uint32_t>(winners[1])];
+      modes[row] = ranks.examples[~static_cast<uint32_t>(winners[1])];
     }
   }
   Vector out = values.Take(modes);

@@ -6,7 +6,7 @@
 namespace quern::internal {
 
 // For each frame, the quantile of those of its `values` (a flat vector) that are not NULL.
-Vector QuantilesOfFrames(const Vector& values, double fraction, bool interpolates,
+Vector QuantilesOfFrames(const Vector& values, double fraction, bool interpolates, bool distinct,
                          std::span<const RowRange> frames, const Context& context);
 
 // Likewise the commonest value, or the least of those that tie.
