@@ -128,6 +128,32 @@ Datum ToDatum(const Value& value, Type type) {
   return EvaluateConstant(*MakeCast(MakeConstant(std::move(datum)), type, CastMode::kAssign));
 }
 
+bool IsOfType(const Value& value, Type type) {
+  return std::visit(
+      [type]<typename Host>(Host held) {
+        if constexpr (std::is_same_v<Host, std::monostate>) {
+          return false;
+        } else if constexpr (std::is_same_v<Host, int64_t>) {
+          return FitsAsItIs(held, type);
+        } else {
+          return FromHost(held).type == type;
+        }
+      },
+      value.variant());
+}
+
+void AddOfType(const Value& value, VectorBuilder& column) {
+  std::visit(
+      [&column]<typename Host>(Host held) {
+        if constexpr (std::is_same_v<Host, std::string_view>) {
+          column.Add(held);
+        } else if constexpr (!std::is_same_v<Host, std::monostate>) {
+          column.Add(FromHost(held).value);
+        }
+      },
+      value.variant());
+}
+
 size_t SizeOf(const ColumnView& column) {
   return std::visit([](auto values) { return values.size(); }, column.values());
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/context.h"
-#include "column/vector.h"
+#include "column/vector_builder.h"
 #include "quern/value.hpp"
 
 namespace quern::internal {
@@ -14,6 +14,11 @@ Datum ToDatum(const Value& value);
 // These two convert as INSERT does, and copy.
 Datum ToDatum(const Value& value, Type type);
 Vector ToVector(const ColumnView& column, Type type, const Context& context);
+
+// Most values need no converting, and so no Datum. The second is only for those that pass the
+// first.
+bool IsOfType(const Value& value, Type type);
+void AddOfType(const Value& value, VectorBuilder& column);
 
 size_t SizeOf(const ColumnView& column);
 

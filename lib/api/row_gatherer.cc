@@ -25,19 +25,28 @@ auto InColumn(const ColumnDefinition& column, Convert convert) {
 
 }  // namespace
 
-RowGatherer::RowGatherer(std::vector<ColumnDefinition> columns) : columns_(std::move(columns)) {
+RowGatherer::RowGatherer(std::vector<ColumnDefinition> columns)
+    : columns_(std::move(columns)), repeated_(columns_.size()) {
   for (const ColumnDefinition& column : columns_) loose_.emplace_back(column.type);
 }
 
 void RowGatherer::AddRow(std::span<const Value> row) {
   CheckWidth(row.size(), "values");
-  row_.clear();
+  converted_.clear();
   for (size_t c = 0; c < row.size(); ++c) {
     const ColumnDefinition& column = columns_[c];
-    row_.push_back(InColumn(column, [&] { return ToDatum(row[c], column.type); }));
-    if (column.not_null && row_.back().is_null()) RefuseNullIn(column);
+    if (InColumn(column, [&] { return IsOfType(row[c], column.type); })) continue;
+    converted_.emplace_back(c, InColumn(column, [&] { return ToDatum(row[c], column.type); }));
+    if (column.not_null && converted_.back().second.is_null()) RefuseNullIn(column);
   }
-  for (size_t c = 0; c < row.size(); ++c) loose_[c].AddDatum(row_[c]);
+  auto next = converted_.begin();
+  for (size_t c = 0; c < row.size(); ++c) {
+    if (next != converted_.end() && next->first == c) {
+      loose_[c].AddDatum((next++)->second);
+    } else {
+      AddOfType(row[c], loose_[c]);
+    }
+  }
   ++rows_;
 }
 
@@ -55,8 +64,11 @@ void RowGatherer::AddColumns(std::span<const ColumnView> columns) {
     if (column.not_null && std::any_of(nulls.begin(), nulls.end(), std::identity())) {
       RefuseNullIn(column);
     }
-    batch.columns.push_back(
-        InColumn(column, [&] { return ToVector(columns[c], column.type, {}); }));
+    batch.columns.push_back(InColumn(column, [&] {
+      const auto coded =
+          column.type == TypeId::kVarchar ? repeated_[c].Code(columns[c]) : std::nullopt;
+      return coded ? *coded : ToVector(columns[c], column.type, {});
+    }));
   }
   if (batch.rows == 0) return;
   FinishLooseRows();

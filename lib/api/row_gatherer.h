@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "api/repeated_text.h"
 #include "base/context.h"
 #include "column/batch.h"
 #include "column/vector_builder.h"
@@ -36,12 +37,13 @@ class RowGatherer {
   void DropLooseRows() noexcept;
 
   std::vector<ColumnDefinition> columns_;
+  std::vector<RepeatedText> repeated_;
   std::vector<Batch> batches_;
   // The rows that come after `batches_`, behind some that are in batches already: many commits of
   // a row or two share one allocation.
   std::vector<VectorBuilder> loose_;
   size_t given_ = 0;
-  std::vector<Datum> row_;  // Kept for its memory.
+  std::vector<std::pair<size_t, Datum>> converted_;  // Of one row, by column. Kept for its memory.
   size_t rows_ = 0;
 };
 

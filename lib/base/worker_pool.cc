@@ -5,6 +5,11 @@
 namespace quern::internal {
 
 struct WorkerPool::Job {
+  Job(size_t lanes, int priority, absl::FunctionRef<bool(size_t)> step)
+      : step(step), priority(priority) {
+    for (size_t lane = lanes; lane-- > 0;) free_lanes.push_back(lane);
+  }
+
   absl::FunctionRef<bool(size_t)> step;
   int priority;
   std::vector<size_t> free_lanes;
@@ -31,14 +36,21 @@ void WorkerPool::Run(size_t lanes, int priority, absl::FunctionRef<bool(size_t)>
     }
     return;
   }
-  Job job{step, priority};
-  for (size_t lane = lanes; lane-- > 0;) job.free_lanes.push_back(lane);
-
+  Job job(lanes, priority, step);
   std::unique_lock lock(mutex_);
+  Post(job);
+  Complete(job, lock);
+  if (job.error) std::rethrow_exception(job.error);
+}
+
+void WorkerPool::Post(Job& job) {
   while (workers_.size() + 1 < threads_) workers_.emplace_back([this] { Serve(); });
   jobs_.push_back(&job);
   ++postings_;
   work_posted_.notify_all();
+}
+
+void WorkerPool::Complete(Job& job, std::unique_lock<std::mutex>& lock) {
   while (!job.free_lanes.empty() || job.running > 0) {
     if (job.free_lanes.empty()) {
       job.lane_left.wait(lock);
@@ -47,7 +59,6 @@ void WorkerPool::Run(size_t lanes, int priority, absl::FunctionRef<bool(size_t)>
     }
   }
   std::erase(jobs_, &job);
-  if (job.error) std::rethrow_exception(job.error);
 }
 
 void WorkerPool::Serve() {
@@ -94,6 +105,27 @@ void WorkerPool::WorkOn(Job& job, bool may_leave, std::unique_lock<std::mutex>& 
   }
   --job.running;
   job.lane_left.notify_one();
+}
+
+WorkerPool::Errand::Errand(WorkerPool& pool, int priority, std::function<bool(size_t)> step)
+    : pool_(pool),
+      step_(std::move(step)),
+      job_(std::make_unique<Job>(pool.threads_, priority, step_)) {
+  const std::lock_guard lock(pool_.mutex_);
+  pool_.Post(*job_);
+}
+
+WorkerPool::Errand::~Errand() {
+  std::unique_lock lock(pool_.mutex_);
+  job_->failed = true;
+  job_->free_lanes.clear();
+  pool_.Complete(*job_, lock);
+}
+
+void WorkerPool::Errand::Finish() {
+  std::unique_lock lock(pool_.mutex_);
+  pool_.Complete(*job_, lock);
+  if (job_->error) std::rethrow_exception(job_->error);
 }
 
 }  // namespace quern::internal

@@ -5,6 +5,8 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <functional>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -27,9 +29,13 @@ class WorkerPool {
   // exception ends the job and is rethrown.
   void Run(size_t lanes, int priority, absl::FunctionRef<bool(size_t)> step);
 
+  class Errand;
+
  private:
   struct Job;
 
+  void Post(Job& job);
+  void Complete(Job& job, std::unique_lock<std::mutex>& lock);
   void Serve();
   Job* MostUrgent() const;
   void WorkOn(Job& job, bool may_leave, std::unique_lock<std::mutex>& lock);
@@ -41,6 +47,22 @@ class WorkerPool {
   std::vector<std::thread> workers_;
   std::atomic<uint64_t> postings_ = 0;  // Lets a busy thread see new jobs without the lock.
   bool closing_ = false;
+};
+
+// A job that pool threads begin while its owner does something else.
+class WorkerPool::Errand {
+ public:
+  Errand(WorkerPool& pool, int priority, std::function<bool(size_t)> step);
+  // Waits for the steps that are under way, and drops the rest.
+  ~Errand();
+
+  // Joins in until the job is done, and ends as Run does.
+  void Finish();
+
+ private:
+  WorkerPool& pool_;
+  const std::function<bool(size_t)> step_;
+  const std::unique_ptr<Job> job_;
 };
 
 }  // namespace quern::internal

@@ -24,24 +24,15 @@ namespace quern::internal {
 enum class Physical : uint8_t { kInt, kWide, kFloat, kBytes };
 
 constexpr Physical PhysicalOf(Type type) {
-  switch (type.id()) {
-    case TypeId::kDecimal:
-      return type.precision() > 18 ? Physical::kWide : Physical::kInt;
-    case TypeId::kUBigInt:
-    case TypeId::kUuid:
-    case TypeId::kInterval:
-      return Physical::kWide;
-    case TypeId::kReal:
-    case TypeId::kDouble:
-      return Physical::kFloat;
-    case TypeId::kVarchar:
-    case TypeId::kBlob:
-    case TypeId::kJson:
-    case TypeId::kList:
-      return Physical::kBytes;
-    default:
-      return Physical::kInt;
-  }
+  const auto is_one_of = [bit = 1U << static_cast<int>(type.id())](auto... ids) {
+    return (bit & (... | (1U << static_cast<int>(ids)))) != 0;
+  };
+  if (is_one_of(TypeId::kVarchar, TypeId::kBlob, TypeId::kJson, TypeId::kList))
+    return Physical::kBytes;
+  if (is_one_of(TypeId::kReal, TypeId::kDouble)) return Physical::kFloat;
+  const bool is_wide =
+      is_one_of(TypeId::kUBigInt, TypeId::kUuid, TypeId::kInterval) || type.precision() > 18;
+  return is_wide ? Physical::kWide : Physical::kInt;
 }
 
 // Bytes for one value in a vector.

@@ -130,12 +130,16 @@ Vector Vector::Take(Rows rows) const {
 }
 
 Vector Vector::Slice(size_t first, size_t count) const {
-  Vector out = *this;
-  out.size_ = count;
-  if (is_constant() || first == 0) return out;
+  if (is_constant()) first = 0;
   const size_t width = is_dictionary() ? sizeof(uint32_t) : WidthOf(type_);
+  Vector out;
+  out.type_ = type_;
+  out.form_ = form_;
+  out.size_ = count;
   out.data_ = {data_, static_cast<char*>(data_.get()) + first * width};
   if (nulls_ != nullptr) out.nulls_ = {nulls_, nulls_.get() + first};
+  out.arena_ = arena_;
+  out.dictionary_ = dictionary_;
   return out;
 }
 

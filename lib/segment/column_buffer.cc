@@ -40,11 +40,32 @@ class ExactDivisor {
   uint64_t inverse_;
 };
 
+// A sort key mostly deals rows out to a few thousand runs, whose ends stay in the cache. Fetching
+// each place's row instead would miss it.
+template <typename T>
+void ScatterRows(const T* __restrict from, Rows places, T* __restrict to) {
+  constexpr size_t kAhead = 24;
+  size_t i = 0;
+  for (; i + kAhead < places.size(); ++i) {
+    __builtin_prefetch(to + places[i + kAhead], 1);
+    to[places[i]] = from[i];
+  }
+  for (; i < places.size(); ++i) to[places[i]] = from[i];
+}
+
 }  // namespace
 
 PackedNumbers::PackedNumbers(size_t count, uint64_t greatest)
     : width_(BlockStats{.top = greatest}.width()),
       data_(std::make_unique_for_overwrite<char[]>(count * width_)) {}
+
+void PackedNumbers::Scatter(Rows places) {
+  auto moved = std::make_unique_for_overwrite<char[]>(places.size() * width_);
+  With([&]<typename T>(const T* numbers) {
+    ScatterRows(numbers, places, reinterpret_cast<T*>(moved.get()));
+  });
+  data_ = std::move(moved);
+}
 
 template <typename Number>
 void ColumnBuffer::Pack(const Number* numbers, Chunk& chunk) {
@@ -84,13 +105,13 @@ size_t ColumnBuffer::AppendStrings(const Vector& values, Chunk& chunk) {
     if (std::exchange(known_dictionary_, values.dictionary()) != values.dictionary()) {
       known_ids_.assign(known_dictionary_->size(), kUnknownId);
     }
-    for (size_t row = 0; row < ids.size(); ++row) {
-      const uint32_t code = values.codes()[row];
-      if (known_ids_[code] == kUnknownId && !values.IsNull(row)) {
-        interner_.Intern(values.values<std::string_view>() + code, 1, &known_ids_[code]);
+    uint32_t* known = known_ids_.data();
+    std::transform(values.codes(), values.codes() + ids.size(), ids.data(), [&](uint32_t code) {
+      if (known[code] == kUnknownId && !known_dictionary_->IsNull(code)) [[unlikely]] {
+        interner_.Intern(values.values<std::string_view>() + code, 1, known + code);
       }
-      ids[row] = known_ids_[code];
-    }
+      return known[code];
+    });
   } else {
     // The runs between NULLs.
     for (size_t first = 0, end = 0; first < ids.size(); first = end + 1) {
@@ -111,7 +132,11 @@ size_t ColumnBuffer::Append(size_t number, const Vector& values) {
   Chunk chunk{.rows = rows};
   if (values.nulls() != nullptr) {
     chunk.nulls.resize(rows);
-    for (size_t row = 0; row < rows; ++row) chunk.nulls[row] = values.IsNull(row);
+    if (values.is_flat()) {
+      std::copy_n(values.nulls(), rows, chunk.nulls.begin());
+    } else {
+      for (size_t row = 0; row < rows; ++row) chunk.nulls[row] = values.IsNull(row);
+    }
     if (std::count(chunk.nulls.begin(), chunk.nulls.end(), 1) == 0) chunk.nulls = {};
   }
   size_t bytes = sizeof(Chunk);
@@ -120,16 +145,18 @@ size_t ColumnBuffer::Append(size_t number, const Vector& values) {
     bytes += AppendStrings(values, chunk);
   } else if (physical == Physical::kInt) {
     Pack(values.Flatten().values<int64_t>(), chunk);
+  } else if (physical == Physical::kFloat) {
+    const Vector flat = values.Flatten();
+    std::vector<int64_t> numbers(rows);
+    std::ranges::transform(std::span(flat.values<double>(), rows), numbers.begin(),
+                           [](double value) { return OrderedBits(value); });
+    Pack(numbers.data(), chunk);
   } else {
     std::vector<int64_t> numbers(rows);
     bool too_wide = false;
     for (size_t row = 0; row < rows; ++row) {
-      if (physical == Physical::kFloat) {
-        numbers[row] = OrderedBits(values.At<double>(row));
-      } else {
-        numbers[row] = static_cast<int64_t>(values.At<Int128>(row));
-        too_wide |= numbers[row] != values.At<Int128>(row);
-      }
+      numbers[row] = static_cast<int64_t>(values.At<Int128>(row));
+      too_wide |= numbers[row] != values.At<Int128>(row);
     }
     for (size_t row = 0; too_wide && row < rows; ++row) {
       chunk.high_halves.push_back(static_cast<int64_t>(values.At<Int128>(row) >> 64));
@@ -140,6 +167,7 @@ size_t ColumnBuffer::Append(size_t number, const Vector& values) {
   const std::lock_guard lock(mutex_);
   chunks_.resize(std::max(chunks_.size(), number + 1));
   chunks_[number] = std::move(chunk);
+  bytes_ += bytes;
   return bytes;
 }
 
@@ -161,9 +189,12 @@ void ColumnBuffer::ForEachNumber(Visit visit) const {
 template <typename CodeOf>
 PackedNumbers ColumnBuffer::Encode(uint64_t null_code, CodeOf code_of) {
   PackedNumbers codes(rows_, null_code);
-  codes.With([&]<typename Code>(Code* out) {
-    for (Chunk& chunk : chunks_) {
+  codes.With([&]<typename Code>(Code* all) {
+    std::vector<Code> unplaced;
+    for (size_t first = 0; Chunk & chunk : chunks_) {
       const size_t rows = chunk.rows;
+      if (!places_.empty()) unplaced.resize(rows);
+      Code* const out = places_.empty() ? all + first : unplaced.data();
       if (chunk.has_values) {
         chunk.offsets.With([&, base = static_cast<uint64_t>(chunk.base)](const auto* offsets) {
           std::transform(offsets, offsets + rows, out, [=](uint64_t offset) {
@@ -174,7 +205,8 @@ PackedNumbers ColumnBuffer::Encode(uint64_t null_code, CodeOf code_of) {
       for (size_t r = 0; r < chunk.nulls.size(); ++r) {
         if (chunk.nulls[r] != 0) out[r] = static_cast<Code>(null_code);
       }
-      out += rows;
+      if (!places_.empty()) ScatterRows(out, places_.subspan(first, rows), all);
+      first += rows;
       chunk = {};
     }
   });
@@ -299,11 +331,12 @@ bool ColumnBuffer::HasFewValues() const {
   return distinct <= few;
 }
 
-CodedColumn ColumnBuffer::Finish(std::span<const uint32_t> chunk_order, size_t rows) {
+CodedColumn ColumnBuffer::Finish(std::span<const uint32_t> chunk_order, size_t rows, Rows places) {
   std::vector<Chunk> ordered;
   for (const uint32_t number : chunk_order) ordered.push_back(std::move(chunks_[number]));
   chunks_ = std::move(ordered);
   rows_ = rows;
+  places_ = places;
   if (PhysicalOf(type_) == Physical::kBytes) return CodeStrings();
 
   std::optional<CodedColumn> coded;

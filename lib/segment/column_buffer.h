@@ -20,6 +20,9 @@ class PackedNumbers {
   template <typename Visit>
   void With(Visit visit) const;
 
+  // Moves number i to places[i].
+  void Scatter(Rows places);
+
   size_t width() const { return width_; }
   const void* data() const { return data_.get(); }
 
@@ -41,8 +44,12 @@ class ColumnBuffer {
   // Thread-safe. Each call has its own `chunk` number. Returns the memory that it took.
   size_t Append(size_t chunk, const Vector& values);
 
-  // The rows of the chunks, in this order. Strings of the dictionary live as long as the buffer.
-  CodedColumn Finish(std::span<const uint32_t> chunk_order, size_t rows);
+  // What those calls returned, once they are over.
+  size_t bytes() const { return bytes_; }
+
+  // The rows of the chunks, in this order, and then each moved to its place if `places` are given.
+  // Strings of the dictionary live as long as the buffer.
+  CodedColumn Finish(std::span<const uint32_t> chunk_order, size_t rows, Rows places = {});
 
  private:
   // Each row's number is base + offset: an integer, a double's OrderedBits, a string's id, or the
@@ -79,7 +86,9 @@ class ColumnBuffer {
   // The ids of the entries of the last dictionary seen.
   std::shared_ptr<const Vector> known_dictionary_;
   std::vector<uint32_t> known_ids_;
+  size_t bytes_ = 0;
   size_t rows_ = 0;
+  Rows places_;
 };
 
 template <typename Visit>

@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "segment/bit_packing.h"
 
 namespace quern::internal {
 namespace {
@@ -20,7 +21,7 @@ enum class Transform : uint8_t {
   kDelta,  // Each code less the one before, wrapping: for sorted columns and runs.
 };
 
-enum class Packing : uint8_t { kRaw, kZstd };
+enum class Packing : uint8_t { kRaw, kZstd, kBits };
 
 // Compares the bits that a sample takes each way.
 template <typename T>
@@ -45,6 +46,16 @@ std::string_view Unpack(ByteReader& in, size_t size, Arena& room) {
   in.Expect(ZSTD_decompress(bytes, size, frame.data(), frame.size()) == size,
             "a block does not decompress");
   return {bytes, size};
+}
+
+std::string_view UnpackPlane(ByteReader& in, size_t rows, Arena& room) {
+  if (ByteReader(in).Fixed<Packing>() != Packing::kBits) return Unpack(in, rows, room);
+  in.Fixed<Packing>();
+  const auto bits = in.Fixed<uint8_t>();
+  in.Expect(bits < 8, "a block's encoding is unknown");
+  char* const bytes = room.Allocate(BitPackedSize(rows, 8));
+  UnpackBits(in.Raw(BitPackedSize(rows, bits)).data(), rows, bits, bytes);
+  return {bytes, rows};
 }
 
 std::string_view UnpackSized(ByteReader& in, Arena& room) { return Unpack(in, in.Varint(), room); }
@@ -83,18 +94,53 @@ Encoder::Encoder() : zstd_(ZSTD_createCCtx()) {
   if (zstd_ == nullptr) throw std::bad_alloc();
 }
 
-void Encoder::Compress(std::string_view bytes, ByteWriter& out) {
+std::string_view Encoder::Zstd(std::string_view bytes) {
   constexpr int kLevel = 1;  // The fastest that still codes entropy, which is where the gain is.
   scratch_.resize(std::max(scratch_.size(), ZSTD_compressBound(bytes.size())));
   const size_t size = ZSTD_compressCCtx(zstd_.get(), scratch_.data(), scratch_.size(), bytes.data(),
                                         bytes.size(), kLevel);
   if (ZSTD_isError(size) != 0) Fail(ErrorCode::kLimit, "zstd: ", ZSTD_getErrorName(size));
-  if (size + size / 32 < bytes.size()) {
+  return {scratch_.data(), size};
+}
+
+void Encoder::Compress(std::string_view bytes, ByteWriter& out) {
+  if (const std::string_view frame = Zstd(bytes); frame.size() + frame.size() / 32 < bytes.size()) {
     out.Fixed(Packing::kZstd);
-    out.Text({scratch_.data(), size});
+    out.Text(frame);
   } else {
     out.Fixed(Packing::kRaw);
     out.Raw(bytes);
+  }
+}
+
+// Unpacking bits is some twenty times as fast as zstd, which therefore has to save a fifth more.
+void Encoder::EncodePlane(std::string_view plane, ByteWriter& out) {
+  constexpr size_t kPieces = 4;
+  constexpr size_t kPieceBytes = 1024;
+  const int bits =
+      std::bit_width(std::reduce(plane.begin(), plane.end(), uint8_t{0}, std::bit_or<uint8_t>()));
+  const auto is_worth_zstd = [&](std::string_view bytes, std::string_view frame) {
+    return 5 * frame.size() < 4 * std::min(bytes.size(), BitPackedSize(bytes.size(), bits));
+  };
+  bool may_gain = bits > 0;
+  if (may_gain && plane.size() > 4 * kPieces * kPieceBytes) {
+    std::string sample;
+    for (size_t piece = 0; piece < kPieces; ++piece) {
+      sample += plane.substr((2 * piece + 1) * plane.size() / (2 * kPieces), kPieceBytes);
+    }
+    may_gain = is_worth_zstd(sample, Zstd(sample));
+  }
+  if (const std::string_view frame = may_gain ? Zstd(plane) : "";
+      may_gain && is_worth_zstd(plane, frame)) {
+    out.Fixed(Packing::kZstd);
+    out.Text(frame);
+  } else if (BitPackedSize(plane.size(), bits) + 1 < plane.size()) {
+    out.Fixed(Packing::kBits);
+    out.Fixed<uint8_t>(bits);
+    out.Raw(PackBits(plane, bits));
+  } else {
+    out.Fixed(Packing::kRaw);
+    out.Raw(plane);
   }
 }
 
@@ -113,7 +159,7 @@ std::string Encoder::EncodeBlock(simd::Codes codes, size_t rows) {
     for (size_t byte = 0; byte < sizeof(T); ++byte) {
       std::transform(data, data + rows, plane.data(),
                      [byte](T code) { return static_cast<char>(code >> (8 * byte)); });
-      Compress(plane, out);
+      EncodePlane(plane, out);
     }
   });
   return std::move(out.bytes());
@@ -126,7 +172,7 @@ void DecodeBlock(ByteReader& in, size_t rows, size_t width, uint64_t greatest, v
     T* codes = static_cast<T*>(out);
     Arena room;
     std::array<const char*, sizeof(T)> planes;
-    for (const char*& plane : planes) plane = Unpack(in, rows, room).data();
+    for (const char*& plane : planes) plane = UnpackPlane(in, rows, room).data();
     Interleave(planes, rows, static_cast<char*>(out));
     if (transform == Transform::kDelta) std::partial_sum(codes, codes + rows, codes);
     T beyond = 0;

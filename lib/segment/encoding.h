@@ -25,7 +25,10 @@ class Encoder {
     void operator()(ZSTD_CCtx_s* context) const;
   };
 
+  // Valid until the next call.
+  std::string_view Zstd(std::string_view bytes);
   void Compress(std::string_view bytes, ByteWriter& out);
+  void EncodePlane(std::string_view plane, ByteWriter& out);
 
   std::unique_ptr<ZSTD_CCtx_s, Free> zstd_;
   std::string scratch_;

@@ -27,16 +27,83 @@ size_t SortedSuffix(std::span<const SortColumn> columns, size_t rows) {
   return sorted;
 }
 
-// One pass of a least-significant-digit radix sort.
-template <typename DigitOf>
-void SortByDigit(std::vector<uint32_t>& order, std::vector<uint32_t>& spare, size_t digits,
-                 DigitOf digit_of) {
-  std::vector<uint32_t> next(digits + 1);
-  for (uint32_t row = 0; row < order.size(); ++row) ++next[digit_of(row) + 1];
-  std::partial_sum(next.begin(), next.end(), next.begin());
-  for (const uint32_t row : order) spare[next[digit_of(row)]++] = row;
-  order.swap(spare);
+// One pass of a radix sort: calls put(entry, place) for each entry. Returns where each digit ends.
+template <typename Entry, typename DigitOf, typename Put>
+std::vector<uint32_t> PlaceByDigit(std::span<Entry> entries, size_t digits, DigitOf digit_of,
+                                   Put put) {
+  std::vector<uint32_t> next(digits);
+  for (const Entry& entry : entries) ++next[digit_of(entry)];
+  std::exclusive_scan(next.begin(), next.end(), next.begin(), uint32_t{0});
+  for (const Entry& entry : entries) put(entry, next[digit_of(entry)]++);
+  return next;
 }
+
+// Sorts rows by keys, from the least significant on. Each row's number shares a word with as much
+// of the keys as fits, so that a pass reads memory in order.
+class RowSorter {
+ public:
+  explicit RowSorter(size_t rows) : row_bits_(std::bit_width(rows)), keys_(rows) {
+    std::iota(keys_.begin(), keys_.end(), 0);
+  }
+
+  void AddKey(const SortColumn& column) {
+    const size_t bits = std::bit_width(column.greatest);
+    for (size_t done = 0; done < bits;) {
+      if (used_ == 64) SortAndStartAnew();
+      simd::WithCodes(column.codes, [&, shift = used_](const auto* codes) {
+        for (uint64_t& key : keys_) key |= uint64_t{*codes++} >> done << shift;
+      });
+      const size_t taken = std::min(bits - done, 64 - used_);
+      done += taken;
+      used_ += taken;
+    }
+  }
+
+  std::vector<uint32_t> Places() {
+    std::vector<uint32_t> places(keys_.size());
+    Sort([&](uint32_t row, uint32_t place) { places[row] = place; });
+    return places;
+  }
+
+ private:
+  void SortAndStartAnew() {
+    std::vector<uint32_t> order(keys_.size());
+    Sort([&](uint32_t row, uint32_t place) { order[place] = row; });
+    order_ = std::move(order);
+    std::iota(keys_.begin(), keys_.end(), 0);
+    used_ = row_bits_;
+  }
+
+  template <typename Put>
+  void Sort(Put put) {
+    const size_t bits = used_ - row_bits_;
+    const size_t digit_bits = CeilDiv(bits, CeilDiv(bits, std::clamp<size_t>(row_bits_, 4, 12)));
+    const size_t digits = size_t{1} << digit_bits;
+    std::vector<uint64_t> spare(digit_bits < bits || !order_.empty() ? keys_.size() : 0);
+    if (!order_.empty()) {
+      std::ranges::transform(order_, spare.begin(), [&](uint32_t row) { return keys_[row]; });
+      keys_.swap(spare);
+    }
+    for (size_t shift = row_bits_; shift < used_; shift += digit_bits) {
+      const auto digit_of = [=](uint64_t key) { return (key >> shift) & (digits - 1); };
+      if (shift + digit_bits < used_) {
+        PlaceByDigit(std::span(keys_), digits, digit_of,
+                     [to = spare.data()](uint64_t key, uint32_t place) { to[place] = key; });
+        keys_.swap(spare);
+      } else {
+        PlaceByDigit(std::span(keys_), digits, digit_of,
+                     [&, row_mask = (uint64_t{1} << row_bits_) - 1](uint64_t key, uint32_t place) {
+                       put(key & row_mask, place);
+                     });
+      }
+    }
+  }
+
+  const size_t row_bits_;
+  size_t used_ = row_bits_;  // Of each key's bits.
+  std::vector<uint64_t> keys_;
+  std::vector<uint32_t> order_;  // By the keys that came before, if any.
+};
 
 // Eight bytes from `offset` on, as a number that orders as they do.
 uint64_t PrefixAt(std::string_view text, size_t offset) {
@@ -49,33 +116,28 @@ uint64_t PrefixAt(std::string_view text, size_t offset) {
   return __builtin_bswap64(prefix);
 }
 
-}  // namespace
-
-std::vector<uint32_t> OrderOfRows(std::span<const SortColumn> columns, size_t rows) {
-  const size_t unsorted = columns.size() - SortedSuffix(columns, rows);
-  if (unsorted == 0) return {};
-  std::vector<uint32_t> order(rows);
-  std::vector<uint32_t> spare(rows);
-  std::iota(order.begin(), order.end(), 0);
-  const size_t widest_digit = std::clamp<size_t>(std::bit_width(rows), 4, 12);
-  for (size_t c = unsorted; c-- > 0;) {
-    const size_t bits = std::bit_width(columns[c].greatest);
-    const size_t digit_bits = bits == 0 ? 0 : CeilDiv(bits, CeilDiv(bits, widest_digit));
-    const size_t digits = size_t{1} << digit_bits;
-    for (size_t shift = 0; shift < bits; shift += digit_bits) {
-      simd::WithCodes(columns[c].codes, [&](const auto* codes) {
-        SortByDigit(order, spare, digits,
-                    [=](uint32_t row) { return (uint64_t{codes[row]} >> shift) & (digits - 1); });
-      });
-    }
+// Sorts by eight bytes at a time, held beside each position, so that no comparison misses the
+// cache.
+class StringSorter {
+ public:
+  explicit StringSorter(std::span<const std::string_view> strings)
+      : strings_(strings), entries_(strings.size()), spare_(strings.size()) {
+    for (uint32_t i = 0; i < strings.size(); ++i) entries_[i].position = i;
   }
-  return order;
-}
 
-std::vector<uint32_t> OrderOfStrings(std::span<const std::string_view> strings) {
-  // Sorts by eight bytes at a time, held beside each position, so that no comparison misses the
-  // cache.
-  struct Entry {
+  std::vector<uint32_t> Order() {
+    for (ties_ = {{entries_, 0}}; !ties_.empty();) {
+      const Tie tie = ties_.back();
+      ties_.pop_back();
+      Break(tie);
+    }
+    std::vector<uint32_t> order(entries_.size());
+    std::ranges::transform(entries_, order.begin(), [](Entry entry) { return entry.position; });
+    return order;
+  }
+
+ private:
+  struct [[gnu::packed]] Entry {
     uint64_t prefix;
     uint32_t position;
   };
@@ -83,33 +145,69 @@ std::vector<uint32_t> OrderOfStrings(std::span<const std::string_view> strings) 
     std::span<Entry> entries;
     size_t offset;  // They agree before this.
   };
-  std::vector<Entry> entries(strings.size());
-  for (uint32_t i = 0; i < strings.size(); ++i) entries[i].position = i;
-  std::vector<Tie> ties = {{entries, 0}};
-  while (!ties.empty()) {
-    const auto [tied, offset] = ties.back();
-    ties.pop_back();
+
+  void Break(Tie tie) {
+    const auto [tied, offset] = tie;
+    const auto text_at = [&](size_t i) {
+      return &strings_[tied[std::min(i, tied.size() - 1)].position];
+    };
     bool any_goes_on = false;
-    for (Entry& entry : tied) {
-      entry.prefix = PrefixAt(strings[entry.position], offset);
-      any_goes_on |= strings[entry.position].size() > offset;
+    for (size_t i = 0; i < tied.size(); ++i) {
+      __builtin_prefetch(text_at(i + 16));
+      __builtin_prefetch(text_at(i + 8)->data());
+      tied[i].prefix = PrefixAt(*text_at(i), offset);
+      any_goes_on |= text_at(i)->size() > offset;
     }
     if (!any_goes_on) {  // They differ only in how many zeros they end with.
-      std::ranges::sort(tied, {},
-                        [&](const Entry& entry) { return strings[entry.position].size(); });
-      continue;
+      std::ranges::sort(tied, {}, [&](Entry entry) { return strings_[entry.position].size(); });
+      return;
     }
-    const auto by_prefix = [](const Entry& a, const Entry& b) { return a.prefix < b.prefix; };
-    if (!std::ranges::is_sorted(tied, by_prefix)) std::ranges::sort(tied, by_prefix);
+    SortByPrefix(tied);
     for (size_t first = 0, end = 1; first < tied.size(); first = end++) {
       while (end < tied.size() && tied[end].prefix == tied[first].prefix) ++end;
-      if (end - first > 1) ties.push_back({tied.subspan(first, end - first), offset + 8});
+      if (end - first > 1) ties_.push_back({tied.subspan(first, end - first), offset + 8});
     }
   }
-  std::vector<uint32_t> order(entries.size());
-  std::transform(entries.begin(), entries.end(), order.begin(),
-                 [](const Entry& entry) { return entry.position; });
-  return order;
+
+  // By the first byte in which they differ, and then each part likewise.
+  void SortByPrefix(std::span<Entry> entries) {
+    constexpr size_t kFewestForRadix = 48;
+    if (entries.size() < kFewestForRadix) {
+      std::ranges::sort(entries, {}, [](Entry entry) { return entry.prefix; });
+      return;
+    }
+    uint64_t differences = 0;
+    for (const Entry entry : entries) differences |= entry.prefix ^ entries[0].prefix;
+    if (differences == 0) return;
+    const int shift = (63 - std::countl_zero(differences)) / 8 * 8;
+    const std::vector<uint32_t> ends = PlaceByDigit(
+        entries, 256, [shift](Entry entry) { return entry.prefix >> shift & 0xFF; },
+        [to = spare_.data()](Entry entry, uint32_t place) { to[place] = entry; });
+    std::copy_n(spare_.begin(), entries.size(), entries.begin());
+    for (uint32_t first = 0; const uint32_t end : ends) {
+      if (end - first > 1) SortByPrefix(entries.subspan(first, end - first));
+      first = end;
+    }
+  }
+
+  const std::span<const std::string_view> strings_;
+  std::vector<Entry> entries_;
+  std::vector<Entry> spare_;
+  std::vector<Tie> ties_;
+};
+
+}  // namespace
+
+std::vector<uint32_t> PlacesOfRows(std::span<const SortColumn> columns, size_t rows) {
+  const size_t unsorted = columns.size() - SortedSuffix(columns, rows);
+  if (unsorted == 0) return {};
+  RowSorter sorter(rows);
+  for (size_t c = unsorted; c-- > 0;) sorter.AddKey(columns[c]);
+  return sorter.Places();
+}
+
+std::vector<uint32_t> OrderOfStrings(std::span<const std::string_view> strings) {
+  return StringSorter(strings).Order();
 }
 
 }  // namespace quern::internal

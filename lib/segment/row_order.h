@@ -14,8 +14,8 @@ struct SortColumn {
   uint64_t greatest;
 };
 
-// The rows, stably sorted by the columns; empty if they are in order already.
-std::vector<uint32_t> OrderOfRows(std::span<const SortColumn> columns, size_t rows);
+// Where each row goes in a stable sort by the columns; empty if they are in order already.
+std::vector<uint32_t> PlacesOfRows(std::span<const SortColumn> columns, size_t rows);
 
 // The positions of distinct strings, in the strings' order.
 std::vector<uint32_t> OrderOfStrings(std::span<const std::string_view> strings);

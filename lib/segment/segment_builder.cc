@@ -14,21 +14,10 @@
 namespace quern::internal {
 namespace {
 
-template <typename Code>
-void Gather(const Code* __restrict codes, Rows rows, Code* __restrict out) {
-  constexpr size_t kAhead = 32;
-  size_t i = 0;
-  for (; i + kAhead < rows.size(); ++i) {
-    __builtin_prefetch(codes + rows[i + kAhead]);
-    out[i] = codes[rows[i]];
-  }
-  for (; i < rows.size(); ++i) out[i] = codes[rows[i]];
-}
-
-// Encodes one column, in the segment's order of rows.
+// Encodes one column, whose rows are in the segment's order.
 class ColumnWriter {
  public:
-  ColumnWriter(const StoredColumn& stored, const CodedColumn& coded, Rows order, size_t rows)
+  ColumnWriter(const StoredColumn& stored, const CodedColumn& coded, size_t rows)
       : footer_{.id = stored.id, .type = stored.type, .coding = coded.coding} {
     if (coded.coding.kind == Coding::Kind::kDictionary) {
       footer_.dictionary = Add(head_, encoder_.EncodeDictionary(coded.dictionary));
@@ -37,14 +26,11 @@ class ColumnWriter {
     constexpr uint64_t kFewestIndexedCodes = 256;
     if (coded.coding.kind == Coding::Kind::kDictionary && blocks > 1 &&
         coded.coding.null_code >= kFewestIndexedCodes) {
-      present_.resize(blocks * (coded.coding.null_code + 1));
+      present_.resize(CeilDiv(blocks * (coded.coding.null_code + 1), 64));
     }
     coded.codes.With([&]<typename Code>(const Code* codes) {
-      std::vector<Code> gathered(order.empty() ? 0 : std::min(rows, kBlockRows));
       for (size_t first = 0; first < rows; first += kBlockRows) {
-        const size_t count = std::min(kBlockRows, rows - first);
-        if (!order.empty()) Gather(codes, order.subspan(first, count), gathered.data());
-        AddBlock(std::span(order.empty() ? codes + first : gathered.data(), count));
+        AddBlock(std::span(codes + first, std::min(kBlockRows, rows - first)));
       }
     });
     AddBlockIndex();
@@ -67,12 +53,15 @@ class ColumnWriter {
   void AddBlock(std::span<const Code> codes) {
     const auto null_code = static_cast<Code>(footer_.coding.null_code);
     Code low = codes[0];
-    Code high = 0;
     Code top = 0;
     for (const Code code : codes) {
-      low = std::min(low, code);
-      high = std::max(high, code == null_code ? Code{0} : code);
-      top = std::max(top, code);
+      low = code < low ? code : low;
+      top = code > top ? code : top;
+    }
+    Code high = top;
+    if (top == null_code) {
+      high = 0;
+      for (const Code code : codes) high = std::max<Code>(high, code * (code != null_code));
     }
     BlockStats stats{.low = low, .high = std::max(low, high), .top = top};
     if (!stats.is_constant()) {
@@ -86,7 +75,9 @@ class ColumnWriter {
     }
     if (!present_.empty()) {
       const size_t start = footer_.blocks.size() * (footer_.coding.null_code + 1);
-      for (const Code code : codes) present_[start + code] = true;
+      uint64_t* const present = present_.data();
+      for (const Code code : codes)
+        present[(start + code) / 64] |= uint64_t{1} << (start + code) % 64;
     }
     footer_.blocks.push_back(stats);
   }
@@ -95,8 +86,10 @@ class ColumnWriter {
   // least and greatest codes do not, and is small beside them.
   void AddBlockIndex() {
     std::vector<uint32_t> members;
-    for (uint32_t i = 0; i < present_.size(); ++i) {
-      if (present_[i]) members.push_back(i);
+    for (uint32_t word = 0; word < present_.size(); ++word) {
+      for (uint64_t bits = present_[word]; bits != 0; bits &= bits - 1) {
+        members.push_back(64 * word + std::countr_zero(bits));
+      }
     }
     uint64_t within_stats = 0;
     for (const BlockStats& block : footer_.blocks) within_stats += block.high - block.low + 1;
@@ -112,19 +105,19 @@ class ColumnWriter {
   Encoder encoder_;
   std::string head_;  // The dictionary and the block index.
   std::string blocks_;
-  std::vector<bool> present_;
+  std::vector<uint64_t> present_;  // A bit for each block and code.
 };
 
 // Adds writers for the paths that a JSON column's documents share.
-void WritePaths(ColumnId id, const CodedColumn& documents, Rows order, size_t rows,
-                const Context& context, std::vector<std::optional<ColumnWriter>>& writers) {
+void WritePaths(ColumnId id, const CodedColumn& documents, size_t rows, const Context& context,
+                std::vector<std::optional<ColumnWriter>>& writers) {
   const std::vector<CodedPath> paths = CodeSharedPaths(documents, rows, context);
   const size_t first = writers.size();
   writers.resize(first + paths.size());
   context.ForEach(paths.size(), [&](size_t i) {
     const StoredColumn column = {static_cast<ColumnId>(kFirstPathColumn + first + i),
                                  paths[i].type};
-    writers[first + i].emplace(column, paths[i].coded, order, rows);
+    writers[first + i].emplace(column, paths[i].coded, rows);
     writers[first + i]->footer().origin = {id, paths[i].path};
   });
 }
@@ -196,29 +189,40 @@ BuiltSegment SegmentBuilder::Finish(const Context& context) && {
   Context workers = context;
   if (rows < kBatchRows) workers.pool = nullptr;
   std::vector<CodedColumn> coded(shape.columns.size());
-  workers.ForEach(coded.size(),
-                  [&](size_t c) { coded[c] = impl_->buffers[c].Finish(chunks, rows); });
+  std::vector<size_t> keys;
+  for (const ColumnId id : shape.sort_key) {
+    if (std::ranges::count(keys, impl_->PositionOf(id)) == 0) keys.push_back(impl_->PositionOf(id));
+  }
+  workers.ForEach(keys.size(),
+                  [&](size_t k) { coded[keys[k]] = impl_->buffers[keys[k]].Finish(chunks, rows); });
+  std::vector<SortColumn> key;
+  for (const size_t c : keys) {
+    key.push_back({{coded[c].codes.data(), coded[c].codes.width()}, coded[c].coding.null_code});
+  }
+  const std::vector<uint32_t> places = PlacesOfRows(key, rows);
 
   BuiltSegment built{SegmentHeader(), {.rows = rows, .sort_key = shape.sort_key}};
-  if (shape.time_column) {
-    const size_t c = impl_->PositionOf(*shape.time_column);
-    built.info.time = SpanOf(coded[c], shape.columns[c].type);
-  }
-  std::vector<SortColumn> key;
-  for (const ColumnId id : shape.sort_key) {
-    const CodedColumn& column = coded[impl_->PositionOf(id)];
-    key.push_back({{column.codes.data(), column.codes.width()}, column.coding.null_code});
-  }
-  const std::vector<uint32_t> order = OrderOfRows(key, rows);
-
   std::vector<std::optional<ColumnWriter>> writers(coded.size());
+  // The largest first, so that the threads end together.
+  std::vector<size_t> columns(coded.size());
+  std::iota(columns.begin(), columns.end(), 0);
+  std::ranges::sort(columns, std::greater(), [&](size_t c) { return impl_->buffers[c].bytes(); });
+  workers.ForEach(columns.size(), [&](size_t i) {
+    const size_t c = columns[i];
+    const StoredColumn& column = shape.columns[c];
+    if (std::ranges::count(keys, c) == 0) {
+      coded[c] = impl_->buffers[c].Finish(chunks, rows, places);
+    } else if (!places.empty()) {
+      coded[c].codes.Scatter(places);
+    }
+    if (column.id == shape.time_column) built.info.time = SpanOf(coded[c], column.type);
+    writers[c].emplace(column, coded[c], rows);
+    if (column.type != TypeId::kJson) coded[c] = {};
+  });
   for (size_t c = 0; c < coded.size(); ++c) {
     if (shape.columns[c].type != TypeId::kJson) continue;
-    WritePaths(shape.columns[c].id, coded[c], order, rows, workers, writers);
+    WritePaths(shape.columns[c].id, std::exchange(coded[c], {}), rows, workers, writers);
   }
-  workers.ForEach(coded.size(), [&](size_t c) {
-    writers[c].emplace(shape.columns[c], std::exchange(coded[c], {}), order, rows);
-  });
 
   std::vector<ColumnFooter> footers;
   size_t body_bytes = built.bytes.size();

@@ -9,8 +9,8 @@
 
 namespace quern::internal {
 
-// KeyTable does this for any key. A load does it for every string of every event, so here a slot
-// holds a string's ends and length, and a short one is recognized from the slot alone.
+// KeyTable does this for any key. A load does it for every string of every event, so here a short
+// one is recognized from its ends and length, without following a pointer or calling memcmp.
 class StringInterner {
  public:
   void Intern(const std::string_view* strings, size_t count, uint32_t* ids);
@@ -24,21 +24,29 @@ class StringInterner {
   static constexpr size_t kMostHeld = 24;
   static constexpr int kSizeBits = 5;
 
-  struct alignas(32) Slot {
-    uint32_t hash() const { return mark >> kSizeBits; }
-
+  // All of a string of up to kMostHeld bytes.
+  struct Words {
     uint64_t head = 0;
     uint64_t middle = 0;
     uint64_t tail = 0;
+  };
+  struct Summary {
+    Words words;
     uint32_t mark = 0;  // The hash, then the size, or kMostHeld + 1 for any greater.
+  };
+  struct Slot {
+    uint32_t mark = 0;
     uint32_t id = kEmpty;
   };
 
-  static Slot Summarize(std::string_view text);
-  uint32_t Find(const Slot& summary, std::string_view text);
+  static Summary Summarize(std::string_view text);
+  size_t HomeOf(uint32_t mark) const { return (mark >> kSizeBits) & (slots_.size() - 1); }
+  uint32_t Find(const Summary& summary, std::string_view text);
+  uint32_t Add(size_t slot, const Summary& summary, std::string_view text);
   void Grow();
 
-  std::vector<Slot> slots_ = std::vector<Slot>(64);
+  std::vector<Slot> slots_;
+  std::vector<Words> words_;
   std::vector<std::string_view> strings_;
   Arena arena_;
 };

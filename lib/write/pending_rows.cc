@@ -17,8 +17,10 @@ void PendingRows::Keep(Batch events) {
 }
 
 bool PendingRows::IsFull() const {
-  return held_rows_ >= engine_.options.sizes.load_rows ||
-         held_bytes_ >= engine_.Target().memory / 8;
+  // A load holds two lots: one that it writes, and the next.
+  const size_t lots = is_load() ? 2 : 1;
+  return lots * held_rows_ >= engine_.options.sizes.load_rows ||
+         lots * held_bytes_ >= engine_.Target().memory / 8;
 }
 
 void PendingRows::StartLoad() {
@@ -46,28 +48,40 @@ WriteCount PendingRows::Hold(Batch events, const Context& context) {
 void PendingRows::MoveOnIfFull(const Context& context) {
   if (!IsFull()) return;
   StartLoad();
-  LoadHeld(context);
+  BeginLoadingHeld(context);
+  if (context.threads() == 1) FinishLoading();
 }
 
-// In parallel, although the batches came on one thread.
-void PendingRows::LoadHeld(const Context& context) {
+// In parallel, although the batches came on one thread, and while that thread gathers more.
+void PendingRows::BeginLoadingHeld(const Context& context) {
+  FinishLoading();
+  context.CheckCancelled();
   std::vector<Batch> parts;
   for (const Batch& batch : held_) {
     for (size_t first = 0; first < batch.rows; first += 2 * kBatchRows) {
       parts.push_back(batch.Slice(first, std::min(2 * kBatchRows, batch.rows - first)));
+      parts.back().piece = next_piece_++;
     }
   }
   held_.clear();
   held_rows_ = held_bytes_ = 0;
-  const uint64_t first_piece = std::exchange(next_piece_, next_piece_ + parts.size());
-  Drain(*MakeBatchSource(std::move(parts)), context, [&](size_t lane, Batch batch) {
-    batch.piece += first_piece;
-    load_->Consume(lane, batch);
-  });
+  loading_ = std::make_unique<WorkerPool::Errand>(
+      engine_.pool, context.priority,
+      [load = load_.get(), parts = std::move(parts),
+       next = std::make_shared<std::atomic<size_t>>()](size_t lane) mutable {
+        const size_t part = (*next)++;
+        if (part < parts.size()) load->Consume(lane, std::exchange(parts[part], {}));
+        return part + 1 < parts.size();
+      });
+}
+
+void PendingRows::FinishLoading() {
+  if (loading_ != nullptr) std::exchange(loading_, nullptr)->Finish();
 }
 
 WriteCount PendingRows::Add(Source& events, const Context& context) {
-  if (is_load()) LoadHeld(context);
+  if (is_load()) BeginLoadingHeld(context);
+  FinishLoading();
   const size_t held_before = held_.size();
   for (Batch& batch : held_) batch.piece = 0;
   const uint64_t first_piece = next_piece_ + 1;
@@ -108,7 +122,8 @@ WriteCount PendingRows::Add(Source& events, const Context& context) {
 
 TableEdit PendingRows::Finish(const Context& context) {
   StartLoad();
-  LoadHeld(context);
+  BeginLoadingHeld(context);
+  FinishLoading();
   return load_->Finish();
 }
 

@@ -1,6 +1,7 @@
 // The events that a transaction has appended to one table.
 #pragma once
 
+#include "base/worker_pool.h"
 #include "write/engine_parts.h"
 #include "write/table_writer.h"
 
@@ -32,7 +33,8 @@ class PendingRows {
   void Keep(Batch events);
   bool IsFull() const;
   void StartLoad();
-  void LoadHeld(const Context& context);
+  void BeginLoadingHeld(const Context& context);
+  void FinishLoading();
   void Rehearse(std::span<const Batch> events, const Context& context) const;
 
   EngineParts& engine_;
@@ -43,6 +45,7 @@ class PendingRows {
   size_t held_rows_ = 0;
   size_t held_bytes_ = 0;
   std::unique_ptr<TableWriter> load_;
+  std::unique_ptr<WorkerPool::Errand> loading_;
 };
 
 }  // namespace quern::internal

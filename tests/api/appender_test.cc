@@ -51,6 +51,46 @@ TEST_F(AppenderTest, RowsAndColumnsKeepTheirOrderAndValues) {
   EXPECT_EQ(Rows("SELECT * FROM t"), expected);
 }
 
+TEST_F(AppenderTest, LongArraysOfTextKeepTheirValuesAsTheyGrowMoreVaried) {
+  Rows("CREATE TABLE t (s VARCHAR)");
+  Appender appender = connection_.OpenAppender("t");
+  std::mt19937 random(2);
+  std::string expected;
+  for (const size_t variety : {1, 3, 3, 40, 40, 250, 400, 2}) {
+    std::vector<std::string> texts(600, "\xFF");
+    EXPECT_FAILS(appender.AppendColumns({texts}), kData, "UTF-8");
+    std::vector<uint8_t> nulls(texts.size());
+    for (int array = 0; array < 3; ++array) {
+      for (size_t row = 0; row < texts.size(); ++row) {
+        nulls[row] = variety > 3 && random() % 9 == 0;
+        texts[row] = nulls[row] != 0 ? "\xFF" : std::string(random() % variety, 'a');
+        expected += (nulls[row] != 0 ? "NULL" : texts[row]) + "\n";
+      }
+      appender.AppendColumns({{texts, nulls}});
+    }
+  }
+  appender.Commit();
+  EXPECT_EQ(Rows("SELECT s FROM t"), expected);
+}
+
+TEST_F(AppenderTest, ALoadUnderWayCanBeRolledBackCommittedOrClosed) {
+  const std::vector<Timestamp> times(100'000, kNewYear);
+  const std::vector<std::string_view> sites(times.size(), "a");
+  const std::vector<int32_t> bytes(times.size(), 2);
+  Appender appender = connection_.OpenAppender("hits");
+  const auto append = [&](int arrays) {
+    for (int i = 0; i < arrays; ++i) appender.AppendColumns({times, sites, bytes});
+  };
+  append(3);
+  appender.Rollback();
+  append(6);
+  EXPECT_EQ(appender.Commit().rows, 600'000);
+  EXPECT_EQ(Rows("SELECT site, bytes FROM hits_hourly"), "a\t1200000\n");
+  append(3);
+  database_.Close();
+  EXPECT_FAILS(appender.Commit(), kInvalid, "closed");
+}
+
 TEST_F(AppenderTest, WhatIsRefusedAddsNothingAndLosesNothing) {
   Appender appender = connection_.OpenAppender("hits");
   appender.AppendRow({"2026-01-01 00:00:05", "kept", 3.0});
