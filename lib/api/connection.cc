@@ -63,6 +63,7 @@ class SessionCall {
     }
     StatementRun run(session_, request.text, std::move(request.parameters),
                      ticket ? &ticket->memory() : nullptr);
+    if (ticket) run.ClaimRightOfWay();
     return Logged(run, [&] {
       while (true) {
         try {

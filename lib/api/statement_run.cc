@@ -66,11 +66,16 @@ StatementRun::StatementRun(Session& session, std::string_view sql, std::vector<D
       context_(client().context()),
       gathered_(memory == nullptr ? context_.memory : memory) {
   if (memory != nullptr) context_.memory = memory;
+  context_.start = log_.start();
   context_.cancelled = &client().cancelled();
   if (const auto timeout = session.settings.timeout; timeout.count() > 0) {
     context_.deadline = log_.start() + timeout;
   }
   if (session.on_progress) context_.progress = &progress_.emplace(session.on_progress);
+}
+
+void StatementRun::ClaimRightOfWay() {
+  right_of_way_.emplace(*context_.right_of_way, context_.start, context_.priority);
 }
 
 const Snapshot& StatementRun::snapshot() {

@@ -3,6 +3,7 @@
 
 #include "api/session.h"
 #include "base/progress.h"
+#include "base/right_of_way.h"
 #include "plan/binder.h"
 
 namespace quern::internal {
@@ -68,6 +69,9 @@ class StatementRun final : public Environment {
   // host's table, which may not be there to read twice.
   bool Rewind();
 
+  // For a query: until it proves long, other work gives way to it.
+  void ClaimRightOfWay();
+
  private:
   Session& session_;
   const std::string_view sql_;
@@ -75,6 +79,7 @@ class StatementRun final : public Environment {
   QueryLog::Entry log_;
   std::optional<ProgressMeter> progress_;
   Context context_;
+  std::optional<RightOfWay::Claim> right_of_way_;
   Reservation gathered_;
   bool reads_outside_ = false;
   std::optional<int64_t> now_;

@@ -1,8 +1,10 @@
 #include "base/context.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "base/error.h"
+#include "base/right_of_way.h"
 #include "base/worker_pool.h"
 
 namespace quern::internal {
@@ -15,6 +17,9 @@ void Context::CheckCancelled() const {
   }
   if (deadline && std::chrono::steady_clock::now() > *deadline) {
     Fail(ErrorCode::kCancelled, "the statement ran past its timeout");
+  }
+  if (right_of_way != nullptr && right_of_way->AsksForCore(start, priority)) {
+    std::this_thread::yield();
   }
 }
 

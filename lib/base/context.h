@@ -13,6 +13,7 @@
 namespace quern::internal {
 
 class ProgressMeter;
+class RightOfWay;
 class WorkerPool;
 
 // A small value. What it points to outlives the work. `Context{}` is one thread with no limits.
@@ -24,10 +25,13 @@ struct Context {
   const std::atomic<bool>* cancelled = nullptr;
   std::optional<std::chrono::steady_clock::time_point> deadline;
   ProgressMeter* progress = nullptr;  // Null if nobody is listening.
+  RightOfWay* right_of_way = nullptr;
+  std::chrono::steady_clock::time_point start;  // Of a statement. Other work counts as long.
 
   size_t threads() const;
 
-  // Throws kCancelled if the work should stop. Long loops call it about once a batch.
+  // Throws kCancelled if the work should stop. Long loops call it about once a batch, so it is also
+  // where they give way to short queries.
   void CheckCancelled() const;
 
   // WorkerPool::Run, checking for cancellation before each step.

@@ -63,6 +63,29 @@ std::vector<Batch> Tail::BatchesFrom(size_t first_row) const {
   return batches;
 }
 
+std::vector<Batch> Tail::BatchesOf(std::span<const size_t> columns) const {
+  std::vector<Batch> batches;
+  const auto add = [&](size_t rows, auto column_at) {
+    Batch& batch = batches.emplace_back(Batch{.rows = rows});
+    batch.columns.reserve(columns.size());
+    for (const size_t c : columns) batch.columns.push_back(column_at(c));
+  };
+  for (size_t i = 0; closed_ != nullptr && i < closed_->size(); ++i) {
+    add((*closed_)[i].rows, [&](size_t c) { return (*closed_)[i].columns[c]; });
+  }
+  if (open_rows_ > 0) {
+    const std::lock_guard lock(open_->mutex);
+    add(open_rows_, [&](size_t c) { return open_->columns[c].View().Slice(0, open_rows_); });
+  }
+  return batches;
+}
+
+TimeSpan Tail::SpanOf(size_t column) const {
+  const auto range = std::ranges::find(time_ranges_, column, &TimeRange::column);
+  if (range == time_ranges_.end()) return {kEndOfTime, kStartOfTime};
+  return {range->least * range->unit, range->greatest * range->unit + 1};
+}
+
 std::vector<int64_t> Tail::Serials() const {
   std::vector<int64_t> serials;
   serials.reserve(rows_);
@@ -96,13 +119,27 @@ void Tail::AppendChunk(const Batch& chunk) {
       open_->Add(shared->View(0, open_rows_));
     }
     open_->Add(count == chunk.rows ? chunk : chunk.Slice(done, count));
-    const Batch added = open_->View(open_rows_, open_rows_ + count);
-    bytes_ += added.Bytes();
-    rows_ += count;
+    Count(open_->View(open_rows_, open_rows_ + count));
     open_rows_ += count;
     done += count;
     if (open_rows_ == kTailChunkRows) Close(open_->View(0, open_rows_));
   }
+}
+
+void Tail::Count(const Batch& added) {
+  for (size_t c = 0; rows_ == 0 && c < added.columns.size(); ++c) {
+    const Type type = added.columns[c].type();
+    if (IsTime(type)) time_ranges_.push_back({c, type == TypeId::kDate ? kMicrosPerDay : 1});
+  }
+  for (TimeRange& range : time_ranges_) {
+    for (const int64_t time :
+         std::span(added.columns[range.column].values<int64_t>(), added.rows)) {
+      range.least = std::min(range.least, time);
+      range.greatest = std::max(range.greatest, time);
+    }
+  }
+  rows_ += added.rows;
+  bytes_ += added.Bytes();
 }
 
 void Tail::Close(Batch chunk) {
@@ -118,6 +155,7 @@ void Tail::Clear() {
   closed_ = nullptr;
   open_ = nullptr;
   open_rows_ = rows_ = bytes_ = 0;
+  time_ranges_.clear();
 }
 
 void Tail::Remove(Rows positions) {
@@ -140,8 +178,7 @@ void Tail::Remove(Rows positions) {
     if (kept.empty()) continue;
     if (&chunk == &chunks.back()) return AppendChunk(chunk.Take(kept));
     Batch rest = kept.size() == chunk.rows ? chunk : chunk.Take(kept);
-    rows_ += rest.rows;
-    bytes_ += rest.Bytes();
+    Count(rest);
     Close(std::move(rest));
   }
 }

@@ -2,6 +2,7 @@
 // segments yet. They are here even if the table keeps no events.
 #pragma once
 
+#include <absl/container/inlined_vector.h>
 #include <absl/functional/function_ref.h>
 
 #include <atomic>
@@ -9,6 +10,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/time_grain.h"
 #include "column/batch.h"
 
 namespace quern::internal {
@@ -23,7 +25,11 @@ class Tail {
   // With the table's columns as they are today, in order.
   std::vector<Batch> Batches() const { return BatchesFrom(0); }
   std::vector<Batch> BatchesFrom(size_t first_row) const;
+  // With only the columns at these positions.
+  std::vector<Batch> BatchesOf(std::span<const size_t> columns) const;
   std::vector<int64_t> Serials() const;
+  // The least span that holds a DATE or TIMESTAMP column that is never NULL.
+  TimeSpan SpanOf(size_t column) const;
 
   // The first of `count` serials that no copy of this tail has given out. Thread-safe.
   int64_t TakeSerials(size_t count) const;
@@ -44,10 +50,17 @@ class Tail {
 
  private:
   struct OpenChunk;
+  struct TimeRange {
+    size_t column;
+    int64_t unit;  // Of the two values, in microseconds.
+    int64_t least = kEndOfTime;
+    int64_t greatest = kStartOfTime;
+  };
 
   // Chunks have the serials as one more column.
   std::vector<Batch> ChunksFrom(size_t first_row) const;
   void AppendChunk(const Batch& chunk);
+  void Count(const Batch& added);
   void Close(Batch chunk);
   void Clear();
 
@@ -56,6 +69,7 @@ class Tail {
   size_t open_rows_ = 0;  // Later copies may have added more.
   size_t rows_ = 0;
   size_t bytes_ = 0;
+  absl::InlinedVector<TimeRange, 1> time_ranges_;
   uint64_t removals_ = 0;
   std::shared_ptr<std::atomic<int64_t>> next_serial_ = std::make_shared<std::atomic<int64_t>>(0);
 };

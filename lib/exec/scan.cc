@@ -46,10 +46,10 @@ class SegmentWork {
   const ScanPlan& plan() const { return *plan_; }
 
   // The rows that pruning leaves. Only before any Claim.
-  size_t Estimate() {
+  size_t Estimate(const Context& context) {
     own_spec_ = WithStoredPaths(plan_->spec, segment());
     if (own_spec_) plan_ = &own_plan_.emplace(*own_spec_);
-    filter_ = std::make_shared<SegmentFilter>(live_, plan_->conditions);
+    filter_ = std::make_shared<SegmentFilter>(live_, plan_->conditions, context);
     return filter_->rows();
   }
 
@@ -60,7 +60,7 @@ class SegmentWork {
   std::optional<Claimed> Claim(const Context& context) {
     const std::lock_guard lock(mutex_);
     if (!started_) {
-      if (filter_ == nullptr) Estimate();
+      if (filter_ == nullptr) Estimate(context);
       if (filter_->size() > 0) filter_->TabulateConditions(plan_->spec.use_indexes, context);
       if (ScanCounts* counts = plan_->spec.counts; counts != nullptr && filter_->size() > 0) {
         ++counts->read_segments;
@@ -134,7 +134,7 @@ class Scan final : public Source {
     size_t rows = 0;
     for (const Batch& batch : spec_.tail) rows += batch.rows;
     for (size_t i = 0; i < work_.size() && 1 + rows / kScanRowsPerCursor < context.threads(); ++i) {
-      rows += WorkAt(i).Estimate();
+      rows += WorkAt(i).Estimate(context);
     }
     return 1 + rows / kScanRowsPerCursor;
   }
@@ -241,7 +241,7 @@ class ScanCursor final : public Cursor {
       const SegmentColumn* column = work_->segment().FindColumn(top->column());
       if (column != nullptr &&
           column->type() == FindStored(scan_.spec_.columns, top->column()).type) {
-        contenders_.emplace(*column, top->Contenders());
+        contenders_.emplace(*column, top->Contenders(), context_);
       }
     }
     return contenders_ ? &*contenders_ : nullptr;

@@ -23,7 +23,11 @@ bool HasDistinctState(const Reading& reading) {
 
 // The tail holds events that no layout has yet, so it is read for all of the question's time.
 bool NeedsTail(const Question& question) {
-  return question.table.tail.rows() > 0 && !question.spans.empty();
+  const Table& table = question.table;
+  if (table.tail.rows() == 0) return false;
+  const TimeSpan held = table.time ? TailTime(table) : TimeSpan();
+  return std::ranges::any_of(
+      question.spans, [held](TimeSpan span) { return span.from < held.to && held.from < span.to; });
 }
 
 bool IsOnePart(const Question& question, const LayoutChoice& choice) {

@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "column/batch.h"
 #include "segment/bit_packing.h"
 
 namespace quern::internal {
@@ -35,21 +36,37 @@ Transform ChooseTransform(const T* codes, size_t rows) {
   return 4 * delta_bits < 3 * plain_bits ? Transform::kDelta : Transform::kNone;
 }
 
+// In pieces, since a dictionary may be tens of megabytes.
+bool Decompress(std::string_view frame, std::span<char> bytes, const Context& context) {
+  constexpr size_t kPiece = 1 << 19;
+  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> zstd(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  if (zstd == nullptr) throw std::bad_alloc();
+  ZSTD_inBuffer in = {frame.data(), frame.size(), 0};
+  ZSTD_outBuffer out = {bytes.data(), 0, 0};
+  while (true) {
+    out.size = std::min(bytes.size(), out.pos + kPiece);
+    const size_t before = in.pos + out.pos;
+    const size_t more = ZSTD_decompressStream(zstd.get(), &out, &in);
+    if (more == 0) return in.pos == in.size && out.pos == bytes.size();
+    if (ZSTD_isError(more) != 0 || in.pos + out.pos == before) return false;
+    context.CheckCancelled();
+  }
+}
+
 // Returns the `size` bytes, in the input or in `room`.
-std::string_view Unpack(ByteReader& in, size_t size, Arena& room) {
+std::string_view Unpack(ByteReader& in, size_t size, Arena& room, const Context& context) {
   const auto packing = in.Fixed<Packing>();
   if (packing == Packing::kRaw) return in.Raw(size);
   const std::string_view frame = in.Text();
   constexpr size_t kBestRatio = 1 << 15;  // zstd needs four bytes for 128 KiB.
   in.Expect(packing == Packing::kZstd && size / kBestRatio <= frame.size(), "a size is impossible");
   char* const bytes = room.Allocate(size);
-  in.Expect(ZSTD_decompress(bytes, size, frame.data(), frame.size()) == size,
-            "a block does not decompress");
+  in.Expect(Decompress(frame, {bytes, size}, context), "a block does not decompress");
   return {bytes, size};
 }
 
 std::string_view UnpackPlane(ByteReader& in, size_t rows, Arena& room) {
-  if (ByteReader(in).Fixed<Packing>() != Packing::kBits) return Unpack(in, rows, room);
+  if (ByteReader(in).Fixed<Packing>() != Packing::kBits) return Unpack(in, rows, room, {});
   in.Fixed<Packing>();
   const auto bits = in.Fixed<uint8_t>();
   in.Expect(bits < 8, "a block's encoding is unknown");
@@ -57,8 +74,6 @@ std::string_view UnpackPlane(ByteReader& in, size_t rows, Arena& room) {
   UnpackBits(in.Raw(BitPackedSize(rows, bits)).data(), rows, bits, bytes);
   return {bytes, rows};
 }
-
-std::string_view UnpackSized(ByteReader& in, Arena& room) { return Unpack(in, in.Varint(), room); }
 
 template <size_t kWidth>
 void Interleave(std::array<const char*, kWidth> planes, size_t rows, char* __restrict out) {
@@ -70,13 +85,14 @@ void Interleave(std::array<const char*, kWidth> planes, size_t rows, char* __res
 }
 
 // The lengths are, for each string, what it shares with the one before and what it adds.
-void DecodeStrings(ByteReader& in, size_t count, Vector& out) {
+void DecodeStrings(ByteReader& in, size_t count, Vector& out, const Context& context) {
   constexpr std::string_view kDictionary = "a segment's dictionary";
   Arena room;
-  ByteReader lengths(UnpackSized(in, room), kDictionary);
-  ByteReader suffixes(UnpackSized(in, room), kDictionary);
+  ByteReader lengths(Unpack(in, in.Varint(), room, context), kDictionary);
+  ByteReader suffixes(Unpack(in, in.Varint(), room, context), kDictionary);
   std::string_view previous;
   for (size_t i = 0; i < count; ++i) {
+    if (i % (8 * kBatchRows) == 0) context.CheckCancelled();
     const uint64_t shared = lengths.Varint();
     const std::string_view suffix = suffixes.Raw(lengths.Varint());
     in.Expect(shared <= previous.size(), "a dictionary is malformed");
@@ -210,13 +226,14 @@ std::string Encoder::EncodeDictionary(const Vector& values) {
   return std::move(out.bytes());
 }
 
-Vector DecodeDictionary(ByteReader& in, Type type, size_t count, bool with_null) {
+Vector DecodeDictionary(ByteReader& in, Type type, size_t count, bool with_null,
+                        const Context& context) {
   Vector values = Vector::Flat(type, count + (with_null ? 1 : 0));
   if (PhysicalOf(type) == Physical::kBytes) {
-    DecodeStrings(in, count, values);
+    DecodeStrings(in, count, values, context);
   } else {
     Arena room;
-    const std::string_view bytes = Unpack(in, count * WidthOf(type), room);
+    const std::string_view bytes = Unpack(in, count * WidthOf(type), room, context);
     std::copy(bytes.begin(), bytes.end(), values.mutable_values<char>());
   }
   if (with_null) values.SetNull(count);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "base/context.h"
 #include "column/vector.h"
 #include "simd/kernels.h"
 
@@ -38,6 +39,7 @@ class Encoder {
 void DecodeBlock(ByteReader& in, size_t rows, size_t width, uint64_t greatest, void* out);
 
 // The `count` values and then, if `with_null`, a NULL.
-Vector DecodeDictionary(ByteReader& in, Type type, size_t count, bool with_null);
+Vector DecodeDictionary(ByteReader& in, Type type, size_t count, bool with_null,
+                        const Context& context);
 
 }  // namespace quern::internal

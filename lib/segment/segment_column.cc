@@ -35,9 +35,9 @@ Block SegmentColumn::ReadBlock(size_t block) const {
           stats(block).width()};
 }
 
-std::shared_ptr<const Vector> SegmentColumn::ReadDictionary() const {
+std::shared_ptr<const Vector> SegmentColumn::ReadDictionary(const Context& context) const {
   return std::static_pointer_cast<const Vector>(
-      segment_.cache_.Get(dictionary_, [&] { return LoadDictionary(); }));
+      segment_.cache_.Get(dictionary_, [&] { return LoadDictionary(context); }));
 }
 
 std::shared_ptr<const RowSet> SegmentColumn::ReadBlockIndex() const {
@@ -75,7 +75,7 @@ bool SegmentColumn::WantElementIndexes() const {
 std::shared_ptr<const ElementIndex> SegmentColumn::ReadElementIndex(size_t block) const {
   std::shared_ptr<const void> index = BlockCache::Peek(element_indexes_[block]);
   if (index == nullptr) {
-    const std::shared_ptr<const Vector> lists = ReadDictionary();
+    const std::shared_ptr<const Vector> lists = ReadDictionary({});
     const Block codes = stats(block).is_constant()
                             ? Block{std::make_shared<std::array<uint8_t, kBlockRows>>(), 1}
                             : ReadBlock(block);
@@ -128,7 +128,7 @@ WantedPiece SegmentColumn::WantBlockIndex() const {
 }
 
 void SegmentColumn::Verify() const {
-  if (coding().kind == Coding::Kind::kDictionary) LoadDictionary();
+  if (coding().kind == Coding::Kind::kDictionary) LoadDictionary({});
   if (footer_.block_index.size > 0) LoadBlockIndex();
   for (size_t block = 0; block < block_count(); ++block) {
     if (!stats(block).is_constant()) LoadBlock(block);
@@ -149,11 +149,11 @@ BlockCache::Loaded SegmentColumn::LoadBlock(size_t block) const {
   return {memory, SlabAllocator::Footprint(bytes)};
 }
 
-BlockCache::Loaded SegmentColumn::LoadDictionary() const {
+BlockCache::Loaded SegmentColumn::LoadDictionary(const Context& context) const {
   Vector values;
   if (coding().kind == Coding::Kind::kDictionary) {
     segment_.Read(footer_.dictionary, [&](ByteReader& in) {
-      values = DecodeDictionary(in, type(), coding().null_code, has_nulls_);
+      values = DecodeDictionary(in, type(), coding().null_code, has_nulls_, context);
     });
   } else {
     Vector numbers = Vector::Flat(TypeId::kBigInt, code_count());

@@ -1,6 +1,7 @@
 // One column of an open segment.
 #pragma once
 
+#include "base/context.h"
 #include "segment/footer.h"
 #include "segment/row_index.h"
 #include "segment/row_set.h"
@@ -42,7 +43,7 @@ class SegmentColumn {
   Block ReadBlock(size_t block) const;
 
   // The value of each code below code_count().
-  std::shared_ptr<const Vector> ReadDictionary() const;
+  std::shared_ptr<const Vector> ReadDictionary(const Context& context) const;
   // Turns a BIGINT vector of Coding::NumberOf(code) into the values. Not for dictionaries.
   Vector ValuesOf(Vector numbers, bool may_have_nulls, const simd::Kernels& kernels) const;
 
@@ -77,7 +78,7 @@ class SegmentColumn {
   };
 
   BlockCache::Loaded LoadBlock(size_t block) const;
-  BlockCache::Loaded LoadDictionary() const;
+  BlockCache::Loaded LoadDictionary(const Context& context) const;
   BlockCache::Loaded LoadBlockIndex() const;
   BlockCache::Loaded LoadSketch(size_t block) const;
 

@@ -16,7 +16,10 @@ EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, boo
       // The rest is for what a query holds only for a moment, and does not count.
       cache(options.memory_limit / 8 * 7, memory),
       pool(options.threads),
-      context{.pool = &pool, .memory = &memory, .instruction_set = options.instruction_set},
+      context{.pool = &pool,
+              .memory = &memory,
+              .instruction_set = options.instruction_set,
+              .right_of_way = &right_of_way},
       files(*store, cache) {
   if (auto* bucket = dynamic_cast<BucketStore*>(store.get())) {
     const auto grace_period = std::chrono::ceil<std::chrono::seconds>(options.bucket.grace_period);

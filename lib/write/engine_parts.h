@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/process_mark.h"
+#include "base/right_of_way.h"
 #include "base/worker_pool.h"
 #include "catalog/commit_log.h"
 #include "catalog/follower.h"
@@ -36,6 +37,7 @@ struct EngineParts {
   MemoryBudget memory;
   BlockCache cache;
   WorkerPool pool;
+  RightOfWay right_of_way;
   const Context context;
   SegmentFiles files;
 

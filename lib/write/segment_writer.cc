@@ -15,6 +15,8 @@ namespace {
 // own, and sparser ones are gathered up to this many.
 constexpr size_t kDenseShare = 64;
 constexpr size_t kGatheredShare = 4;
+// A range that has had no rows for this many batches is probably over.
+constexpr size_t kBatchesToSettle = 8;
 
 }  // namespace
 
@@ -57,6 +59,7 @@ struct SegmentWriter::Lane {
   absl::node_hash_map<int64_t, Stage> stages;
   size_t bytes = 0;
   uint64_t batches = 0;
+  uint64_t swept_at = 0;
 };
 
 TimeCuts PartitionCuts(const Table& table) {
@@ -134,6 +137,7 @@ SegmentWriter::Stage& SegmentWriter::StageOf(Lane& lane, int64_t range) {
 }
 
 void SegmentWriter::Route(Lane& lane, const Batch& batch) {
+  ++lane.batches;
   const RowTimes times(batch.columns[PositionOf(shape_.columns, *shape_.time_column)]);
   if (const TimeSpan range = RangeOf(times.span().from); times.span().to <= range.to) {
     Stage& only = StageOf(lane, range.from);
@@ -166,7 +170,6 @@ void SegmentWriter::Route(Lane& lane, const Batch& batch) {
     known.stage->picked.push_back(row);
   }
 
-  ++lane.batches;
   for (Stage* stage : touched) {
     lane.bytes -= stage->bytes;
     stage->AddPicked(batch);
@@ -175,7 +178,22 @@ void SegmentWriter::Route(Lane& lane, const Batch& batch) {
     const size_t enough = stage->dense ? kBatchRows * 3 / 4 : segment_rows_ / kDenseShare;
     if (stage->rows() >= enough) Promote(lane, *stage);
   }
+  if (lane.batches - lane.swept_at > kBatchesToSettle + lane.stages.size() / 64)
+    PromoteStragglers(lane);
   if (lane.bytes > lane_bytes_) Empty({&lane, 1}, false);
+}
+
+// Input in the order of time leaves a few rows of each range behind. Were they to wait until that
+// range's segment is written, they would need one of their own.
+void SegmentWriter::PromoteStragglers(Lane& lane) {
+  lane.swept_at = lane.batches;
+  absl::erase_if(lane.stages, [&](auto& entry) {
+    Stage& stage = entry.second;
+    if (lane.batches - stage.last_batch < kBatchesToSettle) return false;
+    if (!stage.dense && !pool_.HasSeen(stage.range)) return false;
+    Promote(lane, stage);
+    return true;
+  });
 }
 
 void SegmentWriter::Promote(Lane& lane, Stage& stage) {
@@ -189,7 +207,8 @@ void SegmentWriter::Empty(std::span<Lane> lanes, bool for_good) {
   for (Lane& lane : lanes) {
     for (auto& [range, stage] : lane.stages) {
       // One that is still getting a fair share of the input will be dense in the end.
-      const bool growing = !for_good && lane.batches - stage.last_batch < 8 && stage.rows() >= 256;
+      const bool growing =
+          !for_good && lane.batches - stage.last_batch < kBatchesToSettle && stage.rows() >= 256;
       if (stage.dense || growing || pool_.HasSeen(range)) Promote(lane, stage);
       if (stage.rows() > 0) sparse[range].push_back(stage.Release());
     }

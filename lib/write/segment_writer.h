@@ -37,6 +37,7 @@ class SegmentWriter {
   void Route(Lane& lane, const Batch& batch);
   Stage& StageOf(Lane& lane, int64_t range);
   void Promote(Lane& lane, Stage& stage);
+  void PromoteStragglers(Lane& lane);
   void Empty(std::span<Lane> lanes, bool for_good);
   void AddInOrder(const Batch& batch);
 

@@ -124,8 +124,14 @@ bool Upkeep::Round(const Context& context) {
   });
   bool more = SealTails(is_tick ? kTickFullness : kSealFullness, context);
   Attempt([&] {
-    // Right after sealing, a manifest has little of the tail to carry over.
-    const uint64_t long_log = engine_.options.sizes.log_bytes / (is_tick ? 8 : 1);
+    // Right after sealing, a manifest has little of the tail to carry over, unless commits have
+    // outrun it.
+    uint64_t tail_bytes = 0;
+    for (const SnapshotPtr latest = engine_.Latest(); const auto& table : latest->tables) {
+      tail_bytes += table->tail.bytes();
+    }
+    const uint64_t long_log =
+        std::max(engine_.options.sizes.log_bytes / (is_tick ? 8 : 1), 2 * tail_bytes);
     if (engine_.journal->IsLogLongerThan(long_log)) engine_.journal->Checkpoint();
     return true;
   });

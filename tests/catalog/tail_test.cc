@@ -16,6 +16,17 @@ std::vector<int64_t> NumbersIn(const std::vector<Batch>& batches) {
   return numbers;
 }
 
+TEST(Tail, KnowsTheTimeOfTheRowsThatItHasNow) {
+  Vector days = Vector::Flat(TypeId::kDate, 5000);
+  for (size_t row = 0; row < days.size(); ++row) days.mutable_values<int64_t>()[row] = row;
+  Tail tail;
+  EXPECT_TRUE(tail.SpanOf(0).empty());
+  tail.Append({{days}, days.size()});
+  EXPECT_EQ(tail.SpanOf(0), (TimeSpan{0, 4999 * kMicrosPerDay + 1}));
+  tail.Remove(std::vector<uint32_t>{0, 1, 4999});
+  EXPECT_EQ(tail.SpanOf(0), (TimeSpan{2 * kMicrosPerDay, 4998 * kMicrosPerDay + 1}));
+}
+
 // Copies share their memory, and any of them may be the next to change.
 TEST(Tail, CopiesChangeApartFromEachOther) {
   struct Copy {

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "base/error.h"
 #include "segment/bit_packing.h"
 
 namespace quern::internal {
@@ -48,6 +49,23 @@ TEST(EncodeBlock, TakesLittleMoreThanItsCodesNeed) {
   EXPECT_LT(bits_for_each([&](size_t) { return random() % 2000; }), 11.01);
   EXPECT_LT(bits_for_each([&](size_t) { return random() % 50 == 0 ? 2000 : 0; }), 1.5);
   EXPECT_LT(bits_for_each([](size_t row) { return row * 7919 % 100; }), 0.1);
+}
+
+TEST(DecodeDictionary, TakesALargeOneInPiecesBetweenWhichItCanBeCancelled) {
+  Vector texts = Vector::Flat(TypeId::kVarchar, 3000);
+  for (size_t i = 0; i < texts.size(); ++i) {
+    texts.mutable_values<std::string_view>()[i] =
+        texts.arena().Copy(std::to_string(1000 + i) + std::string(500, 'x'));
+  }
+  const std::string bytes = Encoder().EncodeDictionary(texts);
+  std::atomic<bool> cancelled = false;
+  const auto decode = [&] {
+    ByteReader in(bytes, "a dictionary");
+    return DecodeDictionary(in, texts.type(), texts.size(), false, {.cancelled = &cancelled});
+  };
+  EXPECT_EQ(decode().Get(2999), texts.Get(2999));
+  cancelled = true;
+  EXPECT_THROW(decode(), Error);
 }
 
 }  // namespace

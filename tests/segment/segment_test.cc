@@ -22,7 +22,7 @@ Vector ReadWhole(const SegmentColumn& column) {
                      column.coding().step, out.data());
     }
     if (listed) {
-      all.Append(*column.ReadDictionary(), std::vector<uint32_t>(out.begin(), out.end()));
+      all.Append(*column.ReadDictionary({}), std::vector<uint32_t>(out.begin(), out.end()));
     } else {
       all.Append(column.ValuesOf(numbers, column.has_nulls(), kernels));
     }

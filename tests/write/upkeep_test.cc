@@ -59,6 +59,13 @@ TEST_F(UpkeepTest, ALoadInNoOrderStaysWithinItsMemoryAndCompactsToPartitions) {
   EXPECT_EQ(store_->bytes_written(), written);
 }
 
+TEST_F(UpkeepTest, ALoadInTheOrderOfTimeWritesEachPartitionOnce) {
+  Open({.memory_limit = 4 << 20, .sizes = {.load_rows = 4096, .segment_rows = 65536}});
+  Insert(400'000, "i // 10000");
+  ASSERT_EQ(Segments().size(), 40);
+  for (const SegmentInfo& info : Segments()) EXPECT_EQ(info.rows, 10'000);
+}
+
 TEST_F(UpkeepTest, SparsePartitionsShareSegments) {
   Open({});
   for (int i = 0; i < 3; ++i) {

@@ -53,10 +53,11 @@ uint64_t CodeBeyond(const ValueEdge& edge, const Coding& coding, const Vector* d
 
 }  // namespace
 
-CodeSet::CodeSet(const SegmentColumn& column, const ValueRanges& values) : column_(&column) {
+CodeSet::CodeSet(const SegmentColumn& column, const ValueRanges& values, const Context& context)
+    : column_(&column) {
   const Coding& coding = column.coding();
   const std::shared_ptr<const Vector> dictionary =
-      coding.kind == Coding::Kind::kDictionary ? column.ReadDictionary() : nullptr;
+      coding.kind == Coding::Kind::kDictionary ? column.ReadDictionary(context) : nullptr;
   uint64_t to = 0;
   for (const ValueRange& range : values.ranges) {
     const uint64_t from = CodeBeyond(range.from, coding, dictionary.get(), to);

@@ -9,7 +9,7 @@ namespace quern::internal {
 class CodeSet {
  public:
   // The codes of those values. They have the column's physical type and scale.
-  CodeSet(const SegmentColumn& column, const ValueRanges& values);
+  CodeSet(const SegmentColumn& column, const ValueRanges& values, const Context& context);
   // The codes for which `truth`, which has a row for each, is true.
   CodeSet(const SegmentColumn& column, const Vector& truth);
 

@@ -41,7 +41,7 @@ void ListBlocks(const ScanSpec& spec, const ScanConditions& conditions, const Se
   for (const ScanConditions::Ranged& ranged : conditions.ranged) {
     const SegmentColumn* column = segment.FindColumn(ranged.column.id);
     if (column == nullptr || column->type() != ranged.column.type) continue;
-    sets.emplace_back(*column, ranged.values);
+    sets.emplace_back(*column, ranged.values, Context{});
   }
   std::vector<size_t> blocks;
   for (size_t block = 0; block * kBlockRows < segment.info().rows; ++block) {

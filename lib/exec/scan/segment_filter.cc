@@ -28,7 +28,8 @@ uint32_t FirstFailing(const Code* codes, Stretch stretch, Passes passes) {
 
 }  // namespace
 
-SegmentFilter::SegmentFilter(const LiveSegment& live, const ScanConditions& conditions)
+SegmentFilter::SegmentFilter(const LiveSegment& live, const ScanConditions& conditions,
+                             const Context& context)
     : live_(live), conditions_(conditions) {
   const Segment& segment = *live.segment;
   sets_.reserve(conditions.ranged.size() + conditions.lone.size());
@@ -37,7 +38,7 @@ SegmentFilter::SegmentFilter(const LiveSegment& live, const ScanConditions& cond
     const Type type = ranged.column.type;
     if (column != nullptr &&
         (column->type() == type || (IsInteger(column->type()) && IsInteger(type)))) {
-      sets_.emplace_back(*column, ranged.values);
+      sets_.emplace_back(*column, ranged.values, context);
     } else {
       leftovers_.insert(leftovers_.end(), ranged.conditions.begin(), ranged.conditions.end());
     }
@@ -108,7 +109,7 @@ void SegmentFilter::TabulateConditions(bool use_indexes, const Context& context)
     std::optional<Vector> truth;
     if (column != nullptr && column->type() == lone.column.type &&
         column->code_count() <= rows_ / 2) {
-      truth = TryForEach(*lone.of_first, *column->ReadDictionary(), context);
+      truth = TryForEach(*lone.of_first, *column->ReadDictionary(context), context);
     }
     if (truth) {
       sets_.emplace_back(*column, *truth);

@@ -11,7 +11,7 @@ namespace quern::internal {
 class SegmentFilter {
  public:
   // Skips what it can by statistics, the block index and the sort key. `conditions` outlive it.
-  SegmentFilter(const LiveSegment& live, const ScanConditions& conditions);
+  SegmentFilter(const LiveSegment& live, const ScanConditions& conditions, const Context& context);
 
   // Runs the other conditions of one column over its codes, where those are fewer than its rows.
   // This may take long, unlike the constructor.

@@ -73,7 +73,8 @@ TermReader::TermReader(const Term& term, const Segment& segment, int64_t first_r
   }
   const std::vector<ColumnId>& sort_key = segment.info().sort_key;
   is_sorted_ = !sort_key.empty() && sort_key[0] == term.column.id;
-  if (column_->coding().kind == Coding::Kind::kDictionary) dictionary_ = column_->ReadDictionary();
+  if (column_->coding().kind == Coding::Kind::kDictionary)
+    dictionary_ = column_->ReadDictionary(context_);
   TabulateBuckets(expected_rows);
   if (table_ == nullptr) TabulateCodes(expected_rows);
 }
@@ -82,9 +83,9 @@ void TermReader::TabulateCodes(size_t expected_rows) {
   const uint64_t codes = column_->code_count();
   if (dictionary_ == nullptr && codes > kMostTabulated) return;
   if (!expr_->is_column()) {
-    if (codes <= expected_rows / 2) Tabulate(*column_->ReadDictionary());
+    if (codes <= expected_rows / 2) Tabulate(*column_->ReadDictionary(context_));
   } else if (term_.is_key && codes / 8 <= expected_rows) {
-    table_ = column_->ReadDictionary();
+    table_ = column_->ReadDictionary(context_);
   }
 }
 

@@ -56,16 +56,7 @@ Question QuestionOf(const TableNode& node, const AggregateNode* aggregate) {
 }
 
 TimeSpan TailTime(const Table& table) {
-  const size_t position = ColumnPosition(table, table.time->id);
-  const int64_t unit = table.columns[position].stored.type == TypeId::kDate ? kMicrosPerDay : 1;
-  TimeSpan span = {kEndOfTime, kStartOfTime};
-  for (const Batch& batch : table.tail.Batches()) {
-    for (size_t row = 0; row < batch.rows; ++row) {
-      const int64_t time = batch.columns[position].At<int64_t>(row) * unit;
-      span = {std::min(span.from, time), std::max(span.to, time + 1)};
-    }
-  }
-  return span;
+  return table.tail.SpanOf(ColumnPosition(table, table.time->id));
 }
 
 size_t ColumnPosition(const Table& table, ColumnId id) {

@@ -139,15 +139,10 @@ void ScanPlanner::AddStoredColumns(const LayoutPart& part, ScanSpec& spec) const
                                : table_.columns[ColumnPosition(table_, id)].stored);
   }
   if (!part.with_tail) return;
-  spec.tail = table_.tail.Batches();
-  for (Batch& batch : spec.tail) {
-    std::vector<Vector> kept;
-    kept.reserve(used.size());
-    for (const ColumnId id : used) {
-      kept.push_back(std::move(batch.columns[ColumnPosition(table_, id)]));
-    }
-    batch.columns = std::move(kept);
-  }
+  std::vector<size_t> positions;
+  positions.reserve(used.size());
+  for (const ColumnId id : used) positions.push_back(ColumnPosition(table_, id));
+  spec.tail = table_.tail.BatchesOf(positions);
 }
 
 std::string ScanPlanner::Describe(const LayoutPart& part) const {
