@@ -58,3 +58,6 @@ add_test(NAME demo COMMAND quern_shell -f examples/flights/demo.sql
 add_test(NAME exports COMMAND ${here}/package/exports.sh $<TARGET_FILE:quern>)
 add_test(NAME package COMMAND ${here}/package/test.sh ${PROJECT_BINARY_DIR})
 set_tests_properties(exports package PROPERTIES LABELS packaging)
+
+# The longest tests start first, so that no core is left idle at the end.
+set_tests_properties(slt write package PROPERTIES COST 100)

@@ -5,6 +5,20 @@
 #include "write/admission.h"
 
 namespace quern::internal {
+namespace {
+
+// In the log and the tail, which keep a value for each row however often it repeats.
+size_t SpelledOutBytes(const Batch& events) {
+  size_t bytes = 0;
+  for (const Vector& column : events.columns) {
+    bytes += events.rows * WidthOf(column.type());
+    if (PhysicalOf(column.type()) != Physical::kBytes) continue;
+    for (size_t row = 0; row < events.rows; ++row) bytes += column.At<std::string_view>(row).size();
+  }
+  return bytes;
+}
+
+}  // namespace
 
 PendingRows::PendingRows(EngineParts& engine, std::shared_ptr<const Table> table)
     : engine_(engine), table_(std::move(table)) {}
@@ -12,7 +26,8 @@ PendingRows::PendingRows(EngineParts& engine, std::shared_ptr<const Table> table
 void PendingRows::Keep(Batch events) {
   constexpr size_t kVectorOverhead = 256;
   held_rows_ += events.rows;
-  held_bytes_ += events.Bytes() + events.columns.size() * kVectorOverhead;
+  held_bytes_ += events.columns.size() * kVectorOverhead +
+                 (is_load() ? events.Bytes() : SpelledOutBytes(events));
   held_.push_back(std::move(events));
 }
 

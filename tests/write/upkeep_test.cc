@@ -66,6 +66,14 @@ TEST_F(UpkeepTest, ALoadInTheOrderOfTimeWritesEachPartitionOnce) {
   for (const SegmentInfo& info : Segments()) EXPECT_EQ(info.rows, 10'000);
 }
 
+TEST_F(UpkeepTest, ALongTextThatRepeatsIsNotSpelledOutInTheLog) {
+  Open({.memory_limit = 64 << 20});
+  Do("CREATE TABLE notes (note VARCHAR); INSERT INTO notes SELECT repeat('x', 1000) FROM "
+     "range(9000)");
+  EXPECT_EQ(Do("SELECT sum(length(note)) FROM notes"), "9000000");
+  EXPECT_LT(store_->bytes_written() + StoredBytes(), 100'000);
+}
+
 TEST_F(UpkeepTest, SparsePartitionsShareSegments) {
   Open({});
   for (int i = 0; i < 3; ++i) {
