@@ -9,6 +9,12 @@ if(sources)
   target_link_libraries(micro_benchmarks PRIVATE benchmark::benchmark_main)
 endif()
 
+# Making the events is part of the time measured, and takes a third as long with the machine's own
+# vector instructions.
+if(NOT CMAKE_CROSSCOMPILING)
+  set_source_files_properties(ingest/ad_events.cc PROPERTIES COMPILE_OPTIONS "-O3;-march=native")
+endif()
+
 add_executable(ingest ingest/ad_events.cc ingest/main.cc)
 quern_use_api(ingest)
 

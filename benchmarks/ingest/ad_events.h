@@ -25,12 +25,13 @@ class AdEvents {
   void AppendRow(size_t row, Appender& appender) const;
 
  private:
-  void GenerateRow(size_t row);
-
   uint64_t total_;
   uint64_t next_ = 0;
-  std::vector<std::string> site_names_;
+  std::string site_bytes_;
+  std::vector<std::string_view> site_names_;
   std::string page_bytes_;
+  std::vector<uint64_t> page_ids_;
+  std::vector<int32_t> choices_;
 
   std::vector<Timestamp> ts_;
   std::vector<int32_t> tenant_, campaign_;
