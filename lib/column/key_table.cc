@@ -123,6 +123,12 @@ void KeyTable::Find(std::span<const Vector> keys, const uint64_t* hashes, uint32
   for (const uint32_t row : differing) ids[row] = FindOne(keys, row, hashes[row]);
 }
 
+void KeyTable::Fill(std::span<const Vector> keys, std::vector<uint64_t> hashes) {
+  for (size_t c = 0; c < columns_.size(); ++c) columns_[c].Append(keys[c]);
+  hashes_ = std::move(hashes);
+  Reserve(size());
+}
+
 uint32_t KeyTable::FindOne(std::span<const Vector> keys, uint32_t row, uint64_t hash) {
   const auto is_key = [&](uint32_t id) {
     for (size_t c = 0; c < columns_.size(); ++c) {

@@ -19,6 +19,9 @@ class KeyTable {
   // Sets ids[r] to the number of row r, adding the rows that are new. `hashes` are HashKeys'.
   void Find(std::span<const Vector> keys, const uint64_t* hashes, uint32_t* ids);
 
+  // Gives a new table these rows, which are distinct, numbered as they stand.
+  void Fill(std::span<const Vector> keys, std::vector<uint64_t> hashes);
+
   size_t size() const { return hashes_.size(); }
   // The distinct rows and their hashes, by number.
   std::vector<Vector> Keys() const;

@@ -34,10 +34,7 @@ class GroupSource final : public Source {
     Context workers = gathered_->context;
     if (lanes[0]->Bytes() < kRowsPerTable * 64) workers.pool = nullptr;
     workers.ForEach(lanes.size(), [&](size_t i) { lanes[i]->Settle(); });
-    const auto is_small = [](const std::unique_ptr<AggregationLane>& lane) {
-      return lane->runs().empty() && lane->table().size() < 2 * kRowsPerTable;
-    };
-    if (std::all_of(lanes.begin(), lanes.end(), is_small)) {
+    if (IsQuickToMerge()) {
       for (; lanes.size() > 1; lanes.pop_back()) {
         if (lanes.back()->table().size() > 0)
           lanes[0]->table().Take(lanes.back()->table().Export());
@@ -60,6 +57,20 @@ class GroupSource final : public Source {
 
  private:
   static constexpr size_t kRowsPerTable = 16384;
+
+  // On one thread, into the first lane's table.
+  bool IsQuickToMerge() const {
+    constexpr size_t kMostPackedGroups = 1 << 19;
+    size_t packed_groups = 0;
+    for (const std::unique_ptr<AggregationLane>& lane : gathered_->lanes) {
+      const GroupTable& table = lane->table();
+      if (!lane->runs().empty()) return false;
+      if (table.size() < 2 * kRowsPerTable) continue;
+      if (!table.is_packed() || gathered_->shape.HasObjects()) return false;
+      packed_groups += table.size();
+    }
+    return packed_groups <= kMostPackedGroups;
+  }
 
   class Reader final : public Cursor {
    public:

@@ -4,6 +4,11 @@
 
 namespace quern::internal {
 
+bool GroupShape::HasObjects() const {
+  return std::ranges::any_of(
+      states, [](const State& state) { return PhysicalOf(state.type()) == Physical::kBytes; });
+}
+
 GroupStates::GroupStates(const GroupShape& shape, const Context& context) {
   columns_.reserve(shape.states.size());
   for (const State& state : shape.states) columns_.emplace_back(state, context);
@@ -48,25 +53,31 @@ GroupTable::GroupTable(const GroupShape& shape, const Context& context, KeyTable
   if (!has_keys_) states_.Resize(1);
 }
 
-void GroupTable::Find(std::span<const Vector> keys, uint32_t* ids) {
-  Find(keys, HashKeys(keys).data(), ids);
+void GroupTable::Find(std::span<const Vector> keys, uint32_t* ids, const uint64_t* hashes) {
+  if (size() == 0) ChooseCoders(keys);
+  std::vector<Vector> encoded;
+  for (size_t k = 0; k < coders_.size(); ++k) {
+    encoded.push_back(coders_[k] ? coders_[k]->Encode(keys[k]) : keys[k]);
+  }
+  const std::span<const Vector> coded = coders_.empty() ? keys : encoded;
+  if (packed_ && packed_->Find(coded, ids)) return;
+  if (packed_) EndPacking();
+  keys_.Reserve(expected_);
+  keys_.Find(coded, hashes != nullptr ? hashes : HashKeys(keys).data(), ids);
 }
 
-void GroupTable::Find(std::span<const Vector> keys, const uint64_t* hashes, uint32_t* ids) {
-  if (keys_.size() == 0) ChooseCoders(keys);
-  keys_.Reserve(expected_);
-  if (coders_.empty()) return keys_.Find(keys, hashes, ids);
-  std::vector<Vector> coded(keys.begin(), keys.end());
-  for (size_t k = 0; k < keys.size(); ++k) {
-    if (coders_[k]) coded[k] = coders_[k]->Encode(keys[k]);
-  }
-  keys_.Find(coded, hashes, ids);
+void GroupTable::EndPacking() {
+  if (size() > 0) keys_.Fill(packed_->Keys(0, size()), HashKeys(Keys(0, size())));
+  packed_.reset();
 }
 
 // Only beside a key that may have many values are there enough groups for it to pay.
 void GroupTable::ChooseCoders(std::span<const Vector> first_keys) {
+  const auto may_have_many = [](const Vector& key) {
+    return key.is_flat() || (key.is_dictionary() && key.dictionary()->size() > TextCoder::kFew);
+  };
   if (std::ranges::none_of(first_keys, TextCoder::Suits) ||
-      std::ranges::none_of(first_keys, &Vector::is_flat)) {
+      std::ranges::none_of(first_keys, may_have_many)) {
     return;
   }
   std::vector<Type> types;
@@ -79,16 +90,17 @@ void GroupTable::ChooseCoders(std::span<const Vector> first_keys) {
 }
 
 std::vector<Vector> GroupTable::Keys(size_t first, size_t count) {
-  std::vector<Vector> keys = keys_.Keys();
-  for (size_t k = 0; k < keys.size(); ++k) {
-    keys[k] = keys[k].Slice(first, count);
-    if (!coders_.empty() && coders_[k]) keys[k] = coders_[k]->Decode(keys[k]);
+  const bool are_packed = packed_ && packed_->size() > 0;
+  std::vector<Vector> keys =
+      are_packed ? packed_->Keys(first, count) : Batch{keys_.Keys()}.Slice(first, count).columns;
+  for (size_t k = 0; k < coders_.size(); ++k) {
+    if (coders_[k]) keys[k] = coders_[k]->Decode(keys[k]);
   }
   return keys;
 }
 
 size_t GroupTable::Bytes() const {
-  size_t bytes = keys_.Bytes() + states_.Bytes();
+  size_t bytes = (packed_ ? packed_->Bytes() : keys_.Bytes()) + states_.Bytes();
   for (const std::optional<TextCoder>& coder : coders_) bytes += coder ? coder->Bytes() : 0;
   return bytes;
 }
@@ -98,7 +110,7 @@ void GroupTable::Take(const KeyedRows& rows, const uint64_t* hashes) {
   if (!std::all_of(rows.keys.begin(), rows.keys.end(), std::mem_fn(&Vector::is_constant))) {
     ids_.resize(groups.rows);
     groups.ids = ids_.data();
-    hashes == nullptr ? Find(rows.keys, ids_.data()) : Find(rows.keys, hashes, ids_.data());
+    Find(rows.keys, ids_.data(), hashes);
   } else if (has_keys_) {
     std::vector<Vector> first;
     first.reserve(rows.keys.size());

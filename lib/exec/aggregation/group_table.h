@@ -1,6 +1,7 @@
 // Groups and their states, for one thread.
 #pragma once
 
+#include "exec/aggregation/packed_key_table.h"
 #include "exec/aggregation/text_coder.h"
 #include "function/state_column.h"
 
@@ -8,6 +9,9 @@ namespace quern::internal {
 
 // The shape of an aggregation, with its states reading a batch of just their inputs.
 struct GroupShape {
+  // Whether some state is a sketch, a list or the like, rather than a number.
+  bool HasObjects() const;
+
   std::vector<Type> key_types;
   std::vector<State> states;
 };
@@ -35,21 +39,24 @@ class GroupStates {
   std::vector<StateColumn> columns_;
 };
 
-// Numbers groups by hashing their keys. With no keys it has one group from the start.
+// Numbers groups by hashing their keys, packed into a word for as long as they fit one. With no
+// keys it has one group from the start.
 class GroupTable {
  public:
   // `shape` and `context` outlive it.
   GroupTable(const GroupShape& shape, const Context& context,
              KeyTable::Strings strings = KeyTable::Strings::kCopied);
 
-  size_t size() const { return has_keys_ ? keys_.size() : 1; }
+  size_t size() const { return !has_keys_ ? 1 : packed_ ? packed_->size() : keys_.size(); }
+  // If so, it has no use for hashes.
+  bool is_packed() const { return packed_.has_value(); }
   size_t Bytes() const;
   void Reserve(size_t groups) { expected_ = groups; }
 
   // `hashes` are HashKeys', or null to have them computed.
   void Take(const KeyedRows& rows, const uint64_t* hashes = nullptr);
   // The two halves of that, for those who can skip some of the first.
-  void Find(std::span<const Vector> keys, uint32_t* ids);
+  void Find(std::span<const Vector> keys, uint32_t* ids, const uint64_t* hashes = nullptr);
   void TakeFound(const KeyedRows& rows, Groups groups) { states_.Take(rows, groups, size()); }
 
   KeyedRows Export();
@@ -57,15 +64,16 @@ class GroupTable {
   Batch Finish(size_t first, size_t count);
 
  private:
-  void Find(std::span<const Vector> keys, const uint64_t* hashes, uint32_t* ids);
   void ChooseCoders(std::span<const Vector> first_keys);
+  void EndPacking();
   std::vector<Vector> Keys(size_t first, size_t count);
 
   const bool has_keys_;
   const KeyTable::Strings strings_;
   size_t expected_ = 0;
   std::vector<std::optional<TextCoder>> coders_;  // For each key, if any has one.
-  KeyTable keys_;
+  std::optional<PackedKeyTable> packed_{std::in_place};
+  KeyTable keys_;  // Empty until packing ends.
   GroupStates states_;
   std::vector<uint32_t> ids_;
 };

@@ -7,16 +7,12 @@ namespace quern::internal {
 namespace {
 
 constexpr size_t kMostGroupsInTable = 1 << 16;
+constexpr size_t kMostPackedGroups = 1 << 18;
 constexpr size_t kRowsInRun = 1 << 16;
 
 // A group that is put aside is built twice, which for a sketch or a list costs as much as many
 // rows.
-size_t RowsWorthAGroup(const GroupShape& shape) {
-  const auto is_object = [](const State& state) {
-    return PhysicalOf(state.type()) == Physical::kBytes;
-  };
-  return std::ranges::any_of(shape.states, is_object) ? 16 : 2;
-}
+size_t RowsWorthAGroup(const GroupShape& shape) { return shape.HasObjects() ? 16 : 2; }
 
 bool AreConstant(std::span<const Vector> keys) {
   return std::all_of(keys.begin(), keys.end(), std::mem_fn(&Vector::is_constant));
@@ -54,7 +50,8 @@ void AggregationLane::Consume(KeyedRows rows) {
     }
     rows_in_table_ += count;
   }
-  if (table_->size() > kMostGroupsInTable && !wide_states_) {
+  if (table_->size() > (table_->is_packed() ? kMostPackedGroups : kMostGroupsInTable) &&
+      !wide_states_) {
     // Now and then the table gets another try, in case the keys have come to repeat.
     if (rows_in_table_ < RowsWorthAGroup(shape_) * table_->size()) rows_to_pass_ = 32 * kRowsInRun;
     SetTableAside();
@@ -109,6 +106,7 @@ bool AggregationLane::ConsumeByCodes(const KeyedRows& rows) {
 
 void AggregationLane::ConsumeByHashes(const KeyedRows& rows) {
   EndWideCodes();
+  if (table_->is_packed()) return table_->Take(rows);
   hashes_.clear();
   hasher_.Append(rows.keys, hashes_);
   table_->Take(rows, hashes_.data());
@@ -162,7 +160,9 @@ void AggregationLane::Settle() {
 }
 
 void AggregationLane::AddRun(const KeyedRows& groups) {
-  AddRun({&groups, 1}, HashKeys(groups.keys));
+  hashes_.clear();
+  hasher_.Append(groups.keys, hashes_);
+  AddRun({&groups, 1}, hashes_);
 }
 
 void AggregationLane::AddRun(std::span<const KeyedRows> parts, std::span<const uint64_t> hashes) {

@@ -5,9 +5,8 @@
 namespace quern::internal {
 
 bool TextCoder::Suits(const Vector& key) {
-  constexpr size_t kMostEntries = 256;
   return key.is_dictionary() && PhysicalOf(key.type()) == Physical::kBytes &&
-         key.dictionary()->size() <= kMostEntries;
+         key.dictionary()->size() <= kFew;
 }
 
 std::vector<uint32_t> TextCoder::NumbersOf(const Vector& values) {

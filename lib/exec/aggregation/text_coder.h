@@ -9,6 +9,8 @@ namespace quern::internal {
 // For one thread.
 class TextCoder {
  public:
+  static constexpr size_t kFew = 256;
+
   // Whether a key that starts like this is likely to have few strings.
   static bool Suits(const Vector& key);
 
