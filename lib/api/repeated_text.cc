@@ -25,7 +25,7 @@ bool RepeatedText::Intern(std::span<const std::string_view> texts, std::span<con
       part[i] = nulls.empty() || nulls[first + i] == 0 ? texts[first + i] : std::string_view();
     }
     texts_.Intern(part.data(), count, codes + first);
-    if (texts_.strings().size() > kMostTexts || texts_.Bytes() > kMostTextBytes) return false;
+    if (texts_.size() > kMostTexts || texts_.Bytes() > kMostTextBytes) return false;
   }
   return true;
 }
@@ -46,7 +46,7 @@ std::optional<Vector> RepeatedText::Code(const ColumnView& column) {
     rows_to_pass_ = kRowsBeforeNextTry;
     return std::nullopt;
   }
-  std::vector<std::string_view> entries = known.texts_.strings();
+  std::vector<std::string_view> entries = known.texts_.Strings();
   for (size_t row = 0; row < nulls.size(); ++row) {
     known.has_null_ |= nulls[row] != 0;
     codes[row] = nulls[row] != 0 ? entries.size() : codes[row];

@@ -1,6 +1,7 @@
 // Memory for many small strings that die together.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 #include <string_view>
@@ -11,23 +12,20 @@
 namespace quern::internal {
 
 // Returns `to`. Most strings are short, and a call of memcpy costs more than copying them.
-inline char* CopyBytes(std::string_view text, char* to) {
+[[gnu::always_inline]] inline char* CopyBytes(std::string_view text, char* to) {
   const size_t size = text.size();
-  const auto copy_ends = [&]<typename Word>(Word) {
-    std::memcpy(to, text.data(), sizeof(Word));
-    std::memcpy(to + size - sizeof(Word), text.data() + size - sizeof(Word), sizeof(Word));
+  const auto copy = [&]<typename Word>(Word, auto... at) {
+    (std::memcpy(to + at, text.data() + at, sizeof(Word)), ...);
   };
   if (size > 32) {
     std::memcpy(to, text.data(), size);
-  } else if (size >= 16) {
-    copy_ends(Int128{});
   } else if (size >= 8) {
-    copy_ends(uint64_t{});
+    const size_t last = size - 8;
+    copy(uint64_t{}, 0, std::min<size_t>(8, last), std::min<size_t>(16, last), last);
   } else if (size >= 4) {
-    copy_ends(uint32_t{});
+    copy(uint32_t{}, 0, size - 4);
   } else if (size > 0) {
-    copy_ends(char{});
-    to[size / 2] = text[size / 2];
+    copy(char{}, 0, size / 2, size - 1);
   }
   return to;
 }

@@ -46,9 +46,9 @@ std::shared_ptr<const Segment> SegmentFiles::Open(SegmentInfo info) {
   return segment;
 }
 
-LiveSegment SegmentFiles::Write(SegmentInfo info, std::string_view bytes) {
+LiveSegment SegmentFiles::Write(SegmentInfo info, std::span<const std::string> pieces) {
   LiveSegment live{.segment = Open(std::move(info))};
-  store_.Write(live.segment->info().file, bytes);
+  store_.WritePieces(live.segment->info().file, pieces);
   return live;
 }
 

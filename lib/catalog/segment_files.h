@@ -29,7 +29,7 @@ class SegmentFiles {
   // `info` names no file, it gets a new name.
   std::shared_ptr<const Segment> Open(SegmentInfo info);
   // Writes a new file, which is not durable until Sync.
-  LiveSegment Write(SegmentInfo info, std::string_view bytes);
+  LiveSegment Write(SegmentInfo info, std::span<const std::string> pieces);
   void Sync(std::span<const LiveSegment> segments);
 
   // Takes note of a file that a crash may have left.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/exact_divisor.h"
 #include "column/key_table.h"
 #include "segment/row_order.h"
 
@@ -20,25 +21,6 @@ std::optional<int64_t> Scale(double value, double divisor) {
   if (OrderedBits(static_cast<double>(number) / divisor) != OrderedBits(value)) return std::nullopt;
   return number;
 }
-
-// Tests for and divides by multiples of one number, without dividing (Granlund and Montgomery).
-class ExactDivisor {
- public:
-  explicit ExactDivisor(uint64_t divisor)
-      : shift_(std::countr_zero(divisor)), greatest_(~uint64_t{0} / divisor) {
-    const uint64_t odd = divisor >> shift_;
-    inverse_ = odd;
-    for (int i = 0; i < 5; ++i) inverse_ *= 2 - odd * inverse_;
-  }
-
-  uint64_t Quotient(uint64_t multiple) const { return std::rotr(multiple * inverse_, shift_); }
-  bool Divides(uint64_t number) const { return Quotient(number) <= greatest_; }
-
- private:
-  int shift_;
-  uint64_t greatest_;
-  uint64_t inverse_;
-};
 
 // A sort key mostly deals rows out to a few thousand runs, whose ends stay in the cache. Fetching
 // each place's row instead would miss it.
@@ -214,7 +196,7 @@ PackedNumbers ColumnBuffer::Encode(uint64_t null_code, CodeOf code_of) {
 }
 
 CodedColumn ColumnBuffer::CodeStrings() {
-  const std::vector<std::string_view>& strings = interner_.strings();
+  const std::vector<std::string_view> strings = interner_.Strings();
   const std::vector<uint32_t> order = OrderOfStrings(strings);
   Vector dictionary = Vector::Flat(type_, order.size());
   std::vector<uint32_t> codes(order.size());

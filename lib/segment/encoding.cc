@@ -36,6 +36,16 @@ Transform ChooseTransform(const T* codes, size_t rows) {
   return 4 * delta_bits < 3 * plain_bits ? Transform::kDelta : Transform::kNone;
 }
 
+size_t SharedPrefix(std::string_view a, std::string_view b) {
+  const size_t most = std::min(a.size(), b.size());
+  if (most < 8) return std::ranges::mismatch(a, b).in1 - a.begin();
+  for (size_t at = 0;; at = std::min(at + 8, most - 8)) {
+    const uint64_t differences = LoadUnaligned<uint64_t>(&a[at]) ^ LoadUnaligned<uint64_t>(&b[at]);
+    if (differences != 0) return at + std::countr_zero(differences) / 8;
+    if (at == most - 8) return most;
+  }
+}
+
 // In pieces, since a dictionary may be tens of megabytes.
 bool Decompress(std::string_view frame, std::span<char> bytes, const Context& context) {
   constexpr size_t kPiece = 1 << 19;
@@ -97,7 +107,7 @@ void DecodeStrings(ByteReader& in, size_t count, Vector& out, const Context& con
     const std::string_view suffix = suffixes.Raw(lengths.Varint());
     in.Expect(shared <= previous.size(), "a dictionary is malformed");
     char* text = out.arena().Allocate(shared + suffix.size());
-    std::copy(suffix.begin(), suffix.end(), std::copy_n(previous.data(), shared, text));
+    CopyBytes(suffix, CopyBytes(previous.substr(0, shared), text) + shared);
     previous = out.mutable_values<std::string_view>()[i] = {text, shared + suffix.size()};
   }
 }
@@ -108,19 +118,24 @@ void Encoder::Free::operator()(ZSTD_CCtx_s* context) const { ZSTD_freeCCtx(conte
 
 Encoder::Encoder() : zstd_(ZSTD_createCCtx()) {
   if (zstd_ == nullptr) throw std::bad_alloc();
+  // The fastest level that still codes entropy, which is where the gain is.
+  ZSTD_CCtx_setParameter(zstd_.get(), ZSTD_c_compressionLevel, 1);
 }
 
-std::string_view Encoder::Zstd(std::string_view bytes) {
-  constexpr int kLevel = 1;  // The fastest that still codes entropy, which is where the gain is.
+std::string_view Encoder::Zstd(std::string_view bytes, Content content) {
+  // Short or far matches among codes are mostly chance, and not worth the search. 0 is the default.
+  ZSTD_CCtx_setParameter(zstd_.get(), ZSTD_c_minMatch, content == Content::kCodes ? 7 : 0);
+  ZSTD_CCtx_setParameter(zstd_.get(), ZSTD_c_hashLog, content == Content::kCodes ? 9 : 0);
   scratch_.resize(std::max(scratch_.size(), ZSTD_compressBound(bytes.size())));
-  const size_t size = ZSTD_compressCCtx(zstd_.get(), scratch_.data(), scratch_.size(), bytes.data(),
-                                        bytes.size(), kLevel);
+  const size_t size =
+      ZSTD_compress2(zstd_.get(), scratch_.data(), scratch_.size(), bytes.data(), bytes.size());
   if (ZSTD_isError(size) != 0) Fail(ErrorCode::kLimit, "zstd: ", ZSTD_getErrorName(size));
   return {scratch_.data(), size};
 }
 
 void Encoder::Compress(std::string_view bytes, ByteWriter& out) {
-  if (const std::string_view frame = Zstd(bytes); frame.size() + frame.size() / 32 < bytes.size()) {
+  if (const std::string_view frame = Zstd(bytes, Content::kValues);
+      frame.size() + frame.size() / 32 < bytes.size()) {
     out.Fixed(Packing::kZstd);
     out.Text(frame);
   } else {
@@ -144,9 +159,9 @@ void Encoder::EncodePlane(std::string_view plane, ByteWriter& out) {
     for (size_t piece = 0; piece < kPieces; ++piece) {
       sample += plane.substr((2 * piece + 1) * plane.size() / (2 * kPieces), kPieceBytes);
     }
-    may_gain = is_worth_zstd(sample, Zstd(sample));
+    may_gain = is_worth_zstd(sample, Zstd(sample, Content::kCodes));
   }
-  if (const std::string_view frame = may_gain ? Zstd(plane) : "";
+  if (const std::string_view frame = may_gain ? Zstd(plane, Content::kCodes) : "";
       may_gain && is_worth_zstd(plane, frame)) {
     out.Fixed(Packing::kZstd);
     out.Text(frame);
@@ -204,24 +219,24 @@ std::string Encoder::EncodeDictionary(const Vector& values) {
     return std::move(out.bytes());
   }
   ByteWriter lengths;
-  ByteWriter suffixes;
+  Arena room;
+  char* const suffixes = room.Allocate(values.Bytes() - values.size() * sizeof(std::string_view));
+  char* end = suffixes;
   std::string_view previous;
   const auto* texts = values.values<std::string_view>();
   for (size_t i = 0; i < values.size(); ++i) {
     // They lie in the order that they were first seen.
     __builtin_prefetch(texts[std::min(i + 16, values.size() - 1)].data());
     const std::string_view text = texts[i];
-    const size_t shared =
-        std::mismatch(text.begin(), text.end(), previous.begin(), previous.end()).first -
-        text.begin();
+    const size_t shared = SharedPrefix(text, previous);
     lengths.Varint(shared);
     lengths.Varint(text.size() - shared);
-    suffixes.Raw(text.substr(shared));
+    end = CopyBytes(text.substr(shared), end) + text.size() - shared;
     previous = text;
   }
-  for (ByteWriter* part : {&lengths, &suffixes}) {
-    out.Varint(part->size());
-    Compress(part->bytes(), out);
+  for (const std::string_view part : {std::string_view(lengths.bytes()), {suffixes, end}}) {
+    out.Varint(part.size());
+    Compress(part, out);
   }
   return std::move(out.bytes());
 }

@@ -22,12 +22,14 @@ class Encoder {
   std::string EncodeDictionary(const Vector& values);
 
  private:
+  enum class Content { kValues, kCodes };
+
   struct Free {
     void operator()(ZSTD_CCtx_s* context) const;
   };
 
   // Valid until the next call.
-  std::string_view Zstd(std::string_view bytes);
+  std::string_view Zstd(std::string_view bytes, Content content);
   void Compress(std::string_view bytes, ByteWriter& out);
   void EncodePlane(std::string_view plane, ByteWriter& out);
 

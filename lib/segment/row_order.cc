@@ -5,6 +5,9 @@
 #include <cstring>
 #include <numeric>
 
+#include "base/bytes.h"
+#include "base/integer.h"
+
 namespace quern::internal {
 namespace {
 
@@ -108,9 +111,11 @@ class RowSorter {
 // Eight bytes from `offset` on, as a number that orders as they do.
 uint64_t PrefixAt(std::string_view text, size_t offset) {
   uint64_t prefix = 0;
-  if (offset + 8 <= text.size()) {
-    std::memcpy(&prefix, text.data() + offset, 8);
-  } else if (offset < text.size()) {
+  if (offset >= text.size()) return 0;
+  if (text.size() >= 8) {
+    const size_t from = std::min(offset, text.size() - 8);
+    prefix = LoadUnaligned<uint64_t>(text.data() + from) >> 8 * (offset - from);
+  } else {
     std::memcpy(&prefix, text.data() + offset, text.size() - offset);
   }
   return __builtin_bswap64(prefix);
@@ -169,19 +174,39 @@ class StringSorter {
     }
   }
 
+  // Counts what comes before each entry. That takes more comparisons than sorting, but no branches.
+  void SortFew(std::span<Entry> entries) {
+    std::ranges::copy(entries, spare_.begin());
+    const Entry* const unsorted = spare_.data();
+    for (size_t i = 0; i < entries.size(); ++i) {
+      const uint64_t prefix = unsorted[i].prefix;
+      size_t place = 0;
+      for (size_t j = 0; j < entries.size(); ++j) {
+        place += (UInt128{unsorted[j].prefix} << 64 | j) < (UInt128{prefix} << 64 | i);
+      }
+      entries[place] = unsorted[i];
+    }
+  }
+
   // By the first byte in which they differ, and then each part likewise.
   void SortByPrefix(std::span<Entry> entries) {
-    constexpr size_t kFewestForRadix = 48;
-    if (entries.size() < kFewestForRadix) {
-      std::ranges::sort(entries, {}, [](Entry entry) { return entry.prefix; });
-      return;
+    constexpr size_t kFewestForRadix = 24;
+    if (entries.size() < kFewestForRadix) return SortFew(entries);
+    uint64_t least_prefix = ~uint64_t{0};
+    uint64_t greatest_prefix = 0;
+    for (const Entry entry : entries) {
+      least_prefix = std::min(least_prefix, uint64_t{entry.prefix});
+      greatest_prefix = std::max(greatest_prefix, uint64_t{entry.prefix});
     }
-    uint64_t differences = 0;
-    for (const Entry entry : entries) differences |= entry.prefix ^ entries[0].prefix;
+    const uint64_t differences = least_prefix ^ greatest_prefix;
     if (differences == 0) return;
     const int shift = (63 - std::countl_zero(differences)) / 8 * 8;
+    // Text uses few of a byte's values, and they lie close together.
+    const auto byte_of = [=](Entry entry) { return static_cast<uint8_t>(entry.prefix >> shift); };
+    const uint8_t least = byte_of({least_prefix});
     const std::vector<uint32_t> ends = PlaceByDigit(
-        entries, 256, [shift](Entry entry) { return entry.prefix >> shift & 0xFF; },
+        entries, byte_of({greatest_prefix}) - least + 1,
+        [=](Entry entry) { return byte_of(entry) - least; },
         [to = spare_.data()](Entry entry, uint32_t place) { to[place] = entry; });
     std::copy_n(spare_.begin(), entries.size(), entries.begin());
     for (uint32_t first = 0; const uint32_t end : ends) {

@@ -14,6 +14,16 @@
 namespace quern::internal {
 namespace {
 
+// A small piece joins the one before, since each takes a call to write.
+void AddPiece(std::vector<std::string>& pieces, std::string piece) {
+  constexpr size_t kSmall = 16 << 10;
+  if (piece.size() < kSmall && !pieces.empty() && pieces.back().size() < 8 * kSmall) {
+    pieces.back() += piece;
+  } else {
+    pieces.push_back(std::move(piece));
+  }
+}
+
 // Encodes one column, whose rows are in the segment's order.
 class ColumnWriter {
  public:
@@ -37,16 +47,15 @@ class ColumnWriter {
   }
 
   ColumnFooter& footer() { return footer_; }
-  size_t size() const { return head_.size() + blocks_.size(); }
-  void MoveTo(std::string& file) {
-    file += std::exchange(head_, {});
-    file += std::exchange(blocks_, {});
+  void MoveTo(std::vector<std::string>& file) {
+    for (std::string& piece : head_) AddPiece(file, std::move(piece));
+    for (std::string& piece : blocks_) AddPiece(file, std::move(piece));
   }
 
  private:
-  static Extent Add(std::string& to, std::string_view bytes) {
-    to += bytes;
-    return {.size = bytes.size(), .checksum = Checksum(bytes)};
+  static Extent Add(std::vector<std::string>& to, std::string bytes) {
+    to.push_back(std::move(bytes));
+    return {.size = to.back().size(), .checksum = Checksum(to.back())};
   }
 
   template <typename Code>
@@ -92,19 +101,23 @@ class ColumnWriter {
       }
     }
     uint64_t within_stats = 0;
-    for (const BlockStats& block : footer_.blocks) within_stats += block.high - block.low + 1;
+    uint64_t block_bytes = 0;
+    for (const BlockStats& block : footer_.blocks) {
+      within_stats += block.high - block.low + 1;
+      block_bytes += block.extent.size;
+    }
     if (members.empty() || 2 * members.size() > within_stats) return;
     RowSet index;
     index.Add(members);
     ByteWriter out;
     index.Write(out);
-    if (4 * out.size() <= blocks_.size()) footer_.block_index = Add(head_, out.bytes());
+    if (4 * out.size() <= block_bytes) footer_.block_index = Add(head_, out.bytes());
   }
 
   ColumnFooter footer_;
   Encoder encoder_;
-  std::string head_;  // The dictionary and the block index.
-  std::string blocks_;
+  std::vector<std::string> head_;  // The dictionary and the block index.
+  std::vector<std::string> blocks_;
   std::vector<uint64_t> present_;  // A bit for each block and code.
 };
 
@@ -201,7 +214,7 @@ BuiltSegment SegmentBuilder::Finish(const Context& context) && {
   }
   const std::vector<uint32_t> places = PlacesOfRows(key, rows);
 
-  BuiltSegment built{SegmentHeader(), {.rows = rows, .sort_key = shape.sort_key}};
+  BuiltSegment built{{SegmentHeader()}, {.rows = rows, .sort_key = shape.sort_key}};
   std::vector<std::optional<ColumnWriter>> writers(coded.size());
   // The largest first, so that the threads end together.
   std::vector<size_t> columns(coded.size());
@@ -225,16 +238,13 @@ BuiltSegment SegmentBuilder::Finish(const Context& context) && {
   }
 
   std::vector<ColumnFooter> footers;
-  size_t body_bytes = built.bytes.size();
   for (std::optional<ColumnWriter>& writer : writers) {
     footers.push_back(std::move(writer->footer()));
-    body_bytes += writer->size();
+    writer->MoveTo(built.pieces);
   }
   const std::string footer = WriteFooter(footers);
-  built.bytes.reserve(body_bytes + footer.size());
-  for (std::optional<ColumnWriter>& writer : writers) writer->MoveTo(built.bytes);
-  built.bytes += footer;
-  built.info.file_bytes = built.bytes.size();
+  AddPiece(built.pieces, footer);
+  for (const std::string& piece : built.pieces) built.info.file_bytes += piece.size();
   built.info.footer_bytes = footer.size();
   built.info.footer_checksum = Checksum(footer);
   return built;

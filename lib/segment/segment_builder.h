@@ -15,8 +15,8 @@ struct SegmentShape {
 };
 
 struct BuiltSegment {
-  std::string bytes;
-  SegmentInfo info;  // All but the file's name.
+  std::vector<std::string> pieces;  // Of the file. Joining them would copy it all into new memory.
+  SegmentInfo info;                 // All but the file's name.
 };
 
 class SegmentBuilder {

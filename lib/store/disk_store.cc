@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <filesystem>
 #include <system_error>
@@ -201,10 +202,11 @@ class DiskStore final : public Store {
   }
 
   void Write(const std::string& name, std::string_view bytes) override {
-    const Descriptor file = Descriptor::Open(Describe(name), O_WRONLY | O_CREAT | O_TRUNC);
-    file.Write(0, bytes);
-    // Only a hint: the disk works while the load goes on, and Sync finds little left to do.
-    if (sync_) ::sync_file_range(file.fd(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    WriteAll(name, std::array{bytes});
+  }
+
+  void WritePieces(const std::string& name, std::span<const std::string> pieces) override {
+    WriteAll(name, pieces);
   }
 
   void Sync(std::span<const std::string> names) override {
@@ -261,6 +263,25 @@ class DiskStore final : public Store {
   }
 
  private:
+  void WriteAll(const std::string& name, const auto& pieces) const {
+    constexpr uint64_t kStretch = 2 << 20;
+    const Descriptor file = Descriptor::Open(Describe(name), O_WRONLY | O_CREAT | O_TRUNC);
+    uint64_t size = 0;
+    uint64_t sent = 0;
+    // Only a hint: the disk works while the load goes on, and Sync finds little left to do.
+    const auto send_up_to = [&](uint64_t end) {
+      if (sync_ && end > sent)
+        ::sync_file_range(file.fd(), sent, end - sent, SYNC_FILE_RANGE_WRITE);
+      sent = end;
+    };
+    for (const std::string_view piece : pieces) {
+      file.Write(size, piece);
+      size += piece.size();
+      send_up_to(size / kStretch * kStretch);
+    }
+    send_up_to(size);
+  }
+
   Descriptor OpenFolder() const { return Descriptor::Open(folder_, O_RDONLY | O_DIRECTORY); }
 
   const std::string folder_;

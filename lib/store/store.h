@@ -1,6 +1,8 @@
 // The one seam between a database and its files.
 #pragma once
 
+#include <absl/strings/str_join.h>
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -52,6 +54,10 @@ class Store {
 
   // Makes or replaces a file, which a power cut may lose or tear until it has been through Sync.
   virtual void Write(const std::string& name, std::string_view bytes) = 0;
+  // The same, for a file that is these one after another.
+  virtual void WritePieces(const std::string& name, std::span<const std::string> pieces) {
+    Write(name, absl::StrJoin(pieces, ""));
+  }
   virtual void Sync(std::span<const std::string> names) = 0;
   // Makes a file appear whole and durable, or returns false if the name is taken. It may leave
   // files behind whose names end in kTemporarySuffix.

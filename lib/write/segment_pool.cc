@@ -82,7 +82,7 @@ void SegmentPool::Retire(Filling& filling) {
 void SegmentPool::Write(Filling& filling) {
   BuiltSegment built = std::move(*filling.builder).Finish(context_);
   filling.builder.reset();
-  LiveSegment live = target_.files.Write(std::move(built.info), built.bytes);
+  LiveSegment live = target_.files.Write(std::move(built.info), built.pieces);
   const std::lock_guard lock(mutex_);
   written_[filling.number] = std::move(live);
 }

@@ -33,7 +33,7 @@ SegmentInfo Resealed(std::string& file, SegmentInfo info) {
 
 void Fuzz(fuzzing::Edits& input) {
   static Sample sample(/*rows=*/24, /*cache_bytes=*/size_t{1} << 20);
-  std::string file = input.Apply(sample.built.bytes);
+  std::string file = input.Apply(sample.bytes);
   if (file.size() < sample.built.info.footer_bytes + SegmentHeader().size()) return;
   const SegmentInfo info = Resealed(file, sample.built.info);
   sample.store->Write(info.file, file);

@@ -63,7 +63,8 @@ struct Sample {
     }
     built = std::move(builder).Finish({});
     built.info.file = "sample";
-    store->Write(built.info.file, built.bytes);
+    bytes = absl::StrJoin(built.pieces, "");
+    store->Write(built.info.file, bytes);
   }
 
   std::shared_ptr<const Segment> Open() {
@@ -84,6 +85,7 @@ struct Sample {
   std::vector<SampleColumn> columns;
   SegmentShape shape;
   BuiltSegment built;
+  std::string bytes;
   std::unique_ptr<Store> store = MakeMemoryStore();
   MemoryBudget budget{size_t{1} << 40};
   BlockCache cache;

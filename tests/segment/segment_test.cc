@@ -56,20 +56,20 @@ TEST(SegmentTest, GivesBackEveryValueInSortedOrder) {
 
 TEST(SegmentTest, NamesTheFileWhereverItIsDamaged) {
   Sample sample(20, SIZE_MAX);
-  for (size_t at = 0; at < sample.built.bytes.size(); ++at) {
-    std::string damaged = sample.built.bytes;
+  for (size_t at = 0; at < sample.bytes.size(); ++at) {
+    std::string damaged = sample.bytes;
     damaged[at] ^= static_cast<char>(1 << at % 8);
     sample.store->Write("sample", damaged);
     EXPECT_FAILS(sample.Open()->Verify(), kCorrupt, "sample") << at;
   }
-  sample.store->Write("sample", sample.built.bytes.substr(0, sample.built.bytes.size() - 1));
+  sample.store->Write("sample", sample.bytes.substr(0, sample.bytes.size() - 1));
   EXPECT_FAILS(sample.Open()->FindColumn(0), kCorrupt, "sample");
 }
 
 TEST(SegmentTest, RefusesANewerFormat) {
   Sample sample(20, SIZE_MAX);
   SegmentInfo& info = sample.built.info;
-  std::string& bytes = sample.built.bytes;
+  std::string& bytes = sample.bytes;
   const size_t footer = info.file_bytes - info.footer_bytes;
   ++bytes[footer + 4];
   info.footer_checksum = Checksum(std::string_view(bytes).substr(footer));
