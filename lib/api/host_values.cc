@@ -128,28 +128,17 @@ Datum ToDatum(const Value& value, Type type) {
   return EvaluateConstant(*MakeCast(MakeConstant(std::move(datum)), type, CastMode::kAssign));
 }
 
-bool IsOfType(const Value& value, Type type) {
-  return std::visit(
-      [type]<typename Host>(Host held) {
-        if constexpr (std::is_same_v<Host, std::monostate>) {
-          return false;
-        } else if constexpr (std::is_same_v<Host, int64_t>) {
-          return FitsAsItIs(held, type);
-        } else {
-          return FromHost(held).type == type;
-        }
-      },
-      value.variant());
-}
-
-void AddOfType(const Value& value, VectorBuilder& column) {
+void AddValue(const Value& value, VectorBuilder& column) {
   std::visit(
-      [&column]<typename Host>(Host held) {
-        if constexpr (std::is_same_v<Host, std::string_view>) {
-          column.Add(held);
+      [&]<typename Host>(Host held) {
+        // Most values need no converting, and so no Datum.
+        if constexpr (std::is_same_v<Host, int64_t>) {
+          if (FitsAsItIs(held, column.type())) return column.Add(held);
         } else if constexpr (!std::is_same_v<Host, std::monostate>) {
-          column.Add(FromHost(held).value);
+          const auto [type, physical] = FromHost(held);
+          if (type == column.type()) return column.Add(physical);
         }
+        column.AddDatum(ToDatum(value, column.type()));
       },
       value.variant());
 }

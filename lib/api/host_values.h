@@ -15,10 +15,8 @@ Datum ToDatum(const Value& value);
 Datum ToDatum(const Value& value, Type type);
 Vector ToVector(const ColumnView& column, Type type, const Context& context);
 
-// Most values need no converting, and so no Datum. The second is only for those that pass the
-// first.
-bool IsOfType(const Value& value, Type type);
-void AddOfType(const Value& value, VectorBuilder& column);
+// Converts likewise.
+void AddValue(const Value& value, VectorBuilder& column);
 
 size_t SizeOf(const ColumnView& column);
 

@@ -9,6 +9,8 @@
 namespace quern::internal {
 namespace {
 
+constexpr size_t kMostKeptBytes = 64 << 10;
+
 // Runs `convert`, and names the column in what it throws.
 template <typename Convert>
 auto InColumn(const ColumnDefinition& column, Convert convert) {
@@ -32,20 +34,15 @@ RowGatherer::RowGatherer(std::vector<ColumnDefinition> columns)
 
 void RowGatherer::AddRow(std::span<const Value> row) {
   CheckWidth(row.size(), "values");
-  converted_.clear();
-  for (size_t c = 0; c < row.size(); ++c) {
-    const ColumnDefinition& column = columns_[c];
-    if (InColumn(column, [&] { return IsOfType(row[c], column.type); })) continue;
-    converted_.emplace_back(c, InColumn(column, [&] { return ToDatum(row[c], column.type); }));
-    if (column.not_null && converted_.back().second.is_null()) RefuseNullIn(column);
-  }
-  auto next = converted_.begin();
-  for (size_t c = 0; c < row.size(); ++c) {
-    if (next != converted_.end() && next->first == c) {
-      loose_[c].AddDatum((next++)->second);
-    } else {
-      AddOfType(row[c], loose_[c]);
+  const size_t size = loose_[0].size();
+  try {
+    for (size_t c = 0; c < row.size(); ++c) {
+      InColumn(columns_[c], [&] { AddValue(row[c], loose_[c]); });
+      if (columns_[c].not_null && loose_[c].IsNull(size)) RefuseNullIn(columns_[c]);
     }
+  } catch (...) {
+    for (VectorBuilder& column : loose_) column.Truncate(size);
+    throw;
   }
   ++rows_;
 }
@@ -130,13 +127,28 @@ void RowGatherer::CheckWidth(size_t width, std::string_view of_what) const {
 }
 
 void RowGatherer::FinishLooseRows() {
-  constexpr size_t kMostKeptBytes = 64 << 10;
   if (loose_[0].size() == given_) return;
   Batch& batch = batches_.emplace_back(Batch{.rows = loose_[0].size() - given_});
   batch.columns.reserve(loose_.size());
   for (const VectorBuilder& column : loose_) batch.columns.push_back(column.View(given_));
   given_ += batch.rows;
   if (LooseBytes() > kMostKeptBytes) DropLooseRows();
+}
+
+bool RowGatherer::OfferFewRows(absl::FunctionRef<bool(const Batch&)> copy) {
+  constexpr size_t kFewRows = 64;
+  if (rows_ == 0 || rows_ > kFewRows || !batches_.empty()) return false;
+  lent_.rows = rows_;
+  lent_.columns.resize(loose_.size());
+  for (size_t c = 0; c < loose_.size(); ++c) loose_[c].Lend(given_, lent_.columns[c]);
+  if (!copy(lent_)) return false;
+  if (given_ > 0) DropLooseRows();
+  for (VectorBuilder& column : loose_) {
+    column.Truncate(0);
+    if (column.Bytes() > kMostKeptBytes) column = VectorBuilder(column.type());
+  }
+  rows_ = 0;
+  return true;
 }
 
 }  // namespace quern::internal

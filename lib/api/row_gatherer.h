@@ -1,6 +1,8 @@
 // Turns a host's rows and columns into batches of a schema.
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <vector>
 
 #include "api/repeated_text.h"
@@ -30,6 +32,9 @@ class RowGatherer {
   std::vector<Batch> Take();
   void Clear() noexcept;
 
+  // If it has just a few rows, shows them to `copy`, and forgets them if that returns true.
+  bool OfferFewRows(absl::FunctionRef<bool(const Batch&)> copy);
+
  private:
   void CheckWidth(size_t width, std::string_view of_what) const;
   void FinishLooseRows();
@@ -43,7 +48,7 @@ class RowGatherer {
   // a row or two share one allocation.
   std::vector<VectorBuilder> loose_;
   size_t given_ = 0;
-  std::vector<std::pair<size_t, Datum>> converted_;  // Of one row, by column. Kept for its memory.
+  Batch lent_;
   size_t rows_ = 0;
 };
 

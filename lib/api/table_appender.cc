@@ -54,6 +54,9 @@ CommitReport TableAppender::Commit(std::span<const SourcePosition> positions) {
   const CallGate::Call call(gate());
   CheckIntact();
   try {
+    if (const size_t rows = gathered_.rows(); positions.empty() && TryCommitAtOnce()) {
+      return {.rows = rows};
+    }
     Flush(/*may_be_refused=*/false);
     std::vector<SourceAdvance> sources;
     for (const SourcePosition& position : positions) sources.push_back(AdvanceOf(position));
@@ -65,6 +68,14 @@ CommitReport TableAppender::Commit(std::span<const SourcePosition> positions) {
     Reset();
     throw;
   }
+}
+
+bool TableAppender::TryCommitAtOnce() {
+  if (transaction_ || !mapping_ || !mapping_->is_identity) return false;
+  return gathered_.OfferFewRows([&](const Batch& events) {
+    return client_->instance().engine->TryAppend(mapping_->table_id, mapping_->version, events,
+                                                 client_->context());
+  });
 }
 
 void TableAppender::Rollback() noexcept {

@@ -40,6 +40,7 @@ class TableAppender {
   CallGate& gate() const { return client_->instance().gate; }
   void CheckIntact() const;
   Transaction& Changes();
+  bool TryCommitAtOnce();
   void Flush(bool may_be_refused);
   Batch ToTableRows(Batch batch, const Table& table);
   void Reset() noexcept;

@@ -27,7 +27,11 @@ class ByteWriter {
   template <typename T>
   void Fixed(T value) {
     static_assert(std::is_trivially_copyable_v<T>);
-    Raw({reinterpret_cast<const char*>(&value), sizeof(T)});
+    if constexpr (sizeof(T) == 1) {
+      bytes_ += std::bit_cast<char>(value);
+    } else {
+      Raw({reinterpret_cast<const char*>(&value), sizeof(T)});
+    }
   }
   // LEB128.
   void Varint(uint64_t value) {
@@ -62,7 +66,10 @@ class ByteReader {
   T Fixed() {
     return LoadUnaligned<T>(Raw(sizeof(T)).data());
   }
-  uint64_t Varint();
+  uint64_t Varint() {
+    return rest_.empty() || static_cast<uint8_t>(rest_[0]) >= 0x80 ? LongVarint()
+                                                                   : Fixed<uint8_t>();
+  }
   int64_t Signed() {
     const uint64_t zigzag = Varint();
     return static_cast<int64_t>(zigzag >> 1 ^ -(zigzag & 1));
@@ -85,6 +92,8 @@ class ByteReader {
   size_t remaining() const { return rest_.size(); }
 
  private:
+  uint64_t LongVarint();
+
   std::string_view rest_;
   std::string_view source_;
 };

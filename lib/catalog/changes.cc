@@ -354,6 +354,15 @@ void WriteAppend(uint64_t commit, uint64_t table_id, std::span<const Batch> rows
   WriteWrittenUntil(table_id, written_until, out);
 }
 
+void ReadAppends(ByteReader& in, Batch& room) {
+  for (size_t rows = 0; in.remaining() > 0;) {
+    const auto tag = in.Fixed<ChangeTag>();
+    in.Varint();
+    if (tag == ChangeTag::kAppendToTail) rows += ReadBatchInto(in, room, rows);
+    if (tag == ChangeTag::kWrittenUntil) in.Signed();
+  }
+}
+
 void ApplyChanges(ByteReader& in, SegmentFiles& files, Snapshot& snapshot) {
   ChangeApplier(in, files, snapshot).ApplyAll();
 }

@@ -110,33 +110,31 @@ bool Journal::TryAppend(const Table& table, std::span<const Batch> rows, int64_t
   const std::shared_ptr<const Table> current = visible_->TableById(table.id);
   if (current == nullptr || current->version != table.version) return false;
   if (appended_.table_id != table.id) FoldAppended();
-  if (log_) {
-    const uint64_t commit = visible_->commit + appended_.commits + 1;
-    visible_lock.unlock();
-    const FrameMark mark(frame_);
-    WriteAppend(commit, table.id, rows, written_until, frame_);
-    log_->Append(frame_.bytes());
-    visible_lock.lock();
-  }
-  if (appended_.commits++ == 0) {
-    appended_.table_id = table.id;
-    for (const TableColumn& column : table.columns) {
-      appended_.columns.emplace_back(column.stored.type);
-    }
-  }
+  const uint64_t commit = visible_->commit + appended_.commits + 1;
+  visible_lock.unlock();
+  const FrameMark mark(frame_);
+  WriteAppend(commit, table.id, rows, written_until, frame_);
+  if (log_) log_->Append(frame_.bytes());
+
+  visible_lock.lock();
+  appended_.changes += std::string_view(frame_.bytes()).substr(kFrameHeaderBytes);
+  appended_.table_id = table.id;
+  ++appended_.commits;
   appended_.written_until = std::max(appended_.written_until, written_until);
-  for (const Batch& batch : rows) {
-    for (size_t i = 0; i < batch.columns.size(); ++i) appended_.columns[i].Append(batch.columns[i]);
-  }
+  for (const Batch& batch : rows) appended_.rows += batch.rows;
   return true;
 }
 
 void Journal::FoldAppended() {
   if (appended_.commits == 0) return;
-  Batch rows{.rows = appended_.columns.front().size()};
-  for (const VectorBuilder& column : appended_.columns) rows.columns.push_back(column.View());
   auto next = std::make_shared<Snapshot>(*visible_);
   Table table = *next->TableById(appended_.table_id);
+  Batch rows{.rows = appended_.rows};
+  for (const TableColumn& column : table.columns) {
+    rows.columns.push_back(Vector::Flat(column.stored.type, rows.rows));
+  }
+  ByteReader in(appended_.changes, "the latest commits");
+  ReadAppends(in, rows);
   table.tail.Append(rows);
   table.written_until = std::max(table.written_until, appended_.written_until);
   next->Put(std::move(table));

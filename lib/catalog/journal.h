@@ -8,7 +8,6 @@
 #include "base/bytes.h"
 #include "catalog/commit_log.h"
 #include "catalog/log_writer.h"
-#include "column/vector_builder.h"
 
 namespace quern::internal {
 
@@ -45,7 +44,9 @@ class Journal final : public CommitLog {
     uint64_t table_id = 0;
     uint64_t commits = 0;
     int64_t written_until = kStartOfTime;
-    std::vector<VectorBuilder> columns;
+    size_t rows = 0;
+    // As logged. One copy now costs less than a pass over the columns, and reading many is quick.
+    std::string changes;
   };
 
   // Nothing while a failure leaves it unknown what a reopening would find.

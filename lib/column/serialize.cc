@@ -20,21 +20,28 @@ void WriteValues(const Vector& vector, ByteWriter& out) {
   }
 }
 
+// Strings point into the input.
+void ReadValuesInto(ByteReader& in, Vector& vector, size_t first, size_t count) {
+  if (in.Fixed<uint8_t>() != 0) {
+    std::ranges::transform(in.Raw(count), vector.mutable_nulls() + first,
+                           [](char byte) { return byte != 0; });
+  }
+  if (PhysicalOf(vector.type()) == Physical::kBytes) {
+    std::generate_n(vector.mutable_values<std::string_view>() + first, count,
+                    [&] { return in.Text(); });
+  } else {
+    const size_t width = WidthOf(vector.type());
+    CopyBytes(in.Raw(count * width), vector.mutable_values<char>() + first * width);
+  }
+}
+
 Vector ReadValues(Type type, size_t size, ByteReader& in) {
   in.Expect(size <= in.remaining(), "a column is cut short");
   Vector vector = Vector::Flat(type, size);
-  if (in.Fixed<uint8_t>() != 0) {
-    const std::string_view nulls = in.Raw(size);
-    std::transform(nulls.begin(), nulls.end(), vector.mutable_nulls(),
-                   [](char byte) { return byte != 0; });
-  }
-  if (PhysicalOf(type) != Physical::kBytes) {
-    const std::string_view values = in.Raw(size * WidthOf(type));
-    std::copy(values.begin(), values.end(), vector.mutable_values<char>());
-    return vector;
-  }
-  for (size_t row = 0; row < size; ++row) {
-    vector.mutable_values<std::string_view>()[row] = vector.arena().Copy(in.Text());
+  ReadValuesInto(in, vector, 0, size);
+  if (PhysicalOf(type) != Physical::kBytes) return vector;
+  for (std::string_view& text : std::span(vector.mutable_values<std::string_view>(), size)) {
+    text = vector.arena().Copy(text);
   }
   return vector;
 }
@@ -91,6 +98,17 @@ Batch ReadBatch(ByteReader& in) {
     batch.columns.push_back(ReadValues(ReadType(in), batch.rows, in));
   }
   return batch;
+}
+
+size_t ReadBatchInto(ByteReader& in, Batch& room, size_t first) {
+  const size_t rows = in.Varint();
+  in.Expect(rows <= room.rows - first && in.Varint() == room.columns.size(),
+            "a batch is too large");
+  for (Vector& column : room.columns) {
+    in.Expect(ReadType(in) == column.type(), "a column has another type");
+    ReadValuesInto(in, column, first, rows);
+  }
+  return rows;
 }
 
 }  // namespace quern::internal

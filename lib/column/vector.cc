@@ -85,11 +85,6 @@ void Vector::SetNull(size_t row) {
   WithPhysical(type_, [&]<typename T>(T zero) { mutable_values<T>()[row] = zero; });
 }
 
-Arena& Vector::arena() {
-  if (arena_ == nullptr) arena_ = std::make_shared<Arena>();
-  return *arena_;
-}
-
 void Vector::Retain(const Vector& other) {
   if (other.is_dictionary()) {
     arena().Retain(other.dictionary_);
@@ -141,6 +136,14 @@ Vector Vector::Slice(size_t first, size_t count) const {
   out.arena_ = arena_;
   out.dictionary_ = dictionary_;
   return out;
+}
+
+void Vector::Lend(size_t first, size_t count, Vector& view) const {
+  const std::shared_ptr<void> nobody;
+  view.type_ = type_;
+  view.size_ = count;
+  view.data_ = {nobody, static_cast<char*>(data_.get()) + first * WidthOf(type_)};
+  view.nulls_ = {nobody, nulls_ != nullptr ? nulls_.get() + first : nullptr};
 }
 
 Vector Vector::Repeat(size_t row, size_t size) const {

@@ -70,7 +70,7 @@ class Vector {
   // Also zeroes the value.
   void SetNull(size_t row);
   // Owns the bytes that this vector's strings point to.
-  Arena& arena();
+  Arena& arena() { return arena_ != nullptr ? *arena_ : *(arena_ = std::make_shared<Arena>()); }
   // Allows this vector's strings to point into those of `other`.
   void Retain(const Vector& other);
 
@@ -78,6 +78,9 @@ class Vector {
   // These two keep the form.
   Vector Take(Rows rows) const;
   Vector Slice(size_t first, size_t count) const;
+  // Makes `view` such a slice of this flat vector, but one that keeps no memory alive. It has kept
+  // none before either.
+  void Lend(size_t first, size_t count, Vector& view) const;
   // A constant vector of `size` times the value in `row`.
   Vector Repeat(size_t row, size_t size) const;
   // The same memory, as another type with the same physical type.

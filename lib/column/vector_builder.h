@@ -14,6 +14,7 @@ class VectorBuilder {
 
   Type type() const { return room_.type(); }
   size_t size() const { return size_; }
+  bool IsNull(size_t row) const { return room_.IsNull(row); }
   // Memory held.
   size_t Bytes() const { return room_.size() * (WidthOf(type()) + 1) + string_bytes_; }
 
@@ -36,11 +37,18 @@ class VectorBuilder {
   void Append(const Vector& from, Rows rows);
   // The same, but it keeps the strings of `from` alive rather than copying them.
   void Borrow(const Vector& from, Rows rows);
+  // Takes back the rows from `size` on, which no View has. Their strings stay behind.
+  void Truncate(size_t size) {
+    if (room_.nulls() != nullptr) std::fill_n(room_.mutable_nulls() + size, size_ - size, 0);
+    size_ = size;
+  }
 
   // What has been added so far, from the row `first` on. It stays valid and unchanged as more is
   // added.
   Vector View(size_t first = 0) const { return room_.Slice(first, size_ - first); }
-  // The same, and starts anew.
+  // As Vector::Lend: cheaper, but valid only until more is added.
+  void Lend(size_t first, Vector& view) const { room_.Lend(first, size_ - first, view); }
+  // Returns View(), and starts anew.
   Vector Finish();
 
  private:

@@ -47,8 +47,7 @@ void RequireSomeLayout(const Table& table) {
        " has keep_events = false and no rollup, so it would store nothing; CREATE ROLLUP first");
 }
 
-Admitted Admit(const Table& table, Batch events) {
-  if (events.rows == 0) return {};
+TimeSpan CheckEvents(const Table& table, const Batch& events) {
   QUERN_CHECK(events.columns.size() == table.columns.size());
   for (size_t i = 0; i < table.columns.size(); ++i) {
     const TableColumn& column = table.columns[i];
@@ -59,11 +58,17 @@ Admitted Admit(const Table& table, Batch events) {
            is_time ? " is its time column, and cannot be NULL" : " is NOT NULL, and got a NULL");
     }
   }
-  if (!table.time) return {std::move(events), kEndOfTime};
-  const RowTimes times(events.columns[PositionOf(table, table.time->id)]);
-  const int64_t bound = EarliestBound(table);
-  if (times.span().from < bound) events = times.From(bound, events);
-  return {std::move(events), times.span().to};
+  if (!table.time) return {kStartOfTime, kEndOfTime};
+  return RowTimes(events.columns[PositionOf(table, table.time->id)]).span();
+}
+
+Admitted Admit(const Table& table, Batch events) {
+  if (events.rows == 0) return {};
+  const TimeSpan time = CheckEvents(table, events);
+  if (const int64_t bound = EarliestBound(table); table.time && time.from < bound) {
+    events = RowTimes(events.columns[PositionOf(table, table.time->id)]).From(bound, events);
+  }
+  return {std::move(events), time.to};
 }
 
 void RehearseRollup(const Table& table, const Rollup& rollup, std::span<const Batch> events,

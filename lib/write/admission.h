@@ -13,7 +13,11 @@ struct Admitted {
   int64_t until = kStartOfTime;  // They are all before this time.
 };
 
-// Throws kData for a NULL that is not allowed.
+// Throws kData for a NULL that is not allowed. Returns the span of the events' times, which is all
+// of time if the table has none. There is at least one event.
+TimeSpan CheckEvents(const Table& table, const Batch& events);
+
+// Throws as CheckEvents.
 Admitted Admit(const Table& table, Batch events);
 
 // Throws kData if rolling up these events would. The tail is rolled up later, when there is nobody

@@ -1,11 +1,14 @@
 #include "write/engine.h"
 
 #include "base/error.h"
+#include "catalog/layouts.h"
 #include "store/bucket_store.h"
 #include "store/disk_store.h"
 #include "store/memory_store.h"
+#include "write/admission.h"
 #include "write/backup.h"
 #include "write/engine_parts.h"
+#include "write/retention.h"
 
 namespace quern::internal {
 namespace {
@@ -58,6 +61,23 @@ SnapshotPtr Engine::Latest() {
 std::unique_ptr<Transaction> Engine::Begin(Transaction::Scope scope) {
   CheckUsable();
   return std::make_unique<Transaction>(*parts_, scope);
+}
+
+bool Engine::TryAppend(uint64_t table_id, uint64_t version, const Batch& events,
+                       const Context& context) {
+  parts_->CheckWritable();
+  const std::shared_ptr<const Table> table =
+      parts_->journal->LatestDefinitions()->TableById(table_id);
+  if (table == nullptr || table->version != version) return false;
+  if (HasRetention(*table) && IsRetentionDue(*table, Now())) return false;
+  RequireSomeLayout(*table);
+  const TimeSpan time = CheckEvents(*table, events);
+  if (time.from < EarliestBound(*table)) return false;
+  for (const Rollup& rollup : table->rollups) RehearseRollup(*table, rollup, {&events, 1}, context);
+  parts_->upkeep->BeforeAppend(table_id, context);
+  if (!parts_->journal->TryAppend(*table, {&events, 1}, time.to)) return false;
+  parts_->upkeep->AfterAppend(events.rows, events.Bytes());
+  return true;
 }
 
 void Engine::Checkpoint(const Context& context) {

@@ -59,6 +59,9 @@ class Engine {
   // writers. A query outside a transaction needs only this.
   SnapshotPtr Latest();
   std::unique_ptr<Transaction> Begin(Transaction::Scope scope);
+  // Commits a few events of that version of a table, which it copies, without the cost of a
+  // transaction. Returns false, having changed nothing, if it takes one.
+  bool TryAppend(uint64_t table_id, uint64_t version, const Batch& events, const Context& context);
 
   // Applies retention, and moves all that is committed into segments.
   void Checkpoint(const Context& context);

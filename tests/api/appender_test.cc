@@ -161,6 +161,51 @@ TEST_F(AppenderTest, ACommitCountsWhatHadExpired) {
   EXPECT_EQ(report.expired, 1);
 }
 
+TEST_F(AppenderTest, SmallCommitsKeepTheirValuesAmongReadsAndRefusals) {
+  Rows("CREATE TABLE t (n INTEGER, s VARCHAR, d DECIMAL(30, 1) NOT NULL)");
+  Appender appender = connection_.OpenAppender("t");
+  std::mt19937 random(3);
+  std::string expected;
+  for (int commit = 0; commit < 3000; ++commit) {
+    const size_t rows = random() % 50 == 0 ? 70 : 1 + random() % 3;
+    for (size_t row = 0; row < rows; ++row) {
+      if (random() % 20 == 0) {
+        EXPECT_FAILS(appender.AppendRow({Value(), Value(), Value()}), kData, "NOT NULL");
+      }
+      const std::string text(random() % 200, 'a' + commit % 26);
+      const bool has_text = random() % 5 != 0;
+      appender.AppendRow({commit, has_text ? Value(text) : Value(), "1.5"});
+      expected += std::to_string(commit) + "\t" + (has_text ? text : "NULL") + "\t1.5\n";
+    }
+    ASSERT_EQ(appender.Commit().rows, rows);
+    if (random() % 500 > 0) continue;
+    ASSERT_EQ(Rows("SELECT * FROM t"), expected);
+  }
+  EXPECT_EQ(Rows("SELECT * FROM t"), expected);
+}
+
+TEST_F(AppenderTest, SmallCommitsNoticeWhatChangedBetweenThem) {
+  Rows(R"(CREATE TABLE t (ts TIMESTAMP, s VARCHAR) PARTITION BY day(ts) WITH (retention = '1 day');
+          CREATE ROLLUP r WITH (retention = '1 day') AS
+            SELECT date_trunc('day', ts) AS day, sum(s::INTEGER) AS n FROM t GROUP BY ALL)");
+  Appender appender = connection_.OpenAppender("t");
+  const auto send = [&](Value time, const char* text) {
+    appender.AppendRow({time, text});
+    return appender.Commit();
+  };
+  send(kNewYear, "1");
+  EXPECT_EQ(send(kNewYear - 100h, "2").expired, 1);
+  EXPECT_FAILS(send(kNewYear, "two"), kData, "two");
+  EXPECT_FAILS(send(Value(), "2"), kData, "NOT NULL");
+  send(kNewYear, "10");
+  Rows("ALTER TABLE t RENAME TO u");
+  EXPECT_FAILS(send(kNewYear, "2"), kInvalid, "\"t\"");
+  Rows("CREATE TABLE t (s VARCHAR, ts TIMESTAMP)");
+  send(kNewYear, "100");
+  EXPECT_EQ(Rows("SELECT n FROM r"), "11\n");
+  EXPECT_EQ(Rows("SELECT s FROM t"), "100\n");
+}
+
 TEST_F(AppenderTest, ReadersSeeWholeCommitsWhileManyAppendAndCompact) {
   constexpr int kWriters = 3;
   constexpr int kCommits = 40;
