@@ -21,10 +21,10 @@ bool RepeatedText::Intern(std::span<const std::string_view> texts, std::span<con
   std::array<std::string_view, 128> part;
   for (size_t first = 0; first < texts.size(); first += part.size()) {
     const size_t count = std::min(part.size(), texts.size() - first);
-    for (size_t i = 0; i < count; ++i) {
-      part[i] = nulls.empty() || nulls[first + i] == 0 ? texts[first + i] : std::string_view();
+    for (size_t i = 0; i < count && !nulls.empty(); ++i) {
+      part[i] = nulls[first + i] == 0 ? texts[first + i] : std::string_view();
     }
-    texts_.Intern(part.data(), count, codes + first);
+    texts_.Intern(nulls.empty() ? &texts[first] : part.data(), count, codes + first);
     if (texts_.size() > kMostTexts || texts_.Bytes() > kMostTextBytes) return false;
   }
   return true;

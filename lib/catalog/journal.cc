@@ -35,9 +35,20 @@ Journal::Journal(SegmentFiles& files, Mode mode) : files_(files), mode_(mode) {
 }
 
 SnapshotPtr Journal::Latest() {
-  const std::lock_guard lock(visible_mutex_);
-  FoldAppended();
-  return visible_;
+  if (const std::lock_guard lock(visible_mutex_); appended_.commits == 0) return visible_;
+  const std::lock_guard fold_lock(fold_mutex_);
+  std::unique_lock lock(visible_mutex_);
+  if (appended_.commits == 0) return visible_;
+  const SnapshotPtr before = visible_;
+  const Appended folded = appended_;
+  lock.unlock();
+  SnapshotPtr after = Fold(*before, folded);
+  lock.lock();
+  appended_.commits -= folded.commits;
+  appended_.rows -= folded.rows;
+  appended_.changes = appended_.changes.substr(folded.changes.size());
+  if (appended_.commits == 0) appended_ = {};
+  return visible_ = std::move(after);
 }
 
 SnapshotPtr Journal::LatestDefinitions() {
@@ -109,9 +120,10 @@ bool Journal::TryAppend(const Table& table, std::span<const Batch> rows, int64_t
   std::unique_lock visible_lock(visible_mutex_);
   const std::shared_ptr<const Table> current = visible_->TableById(table.id);
   if (current == nullptr || current->version != table.version) return false;
-  if (appended_.table_id != table.id) FoldAppended();
   const uint64_t commit = visible_->commit + appended_.commits + 1;
+  const bool has_other_table = appended_.commits > 0 && appended_.table_id != table.id;
   visible_lock.unlock();
+  if (has_other_table) Latest();
   const FrameMark mark(frame_);
   WriteAppend(commit, table.id, rows, written_until, frame_);
   if (log_) log_->Append(frame_.bytes());
@@ -125,22 +137,20 @@ bool Journal::TryAppend(const Table& table, std::span<const Batch> rows, int64_t
   return true;
 }
 
-void Journal::FoldAppended() {
-  if (appended_.commits == 0) return;
-  auto next = std::make_shared<Snapshot>(*visible_);
-  Table table = *next->TableById(appended_.table_id);
-  Batch rows{.rows = appended_.rows};
+SnapshotPtr Journal::Fold(const Snapshot& before, const Appended& appended) {
+  Table table = *before.TableById(appended.table_id);
+  Batch rows{.rows = appended.rows};
   for (const TableColumn& column : table.columns) {
     rows.columns.push_back(Vector::Flat(column.stored.type, rows.rows));
   }
-  ByteReader in(appended_.changes, "the latest commits");
+  ByteReader in(appended.changes, "the latest commits");
   ReadAppends(in, rows);
   table.tail.Append(rows);
-  table.written_until = std::max(table.written_until, appended_.written_until);
-  next->Put(std::move(table));
-  next->commit += appended_.commits;
-  visible_ = std::move(next);
-  appended_ = {};
+  table.written_until = std::max(table.written_until, appended.written_until);
+  auto after = std::make_shared<Snapshot>(before);
+  after->Put(std::move(table));
+  after->commit += appended.commits;
+  return after;
 }
 
 void Journal::AwaitLog(std::unique_lock<std::mutex>& lock) {

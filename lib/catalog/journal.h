@@ -54,7 +54,7 @@ class Journal final : public CommitLog {
   void FlushGroup(std::unique_lock<std::mutex>& lock);
   void AwaitLog(std::unique_lock<std::mutex>& lock);
   void Publish(SnapshotPtr snapshot);
-  void FoldAppended();
+  static SnapshotPtr Fold(const Snapshot& before, const Appended& appended);
 
   SegmentFiles& files_;
   const Mode mode_;
@@ -68,6 +68,8 @@ class Journal final : public CommitLog {
   std::shared_ptr<Group> group_ = std::make_shared<Group>();
   ByteWriter frame_;  // Of `group_`.
 
+  // Held while `appended_` is made into a snapshot, which TryAppend need not wait for.
+  std::mutex fold_mutex_;
   // Never held while waiting for the store, so readers do not wait for writers.
   std::mutex visible_mutex_;
   SnapshotPtr visible_;

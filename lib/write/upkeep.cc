@@ -50,6 +50,7 @@ void Upkeep::Stop() {
   }
   prompted_.notify_one();
   if (thread_.joinable()) thread_.join();
+  preparing_ = nullptr;
 }
 
 void Upkeep::Serve() {
@@ -74,11 +75,30 @@ void Upkeep::BeforeAppend(uint64_t table_id, const Context& context) {
 
 void Upkeep::AfterAppend(size_t rows, size_t bytes) {
   if (!on_duty_) return Prompt(false);
-  const size_t enough_rows = std::min(kBatchRows, engine_.options.sizes.seal_rows);
+  constexpr size_t kRowsPerSnapshot = kBatchRows / 2;
+  const size_t enough_rows = std::min(8 * kRowsPerSnapshot, engine_.options.sizes.seal_rows);
   const size_t enough_bytes = engine_.Target().memory / 256;
-  if ((appended_rows_ += rows) >= enough_rows || (appended_bytes_ += bytes) >= enough_bytes) {
+  const size_t all_rows = appended_rows_ += rows;
+  if (all_rows >= enough_rows || (appended_bytes_ += bytes) >= enough_bytes) {
     Prompt(false);
+  } else if (all_rows % kRowsPerSnapshot < rows) {
+    PrepareSnapshot();
   }
+}
+
+// Small commits reach the tail when a snapshot is next asked for. A pool thread that asks now
+// spares the committing thread that work, and a query the wait.
+void Upkeep::PrepareSnapshot() {
+  const auto ask = [this](size_t /*lane*/) {
+    engine_.Latest();
+    return false;
+  };
+  Attempt([&] {
+    if (engine_.options.threads == 1) return ask(0);
+    const std::lock_guard lock(preparing_mutex_);
+    preparing_ = std::make_unique<WorkerPool::Errand>(engine_.pool, 0, ask);
+    return true;
+  });
 }
 
 void Upkeep::AfterChange() { Prompt(true); }
@@ -260,7 +280,7 @@ bool Upkeep::MergeOnce(Urge urge, const Context& context) {
   const std::optional<Job> job = find_job();
   if (!job) return false;
   try {
-    Rewrite(*job->table, job->layout, job->group, {}, context);
+    Rewrite(*job->table, job->layout, job->group, {}, Regrouping::kOverlaps, context);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kCancelled) SetAside(job->group);
     throw;
@@ -278,20 +298,21 @@ void Upkeep::CompactLayout(uint64_t table_id, uint64_t layout, const Context& co
   std::vector<int64_t> cuts;
   if (const std::optional<MergePlanner> plan = planner()) {
     cuts = plan->Cuts();
+    // Splitting comes before grouping, so that it need not hold all of the groups at once.
     const SegmentGroup across = plan->Straddlers(cuts);
-    if (!across.empty()) Rewrite(*table, layout, across, cuts, context);
+    if (!across.empty()) Rewrite(*table, layout, across, cuts, Regrouping::kNone, context);
   }
   if (const std::optional<MergePlanner> plan = planner()) {
     for (const SegmentGroup& group : plan->Groups(cuts))
-      Rewrite(*table, layout, group, {}, context);
+      Rewrite(*table, layout, group, {}, Regrouping::kAll, context);
   }
 }
 
 void Upkeep::Rewrite(const Table& table, uint64_t layout, const SegmentGroup& group, TimeCuts cuts,
-                     const Context& context) {
+                     Regrouping regrouping, const Context& context) {
   SegmentTarget target = engine_.Target();
   target.rows *= kMergedGrowth + 1;  // The plan has set the size; this is only a backstop.
-  const TableEdit edit = Merge(table, layout, group, std::move(cuts), target, context);
+  const TableEdit edit = Merge(table, layout, group, std::move(cuts), regrouping, target, context);
   // Short of memory, a merge may leave as many segments as it found.
   const std::vector<LiveSegment>& merged = edit.layouts.front().added;
   if (merged.size() > 1 && 2 * merged.size() > group.size()) SetAside(merged);

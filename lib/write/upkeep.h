@@ -8,9 +8,9 @@
 #include <mutex>
 #include <thread>
 
+#include "base/worker_pool.h"
 #include "catalog/snapshot.h"
-#include "write/merge_plan.h"
-#include "write/table_edit.h"
+#include "write/merge.h"
 
 namespace quern::internal {
 
@@ -49,6 +49,7 @@ class Upkeep {
 
   void Serve();
   void Stop();
+  void PrepareSnapshot();
   void Prompt(bool segments_changed);
   // Returns whether there may be more to do.
   bool Round(const Context& context);
@@ -61,7 +62,7 @@ class Upkeep {
   bool MergeOnce(Urge urge, const Context& context);
   void CompactLayout(uint64_t table_id, uint64_t layout, const Context& context);
   void Rewrite(const Table& table, uint64_t layout, const SegmentGroup& group, TimeCuts cuts,
-               const Context& context);
+               Regrouping regrouping, const Context& context);
   // Keeps routine merging from trying the same again and again, where it failed or gained nothing.
   void SetAside(std::span<const LiveSegment> segments);
   bool IsSetAside(const SegmentGroup& group);
@@ -78,6 +79,9 @@ class Upkeep {
   std::atomic<bool> tail_overfull_ = false;
   // Whether it does anything unasked. In a bucket, that is left to processes which commit.
   std::atomic<bool> on_duty_;
+
+  std::mutex preparing_mutex_;
+  std::unique_ptr<WorkerPool::Errand> preparing_;
 
   std::mutex round_mutex_;
   std::chrono::steady_clock::time_point next_tick_;

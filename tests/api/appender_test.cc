@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "api/fixture.h"
+#include "support/scratch_folder.h"
 
 namespace quern::testing {
 namespace {
@@ -229,6 +230,34 @@ TEST_F(AppenderTest, ReadersSeeWholeCommitsWhileManyAppendAndCompact) {
   }
   EXPECT_EQ(connection_.Query("SELECT count(*) FROM hits").Get<int64_t>(0, 0),
             2 * kWriters * kCommits);
+}
+
+TEST(UnsyncedCommits, AreSeenAtOnceInEveryTableAndInTheLog) {
+  constexpr int64_t kCommits = 3000;
+  const ScratchFolder folder;
+  Database database("db", {"sync=off", "threads=2"});
+  database.Connect().Query("CREATE TABLE a (n BIGINT); CREATE TABLE b (n BIGINT)");
+  std::atomic<int64_t> acknowledged = 0;
+  const std::jthread writer([&] {
+    Connection connection = database.Connect();
+    std::array appenders = {connection.OpenAppender("a"), connection.OpenAppender("b")};
+    for (int64_t n = 1; n <= kCommits; ++n) {
+      Appender& appender = appenders[n % 700 < 5];
+      appender.AppendRow({n});
+      appender.Commit();
+      acknowledged = n;
+    }
+  });
+  const auto expect_first = [](Database& of, int64_t least) {
+    const Result result = of.Connect().Query(
+        "SELECT count(*), coalesce(sum(n), 0) FROM (SELECT n FROM a UNION ALL SELECT n FROM b)");
+    const auto count = result.Get<int64_t>(0, 0);
+    EXPECT_GE(count, least);
+    EXPECT_EQ(result.Get<int64_t>(0, 1), count * (count + 1) / 2);
+  };
+  while (acknowledged < kCommits) expect_first(database, acknowledged);
+  Database reader("db", {"read_only=true"});
+  expect_first(reader, kCommits);
 }
 
 }  // namespace

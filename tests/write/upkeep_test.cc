@@ -106,6 +106,22 @@ TEST_F(UpkeepTest, SmallCommitsKeepTheTailTheSegmentsAndTheRewritingBounded) {
   EXPECT_EQ(Do("SELECT count(*) FROM t"), "12800");
 }
 
+TEST_F(UpkeepTest, MergingLeavesARollupOneRowForEachGroupWhereSegmentsOverlap) {
+  Open({});
+  Do("CREATE ROLLUP r AS SELECT date_trunc('day', ts) AS day, count(*) AS c FROM t GROUP BY ALL");
+  // Ten days each, which are apart from the others, meet them, or lie over several.
+  for (const int first : {0, 10, 19, 40, 35, 38, 70, 47}) {
+    Insert(20, Concat(first, " + i // 2"));
+    Do("CHECKPOINT");
+  }
+  Insert(1, "100");
+  Do("CREATE TABLE nudge (n INTEGER)");
+  const std::shared_ptr<const Table> table = Current();
+  ASSERT_EQ(table->rollups[0].layout.segments->size(), 1);
+  EXPECT_EQ(table->rollups[0].layout.segments->front().segment->info().rows, 29 + 22 + 10);
+  EXPECT_EQ(Do("SELECT sum(c), max(c) FROM r"), "161 6");
+}
+
 TEST_F(UpkeepTest, ATailThatCannotBeSealedStopsTakingRows) {
   Open({.sizes = {.seal_rows = 10}});
   store_->refuses_segments = true;
