@@ -7,6 +7,8 @@
 namespace quern::internal {
 namespace {
 
+constexpr size_t kPartRows = 2 * kBatchRows;
+
 // In the log and the tail, which keep a value for each row however often it repeats.
 size_t SpelledOutBytes(const Batch& events) {
   size_t bytes = 0;
@@ -32,10 +34,12 @@ void PendingRows::Keep(Batch events) {
 }
 
 bool PendingRows::IsFull() const {
-  // A load holds two lots: one that it writes, and the next.
-  const size_t lots = is_load() ? 2 : 1;
-  return lots * held_rows_ >= engine_.options.sizes.load_rows ||
-         lots * held_bytes_ >= engine_.Target().memory / 8;
+  const size_t most_rows = engine_.options.sizes.load_rows;
+  const size_t most_bytes = engine_.Target().memory / 8;
+  if (!is_load()) return held_rows_ >= most_rows || held_bytes_ >= most_bytes;
+  // A load holds two lots: one that it writes, and the next. A small one is still in cache by then.
+  return held_rows_ >= std::min(most_rows, kPartRows * engine_.context.threads()) ||
+         held_bytes_ >= most_bytes / 2;
 }
 
 void PendingRows::StartLoad() {
@@ -73,8 +77,8 @@ void PendingRows::BeginLoadingHeld(const Context& context) {
   context.CheckCancelled();
   std::vector<Batch> parts;
   for (const Batch& batch : held_) {
-    for (size_t first = 0; first < batch.rows; first += 2 * kBatchRows) {
-      parts.push_back(batch.Slice(first, std::min(2 * kBatchRows, batch.rows - first)));
+    for (size_t first = 0; first < batch.rows; first += kPartRows) {
+      parts.push_back(batch.Slice(first, std::min(kPartRows, batch.rows - first)));
       parts.back().piece = next_piece_++;
     }
   }
@@ -82,11 +86,11 @@ void PendingRows::BeginLoadingHeld(const Context& context) {
   held_rows_ = held_bytes_ = 0;
   loading_ = std::make_unique<WorkerPool::Errand>(
       engine_.pool, context.priority,
-      [load = load_.get(), parts = std::move(parts),
+      [tasks = load_->Divide(std::move(parts)),
        next = std::make_shared<std::atomic<size_t>>()](size_t lane) mutable {
-        const size_t part = (*next)++;
-        if (part < parts.size()) load->Consume(lane, std::exchange(parts[part], {}));
-        return part + 1 < parts.size();
+        const size_t task = (*next)++;
+        if (task < tasks.size()) std::exchange(tasks[task], {})(lane);
+        return task + 1 < tasks.size();
       });
 }
 

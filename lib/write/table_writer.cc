@@ -17,19 +17,41 @@ TableWriter::TableWriter(SegmentTarget target, std::shared_ptr<const Table> tabl
   }
 }
 
+Batch TableWriter::EventsFor(const Layout& layout, const Batch& events) const {
+  if (layout.complete_from == kStartOfTime || events.rows == 0) return events;
+  if (layout.complete_from == kEndOfTime) return {};
+  const RowTimes times(events.columns[PositionOf(*table_, table_->time->id)]);
+  return times.From(layout.complete_from, events);
+}
+
 void TableWriter::Consume(size_t lane, const Batch& events) {
-  if (events.rows == 0) return;
-  std::optional<RowTimes> times;
-  const auto events_for = [&](const Layout& layout) {
-    if (layout.complete_from == kStartOfTime) return events;
-    if (layout.complete_from == kEndOfTime) return Batch{};
-    if (!times) times.emplace(events.columns[PositionOf(*table_, table_->time->id)]);
-    return times->From(layout.complete_from, events);
-  };
   for (size_t i = 0; i < rollups_.size(); ++i) {
-    rollups_[i].Consume(lane, events_for(table_->rollups[i].layout));
+    rollups_[i].Consume(lane, EventsFor(table_->rollups[i].layout, events));
   }
-  events_.Consume(lane, events_for(table_->events));
+  events_.Consume(lane, EventsFor(table_->events, events));
+}
+
+std::vector<TableWriter::Task> TableWriter::Divide(std::vector<Batch> lot) {
+  std::vector<Task> tasks;
+  const auto batches = std::make_shared<const std::vector<Batch>>(std::move(lot));
+  for (size_t i = 0; i < rollups_.size(); ++i) {
+    const size_t shares = CeilDiv(context_.threads(), rollups_.size() + table_->keep_events);
+    for (size_t share = 0; share < shares; ++share) {
+      tasks.emplace_back([=, this](size_t /*lane*/) {
+        const size_t end = batches->size() * (share + 1) / shares;
+        for (size_t b = batches->size() * share / shares; b < end; ++b) {
+          context_.CheckCancelled();
+          rollups_[i].Consume(share, EventsFor(table_->rollups[i].layout, (*batches)[b]));
+        }
+      });
+    }
+  }
+  for (size_t b = 0; b < batches->size(); ++b) {
+    tasks.emplace_back([=, this](size_t lane) {
+      events_.Consume(lane, EventsFor(table_->events, (*batches)[b]));
+    });
+  }
+  return tasks;
 }
 
 TableEdit TableWriter::Finish() {

@@ -16,10 +16,18 @@ class TableWriter {
 
   // A lane is below context.threads(), and on one thread at a time.
   void Consume(size_t lane, const Batch& events);
+
+  using Task = std::function<void(size_t lane)>;
+  // Cuts the consuming of `lot` into tasks that may run at once, but beside no other call. A rollup
+  // takes many batches in a row, so its groups stay in one processor's cache and need no merging.
+  std::vector<Task> Divide(std::vector<Batch> lot);
+
   // The edit only adds segments, which are durable.
   TableEdit Finish();
 
  private:
+  Batch EventsFor(const Layout& layout, const Batch& events) const;
+
   const std::shared_ptr<const Table> table_;
   const Context context_;
   SegmentWriter events_;
