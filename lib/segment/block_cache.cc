@@ -4,8 +4,8 @@
 
 namespace quern::internal {
 
-BlockCache::BlockCache(size_t capacity, MemoryBudget& budget)
-    : budget_(budget), own_budget_(capacity, &budget) {
+BlockCache::BlockCache(size_t capacity, MemoryBudget& budget, size_t threads)
+    : most_trial_bytes_(kTrialBytes * threads), budget_(budget), own_budget_(capacity, &budget) {
   const auto evict = [this](size_t bytes) { return Evict(bytes); };
   budget.set_reclaimer(evict);
   own_budget_.set_reclaimer(evict);
@@ -31,7 +31,13 @@ std::shared_ptr<const void> BlockCache::Get(Slot& slot, absl::FunctionRef<Loaded
     const std::lock_guard lock(mutex_);
     slot.bytes_ = loaded.bytes;
     slot.place_ = entry.begin();
-    clock_.splice(clock_.end(), entry);
+    slot.on_trial_ = loaded.on_trial;
+    if (loaded.on_trial) {
+      trial_bytes_ += loaded.bytes;
+      if (trial_bytes_ > most_trial_bytes_) EndTrials(trial_bytes_ - most_trial_bytes_);
+    }
+    std::list<Slot*>& queue = loaded.on_trial ? trials_ : clock_;
+    queue.splice(queue.end(), entry);
   }
   return std::move(loaded.value);
 }
@@ -58,7 +64,7 @@ bool BlockCache::is_roomy() const {
 
 bool BlockCache::Evict(size_t bytes) {
   const std::lock_guard lock(mutex_);
-  size_t freed = 0;
+  size_t freed = EndTrials(bytes);
   for (size_t visits = 2 * clock_.size(); visits > 0 && freed < bytes && !clock_.empty();
        --visits) {
     Slot& slot = *clock_.front();
@@ -74,8 +80,21 @@ bool BlockCache::Evict(size_t bytes) {
   return freed > 0;
 }
 
+size_t BlockCache::EndTrials(size_t bytes) {
+  size_t freed = 0;
+  for (auto next = trials_.begin(); next != trials_.end() && freed < bytes;) {
+    Slot& slot = **next++;
+    if (const std::unique_lock slot_lock(slot.mutex_, std::try_to_lock); slot_lock) {
+      freed += slot.bytes_;
+      Drop(slot);
+    }
+  }
+  return freed;
+}
+
 void BlockCache::Drop(Slot& slot) {
-  clock_.erase(slot.place_);
+  (slot.on_trial_ ? trials_ : clock_).erase(slot.place_);
+  if (slot.on_trial_) trial_bytes_ -= slot.bytes_;
   slot.value_ = nullptr;
   own_budget_.Release(std::exchange(slot.bytes_, 0));
 }

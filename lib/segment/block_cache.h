@@ -17,6 +17,10 @@ namespace quern::internal {
 //
 // There is no table to look in: a segment has a slot for each of its pieces, so a hit touches only
 // that slot. Eviction is by the CLOCK algorithm.
+//
+// A value may be only on trial: it then stays until a few megabytes of others have come on trial,
+// however much it is used meanwhile. So a scan that is not repeated pushes nothing else out, and
+// goes round in the same memory rather than waiting for the kernel to clear fresh pages.
 class BlockCache {
  public:
   class Slot {
@@ -25,7 +29,8 @@ class BlockCache {
     std::mutex mutex_;
     std::shared_ptr<const void> value_;
     bool used_again_ = false;
-    // These two belong to the cache's mutex.
+    // The rest belongs to the cache's mutex.
+    bool on_trial_ = false;
     size_t bytes_ = 0;
     std::list<Slot*>::iterator place_;
   };
@@ -33,10 +38,14 @@ class BlockCache {
   struct Loaded {
     std::shared_ptr<const void> value;
     size_t bytes;  // More than 0.
+    bool on_trial = false;
   };
 
+  // Enough for the blocks that one thread's scan is working on.
+  static constexpr size_t kTrialBytes = size_t{2} << 20;
+
   // Holds at most `capacity` bytes, and gives way when others need `budget`.
-  BlockCache(size_t capacity, MemoryBudget& budget);
+  BlockCache(size_t capacity, MemoryBudget& budget, size_t threads = 1);
 
   // What the slot holds, after `load` if it is empty. Others who want it meanwhile wait. A value
   // that there is no room for is returned without being kept.
@@ -57,13 +66,18 @@ class BlockCache {
  private:
   // Returns whether it freed anything.
   bool Evict(size_t bytes);
+  // Of the oldest first. Returns the bytes freed.
+  size_t EndTrials(size_t bytes);
   void Drop(Slot& slot);
 
+  const size_t most_trial_bytes_;
   MemoryBudget& budget_;
   MemoryBudget own_budget_;
   SlabAllocator slabs_;
   std::mutex mutex_;
   std::list<Slot*> clock_;  // The hand is at the front.
+  std::list<Slot*> trials_;
+  size_t trial_bytes_ = 0;
 };
 
 }  // namespace quern::internal

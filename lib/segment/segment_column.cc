@@ -31,8 +31,12 @@ size_t SegmentColumn::RowsOf(size_t block) const {
 }
 
 Block SegmentColumn::ReadBlock(size_t block) const {
-  return {segment_.cache_.Get(blocks_[block].codes, [&] { return LoadBlock(block); }),
-          stats(block).width()};
+  BlockSlots& slots = blocks_[block];
+  const auto load = [&] {
+    const bool is_first = !std::exchange(slots.was_loaded, true);
+    return LoadBlock(block, /*on_trial=*/is_first && !segment_.store_.is_remote());
+  };
+  return {segment_.cache_.Get(slots.codes, load), stats(block).width()};
 }
 
 std::shared_ptr<const Vector> SegmentColumn::ReadDictionary(const Context& context) const {
@@ -131,22 +135,23 @@ void SegmentColumn::Verify() const {
   if (coding().kind == Coding::Kind::kDictionary) LoadDictionary({});
   if (footer_.block_index.size > 0) LoadBlockIndex();
   for (size_t block = 0; block < block_count(); ++block) {
-    if (!stats(block).is_constant()) LoadBlock(block);
+    if (!stats(block).is_constant()) LoadBlock(block, /*on_trial=*/true);
   }
 }
 
-BlockCache::Loaded SegmentColumn::LoadBlock(size_t block) const {
+BlockCache::Loaded SegmentColumn::LoadBlock(size_t block, bool on_trial) const {
   const BlockStats& block_stats = stats(block);
   const size_t rows = RowsOf(block);
   const size_t width = block_stats.width();
   const size_t bytes = CeilDiv(rows, 64) * 64 * width;
-  const std::shared_ptr<void> memory = segment_.cache_.slabs().Allocate(bytes);
+  const std::shared_ptr<void> memory =
+      on_trial ? SlabAllocator::AllocateOnHeap(bytes) : segment_.cache_.slabs().Allocate(bytes);
   char* codes = static_cast<char*>(memory.get());
   segment_.Read(block_stats.extent, [&](ByteReader& in) {
     DecodeBlock(in, rows, width, block_stats.top - block_stats.low, codes);
   });
   std::fill(codes + rows * width, codes + bytes, 0);
-  return {memory, SlabAllocator::Footprint(bytes)};
+  return {memory, on_trial ? bytes : SlabAllocator::Footprint(bytes), on_trial};
 }
 
 BlockCache::Loaded SegmentColumn::LoadDictionary(const Context& context) const {

@@ -22,7 +22,7 @@ struct Block {
   }
 };
 
-// Thread-safe. What it reads stays in the cache.
+// Thread-safe. What it reads stays in the cache, though a block on a local disk must be read twice.
 class SegmentColumn {
  public:
   SegmentColumn(const Segment& segment, ColumnFooter footer);
@@ -73,11 +73,12 @@ class SegmentColumn {
  private:
   struct BlockSlots {
     BlockCache::Slot codes;
+    bool was_loaded = false;  // It belongs to whoever is loading `codes`.
     BlockCache::Slot index;
     std::atomic<uint8_t> index_wishes = 0;
   };
 
-  BlockCache::Loaded LoadBlock(size_t block) const;
+  BlockCache::Loaded LoadBlock(size_t block, bool on_trial) const;
   BlockCache::Loaded LoadDictionary(const Context& context) const;
   BlockCache::Loaded LoadBlockIndex() const;
   BlockCache::Loaded LoadSketch(size_t block) const;

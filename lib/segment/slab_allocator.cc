@@ -45,10 +45,12 @@ size_t SlabAllocator::Footprint(size_t bytes) {
   return SuitsSlabs(bytes) ? CeilDiv(bytes, kUnitBytes) * kUnitBytes : bytes;
 }
 
+std::shared_ptr<void> SlabAllocator::AllocateOnHeap(size_t bytes) {
+  return std::make_shared_for_overwrite<Int128[]>(CeilDiv(bytes, sizeof(Int128)));
+}
+
 std::shared_ptr<void> SlabAllocator::Allocate(size_t bytes) {
-  if (!SuitsSlabs(bytes)) {
-    return std::make_shared_for_overwrite<Int128[]>(CeilDiv(bytes, sizeof(Int128)));
-  }
+  if (!SuitsSlabs(bytes)) return AllocateOnHeap(bytes);
   constexpr int kSlabsTried = 16;
   const size_t count = CeilDiv(bytes, kUnitBytes);
   std::unique_lock lock(mutex_);

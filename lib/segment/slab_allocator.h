@@ -14,6 +14,8 @@ class SlabAllocator {
  public:
   // Uninitialized, and aligned to 16 bytes or more.
   std::shared_ptr<void> Allocate(size_t bytes);
+  // The same outside of any slab, for what will not be kept long.
+  static std::shared_ptr<void> AllocateOnHeap(size_t bytes);
 
   // What an allocation of `bytes` really takes.
   static size_t Footprint(size_t bytes);

@@ -14,7 +14,7 @@ EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, boo
       store(std::move(opened)),
       memory(options.memory_limit),
       // The rest is for what a query holds only for a moment, and does not count.
-      cache(options.memory_limit / 8 * 7, memory),
+      cache(options.memory_limit / 8 * 7, memory, options.threads),
       pool(options.threads),
       context{.pool = &pool,
               .memory = &memory,
