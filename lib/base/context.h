@@ -14,12 +14,14 @@ namespace quern::internal {
 
 class ProgressMeter;
 class RightOfWay;
+class SlabAllocator;
 class WorkerPool;
 
 // A small value. What it points to outlives the work. `Context{}` is one thread with no limits.
 struct Context {
   WorkerPool* pool = nullptr;
   MemoryBudget* memory = nullptr;
+  SlabAllocator* slabs = nullptr;
   InstructionSet instruction_set = BestInstructionSet();
   int priority = 0;
   const std::atomic<bool>* cancelled = nullptr;

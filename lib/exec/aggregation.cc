@@ -98,10 +98,13 @@ class GroupSource final : public Source {
           source_.has_spilled_ ? KeyTable::Strings::kCopied : KeyTable::Strings::kBorrowed);
       merged_->Reserve(expected + expected / 16 + kBatchRows);
       const size_t width = GroupRun::kPartitions / source_.tables_;
+      const size_t from = piece_ * width;
       for (const std::unique_ptr<AggregationLane>& lane : gathered_.lanes) {
-        for (const GroupRun& run : lane->runs()) {
+        const std::vector<GroupRun>& runs = lane->runs();
+        for (size_t r = 0; r < runs.size(); ++r) {
           gathered_.context.CheckCancelled();
-          run.AddTo(*merged_, piece_ * width, (piece_ + 1) * width);
+          if (r + 1 < runs.size()) runs[r + 1].Prefetch(from, from + width);
+          runs[r].AddTo(*merged_, from, from + width);
         }
         memory_.Resize(merged_->Bytes(), "an aggregation");
       }

@@ -1,20 +1,15 @@
 #include "segment/block_cache.h"
 
-#include <malloc.h>
-
 namespace quern::internal {
 
 BlockCache::BlockCache(size_t capacity, MemoryBudget& budget, size_t threads)
-    : most_trial_bytes_(kTrialBytes * threads), budget_(budget), own_budget_(capacity, &budget) {
+    : most_trial_bytes_(kTrialBytes * threads),
+      budget_(budget),
+      own_budget_(capacity, &budget),
+      slabs_(/*spare_bytes=*/0) {
   const auto evict = [this](size_t bytes) { return Evict(bytes); };
   budget.set_reclaimer(evict);
   own_budget_.set_reclaimer(evict);
-  budget.set_trimmer([this] {
-    slabs_.Trim(budget_.limit() / 32);
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
-  });
 }
 
 std::shared_ptr<const void> BlockCache::Get(Slot& slot, absl::FunctionRef<Loaded()> load) {

@@ -9,7 +9,7 @@
 #include <mutex>
 
 #include "base/memory_budget.h"
-#include "segment/slab_allocator.h"
+#include "base/slab_allocator.h"
 
 namespace quern::internal {
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "segment/slab_allocator.h"
+#include "base/slab_allocator.h"
 #include "simd/kernels.h"
 
 namespace quern::internal {

@@ -1,5 +1,7 @@
 #include "write/engine_parts.h"
 
+#include <malloc.h>
+
 #include <chrono>
 
 #include "base/error.h"
@@ -15,12 +17,20 @@ EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, boo
       memory(options.memory_limit),
       // The rest is for what a query holds only for a moment, and does not count.
       cache(options.memory_limit / 8 * 7, memory, options.threads),
+      scratch(/*spare_bytes=*/options.memory_limit / 16),
       pool(options.threads),
       context{.pool = &pool,
               .memory = &memory,
+              .slabs = &scratch,
               .instruction_set = options.instruction_set,
               .right_of_way = &right_of_way},
       files(*store, cache) {
+  memory.set_trimmer([this] {
+    for (SlabAllocator* slabs : {&cache.slabs(), &scratch}) slabs->Trim(memory.limit() / 32);
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+  });
   if (auto* bucket = dynamic_cast<BucketStore*>(store.get())) {
     const auto grace_period = std::chrono::ceil<std::chrono::seconds>(options.bucket.grace_period);
     journal = std::make_unique<BucketLog>(*bucket, files, grace_period, !options.read_only);

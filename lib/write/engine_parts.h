@@ -36,6 +36,7 @@ struct EngineParts {
   const std::shared_ptr<Store> store;
   MemoryBudget memory;
   BlockCache cache;
+  SlabAllocator scratch;
   WorkerPool pool;
   RightOfWay right_of_way;
   const Context context;

@@ -166,8 +166,7 @@ void AggregationLane::AddRun(const KeyedRows& groups) {
 }
 
 void AggregationLane::AddRun(std::span<const KeyedRows> parts, std::span<const uint64_t> hashes) {
-  if (slabs_ == nullptr) slabs_ = std::make_shared<SlabAllocator>();
-  run_bytes_ += runs_.emplace_back(parts, hashes, slabs_).Bytes();
+  run_bytes_ += runs_.emplace_back(parts, hashes, context_.slabs).Bytes();
 }
 
 void AggregationLane::Account() {
@@ -187,7 +186,6 @@ void AggregationLane::Account() {
       run.Spill(spill_);
       run_bytes_ += run.Bytes();
     }
-    slabs_ = nullptr;
     has_spilled_ = true;
     bytes_ = held();
   }

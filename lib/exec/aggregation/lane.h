@@ -63,7 +63,6 @@ class AggregationLane {
   std::vector<KeyedRows> pending_;
   std::vector<uint64_t> pending_hashes_;
 
-  std::shared_ptr<SlabAllocator> slabs_;
   std::vector<GroupRun> runs_;
   size_t run_bytes_ = 0;
   Reservation memory_;

@@ -9,8 +9,7 @@ namespace {
 // Moves the rows of a run's parts to their places.
 class Scatterer {
  public:
-  Scatterer(Rows places, std::shared_ptr<SlabAllocator> slabs)
-      : places_(places), slabs_(std::move(slabs)) {}
+  Scatterer(Rows places, SlabAllocator* slabs) : places_(places), slabs_(slabs) {}
 
   // `pieces` are one column of each part.
   Vector Column(std::span<const Vector* const> pieces) {
@@ -46,14 +45,10 @@ class Scatterer {
   }
 
  private:
-  // On huge pages: faulting in small ones would take longer than filling them.
   Vector Allocate(Type type) {
-    std::shared_ptr<void> memory = slabs_->Allocate(places_.size() * WidthOf(type));
-    void* values = memory.get();
-    using Owner = std::pair<std::shared_ptr<SlabAllocator>, std::shared_ptr<void>>;
-    return Vector::Adopt(type, places_.size(),
-                         {std::make_shared<Owner>(slabs_, std::move(memory)), values}, nullptr,
-                         nullptr);
+    if (slabs_ == nullptr) return Vector::Flat(type, places_.size());
+    return Vector::Adopt(type, places_.size(), slabs_->Allocate(places_.size() * WidthOf(type)),
+                         nullptr, nullptr);
   }
 
   // Returns the number of the next row.
@@ -65,13 +60,13 @@ class Scatterer {
   }
 
   Rows places_;
-  std::shared_ptr<SlabAllocator> slabs_;
+  SlabAllocator* slabs_;
 };
 
 }  // namespace
 
 GroupRun::GroupRun(std::span<const KeyedRows> parts, std::span<const uint64_t> hashes,
-                   const std::shared_ptr<SlabAllocator>& slabs)
+                   SlabAllocator* slabs)
     : key_count_(parts[0].keys.size()), exported_(parts[0].exported), rows_{.rows = hashes.size()} {
   for (const uint64_t hash : hashes) ++starts_[1 + (hash >> 56)];
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
@@ -113,6 +108,20 @@ void GroupRun::AddTo(GroupTable& table, size_t from, size_t to) const {
   }
   for (size_t first = starts_[from]; first < starts_[to]; first += kBatchRows) {
     AddBatch(table, rows_.Slice(first, std::min<size_t>(kBatchRows, starts_[to] - first)));
+  }
+}
+
+void GroupRun::Prefetch(size_t from, size_t to) const {
+  constexpr size_t kLineBytes = 64;
+  constexpr size_t kMostRows = 512;
+  const size_t rows = std::min<size_t>(starts_[to] - starts_[from], kMostRows);
+  for (const Vector& column : rows_.columns) {
+    const size_t width = column.is_flat() ? WidthOf(column.type()) : sizeof(uint32_t);
+    const char* bytes =
+        column.is_flat() ? column.values<char>() : reinterpret_cast<const char*>(column.codes());
+    for (size_t at = 0; at < rows * width; at += kLineBytes) {
+      __builtin_prefetch(bytes + starts_[from] * width + at);
+    }
   }
 }
 

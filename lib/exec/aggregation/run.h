@@ -4,9 +4,9 @@
 
 #include <array>
 
+#include "base/slab_allocator.h"
 #include "exec/aggregation/group_table.h"
 #include "exec/spill.h"
-#include "segment/slab_allocator.h"
 
 namespace quern::internal {
 
@@ -15,9 +15,10 @@ class GroupRun {
   static constexpr size_t kPartitions = 256;
 
   // The parts are all exported or all not. Their order is kept within each partition. `hashes` are
-  // HashKeys', for all of their rows.
+  // HashKeys', for all of their rows. `slabs` outlives the run; without it the rows are on the
+  // heap.
   GroupRun(std::span<const KeyedRows> parts, std::span<const uint64_t> hashes,
-           const std::shared_ptr<SlabAllocator>& slabs);
+           SlabAllocator* slabs);
 
   size_t rows() const { return starts_.back(); }
   // Memory held.
@@ -28,6 +29,9 @@ class GroupRun {
 
   // Adds the partitions [from, to) to a table. Thread-safe.
   void AddTo(GroupTable& table, size_t from, size_t to) const;
+
+  // Starts to bring those into the processor's cache. They are too short for it to see them coming.
+  void Prefetch(size_t from, size_t to) const;
 
  private:
   void AddBatch(GroupTable& table, Batch batch) const;

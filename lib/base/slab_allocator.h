@@ -1,5 +1,6 @@
-// Memory for cached blocks, cut from slabs that the kernel can back with huge pages. A selective
-// query touches a few cache lines in each of many blocks, and would otherwise mostly miss the TLB.
+// Memory for cached blocks and large scratch arrays, cut from slabs that the kernel can back with
+// huge pages. A selective query touches a few cache lines in each of many blocks, and would
+// otherwise mostly miss the TLB; and faulting in small pages takes longer than filling them.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +13,9 @@ namespace quern::internal {
 // Thread-safe. It outlives what it allocates.
 class SlabAllocator {
  public:
+  // Keeps empty slabs up to this size for the next use, unless the kernel has need of them.
+  explicit SlabAllocator(size_t spare_bytes);
+
   // Uninitialized, and aligned to 16 bytes or more.
   std::shared_ptr<void> Allocate(size_t bytes);
   // The same outside of any slab, for what will not be kept long.
@@ -20,7 +24,7 @@ class SlabAllocator {
   // What an allocation of `bytes` really takes.
   static size_t Footprint(size_t bytes);
 
-  // Gives free parts of slabs back to the system, if they come to more than this.
+  // Gives spare slabs back to the system, and free parts of others if they come to more than this.
   void Trim(size_t tolerated_bytes);
 
  private:
@@ -35,8 +39,10 @@ class SlabAllocator {
 
   void Free(SlabList::iterator slab, uint64_t units);
 
+  const size_t most_spares_;
   std::mutex mutex_;
   SlabList slabs_;  // Those with room come first.
+  SlabList spares_;
 };
 
 }  // namespace quern::internal

@@ -1,4 +1,4 @@
-#include "segment/slab_allocator.h"
+#include "base/slab_allocator.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -39,6 +39,8 @@ char* MapSlab() {
 
 }  // namespace
 
+SlabAllocator::SlabAllocator(size_t spare_bytes) : most_spares_(spare_bytes / kSlabBytes) {}
+
 void SlabAllocator::Unmap::operator()(char* slab) const { munmap(slab, kSlabBytes); }
 
 size_t SlabAllocator::Footprint(size_t bytes) {
@@ -61,7 +63,9 @@ std::shared_ptr<void> SlabAllocator::Allocate(size_t bytes) {
     if (units != 0) break;
   }
   if (units == 0) {
-    slab = slabs_.insert(slabs_.begin(), Slab{std::unique_ptr<char, Unmap>(MapSlab())});
+    if (spares_.empty()) spares_.push_front({std::unique_ptr<char, Unmap>(MapSlab())});
+    slab = spares_.begin();
+    slabs_.splice(slabs_.begin(), spares_, slab);
     units = FirstRun(slab->free_units, count);
   }
   slab->free_units &= ~units;
@@ -72,9 +76,10 @@ std::shared_ptr<void> SlabAllocator::Allocate(size_t bytes) {
 }
 
 void SlabAllocator::Trim(size_t tolerated_bytes) {
+  const std::lock_guard lock(mutex_);
+  spares_.clear();
   // A page that is larger than a unit would take a neighbour along.
   if (getpagesize() > static_cast<int>(kUnitBytes)) return;
-  const std::lock_guard lock(mutex_);
   size_t free_bytes = 0;
   for (const Slab& slab : slabs_) free_bytes += std::popcount(slab.free_units) * kUnitBytes;
   if (free_bytes <= tolerated_bytes) return;
@@ -91,10 +96,13 @@ void SlabAllocator::Trim(size_t tolerated_bytes) {
 void SlabAllocator::Free(SlabList::iterator slab, uint64_t units) {
   const std::lock_guard lock(mutex_);
   slab->free_units |= units;
-  if (~slab->free_units == 0) {
-    slabs_.erase(slab);
-  } else {
+  if (~slab->free_units != 0) {
     slabs_.splice(slabs_.begin(), slabs_, slab);
+  } else if (spares_.size() < most_spares_) {
+    madvise(slab->memory.get(), kSlabBytes, MADV_FREE);
+    spares_.splice(spares_.begin(), slabs_, slab);
+  } else {
+    slabs_.erase(slab);
   }
 }
 
