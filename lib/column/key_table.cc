@@ -74,7 +74,10 @@ KeyTable::KeyTable(std::span<const Type> types, Strings strings) : strings_(stri
 void KeyTable::Reserve(size_t keys) {
   if (2 * keys <= slots_.size()) return;
   if (keys >= kEmpty / 2) Fail(ErrorCode::kLimit, "a hash table holds at most 2 billion keys");
-  slots_.assign(std::bit_ceil(2 * keys), Slot{});
+  // While room is cheap, a table that has had to grow does so in long steps.
+  constexpr size_t kCheapSlots = 1 << 16;
+  slots_.assign(std::max(std::bit_ceil(2 * keys), std::min(4 * slots_.size(), kCheapSlots)),
+                Slot{});
   for (uint32_t id = 0; id < size(); ++id) {
     size_t at = HomeOf(hashes_[id]);
     while (slots_[at].id != kEmpty) at = (at + 1) & (slots_.size() - 1);

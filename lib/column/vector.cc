@@ -189,6 +189,12 @@ void HashRows(const Vector& vector, bool combine, uint64_t* hashes) {
       store([hash = vector.IsNull(0) ? kNullHash : Hash(values[0])](size_t) { return hash; });
     } else if (vector.is_flat() && nulls == nullptr) {
       store([&](size_t r) { return Hash(values[r]); });
+    } else if (vector.is_dictionary() && vector.dictionary()->size() <= size / 4) {
+      std::vector<uint64_t> of_entries(vector.dictionary()->size());
+      HashRows(*vector.dictionary(), /*combine=*/false, of_entries.data());
+      store([hash_of = of_entries.data(), codes = vector.codes()](size_t r) {
+        return hash_of[codes[r]];
+      });
     } else {
       store([&](size_t r) {
         const size_t i = vector.Index(r);
