@@ -41,9 +41,8 @@ def query(workload: Workload, engines: list[str], file: Path | None) -> Leads:
     table = Table(f"{workload.name}, median ms", engines)
     for contestant in contestants.values():
         contestant.seconds([])
-    table.add(
-        "first after opening", [1e3 * contestants[e].seconds([queries[0].text(e)]) for e in engines]
-    )
+    for label in ("first after opening", "the same once more"):
+        table.add(label, [1e3 * contestants[e].seconds([queries[0].text(e)]) for e in engines])
     leads = {}
     for each in queries:
         check_answers(each, contestants)
