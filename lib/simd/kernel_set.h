@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "simd/elementwise_set.h"
+#include "simd/fetch_ahead.h"
 #include "simd/kernels.h"
 #include "simd/lane_bits.h"
 #include "simd/murmur.h"
@@ -32,6 +33,7 @@ static void MaskRange(Codes codes, size_t words, uint64_t low, uint64_t high, Co
     const Lanes start(static_cast<T>(low));
     const Lanes span(static_cast<T>(high - low));
     CombineWords(words, combine, mask, [&](size_t w) {
+      FetchAhead(data + 64 * w);
       uint64_t bits = 0;
 #pragma GCC unroll 32
       for (size_t lane = 0; lane < 64; lane += Lanes::size) {
@@ -59,6 +61,7 @@ static void MaskBits(Codes codes, size_t words, BitTest test, Combine combine, u
   using Lanes = xsimd::batch<uint32_t>;
   WithCodes(codes, [&](const auto* data) {
     CombineWords(words, combine, mask, [=](size_t w) {
+      FetchAhead(data + 64 * w);
       alignas(64) uint32_t passes[64];
 #pragma GCC ivdep
       for (size_t i = 0; i < 64; ++i) passes[i] = test(static_cast<uint32_t>(data[64 * w + i]));
@@ -126,7 +129,12 @@ static void ConvertCodes(Codes codes, const uint16_t* __restrict positions, size
                          Out* __restrict out, Convert convert) {
   WithCodes(codes, [=](const auto* __restrict data) {
     if (positions == nullptr) {
-      for (size_t i = 0; i < count; ++i) out[i] = static_cast<Out>(convert(data[i]));
+      size_t first = 0;
+      for (; first + 64 <= count; first += 64) {
+        FetchAhead(data + first);
+        for (size_t i = first; i < first + 64; ++i) out[i] = static_cast<Out>(convert(data[i]));
+      }
+      for (size_t i = first; i < count; ++i) out[i] = static_cast<Out>(convert(data[i]));
       return;
     }
     // A prefetch retires at once, so many more are in flight than loads could be.
