@@ -1,5 +1,7 @@
 #include "base/memory_budget.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 
 namespace quern::internal {
@@ -16,7 +18,9 @@ bool MemoryBudget::TryTake(size_t bytes) {
       return false;
     }
   }
-  if (trim_ && released_ > limit_ - (used + bytes) + limit_ / 32) {
+  const size_t left = limit_ - (used + bytes);
+  if (left < margin_) reclaim_(margin_ - left);
+  if (trim_ && released_ > left - std::min(left, margin_) + limit_ / 32) {
     released_ = 0;
     trim_();
   }

@@ -15,9 +15,12 @@ class MemoryBudget {
   explicit MemoryBudget(size_t limit, MemoryBudget* parent = nullptr)
       : limit_(limit), parent_(parent) {}
 
-  // `reclaim(bytes)` is asked to free that much when the budget is short, and says whether it freed
-  // anything. Set it before the budget is shared.
-  void set_reclaimer(std::function<bool(size_t)> reclaim) { reclaim_ = std::move(reclaim); }
+  // `reclaim(bytes)` is asked to free that much when less than `margin` would be left, and says
+  // whether it freed anything. Set it before the budget is shared.
+  void set_reclaimer(std::function<bool(size_t)> reclaim, size_t margin = 0) {
+    reclaim_ = std::move(reclaim);
+    margin_ = margin;
+  }
 
   // Allocators keep what is freed. `trim` is called to give that back to the system, when it may
   // otherwise take the process well past the limit. Set it before the budget is shared.
@@ -33,6 +36,7 @@ class MemoryBudget {
   const size_t limit_;
   MemoryBudget* const parent_;
   std::function<bool(size_t)> reclaim_;
+  size_t margin_ = 0;
   std::function<void()> trim_;
   std::atomic<size_t> used_ = 0;
   std::atomic<size_t> released_ = 0;  // Since the last trim.

@@ -67,6 +67,7 @@ class GroupSource final : public Source {
       if (!lane->runs().empty()) return false;
       if (table.size() < 2 * kRowsPerTable) continue;
       if (!table.is_packed() || gathered_->shape.HasObjects()) return false;
+      if (table.Bytes() > MostBytesToCopy(gathered_->context)) return false;
       packed_groups += table.size();
     }
     return packed_groups <= kMostPackedGroups;

@@ -8,7 +8,9 @@ BlockCache::BlockCache(size_t capacity, MemoryBudget& budget, size_t threads)
       own_budget_(capacity, &budget),
       slabs_(/*spare_bytes=*/0) {
   const auto evict = [this](size_t bytes) { return Evict(bytes); };
-  budget.set_reclaimer(evict);
+  // The margin is for what is not counted: what a query holds only for a moment, and what the
+  // allocator keeps.
+  budget.set_reclaimer(evict, /*margin=*/budget.limit() / 8);
   own_budget_.set_reclaimer(evict);
 }
 

@@ -15,8 +15,7 @@ EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, boo
       is_durable(is_durable),
       store(std::move(opened)),
       memory(options.memory_limit),
-      // The rest is for what a query holds only for a moment, and does not count.
-      cache(options.memory_limit / 8 * 7, memory, options.threads),
+      cache(options.memory_limit, memory, options.threads),
       scratch(/*spare_bytes=*/options.memory_limit / 16),
       pool(options.threads),
       context{.pool = &pool,

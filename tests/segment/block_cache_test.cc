@@ -26,6 +26,21 @@ TEST(BlockCacheTest, ValuesOnTrialPushOutOnlyEachOther) {
   EXPECT_EQ(budget.used(), 0);
 }
 
+TEST(BlockCacheTest, LeavesAnEighthOfTheBudgetFreeForAsLongAsItHoldsAnything) {
+  MemoryBudget budget(8000);
+  BlockCache cache(budget.limit(), budget);
+  std::array<BlockCache::Slot, 100> slots;
+  for (BlockCache::Slot& slot : slots) {
+    cache.Get(slot, [] { return BlockCache::Loaded{std::make_shared<int>(), 100}; });
+  }
+  EXPECT_EQ(cache.bytes(), 7000);
+  Reservation query(&budget);
+  query.Resize(3000, "a query");
+  EXPECT_EQ(cache.bytes(), 4000);
+  query.Resize(8000, "a query");
+  EXPECT_EQ(cache.bytes(), 0);
+}
+
 TEST(BlockCacheTest, KeepsTheBlocksOfAScanThatIsRepeated) {
   Sample sample(2 * kBlockRows, size_t{1} << 30);
   const std::shared_ptr<const Segment> segment = sample.Open();

@@ -26,6 +26,10 @@ bool HasWideDictionary(std::span<const Vector> keys) {
 
 }  // namespace
 
+size_t MostBytesToCopy(const Context& context) {
+  return context.memory == nullptr ? SIZE_MAX : context.memory->limit() / 16 / context.threads();
+}
+
 AggregationLane::AggregationLane(const GroupShape& shape, const Context& context, SpillFile& spill)
     : shape_(shape),
       context_(context),
@@ -50,13 +54,19 @@ void AggregationLane::Consume(KeyedRows rows) {
     }
     rows_in_table_ += count;
   }
-  if (table_->size() > (table_->is_packed() ? kMostPackedGroups : kMostGroupsInTable) &&
-      !wide_states_) {
+  if (IsTableFull() && !wide_states_) {
     // Now and then the table gets another try, in case the keys have come to repeat.
     if (rows_in_table_ < RowsWorthAGroup(shape_) * table_->size()) rows_to_pass_ = 32 * kRowsInRun;
     SetTableAside();
   }
   Account();
+}
+
+bool AggregationLane::IsTableFull() const {
+  if (table_->size() <= kMostGroupsInTable) return false;
+  // One more batch must not make its arrays double.
+  return !table_->is_packed() || table_->size() + kBatchRows > kMostPackedGroups ||
+         table_->Bytes() > MostBytesToCopy(context_);
 }
 
 bool AggregationLane::ConsumeByTally(const KeyedRows& rows) {

@@ -8,6 +8,10 @@
 
 namespace quern::internal {
 
+// How large a lane's table may be, given that setting it aside or merging it makes copies that are
+// not counted.
+size_t MostBytesToCopy(const Context& context);
+
 // Groups rows in a table while that stays small. A table that outgrows the processor's cache or the
 // memory budget is put aside as a run; if it hardly merged any rows, the next ones skip the table.
 class AggregationLane {
@@ -28,6 +32,7 @@ class AggregationLane {
   const std::vector<GroupRun>& runs() const { return runs_; }
 
  private:
+  bool IsTableFull() const;
   bool ConsumeByTally(const KeyedRows& rows);
   bool ConsumeByCodes(const KeyedRows& rows);
   void ConsumeByHashes(const KeyedRows& rows);
