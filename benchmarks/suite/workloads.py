@@ -32,6 +32,13 @@ class Query:
         return self.text("exact", **values)
 
 
+def warm_page_cache(folder: Path) -> None:
+    """Otherwise the engine that was loaded last may be the only one whose files are in memory."""
+    for file in filter(Path.is_file, folder.rglob("*")):
+        with file.open("rb") as source, open(os.devnull, "wb") as nowhere:
+            shutil.copyfileobj(source, nowhere)
+
+
 def read_queries(file: Path) -> list[Query]:
     """Reads `-- name:`, `-- tolerance:` and `-- for: ENGINE` sections."""
     queries: list[Query] = []
@@ -121,4 +128,6 @@ class Workload:
             if not (self.home / f"{engine}.loaded").exists():
                 print(f"loading {self.name} into {engine}", flush=True)
                 self.load(engine)
+        for engine in engines:
+            warm_page_cache(self.home / engine)
         return {engine: Remote(engine, self.home / engine) for engine in engines}
