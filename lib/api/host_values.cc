@@ -1,6 +1,7 @@
 #include "api/host_values.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/calendar.h"
 #include "base/error.h"
@@ -8,6 +9,7 @@
 #include "column/number.h"
 #include "column/text.h"
 #include "function/evaluate.h"
+#include "simd/kernels.h"
 
 namespace quern::internal {
 namespace {
@@ -56,21 +58,20 @@ Typed<Int128> FromHost(quern::Interval interval) {
   return {TypeId::kInterval, *packed};
 }
 
-// Copies the bytes of a new vector's strings into one stretch of its arena, and returns that.
-std::string_view OwnStrings(Vector& vector) {
-  const std::span strings(vector.mutable_values<std::string_view>(), vector.size());
+// Fills a new vector with copies of `strings`, which may be its own. Returns all their bytes.
+std::string_view OwnStrings(const std::string_view* strings, Vector& vector,
+                            const Context& context) {
   size_t bytes = 0;
-  for (const std::string_view text : strings) bytes += text.size();
-  char* const start = vector.arena().Allocate(bytes);
-  for (char* next = start; std::string_view & text : strings) {
-    text = {CopyBytes(text, next), text.size()};
-    next += text.size();
-  }
+  for (const std::string_view text : std::span(strings, vector.size())) bytes += text.size();
+  char* const start = vector.arena().Allocate(bytes + simd::kJoinSlack);
+  simd::KernelsFor(context.instruction_set)
+      .join_texts(strings, vector.size(), start, vector.mutable_values<std::string_view>());
   return {start, bytes};
 }
 
 template <typename Host>
-Vector CopyHostArray(std::span<const Host> values, std::span<const uint8_t> nulls) {
+Vector CopyHostArray(std::span<const Host> values, std::span<const uint8_t> nulls,
+                     const Context& context) {
   const auto [type, zero] = FromHost(Host{});
   using Held = std::remove_const_t<decltype(zero)>;
   Vector copy = Vector::Flat(type, values.size());
@@ -84,17 +85,18 @@ Vector CopyHostArray(std::span<const Host> values, std::span<const uint8_t> null
       return FromHost(value).value;
     }
   };
-  if (nulls.empty()) {
-    std::ranges::transform(values, out, convert);
-  } else {
+  const Held* converted = out;
+  if (!nulls.empty()) {
     uint8_t* is_null = copy.mutable_nulls();
-    for (size_t r = 0; r < values.size(); ++r) {
-      is_null[r] = nulls[r] != 0;
-      out[r] = is_null[r] ? zero : convert(values[r]);
-    }
+    std::ranges::transform(nulls, is_null, [](uint8_t mark) { return mark != 0; });
+    for (size_t r = 0; r < values.size(); ++r) out[r] = is_null[r] ? zero : convert(values[r]);
+  } else if constexpr (kIsText) {
+    converted = values.data();
+  } else {
+    std::ranges::transform(values, out, convert);
   }
   if constexpr (std::is_same_v<Held, std::string_view>) {
-    const std::string_view bytes = OwnStrings(copy);
+    const std::string_view bytes = OwnStrings(converted, copy, context);
     if (kIsText && !IsAscii(bytes)) std::for_each_n(out, values.size(), RequireUtf8);
   }
   return copy;
@@ -102,6 +104,12 @@ Vector CopyHostArray(std::span<const Host> values, std::span<const uint8_t> null
 
 // Whether an integer needs no more than another label to be of the type `to`.
 bool FitsAsItIs(int64_t value, Type to) { return IsInteger(to) && RangeOf(to).Holds(value); }
+
+template <typename Host>
+bool AllFitAsTheyAre(std::span<const Host> /*values*/, Type to) {
+  if constexpr (std::signed_integral<Host>) return FitsAsItIs(std::numeric_limits<Host>::min(), to);
+  return false;
+}
 
 }  // namespace
 
@@ -153,8 +161,12 @@ Vector ToVector(const ColumnView& column, Type type, const Context& context) {
     Fail(ErrorCode::kInvalid, "there are ", rows, " values but ", column.nulls().size(),
          " marks for NULL; give one for each value, or none");
   }
-  Vector copy = std::visit([&](auto values) { return CopyHostArray(values, column.nulls()); },
-                           column.values());
+  Vector copy = std::visit(
+      [&](auto values) {
+        const Vector same = CopyHostArray(values, column.nulls(), context);
+        return AllFitAsTheyAre(values, type) ? same.As(type) : same;
+      },
+      column.values());
   if (copy.type() == type) return copy;
   const ExprPtr cast = MakeCast(MakeColumn(0, copy.type()), type, CastMode::kAssign);
   return Evaluate(*cast, {{std::move(copy)}, rows}, context);

@@ -41,8 +41,8 @@ std::optional<Vector> RepeatedText::Code(const ColumnView& column) {
   }
   // Until the array is accepted, so that a refused text does not stay behind.
   RepeatedText known = std::exchange(*this, {});
-  std::vector<uint32_t> codes(texts->size());
-  if (!known.Intern(*texts, nulls, codes.data())) {
+  const auto codes = std::make_unique_for_overwrite<uint32_t[]>(texts->size());
+  if (!known.Intern(*texts, nulls, codes.get())) {
     rows_to_pass_ = kRowsBeforeNextTry;
     return std::nullopt;
   }
@@ -58,8 +58,8 @@ std::optional<Vector> RepeatedText::Code(const ColumnView& column) {
     known.dictionary_ = std::make_shared<const Vector>(std::move(dictionary));
   }
   *this = std::move(known);
-  Vector coded = Vector::Dictionary(dictionary_, codes.size());
-  std::ranges::copy(codes, coded.mutable_codes());
+  Vector coded = Vector::Dictionary(dictionary_, texts->size());
+  std::copy_n(codes.get(), coded.size(), coded.mutable_codes());
   return coded;
 }
 

@@ -8,6 +8,15 @@ namespace quern::internal {
 
 uint64_t Checksum(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
+void ByteWriter::Append(std::string_view more) { bytes() += more; }
+
+void ByteWriter::MakeRoom(size_t least) {
+  constexpr size_t kMostUnused = 256;
+  const size_t written = size();
+  bytes_.resize(written + std::max(least, std::min(kMostUnused, bytes_.capacity() - written)));
+  unused_ = bytes_.size() - written;
+}
+
 uint64_t ByteReader::LongVarint() {
   uint64_t value = 0;
   for (int shift = 0; shift < 64; shift += 7) {

@@ -7,6 +7,9 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
+
+#include "base/arena.h"
 
 namespace quern::internal {
 
@@ -24,19 +27,22 @@ uint64_t Checksum(std::string_view bytes);
 
 class ByteWriter {
  public:
+  ByteWriter() = default;
+  ByteWriter(ByteWriter&& other) noexcept : bytes_(std::move(other.bytes())) {}
+  ByteWriter& operator=(ByteWriter&& other) noexcept {
+    bytes() = std::move(other.bytes());
+    return *this;
+  }
+
   template <typename T>
   void Fixed(T value) {
     static_assert(std::is_trivially_copyable_v<T>);
-    if constexpr (sizeof(T) == 1) {
-      bytes_ += std::bit_cast<char>(value);
-    } else {
-      Raw({reinterpret_cast<const char*>(&value), sizeof(T)});
-    }
+    std::memcpy(Extend(sizeof(T)), &value, sizeof(T));
   }
   // LEB128.
   void Varint(uint64_t value) {
-    for (; value >= 0x80; value >>= 7) bytes_ += static_cast<char>(value | 0x80);
-    bytes_ += static_cast<char>(value);
+    for (; value >= 0x80; value >>= 7) Fixed<uint8_t>(value | 0x80);
+    Fixed<uint8_t>(value);
   }
   // Zigzag, then LEB128.
   void Signed(int64_t value) {
@@ -47,13 +53,31 @@ class ByteWriter {
     Varint(text.size());
     Raw(text);
   }
-  void Raw(std::string_view bytes) { bytes_ += bytes; }
+  void Raw(std::string_view bytes) {
+    if (bytes.size() > unused_) return Append(bytes);
+    CopyBytes(bytes, Extend(bytes.size()));
+  }
 
-  size_t size() const { return bytes_.size(); }
-  std::string& bytes() { return bytes_; }
+  size_t size() const { return bytes_.size() - unused_; }
+  // Good until the next write.
+  std::string& bytes() {
+    bytes_.erase(bytes_.size() - std::exchange(unused_, 0));
+    return bytes_;
+  }
 
  private:
+  [[gnu::always_inline]] char* Extend(size_t size) {
+    if (size > unused_) [[unlikely]]
+      MakeRoom(size);
+    unused_ -= size;
+    return bytes_.data() + bytes_.size() - unused_ - size;
+  }
+  void Append(std::string_view more);
+  void MakeRoom(size_t least);
+
+  // The string ends in bytes that are not written yet, which spares each small field a call.
   std::string bytes_;
+  size_t unused_ = 0;
 };
 
 // Never reads past the end: it throws kCorrupt instead, naming `source`. Both views must outlive

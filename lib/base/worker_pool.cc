@@ -13,6 +13,7 @@ struct WorkerPool::Job {
   absl::FunctionRef<bool(size_t)> step;
   int priority;
   std::vector<size_t> free_lanes;
+  std::vector<size_t> ended_lanes;
   size_t running = 0;
   std::atomic<bool> failed = false;
   std::exception_ptr error;
@@ -100,8 +101,8 @@ void WorkerPool::WorkOn(Job& job, bool may_leave, std::unique_lock<std::mutex>& 
   if (error && !job.failed.exchange(true)) job.error = std::move(error);
   if (job.failed) {
     job.free_lanes.clear();
-  } else if (more) {
-    job.free_lanes.push_back(lane);
+  } else {
+    (more ? job.free_lanes : job.ended_lanes).push_back(lane);
   }
   --job.running;
   job.lane_left.notify_one();
@@ -120,6 +121,14 @@ WorkerPool::Errand::~Errand() {
   job_->failed = true;
   job_->free_lanes.clear();
   pool_.Complete(*job_, lock);
+}
+
+void WorkerPool::Errand::Resume() {
+  const std::lock_guard lock(pool_.mutex_);
+  if (job_->failed || job_->ended_lanes.empty()) return;
+  for (const size_t lane : std::exchange(job_->ended_lanes, {})) job_->free_lanes.push_back(lane);
+  ++pool_.postings_;
+  pool_.work_posted_.notify_all();
 }
 
 void WorkerPool::Errand::Finish() {

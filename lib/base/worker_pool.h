@@ -56,6 +56,9 @@ class WorkerPool::Errand {
   // Waits for the steps that are under way, and drops the rest.
   ~Errand();
 
+  // Has the lanes that have ended begin again, for work that came since.
+  void Resume();
+
   // Joins in until the job is done, and ends as Run does.
   void Finish();
 

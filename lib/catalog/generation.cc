@@ -130,7 +130,7 @@ size_t ReadFrames(std::string_view bytes, uint64_t generation, uint64_t offset,
     return header;
   };
   // A frame is written only once the one before it is durable, so one that is followed by anything
-  // was not torn.
+  // but zeros was not torn.
   const auto fail_at = [&](size_t place) {
     Fail(ErrorCode::kCorrupt, source, " is damaged: the record at byte ", offset + place,
          " fails its checksum");
@@ -139,7 +139,10 @@ size_t ReadFrames(std::string_view bytes, uint64_t generation, uint64_t offset,
   while (bytes.size() - place >= kFrameHeaderBytes) {
     const std::optional<FrameHeader> header = header_at(place);
     if (!header) {
-      for (size_t later = place + 1; bytes.size() - later >= kFrameHeaderBytes; ++later) {
+      // No header is all zeros.
+      const size_t end = bytes.find_last_not_of('\0') + 1;
+      for (size_t later = place + 1; later < end && bytes.size() - later >= kFrameHeaderBytes;
+           ++later) {
         if (header_at(later)) fail_at(place);
       }
       break;
@@ -147,7 +150,7 @@ size_t ReadFrames(std::string_view bytes, uint64_t generation, uint64_t offset,
     const std::string_view rest = bytes.substr(place + kFrameHeaderBytes);
     const std::string_view contents = rest.substr(0, header->length);
     if (contents.size() < header->length || Checksum(contents) != header->contents_checksum) {
-      if (rest.size() > header->length) fail_at(place);
+      if (rest.find_first_not_of('\0', contents.size()) != rest.npos) fail_at(place);
       break;
     }
     visit(contents);

@@ -33,10 +33,14 @@ int64_t StampOf(std::string_view name) {
 SegmentFiles::SegmentFiles(Store& store, BlockCache& cache)
     : store_(store), cache_(cache), next_number_(RandomFileNumber()) {}
 
-std::shared_ptr<const Segment> SegmentFiles::Open(SegmentInfo info) {
-  const std::string stamp = info.file.empty() && stamp_clock_ ? Concat('-', stamp_clock_()) : "";
+std::string SegmentFiles::NewName() {
+  const std::string stamp = stamp_clock_ ? Concat('-', stamp_clock_()) : "";
   const std::lock_guard lock(mutex_);
-  if (info.file.empty()) info.file = SegmentFileName(next_number_++, stamp);
+  return SegmentFileName(next_number_++, stamp);
+}
+
+std::shared_ptr<const Segment> SegmentFiles::Open(SegmentInfo info) {
+  const std::lock_guard lock(mutex_);
   Known& known = known_[info.file];
   std::shared_ptr<const Segment> segment = known.segment.lock();
   if (segment == nullptr) {
@@ -46,10 +50,18 @@ std::shared_ptr<const Segment> SegmentFiles::Open(SegmentInfo info) {
   return segment;
 }
 
-LiveSegment SegmentFiles::Write(SegmentInfo info, std::span<const std::string> pieces) {
-  LiveSegment live{.segment = Open(std::move(info))};
-  store_.WritePieces(live.segment->info().file, pieces);
-  return live;
+LiveSegment SegmentFiles::Write(absl::FunctionRef<SegmentInfo(NewFile&)> fill) {
+  const std::string name = NewName();
+  try {
+    const std::unique_ptr<NewFile> file = store_.Create(name);
+    SegmentInfo info = fill(*file);
+    file->Close();
+    info.file = name;
+    return {.segment = Open(std::move(info))};
+  } catch (...) {
+    Notice(name);
+    throw;
+  }
 }
 
 void SegmentFiles::Sync(std::span<const LiveSegment> segments) {

@@ -25,14 +25,13 @@ class SegmentFiles {
   // Has new names carry the time that `clock` gives. Call it before any other thread is about.
   void StampNames(std::function<int64_t()> clock) { stamp_clock_ = std::move(clock); }
 
-  // One Segment for each file, so that what is cached of it is shared between snapshots. If
-  // `info` names no file, it gets a new name.
+  // One Segment for each file, so that what is cached of it is shared between snapshots.
   std::shared_ptr<const Segment> Open(SegmentInfo info);
-  // Writes a new file, which is not durable until Sync.
-  LiveSegment Write(SegmentInfo info, std::span<const std::string> pieces);
+  // Has `fill` write a new file, which is not durable until Sync, and say all of it but its name.
+  LiveSegment Write(absl::FunctionRef<SegmentInfo(NewFile&)> fill);
   void Sync(std::span<const LiveSegment> segments);
 
-  // Takes note of a file that a crash may have left.
+  // Takes note of a file that a crash or a failure may have left.
   void Notice(const std::string& name);
 
   // Removes what nobody here needs, unless a reader elsewhere has pinned a commit that may name it.
@@ -47,6 +46,8 @@ class SegmentFiles {
     std::weak_ptr<const Segment> segment;
     std::optional<uint64_t> unneeded_since;
   };
+
+  std::string NewName();
 
   Store& store_;
   BlockCache& cache_;

@@ -23,7 +23,7 @@ namespace quern::internal {
 
 enum class Physical : uint8_t { kInt, kWide, kFloat, kBytes };
 
-constexpr Physical PhysicalOf(Type type) {
+[[gnu::always_inline]] constexpr Physical PhysicalOf(Type type) {
   const auto is_one_of = [bit = 1U << static_cast<int>(type.id())](auto... ids) {
     return (bit & (... | (1U << static_cast<int>(ids)))) != 0;
   };
@@ -36,7 +36,7 @@ constexpr Physical PhysicalOf(Type type) {
 }
 
 // Bytes for one value in a vector.
-constexpr size_t WidthOf(Type type) {
+[[gnu::always_inline]] constexpr size_t WidthOf(Type type) {
   const Physical physical = PhysicalOf(type);
   return physical == Physical::kInt || physical == Physical::kFloat ? 8 : 16;
 }

@@ -39,21 +39,23 @@ size_t BitPackedSize(size_t count, int bits) { return StripeBytes(count) * bits;
 
 std::string PackBits(std::string_view bytes, int bits) {
   const size_t size = StripeBytes(bytes.size());
-  std::string padded(bytes);
-  padded.resize(8 * size);
+  std::string padded;
+  if (bytes.size() < 8 * size) bytes = padded.append(bytes).append(8 * size - bytes.size(), '\0');
   std::string packed(bits * size, '\0');
+  const auto add = [size](const char* __restrict from, char* __restrict to, auto bits_of) {
+    for (size_t at = 0; at < size; at += 8) {
+      StoreWord(to + at,
+                LoadUnaligned<uint64_t>(to + at) | bits_of(LoadUnaligned<uint64_t>(from + at)));
+    }
+  };
   for (int stripe = 0; stripe < 8 && bits > 0; ++stripe) {
     const PackedPlace place(stripe, bits, size);
-    const char* from = padded.data() + stripe * size;
-    char* first = packed.data() + place.first;
-    char* second = packed.data() + place.second;
-    for (size_t at = 0; at < size; at += 8) {
-      const auto values = LoadUnaligned<uint64_t>(from + at);
-      StoreWord(first + at, LoadUnaligned<uint64_t>(first + at) | (values & place.in_first)
-                                                                      << place.shift);
-      StoreWord(second + at, LoadUnaligned<uint64_t>(second + at) |
-                                 (values & place.in_second) >> (8 - place.shift));
-    }
+    const char* from = bytes.data() + stripe * size;
+    add(from, packed.data() + place.first,
+        [place](uint64_t values) { return (values & place.in_first) << place.shift; });
+    if (place.in_second == 0) continue;
+    add(from, packed.data() + place.second,
+        [place](uint64_t values) { return (values & place.in_second) >> (8 - place.shift); });
   }
   return packed;
 }

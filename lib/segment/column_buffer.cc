@@ -7,26 +7,29 @@
 #include "base/exact_divisor.h"
 #include "column/key_table.h"
 #include "segment/row_order.h"
+#include "simd/vectorized.h"
 
 namespace quern::internal {
 namespace {
 
 constexpr uint32_t kUnknownId = 0xFFFF'FFFF;
 
-// The integer n for which n / divisor is exactly `value`, if there is a small one.
-std::optional<int64_t> Scale(double value, double divisor) {
-  const double scaled = value * divisor;
-  if (!(std::abs(scaled) < 0x1p50)) return std::nullopt;
-  const auto number = static_cast<int64_t>(scaled + (scaled < 0 ? -0.5 : 0.5));
-  if (OrderedBits(static_cast<double>(number) / divisor) != OrderedBits(value)) return std::nullopt;
-  return number;
+// The integer nearest to value * divisor, which is less than 2^51 in size. Adding 1.5 * 2^52 leaves
+// a double no bits for a fraction.
+double Scaled(double value, double divisor) { return value * divisor + 0x1.8p52 - 0x1.8p52; }
+
+// Whether some small integer over `divisor` is exactly `value`. None gives -0.0.
+bool IsScaledExactly(double value, double divisor) {
+  const double scaled = Scaled(value, divisor);
+  return (std::abs(scaled) < 0x1p50) &
+         (std::bit_cast<int64_t>(scaled / divisor) == std::bit_cast<int64_t>(value));
 }
 
 // A sort key mostly deals rows out to a few thousand runs, whose ends stay in the cache. Fetching
 // each place's row instead would miss it.
 template <typename T>
 void ScatterRows(const T* __restrict from, Rows places, T* __restrict to) {
-  constexpr size_t kAhead = 24;
+  constexpr size_t kAhead = 64;
   size_t i = 0;
   for (; i + kAhead < places.size(); ++i) {
     __builtin_prefetch(to + places[i + kAhead], 1);
@@ -50,35 +53,34 @@ void PackedNumbers::Scatter(Rows places) {
 }
 
 template <typename Number>
-void ColumnBuffer::Pack(const Number* numbers, Chunk& chunk) {
+void ColumnBuffer::Pack(const Number* numbers, Chunk& chunk) const {
   const size_t rows = chunk.rows;
-  std::vector<Number> patched;
+  std::unique_ptr<Number[]> patched;
   const auto first_value = std::find(chunk.nulls.begin(), chunk.nulls.end(), 0);
   chunk.has_values = chunk.nulls.empty() || first_value != chunk.nulls.end();
   if (!chunk.nulls.empty()) {  // What is under a NULL must not widen the range.
     const Number filler = chunk.has_values ? numbers[first_value - chunk.nulls.begin()] : 0;
-    patched.resize(rows);
-    for (size_t r = 0; r < rows; ++r) patched[r] = chunk.nulls[r] != 0 ? filler : numbers[r];
-    numbers = patched.data();
+    patched = std::make_unique_for_overwrite<Number[]>(rows);
+    simd::Vectorized(instruction_set_, [=, nulls = chunk.nulls.data(), out = patched.get()] {
+      std::transform(numbers, numbers + rows, nulls, out,
+                     [=](Number number, uint8_t is_null) { return is_null ? filler : number; });
+    });
+    numbers = patched.get();
   }
-  Number least = numbers[0];
-  Number greatest = numbers[0];
-  for (size_t r = 0; r < rows; ++r) {
-    least = std::min(least, numbers[r]);
-    greatest = std::max(greatest, numbers[r]);
-  }
+  const auto [least, greatest] = simd::ExtremesOf(instruction_set_, numbers, rows);
   chunk.base = least;
   chunk.greatest = greatest;
   const auto base = static_cast<uint64_t>(least);
   chunk.offsets = PackedNumbers(rows, greatest - base);
-  chunk.offsets.With([=]<typename T>(T* offsets) {
-    std::transform(numbers, numbers + rows, offsets,
-                   [=](Number number) { return static_cast<T>(number - base); });
+  chunk.offsets.With([&]<typename T>(T* offsets) {
+    simd::Transform(instruction_set_, numbers, rows, offsets,
+                    [=](Number number) { return static_cast<T>(number - base); });
   });
 }
 
 size_t ColumnBuffer::AppendStrings(const Vector& values, Chunk& chunk) {
-  std::vector<uint32_t> ids(values.size());
+  const size_t rows = values.size();
+  const auto ids = std::make_unique_for_overwrite<uint32_t[]>(rows);
   const bool by_code = values.is_dictionary() && values.dictionary()->size() <= kMaxSegmentRows;
   const Vector flat = by_code ? Vector() : values.Flatten();
   std::unique_lock lock(mutex_);
@@ -88,24 +90,27 @@ size_t ColumnBuffer::AppendStrings(const Vector& values, Chunk& chunk) {
       known_ids_.assign(known_dictionary_->size(), kUnknownId);
     }
     uint32_t* known = known_ids_.data();
-    std::transform(values.codes(), values.codes() + ids.size(), ids.data(), [&](uint32_t code) {
-      if (known[code] == kUnknownId && !known_dictionary_->IsNull(code)) [[unlikely]] {
-        interner_.Intern(values.values<std::string_view>() + code, 1, known + code);
-      }
-      return known[code];
-    });
+    const auto look_up = simd::KernelsFor(instruction_set_).look_up;
+    if (look_up(values.codes(), rows, known, ids.get()) == kUnknownId) {
+      std::transform(values.codes(), values.codes() + rows, ids.get(), [&](uint32_t code) {
+        if (known[code] == kUnknownId && !known_dictionary_->IsNull(code)) [[unlikely]] {
+          interner_.Intern(values.values<std::string_view>() + code, 1, known + code);
+        }
+        return known[code];
+      });
+    }
   } else {
     // The runs between NULLs.
-    for (size_t first = 0, end = 0; first < ids.size(); first = end + 1) {
+    for (size_t first = 0, end = 0; first < rows; first = end + 1) {
       const uint8_t* nulls = chunk.nulls.data();
-      end = chunk.nulls.empty() ? ids.size()
-                                : std::find(nulls + first, nulls + ids.size(), 1) - nulls;
-      interner_.Intern(flat.values<std::string_view>() + first, end - first, ids.data() + first);
+      end = chunk.nulls.empty() ? rows : std::find(nulls + first, nulls + rows, 1) - nulls;
+      interner_.Intern(flat.values<std::string_view>() + first, end - first, &ids[first]);
+      if (end < rows) ids[end] = kUnknownId;
     }
   }
   const size_t grown = interner_.Bytes() - bytes_before;
   lock.unlock();
-  Pack(ids.data(), chunk);
+  Pack(ids.get(), chunk);
   return grown;
 }
 
@@ -119,7 +124,7 @@ size_t ColumnBuffer::Append(size_t number, const Vector& values) {
     } else {
       for (size_t row = 0; row < rows; ++row) chunk.nulls[row] = values.IsNull(row);
     }
-    if (std::count(chunk.nulls.begin(), chunk.nulls.end(), 1) == 0) chunk.nulls = {};
+    if (std::memchr(chunk.nulls.data(), 1, rows) == nullptr) chunk.nulls = {};
   }
   size_t bytes = sizeof(Chunk);
   const Physical physical = PhysicalOf(type_);
@@ -129,10 +134,10 @@ size_t ColumnBuffer::Append(size_t number, const Vector& values) {
     Pack(values.Flatten().values<int64_t>(), chunk);
   } else if (physical == Physical::kFloat) {
     const Vector flat = values.Flatten();
-    std::vector<int64_t> numbers(rows);
-    std::ranges::transform(std::span(flat.values<double>(), rows), numbers.begin(),
-                           [](double value) { return OrderedBits(value); });
-    Pack(numbers.data(), chunk);
+    const auto numbers = std::make_unique_for_overwrite<int64_t[]>(rows);
+    simd::Transform(instruction_set_, flat.values<double>(), rows, numbers.get(),
+                    [](double value) { return OrderedBits(value); });
+    Pack(numbers.get(), chunk);
   } else {
     std::vector<int64_t> numbers(rows);
     bool too_wide = false;
@@ -153,18 +158,31 @@ size_t ColumnBuffer::Append(size_t number, const Vector& values) {
   return bytes;
 }
 
-// Stops when `visit` returns false. Under a NULL is some other row's number.
+// Stops and returns false when `visit` does. Under a NULL is some other row's number.
 template <typename Visit>
-void ColumnBuffer::ForEachNumber(Visit visit) const {
+bool ColumnBuffer::ForEachNumber(const Chunk& chunk, Visit visit) {
   bool more = true;
-  for (const Chunk& chunk : chunks_) {
-    if (!chunk.has_values) continue;
-    chunk.offsets.With([&](const auto* offsets) {
-      const auto base = static_cast<uint64_t>(chunk.base);
-      for (size_t r = 0; more && r < chunk.rows; ++r)
-        more = visit(static_cast<int64_t>(base + offsets[r]));
+  chunk.offsets.With([&, base = static_cast<uint64_t>(chunk.base)](const auto* offsets) {
+    for (size_t r = 0; chunk.has_values && more && r < chunk.rows; ++r) {
+      more = visit(static_cast<int64_t>(base + offsets[r]));
+    }
+  });
+  return more;
+}
+
+// Quicker than that, since it does not stop.
+template <typename Test>
+bool ColumnBuffer::AllPass(const Chunk& chunk, Test test) const {
+  if (!chunk.has_values) return true;
+  uint64_t failures = 0;
+  chunk.offsets.With([&, base = static_cast<uint64_t>(chunk.base)](const auto* offsets) {
+    failures = simd::Vectorized(instruction_set_, [=, rows = chunk.rows] {
+      uint64_t count = 0;
+      for (size_t r = 0; r < rows; ++r) count += !test(static_cast<int64_t>(base + offsets[r]));
+      return count;
     });
-  }
+  });
+  return failures == 0;
 }
 
 // Frees the chunks as it goes.
@@ -177,16 +195,19 @@ PackedNumbers ColumnBuffer::Encode(uint64_t null_code, CodeOf code_of) {
       const size_t rows = chunk.rows;
       if (!places_.empty()) unplaced.resize(rows);
       Code* const out = places_.empty() ? all + first : unplaced.data();
-      if (chunk.has_values) {
+      if (!chunk.has_values) {
+        std::fill_n(out, rows, 0);
+      } else {
         chunk.offsets.With([&, base = static_cast<uint64_t>(chunk.base)](const auto* offsets) {
-          std::transform(offsets, offsets + rows, out, [=](uint64_t offset) {
+          simd::Transform(instruction_set_, offsets, rows, out, [=](uint64_t offset) {
             return static_cast<Code>(code_of(static_cast<int64_t>(base + offset)));
           });
         });
       }
-      for (size_t r = 0; r < chunk.nulls.size(); ++r) {
-        if (chunk.nulls[r] != 0) out[r] = static_cast<Code>(null_code);
-      }
+      std::transform(chunk.nulls.begin(), chunk.nulls.end(), out, out,
+                     [null = static_cast<Code>(null_code)](uint8_t is_null, Code code) {
+                       return is_null != 0 ? null : code;
+                     });
       if (!places_.empty()) ScatterRows(out, places_.subspan(first, rows), all);
       first += rows;
       chunk = {};
@@ -196,12 +217,12 @@ PackedNumbers ColumnBuffer::Encode(uint64_t null_code, CodeOf code_of) {
 }
 
 CodedColumn ColumnBuffer::CodeStrings() {
-  const std::vector<std::string_view> strings = interner_.Strings();
-  const std::vector<uint32_t> order = OrderOfStrings(strings);
+  const std::vector<uint32_t> order = OrderOfStrings(interner_);
   Vector dictionary = Vector::Flat(type_, order.size());
   std::vector<uint32_t> codes(order.size());
   for (uint32_t code = 0; code < order.size(); ++code) {
-    dictionary.mutable_values<std::string_view>()[code] = strings[order[code]];
+    interner_.Prefetch(order[std::min<size_t>(code + 32, order.size() - 1)]);
+    dictionary.mutable_values<std::string_view>()[code] = interner_[order[code]];
     codes[order[code]] = code;
   }
   return {{.kind = Coding::Kind::kDictionary, .null_code = order.size()},
@@ -271,12 +292,18 @@ std::optional<CodedColumn> ColumnBuffer::CodeByOffset(Coding coding, NumberOf nu
   // The step is the greatest common divisor: timestamps are often whole seconds or milliseconds.
   coding.step = std::max<uint64_t>(span, 1);
   ExactDivisor divisor(coding.step);
-  ForEachNumber([&](int64_t stored) {
-    const uint64_t offset = number_of(stored) - base;
-    if (!divisor.Divides(offset))
-      divisor = ExactDivisor(coding.step = std::gcd(coding.step, offset));
-    return coding.step > 1;
-  });
+  for (const Chunk& chunk : chunks_) {
+    const auto is_on_step = [=](int64_t stored) {
+      return divisor.Divides(number_of(stored) - base);
+    };
+    if (coding.step == 1 || AllPass(chunk, is_on_step)) continue;
+    ForEachNumber(chunk, [&](int64_t stored) {
+      const uint64_t offset = number_of(stored) - base;
+      if (!divisor.Divides(offset))
+        divisor = ExactDivisor(coding.step = std::gcd(coding.step, offset));
+      return coding.step > 1;
+    });
+  }
   if (span > ~uint64_t{0} - coding.step || span / coding.step >= ~uint64_t{0} - 1)
     return std::nullopt;
   coding.null_code = span / coding.step + 1;
@@ -290,11 +317,13 @@ std::optional<CodedColumn> ColumnBuffer::CodeByOffset(Coding coding, NumberOf nu
 // allow.
 std::optional<uint8_t> ColumnBuffer::DecimalExponent() const {
   for (Coding coding; coding.exponent <= Coding::kLargestExponent; ++coding.exponent) {
-    bool fits = true;
-    ForEachNumber([&, divisor = coding.divisor()](int64_t bits) {
-      return fits = Scale(FromOrderedBits(bits), divisor).has_value();
-    });
-    if (fits) return coding.exponent;
+    const auto fits = [divisor = coding.divisor()](int64_t bits) {
+      return IsScaledExactly(FromOrderedBits(bits), divisor);
+    };
+    const auto all_fit = [&](const Chunk& chunk) {
+      return (!chunk.has_values || fits(chunk.base)) && AllPass(chunk, fits);
+    };
+    if (std::ranges::all_of(chunks_, all_fit)) return coding.exponent;
   }
   return std::nullopt;
 }
@@ -304,13 +333,14 @@ bool ColumnBuffer::HasFewValues() const {
   const size_t few = std::min<size_t>(rows_ / 4, 50'000);
   std::vector<bool> seen(std::bit_ceil(8 * few + 1));
   size_t distinct = 0;
-  ForEachNumber([&](int64_t number) {
-    auto bit = seen[(HashWord(number) >> 24) & (seen.size() - 1)];
-    distinct += bit ? 0 : 1;
-    bit = true;
-    return distinct <= few;
+  return std::ranges::all_of(chunks_, [&](const Chunk& chunk) {
+    return ForEachNumber(chunk, [&](int64_t number) {
+      auto bit = seen[(HashWord(number) >> 24) & (seen.size() - 1)];
+      distinct += bit ? 0 : 1;
+      bit = true;
+      return distinct <= few;
+    });
   });
-  return distinct <= few;
 }
 
 CodedColumn ColumnBuffer::Finish(std::span<const uint32_t> chunk_order, size_t rows, Rows places) {
@@ -325,8 +355,7 @@ CodedColumn ColumnBuffer::Finish(std::span<const uint32_t> chunk_order, size_t r
   if (const std::optional<uint8_t> exponent = IsFloat(type_) ? DecimalExponent() : std::nullopt) {
     const Coding coding{.kind = Coding::Kind::kScaled, .exponent = *exponent};
     coded = CodeByOffset(coding, [divisor = coding.divisor()](int64_t bits) {
-      const double scaled = FromOrderedBits(bits) * divisor;
-      return static_cast<int64_t>(scaled + std::copysign(0.5, scaled));
+      return static_cast<int64_t>(Scaled(FromOrderedBits(bits), divisor));
     });
   } else if (std::all_of(chunks_.begin(), chunks_.end(),
                          [](const Chunk& chunk) { return chunk.high_halves.empty(); })) {

@@ -39,7 +39,8 @@ struct CodedColumn {
 
 class ColumnBuffer {
  public:
-  explicit ColumnBuffer(Type type) : type_(type) {}
+  ColumnBuffer(Type type, InstructionSet set)
+      : type_(type), instruction_set_(set), interner_(set) {}
 
   // Thread-safe. Each call has its own `chunk` number. Returns the memory that it took.
   size_t Append(size_t chunk, const Vector& values);
@@ -65,11 +66,13 @@ class ColumnBuffer {
   };
 
   template <typename Number>
-  static void Pack(const Number* numbers, Chunk& chunk);
+  void Pack(const Number* numbers, Chunk& chunk) const;
   size_t AppendStrings(const Vector& values, Chunk& chunk);
 
   template <typename Visit>
-  void ForEachNumber(Visit visit) const;
+  static bool ForEachNumber(const Chunk& chunk, Visit visit);
+  template <typename Test>
+  bool AllPass(const Chunk& chunk, Test test) const;
   template <typename CodeOf>
   PackedNumbers Encode(uint64_t null_code, CodeOf code_of);
   CodedColumn CodeStrings();
@@ -80,6 +83,7 @@ class ColumnBuffer {
   bool HasFewValues() const;
 
   const Type type_;
+  const InstructionSet instruction_set_;
   std::mutex mutex_;
   std::vector<Chunk> chunks_;
   StringInterner interner_;

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "column/batch.h"
 #include "segment/bit_packing.h"
+#include "simd/vectorized.h"
 
 namespace quern::internal {
 namespace {
@@ -116,7 +117,8 @@ void DecodeStrings(ByteReader& in, size_t count, Vector& out, const Context& con
 
 void Encoder::Free::operator()(ZSTD_CCtx_s* context) const { ZSTD_freeCCtx(context); }
 
-Encoder::Encoder() : zstd_(ZSTD_createCCtx()) {
+Encoder::Encoder(InstructionSet instruction_set)
+    : instruction_set_(instruction_set), zstd_(ZSTD_createCCtx()) {
   if (zstd_ == nullptr) throw std::bad_alloc();
   // The fastest level that still codes entropy, which is where the gain is.
   ZSTD_CCtx_setParameter(zstd_.get(), ZSTD_c_compressionLevel, 1);
@@ -145,24 +147,28 @@ void Encoder::Compress(std::string_view bytes, ByteWriter& out) {
 }
 
 // Unpacking bits is some twenty times as fast as zstd, which therefore has to save a fifth more.
-void Encoder::EncodePlane(std::string_view plane, ByteWriter& out) {
+void Encoder::EncodePlane(std::string_view plane, bool& took_zstd, ByteWriter& out) {
   constexpr size_t kPieces = 4;
   constexpr size_t kPieceBytes = 1024;
-  const int bits =
-      std::bit_width(std::reduce(plane.begin(), plane.end(), uint8_t{0}, std::bit_or<uint8_t>()));
+  const int bits = std::bit_width(simd::Vectorized(instruction_set_, [plane] {
+    uint8_t used = 0;
+    for (const char byte : plane) used |= byte;
+    return used;
+  }));
   const auto is_worth_zstd = [&](std::string_view bytes, std::string_view frame) {
     return 5 * frame.size() < 4 * std::min(bytes.size(), BitPackedSize(bytes.size(), bits));
   };
   bool may_gain = bits > 0;
-  if (may_gain && plane.size() > 4 * kPieces * kPieceBytes) {
+  if (may_gain && !took_zstd && plane.size() > 4 * kPieces * kPieceBytes) {
     std::string sample;
     for (size_t piece = 0; piece < kPieces; ++piece) {
       sample += plane.substr((2 * piece + 1) * plane.size() / (2 * kPieces), kPieceBytes);
     }
     may_gain = is_worth_zstd(sample, Zstd(sample, Content::kCodes));
   }
-  if (const std::string_view frame = may_gain ? Zstd(plane, Content::kCodes) : "";
-      may_gain && is_worth_zstd(plane, frame)) {
+  const std::string_view frame = may_gain ? Zstd(plane, Content::kCodes) : "";
+  took_zstd = may_gain && is_worth_zstd(plane, frame);
+  if (took_zstd) {
     out.Fixed(Packing::kZstd);
     out.Text(frame);
   } else if (BitPackedSize(plane.size(), bits) + 1 < plane.size()) {
@@ -176,24 +182,28 @@ void Encoder::EncodePlane(std::string_view plane, ByteWriter& out) {
 }
 
 std::string Encoder::EncodeBlock(simd::Codes codes, size_t rows) {
-  ByteWriter out;
+  ByteWriter& out = block_;
+  out.bytes().clear();
   simd::WithCodes(codes, [&]<typename T>(const T* data) {
     const Transform transform = ChooseTransform(data, rows);
     out.Fixed(transform);
-    std::vector<T> deltas;
+    std::unique_ptr<T[]> deltas;
     if (transform == Transform::kDelta) {
-      deltas.resize(rows, data[0]);
-      for (size_t row = 1; row < rows; ++row) deltas[row] = data[row] - data[row - 1];
-      data = deltas.data();
+      deltas = std::make_unique_for_overwrite<T[]>(rows);
+      simd::Vectorized(instruction_set_, [=, to = deltas.get()] {
+        to[0] = data[0];
+        for (size_t row = 1; row < rows; ++row) to[row] = data[row] - data[row - 1];
+      });
+      data = deltas.get();
     }
-    std::string plane(rows, '\0');
-    for (size_t byte = 0; byte < sizeof(T); ++byte) {
-      std::transform(data, data + rows, plane.data(),
-                     [byte](T code) { return static_cast<char>(code >> (8 * byte)); });
-      EncodePlane(plane, out);
+    const auto plane = std::make_unique_for_overwrite<char[]>(rows);
+    for (unsigned shift = 0; shift < 8 * sizeof(T); shift += 8) {
+      simd::Transform(instruction_set_, data, rows, plane.get(),
+                      [shift](T code) { return static_cast<char>(code >> shift); });
+      EncodePlane({plane.get(), rows}, took_zstd_[shift / 8], out);
     }
   });
-  return std::move(out.bytes());
+  return out.bytes();
 }
 
 void DecodeBlock(ByteReader& in, size_t rows, size_t width, uint64_t greatest, void* out) {
@@ -226,7 +236,7 @@ std::string Encoder::EncodeDictionary(const Vector& values) {
   const auto* texts = values.values<std::string_view>();
   for (size_t i = 0; i < values.size(); ++i) {
     // They lie in the order that they were first seen.
-    __builtin_prefetch(texts[std::min(i + 16, values.size() - 1)].data());
+    __builtin_prefetch(texts[std::min(i + 24, values.size() - 1)].data());
     const std::string_view text = texts[i];
     const size_t shared = SharedPrefix(text, previous);
     lengths.Varint(shared);

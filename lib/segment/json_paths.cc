@@ -144,8 +144,10 @@ std::optional<Vector> TextsAsNumbers(const Vector& texts) {
   return !all_whole ? doubles : all_narrow ? integers.As(TypeId::kInteger) : integers;
 }
 
-CodedPath StartPath(std::string path, Type type) {
-  return {.path = std::move(path), .type = type, .buffer = std::make_unique<ColumnBuffer>(type)};
+CodedPath StartPath(std::string path, Type type, const Context& context) {
+  return {.path = std::move(path),
+          .type = type,
+          .buffer = std::make_unique<ColumnBuffer>(type, context.instruction_set)};
 }
 
 }  // namespace
@@ -165,7 +167,7 @@ std::vector<CodedPath> CodeSharedPaths(const CodedColumn& documents, size_t rows
 
   std::vector<CodedPath> columns;
   for (const KeyPath& path : paths)
-    columns.push_back(StartPath(SpellingOf(path), TypeId::kVarchar));
+    columns.push_back(StartPath(SpellingOf(path), TypeId::kVarchar, context));
   context.ForEach(chunks.size(), [&](size_t chunk) {
     const std::vector<Vector> texts =
         TextsAtPaths(read_chunk(documents.dictionary, documents.codes, chunk), paths, context);
@@ -178,7 +180,7 @@ std::vector<CodedPath> CodeSharedPaths(const CodedColumn& documents, size_t rows
     text.coded = text.buffer->Finish(chunks, rows);
     const std::optional<Vector> numbers = TextsAsNumbers(text.coded.dictionary);
     if (!numbers) return;
-    CodedPath& number = columns[paths.size() + i] = StartPath(text.path, numbers->type());
+    CodedPath& number = columns[paths.size() + i] = StartPath(text.path, numbers->type(), context);
     for (const uint32_t chunk : chunks) {
       number.buffer->Append(chunk, read_chunk(*numbers, text.coded.codes, chunk));
     }

@@ -11,6 +11,15 @@
 namespace quern::internal {
 namespace {
 
+template <typename Code>
+uint8_t MarkDescents(const Code* __restrict code, size_t rows, uint8_t* __restrict down) {
+  uint8_t any = 0;
+  for (size_t r = 1; r < rows; ++r) {
+    any |= down[r] = (code[r] < code[r - 1]) | ((code[r] == code[r - 1]) & down[r]);
+  }
+  return any;
+}
+
 // How many of the last columns the rows are in order by. Events arrive by time, which is the last
 // column, so this often saves most of the work.
 size_t SortedSuffix(std::span<const SortColumn> columns, size_t rows) {
@@ -20,11 +29,8 @@ size_t SortedSuffix(std::span<const SortColumn> columns, size_t rows) {
   for (size_t seen = 1; seen <= columns.size(); ++seen) {
     uint8_t any = 0;
     simd::WithCodes(
-        columns[columns.size() - seen].codes, [&, down = descends.data()](const auto* code) {
-          for (size_t r = 1; r < rows; ++r) {
-            any |= down[r] = (code[r] < code[r - 1]) | ((code[r] == code[r - 1]) & down[r]);
-          }
-        });
+        columns[columns.size() - seen].codes,
+        [&, down = descends.data()](const auto* code) { any = MarkDescents(code, rows, down); });
     if (any == 0) sorted = seen;
   }
   return sorted;
@@ -125,7 +131,7 @@ uint64_t PrefixAt(std::string_view text, size_t offset) {
 // cache.
 class StringSorter {
  public:
-  explicit StringSorter(std::span<const std::string_view> strings)
+  explicit StringSorter(const StringInterner& strings)
       : strings_(strings), entries_(strings.size()), spare_(strings.size()) {
     for (uint32_t i = 0; i < strings.size(); ++i) entries_[i].position = i;
   }
@@ -136,6 +142,7 @@ class StringSorter {
       ties_.pop_back();
       Break(tie);
     }
+    spare_ = std::vector<Entry>();
     std::vector<uint32_t> order(entries_.size());
     std::ranges::transform(entries_, order.begin(), [](Entry entry) { return entry.position; });
     return order;
@@ -153,15 +160,14 @@ class StringSorter {
 
   void Break(Tie tie) {
     const auto [tied, offset] = tie;
-    const auto text_at = [&](size_t i) {
-      return &strings_[tied[std::min(i, tied.size() - 1)].position];
-    };
+    const auto position_at = [&](size_t i) { return tied[std::min(i, tied.size() - 1)].position; };
     bool any_goes_on = false;
     for (size_t i = 0; i < tied.size(); ++i) {
-      __builtin_prefetch(text_at(i + 16));
-      __builtin_prefetch(text_at(i + 8)->data());
-      tied[i].prefix = PrefixAt(*text_at(i), offset);
-      any_goes_on |= text_at(i)->size() > offset;
+      strings_.Prefetch(position_at(i + 32));
+      __builtin_prefetch(strings_[position_at(i + 8)].data());
+      const std::string_view text = strings_[tied[i].position];
+      tied[i].prefix = PrefixAt(text, offset);
+      any_goes_on |= text.size() > offset;
     }
     if (!any_goes_on) {  // They differ only in how many zeros they end with.
       std::ranges::sort(tied, {}, [&](Entry entry) { return strings_[entry.position].size(); });
@@ -215,7 +221,7 @@ class StringSorter {
     }
   }
 
-  const std::span<const std::string_view> strings_;
+  const StringInterner& strings_;
   std::vector<Entry> entries_;
   std::vector<Entry> spare_;
   std::vector<Tie> ties_;
@@ -226,12 +232,21 @@ class StringSorter {
 std::vector<uint32_t> PlacesOfRows(std::span<const SortColumn> columns, size_t rows) {
   const size_t unsorted = columns.size() - SortedSuffix(columns, rows);
   if (unsorted == 0) return {};
+  if (unsorted == 1 && columns[0].greatest < std::min<size_t>(rows, 1 << 16)) {
+    std::vector<uint32_t> places(rows);
+    simd::WithCodes(columns[0].codes, [&](const auto* codes) {
+      PlaceByDigit(
+          std::span(codes, rows), columns[0].greatest + 1, std::identity(),
+          [next = places.data()](auto /*code*/, uint32_t place) mutable { *next++ = place; });
+    });
+    return places;
+  }
   RowSorter sorter(rows);
   for (size_t c = unsorted; c-- > 0;) sorter.AddKey(columns[c]);
   return sorter.Places();
 }
 
-std::vector<uint32_t> OrderOfStrings(std::span<const std::string_view> strings) {
+std::vector<uint32_t> OrderOfStrings(const StringInterner& strings) {
   return StringSorter(strings).Order();
 }
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <span>
-#include <string_view>
 #include <vector>
 
+#include "segment/string_interner.h"
 #include "simd/kernels.h"
 
 namespace quern::internal {
@@ -17,7 +17,7 @@ struct SortColumn {
 // Where each row goes in a stable sort by the columns; empty if they are in order already.
 std::vector<uint32_t> PlacesOfRows(std::span<const SortColumn> columns, size_t rows);
 
-// The positions of distinct strings, in the strings' order.
-std::vector<uint32_t> OrderOfStrings(std::span<const std::string_view> strings);
+// Their numbers, in the strings' order.
+std::vector<uint32_t> OrderOfStrings(const StringInterner& strings);
 
 }  // namespace quern::internal

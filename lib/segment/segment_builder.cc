@@ -6,133 +6,69 @@
 
 #include "base/error.h"
 #include "segment/column_buffer.h"
-#include "segment/encoding.h"
+#include "segment/column_writer.h"
 #include "segment/json_paths.h"
 #include "segment/row_order.h"
-#include "segment/row_set.h"
 
 namespace quern::internal {
 namespace {
 
-// A small piece joins the one before, since each takes a call to write.
-void AddPiece(std::vector<std::string>& pieces, std::string piece) {
-  constexpr size_t kSmall = 16 << 10;
-  if (piece.size() < kSmall && !pieces.empty() && pieces.back().size() < 8 * kSmall) {
-    pieces.back() += piece;
-  } else {
-    pieces.push_back(std::move(piece));
-  }
-}
-
-// Encodes one column, whose rows are in the segment's order.
-class ColumnWriter {
+// Lays columns out in the order that they come. Add is thread-safe, and never waits for the file:
+// whoever is writing to it takes on what others bring meanwhile.
+class FileAssembler {
  public:
-  ColumnWriter(const StoredColumn& stored, const CodedColumn& coded, size_t rows)
-      : footer_{.id = stored.id, .type = stored.type, .coding = coded.coding} {
-    if (coded.coding.kind == Coding::Kind::kDictionary) {
-      footer_.dictionary = Add(head_, encoder_.EncodeDictionary(coded.dictionary));
+  explicit FileAssembler(NewFile& file) : file_(file) { Put(SegmentHeader()); }
+
+  void Add(EncodedColumn column) {
+    std::unique_lock lock(mutex_);
+    footers_.push_back(std::move(column.footer));
+    std::ranges::move(column.pieces, std::back_inserter(unwritten_));
+    if (std::exchange(is_writing_, true)) return;
+    while (!unwritten_.empty()) {
+      const std::vector<std::string> pieces = std::exchange(unwritten_, {});
+      lock.unlock();
+      for (const std::string& piece : pieces) Put(piece);
+      lock.lock();
     }
-    const size_t blocks = CeilDiv(rows, kBlockRows);
-    constexpr uint64_t kFewestIndexedCodes = 256;
-    if (coded.coding.kind == Coding::Kind::kDictionary && blocks > 1 &&
-        coded.coding.null_code >= kFewestIndexedCodes) {
-      present_.resize(CeilDiv(blocks * (coded.coding.null_code + 1), 64));
-    }
-    coded.codes.With([&]<typename Code>(const Code* codes) {
-      for (size_t first = 0; first < rows; first += kBlockRows) {
-        AddBlock(std::span(codes + first, std::min(kBlockRows, rows - first)));
-      }
-    });
-    AddBlockIndex();
+    is_writing_ = false;
   }
 
-  ColumnFooter& footer() { return footer_; }
-  void MoveTo(std::vector<std::string>& file) {
-    for (std::string& piece : head_) AddPiece(file, std::move(piece));
-    for (std::string& piece : blocks_) AddPiece(file, std::move(piece));
+  size_t columns() const { return footers_.size(); }
+
+  void Finish(SegmentInfo& info) {
+    const std::string footer = WriteFooter(footers_);
+    Put(footer);
+    info.file_bytes = size_;
+    info.footer_bytes = footer.size();
+    info.footer_checksum = Checksum(footer);
   }
 
  private:
-  static Extent Add(std::vector<std::string>& to, std::string bytes) {
-    to.push_back(std::move(bytes));
-    return {.size = to.back().size(), .checksum = Checksum(to.back())};
+  void Put(std::string_view bytes) {
+    file_.Add(bytes);
+    size_ += bytes.size();
   }
 
-  template <typename Code>
-  void AddBlock(std::span<const Code> codes) {
-    const auto null_code = static_cast<Code>(footer_.coding.null_code);
-    Code low = codes[0];
-    Code top = 0;
-    for (const Code code : codes) {
-      low = code < low ? code : low;
-      top = code > top ? code : top;
-    }
-    Code high = top;
-    if (top == null_code) {
-      high = 0;
-      for (const Code code : codes) high = std::max<Code>(high, code * (code != null_code));
-    }
-    BlockStats stats{.low = low, .high = std::max(low, high), .top = top};
-    if (!stats.is_constant()) {
-      const PackedNumbers offsets(codes.size(), top - low);
-      offsets.With([&]<typename Offset>(Offset* out) {
-        std::transform(codes.begin(), codes.end(), out,
-                       [low](Code code) { return static_cast<Offset>(code - low); });
-      });
-      stats.extent =
-          Add(blocks_, encoder_.EncodeBlock({offsets.data(), offsets.width()}, codes.size()));
-    }
-    if (!present_.empty()) {
-      const size_t start = footer_.blocks.size() * (footer_.coding.null_code + 1);
-      uint64_t* const present = present_.data();
-      for (const Code code : codes)
-        present[(start + code) / 64] |= uint64_t{1} << (start + code) % 64;
-    }
-    footer_.blocks.push_back(stats);
-  }
-
-  // Stored only if it would let a search for the average value skip most of the blocks that their
-  // least and greatest codes do not, and is small beside them.
-  void AddBlockIndex() {
-    std::vector<uint32_t> members;
-    for (uint32_t word = 0; word < present_.size(); ++word) {
-      for (uint64_t bits = present_[word]; bits != 0; bits &= bits - 1) {
-        members.push_back(64 * word + std::countr_zero(bits));
-      }
-    }
-    uint64_t within_stats = 0;
-    uint64_t block_bytes = 0;
-    for (const BlockStats& block : footer_.blocks) {
-      within_stats += block.high - block.low + 1;
-      block_bytes += block.extent.size;
-    }
-    if (members.empty() || 2 * members.size() > within_stats) return;
-    RowSet index;
-    index.Add(members);
-    ByteWriter out;
-    index.Write(out);
-    if (4 * out.size() <= block_bytes) footer_.block_index = Add(head_, out.bytes());
-  }
-
-  ColumnFooter footer_;
-  Encoder encoder_;
-  std::vector<std::string> head_;  // The dictionary and the block index.
-  std::vector<std::string> blocks_;
-  std::vector<uint64_t> present_;  // A bit for each block and code.
+  NewFile& file_;
+  uint64_t size_ = 0;
+  std::mutex mutex_;
+  std::vector<ColumnFooter> footers_;
+  std::vector<std::string> unwritten_;
+  bool is_writing_ = false;
 };
 
-// Adds writers for the paths that a JSON column's documents share.
-void WritePaths(ColumnId id, const CodedColumn& documents, size_t rows, const Context& context,
-                std::vector<std::optional<ColumnWriter>>& writers) {
+// Adds columns for the paths that a JSON column's documents share.
+void AddPaths(ColumnId id, const CodedColumn& documents, size_t rows, const Context& context,
+              FileAssembler& file) {
   const std::vector<CodedPath> paths = CodeSharedPaths(documents, rows, context);
-  const size_t first = writers.size();
-  writers.resize(first + paths.size());
+  std::vector<EncodedColumn> encoded(paths.size());
   context.ForEach(paths.size(), [&](size_t i) {
-    const StoredColumn column = {static_cast<ColumnId>(kFirstPathColumn + first + i),
+    const StoredColumn column = {static_cast<ColumnId>(kFirstPathColumn + file.columns() + i),
                                  paths[i].type};
-    writers[first + i].emplace(column, paths[i].coded, rows);
-    writers[first + i]->footer().origin = {id, paths[i].path};
+    encoded[i] = EncodeColumn(column, paths[i].coded, rows, context.instruction_set);
+    encoded[i].footer.origin = {id, paths[i].path};
   });
+  for (EncodedColumn& column : encoded) file.Add(std::move(column));
 }
 
 TimeSpan SpanOf(const CodedColumn& column, Type type) {
@@ -162,9 +98,12 @@ struct SegmentBuilder::Impl {
   std::atomic<size_t> bytes = 0;
 };
 
-SegmentBuilder::SegmentBuilder(SegmentShape shape) : impl_(std::make_unique<Impl>()) {
+SegmentBuilder::SegmentBuilder(SegmentShape shape, InstructionSet instruction_set)
+    : impl_(std::make_unique<Impl>()) {
   impl_->shape = std::move(shape);
-  for (const StoredColumn& column : impl_->shape.columns) impl_->buffers.emplace_back(column.type);
+  for (const StoredColumn& column : impl_->shape.columns) {
+    impl_->buffers.emplace_back(column.type, instruction_set);
+  }
 }
 
 SegmentBuilder::~SegmentBuilder() = default;
@@ -190,7 +129,7 @@ size_t SegmentBuilder::rows() const { return impl_->rows; }
 
 size_t SegmentBuilder::Bytes() const { return impl_->bytes; }
 
-BuiltSegment SegmentBuilder::Finish(const Context& context) && {
+SegmentInfo SegmentBuilder::Finish(NewFile& file, ColumnOrder order, const Context& context) && {
   const SegmentShape& shape = impl_->shape;
   const size_t rows = impl_->rows;
   QUERN_CHECK(rows > 0 && rows <= kMaxSegmentRows);
@@ -214,8 +153,9 @@ BuiltSegment SegmentBuilder::Finish(const Context& context) && {
   }
   const std::vector<uint32_t> places = PlacesOfRows(key, rows);
 
-  BuiltSegment built{{SegmentHeader()}, {.rows = rows, .sort_key = shape.sort_key}};
-  std::vector<std::optional<ColumnWriter>> writers(coded.size());
+  SegmentInfo info = {.rows = rows, .sort_key = shape.sort_key};
+  FileAssembler assembler(file);
+  std::vector<EncodedColumn> held(order == ColumnOrder::kAsInShape ? coded.size() : 0);
   // The largest first, so that the threads end together.
   std::vector<size_t> columns(coded.size());
   std::iota(columns.begin(), columns.end(), 0);
@@ -228,26 +168,19 @@ BuiltSegment SegmentBuilder::Finish(const Context& context) && {
     } else if (!places.empty()) {
       coded[c].codes.Scatter(places);
     }
-    if (column.id == shape.time_column) built.info.time = SpanOf(coded[c], column.type);
-    writers[c].emplace(column, coded[c], rows);
+    if (column.id == shape.time_column) info.time = SpanOf(coded[c], column.type);
+    EncodedColumn encoded = EncodeColumn(column, coded[c], rows, context.instruction_set);
     if (column.type != TypeId::kJson) coded[c] = {};
+    if (order == ColumnOrder::kAsFinished) return assembler.Add(std::move(encoded));
+    held[c] = std::move(encoded);
   });
+  for (EncodedColumn& column : held) assembler.Add(std::move(column));
   for (size_t c = 0; c < coded.size(); ++c) {
     if (shape.columns[c].type != TypeId::kJson) continue;
-    WritePaths(shape.columns[c].id, std::exchange(coded[c], {}), rows, workers, writers);
+    AddPaths(shape.columns[c].id, std::exchange(coded[c], {}), rows, workers, assembler);
   }
-
-  std::vector<ColumnFooter> footers;
-  for (std::optional<ColumnWriter>& writer : writers) {
-    footers.push_back(std::move(writer->footer()));
-    writer->MoveTo(built.pieces);
-  }
-  const std::string footer = WriteFooter(footers);
-  AddPiece(built.pieces, footer);
-  for (const std::string& piece : built.pieces) built.info.file_bytes += piece.size();
-  built.info.footer_bytes = footer.size();
-  built.info.footer_checksum = Checksum(footer);
-  return built;
+  assembler.Finish(info);
+  return info;
 }
 
 }  // namespace quern::internal

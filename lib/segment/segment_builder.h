@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "segment/segment_info.h"
+#include "store/store.h"
 
 namespace quern::internal {
 
@@ -14,14 +15,12 @@ struct SegmentShape {
   std::optional<ColumnId> time_column;  // A TIMESTAMP or DATE that is never NULL.
 };
 
-struct BuiltSegment {
-  std::vector<std::string> pieces;  // Of the file. Joining them would copy it all into new memory.
-  SegmentInfo info;                 // All but the file's name.
-};
-
 class SegmentBuilder {
  public:
-  explicit SegmentBuilder(SegmentShape shape);
+  // Of the columns in the file. As they are finished, one is written while others are encoded.
+  enum class ColumnOrder { kAsInShape, kAsFinished };
+
+  SegmentBuilder(SegmentShape shape, InstructionSet instruction_set);
   ~SegmentBuilder();
 
   // Copies rows whose columns are the shape's, in any form. Thread-safe, and meant to be called
@@ -34,8 +33,8 @@ class SegmentBuilder {
   size_t Bytes() const;
 
   // Sorts, encodes and compresses, in parallel. It needs from 1 to kMaxSegmentRows rows, and no
-  // Append may be under way.
-  BuiltSegment Finish(const Context& context) &&;
+  // Append may be under way. It neither closes the file nor names it in the result.
+  SegmentInfo Finish(NewFile& file, ColumnOrder order, const Context& context) &&;
 
  private:
   struct Impl;

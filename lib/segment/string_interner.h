@@ -1,62 +1,61 @@
 // Numbers distinct strings.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "base/arena.h"
+#include "base/bytes.h"
+#include "simd/kernels.h"
 
 namespace quern::internal {
 
 // KeyTable does this for any key. A load does it for every string of every event, so here a short
-// one is recognized from three words, without following a pointer or calling memcmp.
+// one is recognized from four words, without following a pointer or calling memcmp.
 class StringInterner {
  public:
+  StringInterner() : StringInterner(BestInstructionSet()) {}
+  explicit StringInterner(InstructionSet set) : kernels_(&simd::KernelsFor(set)) {}
+
   void Intern(const std::string_view* strings, size_t count, uint32_t* ids);
 
   size_t size() const { return size_; }
   // By number. Valid for as long as the interner.
+  std::string_view operator[](size_t id) const { return TextOf(At(id)); }
+  void Prefetch(size_t id) const { __builtin_prefetch(&At(id)); }
   std::vector<std::string_view> Strings() const;
   size_t Bytes() const;
 
  private:
+  // Its tag is the string's hash. One that is too long has a view of it among its bytes.
+  using Entry = simd::PaddedText;
+
   static constexpr uint32_t kEmpty = 0xFFFF'FFFF;
-  static constexpr size_t kMostHeld = 24;
   static constexpr size_t kPageEntries = 128;
 
-  struct alignas(32) Entry {
-    std::string_view text() const;
+  static bool IsLong(const Entry& entry) { return entry.size == Entry::kTooLong; }
+  static std::string_view TextOf(const Entry& entry) {
+    if (IsLong(entry)) return LoadUnaligned<std::string_view>(entry.bytes);
+    return {entry.bytes, entry.size};
+  }
+  static bool HaveSameText(const Entry& a, const Entry& b);
 
-    std::array<char, kMostHeld> bytes;  // Padded with zeros. Of a longer string, a view.
-    uint32_t size;                      // Or kMostHeld + 1 for any greater.
-    uint32_t hash;
-  };
-  // A string that is looked for. The words, which may overlap, cover one that an entry can hold.
-  struct Probe {
-    void Set(std::string_view to);
-
-    std::string_view text;
-    uint64_t head, middle, tail;
-    uint8_t middle_at, tail_at;
-    uint32_t hash;
-  };
-  struct Slot {
-    uint32_t hash = 0;
-    uint32_t id = kEmpty;
-  };
-
-  static bool Matches(const Probe& probe, const Entry& entry);
+  void Describe(std::span<const std::string_view> strings, Entry* entries) const;
   Entry& At(size_t id) const { return pages_[id / kPageEntries][id % kPageEntries]; }
-  void FindAmongMany(std::span<const std::string_view> strings, uint32_t* ids);
-  uint32_t Find(const Probe& probe);
-  void Add(const Probe& probe);
+  void FindAmongFew(std::span<const Entry> wanted, uint32_t* ids);
+  void FindAmongMany(std::span<const Entry> wanted, uint32_t* ids);
+  uint32_t Find(const Entry& wanted);
+  void Add(const Entry& entry);
   void Reserve(size_t strings);
 
-  std::vector<Slot> slots_;
-  std::vector<std::unique_ptr<Entry[]>> pages_;
+  const simd::Kernels* kernels_;
+  // The low bits of a hash choose a slot. That holds a number in those bits, and the rest of the
+  // hash above them.
+  std::vector<uint32_t> slots_;
+  std::vector<std::unique_ptr<Entry[]>> page_runs_;
+  std::vector<Entry*> pages_;
   size_t size_ = 0;
   Arena long_strings_;
 };

@@ -11,6 +11,7 @@
 #include "simd/lane_bits.h"
 #include "simd/murmur.h"
 #include "simd/pick_codes.h"
+#include "simd/short_text.h"
 
 namespace quern::internal::simd {
 
@@ -323,6 +324,8 @@ static constexpr Kernels kKernelSet = {
     .find_bytes = FindBytes,
     .find_pair = FindPair,
     .count_byte = CountByte,
+    .pad_texts = PadTexts,
+    .join_texts = JoinTexts,
     .murmur = Murmur,
 };
 

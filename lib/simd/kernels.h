@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 #include "base/instruction_set.h"
 #include "base/integer.h"
@@ -22,6 +23,18 @@ struct Extremes {
   int64_t least;
   int64_t greatest;
 };
+
+// A short string that compares and hashes as whole words.
+struct alignas(32) PaddedText {
+  static constexpr uint32_t kMostBytes = 24;
+  static constexpr uint32_t kTooLong = kMostBytes + 1;
+
+  char bytes[kMostBytes];  // Zeros after `size`.
+  uint32_t size;
+  uint32_t tag;  // The holder's to use.
+};
+
+inline constexpr size_t kJoinSlack = 32;
 
 // Passes a code if code + offset, wrapping, is below `limit` and that bit is set. Bit 0 is clear.
 struct BitTest {
@@ -94,6 +107,12 @@ struct Kernels {
   // The first i at which the text has `first`, and `last` at i + distance; or else `size`.
   size_t (*find_pair)(const char* text, size_t size, char first, char last, size_t distance);
   size_t (*count_byte)(const char* text, size_t size, char wanted);
+
+  // Every tag is 0. A text that does not fit is zeros of size kTooLong. Returns whether all fit.
+  bool (*pad_texts)(const std::string_view* texts, size_t count, PaddedText* out);
+  // Copies the texts end to end, and up to kJoinSlack bytes too many. `copies` may be `texts`.
+  void (*join_texts)(const std::string_view* texts, size_t count, char* to,
+                     std::string_view* copies);
 
   // The two halves of the MurmurHash3 of each word's eight bytes.
   void (*murmur)(const int64_t* words, size_t count, uint64_t seed, uint64_t* first,

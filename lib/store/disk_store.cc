@@ -11,10 +11,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <filesystem>
 #include <system_error>
+#include <tuple>
 #include <utility>
 
 #include "base/error.h"
@@ -139,6 +139,7 @@ class DiskAppendFile final : public AppendFile {
   }
 
   void Append(std::string_view bytes) override {
+    if (sync_) MakeRoom(bytes.size());
     held_.file.Write(size_, bytes);
     if (sync_) {
       held_.file.Sync();
@@ -148,14 +149,71 @@ class DiskAppendFile final : public AppendFile {
   }
 
   void Revert() override {
+    room_end_ = 0;
     held_.file.Truncate(size_);
     if (sync_) held_.file.Sync();
   }
 
  private:
+  // Syncing bytes that replace others takes one write. Syncing a longer file takes a second, for
+  // its length. So small appends go over zeros that were written for many at once.
+  void MakeRoom(size_t bytes) {
+    constexpr size_t kRoomBytes = 64 << 10;
+    if (size_ + bytes <= room_end_ || bytes > kRoomBytes / 16) return;
+    room_end_ = size_ + kRoomBytes;
+    // Unchecked: a disk that is too full for them may still take the commit that frees some of it.
+    const std::string zeros(kRoomBytes, '\0');
+    std::ignore = ::pwrite(held_.file.fd(), zeros.data(), zeros.size(), static_cast<off_t>(size_));
+    // Or a power cut could leave a torn append followed by whatever the disk held before.
+    held_.file.Sync();
+  }
+
   LockedFile held_;
   uint64_t size_;
+  uint64_t room_end_ = 0;
   const bool sync_;
+};
+
+class NewDiskFile final : public NewFile {
+ public:
+  NewDiskFile(Descriptor file, bool sync) : file_(std::move(file)), sync_(sync) {}
+
+  // Small bits wait for each other, since each write takes a call.
+  void Add(std::string_view bytes) override {
+    constexpr size_t kSmall = 16 << 10;
+    if (bytes.size() < kSmall && waiting_.size() < 8 * kSmall) {
+      waiting_ += bytes;
+    } else {
+      Put(std::exchange(waiting_, {}));
+      Put(bytes);
+    }
+  }
+
+  void Close() override {
+    Put(waiting_);
+    SendUpTo(size_);
+  }
+
+ private:
+  void Put(std::string_view bytes) {
+    constexpr uint64_t kStretch = 2 << 20;
+    file_.Write(size_, bytes);
+    size_ += bytes.size();
+    SendUpTo(size_ / kStretch * kStretch);
+  }
+
+  // Only a hint: the disk works while the load goes on, and Sync finds little left to do.
+  void SendUpTo(uint64_t end) {
+    if (sync_ && end > sent_)
+      ::sync_file_range(file_.fd(), sent_, end - sent_, SYNC_FILE_RANGE_WRITE);
+    sent_ = end;
+  }
+
+  const Descriptor file_;
+  const bool sync_;
+  std::string waiting_;
+  uint64_t size_ = 0;
+  uint64_t sent_ = 0;
 };
 
 void SyncFolder(const std::string& folder) {
@@ -202,11 +260,14 @@ class DiskStore final : public Store {
   }
 
   void Write(const std::string& name, std::string_view bytes) override {
-    WriteAll(name, std::array{bytes});
+    const std::unique_ptr<NewFile> file = Create(name);
+    file->Add(bytes);
+    file->Close();
   }
 
-  void WritePieces(const std::string& name, std::span<const std::string> pieces) override {
-    WriteAll(name, pieces);
+  std::unique_ptr<NewFile> Create(const std::string& name) override {
+    return std::make_unique<NewDiskFile>(
+        Descriptor::Open(Describe(name), O_WRONLY | O_CREAT | O_TRUNC), sync_);
   }
 
   void Sync(std::span<const std::string> names) override {
@@ -263,25 +324,6 @@ class DiskStore final : public Store {
   }
 
  private:
-  void WriteAll(const std::string& name, const auto& pieces) const {
-    constexpr uint64_t kStretch = 2 << 20;
-    const Descriptor file = Descriptor::Open(Describe(name), O_WRONLY | O_CREAT | O_TRUNC);
-    uint64_t size = 0;
-    uint64_t sent = 0;
-    // Only a hint: the disk works while the load goes on, and Sync finds little left to do.
-    const auto send_up_to = [&](uint64_t end) {
-      if (sync_ && end > sent)
-        ::sync_file_range(file.fd(), sent, end - sent, SYNC_FILE_RANGE_WRITE);
-      sent = end;
-    };
-    for (const std::string_view piece : pieces) {
-      file.Write(size, piece);
-      size += piece.size();
-      send_up_to(size / kStretch * kStretch);
-    }
-    send_up_to(size);
-  }
-
   Descriptor OpenFolder() const { return Descriptor::Open(folder_, O_RDONLY | O_DIRECTORY); }
 
   const std::string folder_;

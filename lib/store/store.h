@@ -1,8 +1,6 @@
 // The one seam between a database and its files.
 #pragma once
 
-#include <absl/strings/str_join.h>
-
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -19,10 +17,20 @@ class AppendFile {
   virtual ~AppendFile() = default;
 
   // Durable on return. Until then Store::Size leaves the bytes out. After a failure any part of
-  // them may be in the file.
+  // them may be in the file. Once this is gone, the file may turn out to end in added zeros.
   virtual void Append(std::string_view bytes) = 0;
   // Durably takes back what a failed Append left.
   virtual void Revert() = 0;
+};
+
+// A file that is being made. For one thread at a time.
+class NewFile {
+ public:
+  virtual ~NewFile() = default;
+
+  virtual void Add(std::string_view bytes) = 0;
+  // Until this has returned, any part of the file may be there, or none.
+  virtual void Close() = 0;
 };
 
 // A lock or a pin, held until it is destroyed or its process ends.
@@ -54,10 +62,8 @@ class Store {
 
   // Makes or replaces a file, which a power cut may lose or tear until it has been through Sync.
   virtual void Write(const std::string& name, std::string_view bytes) = 0;
-  // The same, for a file that is these one after another.
-  virtual void WritePieces(const std::string& name, std::span<const std::string> pieces) {
-    Write(name, absl::StrJoin(pieces, ""));
-  }
+  // The same, bit by bit. Unless a store knows better, the bits wait in memory for one Write.
+  virtual std::unique_ptr<NewFile> Create(const std::string& name);
   virtual void Sync(std::span<const std::string> names) = 0;
   // Makes a file appear whole and durable, or returns false if the name is taken. It may leave
   // files behind whose names end in kTemporarySuffix.

@@ -7,7 +7,9 @@
 namespace quern::internal {
 namespace {
 
-constexpr size_t kPartRows = 2 * kBatchRows;
+constexpr size_t kPartRows = 4 * kBatchRows;
+// Few, so that they are still in the cache when their turn comes.
+constexpr size_t kQueuedRowsPerThread = 2 * kPartRows;
 
 // In the log and the tail, which keep a value for each row however often it repeats.
 size_t SpelledOutBytes(const Batch& events) {
@@ -26,20 +28,15 @@ PendingRows::PendingRows(EngineParts& engine, std::shared_ptr<const Table> table
     : engine_(engine), table_(std::move(table)) {}
 
 void PendingRows::Keep(Batch events) {
-  constexpr size_t kVectorOverhead = 256;
   held_rows_ += events.rows;
-  held_bytes_ += events.columns.size() * kVectorOverhead +
-                 (is_load() ? events.Bytes() : SpelledOutBytes(events));
+  if (!is_load())
+    held_bytes_ += events.columns.size() * kVectorOverheadBytes + SpelledOutBytes(events);
   held_.push_back(std::move(events));
 }
 
 bool PendingRows::IsFull() const {
-  const size_t most_rows = engine_.options.sizes.load_rows;
-  const size_t most_bytes = engine_.Target().memory / 8;
-  if (!is_load()) return held_rows_ >= most_rows || held_bytes_ >= most_bytes;
-  // A load holds two lots: one that it writes, and the next. A small one is still in cache by then.
-  return held_rows_ >= std::min(most_rows, kPartRows * engine_.context.threads()) ||
-         held_bytes_ >= most_bytes / 2;
+  return is_load() || held_rows_ >= engine_.options.sizes.load_rows ||
+         held_bytes_ >= engine_.Target().memory / 8;
 }
 
 void PendingRows::StartLoad() {
@@ -67,40 +64,34 @@ WriteCount PendingRows::Hold(Batch events, const Context& context) {
 void PendingRows::MoveOnIfFull(const Context& context) {
   if (!IsFull()) return;
   StartLoad();
-  BeginLoadingHeld(context);
-  if (context.threads() == 1) FinishLoading();
+  QueueHeld(context);
 }
 
-// In parallel, although the batches came on one thread, and while that thread gathers more.
-void PendingRows::BeginLoadingHeld(const Context& context) {
-  FinishLoading();
-  context.CheckCancelled();
-  std::vector<Batch> parts;
-  for (const Batch& batch : held_) {
+void PendingRows::QueueHeld(const Context& context) {
+  if (queue_ == nullptr) {
+    const LoadQueue::Limits limits = {
+        std::min(engine_.options.sizes.load_rows, kQueuedRowsPerThread * engine_.context.threads()),
+        engine_.Target().memory / 16};
+    queue_ = std::make_unique<LoadQueue>(*load_, limits, engine_.pool, context.priority);
+  }
+  held_rows_ = held_bytes_ = 0;
+  for (Batch& held : std::exchange(held_, {})) {
+    const Batch batch = std::move(held);
     for (size_t first = 0; first < batch.rows; first += kPartRows) {
-      parts.push_back(batch.Slice(first, std::min(kPartRows, batch.rows - first)));
-      parts.back().piece = next_piece_++;
+      Batch part = batch.Slice(first, std::min(kPartRows, batch.rows - first));
+      part.piece = next_piece_++;
+      queue_->Push(std::move(part), context);
     }
   }
-  held_.clear();
-  held_rows_ = held_bytes_ = 0;
-  loading_ = std::make_unique<WorkerPool::Errand>(
-      engine_.pool, context.priority,
-      [tasks = load_->Divide(std::move(parts)),
-       next = std::make_shared<std::atomic<size_t>>()](size_t lane) mutable {
-        const size_t task = (*next)++;
-        if (task < tasks.size()) std::exchange(tasks[task], {})(lane);
-        return task + 1 < tasks.size();
-      });
 }
 
-void PendingRows::FinishLoading() {
-  if (loading_ != nullptr) std::exchange(loading_, nullptr)->Finish();
+void PendingRows::LoadHeld(const Context& context) {
+  if (!held_.empty()) QueueHeld(context);
+  if (queue_ != nullptr) std::exchange(queue_, nullptr)->Drain(context);
 }
 
 WriteCount PendingRows::Add(Source& events, const Context& context) {
-  if (is_load()) BeginLoadingHeld(context);
-  FinishLoading();
+  if (is_load()) LoadHeld(context);
   const size_t held_before = held_.size();
   for (Batch& batch : held_) batch.piece = 0;
   const uint64_t first_piece = next_piece_ + 1;
@@ -141,8 +132,7 @@ WriteCount PendingRows::Add(Source& events, const Context& context) {
 
 TableEdit PendingRows::Finish(const Context& context) {
   StartLoad();
-  BeginLoadingHeld(context);
-  FinishLoading();
+  LoadHeld(context);
   return load_->Finish();
 }
 

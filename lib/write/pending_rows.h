@@ -1,9 +1,8 @@
 // The events that a transaction has appended to one table.
 #pragma once
 
-#include "base/worker_pool.h"
 #include "write/engine_parts.h"
-#include "write/table_writer.h"
+#include "write/load_queue.h"
 
 namespace quern::internal {
 
@@ -33,8 +32,8 @@ class PendingRows {
   void Keep(Batch events);
   bool IsFull() const;
   void StartLoad();
-  void BeginLoadingHeld(const Context& context);
-  void FinishLoading();
+  void QueueHeld(const Context& context);
+  void LoadHeld(const Context& context);
   void Rehearse(std::span<const Batch> events, const Context& context) const;
 
   EngineParts& engine_;
@@ -45,7 +44,7 @@ class PendingRows {
   size_t held_rows_ = 0;
   size_t held_bytes_ = 0;
   std::unique_ptr<TableWriter> load_;
-  std::unique_ptr<WorkerPool::Errand> loading_;
+  std::unique_ptr<LoadQueue> queue_;
 };
 
 }  // namespace quern::internal

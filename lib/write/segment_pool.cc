@@ -3,10 +3,12 @@
 namespace quern::internal {
 
 struct SegmentPool::Filling {
-  Filling(SegmentShape shape, int64_t key, size_t number)
-      : builder(std::move(shape)), key(key), number(number) {}
+  Filling(SegmentShape shape, int64_t key, size_t number, const Context& context)
+      : builder(std::make_unique<SegmentBuilder>(std::move(shape), context.instruction_set)),
+        key(key),
+        number(number) {}
 
-  std::optional<SegmentBuilder> builder;
+  std::unique_ptr<SegmentBuilder> builder;
   const int64_t key;
   const size_t number;
   size_t rows = 0;
@@ -35,7 +37,7 @@ std::shared_ptr<SegmentPool::Filling> SegmentPool::Enter(int64_t key, size_t row
   const std::lock_guard lock(mutex_);
   std::shared_ptr<Filling>& slot = open_[key];
   if (slot == nullptr) {
-    slot = std::make_shared<Filling>(shape_, key, written_.size());
+    slot = std::make_shared<Filling>(shape_, key, written_.size(), context_);
     written_.emplace_back();
     seen_.insert(key);
   }
@@ -80,9 +82,12 @@ void SegmentPool::Retire(Filling& filling) {
 }
 
 void SegmentPool::Write(Filling& filling) {
-  BuiltSegment built = std::move(*filling.builder).Finish(context_);
-  filling.builder.reset();
-  LiveSegment live = target_.files.Write(std::move(built.info), built.pieces);
+  // A bucket takes a file whole, and a read of it takes neighbouring columns together.
+  const auto order = target_.files.store().is_remote() ? SegmentBuilder::ColumnOrder::kAsInShape
+                                                       : SegmentBuilder::ColumnOrder::kAsFinished;
+  LiveSegment live = target_.files.Write([&](NewFile& file) {
+    return std::move(*std::exchange(filling.builder, nullptr)).Finish(file, order, context_);
+  });
   const std::lock_guard lock(mutex_);
   written_[filling.number] = std::move(live);
 }

@@ -23,32 +23,40 @@ constexpr size_t kBatchesToSettle = 8;
 // One lane's rows of one range of time. They wait here until there are enough to be worth a call,
 // and until it is known whether the range is dense.
 struct SegmentWriter::Stage {
-  size_t rows() const { return columns.empty() ? 0 : columns.front().size(); }
-
   void AddPicked(const Batch& batch) {
+    // Many rows stay a piece of their own, or they could not be put in order with other lanes'.
+    if (picked.size() >= kBatchRows / 2) Close();
     if (columns.empty()) {
       for (const Vector& column : batch.columns) columns.emplace_back(column.type());
     }
-    bytes = 0;
     for (size_t i = 0; i < columns.size(); ++i) {
+      bytes -= columns[i].Bytes();
       columns[i].Append(batch.columns[i], picked);
       bytes += columns[i].Bytes();
     }
+    rows += picked.size();
     piece = batch.piece;
     picked.clear();
   }
 
-  Batch Release() {
-    Batch batch{.rows = rows(), .piece = piece};
+  void Close() {
+    if (columns.empty()) return;
+    Batch& batch = closed.emplace_back(Batch{.rows = columns.front().size(), .piece = piece});
     for (VectorBuilder& column : columns) batch.columns.push_back(column.Finish());
     columns.clear();
-    bytes = 0;
-    return batch;
+  }
+
+  std::vector<Batch> Release() {
+    Close();
+    rows = bytes = 0;
+    return std::exchange(closed, {});
   }
 
   int64_t range = 0;  // Its start.
   bool dense = false;
-  std::vector<VectorBuilder> columns;
+  std::vector<Batch> closed;
+  std::vector<VectorBuilder> columns;  // The rows after those.
+  size_t rows = 0;
   size_t bytes = 0;
   uint64_t piece = 0;
   uint64_t last_batch = 0;
@@ -141,7 +149,7 @@ void SegmentWriter::Route(Lane& lane, const Batch& batch) {
   const RowTimes times(batch.columns[PositionOf(shape_.columns, *shape_.time_column)]);
   if (const TimeSpan range = RangeOf(times.span().from); times.span().to <= range.to) {
     Stage& only = StageOf(lane, range.from);
-    if (only.dense && (only.rows() > 0 || batch.rows >= kBatchRows / 8)) {
+    if (only.dense && (only.rows > 0 || batch.rows >= kBatchRows / 8)) {
       Promote(lane, only);
       return pool_.Add(range.from, batch);
     }
@@ -176,7 +184,7 @@ void SegmentWriter::Route(Lane& lane, const Batch& batch) {
     lane.bytes += stage->bytes;
     stage->last_batch = lane.batches;
     const size_t enough = stage->dense ? kBatchRows * 3 / 4 : segment_rows_ / kDenseShare;
-    if (stage->rows() >= enough) Promote(lane, *stage);
+    if (stage->rows >= enough) Promote(lane, *stage);
   }
   if (lane.batches - lane.swept_at > kBatchesToSettle + lane.stages.size() / 64)
     PromoteStragglers(lane);
@@ -199,7 +207,7 @@ void SegmentWriter::PromoteStragglers(Lane& lane) {
 void SegmentWriter::Promote(Lane& lane, Stage& stage) {
   stage.dense = true;
   lane.bytes -= stage.bytes;
-  if (stage.rows() > 0) pool_.Add(stage.range, stage.Release());
+  for (Batch& batch : stage.Release()) pool_.Add(stage.range, std::exchange(batch, {}));
 }
 
 void SegmentWriter::Empty(std::span<Lane> lanes, bool for_good) {
@@ -208,9 +216,9 @@ void SegmentWriter::Empty(std::span<Lane> lanes, bool for_good) {
     for (auto& [range, stage] : lane.stages) {
       // One that is still getting a fair share of the input will be dense in the end.
       const bool growing =
-          !for_good && lane.batches - stage.last_batch < kBatchesToSettle && stage.rows() >= 256;
+          !for_good && lane.batches - stage.last_batch < kBatchesToSettle && stage.rows >= 256;
       if (stage.dense || growing || pool_.HasSeen(range)) Promote(lane, stage);
-      if (stage.rows() > 0) sparse[range].push_back(stage.Release());
+      for (Batch& batch : stage.Release()) sparse[range].push_back(std::move(batch));
     }
     lane = {};
   }

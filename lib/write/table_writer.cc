@@ -25,33 +25,18 @@ Batch TableWriter::EventsFor(const Layout& layout, const Batch& events) const {
 }
 
 void TableWriter::Consume(size_t lane, const Batch& events) {
-  for (size_t i = 0; i < rollups_.size(); ++i) {
-    rollups_[i].Consume(lane, EventsFor(table_->rollups[i].layout, events));
-  }
-  events_.Consume(lane, EventsFor(table_->events, events));
+  for (size_t layout = 0; layout < layouts(); ++layout) Consume(layout, lane, events);
 }
 
-std::vector<TableWriter::Task> TableWriter::Divide(std::vector<Batch> lot) {
-  std::vector<Task> tasks;
-  const auto batches = std::make_shared<const std::vector<Batch>>(std::move(lot));
-  for (size_t i = 0; i < rollups_.size(); ++i) {
-    const size_t shares = CeilDiv(context_.threads(), rollups_.size() + table_->keep_events);
-    for (size_t share = 0; share < shares; ++share) {
-      tasks.emplace_back([=, this](size_t /*lane*/) {
-        const size_t end = batches->size() * (share + 1) / shares;
-        for (size_t b = batches->size() * share / shares; b < end; ++b) {
-          context_.CheckCancelled();
-          rollups_[i].Consume(share, EventsFor(table_->rollups[i].layout, (*batches)[b]));
-        }
-      });
-    }
-  }
-  for (size_t b = 0; b < batches->size(); ++b) {
-    tasks.emplace_back([=, this](size_t lane) {
-      events_.Consume(lane, EventsFor(table_->events, (*batches)[b]));
-    });
-  }
-  return tasks;
+void TableWriter::Consume(size_t layout, size_t lane, const Batch& events) {
+  context_.CheckCancelled();
+  if (layout == 0) return events_.Consume(lane, EventsFor(table_->events, events));
+  rollups_[layout - 1].Consume(lane, EventsFor(table_->rollups[layout - 1].layout, events));
+}
+
+size_t TableWriter::LanesWorthUsing(size_t layout) const {
+  if (layout == 0) return context_.threads();
+  return CeilDiv(context_.threads(), rollups_.size() + table_->keep_events);
 }
 
 TableEdit TableWriter::Finish() {

@@ -17,10 +17,11 @@ class TableWriter {
   // A lane is below context.threads(), and on one thread at a time.
   void Consume(size_t lane, const Batch& events);
 
-  using Task = std::function<void(size_t lane)>;
-  // Cuts the consuming of `lot` into tasks that may run at once, but beside no other call. A rollup
-  // takes many batches in a row, so its groups stay in one processor's cache and need no merging.
-  std::vector<Task> Divide(std::vector<Batch> lot);
+  // The same for one layout: 0 is the events, and then come the rollups. Each has its own lanes.
+  void Consume(size_t layout, size_t lane, const Batch& events);
+  size_t layouts() const { return 1 + rollups_.size(); }
+  // Each lane of a rollup has groups of its own, which have to be merged.
+  size_t LanesWorthUsing(size_t layout) const;
 
   // The edit only adds segments, which are durable.
   TableEdit Finish();

@@ -34,8 +34,8 @@ SegmentInfo Resealed(std::string& file, SegmentInfo info) {
 void Fuzz(fuzzing::Edits& input) {
   static Sample sample(/*rows=*/24, /*cache_bytes=*/size_t{1} << 20);
   std::string file = input.Apply(sample.bytes);
-  if (file.size() < sample.built.info.footer_bytes + SegmentHeader().size()) return;
-  const SegmentInfo info = Resealed(file, sample.built.info);
+  if (file.size() < sample.info.footer_bytes + SegmentHeader().size()) return;
+  const SegmentInfo info = Resealed(file, sample.info);
   sample.store->Write(info.file, file);
 
   const auto segment = std::make_shared<Segment>(info, *sample.store, sample.cache);

@@ -38,7 +38,7 @@ TEST(EncodeBlock, TakesLittleMoreThanItsCodesNeed) {
   const auto bits_for_each = [](auto code_of) {
     std::vector<uint16_t> codes(kRows);
     for (size_t row = 0; row < kRows; ++row) codes[row] = code_of(row);
-    const std::string bytes = Encoder().EncodeBlock({codes.data(), 2}, kRows);
+    const std::string bytes = Encoder(BestInstructionSet()).EncodeBlock({codes.data(), 2}, kRows);
     std::vector<uint16_t> decoded(kRows);
     ByteReader in(bytes, "a block");
     DecodeBlock(in, kRows, 2, 0xFFFF, decoded.data());
@@ -57,7 +57,7 @@ TEST(DecodeDictionary, TakesALargeOneInPiecesBetweenWhichItCanBeCancelled) {
     texts.mutable_values<std::string_view>()[i] =
         texts.arena().Copy(std::to_string(1000 + i) + std::string(500, 'x'));
   }
-  const std::string bytes = Encoder().EncodeDictionary(texts);
+  const std::string bytes = Encoder(BestInstructionSet()).EncodeDictionary(texts);
   std::atomic<bool> cancelled = false;
   const auto decode = [&] {
     ByteReader in(bytes, "a dictionary");

@@ -45,7 +45,10 @@ TEST(OrderOfStrings, AgreesWithASetWhateverTheyShare) {
   std::vector<std::string_view> shuffled(sorted.begin(), sorted.end());
   std::ranges::shuffle(shuffled, random);
   std::vector<std::string> found;
-  for (const uint32_t position : OrderOfStrings(shuffled)) found.emplace_back(shuffled[position]);
+  StringInterner strings;
+  std::vector<uint32_t> ids(shuffled.size());
+  strings.Intern(shuffled.data(), shuffled.size(), ids.data());
+  for (const uint32_t id : OrderOfStrings(strings)) found.emplace_back(strings[id]);
   EXPECT_EQ(found, std::vector(sorted.begin(), sorted.end()));
 }
 

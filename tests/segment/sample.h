@@ -57,19 +57,18 @@ struct Sample {
       for (const Datum& value : column.pool) pool.AddDatum(value);
       batch.columns.push_back(pool.Finish().Take(column.picks));
     }
-    SegmentBuilder builder(shape);
+    SegmentBuilder builder(shape, BestInstructionSet());
     for (size_t first = 0; first < rows; first += 5000) {
       builder.Append(batch.Slice(first, std::min<size_t>(5000, rows - first)));
     }
-    built = std::move(builder).Finish({});
-    built.info.file = "sample";
-    bytes = absl::StrJoin(built.pieces, "");
-    store->Write(built.info.file, bytes);
+    const std::unique_ptr<NewFile> file = store->Create("sample");
+    info = std::move(builder).Finish(*file, SegmentBuilder::ColumnOrder::kAsFinished, {});
+    file->Close();
+    info.file = "sample";
+    bytes = store->ReadRange(info.file, 0, info.file_bytes);
   }
 
-  std::shared_ptr<const Segment> Open() {
-    return std::make_shared<Segment>(built.info, *store, cache);
-  }
+  std::shared_ptr<const Segment> Open() { return std::make_shared<Segment>(info, *store, cache); }
 
   template <typename ValueOf>
   void Add(Type type, size_t variety, ValueOf value_of, bool with_null = false) {
@@ -84,7 +83,7 @@ struct Sample {
   std::mt19937_64 random{11};
   std::vector<SampleColumn> columns;
   SegmentShape shape;
-  BuiltSegment built;
+  SegmentInfo info;
   std::string bytes;
   std::unique_ptr<Store> store = MakeMemoryStore();
   MemoryBudget budget{size_t{1} << 40};

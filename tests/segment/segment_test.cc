@@ -68,7 +68,7 @@ TEST(SegmentTest, NamesTheFileWhereverItIsDamaged) {
 
 TEST(SegmentTest, RefusesANewerFormat) {
   Sample sample(20, SIZE_MAX);
-  SegmentInfo& info = sample.built.info;
+  SegmentInfo& info = sample.info;
   std::string& bytes = sample.bytes;
   const size_t footer = info.file_bytes - info.footer_bytes;
   ++bytes[footer + 4];

@@ -197,6 +197,33 @@ TEST_P(KernelTest, CombinesAndLooksUpSlots) {
   EXPECT_EQ(most, *std::max_element(found.begin(), found.end()));
 }
 
+TEST_P(KernelTest, PadsAndJoinsTexts) {
+  std::vector<std::string> texts(50);
+  for (size_t size = 0; size < texts.size(); ++size) {
+    std::generate_n(std::back_inserter(texts[size]), size, [&] { return random_(); });
+  }
+  std::vector<std::string_view> views(texts.begin(), texts.end());
+  views[0] = {};
+  std::vector<PaddedText> padded(views.size());
+  EXPECT_TRUE(kernels().pad_texts(views.data(), PaddedText::kMostBytes + 1, padded.data()));
+  EXPECT_FALSE(kernels().pad_texts(views.data(), views.size(), padded.data()));
+  for (size_t size = 0; size < texts.size(); ++size) {
+    std::string expected = size <= PaddedText::kMostBytes ? texts[size] : "";
+    expected.resize(PaddedText::kMostBytes);
+    EXPECT_EQ(std::string(padded[size].bytes, PaddedText::kMostBytes), expected);
+    EXPECT_EQ(padded[size].size, std::min<size_t>(size, PaddedText::kTooLong));
+  }
+
+  std::ranges::shuffle(texts, random_);
+  views.assign(texts.begin(), texts.end());
+  const std::string all = std::accumulate(texts.begin(), texts.end(), std::string());
+  std::vector<char> joined(all.size() + kJoinSlack);
+  kernels().join_texts(views.data(), views.size(), joined.data(), views.data());
+  EXPECT_EQ(std::string(joined.data(), all.size()), all);
+  EXPECT_TRUE(std::ranges::equal(views, texts));
+  EXPECT_EQ(views.front().data(), joined.data());
+}
+
 TEST_P(KernelTest, Reduces) {
   std::vector<int64_t> numbers(123 * width());
   for (int64_t& number : numbers) number = static_cast<int64_t>(random_());

@@ -27,6 +27,19 @@ TEST_P(StoreTest, ReadsWhatWasWritten) {
   EXPECT_FAILS(store_->ReadRange("file", 0, 1), kCorrupt, "file is missing");
 }
 
+TEST_P(StoreTest, MakesAFileBitByBit) {
+  std::string all;
+  const std::unique_ptr<NewFile> file = store_->Create("file");
+  for (size_t i = 0; i < 100; ++i) {
+    const std::string bit(i % 40 == 1 ? 1 << 20 : i * 99, static_cast<char>(i));
+    file->Add(bit);
+    all += bit;
+  }
+  file->Close();
+  ASSERT_EQ(store_->Size("file"), all.size());
+  EXPECT_TRUE(store_->ReadRange("file", 0, all.size()) == all);
+}
+
 TEST_P(StoreTest, TheFirstPutWins) {
   EXPECT_TRUE(store_->PutIfAbsent("file", "first"));
   EXPECT_FALSE(store_->PutIfAbsent("file", "later"));
@@ -72,6 +85,25 @@ TEST(DiskStore, HidesBytesThatAreNotSyncedUntilTheirWriterIsGone) {
   EXPECT_EQ(OpenDiskStore("db")->Size("log"), 2);
   log = nullptr;
   EXPECT_EQ(OpenDiskStore("db")->Size("log"), 10);
+}
+
+TEST(DiskStore, LeavesNothingButZerosAfterItsAppends) {
+  const testing::ScratchFolder folder;
+  const std::unique_ptr<Store> store = OpenDiskStore("db");
+  store->Write("log", "");
+  std::unique_ptr<AppendFile> log = store->OpenToAppend("log");
+  std::string all;
+  for (size_t i = 1; i < 60; ++i) {
+    const std::string bytes(i % 25 == 0 ? 70'000 : 4000, static_cast<char>(i));
+    log->Append(bytes);
+    all += bytes;
+    ASSERT_EQ(store->Size("log"), all.size());
+  }
+  log = nullptr;
+  const uint64_t size = store->Size("log").value_or(0);
+  ASSERT_GT(size, all.size());
+  all.resize(size);
+  EXPECT_TRUE(store->ReadRange("log", 0, size) == all);
 }
 
 TEST(DiskStore, AForkedChildNeitherKeepsNorReleasesTheLock) {

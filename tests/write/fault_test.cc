@@ -184,6 +184,23 @@ TEST_F(DamageTest, AnyChangedByteNamesItsFile) {
   EXPECT_EQ(CheckedSum(), "113");
 }
 
+// As a writer that syncs leaves its log when it is killed.
+TEST_F(DamageTest, ZerosAfterTheLogHideNoDamage) {
+  const std::string records = Bytes(log_);
+  const std::string intact = records + std::string(100, '\0');
+  for (size_t place = 0; place < intact.size(); ++place) {
+    std::string damaged = intact;
+    damaged[place] ^= 0x10;
+    store_->Write(log_, damaged);
+    SCOPED_TRACE(place);
+    if (place < last_record_) {
+      EXPECT_FAILS(CheckedSum(), kCorrupt, log_);
+    } else {
+      EXPECT_EQ(CheckedSum(), place < records.size() ? "13" : "113");
+    }
+  }
+}
+
 TEST_F(DamageTest, AFileThatIsMissingOrShortIsNamed) {
   engine_.Close();
   for (const std::string& name : store_->List()) {

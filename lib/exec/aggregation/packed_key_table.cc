@@ -59,7 +59,7 @@ void PackedKeyTable::Reserve(size_t keys) {
 }
 
 void PackedKeyTable::Number(std::span<uint64_t> words, uint32_t* ids) {
-  constexpr size_t kAhead = 16;
+  constexpr size_t kAhead = 48;
   const size_t last_slot = slots_.size() - 1;
   uint64_t* const slots = slots_.data();
   std::ranges::transform(words, ids, [=](uint64_t word) { return HomeOfWord(word, last_slot); });
