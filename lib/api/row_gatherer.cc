@@ -35,6 +35,11 @@ RowGatherer::RowGatherer(std::vector<ColumnDefinition> columns)
 void RowGatherer::AddRow(std::span<const Value> row) {
   CheckWidth(row.size(), "values");
   const size_t size = loose_[0].size();
+  for (const Value& value : row) {
+    if (const auto* text = std::get_if<std::string_view>(&value.variant())) {
+      __builtin_prefetch(text->data());
+    }
+  }
   try {
     for (size_t c = 0; c < row.size(); ++c) {
       InColumn(columns_[c], [&] { AddValue(row[c], loose_[c]); });

@@ -73,8 +73,7 @@ CommitReport TableAppender::Commit(std::span<const SourcePosition> positions) {
 bool TableAppender::TryCommitAtOnce() {
   if (transaction_ || !mapping_ || !mapping_->is_identity) return false;
   return gathered_.OfferFewRows([&](const Batch& events) {
-    return client_->instance().engine->TryAppend(mapping_->table_id, mapping_->version, events,
-                                                 client_->context());
+    return client_->instance().engine->TryAppend(mapping_->table, events, client_->context());
   });
 }
 
@@ -122,11 +121,11 @@ void TableAppender::Flush(bool may_be_refused) {
 }
 
 Batch TableAppender::ToTableRows(Batch batch, const Table& table) {
-  if (!mapping_ || mapping_->table_id != table.id || mapping_->version != table.version) {
+  if (!mapping_ || !mapping_->table.Is(table)) {
     const auto is_same = [](const ColumnDefinition& given, const TableColumn& column) {
       return given.name == column.name && given.type == column.stored.type;
     };
-    mapping_ = {table.id, table.version,
+    mapping_ = {TableVersion(table),
                 std::equal(columns_.begin(), columns_.end(), table.columns.begin(),
                            table.columns.end(), is_same)};
   }

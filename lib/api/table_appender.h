@@ -23,8 +23,7 @@ class TableAppender {
  private:
   // How gathered rows become rows of one version of the table.
   struct Mapping {
-    uint64_t table_id;
-    uint64_t version;
+    TableVersion table;
     bool is_identity;
   };
 

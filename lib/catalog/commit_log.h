@@ -28,10 +28,11 @@ class CommitLog {
   virtual void Commit(absl::FunctionRef<void(Snapshot&)> change) = 0;
 
   // Commits rows for the tail without making a snapshot, which would cost several times as much.
-  // Returns false if it takes Commit to do so, as when the table's definition has changed.
-  virtual bool TryAppend(const Table& /*table*/, std::span<const Batch> /*rows*/,
-                         int64_t /*written_until*/) {
-    return false;
+  // Returns the size of the record, or nothing if it takes Commit to do so, as when the table's
+  // definition has changed.
+  virtual std::optional<size_t> TryAppend(const Table& /*table*/, std::span<const Batch> /*rows*/,
+                                          int64_t /*written_until*/) {
+    return std::nullopt;
   }
 
   // Writes a manifest, unless the last one has every commit.

@@ -8,6 +8,20 @@
 namespace quern::internal {
 namespace {
 
+constexpr size_t kMostKeptBytes = 1 << 20;
+
+// For the next commit's bytes. The thread that folded the last ones may have this memory, and
+// unlocking waits until what was written has arrived.
+#if defined(__x86_64__)
+[[gnu::target("prfchw")]]
+#endif
+void PrefetchRoom(const std::string& bytes) {
+  for (const size_t ahead : {128, 192, 256}) {
+    __builtin_prefetch(bytes.data() + std::min(bytes.size() + ahead, bytes.capacity()), 1);
+  }
+  asm volatile("");  // GCC drops calls of a function that only prefetches.
+}
+
 // Takes back what was written to a frame, unless that is kept.
 class FrameMark {
  public:
@@ -46,8 +60,9 @@ SnapshotPtr Journal::Latest() {
   lock.lock();
   appended_.commits -= folded.commits;
   appended_.rows -= folded.rows;
-  appended_.changes = appended_.changes.substr(folded.changes.size());
-  if (appended_.commits == 0) appended_ = {};
+  appended_.changes.erase(0, folded.changes.size());
+  if (appended_.changes.capacity() > kMostKeptBytes) appended_.changes.shrink_to_fit();
+  if (appended_.commits == 0) appended_.written_until = kStartOfTime;
   return visible_ = std::move(after);
 }
 
@@ -113,13 +128,14 @@ void Journal::FlushGroup(std::unique_lock<std::mutex>& lock) {
   }
 }
 
-bool Journal::TryAppend(const Table& table, std::span<const Batch> rows, int64_t written_until) {
-  if (mode_ == Mode::kSynced) return false;
+std::optional<size_t> Journal::TryAppend(const Table& table, std::span<const Batch> rows,
+                                         int64_t written_until) {
+  if (mode_ == Mode::kSynced) return std::nullopt;
   const std::lock_guard lock(mutex_);
-  if (log_busy_ || head_ != nullptr || (log_ && !log_->is_sound())) return false;
+  if (log_busy_ || head_ != nullptr || (log_ && !log_->is_sound())) return std::nullopt;
   std::unique_lock visible_lock(visible_mutex_);
   const std::shared_ptr<const Table> current = visible_->TableById(table.id);
-  if (current == nullptr || current->version != table.version) return false;
+  if (current == nullptr || current->version != table.version) return std::nullopt;
   const uint64_t commit = visible_->commit + appended_.commits + 1;
   const bool has_other_table = appended_.commits > 0 && appended_.table_id != table.id;
   visible_lock.unlock();
@@ -130,11 +146,12 @@ bool Journal::TryAppend(const Table& table, std::span<const Batch> rows, int64_t
 
   visible_lock.lock();
   appended_.changes += std::string_view(frame_.bytes()).substr(kFrameHeaderBytes);
+  PrefetchRoom(appended_.changes);
   appended_.table_id = table.id;
   ++appended_.commits;
   appended_.written_until = std::max(appended_.written_until, written_until);
   for (const Batch& batch : rows) appended_.rows += batch.rows;
-  return true;
+  return frame_.size();
 }
 
 SnapshotPtr Journal::Fold(const Snapshot& before, const Appended& appended) {
@@ -169,7 +186,6 @@ void Journal::Checkpoint() {
   std::exception_ptr failure;
   try {
     if (!log_->is_sound() || log_->log_bytes() > kFileHeaderBytes) log_->StartGeneration(*Latest());
-    log_->RemoveOldGenerations();
   } catch (...) {
     failure = std::current_exception();
   }
@@ -177,6 +193,10 @@ void Journal::Checkpoint() {
   log_busy_ = false;
   log_free_.notify_all();
   if (failure) std::rethrow_exception(failure);
+  const uint64_t generation = log_->generation();
+  // Freeing a long log takes milliseconds, which commits need not wait for.
+  lock.unlock();
+  log_->RemoveGenerationsBefore(generation);
 }
 
 bool Journal::IsLogLongerThan(uint64_t bytes) const {

@@ -26,7 +26,8 @@ class Journal final : public CommitLog {
   SnapshotPtr Latest() override;
   SnapshotPtr LatestDefinitions() override;
   void Commit(absl::FunctionRef<void(Snapshot&)> change) override;
-  bool TryAppend(const Table& table, std::span<const Batch> rows, int64_t written_until) override;
+  std::optional<size_t> TryAppend(const Table& table, std::span<const Batch> rows,
+                                  int64_t written_until) override;
   // It also removes the older manifests, with their logs.
   void Checkpoint() override;
   bool IsLogLongerThan(uint64_t bytes) const override;

@@ -62,8 +62,9 @@ void LogWriter::StartGeneration(const Snapshot& durable) {
   ++generation_;
 }
 
-void LogWriter::RemoveOldGenerations() {
-  for (; is_sound() && oldest_generation_ < generation_; ++oldest_generation_) {
+void LogWriter::RemoveGenerationsBefore(uint64_t generation) {
+  const std::lock_guard lock(removing_);
+  for (; oldest_generation_ < generation; ++oldest_generation_) {
     store_.Remove(ManifestName(oldest_generation_));
     store_.Remove(LogName(oldest_generation_));
   }

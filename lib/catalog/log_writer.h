@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 
 #include "catalog/follower.h"
 
@@ -17,17 +18,20 @@ class LogWriter {
   // False after a failure that left it unknown what a reopening would find. StartGeneration
   // settles that, and must come before the next Append.
   bool is_sound() const { return log_ != nullptr; }
+  uint64_t generation() const { return generation_; }
   uint64_t log_bytes() const { return log_bytes_; }
   uint64_t manifest_bytes() const { return manifest_bytes_; }
 
   // `frame` is room for a frame's header, and then commits. They are durable on return.
   void Append(std::string& frame);
   void StartGeneration(const Snapshot& durable);
-  void RemoveOldGenerations();
+  // For any thread. `generation` was current while it was sound.
+  void RemoveGenerationsBefore(uint64_t generation);
 
  private:
   Store& store_;
   uint64_t generation_;
+  std::mutex removing_;
   uint64_t oldest_generation_;  // That may still have a file.
   std::atomic<uint64_t> manifest_bytes_;
   std::atomic<uint64_t> log_bytes_;

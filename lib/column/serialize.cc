@@ -7,17 +7,17 @@ namespace {
 
 // A byte that says whether there are NULLs; if so a byte for each row; then the values, with
 // strings after their lengths.
-void WriteValues(const Vector& vector, ByteWriter& out) {
-  if (!vector.is_flat()) return WriteValues(vector.Flatten(), out);
+void WriteFlatValues(const Vector& vector, ByteWriter& out) {
   const size_t size = vector.size();
-  out.Fixed<uint8_t>(vector.nulls() != nullptr);
-  if (vector.nulls() != nullptr) out.Raw({reinterpret_cast<const char*>(vector.nulls()), size});
+  const uint8_t* const nulls = vector.nulls();
+  out.Fixed<uint8_t>(nulls != nullptr);
+  if (nulls != nullptr) out.Raw({reinterpret_cast<const char*>(nulls), size});
   if (PhysicalOf(vector.type()) != Physical::kBytes) {
     return out.Raw({vector.values<char>(), size * WidthOf(vector.type())});
   }
-  for (size_t row = 0; row < size; ++row) {
-    out.Text(vector.IsNull(row) ? "" : vector.At<std::string_view>(row));
-  }
+  const auto* texts = vector.values<std::string_view>();
+  for (size_t row = 0; row < size; ++row)
+    out.Text(nulls != nullptr && nulls[row] ? "" : texts[row]);
 }
 
 // Strings point into the input.
@@ -50,8 +50,8 @@ Vector ReadValues(Type type, size_t size, ByteReader& in) {
 
 // A byte of kList for each level of nesting, the scalar's id, and a DECIMAL's precision and scale.
 void WriteType(Type type, ByteWriter& out) {
+  for (; type.id() == TypeId::kList; type = type.element()) out.Fixed(TypeId::kList);
   out.Fixed(type.id());
-  if (type.id() == TypeId::kList) WriteType(type.element(), out);
   if (type.id() == TypeId::kDecimal) {
     out.Fixed<uint8_t>(type.precision());
     out.Fixed<uint8_t>(type.scale());
@@ -78,17 +78,18 @@ Type ReadType(ByteReader& in) {
 
 void WriteDatum(const Datum& datum, ByteWriter& out) {
   WriteType(datum.type(), out);
-  WriteValues(Vector::Constant(datum, 1), out);
+  WriteFlatValues(Vector::Constant(datum, 1).Flatten(), out);
 }
 
 Datum ReadDatum(ByteReader& in) { return ReadValues(ReadType(in), 1, in).Get(0); }
 
-void WriteBatch(const Batch& batch, ByteWriter& out) {
+// Flattened, since a commit of one event is all small fields.
+[[gnu::flatten]] void WriteBatch(const Batch& batch, ByteWriter& out) {
   out.Varint(batch.rows);
   out.Varint(batch.columns.size());
   for (const Vector& column : batch.columns) {
     WriteType(column.type(), out);
-    WriteValues(column, out);
+    column.is_flat() ? WriteFlatValues(column, out) : WriteFlatValues(column.Flatten(), out);
   }
 }
 

@@ -71,6 +71,10 @@ Admitted Admit(const Table& table, Batch events) {
   return {std::move(events), time.to};
 }
 
+bool NeedsRehearsal(const Table& table) {
+  return std::ranges::any_of(table.rollups, [](const Rollup& rollup) { return MayRefuse(rollup); });
+}
+
 void RehearseRollup(const Table& table, const Rollup& rollup, std::span<const Batch> events,
                     const Context& context) {
   if (!MayRefuse(rollup)) return;

@@ -20,6 +20,9 @@ TimeSpan CheckEvents(const Table& table, const Batch& events);
 // Throws as CheckEvents.
 Admitted Admit(const Table& table, Batch events);
 
+// Whether RehearseRollup could throw for one of its rollups.
+bool NeedsRehearsal(const Table& table);
+
 // Throws kData if rolling up these events would. The tail is rolled up later, when there is nobody
 // left to refuse.
 void RehearseRollup(const Table& table, const Rollup& rollup, std::span<const Batch> events,

@@ -21,6 +21,9 @@ std::unique_ptr<Store> OpenStoreAt(const std::string& path, DiskOptions disk,
 
 }  // namespace
 
+TableVersion::TableVersion(const Table& table)
+    : table_id(table.id), version(table.version), needs_rehearsal(NeedsRehearsal(table)) {}
+
 Engine::Engine(const std::string& path, EngineOptions options) {
   const bool is_durable = path != ":memory:";
   const DiskOptions disk = {.create = !options.read_only, .sync = options.sync};
@@ -63,21 +66,22 @@ std::unique_ptr<Transaction> Engine::Begin(Transaction::Scope scope) {
   return std::make_unique<Transaction>(*parts_, scope);
 }
 
-bool Engine::TryAppend(uint64_t table_id, uint64_t version, const Batch& events,
-                       const Context& context) {
+bool Engine::TryAppend(const TableVersion& target, const Batch& events, const Context& context) {
   parts_->CheckWritable();
   const std::shared_ptr<const Table> table =
-      parts_->journal->LatestDefinitions()->TableById(table_id);
-  if (table == nullptr || table->version != version) return false;
+      parts_->journal->LatestDefinitions()->TableById(target.table_id);
+  if (table == nullptr || !target.Is(*table)) return false;
   if (HasRetention(*table) && IsRetentionDue(*table, Now())) return false;
   RequireSomeLayout(*table);
   const TimeSpan time = CheckEvents(*table, events);
   if (time.from < EarliestBound(*table)) return false;
-  for (const Rollup& rollup : table->rollups) RehearseRollup(*table, rollup, {&events, 1}, context);
-  parts_->upkeep->BeforeAppend(table_id, context);
-  if (!parts_->journal->TryAppend(*table, {&events, 1}, time.to)) return false;
-  parts_->upkeep->AfterAppend(events.rows, events.Bytes());
-  return true;
+  for (size_t i = 0; target.needs_rehearsal && i < table->rollups.size(); ++i) {
+    RehearseRollup(*table, table->rollups[i], {&events, 1}, context);
+  }
+  parts_->upkeep->BeforeAppend(table->id, context);
+  const std::optional<size_t> bytes = parts_->journal->TryAppend(*table, {&events, 1}, time.to);
+  if (bytes) parts_->upkeep->AfterAppend(events.rows, *bytes);
+  return bytes.has_value();
 }
 
 void Engine::Checkpoint(const Context& context) {

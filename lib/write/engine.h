@@ -38,6 +38,17 @@ class SegmentFiles;
 struct EngineParts;
 
 // Thread-safe. It outlives its transactions and snapshots, and every batch read from them.
+// One definition of a table, without the segments that holding the table would keep.
+struct TableVersion {
+  explicit TableVersion(const Table& table);
+
+  bool Is(const Table& table) const { return table.id == table_id && table.version == version; }
+
+  uint64_t table_id;
+  uint64_t version;
+  bool needs_rehearsal;
+};
+
 class Engine {
  public:
   // `path` is a folder, ":memory:" or "s3://bucket/prefix".
@@ -61,7 +72,7 @@ class Engine {
   std::unique_ptr<Transaction> Begin(Transaction::Scope scope);
   // Commits a few events of that version of a table, which it copies, without the cost of a
   // transaction. Returns false, having changed nothing, if it takes one.
-  bool TryAppend(uint64_t table_id, uint64_t version, const Batch& events, const Context& context);
+  bool TryAppend(const TableVersion& target, const Batch& events, const Context& context);
 
   // Applies retention, and moves all that is committed into segments.
   void Checkpoint(const Context& context);

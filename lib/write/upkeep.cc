@@ -75,7 +75,7 @@ void Upkeep::BeforeAppend(uint64_t table_id, const Context& context) {
 
 void Upkeep::AfterAppend(size_t rows, size_t bytes) {
   if (!on_duty_) return Prompt(false);
-  constexpr size_t kRowsPerSnapshot = kBatchRows / 2;
+  constexpr size_t kRowsPerSnapshot = kBatchRows;
   const size_t enough_rows = std::min(8 * kRowsPerSnapshot, engine_.options.sizes.seal_rows);
   const size_t enough_bytes = engine_.Target().memory / 256;
   const size_t all_rows = appended_rows_ += rows;
@@ -142,7 +142,10 @@ bool Upkeep::Round(const Context& context) {
     ApplyDueRetention();
     return true;
   });
-  bool more = SealTails(is_tick ? kTickFullness : kSealFullness, context);
+  // A tail fills because somebody is committing. Of two cores, that needs one.
+  Context sealing = context;
+  if (context.threads() == 2) sealing.pool = nullptr;
+  bool more = SealTails(is_tick ? kTickFullness : kSealFullness, sealing);
   Attempt([&] {
     // Right after sealing, a manifest has little of the tail to carry over, unless commits have
     // outrun it.
