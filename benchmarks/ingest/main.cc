@@ -90,47 +90,71 @@ void MeasureColumns(const Flags& flags) {
   target.ExpectEvents(total);
 }
 
-// Returns commits a second.
-double MeasureCommits(const std::string& sync, uint64_t count) {
-  Target target("sync-" + sync, {"sync=" + sync});
-  Appender appender = target.connection.OpenAppender("ads");
-  AdEvents events(count);
-  events.Generate(count);
-  const double seconds = Seconds([&] {
-    for (size_t row = 0; row < count; ++row) {
-      events.AppendRow(row, appender);
-      appender.Commit();
+// Commits events one by one.
+class Committer {
+ public:
+  Committer(const std::string& sync, uint64_t total)
+      : target_("sync-" + sync, {"sync=" + sync}),
+        appender_(target_.connection.OpenAppender("ads")),
+        events_(total) {
+    events_.Generate(total);
+  }
+
+  void Commit(uint64_t count) {
+    for (const uint64_t end = done_ + count; done_ < end; ++done_) {
+      events_.AppendRow(done_, appender_);
+      appender_.Commit();
     }
-  });
-  target.ExpectEvents(count);
-  return count / seconds;
+  }
+
+  void Check() { target_.ExpectEvents(done_); }
+
+ private:
+  Target target_;
+  Appender appender_;
+  AdEvents events_;
+  uint64_t done_ = 0;
+};
+
+void AppendAndSync(int file, uint64_t count) {
+  const std::string record(160, 'x');
+  for (uint64_t i = 0; i < count; ++i) {
+    if (write(file, record.data(), record.size()) < 0 || fdatasync(file) != 0) {
+      throw std::system_error(errno, std::generic_category(), "the bare loop");
+    }
+  }
 }
 
-double MeasureBareSyncs(uint64_t count) {
-  const std::string record(160, 'x');
+// The two take turns, since a disk's speed changes from one second to the next.
+void MeasureDurable(uint64_t total) {
+  constexpr uint64_t kTurn = 100;
+  Committer committer("full", total);
   const int file = open("bare", O_CREAT | O_WRONLY | O_APPEND, 0644);
-  const double seconds = Seconds([&] {
-    for (uint64_t i = 0; i < count; ++i) {
-      if (write(file, record.data(), record.size()) < 0 || fdatasync(file) != 0) {
-        throw std::system_error(errno, std::generic_category(), "the bare loop");
-      }
-    }
-  });
+  double bare = 0;
+  double durable = 0;
+  for (uint64_t done = 0; done < total; done += kTurn) {
+    const uint64_t count = std::min(kTurn, total - done);
+    bare += Seconds([&] { AppendAndSync(file, count); });
+    durable += Seconds([&] { committer.Commit(count); });
+  }
   close(file);
-  return count / seconds;
+  committer.Check();
+  std::printf("append + sync:  %9.0f writes/s\n", total / bare);
+  std::printf("sync=full:      %9.0f commits/s (%.2fx the time)\n", total / durable,
+              durable / bare);
+}
+
+void MeasureUnsynced(uint64_t total) {
+  Committer committer("off", total);
+  const double seconds = Seconds([&] { committer.Commit(total); });
+  committer.Check();
+  std::printf("sync=off:       %9.0f commits/s\n", total / seconds);
 }
 
 void Measure(const Flags& flags) {
   if (flags.at("--events") > 0) MeasureColumns(flags);
-  if (const uint64_t count = flags.at("--durable"); count > 0) {
-    const double bare = MeasureBareSyncs(count);
-    const double durable = MeasureCommits("full", count);
-    std::printf("append + sync:  %9.0f writes/s\n", bare);
-    std::printf("sync=full:      %9.0f commits/s (%.2fx the time)\n", durable, bare / durable);
-  }
-  if (const uint64_t count = flags.at("--unsynced"); count > 0) {
-    std::printf("sync=off:       %9.0f commits/s\n", MeasureCommits("off", count));
-  }
+  if (flags.at("--durable") > 0) MeasureDurable(flags.at("--durable"));
+  if (flags.at("--unsynced") > 0) MeasureUnsynced(flags.at("--unsynced"));
 }
 
 }  // namespace
