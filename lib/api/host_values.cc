@@ -151,6 +151,31 @@ void AddValue(const Value& value, VectorBuilder& column) {
       value.variant());
 }
 
+bool TrySetCell(const Value& value, Vector& cell, std::span<char>& room) try {
+  return std::visit(
+      [&]<typename Host>(Host held) {
+        if constexpr (std::is_same_v<Host, std::monostate>) {
+          return false;
+        } else {
+          auto [type, physical] = FromHost(held);
+          using Held = decltype(physical);
+          if constexpr (std::is_same_v<Held, std::string_view>) {
+            if (physical.size() > room.size()) return false;
+            physical = {CopyBytes(physical, room.data()), physical.size()};
+            room = room.subspan(physical.size());
+          }
+          if constexpr (std::is_same_v<Host, int64_t>) {
+            if (FitsAsItIs(held, cell.type())) type = cell.type();
+          }
+          if (type == cell.type()) *cell.mutable_values<Held>() = physical;
+          return type == cell.type();
+        }
+      },
+      value.variant());
+} catch (const Error&) {
+  return false;
+}
+
 size_t SizeOf(const ColumnView& column) {
   return std::visit([](auto values) { return values.size(); }, column.values());
 }

@@ -18,6 +18,10 @@ Vector ToVector(const ColumnView& column, Type type, const Context& context);
 // Converts likewise.
 void AddValue(const Value& value, VectorBuilder& column);
 
+// Puts a value that needs no converting into the first row of `cell`, and its bytes into the front
+// of `room`, which shrinks. Returns false for any other, or if they do not fit.
+bool TrySetCell(const Value& value, Vector& cell, std::span<char>& room);
+
 size_t SizeOf(const ColumnView& column);
 
 }  // namespace quern::internal

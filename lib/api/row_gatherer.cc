@@ -34,12 +34,14 @@ RowGatherer::RowGatherer(std::vector<ColumnDefinition> columns)
 
 void RowGatherer::AddRow(std::span<const Value> row) {
   CheckWidth(row.size(), "values");
-  const size_t size = loose_[0].size();
   for (const Value& value : row) {
     if (const auto* text = std::get_if<std::string_view>(&value.variant())) {
       __builtin_prefetch(text->data());
     }
   }
+  if (TryAddLoneRow(row)) return;
+  LoosenLoneRow();
+  const size_t size = loose_[0].size();
   try {
     for (size_t c = 0; c < row.size(); ++c) {
       InColumn(columns_[c], [&] { AddValue(row[c], loose_[c]); });
@@ -88,6 +90,7 @@ void RowGatherer::AddBatches(std::span<const Batch> batches) {
       }
     }
   }
+  LoosenLoneRow();
   for (const Batch& batch : batches) {
     for (size_t c = 0; c < columns_.size(); ++c) loose_[c].Append(batch.columns[c]);
     rows_ += batch.rows;
@@ -96,6 +99,7 @@ void RowGatherer::AddBatches(std::span<const Batch> batches) {
 
 bool RowGatherer::IsFull() const {
   constexpr size_t kFullBytes = 4 << 20;
+  if (has_lone_row_) return false;
   return rows_ >= kBatchRows || LooseBytes() >= kFullBytes || !batches_.empty();
 }
 
@@ -115,6 +119,7 @@ void RowGatherer::Clear() noexcept {
   const auto has_more = [this](const VectorBuilder& column) { return column.size() > given_; };
   if (std::ranges::any_of(loose_, has_more)) DropLooseRows();
   batches_.clear();
+  has_lone_row_ = false;
   rows_ = 0;
 }
 
@@ -131,7 +136,26 @@ void RowGatherer::CheckWidth(size_t width, std::string_view of_what) const {
        Join(names, ", "));
 }
 
+bool RowGatherer::TryAddLoneRow(std::span<const Value> row) {
+  if (rows_ > 0 || !expects_lone_row_) return false;
+  if (lone_ == nullptr) lone_ = std::make_unique<LoneRow>(columns_);
+  has_lone_row_ = lone_->TrySet(row);
+  rows_ = has_lone_row_;
+  return has_lone_row_;
+}
+
+void RowGatherer::LoosenLoneRow() {
+  if (!has_lone_row_) return;
+  // Apart, so that running out of memory half way changes nothing.
+  std::vector<VectorBuilder> loose;
+  for (const Vector& cell : lone_->batch().columns) loose.emplace_back(cell.type()).Append(cell);
+  loose_ = std::move(loose);
+  given_ = 0;
+  has_lone_row_ = expects_lone_row_ = false;
+}
+
 void RowGatherer::FinishLooseRows() {
+  LoosenLoneRow();
   if (loose_[0].size() == given_) return;
   Batch& batch = batches_.emplace_back(Batch{.rows = loose_[0].size() - given_});
   batch.columns.reserve(loose_.size());
@@ -143,10 +167,17 @@ void RowGatherer::FinishLooseRows() {
 bool RowGatherer::OfferFewRows(absl::FunctionRef<bool(const Batch&)> copy) {
   constexpr size_t kFewRows = 64;
   if (rows_ == 0 || rows_ > kFewRows || !batches_.empty()) return false;
+  if (has_lone_row_) {
+    if (!copy(lone_->batch())) return false;
+    has_lone_row_ = false;
+    rows_ = 0;
+    return true;
+  }
   lent_.rows = rows_;
   lent_.columns.resize(loose_.size());
   for (size_t c = 0; c < loose_.size(); ++c) loose_[c].Lend(given_, lent_.columns[c]);
   if (!copy(lent_)) return false;
+  expects_lone_row_ = rows_ == 1;
   if (given_ > 0) DropLooseRows();
   for (VectorBuilder& column : loose_) {
     column.Truncate(0);

@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "api/lone_row.h"
 #include "api/repeated_text.h"
 #include "base/context.h"
 #include "column/batch.h"
@@ -37,6 +38,8 @@ class RowGatherer {
 
  private:
   void CheckWidth(size_t width, std::string_view of_what) const;
+  bool TryAddLoneRow(std::span<const Value> row);
+  void LoosenLoneRow();
   void FinishLooseRows();
   size_t LooseBytes() const;
   void DropLooseRows() noexcept;
@@ -49,6 +52,9 @@ class RowGatherer {
   std::vector<VectorBuilder> loose_;
   size_t given_ = 0;
   Batch lent_;
+  std::unique_ptr<LoneRow> lone_;
+  bool expects_lone_row_ = false;  // The last offer was of one row, and was taken.
+  bool has_lone_row_ = false;      // Then it is the only one.
   size_t rows_ = 0;
 };
 

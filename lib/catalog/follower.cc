@@ -95,12 +95,25 @@ void Follower::ReadManifest(uint64_t generation) {
   position_ = {generation, bytes.size(), kFileHeaderBytes};
 }
 
+// A writer that starts cuts off the zeros that the last one left, and writes where they were. A
+// read that this overtakes is done again.
 void Follower::ReadLog() {
+  try {
+    if (TryReadLog()) return;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kCorrupt) throw;
+  }
+  while (!TryReadLog()) {
+  }
+}
+
+bool Follower::TryReadLog() {
   const std::string name = LogName(position_.generation);
   const uint64_t size = SizeOf(name);
-  if (size <= position_.log_bytes) return;
+  if (size <= position_.log_bytes) return true;
   const std::string source = store_.Describe(name);
   const std::string bytes = store_.ReadRange(name, position_.log_bytes, size - position_.log_bytes);
+  if (SizeOf(name) < size) return false;
   std::string commits;
   const size_t intact = ReadFrames(bytes, position_.generation, position_.log_bytes, source,
                                    [&](std::string_view contents) { commits += contents; });
@@ -109,7 +122,7 @@ void Follower::ReadLog() {
   ApplyChanges(in, files_, next);
   snapshot_ = std::move(next);
   position_.log_bytes += intact;
-  position_.torn = intact < bytes.size();
+  return true;
 }
 
 }  // namespace quern::internal

@@ -13,7 +13,6 @@ class Follower {
     uint64_t generation = 0;  // 0 while the store has no database.
     uint64_t manifest_bytes = 0;
     uint64_t log_bytes = 0;  // That have been applied.
-    bool torn = false;       // Whether the log has more.
   };
 
   explicit Follower(SegmentFiles& files) : files_(files), store_(files.store()) {}
@@ -31,6 +30,7 @@ class Follower {
   uint64_t SizeOf(const std::string& name);
   void ReadManifest(uint64_t generation);
   void ReadLog();
+  bool TryReadLog();
 
   SegmentFiles& files_;
   Store& store_;

@@ -67,7 +67,7 @@ std::unique_ptr<AppendFile> CreateLog(Store& store, uint64_t generation) {
   WriteFileHeader(out);
   store.Write(name, out.bytes());
   store.Sync({&name, 1});
-  return store.OpenToAppend(name);
+  return store.OpenToAppend(name, out.size());
 }
 
 uint64_t PublishManifest(Store& store, uint64_t generation, const Snapshot& snapshot) {

@@ -19,7 +19,7 @@ LogWriter::LogWriter(SegmentFiles& files, const Follower::Position& from, const 
   // The last writer may have ended between making the manifest appear and making that durable.
   const std::string log = LogName(generation_);
   store_.Sync({&log, 1});
-  if (!from.torn) log_ = store_.OpenToAppend(log);
+  log_ = store_.OpenToAppend(log, from.log_bytes);
   for (const std::string& name : store_.List()) {
     if (name.ends_with(kSegmentSuffix)) files.Notice(name);
     if (name.ends_with(kTemporarySuffix) &&

@@ -84,7 +84,8 @@ bool BucketStore::PutIfAbsent(const std::string& name, std::string_view bytes) {
   return client_.PutIfAbsent(prefix_ + name, bytes);
 }
 
-std::unique_ptr<AppendFile> BucketStore::OpenToAppend(const std::string& name) {
+std::unique_ptr<AppendFile> BucketStore::OpenToAppend(const std::string& name,
+                                                      uint64_t /*length*/) {
   Fail(ErrorCode::kUnsupported, Describe(name), " is an object, which cannot grow");
 }
 

@@ -20,7 +20,7 @@ class BucketStore final : public Store {
   void Sync(std::span<const std::string> /*names*/) override {}
   // It also returns false if a reply was lost and the name is taken by these very bytes.
   bool PutIfAbsent(const std::string& name, std::string_view bytes) override;
-  std::unique_ptr<AppendFile> OpenToAppend(const std::string& name) override;
+  std::unique_ptr<AppendFile> OpenToAppend(const std::string& name, uint64_t length) override;
   void Remove(const std::string& name) override { RemoveAll({&name, 1}); }
   Hold LockForWriting() override { return nullptr; }
   Hold Pin(uint64_t /*commit*/) override { return nullptr; }

@@ -131,11 +131,19 @@ struct LockedFile {
 
 class DiskAppendFile final : public AppendFile {
  public:
-  DiskAppendFile(Descriptor file, bool sync)
-      : held_(std::move(file)), size_(held_.file.Size()), sync_(sync) {
-    if (!sync_) return;
-    held_.file.Sync();
-    held_.file.Lock(F_WRLCK, size_, 0);
+  DiskAppendFile(Descriptor file, uint64_t length, bool sync)
+      : held_(std::move(file)), size_(length), sync_(sync) {}
+
+  // Returns false if anything but room follows the length.
+  bool Begin() {
+    if (sync_) held_.file.Lock(F_WRLCK, size_, 0);
+    const uint64_t more = held_.file.Size() - size_;
+    if (more > kRoomBytes) return false;
+    std::string rest(more, '\0');
+    held_.file.Read(size_, more, rest.data());
+    if (rest.find_first_not_of('\0') != rest.npos) return false;
+    Revert();
+    return true;
   }
 
   void Append(std::string_view bytes) override {
@@ -155,10 +163,11 @@ class DiskAppendFile final : public AppendFile {
   }
 
  private:
+  static constexpr size_t kRoomBytes = 64 << 10;
+
   // Syncing bytes that replace others takes one write. Syncing a longer file takes a second, for
   // its length. So small appends go over zeros that were written for many at once.
   void MakeRoom(size_t bytes) {
-    constexpr size_t kRoomBytes = 64 << 10;
     if (size_ + bytes <= room_end_ || bytes > kRoomBytes / 16) return;
     room_end_ = size_ + kRoomBytes;
     // Unchecked: a disk that is too full for them may still take the commit that frees some of it.
@@ -292,8 +301,10 @@ class DiskStore final : public Store {
     return true;
   }
 
-  std::unique_ptr<AppendFile> OpenToAppend(const std::string& name) override {
-    return std::make_unique<DiskAppendFile>(Descriptor::Open(Describe(name), O_WRONLY), sync_);
+  std::unique_ptr<AppendFile> OpenToAppend(const std::string& name, uint64_t length) override {
+    auto file =
+        std::make_unique<DiskAppendFile>(Descriptor::Open(Describe(name), O_RDWR), length, sync_);
+    return file->Begin() ? std::move(file) : nullptr;
   }
 
   void Remove(const std::string& name) override {

@@ -49,7 +49,8 @@ class MemoryStore final : public Store {
     return files_.try_emplace(name, bytes).second;
   }
 
-  std::unique_ptr<AppendFile> OpenToAppend(const std::string& name) override {
+  std::unique_ptr<AppendFile> OpenToAppend(const std::string& name, uint64_t length) override {
+    if (Size(name) != length) return nullptr;
     return std::make_unique<GrowingFile>(*this, name);
   }
 

@@ -68,8 +68,9 @@ class Store {
   // Makes a file appear whole and durable, or returns false if the name is taken. It may leave
   // files behind whose names end in kTemporarySuffix.
   virtual bool PutIfAbsent(const std::string& name, std::string_view bytes) = 0;
-  // Of a file that exists. What it holds so far is made durable.
-  virtual std::unique_ptr<AppendFile> OpenToAppend(const std::string& name) = 0;
+  // Goes on after the first `length` bytes of a file, which are made durable. Null if the file has
+  // more, other than the zeros that an AppendFile leaves.
+  virtual std::unique_ptr<AppendFile> OpenToAppend(const std::string& name, uint64_t length) = 0;
   // A missing file is no failure.
   virtual void Remove(const std::string& name) = 0;
 

@@ -37,7 +37,6 @@ struct CheckReport {
 class SegmentFiles;
 struct EngineParts;
 
-// Thread-safe. It outlives its transactions and snapshots, and every batch read from them.
 // One definition of a table, without the segments that holding the table would keep.
 struct TableVersion {
   explicit TableVersion(const Table& table);
@@ -49,6 +48,7 @@ struct TableVersion {
   bool needs_rehearsal;
 };
 
+// Thread-safe. It outlives its transactions and snapshots, and every batch read from them.
 class Engine {
  public:
   // `path` is a folder, ":memory:" or "s3://bucket/prefix".

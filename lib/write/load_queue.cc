@@ -24,6 +24,7 @@ std::vector<LoadQueue::Reader> LoadQueue::ReadersFor(const TableWriter& writer) 
 LoadQueue::LoadQueue(TableWriter& writer, Limits limits, WorkerPool& pool, int priority)
     : writer_(writer),
       limits_(limits),
+      threads_(pool.threads()),
       readers_(ReadersFor(writer)),
       helpers_(pool, priority, [this](size_t /*lane*/) {
         std::unique_lock lock(mutex_);
@@ -96,8 +97,13 @@ bool LoadQueue::TakeTurn(std::unique_lock<std::mutex>& lock) {
 
 std::vector<Batch> LoadQueue::Advance(Reader& reader) {
   std::vector<Batch> turn;
-  for (size_t rows = 0; rows < kTurnRows && reader.next + turn.size() < waiting_.size();) {
-    rows += turn.emplace_back(waiting_[reader.next + turn.size()].batch).rows;
+  // A batch of events may fill a segment, and those behind it must not wait while that is written.
+  const size_t most_rows = &reader == readers_.data() ? 1 : kTurnRows;
+  const size_t most_bytes = limits_.bytes / threads_;
+  for (size_t i = reader.next, rows = 0, bytes = 0;
+       i < waiting_.size() && rows < most_rows && bytes <= most_bytes; ++i) {
+    rows += turn.emplace_back(waiting_[i].batch).rows;
+    bytes += waiting_[i].bytes;
   }
   reader.next += turn.size();
   const size_t passed = std::ranges::min_element(readers_, {}, &Reader::next)->next;

@@ -12,9 +12,9 @@ namespace quern::internal {
 // About what a vector costs beside its values, which matters in batches of a few rows.
 inline constexpr size_t kVectorOverheadBytes = 256;
 
-// Each layout works through the queue at its own pace, many batches at a turn, so that its tables
-// stay in one processor's cache. Pool threads take turns while the owner gathers more, and the
-// owner takes one when the queue is full. Nobody waits while there is a turn to take.
+// Each layout works through the queue at its own pace, a rollup several batches at a turn so that
+// its groups stay in one processor's cache. Pool threads take turns while the owner gathers more,
+// and the owner takes one when the queue is full. Nobody waits while there is a turn to take.
 class LoadQueue {
  public:
   struct Limits {
@@ -49,6 +49,7 @@ class LoadQueue {
 
   TableWriter& writer_;
   const Limits limits_;
+  const size_t threads_;
 
   std::mutex mutex_;
   std::condition_variable turn_ended_;

@@ -232,6 +232,48 @@ TEST_F(AppenderTest, ReadersSeeWholeCommitsWhileManyAppendAndCompact) {
             2 * kWriters * kCommits);
 }
 
+TEST(UnsyncedCommits, OfOneRowKeepItsValuesWhateverCameBefore) {
+  Database database(":memory:");
+  Connection connection = database.Connect();
+  connection.Query("CREATE TABLE t (id INTEGER NOT NULL, a VARCHAR, b VARCHAR, x DOUBLE)");
+  Appender appender = connection.OpenAppender("t");
+  std::mt19937 random(2);
+  std::vector<std::string> expected;
+  std::vector<std::string> pending;
+  for (int id = 0; id < 3000; ++id) {
+    // Two long ones do not fit the room for a lone row's strings.
+    std::string text(random() % 10 == 0 ? 2500 : random() % 40, static_cast<char>('a' + id % 26));
+    const bool is_null = random() % 4 == 0;
+    const Value x = random() % 10 == 0 ? Value(id) : Value(id * 1.0);
+    if (random() % 20 == 0) {
+      EXPECT_FAILS(appender.AppendRow({Value(), text, text, x}), kData, "\"id\"");
+      EXPECT_FAILS(appender.AppendRow({int64_t{1} << 40, text, text, x}), kData, "\"id\"");
+      EXPECT_FAILS(appender.AppendRow({id, text, "\xFF", x}), kData, "\"b\"");
+    }
+    appender.AppendRow({id, is_null ? Value() : Value(text), text, x});
+    pending.push_back(std::to_string(id) + (is_null ? "-" : text) + text);
+    std::ranges::fill(text, '?');
+    if (random() % 30 == 0) {
+      appender.AppendJson(R"({"id": -1, "b": "json", "x": -1})");
+      pending.emplace_back("-1-json");
+    }
+    if (const auto choice = random() % 10; choice == 0) {
+      appender.Rollback();
+      pending.clear();
+    } else if (choice > 1) {
+      ASSERT_EQ(appender.Commit().rows, pending.size());
+      std::ranges::copy(std::exchange(pending, {}), std::back_inserter(expected));
+    }
+  }
+  const Result result = connection.Query(
+      "SELECT id::VARCHAR || coalesce(a, '-') || b FROM t WHERE x = id ORDER BY 1");
+  std::ranges::sort(expected);
+  ASSERT_EQ(result.row_count(), expected.size());
+  for (size_t row = 0; row < expected.size(); ++row) {
+    ASSERT_EQ(result.Get<std::string_view>(row, 0), expected[row]);
+  }
+}
+
 TEST(UnsyncedCommits, AreSeenAtOnceInEveryTableAndInTheLog) {
   constexpr int64_t kCommits = 3000;
   const ScratchFolder folder;

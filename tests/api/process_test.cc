@@ -1,6 +1,8 @@
 // Real processes that share a folder, fork, and are killed.
 #include <sys/mman.h>
+#include <sys/resource.h>
 
+#include <csignal>
 #include <random>
 #include <thread>
 
@@ -57,6 +59,32 @@ class ProcessTest : public ::testing::Test {
   std::atomic<int64_t>* const acknowledged_ = static_cast<std::atomic<int64_t>*>(
       mmap(nullptr, sizeof(int64_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
 };
+
+TEST_F(ProcessTest, AfterAKillAFullDiskStillTakesTheCommitThatFreesIt) {
+  Database("db", {"threads=1"})
+      .Connect()
+      .Query("CREATE TABLE junk AS SELECT 1 AS n; CREATE VIEW long AS SELECT '" +
+             std::string(8000, 'x') + "'");
+  Child writer([&] {
+    Database database("db", {"threads=1"});
+    database.Connect().Query("INSERT INTO events VALUES ('2025-01-01', 7)");
+    *acknowledged_ = 1;
+    pause();
+  });
+  AwaitBatch(1);
+  ASSERT_TRUE(writer.Kill());
+  // There is room for a commit, but not for a manifest.
+  EXPECT_TRUE(Child([] {
+                std::ignore = std::signal(SIGXFSZ, SIG_IGN);
+                const rlimit limit = {4096, 4096};
+                setrlimit(RLIMIT_FSIZE, &limit);
+                Database("db", {"threads=1"}).Connect().Query("DROP TABLE junk");
+              }).Succeeds());
+  Database database("db");
+  Connection connection = database.Connect();
+  EXPECT_FAILS(connection.Query("SELECT * FROM junk"), kInvalid, "junk");
+  EXPECT_EQ(connection.Query("SELECT batch FROM events").Get<int64_t>(0, 0), 7);
+}
 
 TEST_F(ProcessTest, KillingTheWriterLosesNothingAndCountsNothingTwice) {
   std::mt19937 random(7);

@@ -49,7 +49,8 @@ TEST_P(StoreTest, TheFirstPutWins) {
 
 TEST_P(StoreTest, AppendsFollowWhatIsThere) {
   store_->Write("file", "ab");
-  const std::unique_ptr<AppendFile> file = store_->OpenToAppend("file");
+  EXPECT_EQ(store_->OpenToAppend("file", 1), nullptr);
+  const std::unique_ptr<AppendFile> file = store_->OpenToAppend("file", 2);
   file->Append("cd");
   file->Revert();
   file->Append("e");
@@ -80,7 +81,7 @@ TEST(DiskStore, HidesBytesThatAreNotSyncedUntilTheirWriterIsGone) {
   const testing::ScratchFolder folder;
   const std::unique_ptr<Store> store = OpenDiskStore("db");
   store->Write("log", "ab");
-  std::unique_ptr<AppendFile> log = store->OpenToAppend("log");
+  std::unique_ptr<AppendFile> log = store->OpenToAppend("log", 2);
   std::filesystem::resize_file("db/log", 10);
   EXPECT_EQ(OpenDiskStore("db")->Size("log"), 2);
   log = nullptr;
@@ -91,7 +92,7 @@ TEST(DiskStore, LeavesNothingButZerosAfterItsAppends) {
   const testing::ScratchFolder folder;
   const std::unique_ptr<Store> store = OpenDiskStore("db");
   store->Write("log", "");
-  std::unique_ptr<AppendFile> log = store->OpenToAppend("log");
+  std::unique_ptr<AppendFile> log = store->OpenToAppend("log", 0);
   std::string all;
   for (size_t i = 1; i < 60; ++i) {
     const std::string bytes(i % 25 == 0 ? 70'000 : 4000, static_cast<char>(i));

@@ -87,7 +87,8 @@ class FaultyStore final : public Store {
     });
     return absent;
   }
-  std::unique_ptr<AppendFile> OpenToAppend(const std::string& name) override {
+  std::unique_ptr<AppendFile> OpenToAppend(const std::string& name, uint64_t length) override {
+    if (live_->Size(name) != length) return nullptr;
     Operate(name, [&](bool fails) {
       if (!fails) files_[name].synced = files_[name].bytes.size();
     });
