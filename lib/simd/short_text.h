@@ -28,7 +28,7 @@ static bool PadTexts(const std::string_view* texts, size_t count, PaddedText* __
       CopyPadded(text, reinterpret_cast<char*>(out + i));
       out[i].size = text.size();
     } else {
-      out[i] = {.size = PaddedText::kTooLong};
+      out[i] = {.bytes = {}, .size = PaddedText::kTooLong, .tag = 0};
       all_fit = false;
     }
   }
