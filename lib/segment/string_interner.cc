@@ -18,7 +18,7 @@ constexpr size_t kFewStrings = 1024;
 void Touch(const volatile uint32_t& slot) { [[maybe_unused]] const uint32_t unused = slot; }
 
 void SetLongText(PaddedText& entry, std::string_view text) {
-  std::memcpy(entry.bytes, &text, sizeof(text));
+  std::memcpy(entry.bytes, &text, sizeof(std::string_view));
 }
 
 uint64_t WordOf(const PaddedText& entry, size_t word) {
