@@ -131,10 +131,4 @@ void WorkerPool::Errand::Resume() {
   pool_.work_posted_.notify_all();
 }
 
-void WorkerPool::Errand::Finish() {
-  std::unique_lock lock(pool_.mutex_);
-  pool_.Complete(*job_, lock);
-  if (job_->error) std::rethrow_exception(job_->error);
-}
-
 }  // namespace quern::internal

@@ -49,7 +49,8 @@ class WorkerPool {
   bool closing_ = false;
 };
 
-// A job that pool threads begin while its owner does something else.
+// A job that pool threads work on while its owner does something else. An exception ends it, and
+// is not passed on.
 class WorkerPool::Errand {
  public:
   Errand(WorkerPool& pool, int priority, std::function<bool(size_t)> step);
@@ -58,9 +59,6 @@ class WorkerPool::Errand {
 
   // Has the lanes that have ended begin again, for work that came since.
   void Resume();
-
-  // Joins in until the job is done, and ends as Run does.
-  void Finish();
 
  private:
   WorkerPool& pool_;
