@@ -48,8 +48,10 @@ class SegmentWork {
   // The rows that pruning leaves. Only before any Claim.
   size_t Estimate(const Context& context) {
     // It runs again if it was cancelled.
-    if (!own_spec_) own_spec_ = WithStoredPaths(plan_->spec, segment());
-    if (own_spec_) plan_ = &own_plan_.emplace(*own_spec_);
+    if (!own_plan_) {
+      own_spec_ = WithStoredPaths(plan_->spec, segment());
+      if (own_spec_) plan_ = &own_plan_.emplace(*own_spec_);
+    }
     filter_ = std::make_shared<SegmentFilter>(live_, plan_->conditions, context);
     return filter_->rows();
   }

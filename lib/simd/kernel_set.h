@@ -227,16 +227,6 @@ static double SumFloats(const double* values, size_t count) {
   return sum;
 }
 
-static Extremes FindExtremes(const int64_t* values, size_t count) {
-  int64_t least = values[0];
-  int64_t greatest = values[0];
-  for (size_t i = 0; i < count; ++i) {
-    least = values[i] < least ? values[i] : least;
-    greatest = values[i] > greatest ? values[i] : greatest;
-  }
-  return {least, greatest};
-}
-
 static size_t FindBytes(const char* text, size_t size, const char* wanted, uint32_t* positions) {
   using Lanes = xsimd::batch<uint8_t>;
   const auto* bytes = reinterpret_cast<const uint8_t*>(text);
@@ -319,7 +309,6 @@ static constexpr Kernels kKernelSet = {
     .look_up = LookUp,
     .sum = Sum,
     .sum_floats = SumFloats,
-    .extremes = FindExtremes,
     .elementwise = &kElementwiseSet,
     .find_bytes = FindBytes,
     .find_pair = FindPair,

@@ -19,11 +19,6 @@ struct Codes {
 // How a kernel's bits go into a mask, which has a bit for each row and a word for each 64.
 enum class Combine { kAssign, kAnd, kOr };
 
-struct Extremes {
-  int64_t least;
-  int64_t greatest;
-};
-
 // A short string that compares and hashes as whole words.
 struct alignas(32) PaddedText {
   static constexpr uint32_t kMostBytes = 24;
@@ -96,8 +91,6 @@ struct Kernels {
   Int128 (*sum)(const int64_t* values, size_t count);
   // Every instruction set adds in the same order, and so rounds alike.
   double (*sum_floats)(const double* values, size_t count);
-  // Of at least one value.
-  Extremes (*extremes)(const int64_t* values, size_t count);
 
   const Elementwise* elementwise;
 

@@ -1,6 +1,6 @@
 #include "write/row_times.h"
 
-#include <algorithm>
+#include "simd/vectorized.h"
 
 namespace quern::internal {
 
@@ -8,12 +8,7 @@ RowTimes::RowTimes(const Vector& column)
     : flat_(column.Flatten()),
       values_(flat_.values<int64_t>()),
       unit_(column.type() == TypeId::kDate ? kMicrosPerDay : 1) {
-  int64_t least = values_[0];
-  int64_t greatest = values_[0];
-  for (size_t row = 1; row < flat_.size(); ++row) {
-    least = std::min(least, values_[row]);
-    greatest = std::max(greatest, values_[row]);
-  }
+  const auto [least, greatest] = simd::ExtremesOf(InstructionSet::kBaseline, values_, flat_.size());
   span_ = {least * unit_, greatest * unit_ + 1};
 }
 

@@ -9,6 +9,8 @@
 #include <random>
 #include <vector>
 
+#include "simd/vectorized.h"
+
 namespace quern::internal::simd {
 namespace {
 
@@ -229,9 +231,9 @@ TEST_P(KernelTest, Reduces) {
   for (int64_t& number : numbers) number = static_cast<int64_t>(random_());
   EXPECT_TRUE(kernels().sum(numbers.data(), numbers.size()) ==
               std::accumulate(numbers.begin(), numbers.end(), Int128{0}));
-  const Extremes extremes = kernels().extremes(numbers.data(), numbers.size());
-  EXPECT_EQ(extremes.least, *std::min_element(numbers.begin(), numbers.end()));
-  EXPECT_EQ(extremes.greatest, *std::max_element(numbers.begin(), numbers.end()));
+  const auto [least, most] = ExtremesOf(std::get<0>(GetParam()), numbers.data(), numbers.size());
+  EXPECT_EQ(least, *std::min_element(numbers.begin(), numbers.end()));
+  EXPECT_EQ(most, *std::max_element(numbers.begin(), numbers.end()));
 
   const std::vector<double> doubles(numbers.begin(), numbers.end());
   const double sum = kernels().sum_floats(doubles.data(), doubles.size());

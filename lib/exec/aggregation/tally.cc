@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "function/evaluate.h"
+#include "simd/vectorized.h"
 
 namespace quern::internal {
 namespace {
@@ -39,10 +40,10 @@ class Tally::Cells {
     }
   }
 
-  void Update(const uint32_t* slots, const Vector& flat, const simd::Kernels& kernels) {
+  void Update(const uint32_t* slots, const Vector& flat, InstructionSet instruction_set) {
     if (IsFloat(type_)) return Update(slots, flat.values<double>(), flat.size(), floats_.data());
     const auto* values = flat.values<int64_t>();
-    if (kind_ == Kind::kSum && !StaysWithinAWord(kernels.extremes(values, flat.size()), flat)) {
+    if (kind_ == Kind::kSum && !StaysWithinAWord(values, flat.size(), instruction_set)) {
       wide_sums_.resize(integers_.size());
       for (size_t row = 0; row < flat.size(); ++row) wide_sums_[slots[row]] += values[row];
       return;
@@ -73,9 +74,9 @@ class Tally::Cells {
   enum class Kind : uint8_t { kSum, kLeast, kGreatest };
 
   // One check for the batch spares one for each row.
-  bool StaysWithinAWord(simd::Extremes extremes, const Vector& flat) {
-    const Int128 reach =
-        reach_ + std::max(-Int128{extremes.least}, Int128{extremes.greatest}) * flat.size();
+  bool StaysWithinAWord(const int64_t* values, size_t rows, InstructionSet instruction_set) {
+    const auto [least, greatest] = simd::ExtremesOf(instruction_set, values, rows);
+    const Int128 reach = reach_ + std::max(-Int128{least}, Int128{greatest}) * rows;
     if (reach > std::numeric_limits<int64_t>::max()) return false;
     reach_ = reach;
     return true;
@@ -192,7 +193,8 @@ bool Tally::Take(const KeyedRows& rows) {
     if (feed.argument != nullptr) argument = Evaluate(*feed.argument, rows.values, context_);
     if (!feed.cells.empty() || argument.nulls() != nullptr) argument = argument.Flatten();
     const uint32_t* diverted = DivertSkipped(feed, slots, rows.values, argument);
-    for (auto& [position, cells] : feed.cells) cells.Update(diverted, argument, kernels_);
+    for (auto& [position, cells] : feed.cells)
+      cells.Update(diverted, argument, context_.instruction_set);
   }
   return true;
 }

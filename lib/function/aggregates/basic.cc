@@ -7,6 +7,7 @@
 #include "function/aggregates/registry.h"
 #include "function/aggregates/times.h"
 #include "simd/kernels.h"
+#include "simd/vectorized.h"
 
 namespace quern::internal {
 namespace {
@@ -169,7 +170,7 @@ template <typename T, bool kGreatest>
 class ExtremeAccumulator final : public Accumulator {
  public:
   ExtremeAccumulator(Type type, const Context& context)
-      : type_(type), kernels_(simd::KernelsFor(context.instruction_set)) {}
+      : type_(type), instruction_set_(context.instruction_set) {}
 
   void Resize(size_t groups) override {
     best_.resize(groups);
@@ -189,8 +190,9 @@ class ExtremeAccumulator final : public Accumulator {
     };
     if constexpr (std::is_same_v<T, int64_t>) {
       if (IsOneRun(groups, values)) {
-        const simd::Extremes extremes = kernels_.extremes(values.values<T>(), groups.rows);
-        return offer(groups.only, kGreatest ? extremes.greatest : extremes.least);
+        const auto [least, greatest] =
+            simd::ExtremesOf(instruction_set_, values.values<T>(), groups.rows);
+        return offer(groups.only, kGreatest ? greatest : least);
       }
     }
     ForEachValue<T>(groups, values, offer);
@@ -212,7 +214,7 @@ class ExtremeAccumulator final : public Accumulator {
   using Kept = std::conditional_t<kIsText, std::string, T>;
 
   const Type type_;
-  const simd::Kernels& kernels_;
+  const InstructionSet instruction_set_;
   std::vector<Kept> best_;
   std::vector<uint8_t> seen_;
   size_t text_bytes_ = 0;
