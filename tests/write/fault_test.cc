@@ -136,6 +136,25 @@ TEST(Opening, SurvivesAPowerCutAtAnyPoint) {
   }
 }
 
+TEST(Opening, AReaderGoesOnWhenAWriterCutsOffTheZerosUnderIt) {
+  const auto store = std::make_shared<FaultyStore>();
+  std::optional<Engine> writer(std::in_place, store, EngineOptions{});
+  SqlClient(*writer).Do("CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (1)");
+  const std::shared_ptr<FaultyStore> files = store->AfterPowerCut();
+  const std::string log = LogName(1);
+  files->Write(log,
+               files->ReadRange(log, 0, files->Size(log).value_or(0)) + std::string(999, '\0'));
+  Engine reader(files, {.read_only = true});
+
+  bool has_started = false;
+  files->on_read = [&](const std::string& name) {
+    if (name != log || std::exchange(has_started, true)) return;
+    SqlClient(writer.emplace(files, EngineOptions{})).Do("INSERT INTO t VALUES (10)");
+  };
+  EXPECT_EQ(SqlClient(reader).Do("SELECT sum(n) FROM t"), "11");
+  files->on_read = nullptr;
+}
+
 class DamageTest : public ::testing::Test {
  protected:
   DamageTest() {

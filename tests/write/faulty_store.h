@@ -33,8 +33,11 @@ class FaultyStore final : public Store {
   std::atomic<bool> refuses_segments = false;
   // Called in each append to a log, before it is durable.
   std::function<void()> on_append;
+  // Called before each read, with the file's name.
+  std::function<void(const std::string&)> on_read;
 
-  // What was not durable is there, missing, cut short or has a hole. Removed files may be back.
+  // What was not durable is there, missing, cut short or has a hole. Removed files may be back, and
+  // a log may end in zeros.
   std::shared_ptr<FaultyStore> AfterPowerCut() {
     auto after = std::make_shared<FaultyStore>(random_());
     for (const auto& [name, file] : files_) {
@@ -48,12 +51,14 @@ class FaultyStore final : public Store {
           std::fill_n(&bytes[place], std::min<size_t>(16, bytes.size() - place), '\0');
         }
       }
+      if (file.has_grown && Toss()) bytes.append(random_() % 200, '\0');
       after->PutIfAbsent(name, bytes);
     }
     return after;
   }
 
   void Read(const std::string& name, uint64_t offset, size_t size, char* out) override {
+    if (on_read) on_read(name);
     Operate(name, [&](bool /*fails*/) { live_->Read(name, offset, size, out); });
   }
   std::optional<uint64_t> Size(const std::string& name) override {
@@ -88,10 +93,16 @@ class FaultyStore final : public Store {
     return absent;
   }
   std::unique_ptr<AppendFile> OpenToAppend(const std::string& name, uint64_t length) override {
-    if (live_->Size(name) != length) return nullptr;
+    bool has_more = false;
     Operate(name, [&](bool fails) {
-      if (!fails) files_[name].synced = files_[name].bytes.size();
+      File file = files_[name];
+      has_more = file.bytes.find_first_not_of('\0', length) != std::string::npos;
+      if (has_more || (fails && Toss())) return;
+      file.bytes.resize(length);
+      file.synced = fails ? std::min<size_t>(file.synced, length) : length;
+      Set(name, std::move(file));
     });
+    if (has_more) return nullptr;
     return std::make_unique<Log>(*this, name);
   }
   void Remove(const std::string& name) override {
@@ -113,6 +124,7 @@ class FaultyStore final : public Store {
     size_t synced = 0;
     bool listed = false;  // Whether its name is durable.
     bool removed = false;
+    bool has_grown = false;
   };
 
   struct Log final : AppendFile {
@@ -124,6 +136,7 @@ class FaultyStore final : public Store {
       store.Operate(name, [&](bool fails) {
         File file = store.files_[name];
         file.bytes += store.Part(bytes, fails);
+        file.has_grown = true;
         if (!fails) file.synced = file.bytes.size();
         store.Set(name, std::move(file));
       });

@@ -39,7 +39,9 @@ class LoadTest : public ::testing::TestWithParam<size_t> {
   std::mt19937 random_{3};
   const std::shared_ptr<FaultyStore> store_ = std::make_shared<FaultyStore>();
   Engine engine_{store_,
-                 {.threads = GetParam(), .sizes = {.load_rows = 20'000, .segment_rows = 16'384}}};
+                 {.threads = GetParam(),
+                  .memory_limit = 64 << 20,
+                  .sizes = {.load_rows = 20'000, .segment_rows = 16'384}}};
   SqlClient client_{engine_};
   std::unique_ptr<Transaction> load_;
 };
@@ -71,6 +73,32 @@ TEST_P(LoadTest, MayBeDroppedWhileItIsUnderWay) {
   load_ = nullptr;
   EXPECT_EQ(client_.Do("CHECKPOINT; SELECT count(*) FROM t"), "0");
   EXPECT_THAT(store_->List(), ::testing::Each(::testing::Not(::testing::EndsWith(".segment"))));
+}
+
+TEST_P(LoadTest, ATableWithoutTimeKeepsItsOrder) {
+  client_.Do("CREATE TABLE t (ts TIMESTAMP, n BIGINT)");
+  load_ = engine_.Begin(Transaction::Scope::kAppend);
+  Append(144'000);
+  load_->Commit({}, engine_.context());
+  EXPECT_EQ(client_.Do("SELECT count(*), count(*) FILTER (WHERE n = place) FROM "
+                       "(SELECT n, row_number() OVER () - 1 AS place FROM t)"),
+            "144000 144000");
+}
+
+TEST_P(LoadTest, FewWideRowsWaitAtOnce) {
+  client_.Do("CREATE TABLE t (note VARCHAR)");
+  load_ = engine_.Begin(Transaction::Scope::kAppend);
+  const std::string text(200'000, 'x');
+  const auto note = std::make_shared<std::string_view>(text);
+  int64_t most_waiting = 0;
+  for (int i = 0; i < 300; ++i) {
+    Vector row = Vector::Adopt(TypeId::kVarchar, 1, note, nullptr, nullptr);
+    load_->Append(*load_->FindTable("t"), {{std::move(row)}, 1}, engine_.context());
+    most_waiting = std::max<int64_t>(most_waiting, note.use_count());
+  }
+  EXPECT_LT(most_waiting, 50);
+  load_->Commit({}, engine_.context());
+  EXPECT_EQ(client_.Do("SELECT sum(length(note)) FROM t"), "60000000");
 }
 
 INSTANTIATE_TEST_SUITE_P(Threads, LoadTest, ::testing::Values(1, 2, 5));
