@@ -118,7 +118,8 @@ Step LoadStep(const Table& basis, TableEdit edit, int64_t until) {
     }
   }
   auto add = [edit = std::move(edit), until, layouts = LayoutIds(basis), passed_over,
-              keep_events = basis.keep_events](Table& table, const Context& /*context*/) {
+              keep_events = basis.keep_events, events_from = basis.events.complete_from,
+              next_column_id = basis.next_column_id](Table& table, const Context& /*context*/) {
     DropUnknownAutomatic(table, layouts);
     for (const Rollup& rollup : table.rollups) {
       if (std::ranges::count(layouts, rollup.id) == 0)
@@ -130,7 +131,15 @@ Step LoadStep(const Table& basis, TableEdit edit, int64_t until) {
         FailOvertaken(table.name, "added history to");
       }
     }
-    if (table.keep_events != keep_events) FailOvertaken(table.name, "changed keep_events of");
+    // Turning it off and on again can move the bound back.
+    if (table.keep_events != keep_events || table.events.complete_from < events_from) {
+      FailOvertaken(table.name, "changed keep_events of");
+    }
+    for (const TableColumn& column : table.columns) {
+      if (column.stored.id >= next_column_id && column.not_null && column.stored.absent.is_null()) {
+        FailOvertaken(table.name, "added a NOT NULL column to");
+      }
+    }
     RequireSomeLayout(table);
     edit.ApplyTo(table);
     table.written_until = std::max(table.written_until, until);
@@ -149,14 +158,21 @@ PlannedDelete DeleteStep(EngineParts& engine, const std::shared_ptr<const Table>
   const uint64_t rows = planned.rows;
   if (rows == 0 && planned.counted_all) return {nullptr, 0};
   auto remove = [&engine, where, planned = std::move(planned), known = KnownDefinition(*basis),
-                 rewrites = basis->rewrites](Table& table, const Context& context) {
+                 rewrites = basis->rewrites, events_from = basis->events.complete_from,
+                 earliest = EarliestBound(*basis)](Table& table, const Context& context) {
     known.Require(table);
-    if (!planned.edit.ApplyTo(table)) {
-      if (table.rewrites != rewrites) FailOvertaken(table.name, "deleted or updated rows of");
+    const bool was_rewritten = table.rewrites != rewrites;
+    // Of events that have expired, nothing tells whether the other commit changed them first.
+    const bool has_expired = table.events.complete_from != events_from;
+    if ((was_rewritten && has_expired) || !planned.edit.ApplyTo(table)) {
+      if (was_rewritten) FailOvertaken(table.name, "deleted or updated rows of");
+      if (EarliestBound(table) != earliest) FailOvertaken(table.name, "dropped old rows of");
       // Since rows were only added or moved, as many as before are the very same.
       const Removal again =
           PlanRemoval(std::make_shared<const Table>(table), where, engine.Target(), context);
-      if (again.rows != planned.rows || !planned.counted_all || !again.edit.ApplyTo(table)) {
+      const bool is_as_many =
+          again.rows == planned.rows && planned.counted_all && again.counted_all;
+      if (!is_as_many || !again.edit.ApplyTo(table)) {
         FailOvertaken(table.name, "added rows that this one's condition meets to");
       }
     }

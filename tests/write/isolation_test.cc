@@ -73,6 +73,62 @@ TEST_F(IsolationTest, DeletesFromDifferentBucketsDoNotConflict) {
   EXPECT_EQ(Totals(), "4020 4020");
 }
 
+// Without a rollup, nothing remembers the events that are dropped.
+class IsolationOfEventsTest : public IsolationTest {
+ protected:
+  IsolationOfEventsTest() {
+    other_.Do(R"(CREATE TABLE t (ts TIMESTAMP NOT NULL, n INTEGER) PARTITION BY day(ts);
+                 INSERT INTO t VALUES ('2025-01-01', 1); CHECKPOINT;
+                 INSERT INTO t VALUES ('2025-01-05', 2))");
+    mine_.Begin();
+  }
+};
+
+TEST_F(IsolationOfEventsTest, ANewRowDoesNotPassForOneThatExpired) {
+  mine_.Do("UPDATE t SET n = n + 10");
+  other_.Do(
+      "ALTER TABLE t DROP EVENTS BEFORE '2025-01-03'; INSERT INTO t VALUES ('2025-01-06', 3); "
+      "CHECKPOINT");
+  EXPECT_FAILS(mine_.Commit(), kConflict, "dropped old rows");
+  EXPECT_EQ(other_.Do("SELECT n FROM t"), "2|3");
+}
+
+TEST_F(IsolationOfEventsTest, AnUpdatedRowDoesNotPassForOneThatExpired) {
+  mine_.Do("UPDATE t SET ts = '2025-02-01' WHERE n = 1");
+  other_.Do(
+      "UPDATE t SET ts = '2025-03-01' WHERE n = 1; ALTER TABLE t DROP EVENTS BEFORE '2025-01-03'");
+  EXPECT_FAILS(mine_.Commit(), kConflict, "updated");
+  EXPECT_EQ(other_.Do("SELECT n FROM t"), "1|2");
+}
+
+TEST_F(IsolationOfEventsTest, ADeleteOfRowsThatExpireMeanwhileGoesThrough) {
+  mine_.Do("DELETE FROM t");
+  other_.Do(
+      "ALTER TABLE t DROP EVENTS BEFORE '2025-01-03'; INSERT INTO t VALUES ('2025-01-06', 3)");
+  mine_.Commit();
+  EXPECT_EQ(other_.Do("SELECT n FROM t"), "3");
+}
+
+TEST_F(IsolationTest, NoAppendSkipsANewColumnThatIsNotNull) {
+  for (const int rows : {3, 60}) {
+    other_.Do("CREATE TABLE t (n BIGINT)");
+    mine_.Begin();
+    mine_.Do(Concat("INSERT INTO t FROM range(", rows, ")"));
+    other_.Do("ALTER TABLE t ADD COLUMN z INTEGER NOT NULL");
+    EXPECT_FAILS(mine_.Commit(), kConflict, "NOT NULL");
+    other_.Do("DROP TABLE t");
+  }
+}
+
+TEST_F(IsolationTest, ALoadDoesNotSkipEventsThatAreKeptAgain) {
+  other_.Do("ALTER TABLE ledger DROP EVENTS BEFORE '2025-06-01'");
+  mine_.Begin();
+  mine_.Do(Transfers(7, 30));
+  other_.Do(
+      "ALTER TABLE ledger SET (keep_events = false); ALTER TABLE ledger SET (keep_events = true)");
+  EXPECT_FAILS(mine_.Commit(), kConflict, "keep_events");
+}
+
 TEST_F(IsolationTest, ALoadDoesNotSkipANewRollup) {
   mine_.Do(Transfers(7, 30));
   other_.Do(

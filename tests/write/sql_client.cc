@@ -99,6 +99,10 @@ WriteCount SqlClient::Change(const sql::Statement& statement, Transaction& trans
     const auto altered = snapshot_->GetTable(alter.name);
     if (const auto* add = std::get_if<sql::Alter::AddColumn>(&alter.action)) {
       transaction.AddColumn(*altered, BindColumn(add->column, 0, *this));
+    } else if (const auto* set = std::get_if<sql::Alter::SetOptions>(&alter.action)) {
+      Table changed = *altered;
+      ApplyTableOptions(set->options, changed, *this);
+      transaction.Redefine(changed);
     } else {
       const sql::Expr& before = std::get<sql::Alter::DropEvents>(alter.action).before;
       transaction.DropEventsBefore(*altered,
