@@ -42,7 +42,8 @@ bool PendingRows::IsFull() const {
 void PendingRows::StartLoad() {
   // Not the statement's context, since a load may go on over several.
   if (load_ == nullptr) {
-    load_ = std::make_unique<TableWriter>(engine_.Target(), table_, engine_.context);
+    load_ =
+        std::make_unique<TableWriter>(engine_.Target(), table_, Grouping::kByKeys, engine_.context);
   }
 }
 

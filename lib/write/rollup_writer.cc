@@ -1,7 +1,11 @@
 #include "write/rollup_writer.h"
 
+#include <array>
+#include <numeric>
+
 #include "catalog/layouts.h"
 #include "function/evaluate.h"
+#include "function/state_column.h"
 
 namespace quern::internal {
 
@@ -23,8 +27,9 @@ Batch RollupRecipe::Filter(const Batch& events, const Context& context) const {
 }
 
 RollupWriter::RollupWriter(SegmentTarget target, const Table& table, const Rollup& rollup,
-                           const Context& context)
+                           Grouping grouping, const Context& context)
     : recipe_(table, rollup),
+      grouping_(grouping),
       memory_(target.memory),
       context_(context),
       groups_(std::make_unique<Aggregation>(recipe_.aggregation, context)),
@@ -34,6 +39,7 @@ RollupWriter::RollupWriter(SegmentTarget target, const Table& table, const Rollu
 void RollupWriter::Consume(size_t lane, const Batch& events) {
   const Batch taken = recipe_.Filter(events, context_);
   if (taken.rows == 0) return;
+  if (grouping_ == Grouping::kNone) return WriteEach(lane, taken);
   {
     const std::shared_lock lock(groups_mutex_);
     groups_->Consume(lane, taken);
@@ -52,6 +58,26 @@ void RollupWriter::Consume(size_t lane, const Batch& events) {
 }
 
 void RollupWriter::Write(Aggregation& groups) { output_.Consume(*groups.Finish()); }
+
+void RollupWriter::WriteEach(size_t lane, const Batch& events) {
+  // Few at a time, since a state may be far larger than its event.
+  std::array<uint32_t, 256> groups;
+  std::iota(groups.begin(), groups.end(), 0);
+  for (size_t first = 0; first < events.rows; first += groups.size()) {
+    const Batch some = events.Slice(first, std::min(groups.size(), events.rows - first));
+    Batch rows = {.rows = some.rows};
+    for (const ExprPtr& key : recipe_.aggregation.keys) {
+      rows.columns.push_back(Evaluate(*key, some, context_));
+    }
+    for (const State& state : recipe_.aggregation.states) {
+      StateColumn column(state, context_);
+      column.Resize(some.rows);
+      column.Consume({groups.data(), some.rows}, some);
+      rows.columns.push_back(column.Finish(0, some.rows));
+    }
+    output_.Consume(lane, rows);
+  }
+}
 
 std::vector<LiveSegment> RollupWriter::Finish() {
   if (has_events_) Write(*groups_);

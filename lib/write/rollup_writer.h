@@ -19,10 +19,13 @@ struct RollupRecipe {
   AggregationSpec aggregation;
 };
 
+// A rollup may have several rows with the same keys, up to one for each event.
+enum class Grouping { kByKeys, kNone };
+
 // `context` outlives it.
 class RollupWriter {
  public:
-  RollupWriter(SegmentTarget target, const Table& table, const Rollup& rollup,
+  RollupWriter(SegmentTarget target, const Table& table, const Rollup& rollup, Grouping grouping,
                const Context& context);
 
   // A lane is below context.threads(), and on one thread at a time.
@@ -31,8 +34,10 @@ class RollupWriter {
 
  private:
   void Write(Aggregation& groups);
+  void WriteEach(size_t lane, const Batch& events);
 
   const RollupRecipe recipe_;
+  const Grouping grouping_;
   const size_t memory_;
   const Context& context_;
 

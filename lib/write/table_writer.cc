@@ -6,14 +6,14 @@
 namespace quern::internal {
 
 TableWriter::TableWriter(SegmentTarget target, std::shared_ptr<const Table> table,
-                         const Context& context)
+                         Grouping grouping, const Context& context)
     : table_(std::move(table)),
       context_(context),
       events_(target, ShapeOf(*table_, kEventsLayout), PartitionCuts(*table_), context_) {
   for (const Rollup& rollup : table_->rollups) {
     const size_t share = target.memory / (table_->keep_events ? 2 : 1) / table_->rollups.size();
     rollups_.emplace_back(SegmentTarget{target.files, target.rows, share}, *table_, rollup,
-                          context_);
+                          grouping, context_);
   }
 }
 

@@ -12,7 +12,8 @@ namespace quern::internal {
 class TableWriter {
  public:
   // What `context` points to outlives it.
-  TableWriter(SegmentTarget target, std::shared_ptr<const Table> table, const Context& context);
+  TableWriter(SegmentTarget target, std::shared_ptr<const Table> table, Grouping grouping,
+              const Context& context);
 
   // A lane is below context.threads(), and on one thread at a time.
   void Consume(size_t lane, const Batch& events);

@@ -30,6 +30,17 @@ bool Attempt(absl::FunctionRef<bool()> work) {
   }
 }
 
+// Rows that were accepted one by one may still not combine: their sum overflows, or their sketches
+// do not merge. They are then kept apart, which leaves the error to the queries that combine them.
+TableEdit CombinedIfPossible(absl::FunctionRef<TableEdit(bool combines)> write) {
+  try {
+    return write(true);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kData) throw;
+    return write(false);
+  }
+}
+
 }  // namespace
 
 Upkeep::Upkeep(EngineParts& engine)
@@ -249,10 +260,13 @@ void Upkeep::Seal(uint64_t table_id, double fullness, const Context& context) {
   const std::lock_guard lock(seal_mutex_);
   engine_.CatchUp();
   while (const std::shared_ptr<const Table> table = due()) {
-    TableWriter writer(engine_.Target(), table, context);
-    Drain(*MakeBatchSource(table->tail.Batches()), context,
-          [&](size_t lane, const Batch& batch) { writer.Consume(lane, batch); });
-    TableEdit edit = writer.Finish();
+    TableEdit edit = CombinedIfPossible([&](bool combines) {
+      TableWriter writer(engine_.Target(), table, combines ? Grouping::kByKeys : Grouping::kNone,
+                         context);
+      Drain(*MakeBatchSource(table->tail.Batches()), context,
+            [&](size_t lane, const Batch& batch) { writer.Consume(lane, batch); });
+      return writer.Finish();
+    });
     edit.tail_cuts = table->tail.Serials();
     if (Publish(*table, edit)) return;
   }
@@ -311,11 +325,14 @@ void Upkeep::CompactLayout(uint64_t table_id, uint64_t layout, const Context& co
   }
 }
 
-void Upkeep::Rewrite(const Table& table, uint64_t layout, const SegmentGroup& group, TimeCuts cuts,
-                     Regrouping regrouping, const Context& context) {
+void Upkeep::Rewrite(const Table& table, uint64_t layout, const SegmentGroup& group,
+                     const TimeCuts& cuts, Regrouping regrouping, const Context& context) {
   SegmentTarget target = engine_.Target();
   target.rows *= kMergedGrowth + 1;  // The plan has set the size; this is only a backstop.
-  const TableEdit edit = Merge(table, layout, group, std::move(cuts), regrouping, target, context);
+  const TableEdit edit = CombinedIfPossible([&](bool combines) {
+    return Merge(table, layout, group, cuts, combines ? regrouping : Regrouping::kNone, target,
+                 context);
+  });
   // Short of memory, a merge may leave as many segments as it found.
   const std::vector<LiveSegment>& merged = edit.layouts.front().added;
   if (merged.size() > 1 && 2 * merged.size() > group.size()) SetAside(merged);

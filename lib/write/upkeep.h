@@ -61,7 +61,7 @@ class Upkeep {
   void Seal(uint64_t table_id, double fullness, const Context& context);
   bool MergeOnce(Urge urge, const Context& context);
   void CompactLayout(uint64_t table_id, uint64_t layout, const Context& context);
-  void Rewrite(const Table& table, uint64_t layout, const SegmentGroup& group, TimeCuts cuts,
+  void Rewrite(const Table& table, uint64_t layout, const SegmentGroup& group, const TimeCuts& cuts,
                Regrouping regrouping, const Context& context);
   // Keeps routine merging from trying the same again and again, where it failed or gained nothing.
   void SetAside(std::span<const LiveSegment> segments);

@@ -122,6 +122,23 @@ TEST_F(UpkeepTest, MergingLeavesARollupOneRowForEachGroupWhereSegmentsOverlap) {
   EXPECT_EQ(Do("SELECT sum(c), max(c) FROM r"), "161 6");
 }
 
+TEST_F(UpkeepTest, RowsThatDoNotCombineHoldUpOnlyTheQueriesThatCombineThem) {
+  Open({.sizes = kTinySizes});
+  Do(R"(CREATE TABLE u (k INTEGER, v DECIMAL(38,0), f BLOB) WITH (keep_events = false);
+        CREATE ROLLUP r AS SELECT k, sum(v), bloom_union(f) FROM u GROUP BY k)");
+  for (int i = 1; i <= 40; ++i) {
+    Do(Concat("INSERT INTO u SELECT 1, '", std::string(38, '9'), "', NULL;",
+              "INSERT INTO u SELECT 2, 0, bloom_filter(7, ", 100 * i, ", 0.1);",
+              "INSERT INTO u SELECT 3, i, NULL FROM range(5) r(i)"));
+  }
+  Do("COMPACT u");
+  EXPECT_EQ(Do("SELECT k, count(*) FROM u GROUP BY k"), "1 40|2 40|3 200");
+  EXPECT_EQ(Do("SELECT sum(v) FROM u WHERE k > 1"), "400");
+  EXPECT_FAILS(Do("SELECT sum(v) FROM u"), kData, "overflow");
+  EXPECT_FAILS(Do("SELECT bloom_union(f) FROM u"), kData, "Bloom");
+  EXPECT_EQ(engine_->Latest()->GetTable("u")->rollups[0].layout.segments->size(), 1);
+}
+
 TEST_F(UpkeepTest, ATailThatCannotBeSealedStopsTakingRows) {
   Open({.sizes = {.seal_rows = 10}});
   store_->refuses_segments = true;
