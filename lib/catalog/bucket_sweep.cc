@@ -2,20 +2,12 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include "catalog/layouts.h"
-
 namespace quern::internal {
 namespace {
 
 absl::flat_hash_set<std::string> SegmentNamesOf(const Snapshot& snapshot) {
   absl::flat_hash_set<std::string> names;
-  for (const auto& table : snapshot.tables) {
-    for (const uint64_t layout : LayoutIds(*table)) {
-      for (const LiveSegment& live : *LayoutOf(*table, layout).segments) {
-        names.insert(live.segment->info().file);
-      }
-    }
-  }
+  for (const Segment* segment : snapshot.AllSegments()) names.insert(segment->info().file);
   return names;
 }
 

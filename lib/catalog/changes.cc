@@ -159,7 +159,8 @@ void WriteTableChanges(const Table& before, const Table& after, ByteWriter& out)
     WriteDefinition(after, out);
   }
   WriteTailRows(after.id, after.tail.BatchesFrom(before.tail.rows() - removed.size()), out);
-  if (before.written_until != after.written_until) {
+  if (after.written_until < before.written_until) WriteWrittenUntil(after.id, kStartOfTime, out);
+  if (after.written_until != before.written_until) {
     WriteWrittenUntil(after.id, after.written_until, out);
   }
   for (const uint64_t id : LayoutIds(after)) {
@@ -237,8 +238,9 @@ class ChangeApplier {
       case ChangeTag::kAppendToTail:
         return AppendToTail(Edit(number));
       case ChangeTag::kWrittenUntil: {
-        Table& table = Edit(number);
-        table.written_until = std::max(table.written_until, in_.Signed());
+        int64_t& until = Edit(number).written_until;
+        const int64_t time = in_.Signed();
+        until = time == kStartOfTime ? time : std::max(until, time);
         return;
       }
     }

@@ -19,7 +19,11 @@ void Follower::CatchUp() {
         // A listing that a writer overtook may have missed the newest.
         continue;
       }
-      return ReadLog();
+      ReadLog();
+      if (position_.log_bytes >= position_.mark) return;
+      Fail(ErrorCode::kCorrupt, store_.Describe(LogName(generation)),
+           " is damaged: its records end at byte ", position_.log_bytes, ", and had reached byte ",
+           position_.mark);
     } catch (const Error&) {
       // The writer removes a generation as soon as the next one stands.
       if (NewestGeneration() == generation) throw;
@@ -46,7 +50,7 @@ uint64_t Follower::NewestGeneration() {
     if (newest != 0) {
       // Commits in a later log mean that its manifest was there.
       const std::string next = ManifestName(newest + 1);
-      if (store_.Size(LogName(newest + 1)).value_or(0) <= kFileHeaderBytes) return newest;
+      if (store_.Size(LogName(newest + 1)).value_or(0) <= kLogHeaderBytes) return newest;
       if (listed == names) Fail(ErrorCode::kCorrupt, store_.Describe(next), " is missing");
     } else if (listed == names) {
       break;
@@ -56,7 +60,7 @@ uint64_t Follower::NewestGeneration() {
   std::ranges::sort(names);
   for (const std::string& name : names) {
     const std::optional<uint64_t> log = LogGeneration(name);
-    if (log && (*log > 1 || store_.Size(name).value_or(0) > kFileHeaderBytes)) {
+    if (log && (*log > 1 || store_.Size(name).value_or(0) > kLogHeaderBytes)) {
       Fail(ErrorCode::kCorrupt, store_.Describe(ManifestName(*log)), " is missing");
     }
   }
@@ -89,10 +93,9 @@ void Follower::ReadManifest(uint64_t generation) {
   ByteReader in(ContentsOfOneFrame(bytes, generation, source), source);
   Snapshot snapshot;
   ApplyChanges(in, files_, snapshot);
-  const std::string log = LogName(generation);
-  CheckFileHeader(store_.ReadRange(log, 0, kFileHeaderBytes), store_.Describe(log));
+  const uint64_t mark = ReadMark(store_, generation);
   snapshot_ = std::move(snapshot);
-  position_ = {generation, bytes.size(), kFileHeaderBytes};
+  position_ = {generation, bytes.size(), kLogHeaderBytes, mark};
 }
 
 // A writer that starts cuts off the zeros that the last one left, and writes where they were. A

@@ -33,12 +33,20 @@ void WriteFileHeader(ByteWriter& out) {
   out.Fixed(Checksum(out.bytes()));
 }
 
+template <size_t kCount>
+std::string_view BytesOf(const std::array<uint64_t, kCount>& fields) {
+  return {reinterpret_cast<const char*>(fields.data()), sizeof(fields)};
+}
+
+std::array<uint64_t, 2> MarkFields(uint64_t generation, uint64_t mark) {
+  return {mark, Checksum(BytesOf(std::array{mark, generation}))};
+}
+
 struct FrameHeader {
   // Covers the frame's place too, so that a frame's bytes inside a value, or left on the disk from
   // another file, never pass for one.
   uint64_t ChecksumAt(uint64_t generation, uint64_t offset) const {
-    const std::array<uint64_t, 4> fields = {length, contents_checksum, generation, offset};
-    return Checksum({reinterpret_cast<const char*>(fields.data()), sizeof(fields)});
+    return Checksum(BytesOf(std::array{length, contents_checksum, generation, offset}));
   }
 
   uint64_t length;
@@ -61,10 +69,30 @@ std::optional<uint64_t> LogGeneration(std::string_view name) {
   return ParseGeneration(name, kLogSuffix);
 }
 
-std::unique_ptr<AppendFile> CreateLog(Store& store, uint64_t generation) {
+void WriteMark(AppendFile& log, uint64_t generation, uint64_t mark) {
+  log.Replace(kFileHeaderBytes, BytesOf(MarkFields(generation, mark)));
+}
+
+uint64_t ReadMark(Store& store, uint64_t generation) {
+  const std::string name = LogName(generation);
+  const std::string source = store.Describe(name);
+  CheckFileHeader(store.ReadRange(name, 0, kFileHeaderBytes), source);
+  // A read that meets the writer's next mark may get some of each.
+  for (std::string last;;) {
+    std::string bytes = store.ReadRange(name, kFileHeaderBytes, kLogHeaderBytes - kFileHeaderBytes);
+    const auto mark = LoadUnaligned<uint64_t>(bytes.data());
+    if (bytes == BytesOf(MarkFields(generation, mark))) return mark;
+    if (bytes == last)
+      Fail(ErrorCode::kCorrupt, source, " is damaged: its header fails its checksum");
+    last = std::move(bytes);
+  }
+}
+
+std::unique_ptr<AppendFile> CreateLog(Store& store, uint64_t generation, bool syncs) {
   const std::string name = LogName(generation);
   ByteWriter out;
   WriteFileHeader(out);
+  out.Fixed(MarkFields(generation, syncs ? kLogHeaderBytes : kNothingSynced));
   store.Write(name, out.bytes());
   store.Sync({&name, 1});
   return store.OpenToAppend(name, out.size());

@@ -10,6 +10,7 @@ namespace quern::internal {
 
 inline constexpr uint64_t kFormatVersion = 1;
 inline constexpr size_t kFileHeaderBytes = 24;
+inline constexpr size_t kLogHeaderBytes = kFileHeaderBytes + 16;  // With its mark.
 inline constexpr size_t kFrameHeaderBytes = 24;
 
 std::string ManifestName(uint64_t generation);
@@ -18,9 +19,18 @@ std::string LogName(uint64_t generation);
 std::optional<uint64_t> ManifestGeneration(std::string_view name);
 std::optional<uint64_t> LogGeneration(std::string_view name);
 
+// A log's mark is a length up to which it is durable, as are the manifest and the segments that it
+// needs. So a log that ends earlier was not torn but damaged. A writer that does not sync puts
+// this.
+inline constexpr uint64_t kNothingSynced = 0;
+
+void WriteMark(AppendFile& log, uint64_t generation, uint64_t mark);
+// Checks the log's header too.
+uint64_t ReadMark(Store& store, uint64_t generation);
+
 // The first half of starting a generation. Its log must exist before its manifest does, so that a
 // missing log is always damage.
-std::unique_ptr<AppendFile> CreateLog(Store& store, uint64_t generation);
+std::unique_ptr<AppendFile> CreateLog(Store& store, uint64_t generation, bool syncs);
 // The second half. Returns the manifest's size.
 uint64_t PublishManifest(Store& store, uint64_t generation, const Snapshot& snapshot);
 

@@ -43,7 +43,7 @@ Journal::Journal(SegmentFiles& files, Mode mode) : files_(files), mode_(mode) {
   Follower follower(files);
   if (mode != Mode::kVolatile) {
     follower.CatchUp();
-    log_.emplace(files, follower.position(), follower.snapshot());
+    log_.emplace(files, follower.position(), follower.snapshot(), mode == Mode::kSynced);
   }
   visible_ = std::make_shared<const Snapshot>(follower.snapshot());
 }
@@ -60,7 +60,8 @@ SnapshotPtr Journal::Latest() {
   lock.lock();
   appended_.commits -= folded.commits;
   appended_.rows -= folded.rows;
-  appended_.changes.erase(0, folded.changes.size());
+  appended_.bytes -= folded.bytes;
+  appended_.changes.erase(0, folded.bytes);
   if (appended_.changes.capacity() > kMostKeptBytes) appended_.changes.shrink_to_fit();
   if (appended_.commits == 0) appended_.written_until = kStartOfTime;
   return visible_ = std::move(after);
@@ -84,6 +85,7 @@ void Journal::Commit(absl::FunctionRef<void(Snapshot&)> change) {
   ++after->commit;
   if (!log_) return Publish(after);
 
+  if (group_ == nullptr) group_ = std::make_shared<Group>();
   if (FrameMark mark(frame_); WriteChanges(*before, *after, frame_)) {
     mark.Keep();
     head_ = after;
@@ -101,7 +103,7 @@ void Journal::Commit(absl::FunctionRef<void(Snapshot&)> change) {
 }
 
 void Journal::FlushGroup(std::unique_lock<std::mutex>& lock) {
-  const std::shared_ptr<Group> group = std::exchange(group_, std::make_shared<Group>());
+  const std::shared_ptr<Group> group = std::move(group_);
   std::string frame = std::exchange(frame_.bytes(), {});
   const SnapshotPtr snapshot = head_;
   log_busy_ = true;
@@ -120,11 +122,10 @@ void Journal::FlushGroup(std::unique_lock<std::mutex>& lock) {
   group->done = true;
   log_free_.notify_all();
   if (group->failure || head_ == snapshot) head_ = nullptr;
-  if (group->failure) {
+  if (group->failure && group_ != nullptr) {
     // The next group was built on this one.
     frame_.bytes().clear();
-    *group_ = *group;
-    group_ = std::make_shared<Group>();
+    *std::exchange(group_, nullptr) = *group;
   }
 }
 
@@ -142,10 +143,15 @@ std::optional<size_t> Journal::TryAppend(const Table& table, std::span<const Bat
   if (has_other_table) Latest();
   const FrameMark mark(frame_);
   WriteAppend(commit, table.id, rows, written_until, frame_);
+  // Before it is logged, since nothing may fail after that.
+  visible_lock.lock();
+  appended_.changes.erase(appended_.bytes);
+  appended_.changes += std::string_view(frame_.bytes()).substr(kFrameHeaderBytes);
+  visible_lock.unlock();
   if (log_) log_->Append(frame_.bytes());
 
   visible_lock.lock();
-  appended_.changes += std::string_view(frame_.bytes()).substr(kFrameHeaderBytes);
+  appended_.bytes = appended_.changes.size();
   PrefetchRoom(appended_.changes);
   appended_.table_id = table.id;
   ++appended_.commits;
@@ -160,7 +166,7 @@ SnapshotPtr Journal::Fold(const Snapshot& before, const Appended& appended) {
   for (const TableColumn& column : table.columns) {
     rows.columns.push_back(Vector::Flat(column.stored.type, rows.rows));
   }
-  ByteReader in(appended.changes, "the latest commits");
+  ByteReader in(std::string_view(appended.changes).substr(0, appended.bytes), "the latest commits");
   ReadAppends(in, rows);
   table.tail.Append(rows);
   table.written_until = std::max(table.written_until, appended.written_until);
@@ -185,7 +191,7 @@ void Journal::Checkpoint() {
   lock.unlock();
   std::exception_ptr failure;
   try {
-    if (!log_->is_sound() || log_->log_bytes() > kFileHeaderBytes) log_->StartGeneration(*Latest());
+    if (!log_->is_sound() || log_->log_bytes() > kLogHeaderBytes) log_->StartGeneration(*Latest());
   } catch (...) {
     failure = std::current_exception();
   }
@@ -210,7 +216,7 @@ void Journal::RemoveDeadFiles() {
 std::optional<uint64_t> Journal::LastCommit() {
   std::unique_lock lock(mutex_);
   AwaitLog(lock);
-  if (log_ && !log_->is_sound()) return std::nullopt;
+  if (log_ && log_->is_in_doubt()) return std::nullopt;
   return Latest()->commit;
 }
 

@@ -48,6 +48,7 @@ class Journal final : public CommitLog {
     size_t rows = 0;
     // As logged. One copy now costs less than a pass over the columns, and reading many is quick.
     std::string changes;
+    size_t bytes = 0;  // Of `changes`. Any more are of a commit that is under way, or has failed.
   };
 
   // Nothing while a failure leaves it unknown what a reopening would find.
@@ -66,8 +67,8 @@ class Journal final : public CommitLog {
   size_t upkeep_waiting_ = 0;  // These go first, or a stream of commits would starve them.
   std::optional<LogWriter> log_;
   SnapshotPtr head_;  // With the commits that are not durable yet; null if there are none.
-  std::shared_ptr<Group> group_ = std::make_shared<Group>();
-  ByteWriter frame_;  // Of `group_`.
+  std::shared_ptr<Group> group_;  // Null until a commit joins it.
+  ByteWriter frame_;              // Of `group_`.
 
   // Held while `appended_` is made into a snapshot, which TryAppend need not wait for.
   std::mutex fold_mutex_;

@@ -6,8 +6,10 @@
 
 namespace quern::internal {
 
-LogWriter::LogWriter(SegmentFiles& files, const Follower::Position& from, const Snapshot& durable)
+LogWriter::LogWriter(SegmentFiles& files, const Follower::Position& from, const Snapshot& durable,
+                     bool syncs)
     : store_(files.store()),
+      syncs_(syncs),
       generation_(from.generation),
       oldest_generation_(std::max<uint64_t>(from.generation, 1)),
       manifest_bytes_(from.manifest_bytes),
@@ -17,9 +19,14 @@ LogWriter::LogWriter(SegmentFiles& files, const Follower::Position& from, const 
     return;
   }
   // The last writer may have ended between making the manifest appear and making that durable.
-  const std::string log = LogName(generation_);
-  store_.Sync({&log, 1});
-  log_ = store_.OpenToAppend(log, from.log_bytes);
+  std::vector<std::string> needed = {LogName(generation_)};
+  if (syncs && from.mark == kNothingSynced) {
+    needed.push_back(ManifestName(generation_));
+    for (const Segment* segment : durable.AllSegments()) needed.push_back(segment->info().file);
+  }
+  store_.Sync(needed);
+  log_ = store_.OpenToAppend(LogName(generation_), from.log_bytes);
+  if (log_ != nullptr) WriteMark(*log_, generation_, syncs ? from.log_bytes : kNothingSynced);
   for (const std::string& name : store_.List()) {
     if (name.ends_with(kSegmentSuffix)) files.Notice(name);
     if (name.ends_with(kTemporarySuffix) &&
@@ -33,22 +40,22 @@ LogWriter::LogWriter(SegmentFiles& files, const Follower::Position& from, const 
 
 void LogWriter::Append(std::string& frame) {
   FinishFrame(frame, generation_, log_bytes_);
-  std::unique_ptr<AppendFile> log = std::move(log_);
+  if (syncs_) WriteMark(*log_, generation_, log_bytes_);
   try {
-    log->Append(frame);
+    log_->Append(frame);
   } catch (...) {
-    log->Revert();
-    log_ = std::move(log);
+    in_doubt_ = std::move(log_);
+    in_doubt_->Revert();
+    log_ = std::move(in_doubt_);
     throw;
   }
-  log_ = std::move(log);
   log_bytes_ += frame.size();
 }
 
 void LogWriter::StartGeneration(const Snapshot& durable) {
   // An attempt that failed may have got as far as its manifest.
   if (!is_sound() && store_.Size(ManifestName(generation_ + 1))) ++generation_;
-  std::unique_ptr<AppendFile> next = CreateLog(store_, generation_ + 1);
+  std::unique_ptr<AppendFile> next = CreateLog(store_, generation_ + 1, syncs_);
   std::unique_ptr<AppendFile> last = std::move(log_);
   try {
     manifest_bytes_ = PublishManifest(store_, generation_ + 1, durable);
@@ -58,7 +65,8 @@ void LogWriter::StartGeneration(const Snapshot& durable) {
     throw;
   }
   log_ = std::move(next);
-  log_bytes_ = kFileHeaderBytes;
+  in_doubt_ = nullptr;
+  log_bytes_ = kLogHeaderBytes;
   ++generation_;
 }
 

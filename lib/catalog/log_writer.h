@@ -13,11 +13,14 @@ namespace quern::internal {
 class LogWriter {
  public:
   // Goes on from where a Follower has read to, and tidies up after a crash.
-  LogWriter(SegmentFiles& files, const Follower::Position& from, const Snapshot& durable);
+  LogWriter(SegmentFiles& files, const Follower::Position& from, const Snapshot& durable,
+            bool syncs);
 
-  // False after a failure that left it unknown what a reopening would find. StartGeneration
-  // settles that, and must come before the next Append.
+  // False if the log ends in a torn or failed frame. StartGeneration must then come before the next
+  // Append.
   bool is_sound() const { return log_ != nullptr; }
+  // Whether a reopening might find a frame whose Append failed.
+  bool is_in_doubt() const { return in_doubt_ != nullptr; }
   uint64_t generation() const { return generation_; }
   uint64_t log_bytes() const { return log_bytes_; }
   uint64_t manifest_bytes() const { return manifest_bytes_; }
@@ -30,12 +33,14 @@ class LogWriter {
 
  private:
   Store& store_;
+  const bool syncs_;
   uint64_t generation_;
   std::mutex removing_;
   uint64_t oldest_generation_;  // That may still have a file.
   std::atomic<uint64_t> manifest_bytes_;
   std::atomic<uint64_t> log_bytes_;
   std::unique_ptr<AppendFile> log_;
+  std::unique_ptr<AppendFile> in_doubt_;  // Kept open, which hides its failed frame from readers.
 };
 
 }  // namespace quern::internal

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "catalog/layouts.h"
 
 namespace quern::internal {
 namespace {
@@ -80,6 +81,18 @@ const View& Snapshot::GetView(std::string_view name) const {
   const View* view = FindView(name);
   if (view == nullptr) FailToFind(*this, "view", name);
   return *view;
+}
+
+std::vector<const Segment*> Snapshot::AllSegments() const {
+  std::vector<const Segment*> all;
+  for (const auto& table : tables) {
+    for (const uint64_t layout : LayoutIds(*table)) {
+      for (const LiveSegment& live : *LayoutOf(*table, layout).segments) {
+        all.push_back(live.segment.get());
+      }
+    }
+  }
+  return all;
 }
 
 std::shared_ptr<const Table> Snapshot::TableById(uint64_t id) const {

@@ -48,6 +48,7 @@ struct Snapshot {
   RollupOfTable GetRollup(std::string_view name) const;
   const View& GetView(std::string_view name) const;
 
+  std::vector<const Segment*> AllSegments() const;
   std::shared_ptr<const Table> TableById(uint64_t id) const;
   // Adds the table, or replaces the one with its id.
   void Put(Table table);

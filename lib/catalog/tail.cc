@@ -22,8 +22,9 @@ struct Tail::OpenChunk {
   }
 
   void Add(const Batch& chunk) {
-    for (size_t i = 0; i < columns.size(); ++i) columns[i].Append(chunk.columns[i]);
+    // First, so that no tail holds all of a chunk whose columns a failure has left uneven.
     rows += chunk.rows;
+    for (size_t i = 0; i < columns.size(); ++i) columns[i].Append(chunk.columns[i]);
   }
 
   Batch View(size_t first, size_t end) const {

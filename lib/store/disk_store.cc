@@ -162,6 +162,10 @@ class DiskAppendFile final : public AppendFile {
     if (sync_) held_.file.Sync();
   }
 
+  void Replace(uint64_t offset, std::string_view bytes) override {
+    held_.file.Write(offset, bytes);
+  }
+
  private:
   static constexpr size_t kRoomBytes = 64 << 10;
 

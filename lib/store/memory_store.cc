@@ -94,6 +94,10 @@ class MemoryStore final : public Store {
       store.files_[name] += bytes;
     }
     void Revert() override {}  // An Append that fails adds nothing.
+    void Replace(uint64_t offset, std::string_view bytes) override {
+      const std::lock_guard lock(store.mutex_);
+      store.files_[name].replace(offset, bytes.size(), bytes);
+    }
 
     MemoryStore& store;
     const std::string name;

@@ -21,6 +21,9 @@ class AppendFile {
   virtual void Append(std::string_view bytes) = 0;
   // Durably takes back what a failed Append left.
   virtual void Revert() = 0;
+  // Changes a few bytes of one sector. Until the next Append has returned, a power cut may leave
+  // all of them as they were.
+  virtual void Replace(uint64_t offset, std::string_view bytes) = 0;
 };
 
 // A file that is being made. For one thread at a time.

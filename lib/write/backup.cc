@@ -4,31 +4,19 @@
 #include "catalog/bucket_follower.h"
 #include "catalog/follower.h"
 #include "catalog/generation.h"
-#include "catalog/layouts.h"
 #include "store/memory_store.h"
 
 namespace quern::internal {
 namespace {
 
-std::vector<const Segment*> AllSegments(const Snapshot& snapshot) {
-  std::vector<const Segment*> all;
-  for (const auto& table : snapshot.tables) {
-    for (const uint64_t layout : LayoutIds(*table)) {
-      for (const LiveSegment& live : *LayoutOf(*table, layout).segments) {
-        all.push_back(live.segment.get());
-      }
-    }
-  }
-  return all;
-}
-
 // From one read of the whole file, and so not from copies that the store has kept.
-void VerifyRemote(const SegmentInfo& info, Store& store) {
-  const std::unique_ptr<Store> copy = MakeMemoryStore(store.Describe("") + '/');
+std::unique_ptr<Store> VerifiedCopy(const SegmentInfo& info, Store& store) {
+  std::unique_ptr<Store> copy = MakeMemoryStore(store.Describe("") + '/');
   copy->Write(info.file, store.ReadRange(info.file, 0, info.file_bytes));
   MemoryBudget none(0);
   BlockCache cache(0, none);
   Segment(info, *copy, cache).Verify();
+  return copy;
 }
 
 CheckReport CheckBucketLog(BucketStore& store, SegmentFiles& files, uint64_t commit) {
@@ -59,15 +47,15 @@ void CopyDatabase(const Snapshot& snapshot, Store& from, Store& to, const Contex
   require_empty();
   std::vector<std::string> names;
   try {
-    for (const Segment* segment : AllSegments(snapshot)) {
+    for (const Segment* segment : snapshot.AllSegments()) {
       context.CheckCancelled();
       const SegmentInfo& info = segment->info();
       names.push_back(info.file);
-      to.Write(info.file, from.ReadRange(info.file, 0, info.file_bytes));
+      to.Write(info.file, VerifiedCopy(info, from)->ReadRange(info.file, 0, info.file_bytes));
     }
     to.Sync(names);
     if (bucket == nullptr) {
-      CreateLog(to, 1);
+      CreateLog(to, 1, /*syncs=*/true);
       PublishManifest(to, 1, snapshot);
     } else {
       // From here on a manifest may stand whatever the reply, and then needs its segments.
@@ -98,11 +86,11 @@ CheckReport CheckCatalog(Store& store, BlockCache& cache, uint64_t commit) {
 }
 
 CheckReport CheckSegments(const Snapshot& snapshot, Store& store, const Context& context) {
-  const std::vector<const Segment*> segments = AllSegments(snapshot);
+  const std::vector<const Segment*> segments = snapshot.AllSegments();
   context.ForEach(segments.size(), [&](size_t i) {
     const SegmentInfo& info = segments[i]->info();
     if (store.is_remote()) {
-      VerifyRemote(info, store);
+      VerifiedCopy(info, store);
     } else {
       segments[i]->Verify();
     }

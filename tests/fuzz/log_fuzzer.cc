@@ -26,7 +26,7 @@ class EditedLog {
     std::filesystem::copy("original", "edited");
     std::ifstream file(path_);
     log_.assign(std::istreambuf_iterator<char>(file), {});
-    ReadFrames(std::string_view(log_).substr(kFileHeaderBytes), 1, kFileHeaderBytes, path_,
+    ReadFrames(std::string_view(log_).substr(kLogHeaderBytes), 1, kLogHeaderBytes, path_,
                [&](std::string_view contents) { commits_ += contents; });
   }
 
@@ -37,8 +37,8 @@ class EditedLog {
       return;
     }
     std::string frame = std::string(kFrameHeaderBytes, '\0') + input.Apply(commits_);
-    FinishFrame(frame, 1, kFileHeaderBytes);
-    file << log_.substr(0, kFileHeaderBytes) << frame;
+    FinishFrame(frame, 1, kLogHeaderBytes);
+    file << log_.substr(0, kLogHeaderBytes) << frame;
   }
 
  private:

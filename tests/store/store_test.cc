@@ -54,8 +54,9 @@ TEST_P(StoreTest, AppendsFollowWhatIsThere) {
   file->Append("cd");
   file->Revert();
   file->Append("e");
+  file->Replace(1, "B");
   EXPECT_EQ(store_->Size("file"), 5);
-  EXPECT_EQ(store_->ReadRange("file", 0, 5), "abcde");
+  EXPECT_EQ(store_->ReadRange("file", 0, 5), "aBcde");
 }
 
 TEST_P(StoreTest, HasOneWriterAtATime) {

@@ -3,11 +3,16 @@
 
 #include "catalog/generation.h"
 #include "support/expect_error.h"
+#include "support/scratch_folder.h"
 #include "write/faulty_store.h"
 #include "write/sales_model.h"
 
 namespace quern::internal {
 namespace {
+
+std::string Bytes(Store& store, const std::string& name) {
+  return store.ReadRange(name, 0, store.Size(name).value_or(0));
+}
 
 // Runs each change of a workload again and again, from the same files, with a fault one operation
 // later each time.
@@ -24,7 +29,7 @@ class FaultTest : public ::testing::Test {
   static std::shared_ptr<FaultyStore> CopyOf(Store& from, uint64_t seed) {
     auto copy = std::make_shared<FaultyStore>(seed);
     for (const std::string& name : from.List()) {
-      copy->PutIfAbsent(name, from.ReadRange(name, 0, from.Size(name).value_or(0)));
+      copy->PutIfAbsent(name, Bytes(from, name));
     }
     return copy;
   }
@@ -136,14 +141,54 @@ TEST(Opening, SurvivesAPowerCutAtAnyPoint) {
   }
 }
 
+TEST(Opening, SyncsWhatAWriterThatDidNotSyncHasLeft) {
+  const auto store = std::make_shared<FaultyStore>();
+  for (const bool sync : {true, false}) {
+    store->syncs = sync;
+    Engine engine(store, {.sync = sync});
+    SqlClient(engine).Do(sync ? "CREATE TABLE t (n INTEGER)" : "INSERT INTO t VALUES (1)");
+  }
+  store->syncs = true;
+  Engine engine(store, {});
+  SqlClient(engine).Do("INSERT INTO t VALUES (10)");
+  for (int cut = 0; cut < 8; ++cut) {
+    Engine after(store->AfterPowerCut(), {});
+    EXPECT_EQ(SqlClient(after).Do("SELECT sum(n) FROM t"), "11");
+  }
+}
+
+TEST(Opening, RemovesLeftoversThoughTheLogIsTorn) {
+  const auto store = std::make_shared<FaultyStore>();
+  Engine crashed(store, {});
+  SqlClient(crashed).Do("CREATE TABLE t (n INTEGER)");
+  const std::shared_ptr<FaultyStore> files = store->AfterPowerCut();
+  files->Write(LogName(1), Bytes(*files, LogName(1)) + "torn");
+  files->Write("left.segment", "it fills the disk");
+  Engine engine(files, {});
+  files->is_full = true;
+  EXPECT_FAILS(SqlClient(engine).Do("CHECKPOINT"), kIo, ".log");
+  EXPECT_EQ(files->Size("left.segment"), std::nullopt);
+}
+
+TEST(Opening, KnowsThatATableWhichLostAllIsAsGoodAsNew) {
+  const std::string rollup =
+      "CREATE ROLLUP r AS SELECT date_trunc('day', ts), count(*) FROM t GROUP BY ALL;";
+  const auto store = std::make_shared<FaultyStore>();
+  Engine crashed(store, {});
+  SqlClient(crashed).Do(
+      "CREATE TABLE t (ts TIMESTAMP) PARTITION BY day(ts) WITH (keep_events = false);" + rollup +
+      "INSERT INTO t VALUES ('2025-06-01'); DROP ROLLUP r FORCE");
+  Engine engine(store->AfterPowerCut(), {});
+  EXPECT_EQ(SqlClient(engine).Do(rollup + "INSERT INTO t VALUES ('2025-01-01')"), "1 0");
+}
+
 TEST(Opening, AReaderGoesOnWhenAWriterCutsOffTheZerosUnderIt) {
   const auto store = std::make_shared<FaultyStore>();
   std::optional<Engine> writer(std::in_place, store, EngineOptions{});
   SqlClient(*writer).Do("CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (1)");
   const std::shared_ptr<FaultyStore> files = store->AfterPowerCut();
   const std::string log = LogName(1);
-  files->Write(log,
-               files->ReadRange(log, 0, files->Size(log).value_or(0)) + std::string(999, '\0'));
+  files->Write(log, Bytes(*files, log) + std::string(999, '\0'));
   Engine reader(files, {.read_only = true});
 
   bool has_started = false;
@@ -160,12 +205,8 @@ class DamageTest : public ::testing::Test {
   DamageTest() {
     client_.Do("CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (1), (2); CHECKPOINT");
     client_.Do("INSERT INTO t VALUES (10)");
-    last_record_ = Bytes(log_).size();
+    last_record_ = Bytes(*store_, log_).size();
     client_.Do("INSERT INTO t VALUES (100)");
-  }
-
-  std::string Bytes(const std::string& name) {
-    return store_->ReadRange(name, 0, store_->Size(name).value_or(0));
   }
 
   std::string CheckedSum() {
@@ -184,7 +225,7 @@ class DamageTest : public ::testing::Test {
 TEST_F(DamageTest, AnyChangedByteNamesItsFile) {
   ASSERT_THAT(store_->List(), ::testing::SizeIs(3));
   for (const std::string& name : store_->List()) {
-    const std::string intact = Bytes(name);
+    const std::string intact = Bytes(*store_, name);
     for (size_t place = 0; place < intact.size(); ++place) {
       std::string damaged = intact;
       damaged[place] ^= 0x10;
@@ -205,7 +246,7 @@ TEST_F(DamageTest, AnyChangedByteNamesItsFile) {
 
 // As a writer that syncs leaves its log when it is killed.
 TEST_F(DamageTest, ZerosAfterTheLogHideNoDamage) {
-  const std::string records = Bytes(log_);
+  const std::string records = Bytes(*store_, log_);
   const std::string intact = records + std::string(100, '\0');
   for (size_t place = 0; place < intact.size(); ++place) {
     std::string damaged = intact;
@@ -220,10 +261,35 @@ TEST_F(DamageTest, ZerosAfterTheLogHideNoDamage) {
   }
 }
 
+TEST_F(DamageTest, ALogThatLosesItsEndMayLoseOnlyOneRecordUnnoticed) {
+  const std::string intact = Bytes(*store_, log_);
+  for (size_t place = 0; place + 8 < intact.size(); ++place) {
+    for (const std::string& end : {std::string(), std::string(200, '\0'), std::string(200, 'x')}) {
+      store_->Write(log_, intact.substr(0, place) + end);
+      SCOPED_TRACE(place);
+      if (place + 8 < last_record_) {
+        EXPECT_FAILS(CheckedSum(), kCorrupt, log_);
+      } else if (place >= last_record_ && end.find('x') == std::string::npos) {
+        EXPECT_EQ(CheckedSum(), "13");
+      }
+    }
+  }
+}
+
+TEST_F(DamageTest, ABackupDoesNotPassDamageOn) {
+  const testing::ScratchFolder folder;
+  const std::string name = engine_.Latest()->AllSegments().front()->info().file;
+  std::string damaged = Bytes(*store_, name);
+  damaged[damaged.size() / 2] ^= 1;
+  store_->Write(name, damaged);
+  EXPECT_FAILS(engine_.Backup("copy", engine_.context()), kCorrupt, name);
+  EXPECT_TRUE(std::filesystem::is_empty("copy"));
+}
+
 TEST_F(DamageTest, AFileThatIsMissingOrShortIsNamed) {
   engine_.Close();
   for (const std::string& name : store_->List()) {
-    const std::string intact = Bytes(name);
+    const std::string intact = Bytes(*store_, name);
     store_->Remove(name);
     EXPECT_FAILS(CheckedSum(), kCorrupt, name);
     for (const size_t size : {size_t{0}, intact.size() / 2, intact.size() - 1}) {

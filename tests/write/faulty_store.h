@@ -31,6 +31,10 @@ class FaultyStore final : public Store {
 
   // While set, every operation on a segment fails.
   std::atomic<bool> refuses_segments = false;
+  // While set, no file can be made.
+  bool is_full = false;
+  // While not set, nothing becomes durable.
+  bool syncs = true;
   // Called in each append to a log, before it is durable.
   std::function<void()> on_append;
   // Called before each read, with the file's name.
@@ -43,6 +47,7 @@ class FaultyStore final : public Store {
     for (const auto& [name, file] : files_) {
       if ((file.removed || !file.listed) && Toss()) continue;
       std::string bytes = file.bytes;
+      if (Toss()) bytes.replace(0, file.old_start.size(), file.old_start);
       if (const size_t loose = bytes.size() - file.synced; loose > 0) {
         const size_t place = file.synced + random_() % loose;
         if (Toss()) {
@@ -72,12 +77,13 @@ class FaultyStore final : public Store {
   }
 
   void Write(const std::string& name, std::string_view bytes) override {
+    if (is_full) Fail(ErrorCode::kIo, "there is no room for ", Describe(name));
     Operate(name, [&](bool fails) { Set(name, {.bytes = std::string(Part(bytes, fails))}); });
     bytes_written_ += bytes.size();
   }
   void Sync(std::span<const std::string> names) override {
     Operate("", [&](bool fails) {
-      if (fails) return;
+      if (fails || !syncs) return;
       for (const std::string& name : names) files_[name].synced = files_[name].bytes.size();
       SyncFolder();
     });
@@ -87,8 +93,8 @@ class FaultyStore final : public Store {
     Operate(name, [&](bool fails) {
       absent = !live_->Size(name);
       if (!absent || (fails && Toss())) return;
-      Set(name, {.bytes = std::string(bytes), .synced = bytes.size()});
-      if (!fails) SyncFolder();
+      Set(name, {.bytes = std::string(bytes), .synced = syncs ? bytes.size() : 0});
+      if (!fails && syncs) SyncFolder();
     });
     return absent;
   }
@@ -99,7 +105,7 @@ class FaultyStore final : public Store {
       has_more = file.bytes.find_first_not_of('\0', length) != std::string::npos;
       if (has_more || (fails && Toss())) return;
       file.bytes.resize(length);
-      file.synced = fails ? std::min<size_t>(file.synced, length) : length;
+      file.synced = fails || !syncs ? std::min<size_t>(file.synced, length) : length;
       Set(name, std::move(file));
     });
     if (has_more) return nullptr;
@@ -125,6 +131,7 @@ class FaultyStore final : public Store {
     bool listed = false;  // Whether its name is durable.
     bool removed = false;
     bool has_grown = false;
+    std::string old_start;  // Before a Replace that is not durable.
   };
 
   struct Log final : AppendFile {
@@ -137,7 +144,10 @@ class FaultyStore final : public Store {
         File file = store.files_[name];
         file.bytes += store.Part(bytes, fails);
         file.has_grown = true;
-        if (!fails) file.synced = file.bytes.size();
+        if (!fails && store.syncs) {
+          file.synced = file.bytes.size();
+          file.old_start.clear();
+        }
         store.Set(name, std::move(file));
       });
     }
@@ -145,6 +155,15 @@ class FaultyStore final : public Store {
       store.Operate(name, [&](bool fails) {
         File file = store.files_[name];
         if (!fails) file.bytes.resize(file.synced);
+        store.Set(name, std::move(file));
+      });
+    }
+    void Replace(uint64_t offset, std::string_view bytes) override {
+      store.Operate(name, [&](bool fails) {
+        if (fails && store.Toss()) return;
+        File file = store.files_[name];
+        if (file.old_start.empty()) file.old_start = file.bytes.substr(0, offset + bytes.size());
+        file.bytes.replace(offset, bytes.size(), bytes);
         store.Set(name, std::move(file));
       });
     }
