@@ -15,6 +15,10 @@ constexpr uint64_t kMostMergedFileBytes = uint64_t{256} << 20;
 // Segments of one tier are within a factor of kMergeFanIn of each other.
 size_t TierOf(const LiveSegment& live) { return std::bit_width(LiveRows(live) / 8) / 3; }
 
+bool IsAmong(const LiveSegment& live, const FileNames& files) {
+  return !files.empty() && files.contains(live.segment->info().file);
+}
+
 double LengthOf(TimeSpan span) {
   return static_cast<double>(span.to) - static_cast<double>(span.from);
 }
@@ -70,15 +74,15 @@ bool MergePlanner::IsInOnePartition(const LiveSegment& live) const {
   return time.to <= time_->grain.Next(time.from);
 }
 
-SegmentGroup MergePlanner::Crowd(size_t least) const {
+SegmentGroup MergePlanner::Crowd(size_t least, const FileNames& left_out) const {
   if (segments_.size() < least) return {};
-  if (!time_) return CrowdWithoutTime(least);
+  if (!time_) return CrowdWithoutTime(least, left_out);
   // Small segments merge with their neighbours in time; larger ones only within their partition.
   constexpr int64_t kAnyPartition = kStartOfTime;
   std::map<std::pair<size_t, int64_t>, SegmentGroup> crowds;
   for (const LiveSegment& live : segments_) {
     const uint64_t rows = LiveRows(live);
-    if (rows > segment_rows_ / 2) continue;
+    if (rows > segment_rows_ / 2 || IsAmong(live, left_out)) continue;
     if (rows >= segment_rows_ / 32 && IsInOnePartition(live)) {
       crowds[{TierOf(live), Reach(live).from}].push_back(live);
     } else if (rows < segment_rows_ / 8) {
@@ -95,12 +99,13 @@ SegmentGroup MergePlanner::Crowd(size_t least) const {
 }
 
 // Only neighbours merge, which keeps the rows in order. Smaller ones among them go along.
-SegmentGroup MergePlanner::CrowdWithoutTime(size_t least) const {
+SegmentGroup MergePlanner::CrowdWithoutTime(size_t least, const FileNames& left_out) const {
   for (size_t tier = 0; (uint64_t{1} << (3 * tier)) < segment_rows_; ++tier) {
     size_t first = 0;
     size_t of_tier = 0;
     for (size_t i = 0; i < segments_.size(); ++i) {
-      if (TierOf(segments_[i]) > tier || LiveRows(segments_[i]) > segment_rows_ / 2) {
+      if (TierOf(segments_[i]) > tier || LiveRows(segments_[i]) > segment_rows_ / 2 ||
+          IsAmong(segments_[i], left_out)) {
         first = i + 1;
         of_tier = 0;
       } else if (TierOf(segments_[i]) == tier && ++of_tier == least) {
@@ -113,8 +118,9 @@ SegmentGroup MergePlanner::CrowdWithoutTime(size_t least) const {
   return {};
 }
 
-SegmentGroup MergePlanner::Wasteful() const {
+SegmentGroup MergePlanner::Wasteful(const FileNames& left_out) const {
   for (const LiveSegment& live : segments_) {
+    if (IsAmong(live, left_out)) continue;
     const SegmentInfo& info = live.segment->info();
     const TimeSpan expired = {info.time.from, layout_.complete_from};
     if (4 * LiveRows(live) <= 3 * info.rows ||

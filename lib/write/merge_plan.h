@@ -1,11 +1,14 @@
 // Which segments of a layout to merge. It looks only at what the manifest says of them.
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include "write/segment_writer.h"
 
 namespace quern::internal {
 
 using SegmentGroup = std::vector<LiveSegment>;
+using FileNames = absl::flat_hash_set<std::string>;
 
 // A merged segment has up to this many times the rows of a new one.
 inline constexpr size_t kMergedGrowth = 4;
@@ -19,9 +22,9 @@ class MergePlanner {
 
   // Segments of like size, if `least` of them could become one. Each merge makes a row's segment
   // several times larger, so a row is rewritten only a few times.
-  SegmentGroup Crowd(size_t least) const;
+  SegmentGroup Crowd(size_t least, const FileNames& left_out) const;
   // A segment of which a quarter or more is deleted or expired.
-  SegmentGroup Wasteful() const;
+  SegmentGroup Wasteful(const FileNames& left_out) const;
 
   // For COMPACT. Cuts time into ranges, each a dense partition or a run of sparse ones.
   std::vector<int64_t> Cuts() const;
@@ -34,7 +37,7 @@ class MergePlanner {
   // The partitions that a segment touches.
   TimeSpan Reach(const LiveSegment& live) const;
   bool IsInOnePartition(const LiveSegment& live) const;
-  SegmentGroup CrowdWithoutTime(size_t least) const;
+  SegmentGroup CrowdWithoutTime(size_t least, const FileNames& left_out) const;
   void AddCutsWithin(std::span<const LiveSegment> overlapping,
                      std::vector<std::pair<int64_t, double>>& pieces) const;
 

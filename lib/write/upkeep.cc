@@ -41,6 +41,14 @@ TableEdit CombinedIfPossible(absl::FunctionRef<TableEdit(bool combines)> write) 
   }
 }
 
+// An error names a file that cannot be read. The others can be merged without it.
+std::span<const LiveSegment> ToBlame(const SegmentGroup& group, const Error& error) {
+  const auto named = std::ranges::find_if(group, [&](const LiveSegment& live) {
+    return std::string_view(error.what()).find(live.segment->info().file) != std::string_view::npos;
+  });
+  return named == group.end() ? group : std::span(named, 1);
+}
+
 }  // namespace
 
 Upkeep::Upkeep(EngineParts& engine)
@@ -279,14 +287,15 @@ bool Upkeep::MergeOnce(Urge urge, const Context& context) {
     SegmentGroup group;
   };
   const auto find_job = [&]() -> std::optional<Job> {
+    const FileNames left_out = FilesSetAside();
     for (const SnapshotPtr latest = engine_.Latest(); const auto& table : latest->tables) {
       for (const uint64_t layout : LayoutIds(*table)) {
         const MergePlanner planner(*table, layout, engine_.options.sizes.segment_rows);
         SegmentGroup group;
         if (urge != Urge::kReclaim)
-          group = planner.Crowd(kMergeFanIn * (urge == Urge::kBacklog ? 4 : 1));
-        if (urge != Urge::kBacklog && group.empty()) group = planner.Wasteful();
-        if (!group.empty() && !IsSetAside(group)) return Job{table, layout, std::move(group)};
+          group = planner.Crowd(kMergeFanIn * (urge == Urge::kBacklog ? 4 : 1), left_out);
+        if (urge != Urge::kBacklog && group.empty()) group = planner.Wasteful(left_out);
+        if (!group.empty()) return Job{table, layout, std::move(group)};
       }
     }
     return std::nullopt;
@@ -299,7 +308,7 @@ bool Upkeep::MergeOnce(Urge urge, const Context& context) {
   try {
     Rewrite(*job->table, job->layout, job->group, {}, Regrouping::kOverlaps, context);
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::kCancelled) SetAside(job->group);
+    if (error.code() != ErrorCode::kCancelled) SetAside(ToBlame(job->group, error));
     throw;
   }
   return true;
@@ -341,19 +350,18 @@ void Upkeep::Rewrite(const Table& table, uint64_t layout, const SegmentGroup& gr
 
 void Upkeep::SetAside(std::span<const LiveSegment> segments) {
   constexpr std::chrono::minutes kRest{1};
+  const auto until = std::chrono::steady_clock::now() + kRest;
+  const std::lock_guard lock(mutex_);
+  for (const LiveSegment& live : segments) set_aside_until_[live.segment->info().file] = until;
+}
+
+FileNames Upkeep::FilesSetAside() {
   const auto now = std::chrono::steady_clock::now();
   const std::lock_guard lock(mutex_);
   std::erase_if(set_aside_until_, [&](const auto& entry) { return entry.second <= now; });
-  for (const LiveSegment& live : segments)
-    set_aside_until_[live.segment->info().file] = now + kRest;
-}
-
-bool Upkeep::IsSetAside(const SegmentGroup& group) {
-  const std::lock_guard lock(mutex_);
-  return std::ranges::all_of(group, [&](const LiveSegment& live) {
-    const auto until = set_aside_until_.find(live.segment->info().file);
-    return until != set_aside_until_.end() && std::chrono::steady_clock::now() < until->second;
-  });
+  FileNames files;
+  for (const auto& [file, until] : set_aside_until_) files.insert(file);
+  return files;
 }
 
 bool Upkeep::Publish(const Table& basis, const TableEdit& edit) {

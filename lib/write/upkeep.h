@@ -65,7 +65,7 @@ class Upkeep {
                Regrouping regrouping, const Context& context);
   // Keeps routine merging from trying the same again and again, where it failed or gained nothing.
   void SetAside(std::span<const LiveSegment> segments);
-  bool IsSetAside(const SegmentGroup& group);
+  FileNames FilesSetAside();
   bool Publish(const Table& basis, const TableEdit& edit);
 
   EngineParts& engine_;
