@@ -38,8 +38,8 @@ struct CommitReport {
 //
 // Values convert to their columns' types as in INSERT. An Append that is refused for its arguments
 // adds nothing and leaves earlier rows as they are. After any other failure they are lost, and
-// every call fails until Rollback. Columns that are added to the table meanwhile get their
-// defaults.
+// every call fails until Rollback. The first row of each commit looks up the names of the table
+// and the columns. Columns that were added since the appender was opened get their defaults.
 class QUERN_EXPORT Appender {
  public:
   Appender(Appender&& other) noexcept;

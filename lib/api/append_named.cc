@@ -34,18 +34,12 @@ std::vector<ExprPtr> ValuesByName(const Schema& given, const std::vector<TargetC
 }  // namespace
 
 TableAppender::NamedTarget TableAppender::Target() const {
-  Engine& engine = *client_->instance().engine;
-  const auto table = engine.Latest()->GetTable(table_);
-  const int64_t now = engine.Now();
+  const int64_t now = client_->instance().engine->Now();
   std::vector<const TableColumn*> columns;
   NamedTarget target;
-  for (const ColumnDefinition& opened : columns_) {
-    const TableColumn& column = *columns.emplace_back(&ResolveColumn(*table, opened.name));
-    if (column.stored.type != opened.type) {
-      Fail(ErrorCode::kInvalid, "the type of ", Quoted(column.name),
-           " has changed; commit, and open a new appender");
-    }
-    const ExprPtr value = MakeColumn(static_cast<ColumnId>(target.filled.size()), opened.type);
+  for (const TableColumn& column : binding_.columns) {
+    const ExprPtr value = MakeColumn(static_cast<ColumnId>(columns.size()), column.stored.type);
+    columns.push_back(&column);
     target.filled.push_back(
         HasVaryingDefault(column) ? MakeCall("coalesce", {value, DefaultOf(column, now)}) : value);
   }
@@ -59,7 +53,7 @@ Batch TableAppender::Computed(std::span<const ExprPtr> values, const Batch& inpu
     try {
       out.columns.push_back(Evaluate(*values[c], input, client_->context()));
     } catch (const Error& error) {
-      Fail(error.code(), "column ", Quoted(columns_[c].name), ": ", error.what());
+      Fail(error.code(), "column ", Quoted(binding_.columns[c].name), ": ", error.what());
     }
   }
   return out;
@@ -67,7 +61,7 @@ Batch TableAppender::Computed(std::span<const ExprPtr> values, const Batch& inpu
 
 void TableAppender::AppendJson(std::string_view events) {
   const CallGate::Call call(gate());
-  CheckIntact();
+  PrepareToAppend();
   const NamedTarget target = Target();
   std::vector<Batch> batches = ParseJsonEvents(events, target.columns);
   for (Batch& batch : batches) batch = Computed(target.filled, batch);
@@ -78,7 +72,7 @@ void TableAppender::AppendJson(std::string_view events) {
 void TableAppender::AppendArrow(ArrowArrayStream* rows) {
   ArrowStream stream(rows);
   const CallGate::Call call(gate());
-  CheckIntact();
+  PrepareToAppend();
   const NamedTarget target = Target();
   const std::vector<ExprPtr> values = ValuesByName(stream.schema(), target.columns);
   std::vector<size_t> all(stream.schema().size());

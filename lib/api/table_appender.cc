@@ -6,36 +6,48 @@
 #include "api/change_rows.h"
 #include "api/transaction_control.h"
 #include "base/error.h"
+#include "catalog/layouts.h"
 #include "function/evaluate.h"
+#include "write/steps.h"
 
 namespace quern {
 namespace internal {
 namespace {
 
-std::vector<ColumnDefinition> AppendedColumns(const Client& client, std::string_view table_name,
-                                              std::span<const std::string> names) {
+std::shared_ptr<const Table> TableToAppendTo(const Client& client, std::string_view name) {
   client.CheckMayWrite();
-  const auto table = client.instance().engine->Latest()->GetTable(table_name);
-  std::vector<ColumnDefinition> columns;
-  for (const TableColumn* column : NamedColumns(*table, names)) {
-    columns.push_back({column->name, column->stored.type, column->not_null});
-  }
-  return columns;
+  return client.instance().engine->Latest()->GetTable(name);
 }
 
 }  // namespace
+
+TableAppender::Binding::Binding(const Table& table, std::span<const std::string> names)
+    : table(table) {
+  for (const TableColumn* column : NamedColumns(table, names)) columns.push_back(*column);
+  const auto id_of = [](const TableColumn& column) { return column.stored.id; };
+  is_identity = std::ranges::equal(columns, table.columns, {}, id_of, id_of);
+}
+
+std::vector<ColumnDefinition> TableAppender::Binding::Definitions() const {
+  std::vector<ColumnDefinition> definitions;
+  definitions.reserve(columns.size());
+  for (const TableColumn& column : columns) {
+    definitions.push_back({column.name, column.stored.type, column.not_null});
+  }
+  return definitions;
+}
 
 TableAppender::TableAppender(std::shared_ptr<Client> client, std::string_view table,
                              std::span<const std::string> columns)
     : client_(std::move(client)),
       table_(table),
-      columns_(AppendedColumns(*client_, table, columns)),
-      gathered_(columns_),
+      binding_(*TableToAppendTo(*client_, table), columns),
+      gathered_(binding_.Definitions()),
       transaction_(gate()) {}
 
 void TableAppender::AppendRow(std::span<const Value> row) {
   gate().CheckOpen();
-  CheckIntact();
+  PrepareToAppend();
   gathered_.AddRow(row);
   if (!gathered_.IsFull()) return;
   const CallGate::Call call(gate());
@@ -44,7 +56,7 @@ void TableAppender::AppendRow(std::span<const Value> row) {
 
 void TableAppender::AppendColumns(std::span<const ColumnView> columns) {
   const CallGate::Call call(gate());
-  CheckIntact();
+  PrepareToAppend();
   Flush(/*may_be_refused=*/false);
   gathered_.AddColumns(columns);
   Flush(/*may_be_refused=*/true);
@@ -71,9 +83,9 @@ CommitReport TableAppender::Commit(std::span<const SourcePosition> positions) {
 }
 
 bool TableAppender::TryCommitAtOnce() {
-  if (transaction_ || !mapping_ || !mapping_->is_identity) return false;
+  if (transaction_ || !binding_.is_identity) return false;
   return gathered_.OfferFewRows([&](const Batch& events) {
-    return client_->instance().engine->TryAppend(mapping_->table, events, client_->context());
+    return client_->instance().engine->TryAppend(binding_.table, events, client_->context());
   });
 }
 
@@ -91,6 +103,21 @@ void TableAppender::CheckIntact() const {
   Fail(ErrorCode::kInvalid, "an earlier failure lost this appender's rows; roll it back to go on");
 }
 
+// A commit's first row fixes what the names stand for, however long it waits here.
+void TableAppender::PrepareToAppend() {
+  CheckIntact();
+  if (gathered_.rows() > 0) return;
+  const CallGate::Call call(gate());
+  if (transaction_) return;
+  const auto table = client_->instance().engine->LatestDefinitions()->GetTable(table_);
+  if (binding_.table.Is(*table)) return;
+  std::vector<std::string> names;
+  for (const TableColumn& column : binding_.columns) names.push_back(column.name);
+  Binding binding(*table, names);
+  gathered_ = RowGatherer(binding.Definitions());
+  binding_ = std::move(binding);
+}
+
 Transaction& TableAppender::Changes() {
   if (!transaction_) *transaction_ = client_->instance().engine->Begin(Transaction::Scope::kAppend);
   return **transaction_;
@@ -103,7 +130,8 @@ void TableAppender::Flush(bool may_be_refused) {
   try {
     std::vector<Batch> batches = gathered_.Take();
     Transaction& transaction = Changes();
-    const auto table = transaction.FindTable(table_);
+    const auto table = transaction.TableById(binding_.table.table_id);
+    if (table == nullptr) FailOvertaken(table_, "dropped");
     for (Batch& batch : batches) {
       const auto [rows, expired] =
           transaction.Append(*table, ToTableRows(std::move(batch), *table), client_->context());
@@ -120,22 +148,14 @@ void TableAppender::Flush(bool may_be_refused) {
   }
 }
 
-Batch TableAppender::ToTableRows(Batch batch, const Table& table) {
-  if (!mapping_ || !mapping_->table.Is(table)) {
-    const auto is_same = [](const ColumnDefinition& given, const TableColumn& column) {
-      return given.name == column.name && given.type == column.stored.type;
-    };
-    mapping_ = {TableVersion(table),
-                std::equal(columns_.begin(), columns_.end(), table.columns.begin(),
-                           table.columns.end(), is_same)};
-  }
-  if (mapping_->is_identity) return batch;
-
+Batch TableAppender::ToTableRows(Batch batch, const Table& table) const {
+  if (binding_.is_identity && binding_.table.Is(table)) return batch;
   std::vector<ExprPtr> values(table.columns.size());
-  for (ColumnId c = 0; c < columns_.size(); ++c) {
-    const TableColumn& column = ResolveColumn(table, columns_[c].name);
-    values[&column - table.columns.data()] =
-        MakeCast(MakeColumn(c, columns_[c].type), column.stored.type, CastMode::kAssign);
+  for (ColumnId c = 0; c < binding_.columns.size(); ++c) {
+    const StoredColumn& given = binding_.columns[c].stored;
+    if (const size_t position = PositionOf(table, given.id); position < values.size()) {
+      values[position] = MakeCast(MakeColumn(c, given.type), table.columns[position].stored.type);
+    }
   }
   const int64_t now = client_->instance().engine->Now();
   Batch whole = {.rows = batch.rows};

@@ -21,9 +21,14 @@ class TableAppender {
   void Rollback() noexcept;
 
  private:
-  // How gathered rows become rows of one version of the table.
-  struct Mapping {
+  // What the appender's names stand for in one version of the table.
+  struct Binding {
+    Binding(const Table& table, std::span<const std::string> names);
+
+    std::vector<ColumnDefinition> Definitions() const;
+
     TableVersion table;
+    std::vector<TableColumn> columns;
     bool is_identity;
   };
 
@@ -38,18 +43,18 @@ class TableAppender {
 
   CallGate& gate() const { return client_->instance().gate; }
   void CheckIntact() const;
+  void PrepareToAppend();
   Transaction& Changes();
   bool TryCommitAtOnce();
   void Flush(bool may_be_refused);
-  Batch ToTableRows(Batch batch, const Table& table);
+  Batch ToTableRows(Batch batch, const Table& table) const;
   void Reset() noexcept;
 
   const std::shared_ptr<Client> client_;
   const std::string table_;
-  const std::vector<ColumnDefinition> columns_;
+  Binding binding_;
   RowGatherer gathered_;
   CallGate::Held<Transaction> transaction_;
-  std::optional<Mapping> mapping_;
   CommitReport report_;
   bool has_lost_rows_ = false;
 };

@@ -321,7 +321,8 @@ class DiskStore final : public Store {
     if (::flock(held->file.fd(), LOCK_EX | LOCK_NB) == 0) return held;
     if (errno != EWOULDBLOCK) FailOnDisk("lock", folder_);
     Fail(ErrorCode::kConflict, folder_,
-         " is already open for writing; close it there, or open it with read_only=true");
+         " is already open for writing, or a process that its writer forked lives on; close it "
+         "there, or open it with read_only=true");
   }
 
   Hold Pin(uint64_t commit) override {

@@ -61,6 +61,11 @@ SnapshotPtr Engine::Latest() {
   return parts_->Latest();
 }
 
+SnapshotPtr Engine::LatestDefinitions() {
+  parts_->CheckWritable();
+  return parts_->journal->LatestDefinitions();
+}
+
 std::unique_ptr<Transaction> Engine::Begin(Transaction::Scope scope) {
   CheckUsable();
   return std::make_unique<Transaction>(*parts_, scope);

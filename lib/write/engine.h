@@ -69,6 +69,8 @@ class Engine {
   // Has every commit that was acknowledged before the call, in any process. It does not wait for
   // writers. A query outside a transaction needs only this.
   SnapshotPtr Latest();
+  // For a writer. Cheaper between small commits, but it may lack their rows.
+  SnapshotPtr LatestDefinitions();
   std::unique_ptr<Transaction> Begin(Transaction::Scope scope);
   // Commits a few events of that version of a table, which it copies, without the cost of a
   // transaction. Returns false, having changed nothing, if it takes one.

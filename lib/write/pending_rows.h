@@ -25,13 +25,13 @@ class PendingRows {
 
   WriteCount Add(Source& events, const Context& context);
 
-  // Makes it a load, however few the rows.
+  // These two make it a load, however few the rows.
+  void StartLoad();
   TableEdit Finish(const Context& context);
 
  private:
   void Keep(Batch events);
   bool IsFull() const;
-  void StartLoad();
   void QueueHeld(const Context& context);
   void LoadHeld(const Context& context);
   void Rehearse(std::span<const Batch> events, const Context& context) const;

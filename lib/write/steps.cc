@@ -12,11 +12,6 @@
 namespace quern::internal {
 namespace {
 
-[[noreturn]] void FailOvertaken(std::string_view table, std::string_view how) {
-  Fail(ErrorCode::kConflict, "another commit ", how, " table ", Quoted(table),
-       " meanwhile; nothing was changed, so run the transaction again");
-}
-
 // Automatic rollups that a step knew nothing of give way to it.
 void DropUnknownAutomatic(Table& table, std::span<const uint64_t> known_layouts) {
   const size_t dropped = std::erase_if(table.rollups, [&](const Rollup& rollup) {
@@ -88,6 +83,11 @@ std::vector<LiveSegment> SegmentsOfAllLayouts(const Table& table) {
 }
 
 }  // namespace
+
+void FailOvertaken(std::string_view table, std::string_view how) {
+  Fail(ErrorCode::kConflict, "another commit ", how, " table ", Quoted(table),
+       " meanwhile; nothing was changed, so run the transaction again");
+}
 
 Step TableStep(const Table& basis, std::function<void(Table&, const Context&)> change) {
   return [id = basis.id, name = basis.name, change = std::move(change)](Snapshot& snapshot,
@@ -173,12 +173,24 @@ PlannedDelete DeleteStep(EngineParts& engine, const std::shared_ptr<const Table>
       const bool is_as_many =
           again.rows == planned.rows && planned.counted_all && again.counted_all;
       if (!is_as_many || !again.edit.ApplyTo(table)) {
-        FailOvertaken(table.name, "added rows that this one's condition meets to");
+        FailOvertaken(table.name, "added rows that meet this one's condition to");
       }
     }
     ++table.rewrites;
   };
   return {TableStep(*basis, std::move(remove)), rows};
+}
+
+Step EmptyDeleteStep(EngineParts& engine, const Table& basis, const ExprPtr& where) {
+  return TableStep(basis, [&engine, where, known = KnownDefinition(basis),
+                           rewrites = basis.rewrites](Table& table, const Context& context) {
+    if (table.rewrites++ == rewrites) return;
+    known.Require(table);
+    if (PlanRemoval(std::make_shared<const Table>(table), where, engine.Target(), context).rows >
+        0) {
+      FailOvertaken(table.name, "replaced rows of");
+    }
+  });
 }
 
 Step AddRollupStep(EngineParts& engine, const Table& basis, Rollup rollup) {

@@ -13,6 +13,9 @@ namespace quern::internal {
 // Throws if it cannot be taken; the snapshot is then of no more use.
 using Step = std::function<void(Snapshot&, const Context&)>;
 
+// Throws kConflict. `how` is what another commit did to the table, such as "dropped".
+[[noreturn]] void FailOvertaken(std::string_view table, std::string_view how);
+
 // Changes one table, whatever its definition has become.
 Step TableStep(const Table& basis, std::function<void(Table&, const Context&)> change);
 // Changes the definition of a table, if nobody else has.
@@ -24,11 +27,14 @@ Step LoadStep(const Table& basis, TableEdit edit, int64_t until);
 Step AppendStep(PendingRows& rows, const Context& context);
 
 struct PlannedDelete {
-  Step step;
+  Step step;  // Null if there is nothing to delete.
   uint64_t rows;
 };
 PlannedDelete DeleteStep(EngineParts& engine, const std::shared_ptr<const Table>& basis,
                          const ExprPtr& where, const Context& context);
+// For a delete that found nothing, but may be followed by a load. Two backfills of an empty day
+// then conflict as those of any other do.
+Step EmptyDeleteStep(EngineParts& engine, const Table& basis, const ExprPtr& where);
 
 // The rollup has its id.
 Step AddRollupStep(EngineParts& engine, const Table& basis, Rollup rollup);

@@ -41,6 +41,9 @@ void RequireValidAdvances(std::span<const SourceAdvance> sources) {
   }
 }
 
+// Fewer rows take no more memory than the step that would name their segments.
+bool IsWorthSegments(const PendingRows& rows) { return rows.held_bytes() > size_t{16} << 10; }
+
 void EditViews(Snapshot& snapshot, absl::FunctionRef<void(std::vector<View>&)> edit) {
   auto views = std::make_shared<std::vector<View>>(*snapshot.views);
   edit(*views);
@@ -84,12 +87,26 @@ struct Transaction::Impl {
     view = nullptr;
   }
 
+  // Whether the rows that it holds for the log, over all tables and steps, are too many.
+  bool HoldsTooMuch() {
+    size_t bytes = bytes_in_steps;
+    for (const Pending& each : pending) bytes += each.rows.held_bytes();
+    return bytes > engine.Target().memory / 4;
+  }
+
   // Turns appended rows into steps, since the next step may depend on them.
-  void Settle(const Context& context, bool loads_only = false) {
+  void Settle(const Context& context) {
+    Settle(context, [](const PendingRows&) { return true; });
+  }
+
+  void Settle(const Context& context, absl::FunctionRef<bool(const PendingRows&)> is_due) {
+    const bool holds_too_much = HoldsTooMuch();
     AtRisk([&] {
       pending.remove_if([&](Pending& each) {
-        if (loads_only && !each.rows.is_load()) return false;
+        if (!is_due(each.rows)) return false;
+        if (holds_too_much && IsWorthSegments(each.rows)) each.rows.StartLoad();
         Take(AppendStep(each.rows, context), context);
+        bytes_in_steps += each.rows.held_bytes();
         return true;
       });
     });
@@ -131,6 +148,11 @@ struct Transaction::Impl {
 
   PendingRows& PendingFor(const Table& table, const Context& context) {
     RequireWritable();
+    // One load at a time has all the memory that a transaction may take.
+    Settle(context, [&, holds_too_much = HoldsTooMuch()](const PendingRows& rows) {
+      return rows.table()->id != table.id &&
+             (rows.is_load() || (holds_too_much && IsWorthSegments(rows)));
+    });
     for (Pending& each : pending) {
       if (each.rows.table()->id == table.id) return each.rows;
     }
@@ -221,6 +243,7 @@ struct Transaction::Impl {
   SnapshotPtr draft;  // What it began with, after `steps`.
   SnapshotPtr view;   // That, with the pending rows. Null if it has to be made again.
   std::vector<Step> steps;
+  size_t bytes_in_steps = 0;   // Of rows for the log.
   std::list<Pending> pending;  // They come after the steps.
   std::unique_ptr<Upkeep::Pause> pause;
   Phase phase = Phase::kOpen;
@@ -241,7 +264,7 @@ Transaction::~Transaction() {
 SnapshotPtr Transaction::snapshot() {
   impl_->engine.CheckUsable();
   impl_->RequireOpen();
-  impl_->Settle(impl_->engine.context, /*loads_only=*/true);
+  impl_->Settle(impl_->engine.context, [](const PendingRows& rows) { return rows.is_load(); });
   impl_->ShowPending();
   return impl_->view;
 }
@@ -249,6 +272,11 @@ SnapshotPtr Transaction::snapshot() {
 std::shared_ptr<const Table> Transaction::FindTable(std::string_view name) {
   impl_->RequireOpen();
   return impl_->draft->GetTable(name);
+}
+
+std::shared_ptr<const Table> Transaction::TableById(uint64_t id) {
+  impl_->RequireOpen();
+  return impl_->draft->TableById(id);
 }
 
 RollupOfTable Transaction::FindRollup(std::string_view name) {
@@ -305,8 +333,11 @@ void Transaction::AppendStaged(const Table& staged, const Context& context) {
 }
 
 WriteCount Transaction::Delete(const Table& table, const ExprPtr& where, const Context& context) {
-  PlannedDelete planned =
-      DeleteStep(impl_->engine, impl_->BeginRewrite(table, context), where, context);
+  const std::shared_ptr<const Table> basis = impl_->BeginRewrite(table, context);
+  PlannedDelete planned = DeleteStep(impl_->engine, basis, where, context);
+  if (!planned.step && impl_->scope == Scope::kExplicit) {
+    planned.step = EmptyDeleteStep(impl_->engine, *basis, where);
+  }
   if (planned.step) impl_->Take(std::move(planned.step), context);
   return {.rows = planned.rows};
 }

@@ -35,7 +35,7 @@ class Transaction {
     // One statement, begun and committed on one thread. It waits for other such statements where
     // an explicit transaction would conflict with them.
     kStatement,
-    // Only FindTable, Append and Commit are called, so it need not see the latest rows.
+    // It only finds tables and appends to them, so it need not see the latest rows.
     kAppend,
   };
 
@@ -47,7 +47,8 @@ class Transaction {
   SnapshotPtr snapshot();
   // Its definition is up to date, but it may lack rows. Throws as Snapshot::GetTable does.
   std::shared_ptr<const Table> FindTable(std::string_view name);
-  // Likewise, but its table is null if there is none.
+  // Likewise, but the table is null if there is none.
+  std::shared_ptr<const Table> TableById(uint64_t id);
   RollupOfTable FindRollup(std::string_view name);
 
   // Whether a call failed half way. Every later call then throws kInvalid. After other failures

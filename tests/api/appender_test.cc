@@ -207,6 +207,36 @@ TEST_F(AppenderTest, SmallCommitsNoticeWhatChangedBetweenThem) {
   EXPECT_EQ(Rows("SELECT s FROM t"), "100\n");
 }
 
+TEST_F(AppenderTest, RowsKeepTheirTableAndColumnsHoweverManyWait) {
+  for (const int rows : {1, 5000}) {
+    const auto commit_after = [&](const char* change) {
+      Rows("DROP TABLE IF EXISTS t; CREATE TABLE t (a BIGINT, b BIGINT)");
+      Appender appender = connection_.OpenAppender("t");
+      for (int row = 0; row < rows; ++row) appender.AppendRow({1, 2});
+      Rows(change);
+      appender.AppendJson(R"({"a": 1, "b": 2})");
+      appender.Commit();
+      return Rows("SELECT DISTINCT * FROM t");
+    };
+    EXPECT_EQ(commit_after("ALTER TABLE t RENAME a TO z; ALTER TABLE t RENAME b TO a"), "1\t2\n");
+    EXPECT_EQ(commit_after("ALTER TABLE t DROP a; ALTER TABLE t ADD a BIGINT"), "2\tNULL\n");
+    EXPECT_EQ(commit_after("ALTER TABLE t ALTER a TYPE DECIMAL(30, 1)"), "1.0\t2\n");
+    EXPECT_FAILS(commit_after("DROP TABLE t; CREATE TABLE t (a BIGINT, b BIGINT)"), kConflict,
+                 "dropped");
+  }
+}
+
+TEST_F(AppenderTest, AColumnThatWasWidenedTakesWiderValues) {
+  Rows("CREATE TABLE t (x REAL, n INTEGER)");
+  Appender appender = connection_.OpenAppender("t");
+  Rows("ALTER TABLE t ALTER x TYPE DOUBLE; ALTER TABLE t ALTER n TYPE BIGINT");
+  appender.AppendRow({16777217.25, int64_t{1} << 40});
+  appender.Commit();
+  EXPECT_EQ(Rows("FROM t"), "16777217.25\t1099511627776\n");
+  Rows("ALTER TABLE t DROP n");
+  EXPECT_FAILS(appender.AppendRow({1.5, 1}), kInvalid, "\"n\"");
+}
+
 TEST_F(AppenderTest, ReadersSeeWholeCommitsWhileManyAppendAndCompact) {
   constexpr int kWriters = 3;
   constexpr int kCommits = 40;

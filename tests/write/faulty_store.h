@@ -36,7 +36,7 @@ class FaultyStore final : public Store {
   // While not set, nothing becomes durable.
   bool syncs = true;
   // Called in each append to a log, before it is durable.
-  std::function<void()> on_append;
+  std::function<void(size_t bytes)> on_append;
   // Called before each read, with the file's name.
   std::function<void(const std::string&)> on_read;
 
@@ -138,7 +138,7 @@ class FaultyStore final : public Store {
     Log(FaultyStore& store, std::string name) : store(store), name(std::move(name)) {}
 
     void Append(std::string_view bytes) override {
-      if (store.on_append) store.on_append();
+      if (store.on_append) store.on_append(bytes.size());
       ++store.appends_;
       store.Operate(name, [&](bool fails) {
         File file = store.files_[name];

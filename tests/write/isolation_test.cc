@@ -109,6 +109,22 @@ TEST_F(IsolationOfEventsTest, ADeleteOfRowsThatExpireMeanwhileGoesThrough) {
   EXPECT_EQ(other_.Do("SELECT n FROM t"), "3");
 }
 
+TEST_F(IsolationTest, BackfillsOfEmptyDaysConflictOnlyOverTheSameDay) {
+  const auto backfill = [](SqlClient& client, const std::string& day) {
+    client.Begin();
+    client.Do(Concat("DELETE FROM ledger WHERE ts::DATE = '", day, "';",
+                     "INSERT INTO ledger VALUES ('", day, "', 1, 10000)"));
+  };
+  SqlClient third(engine_);
+  backfill(mine_, "2025-02-01");
+  backfill(other_, "2025-02-01");
+  backfill(third, "2025-02-02");
+  other_.Commit();
+  EXPECT_FAILS(mine_.Commit(), kConflict, "replaced");
+  third.Commit();
+  EXPECT_EQ(Totals(), "24321 24321");
+}
+
 TEST_F(IsolationTest, NoAppendSkipsANewColumnThatIsNotNull) {
   for (const int rows : {3, 60}) {
     other_.Do("CREATE TABLE t (n BIGINT)");
@@ -179,7 +195,7 @@ TEST_F(IsolationTest, OneNameGoesToOneTable) {
 
 TEST_F(IsolationTest, ReadersNeitherWaitForASyncNorSeeIt) {
   std::string seen;
-  store_->on_append = [&] { seen = Totals(); };
+  store_->on_append = [&](size_t /*bytes*/) { seen = Totals(); };
   mine_.Do("INSERT INTO ledger VALUES ('2025-01-01', 6, 50000)");
   mine_.Commit();
   store_->on_append = nullptr;
@@ -192,7 +208,9 @@ TEST(Threads, ConcurrentCommitsShareSyncs) {
   SqlClient(engine).Do("CREATE TABLE t (n INTEGER)");
   constexpr int kWriters = 8;
   constexpr int kCommitsEach = 10;
-  store->on_append = [] { std::this_thread::sleep_for(std::chrono::milliseconds(5)); };
+  store->on_append = [](size_t /*bytes*/) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  };
   {
     std::vector<std::jthread> writers(kWriters);
     for (std::jthread& writer : writers) {

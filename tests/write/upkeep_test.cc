@@ -74,6 +74,39 @@ TEST_F(UpkeepTest, ALongTextThatRepeatsIsNotSpelledOutInTheLog) {
   EXPECT_LT(store_->bytes_written() + StoredBytes(), 100'000);
 }
 
+TEST_F(UpkeepTest, ManySmallWritesInOneTransactionDoNotAllWaitForTheLog) {
+  Open({.memory_limit = 8 << 20});
+  for (const bool is_backfill : {true, false}) {
+    client_->Begin();
+    for (int i = 0; i < 40 && !is_backfill; ++i) Do(Concat("CREATE TABLE t", i, " (n BIGINT)"));
+    for (int i = 0; i < 40; ++i) {
+      if (is_backfill) {
+        Do(Concat("DELETE FROM t WHERE ts = TIMESTAMP '2025-01-01' + INTERVAL '", i, " days'"));
+        Insert(4000, Concat(i));
+      } else {
+        Do(Concat("INSERT INTO t", i, " FROM range(8000)"));
+      }
+    }
+    uint64_t logged = 0;
+    store_->on_append = [&](size_t bytes) { logged = std::max<uint64_t>(logged, bytes); };
+    client_->Commit();
+    store_->on_append = nullptr;
+    EXPECT_LT(logged, 1 << 20);
+  }
+  EXPECT_EQ(Do("SELECT count(*), (SELECT count(*) FROM t0), (SELECT count(*) FROM t39) FROM t"),
+            "160000 8000 8000");
+}
+
+TEST_F(UpkeepTest, MergingGoesOnAroundADamagedSegment) {
+  Open({.sizes = {.seal_rows = 10}});
+  Insert(10, "0");
+  const std::string damaged = Segments().front().file;
+  store_->Write(damaged, "");
+  for (int i = 0; i < 50; ++i) Insert(10, "1");
+  EXPECT_LT(Segments().size(), 16);
+  EXPECT_FAILS(Do("SELECT sum(n) FROM t"), kCorrupt, damaged);
+}
+
 TEST_F(UpkeepTest, SparsePartitionsShareSegments) {
   Open({});
   for (int i = 0; i < 3; ++i) {
