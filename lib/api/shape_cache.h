@@ -1,7 +1,7 @@
 // The queries that a connection has lately been asked, by shape.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <unordered_map>
 
 #include "plan/query_template.h"
 
@@ -20,7 +20,7 @@ class ShapeCache {
   ParsedStatement* Find(std::string shape);
 
  private:
-  using Shapes = absl::flat_hash_map<std::string, std::unique_ptr<ParsedStatement>>;
+  using Shapes = std::unordered_map<std::string, std::unique_ptr<ParsedStatement>>;
 
   // When `recent_` is full it becomes `older_`, so what was not asked for in between is dropped.
   Shapes recent_;

@@ -1,8 +1,7 @@
 #include "catalog/bucket_log.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "base/error.h"
@@ -32,7 +31,7 @@ void RefuseSegmentsBefore(int64_t fence, const Snapshot& before, const Snapshot&
       const Layout* old = was == nullptr ? nullptr : FindLayout(*was, id);
       const auto& segments = LayoutOf(*table, id).segments;
       if (old != nullptr && old->segments == segments) continue;
-      absl::flat_hash_set<std::string_view> doubtful;
+      std::unordered_set<std::string_view> doubtful;
       for (const LiveSegment& live : *segments) {
         const std::string& file = live.segment->info().file;
         if (StampOf(file) < fence) doubtful.insert(file);

@@ -1,12 +1,12 @@
 #include "catalog/bucket_sweep.h"
 
-#include <absl/container/flat_hash_set.h>
+#include <unordered_set>
 
 namespace quern::internal {
 namespace {
 
-absl::flat_hash_set<std::string> SegmentNamesOf(const Snapshot& snapshot) {
-  absl::flat_hash_set<std::string> names;
+std::unordered_set<std::string> SegmentNamesOf(const Snapshot& snapshot) {
+  std::unordered_set<std::string> names;
   for (const Segment* segment : snapshot.AllSegments()) names.insert(segment->info().file);
   return names;
 }
@@ -41,8 +41,8 @@ SweepResult Sweep(BucketStore& store, SegmentFiles& files, const Snapshot& lates
   if (!settled) return SweepResult::kDone;
 
   const BucketState state = ReadManifest(store, files, *settled);
-  const absl::flat_hash_set<std::string> then = SegmentNamesOf(state.snapshot);
-  const absl::flat_hash_set<std::string> live = SegmentNamesOf(latest);
+  const std::unordered_set<std::string> then = SegmentNamesOf(state.snapshot);
+  const std::unordered_set<std::string> live = SegmentNamesOf(latest);
   std::vector<std::string> dead;
   bool some_wait = false;
   for (std::string& name : store.List()) {

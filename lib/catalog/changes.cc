@@ -1,9 +1,8 @@
 #include "catalog/changes.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 #include <numeric>
+#include <unordered_map>
 
 #include "catalog/definition.h"
 #include "catalog/layouts.h"
@@ -66,7 +65,7 @@ LiveSegment ReadLiveSegment(ByteReader& in, SegmentFiles& files) {
 // The new list is spelled as runs of the old one, and as segments in full where a run has length 0.
 void WriteSegmentList(const std::vector<LiveSegment>& before, const std::vector<LiveSegment>& after,
                       ByteWriter& out) {
-  absl::flat_hash_map<const Segment*, size_t> places;
+  std::unordered_map<const Segment*, size_t> places;
   for (size_t i = 0; i < before.size(); ++i) places[before[i].segment.get()] = i;
   out.Varint(after.size());
   for (size_t next = 0; next < after.size();) {

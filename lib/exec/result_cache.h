@@ -1,10 +1,9 @@
 // What aggregations gave for single segments. A segment never changes, so nothing goes stale.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <list>
 #include <mutex>
+#include <unordered_map>
 
 #include "catalog/table.h"
 
@@ -44,7 +43,7 @@ class ResultCache {
   mutable std::mutex mutex_;
   Reservation memory_;
   std::list<Entry> entries_;  // The latest first.
-  absl::flat_hash_map<std::string_view, std::list<Entry>::iterator> by_key_;
+  std::unordered_map<std::string_view, std::list<Entry>::iterator> by_key_;
 };
 
 }  // namespace quern::internal

@@ -1,10 +1,9 @@
 // Finds the column that a name in a file stands for.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "format/options.h"
@@ -34,9 +33,9 @@ class ColumnNames {
 
  private:
   std::vector<std::string> names_;
-  absl::flat_hash_map<std::string, size_t> by_name_;
+  std::unordered_map<std::string, size_t> by_name_;
   // Empty where two columns have the same letters.
-  absl::flat_hash_map<std::string, std::optional<size_t>> by_letters_;
+  std::unordered_map<std::string, std::optional<size_t>> by_letters_;
   size_t target_size_;
   bool is_appended_;
   bool infers_;

@@ -1,9 +1,9 @@
 #include "format/csv_layout.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 #include <map>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "base/error.h"
 #include "column/text.h"
@@ -132,8 +132,8 @@ size_t UsedWidth(ProbedRows rows) {
 std::vector<std::optional<size_t>> ColumnsByName(std::span<const Cell> header, ColumnNames& names,
                                                  std::string_view place) {
   std::vector<std::optional<size_t>> columns;
-  absl::flat_hash_map<std::string, size_t> repeats;
-  absl::flat_hash_set<size_t> taken;
+  std::unordered_map<std::string, size_t> repeats;
+  std::unordered_set<size_t> taken;
   for (const Cell cell : header) {
     const std::string base = cell.empty() ? Concat("column", columns.size()) : std::string(cell);
     std::string name = base;

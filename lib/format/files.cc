@@ -1,8 +1,7 @@
 #include "format/files.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <numeric>
+#include <unordered_set>
 
 #include "base/error.h"
 #include "format/output.h"
@@ -15,7 +14,7 @@ namespace quern::internal {
 namespace {
 
 void RefuseRepeatedNames(const Schema& schema) {
-  absl::flat_hash_set<std::string> names;
+  std::unordered_set<std::string> names;
   for (const Field& field : schema) {
     if (names.insert(AsciiLower(field.name)).second) continue;
     Fail(ErrorCode::kInvalid, "two columns are named ", Quoted(field.name), "; rename one with AS");

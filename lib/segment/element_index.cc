@@ -1,5 +1,7 @@
 #include "segment/element_index.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include "column/list.h"
 
 namespace quern::internal {
@@ -7,7 +9,8 @@ namespace quern::internal {
 ElementIndex::ElementIndex(const Vector& lists, uint64_t lowest_code, simd::Codes codes,
                            size_t rows)
     : next_rows_(rows) {
-  absl::flat_hash_map<uint64_t, uint16_t> last_rows(rows);
+  // Sized as it is made, since Abseil's tables do not survive a failure to grow.
+  absl::flat_hash_map<uint64_t, uint16_t> last_rows(2 * rows);
   for (size_t row = 0; row < rows; ++row) {
     const uint64_t code =
         lowest_code + simd::WithCodes(codes, [row](const auto* all) { return uint64_t{all[row]}; });
@@ -17,13 +20,12 @@ ElementIndex::ElementIndex(const Vector& lists, uint64_t lowest_code, simd::Code
     if (!is_new || lists.IsNull(code)) continue;
     for (ListReader list(lists.At<std::string_view>(code), lists.type().element()); list.Next();) {
       if (list.is_null()) continue;
-      const absl::string_view element(list.encoded().data(), list.encoded().size());
-      holders_[element].first_rows.push_back(position);
+      holders_[std::string(list.encoded())].first_rows.push_back(position);
     }
   }
 
   constexpr size_t kBitmapFromOneIn = 64;
-  bytes_ = 2 * rows + holders_.capacity() * (sizeof(std::string) + sizeof(Holders));
+  bytes_ = 2 * rows + holders_.size() * (sizeof(std::string) + sizeof(Holders) + 4 * sizeof(void*));
   for (auto& [element, holders] : holders_) {
     if (holders.first_rows.size() > rows / kBitmapFromOneIn) {
       Holders common = {.bitmap = std::vector<uint64_t>(CeilDiv(rows, 64))};
@@ -35,7 +37,7 @@ ElementIndex::ElementIndex(const Vector& lists, uint64_t lowest_code, simd::Code
 }
 
 void ElementIndex::Mark(std::string_view element, uint64_t* mask) const {
-  const auto found = holders_.find(absl::string_view(element.data(), element.size()));
+  const auto found = holders_.find(std::string(element));
   if (found != holders_.end()) Mark(found->second, mask);
 }
 

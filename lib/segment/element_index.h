@@ -1,9 +1,8 @@
 // For one block of a column of lists, the rows that have each element.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "segment/footer.h"
@@ -31,7 +30,7 @@ class ElementIndex {
 
   void Mark(const Holders& holders, uint64_t* mask) const;
 
-  absl::flat_hash_map<std::string, Holders> holders_;
+  std::unordered_map<std::string, Holders> holders_;
   std::vector<uint16_t> next_rows_;  // For each row the next with the same list, or 0.
   size_t bytes_ = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <unordered_map>
 
 #include "base/error.h"
 #include "store/disk_store.h"
@@ -55,7 +56,7 @@ std::filesystem::path CacheFolder::PathOf(PieceCache::Key key) const {
 }
 
 std::vector<PieceCache::Entry> CacheFolder::Recover() const {
-  absl::flat_hash_map<PieceCache::Key, std::pair<size_t, bool>> saved;
+  std::unordered_map<PieceCache::Key, std::pair<size_t, bool>, PieceCache::KeyHash> saved;
   if (const CacheFile file = OpenCacheFile(folder_ / kOrderFile, "re")) {
     for (OrderRecord record; std::fread(&record, sizeof(record), 1, file.get()) == 1;) {
       saved.try_emplace(record.key, saved.size(), record.uses > 1);

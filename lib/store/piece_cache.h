@@ -1,10 +1,9 @@
 // Pieces of segments that were fetched from afar, kept close by.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <list>
 #include <mutex>
+#include <unordered_map>
 
 #include "store/store.h"
 
@@ -22,10 +21,9 @@ class PieceCache {
     uint64_t checksum = 0;
 
     friend bool operator==(Key, Key) = default;
-    template <typename Hash>
-    friend Hash AbslHashValue(Hash hash, Key key) {
-      return Hash::combine(std::move(hash), key.place, key.checksum);
-    }
+  };
+  struct KeyHash {
+    size_t operator()(Key key) const { return key.place ^ key.checksum; }
   };
 
   struct Entry {
@@ -62,7 +60,7 @@ class PieceCache {
   std::mutex mutex_;
   Entries on_probation_;
   Entries protected_;
-  absl::flat_hash_map<Key, Entries::iterator> index_;
+  std::unordered_map<Key, Entries::iterator, KeyHash> index_;
   uint64_t bytes_ = 0;
   uint64_t protected_bytes_ = 0;
 };

@@ -1,14 +1,14 @@
 // Which segments of a layout to merge. It looks only at what the manifest says of them.
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
+#include <unordered_set>
 
 #include "write/segment_writer.h"
 
 namespace quern::internal {
 
 using SegmentGroup = std::vector<LiveSegment>;
-using FileNames = absl::flat_hash_set<std::string>;
+using FileNames = std::unordered_set<std::string>;
 
 // A merged segment has up to this many times the rows of a new one.
 inline constexpr size_t kMergedGrowth = 4;

@@ -1,8 +1,7 @@
 #include "write/segment_writer.h"
 
-#include <absl/container/node_hash_map.h>
-
 #include <algorithm>
+#include <unordered_map>
 
 #include "catalog/layouts.h"
 #include "column/vector_builder.h"
@@ -64,7 +63,7 @@ struct SegmentWriter::Stage {
 };
 
 struct SegmentWriter::Lane {
-  absl::node_hash_map<int64_t, Stage> stages;
+  std::unordered_map<int64_t, Stage> stages;
   size_t bytes = 0;
   uint64_t batches = 0;
   uint64_t swept_at = 0;
@@ -195,13 +194,13 @@ void SegmentWriter::Route(Lane& lane, const Batch& batch) {
 // range's segment is written, they would need one of their own.
 void SegmentWriter::PromoteStragglers(Lane& lane) {
   lane.swept_at = lane.batches;
-  absl::erase_if(lane.stages, [&](auto& entry) {
-    Stage& stage = entry.second;
-    if (lane.batches - stage.last_batch < kBatchesToSettle) return false;
-    if (!stage.dense && !pool_.HasSeen(stage.range)) return false;
+  for (auto next = lane.stages.begin(); next != lane.stages.end();) {
+    Stage& stage = next++->second;
+    if (lane.batches - stage.last_batch < kBatchesToSettle) continue;
+    if (!stage.dense && !pool_.HasSeen(stage.range)) continue;
     Promote(lane, stage);
-    return true;
-  });
+    lane.stages.erase(int64_t{stage.range});
+  }
 }
 
 void SegmentWriter::Promote(Lane& lane, Stage& stage) {

@@ -1,8 +1,7 @@
 #include "write/staged.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/error.h"
 #include "catalog/layouts.h"
@@ -37,7 +36,7 @@ bool HasStagedRows(const Snapshot& snapshot, const Table& staged) {
   const std::shared_ptr<const Table> table = snapshot.TableById(staged.id);
   if (table == nullptr) return false;
   return std::ranges::any_of(LayoutIds(staged), [&](uint64_t id) {
-    absl::flat_hash_set<const Segment*> own;
+    std::unordered_set<const Segment*> own;
     for (const LiveSegment& live : *LayoutOf(staged, id).segments) own.insert(live.segment.get());
     const auto is_own = [&](const LiveSegment& live) { return own.contains(live.segment.get()); };
     const Layout* layout = FindLayout(*table, id);

@@ -1,8 +1,7 @@
 #include "write/table_edit.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
+#include <unordered_map>
 
 #include "catalog/layouts.h"
 
@@ -10,7 +9,7 @@ namespace quern::internal {
 namespace {
 
 std::optional<Layout> Edited(Layout layout, const LayoutEdit& edit) {
-  absl::flat_hash_map<const Segment*, const LayoutEdit::Cut*> cuts;
+  std::unordered_map<const Segment*, const LayoutEdit::Cut*> cuts;
   for (const LayoutEdit::Cut& cut : edit.cuts) cuts[cut.from.segment.get()] = &cut;
   auto kept = std::make_shared<std::vector<LiveSegment>>();
   std::optional<size_t> place;

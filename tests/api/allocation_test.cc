@@ -1,4 +1,4 @@
-// Memory runs out at each allocation of a commit.
+// Memory runs out at each allocation of a commit, or of sealing.
 #include <dlfcn.h>
 
 #include "api/fixture.h"
@@ -68,6 +68,24 @@ TEST_P(AllocationTest, ACommitThatThrowsLeavesNoTrace) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Sync, AllocationTest, ::testing::Values("sync=off", "sync=full"));
+
+TEST(Allocation, SealingThatThrowsLosesNothing) {
+  bool has_failed = true;
+  for (int64_t allocations = 0; has_failed && !HasFailure(); ++allocations) {
+    Database database(":memory:", {"threads=1"});
+    Connection connection = database.Connect();
+    connection.Query(R"(CREATE TABLE t (day DATE) PARTITION BY day(day);
+                        INSERT INTO t VALUES ('2026-01-01'), ('2026-01-02'), ('2026-01-03'))");
+    allocations_left = allocations;
+    try {
+      connection.Query("CHECKPOINT");
+    } catch (const std::bad_alloc&) {
+      connection.Query("CHECKPOINT");
+    }
+    has_failed = std::exchange(allocations_left, -1) < 0;
+    EXPECT_EQ(connection.Query("SELECT sum(day(day)) FROM t").ToString(), "6\n") << allocations;
+  }
+}
 
 }  // namespace
 }  // namespace quern::testing

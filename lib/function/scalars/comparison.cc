@@ -247,7 +247,8 @@ Kernel MembershipKernel(Type type, std::span<const ExprPtr> candidates) {
     }
   }
   members->values = values.Finish();
-  members->keys.reserve(candidates.size());
+  // Sized as it is made, since Abseil's tables do not survive a failure to grow.
+  members->keys = decltype(members->keys)(2 * candidates.size());
   for (const T& value : std::span(members->values.template values<T>(), members->values.size())) {
     members->keys.insert(MemberKey(value));
   }

@@ -1,8 +1,7 @@
 #include "plan/layouts/question.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/error.h"
 
@@ -26,7 +25,7 @@ Question MakeQuestion(const Table& table, Reading reading, bool grouped) {
 }
 
 Question QuestionOf(const TableNode& node, const AggregateNode* aggregate) {
-  absl::flat_hash_map<ColumnId, ColumnId> stored_ids;
+  std::unordered_map<ColumnId, ColumnId> stored_ids;
   stored_ids.reserve(node.columns.size());
   for (const TableNode::Column& column : node.columns) stored_ids[column.id] = column.stored;
   const auto as_stored = [&](const ExprPtr& expr) {
