@@ -1,5 +1,8 @@
 #include "catalog/definition.h"
 
+#include <algorithm>
+
+#include "catalog/layouts.h"
 #include "column/serialize.h"
 
 namespace quern::internal {
@@ -122,6 +125,37 @@ Rollup ReadRollupDefinition(ByteReader& in) {
   return rollup;
 }
 
+bool RefersOnlyTo(const ExprPtr& expr, std::span<const StoredColumn> columns) {
+  if (expr == nullptr || !expr->is_column()) {
+    return expr == nullptr || std::ranges::all_of(expr->args, [&](const ExprPtr& arg) {
+             return RefersOnlyTo(arg, columns);
+           });
+  }
+  const size_t position = PositionOf(columns, expr->column);
+  return position < columns.size() && columns[position].type == expr->type;
+}
+
+// Whether every column that the definition mentions is there, with that type.
+bool IsClosed(const Table& table) {
+  const std::vector<StoredColumn> events = StoredColumns(table);
+  return std::ranges::all_of(LayoutIds(table), [&](uint64_t layout) {
+    const SegmentShape shape = ShapeOf(table, layout);
+    const auto is_stored = [&](ColumnId id) {
+      return PositionOf(shape.columns, id) < shape.columns.size();
+    };
+    if (!std::ranges::all_of(shape.sort_key, is_stored)) return false;
+    const Rollup* rollup = FindRollup(table, layout);
+    if (rollup == nullptr) return true;
+    const auto is_of_events = [&](const ExprPtr& input) { return RefersOnlyTo(input, events); };
+    const auto is_of_rollup = [&](const Rollup::Output& output) {
+      return RefersOnlyTo(output.expr, shape.columns);
+    };
+    return rollup->time.has_value() == table.time.has_value() && !rollup->states.empty() &&
+           std::ranges::all_of(InputsOf(*rollup), is_of_events) &&
+           std::ranges::all_of(rollup->outputs, is_of_rollup);
+  });
+}
+
 }  // namespace
 
 void WriteColumnIds(std::span<const ColumnId> ids, ByteWriter& out) {
@@ -174,6 +208,7 @@ Table ReadDefinition(ByteReader& in) {
   table.events = ReadLayoutOptions(in);
   for (size_t left = in.Count(); left > 0; --left)
     table.rollups.push_back(ReadRollupDefinition(in));
+  in.Expect(IsClosed(table), "a definition lacks one of its columns");
   return table;
 }
 

@@ -66,6 +66,16 @@ bool SameColumns(const Table& a, const Table& b) {
   });
 }
 
+std::vector<ExprPtr> InputsOf(const Rollup& rollup) {
+  std::vector<ExprPtr> inputs = {rollup.where};
+  for (const Rollup::Key& key : rollup.keys) inputs.push_back(key.expr);
+  for (const Rollup::StoredState& stored : rollup.states) {
+    inputs.insert(inputs.end(), stored.state.args.begin(), stored.state.args.end());
+    inputs.push_back(stored.state.filter);
+  }
+  return inputs;
+}
+
 SegmentShape ShapeOf(const Table& table, uint64_t layout) {
   SegmentShape shape{.sort_key = LayoutOf(table, layout).cluster_by};
   const Rollup* rollup = FindRollup(table, layout);

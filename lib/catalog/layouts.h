@@ -29,6 +29,9 @@ size_t PositionOf(const Table& table, ColumnId id);
 // The same ids and types, in the same order.
 bool SameColumns(const Table& a, const Table& b);
 
+// The expressions of a rollup that are of its table's columns. Some may be null.
+std::vector<ExprPtr> InputsOf(const Rollup& rollup);
+
 // A rollup's columns are its keys, then its states.
 SegmentShape ShapeOf(const Table& table, uint64_t layout);
 

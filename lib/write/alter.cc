@@ -19,17 +19,6 @@ bool Mentions(const ExprPtr& expr, ColumnId column) {
   return expr != nullptr && std::ranges::binary_search(ColumnsOf(*expr), column);
 }
 
-// The expressions of a rollup that are of its table's columns.
-std::vector<ExprPtr> InputsOf(const Rollup& rollup) {
-  std::vector<ExprPtr> inputs = {rollup.where};
-  for (const Rollup::Key& key : rollup.keys) inputs.push_back(key.expr);
-  for (const Rollup::StoredState& stored : rollup.states) {
-    inputs.insert(inputs.end(), stored.state.args.begin(), stored.state.args.end());
-    inputs.push_back(stored.state.filter);
-  }
-  return inputs;
-}
-
 bool Uses(const Rollup& rollup, ColumnId column) {
   return std::ranges::any_of(InputsOf(rollup),
                              [&](const ExprPtr& input) { return Mentions(input, column); });
@@ -114,19 +103,35 @@ bool KeepsValues(Type from, Type to) {
          (from.id() == TypeId::kDecimal && to.id() == from.id() && to.scale() == from.scale());
 }
 
-// Binds `expr` again, with the types that `type_of` gives its columns.
-ExprPtr Retyped(const ExprPtr& expr, absl::FunctionRef<Type(const Expr& column)> type_of) {
+// Binds `expr` again, with the types that `type_of` gives its columns. Clears `fits` if it may then
+// give other values, or refuse the wider ones.
+ExprPtr Retyped(const ExprPtr& expr, absl::FunctionRef<Type(const Expr& column)> type_of,
+                bool& fits) {
   if (expr == nullptr || expr->is_constant()) return expr;
   if (expr->is_column()) {
     return type_of(*expr) == expr->type ? expr : MakeColumn(expr->column, type_of(*expr));
   }
   std::vector<ExprPtr> args;
-  for (const ExprPtr& arg : expr->args) args.push_back(Retyped(arg, type_of));
+  for (const ExprPtr& arg : expr->args) {
+    args.push_back(Retyped(arg, type_of, fits));
+    fits &= PhysicalOf(args.back()->type) == PhysicalOf(arg->type);
+  }
   if (args == expr->args) return expr;
-  if (expr->Calls("cast")) return MakeCast(args[0], expr->type);
-  if (expr->Calls("try_cast")) return MakeCast(args[0], expr->type, CastMode::kTry);
-  if (expr->Calls("assign_cast")) return MakeCast(args[0], expr->type, CastMode::kAssign);
+  for (const auto& [name, mode] : {std::pair("cast", CastMode::kExplicit),
+                                   {"try_cast", CastMode::kTry},
+                                   {"assign_cast", CastMode::kAssign}}) {
+    if (!expr->Calls(name)) continue;
+    // One that only widened may not have been written at all.
+    fits &= expr->type == TypeId::kDouble || !IsWidening(expr->args[0]->type, expr->type) ||
+            IsWidening(args[0]->type, expr->type);
+    return MakeCast(args[0], expr->type, mode);
+  }
   return MakeCall(expr->function->name, std::move(args));
+}
+
+// Whether its stored bytes, or what reads them, depend on the very types of its arguments.
+bool IsTiedToTypes(const State& state) {
+  return state.name == "arg_min" || state.name == "arg_max" || state.name == "frequent";
 }
 
 // Nothing if what the rollup has stored would no longer be what its definition gives.
@@ -138,11 +143,12 @@ std::optional<Rollup> Retyped(Rollup rollup, ColumnId column, Type from, Type to
   if (!KeepsValues(from, to) || !std::ranges::all_of(InputsOf(rollup), is_safe))
     return std::nullopt;
 
+  bool fits = true;
   const auto retyped = [&](const ExprPtr& input) {
-    return Retyped(input, [&](const Expr& each) { return each.column == column ? to : each.type; });
+    return Retyped(
+        input, [&](const Expr& each) { return each.column == column ? to : each.type; }, fits);
   };
   std::map<ColumnId, Type> stored_types;
-  bool fits = true;
   const auto note = [&](ColumnId id, Type was, Type is) {
     fits &= IsWidening(was, is) && KeepsValues(was, is);
     stored_types[id] = is;
@@ -156,11 +162,15 @@ std::optional<Rollup> Retyped(Rollup rollup, ColumnId column, Type from, Type to
     State state = RewriteState(stored.state, retyped);
     state.kind = MakeState(state.name, state.args, state.options).kind;
     note(stored.id, stored.state.type(), state.type());
+    fits &= !IsTiedToTypes(state) ||
+            std::ranges::equal(state.args, stored.state.args, {}, &Expr::type, &Expr::type);
     stored.state = std::move(state);
   }
   if (!fits) return std::nullopt;
   for (Rollup::Output& output : rollup.outputs) {
-    output.expr = Retyped(output.expr, [&](const Expr& each) { return stored_types[each.column]; });
+    bool is_unchanged = true;  // It need not be, since it is not stored.
+    output.expr = Retyped(
+        output.expr, [&](const Expr& each) { return stored_types[each.column]; }, is_unchanged);
   }
   return rollup;
 }
@@ -229,7 +239,7 @@ void SetColumnType(Table& table, ColumnId column, Type type, const Context& cont
     std::optional<Rollup> retyped = Retyped(rollup, column, old, type);
     if (!retyped) {
       refuse("rollup ", Quoted(rollup.name),
-             " has stored keys, sums or hashes of the old type; drop it first");
+             " has keys, sums, hashes or casts that depend on the old type; drop it first");
     }
     rollup = *std::move(retyped);
   }

@@ -62,7 +62,8 @@ std::optional<Bracket> BracketOf(const Datum& constant, Type type) {
     return BracketOfQuotient({1 - kDayLimit, kDayLimit - 1}, constant.as<int64_t>(), kMicrosPerDay);
   }
   if (!IsExactNumber(type) || !IsNumber(constant.type())) return std::nullopt;
-  const ExactRange range = RangeOf(type);
+  // An integer's width plays no part, since a rollup may keep the comparison while it is widened.
+  const ExactRange range = RangeOf(IsInteger(type) ? TypeId::kBigInt : type);
   if (IsFloat(constant.type())) {
     const auto order = [&](Int128 value) {
       return Compare(ExactToDouble(value, type.scale()), constant.as<double>());
@@ -76,6 +77,17 @@ std::optional<Bracket> BracketOf(const Datum& constant, Type type) {
   const Int128 too_large = kPowersOfTen[kMaxDecimalDigits + extra_places];
   return BracketOfQuotient(
       range, std::clamp(value, -too_large, too_large) * kPowersOfTen[-extra_places], 1);
+}
+
+// One of a bracket's values: of `type`, or a BIGINT if that is too narrow.
+ExprPtr BracketConstant(Type type, Int128 value) {
+  const bool is_beyond = IsInteger(type) && !RangeOf(type).Holds(value);
+  return MakeConstant(ExactDatum(is_beyond ? TypeId::kBigInt : type, value));
+}
+
+bool IsBracketConstant(const Expr& constant, Type type) {
+  return constant.type == type || (constant.type == TypeId::kBigInt && IsInteger(type) &&
+                                   !RangeOf(type).Holds(constant.constant.as<int64_t>()));
 }
 
 // Reads a constant as whoever wrote it beside a value of `type` meant it.
@@ -106,13 +118,13 @@ void CompareIntervalsByLength(std::span<ExprPtr> values) {
 
 // Not a constant, since a NULL value still gives NULL.
 ExprPtr AlwaysUnlessNull(bool truth, const ExprPtr& value, ExactRange range) {
-  return MakeCall(truth ? ">=" : "<", {value, MakeConstant(ExactDatum(value->type, range.least))});
+  return MakeCall(truth ? ">=" : "<", {value, BracketConstant(value->type, range.least)});
 }
 
 // Null if the comparison cannot be put as one with a constant of the value's type.
 ExprPtr CompareWithBracket(const ComparisonOperator& op, const ExprPtr& value, Bracket bracket) {
   const auto compare = [&](std::string_view name, Int128 bound) {
-    return MakeCall(name, {value, MakeConstant(ExactDatum(value->type, bound))});
+    return MakeCall(name, {value, BracketConstant(value->type, bound)});
   };
   if (bracket.is_one_value()) return compare(op.name, bracket.first);
   if (!op.relation.less) {
@@ -156,7 +168,7 @@ ExprPtr FitComparison(ScalarCall& call) {
   }
   if (right->is_constant() && right->type != left->type && !right->constant.is_null()) {
     right = ReadConstantBeside(right, left->type);
-    if (right->is_constant() && right->type != left->type) {
+    if (right->is_constant() && !IsBracketConstant(*right, left->type)) {
       const std::optional<Bracket> bracket = BracketOf(right->constant, left->type);
       if (ExprPtr exact = bracket ? CompareWithBracket(op, left, *bracket) : nullptr) return exact;
     }
@@ -177,7 +189,7 @@ ExprPtr EqualConstantOfType(const ExprPtr& given, Type type) {
   ExprPtr constant = ReadConstantBeside(given, type);
   if (!constant->is_constant() || constant->type == type) return constant;
   const std::optional<Bracket> bracket = BracketOf(constant->constant, type);
-  if (bracket && bracket->is_one_value()) return MakeConstant(ExactDatum(type, bracket->first));
+  if (bracket && bracket->is_one_value()) return BracketConstant(type, bracket->first);
   return bracket && bracket->first == bracket->past ? nullptr : constant;
 }
 
