@@ -5,6 +5,24 @@
 #include "base/calendar.h"
 
 namespace quern::internal {
+namespace {
+
+constexpr int64_t kTimestampLimit = kDayLimit * kMicrosPerDay;
+
+TimeSpan ClampedToTimestamps(TimeSpan span) {
+  return {std::clamp(span.from, -kTimestampLimit, kTimestampLimit),
+          std::clamp(span.to, -kTimestampLimit, kTimestampLimit)};
+}
+
+// Zones have only yearly rules after their last planned change, and in 28 years those have fallen
+// on every day that they can.
+int64_t HorizonOf(TimeSpan span) {
+  constexpr int64_t kLastPlannedChange = ToDays({2088, 1, 1}) * kMicrosPerDay;
+  constexpr int64_t kAllCalendars = kMicrosPerDay * 28 * 366;
+  return std::max(span.from, kLastPlannedChange) + kAllCalendars;
+}
+
+}  // namespace
 
 Buckets::Buckets(const TimeGrain& grain)
     : grain_(grain),
@@ -75,13 +93,8 @@ bool Buckets::HasEachEdge(Buckets& coarser, TimeSpan span) {
 bool Buckets::Refine(Buckets& coarser, TimeSpan span) {
   if (grain_.zone == coarser.grain_.zone && GridHolds(coarser, 0)) return true;
 
-  // Zones have only yearly rules after their last planned change, and in 28 years those have
-  // fallen on every day that they can.
-  constexpr int64_t kLastPlannedChange = ToDays({2088, 1, 1}) * kMicrosPerDay;
-  constexpr int64_t kAllCalendars = kMicrosPerDay * 28 * 366;
-  constexpr int64_t kLimit = kDayLimit * kMicrosPerDay;
-  span = {std::clamp(span.from, -kLimit, kLimit), std::clamp(span.to, -kLimit, kLimit)};
-  const int64_t horizon = std::max(span.from, kLastPlannedChange) + kAllCalendars;
+  span = ClampedToTimestamps(span);
+  const int64_t horizon = HorizonOf(span);
 
   for (int64_t from = span.from; from < span.to;) {
     const ZonePeriod mine = zoned_ ? clock_.PeriodAt(from) : ZonePeriod();
@@ -93,11 +106,28 @@ bool Buckets::Refine(Buckets& coarser, TimeSpan span) {
       if (zoned_ && !HasEachEdge(coarser, {from, std::min(to, coarser.Next(from) + 1)})) {
         return false;
       }
-      if (from > horizon && span.to == kLimit) break;
+      if (from > horizon && span.to == kTimestampLimit) break;
     } else if (!HasEachEdge(coarser, {from, to})) {
       return false;
     }
     from = to;
+  }
+  return true;
+}
+
+bool Buckets::HasEdgesWhereClocksGoBack(Buckets& coarser, TimeSpan span) {
+  span = ClampedToTimestamps(span);
+  for (int64_t time = span.from; time < std::min(span.to, HorizonOf(span));) {
+    const auto [period, offset, offset_before] = coarser.clock_.PeriodAt(time);
+    time = period.to;
+    if (offset >= offset_before) continue;
+    // If the clock goes back over a point of the grid, its bucket changes then and on the way
+    // forward.
+    const int64_t again = coarser.GridNext(period.from + offset) - offset;
+    if (again + offset >= period.from + offset_before) continue;
+    for (const int64_t edge : {period.from, again}) {
+      if (edge >= span.from && edge < span.to && !IsEdge(edge)) return false;
+    }
   }
   return true;
 }

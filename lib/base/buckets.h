@@ -22,6 +22,8 @@ class Buckets {
 
   // TimeGrain::Refines.
   bool Refine(Buckets& coarser, TimeSpan span);
+  // TimeGrain::RefinesWallClock, given Refine.
+  bool HasEdgesWhereClocksGoBack(Buckets& coarser, TimeSpan span);
 
  private:
   int64_t GridFloor(int64_t wall_time) const;

@@ -93,6 +93,12 @@ bool TimeGrain::Refines(const TimeGrain& coarser, TimeSpan span) const {
   return Buckets(*this).Refine(wide, span);
 }
 
+bool TimeGrain::RefinesWallClock(const TimeGrain& coarser, TimeSpan span) const {
+  Buckets wide(coarser);
+  Buckets own(*this);
+  return own.Refine(wide, span) && own.HasEdgesWhereClocksGoBack(wide, span);
+}
+
 std::string TimeGrain::ToString() const {
   const auto count_of = [this](const GrainUnit& unit) -> int64_t {
     if (unit.months != 0) return months % unit.months == 0 ? months / unit.months : 0;

@@ -186,7 +186,8 @@ class RollupMatcher {
   ExprPtr OnTimeKey(const ExprPtr& expr) {
     const ColumnId time = table_.time->id;
     if (const std::optional<TimeGrain> grain = GrainOf(*expr, time)) {
-      if (!Decides(*grain)) {
+      const bool is_local = expr->is_call() && (*VaryingArgument(*expr))->Calls("to_local");
+      if (is_local ? !Refines(*grain, &TimeGrain::RefinesWallClock) : !Decides(*grain)) {
         match_.obstacle = CoarseTime{expr};
         return expr;
       }
@@ -215,7 +216,8 @@ class RollupMatcher {
     return (starts_are_dates && Refines(needed)) || Refines(day);
   }
 
-  bool Refines(const TimeGrain& needed) const {
+  bool Refines(const TimeGrain& needed,
+               decltype(&TimeGrain::Refines) refines = &TimeGrain::Refines) const {
     const TimeGrain& grain = rollup_.time->grain;
     if (question_.spans.empty()) return true;
     TimeSpan span = {question_.spans.front().from, question_.spans.back().to};
@@ -226,7 +228,7 @@ class RollupMatcher {
     const std::vector<LiveSegment>& segments = *rollup_.layout.segments;
     if (!segments.empty()) first = std::min(first, segments[0].segment->info().time.from);
     span.from = std::max({span.from, grain.Floor(first), rollup_.layout.complete_from});
-    return span.empty() || grain.Refines(needed, span);
+    return span.empty() || (grain.*refines)(needed, span);
   }
 
   const Question& question_;
