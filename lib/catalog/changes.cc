@@ -264,6 +264,7 @@ class ChangeApplier {
       in_.Expect(old->tail.rows() == 0 || SameColumns(*old, table), "rows lack their columns");
       table.tail = old->tail;
       table.written_until = old->written_until;
+      table.rewrites = old->rewrites;
       for (const uint64_t layout : LayoutIds(*old)) {
         if (Layout* kept = FindLayout(table, layout)) {
           kept->complete_from = LayoutOf(*old, layout).complete_from;

@@ -22,7 +22,10 @@ LogWriter::LogWriter(SegmentFiles& files, const Follower::Position& from, const 
   std::vector<std::string> needed = {LogName(generation_)};
   if (syncs && from.mark == kNothingSynced) {
     needed.push_back(ManifestName(generation_));
-    for (const Segment* segment : durable.AllSegments()) needed.push_back(segment->info().file);
+    for (const Segment* segment : durable.AllSegments()) {
+      // One that is missing is for its readers to report.
+      if (store_.Size(segment->info().file)) needed.push_back(segment->info().file);
+    }
   }
   store_.Sync(needed);
   log_ = store_.OpenToAppend(LogName(generation_), from.log_bytes);

@@ -84,8 +84,13 @@ void StateColumn::Consume(Groups groups, const Batch& input) {
 void StateColumn::Update(Groups groups, std::span<const Vector> args, const Vector& weights) {
   std::vector<uint32_t> rows;
   std::vector<uint32_t> ids;
+  // The operator counts memory between batches, and this one may stand for any number of them.
+  const size_t uncounted = accumulator_->Bytes() + (4 << 20);
+  Reservation growth(context_.memory);
   const auto flush = [&] {
     context_.CheckCancelled();
+    growth.Resize(std::max(accumulator_->Bytes(), uncounted) - uncounted,
+                  "keeping a value for each event");
     const Batch repeated = Batch{{args.begin(), args.end()}, groups.rows}.Take(rows);
     accumulator_->Update({ids.data(), ids.size()}, repeated.columns);
     rows.clear();

@@ -181,7 +181,7 @@ PlannedDelete DeleteStep(EngineParts& engine, const std::shared_ptr<const Table>
   return {TableStep(*basis, std::move(remove)), rows};
 }
 
-Step EmptyDeleteStep(EngineParts& engine, const Table& basis, const ExprPtr& where) {
+Step NotReplacedStep(EngineParts& engine, const Table& basis, const ExprPtr& where) {
   return TableStep(basis, [&engine, where, known = KnownDefinition(basis),
                            rewrites = basis.rewrites](Table& table, const Context& context) {
     if (table.rewrites++ == rewrites) return;

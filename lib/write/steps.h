@@ -32,9 +32,9 @@ struct PlannedDelete {
 };
 PlannedDelete DeleteStep(EngineParts& engine, const std::shared_ptr<const Table>& basis,
                          const ExprPtr& where, const Context& context);
-// For a delete that found nothing, but may be followed by a load. Two backfills of an empty day
-// then conflict as those of any other do.
-Step EmptyDeleteStep(EngineParts& engine, const Table& basis, const ExprPtr& where);
+// Follows a delete that a load may follow in turn, so that two backfills conflict even over a day
+// that was empty.
+Step NotReplacedStep(EngineParts& engine, const Table& basis, const ExprPtr& where);
 
 // The rollup has its id.
 Step AddRollupStep(EngineParts& engine, const Table& basis, Rollup rollup);

@@ -18,7 +18,7 @@ std::optional<Layout> Edited(Layout layout, const LayoutEdit& edit) {
       const LayoutEdit::Cut& cut = *found.mapped();
       if (edit.in_place && !place) place = kept->size();
       if (cut.rows == nullptr) {
-        if (live.deleted != cut.from.deleted) return std::nullopt;
+        if (LiveRows(live) != LiveRows(cut.from)) return std::nullopt;
         continue;
       }
       auto deleted = std::make_shared<RowSet>(*cut.rows);

@@ -122,15 +122,6 @@ struct Transaction::Impl {
   std::shared_ptr<const Table> BeginRewrite(const Table& basis, const Context& context) {
     RequireWritable();
     Settle(context);
-    if (scope == Scope::kStatement && steps.empty() && pause == nullptr) {
-      pause = engine.upkeep->Hold();
-      SnapshotPtr latest = engine.Latest();
-      const std::shared_ptr<const Table> current = latest->TableById(basis.id);
-      if (current != nullptr && current->version == basis.version) {
-        draft = std::move(latest);
-        view = nullptr;
-      }
-    }
     return WithRetention(basis.id, context);
   }
 
@@ -192,7 +183,7 @@ struct Transaction::Impl {
       only_tails &= !each.rows.is_load();
       rows += each.rows.held_rows();
       bytes += each.rows.held_bytes();
-      if (steps.empty()) engine.upkeep->BeforeAppend(each.rows.table()->id, context);
+      if (steps.empty() && !pause) engine.upkeep->BeforeAppend(each.rows.table()->id, context);
     }
     const PendingRows* sole = only_tails && pending.size() == 1 ? &pending.front().rows : nullptr;
     const bool applied = (sole != nullptr && sources.empty() &&
@@ -259,6 +250,15 @@ Transaction::Transaction(EngineParts& engine, Scope scope)
 Transaction::~Transaction() {
   // Segments take the cache's lock as they go, which may have been held at a fork.
   if (impl_->draft != nullptr && impl_->engine.InForkedChild()) std::ignore = impl_.release();
+}
+
+void Transaction::AwaitRewrites() {
+  impl_->RequireWritable();
+  if (impl_->scope != Scope::kStatement) return;
+  QUERN_CHECK(impl_->pause == nullptr && impl_->steps.empty() && impl_->pending.empty());
+  impl_->pause = impl_->engine.upkeep->Hold();
+  impl_->draft = impl_->engine.Latest();
+  impl_->view = nullptr;
 }
 
 SnapshotPtr Transaction::snapshot() {
@@ -329,16 +329,21 @@ void Transaction::AppendStaged(const Table& staged, const Context& context) {
     return;
   }
   RequireStagedFiles(staged);
+  // Whoever staged them did so too, and left out what had expired.
+  if (impl_->draft->TableById(staged.id) != nullptr) impl_->WithRetention(staged.id, context);
   impl_->Take(StagedStep(staged), context);
 }
 
 WriteCount Transaction::Delete(const Table& table, const ExprPtr& where, const Context& context) {
-  const std::shared_ptr<const Table> basis = impl_->BeginRewrite(table, context);
-  PlannedDelete planned = DeleteStep(impl_->engine, basis, where, context);
-  if (!planned.step && impl_->scope == Scope::kExplicit) {
-    planned.step = EmptyDeleteStep(impl_->engine, *basis, where);
-  }
+  PlannedDelete planned =
+      DeleteStep(impl_->engine, impl_->BeginRewrite(table, context), where, context);
   if (planned.step) impl_->Take(std::move(planned.step), context);
+  if (impl_->scope == Scope::kExplicit) {
+    impl_->AtRisk([&] {
+      impl_->Take(NotReplacedStep(impl_->engine, *impl_->draft->TableById(table.id), where),
+                  context);
+    });
+  }
   return {.rows = planned.rows};
 }
 

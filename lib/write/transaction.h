@@ -32,8 +32,7 @@ class Transaction {
   enum class Scope {
     // BEGIN to COMMIT.
     kExplicit,
-    // One statement, begun and committed on one thread. It waits for other such statements where
-    // an explicit transaction would conflict with them.
+    // One statement, begun and committed on one thread.
     kStatement,
     // It only finds tables and appends to them, so it need not see the latest rows.
     kAppend,
@@ -41,6 +40,11 @@ class Transaction {
 
   Transaction(EngineParts& engine, Scope scope);
   ~Transaction();
+
+  // For a statement that depends on where rows are, before it reads anything. In a transaction of
+  // its own, it then waits for other such statements and for upkeep instead of conflicting with
+  // them.
+  void AwaitRewrites();
 
   // What it began with, and its own changes. Rows that are on their way into segments have to be
   // written out for this, so to append, use FindTable.

@@ -88,6 +88,12 @@ void Upkeep::Serve() {
   }
 }
 
+std::unique_ptr<Upkeep::Pause> Upkeep::Hold() {
+  // The holder cannot seal, and one after another might never let the background do so.
+  if (tail_overfull_) SealTails(kOverfullness, engine_.context);
+  return std::make_unique<Pause>(merge_mutex_, seal_mutex_);
+}
+
 void Upkeep::BeforeAppend(uint64_t table_id, const Context& context) {
   if (tail_overfull_) Seal(table_id, kOverfullness, context);
 }

@@ -27,7 +27,7 @@ class Upkeep {
   explicit Upkeep(EngineParts& engine);
   ~Upkeep();
 
-  std::unique_ptr<Pause> Hold() { return std::make_unique<Pause>(merge_mutex_, seal_mutex_); }
+  std::unique_ptr<Pause> Hold();
 
   // Back-pressure: seals a tail that is far past its size, or throws.
   void BeforeAppend(uint64_t table_id, const Context& context);

@@ -89,6 +89,31 @@ TEST_F(ServingTest, AConnectionKeepsWithinItsOwnMemory) {
   EXPECT_EQ(rows, connection_.Query(kLarge).row_count());
 }
 
+TEST_F(ServingTest, ARollupRowThatStandsForManyEventsKeepsWithinItToo) {
+  Rows(R"(CREATE TABLE t (a INTEGER) WITH (keep_events = false);
+          CREATE ROLLUP r AS SELECT a, count(*) FROM t GROUP BY a;
+          INSERT INTO r VALUES (1, 5000000))");
+  EXPECT_FAILS(database_.Connect({"memory_limit=2MB"}).Query("SELECT median(a) FROM t"), kLimit,
+               "each event");
+}
+
+TEST_F(ServingTest, StatementsThatChangeRowsTakeTurns) {
+  Database database(":memory:", {"threads=2", "memory_limit=16MB"});
+  database.Connect().Query("CREATE TABLE t (k INTEGER, n INTEGER)");
+  const auto count_up = [&] {
+    Connection connection = database.Connect();
+    for (int i = 0; i < 40; ++i) {
+      connection.Query(R"(MERGE INTO t USING (SELECT 1 AS k) s ON t.k = s.k
+                          WHEN MATCHED THEN UPDATE SET n = t.n + 1
+                          WHEN NOT MATCHED THEN INSERT VALUES (1, 1))");
+    }
+  };
+  auto other = std::async(std::launch::async, count_up);
+  count_up();
+  other.get();
+  EXPECT_EQ(database.Connect().Query("FROM t").ToString(), "1\t80\n");
+}
+
 TEST_F(ServingTest, AQueryThatIsCrowdedOutWaitsItsTurn) {
   Database database(":memory:", {"threads=1", "memory_limit=12MB"});
   const auto used_bytes = [&] {

@@ -5,6 +5,7 @@ import re
 import runpy
 import signal
 import threading
+import time
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from pathlib import Path
 
@@ -103,6 +104,16 @@ def test_a_load_is_all_or_nothing_and_can_be_repeated(hits):
     assert hits.load(["INSERT INTO hits VALUES (0)"] * 2 + [(ADD, [0, 0])]).rows == 2
     assert hits.load([]).rows == 0
     assert list(hits.query(TOTAL)) == [(602, 600, 179700)]
+
+
+def test_a_load_goes_in_though_retention_is_due(path):
+    with querndb.connect(path) as db:
+        db.query("""CREATE TABLE t (ts TIMESTAMP) PARTITION BY day(ts);
+                    CREATE ROLLUP recent WITH (retention = '1 hour') AS
+                    SELECT date_trunc('second', ts), count(*) FROM t GROUP BY ALL""")
+    time.sleep(1.1)
+    with ThreadPoolExecutor(1) as pool, Coordinator(path, pool) as cluster:
+        assert cluster.load(["INSERT INTO t VALUES ('2020-01-01')"]) == CommitReport(True, 1, 0)
 
 
 def test_what_cannot_be_spread_says_so(hits):

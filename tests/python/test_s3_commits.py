@@ -41,6 +41,18 @@ def events(path):
     return path
 
 
+def test_a_change_of_the_table_does_not_hide_another_backfill(events):
+    backfill = """BEGIN; DELETE FROM events WHERE day = '2026-01-01';
+                  INSERT INTO events VALUES ('2026-01-01', 1, 1)"""
+    with querndb.connect(events) as first, querndb.connect(events) as second:
+        first.query(backfill)
+        second.query(backfill + "; COMMIT; ALTER TABLE events ADD COLUMN note VARCHAR")
+        with pytest.raises(querndb.Error) as caught:
+            first.query("COMMIT")
+        assert caught.value.code == Code.CONFLICT
+    assert numbers(events) == [1]
+
+
 def test_four_writers_lose_and_double_nothing(events, proxy):
     draws = random.Random(1)
     met = set()

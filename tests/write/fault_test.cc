@@ -157,6 +157,16 @@ TEST(Opening, SyncsWhatAWriterThatDidNotSyncHasLeft) {
   }
 }
 
+TEST(Opening, LeavesAMissingSegmentToItsReaders) {
+  const testing::ScratchFolder folder;
+  std::optional<Engine> engine(std::in_place, "db", EngineOptions{.sync = false});
+  SqlClient(*engine).Do("CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (1), (2); CHECKPOINT");
+  const std::string name = engine->Latest()->AllSegments().front()->info().file;
+  engine.reset();
+  std::filesystem::remove("db/" + name);
+  EXPECT_FAILS(SqlClient(engine.emplace("db", EngineOptions{})).Do("FROM t"), kCorrupt, name);
+}
+
 TEST(Opening, RemovesLeftoversThoughTheLogIsTorn) {
   const auto store = std::make_shared<FaultyStore>();
   Engine crashed(store, {});

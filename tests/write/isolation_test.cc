@@ -125,6 +125,16 @@ TEST_F(IsolationTest, BackfillsOfEmptyDaysConflictOnlyOverTheSameDay) {
   EXPECT_EQ(Totals(), "24321 24321");
 }
 
+TEST_F(IsolationTest, BackfillsThatShareOnlyAnEmptyDayConflict) {
+  mine_.Do("DELETE FROM ledger WHERE ts >= '2025-01-03'");
+  other_.Begin();
+  other_.Do(
+      "DELETE FROM ledger WHERE ts >= '2025-01-04'; INSERT INTO ledger VALUES ('2025-01-04', 1, "
+      "1)");
+  other_.Commit();
+  EXPECT_FAILS(mine_.Commit(), kConflict, "replaced");
+}
+
 TEST_F(IsolationTest, NoAppendSkipsANewColumnThatIsNotNull) {
   for (const int rows : {3, 60}) {
     other_.Do("CREATE TABLE t (n BIGINT)");

@@ -44,6 +44,11 @@ std::string SqlClient::Execute(const sql::Statement& statement) {
   const std::unique_ptr<Transaction> own =
       transaction_ == nullptr ? engine_.Begin(Transaction::Scope::kStatement) : nullptr;
   Transaction& transaction = own == nullptr ? *transaction_ : *own;
+  if (std::holds_alternative<sql::Delete>(statement.node) ||
+      std::holds_alternative<sql::Update>(statement.node) ||
+      std::holds_alternative<sql::CreateRollup>(statement.node)) {
+    transaction.AwaitRewrites();
+  }
   snapshot_ = transaction.snapshot();
   if (const auto* query = std::get_if<sql::QueryPtr>(&statement.node)) {
     std::vector<std::string> rows;
