@@ -41,7 +41,8 @@ Zone Zone::Named(std::string_view name) {
   if (SameName(name, "UTC")) return zone;
   if (!LooksLikeZoneName(name) || !absl::LoadTimeZone(std::string(name), &zone.zone_)) {
     Fail(ErrorCode::kInvalid, "there is no time zone ", Quoted(name),
-         "; use an IANA name with its capitals, such as 'America/New_York'");
+         " in this machine's tzdata; use an IANA name with its capitals, such as "
+         "'America/New_York'");
   }
   return zone;
 }

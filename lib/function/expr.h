@@ -55,6 +55,7 @@ using ExprPtr = std::shared_ptr<const Expr>;
 //   cast try_cast assign_cast     to the call's type, one for each CastMode; MakeCast makes them
 //   + - * / // % negate || like ilike, and functions by their own names
 struct Expr {
+  // These numbers are stored: add to the end only.
   enum class Kind : uint8_t { kColumn, kConstant, kCall };
 
   Kind kind;

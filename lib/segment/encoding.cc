@@ -18,11 +18,13 @@ namespace {
 
 // What is done to a block's codes before they are split into byte planes. Each plane is compressed
 // apart, since the high bytes of codes are far more predictable than the low ones.
+// These numbers are stored: add to the end only.
 enum class Transform : uint8_t {
   kNone,
   kDelta,  // Each code less the one before, wrapping: for sorted columns and runs.
 };
 
+// These numbers are stored: add to the end only.
 enum class Packing : uint8_t { kRaw, kZstd, kBits };
 
 // Compares the bits that a sample takes each way.

@@ -17,6 +17,7 @@ inline constexpr size_t kBlockRows = 65536;
 // How a column's codes stand for its values. But for a dictionary, a code gives the number
 // base + step * code, and the kind says what that means.
 struct Coding {
+  // These numbers are stored: add to the end only.
   enum class Kind : uint8_t {
     kInteger,     // The value itself.
     kScaled,      // A double: the number over 10^exponent.

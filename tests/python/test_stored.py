@@ -12,6 +12,10 @@ QUERIES = [
     "SELECT * FROM hits_daily ORDER BY day, site",
     "SELECT * FROM slow WHERE ts >= '2026-01-02' ORDER BY ts",
     "SELECT * FROM kinds ORDER BY id",
+    "SELECT count(*), bit_xor(hash(n, word, far, bits, nothing)) FROM blocks",
+    "SELECT n FROM blocks WHERE word BETWEEN 'm10' AND 'm12' ORDER BY n",
+    "SELECT * FROM floats",
+    "SELECT * FROM days_all ORDER BY months",
     "SELECT * FROM quern_sources()",
     "SELECT name, complete_from, retention FROM quern_tables() ORDER BY name",
 ]
