@@ -45,7 +45,8 @@ std::vector<TargetColumn> TargetOfCopy(std::span<const TableColumn* const> colum
 
 Outcome Execute(const sql::Insert& statement, StatementRun& run) {
   Transaction& transaction = run.Change();
-  if (transaction.FindRollup(statement.table).table != nullptr) transaction.AwaitRewrites();
+  if (transaction.FindRollup(statement.table).table != nullptr)
+    transaction.AwaitRewrites(run.context());
   if (const auto [table, rollup] = transaction.FindRollup(statement.table); table != nullptr) {
     Query rows = BindInsert(statement, HistoryColumns(*table, *rollup), run);
     const SourcePtr source = Compile(rows, run.options());
@@ -77,7 +78,7 @@ Outcome Execute(const sql::CopyFrom& statement, StatementRun& run) {
 
 Outcome Execute(const sql::Delete& statement, StatementRun& run) {
   Transaction& transaction = run.Change();
-  transaction.AwaitRewrites();
+  transaction.AwaitRewrites(run.context());
   const auto table = run.snapshot().GetTable(statement.table);
   const ExprPtr where = BindDelete(statement, *table, run);
   return WriteReport(transaction.Delete(*table, where, run.context()), run);
@@ -85,7 +86,7 @@ Outcome Execute(const sql::Delete& statement, StatementRun& run) {
 
 Outcome Execute(const sql::Update& statement, StatementRun& run) {
   Transaction& transaction = run.Change();
-  transaction.AwaitRewrites();
+  transaction.AwaitRewrites(run.context());
   const auto table = run.snapshot().GetTable(statement.table);
   const auto [where, values] = BindUpdate(statement, *table, run);
   return WriteReport(transaction.Update(*table, where, values, run.context()), run);
@@ -93,7 +94,7 @@ Outcome Execute(const sql::Update& statement, StatementRun& run) {
 
 Outcome Execute(const sql::Merge& statement, StatementRun& run) {
   Transaction& transaction = run.Change();
-  transaction.AwaitRewrites();
+  transaction.AwaitRewrites(run.context());
   BoundMerge merge = BindMerge(statement, *run.snapshot().GetTable(statement.table), run);
   const auto latest = [&] { return transaction.snapshot()->GetTable(statement.table); };
   WriteCount total;

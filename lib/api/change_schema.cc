@@ -151,7 +151,7 @@ Outcome Execute(const sql::CreateTable& statement, StatementRun& run) {
 }
 
 Outcome Execute(const sql::CreateRollup& statement, StatementRun& run) {
-  run.Change().AwaitRewrites();
+  run.Change().AwaitRewrites(run.context());
   if (KeepsExisting(statement, run)) return {};
   BoundRollup bound = BindCreateRollup(statement, run);
   DropIfReplaced(statement, ObjectKind::kRollup, run);

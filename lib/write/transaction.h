@@ -22,6 +22,7 @@ struct WriteCount {
   uint64_t expired = 0;  // Those of `rows` that were before every layout's bound.
 };
 
+struct Draft;
 struct EngineParts;
 
 // For one thread at a time. Destroying it rolls back, and is safe in a forked child. The tables and
@@ -44,7 +45,7 @@ class Transaction {
   // For a statement that depends on where rows are, before it reads anything. In a transaction of
   // its own, it then waits for other such statements and for upkeep instead of conflicting with
   // them.
-  void AwaitRewrites();
+  void AwaitRewrites(const Context& context);
 
   // What it began with, and its own changes. Rows that are on their way into segments have to be
   // written out for this, so to append, use FindTable.
@@ -111,8 +112,7 @@ class Transaction {
   bool Commit(std::span<const SourceAdvance> sources, const Context& context);
 
  private:
-  struct Impl;
-  std::unique_ptr<Impl> impl_;
+  std::unique_ptr<Draft> draft_;
 };
 
 }  // namespace quern::internal

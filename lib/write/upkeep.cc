@@ -88,10 +88,10 @@ void Upkeep::Serve() {
   }
 }
 
-std::unique_ptr<Upkeep::Pause> Upkeep::Hold() {
+std::unique_ptr<Upkeep::Pause> Upkeep::Hold(const Context& context) {
   // The holder cannot seal, and one after another might never let the background do so.
-  if (tail_overfull_) SealTails(kOverfullness, engine_.context);
-  return std::make_unique<Pause>(merge_mutex_, seal_mutex_);
+  if (tail_overfull_) SealTails(kOverfullness, context);
+  return std::make_unique<Pause>(*this, context);
 }
 
 void Upkeep::BeforeAppend(uint64_t table_id, const Context& context) {
@@ -210,7 +210,7 @@ void Upkeep::Compact(std::span<const uint64_t> table_ids, const Context& context
   ApplyDueRetention();
   for (const uint64_t id : table_ids) {
     Seal(id, 0, context);
-    const std::lock_guard lock(merge_mutex_);
+    const WorkMutex::Lock lock(merge_mutex_, context);
     std::vector<uint64_t> layouts;
     if (const auto table = Current(id)) layouts = LayoutIds(*table);
     for (const uint64_t layout : layouts) CompactLayout(id, layout, context);
@@ -271,7 +271,7 @@ void Upkeep::Seal(uint64_t table_id, double fullness, const Context& context) {
     return table != nullptr && IsTailOver(*table, fullness) ? table : nullptr;
   };
   if (due() == nullptr) return;
-  const std::lock_guard lock(seal_mutex_);
+  const WorkMutex::Lock lock(seal_mutex_, context);
   engine_.CatchUp();
   while (const std::shared_ptr<const Table> table = due()) {
     TableEdit edit = CombinedIfPossible([&](bool combines) {
@@ -307,7 +307,7 @@ bool Upkeep::MergeOnce(Urge urge, const Context& context) {
     return std::nullopt;
   };
   if (!find_job()) return false;
-  const std::lock_guard lock(merge_mutex_);
+  const WorkMutex::Lock lock(merge_mutex_, context);
   engine_.CatchUp();
   const std::optional<Job> job = find_job();
   if (!job) return false;

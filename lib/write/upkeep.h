@@ -11,6 +11,7 @@
 #include "base/worker_pool.h"
 #include "catalog/snapshot.h"
 #include "write/merge.h"
+#include "write/work_mutex.h"
 
 namespace quern::internal {
 
@@ -22,12 +23,18 @@ struct EngineParts;
 class Upkeep {
  public:
   // While it is held, no row moves between segments.
-  using Pause = std::scoped_lock<std::mutex, std::mutex>;
+  struct Pause {
+    Pause(Upkeep& upkeep, const Context& context)
+        : merging(upkeep.merge_mutex_, context), sealing(upkeep.seal_mutex_, context) {}
+
+    const WorkMutex::Lock merging;
+    const WorkMutex::Lock sealing;
+  };
 
   explicit Upkeep(EngineParts& engine);
   ~Upkeep();
 
-  std::unique_ptr<Pause> Hold();
+  std::unique_ptr<Pause> Hold(const Context& context);
 
   // Back-pressure: seals a tail that is far past its size, or throws.
   void BeforeAppend(uint64_t table_id, const Context& context);
@@ -70,8 +77,8 @@ class Upkeep {
 
   EngineParts& engine_;
 
-  std::mutex merge_mutex_;
-  std::mutex seal_mutex_;
+  WorkMutex merge_mutex_;
+  WorkMutex seal_mutex_;
 
   // Since the last prompt.
   std::atomic<size_t> appended_rows_ = 0;

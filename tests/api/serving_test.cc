@@ -114,6 +114,21 @@ TEST_F(ServingTest, StatementsThatChangeRowsTakeTurns) {
   EXPECT_EQ(database.Connect().Query("FROM t").ToString(), "1\t80\n");
 }
 
+TEST_F(ServingTest, AWaitForAnotherStatementEndsAtTheTimeoutOrIsRefused) {
+  Database database(":memory:", {"threads=1"});
+  const auto meddle = [&](Result arguments, Output& output) {
+    Connection other = database.Connect({"timeout=20ms"});
+    EXPECT_FAILS(other.Query("DELETE FROM t"), kInvalid, "callback");
+    std::thread([&] { EXPECT_FAILS(other.Query("DELETE FROM t"), kCancelled, "time"); }).join();
+    output.AppendColumns({arguments.Column<int64_t>(0)});
+  };
+  database.Register(ScalarFunction{"meddle", {TypeId::kBigInt}, TypeId::kBigInt, meddle});
+  EXPECT_EQ(database.Connect()
+                .Query("CREATE TABLE t AS SELECT 1 AS n; UPDATE t SET n = meddle(n) + 1; FROM t")
+                .ToString(),
+            "2\n");
+}
+
 TEST_F(ServingTest, AQueryThatIsCrowdedOutWaitsItsTurn) {
   Database database(":memory:", {"threads=1", "memory_limit=12MB"});
   const auto used_bytes = [&] {

@@ -47,7 +47,7 @@ std::string SqlClient::Execute(const sql::Statement& statement) {
   if (std::holds_alternative<sql::Delete>(statement.node) ||
       std::holds_alternative<sql::Update>(statement.node) ||
       std::holds_alternative<sql::CreateRollup>(statement.node)) {
-    transaction.AwaitRewrites();
+    transaction.AwaitRewrites(engine_.context());
   }
   snapshot_ = transaction.snapshot();
   if (const auto* query = std::get_if<sql::QueryPtr>(&statement.node)) {
