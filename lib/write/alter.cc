@@ -103,30 +103,36 @@ bool KeepsValues(Type from, Type to) {
          (from.id() == TypeId::kDecimal && to.id() == from.id() && to.scale() == from.scale());
 }
 
-// Binds `expr` again, with the types that `type_of` gives its columns. Clears `fits` if it may then
-// give other values, or refuse the wider ones.
-ExprPtr Retyped(const ExprPtr& expr, absl::FunctionRef<Type(const Expr& column)> type_of,
-                bool& fits) {
-  if (expr == nullptr || expr->is_constant()) return expr;
+using TypeOfColumn = absl::FunctionRef<Type(const Expr& column)>;
+
+// Binds `expr` again, with the types that `type_of` gives its columns. Clears `fits` if a function
+// now gets another kind of value.
+ExprPtr Rebound(const ExprPtr& expr, TypeOfColumn type_of, bool& fits) {
+  if (expr->is_constant()) return expr;
   if (expr->is_column()) {
     return type_of(*expr) == expr->type ? expr : MakeColumn(expr->column, type_of(*expr));
   }
   std::vector<ExprPtr> args;
   for (const ExprPtr& arg : expr->args) {
-    args.push_back(Retyped(arg, type_of, fits));
+    args.push_back(Rebound(arg, type_of, fits));
     fits &= PhysicalOf(args.back()->type) == PhysicalOf(arg->type);
   }
   if (args == expr->args) return expr;
-  for (const auto& [name, mode] : {std::pair("cast", CastMode::kExplicit),
-                                   {"try_cast", CastMode::kTry},
-                                   {"assign_cast", CastMode::kAssign}}) {
-    if (!expr->Calls(name)) continue;
-    // One that only widened may not have been written at all.
-    fits &= expr->type == TypeId::kDouble || !IsWidening(expr->args[0]->type, expr->type) ||
-            IsWidening(args[0]->type, expr->type);
-    return MakeCast(args[0], expr->type, mode);
-  }
+  if (expr->Calls("cast")) return MakeCast(args[0], expr->type);
+  if (expr->Calls("try_cast")) return MakeCast(args[0], expr->type, CastMode::kTry);
+  if (expr->Calls("assign_cast")) return MakeCast(args[0], expr->type, CastMode::kAssign);
   return MakeCall(expr->function->name, std::move(args));
+}
+
+// Such a cast may not have been written, but chosen for the old types.
+bool HasNarrowCast(const ExprPtr& expr) {
+  const bool is_narrow =
+      IsNumber(expr->type) && expr->type != TypeId::kBigInt && expr->type != TypeId::kDouble;
+  if (is_narrow && expr->Calls("cast") && IsNumber(expr->args[0]->type) &&
+      !IsFloat(expr->args[0]->type)) {
+    return true;
+  }
+  return std::ranges::any_of(expr->args, HasNarrowCast);
 }
 
 // Whether its stored bytes, or what reads them, depend on the very types of its arguments.
@@ -136,17 +142,16 @@ bool IsTiedToTypes(const State& state) {
 
 // Nothing if what the rollup has stored would no longer be what its definition gives.
 std::optional<Rollup> Retyped(Rollup rollup, ColumnId column, Type from, Type to) {
-  // Arithmetic on integers is the same at every width. On the others it is not.
-  const auto is_safe = [&](const ExprPtr& input) {
-    return !Mentions(input, column) || input->is_column() || IsInteger(from);
-  };
-  if (!KeepsValues(from, to) || !std::ranges::all_of(InputsOf(rollup), is_safe))
-    return std::nullopt;
-
+  if (!KeepsValues(from, to)) return std::nullopt;
   bool fits = true;
+  const auto rebound = [&](const ExprPtr& expr, TypeOfColumn type_of) {
+    ExprPtr wider = expr == nullptr ? nullptr : Rebound(expr, type_of, fits);
+    // Arithmetic on integers is the same at every width. On the others it is not.
+    if (wider != expr && !expr->is_column()) fits &= IsInteger(from) && !HasNarrowCast(wider);
+    return wider;
+  };
   const auto retyped = [&](const ExprPtr& input) {
-    return Retyped(
-        input, [&](const Expr& each) { return each.column == column ? to : each.type; }, fits);
+    return rebound(input, [&](const Expr& each) { return each.column == column ? to : each.type; });
   };
   std::map<ColumnId, Type> stored_types;
   const auto note = [&](ColumnId id, Type was, Type is) {
@@ -166,13 +171,10 @@ std::optional<Rollup> Retyped(Rollup rollup, ColumnId column, Type from, Type to
             std::ranges::equal(state.args, stored.state.args, {}, &Expr::type, &Expr::type);
     stored.state = std::move(state);
   }
-  if (!fits) return std::nullopt;
   for (Rollup::Output& output : rollup.outputs) {
-    bool is_unchanged = true;  // It need not be, since it is not stored.
-    output.expr = Retyped(
-        output.expr, [&](const Expr& each) { return stored_types[each.column]; }, is_unchanged);
+    output.expr = rebound(output.expr, [&](const Expr& each) { return stored_types[each.column]; });
   }
-  return rollup;
+  return fits ? std::optional(std::move(rollup)) : std::nullopt;
 }
 
 }  // namespace
