@@ -34,7 +34,8 @@ ScanConditions::ScanConditions(const ScanSpec& spec) {
             .conditions.push_back(condition);
       } else {
         lone.push_back({FindStored(spec.columns, read[0]), condition,
-                        RenumberColumns(condition, [](ColumnId) { return ColumnId{0}; })});
+                        RenumberColumns(condition, [](ColumnId) { return ColumnId{0}; }),
+                        rest.size()});
       }
     }
   }

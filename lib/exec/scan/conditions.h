@@ -19,7 +19,8 @@ struct ScanConditions {
   struct Lone {
     StoredColumn column;
     ExprPtr condition;
-    ExprPtr of_first;  // With the column at position 0.
+    ExprPtr of_first;    // With the column at position 0.
+    size_t rest_before;  // How many of `rest` were written before it.
   };
 
   std::vector<Ranged> ranged;

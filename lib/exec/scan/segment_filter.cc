@@ -91,7 +91,13 @@ void SegmentFilter::SearchSortKey(Candidate& candidate) const {
 }
 
 void SegmentFilter::TabulateConditions(bool use_indexes, const Context& context) {
+  // Leftovers keep the order in which they were written, since one may be there to guard the next.
+  size_t rest_left_over = 0;
+  const auto leave_rest_up_to = [&](size_t end) {
+    while (rest_left_over < end) leftovers_.push_back(conditions_.rest[rest_left_over++]);
+  };
   for (const ScanConditions::Lone& lone : conditions_.lone) {
+    leave_rest_up_to(lone.rest_before);
     const SegmentColumn* column = live_.segment->FindColumn(lone.column.id);
     const IntegerBits* bits = IntegerBits::OfCondition(*lone.condition);
     if (bits != nullptr && column != nullptr && column->type() == lone.column.type) {
@@ -117,8 +123,8 @@ void SegmentFilter::TabulateConditions(bool use_indexes, const Context& context)
       leftovers_.push_back(lone.condition);
     }
   }
-  leftovers_.insert(leftovers_.end(), conditions_.rest.begin(), conditions_.rest.end());
-  // What cannot fail goes first, since it may be there to guard the rest.
+  leave_rest_up_to(conditions_.rest.size());
+  // What cannot fail guards all the others.
   std::stable_partition(leftovers_.begin(), leftovers_.end(),
                         [](const ExprPtr& condition) { return !condition->can_fail; });
 }

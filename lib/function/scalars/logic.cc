@@ -1,6 +1,7 @@
 // Three-valued logic, and choosing among values.
 #include <algorithm>
 
+#include "column/interval.h"
 #include "function/call.h"
 #include "function/scalars/families.h"
 
@@ -91,8 +92,14 @@ Vector NullIfEqual(std::span<const Vector> args, size_t rows, const Context&) {
   std::copy_n(values.values<char>(), rows * WidthOf(out.type()), out.mutable_values<char>());
   if (PhysicalOf(out.type()) == Physical::kBytes) out.Retain(values);
   WithPhysical(out.type(), [&]<typename T>(T) {
+    const auto equal = [is_interval = out.type() == TypeId::kInterval](T a, T b) {
+      if constexpr (std::is_same_v<T, Int128>) {
+        if (is_interval) return IntervalLength(a) == IntervalLength(b);
+      }
+      return Equal(a, b);
+    };
     for (size_t r = 0; r < rows; ++r) {
-      if (values.IsNull(r) || (!args[1].IsNull(r) && Equal(values.At<T>(r), args[1].At<T>(r)))) {
+      if (values.IsNull(r) || (!args[1].IsNull(r) && equal(values.At<T>(r), args[1].At<T>(r)))) {
         out.SetNull(r);
       }
     }
