@@ -8,6 +8,7 @@
 //       }});
 //
 // What a function throws fails the statement: a quern::Error as it is, and any other as kData.
+// It may read the database through another connection, but not change it.
 #pragma once
 
 #include <functional>

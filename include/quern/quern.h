@@ -354,7 +354,7 @@ QUERN_API quern_error* quern_create_rollup(quern_connection* connection,
 /* ---- The host's functions ----
  * Every connection can call them until the database is closed, and `data` must last as long. A
  * callback borrows its `arguments` and `output` for the call, and returns NULL or an error, which
- * fails the statement. */
+ * fails the statement. It may read the database through another connection, but not change it. */
 
 /* As quern_appender_row and quern_appender_columns. */
 QUERN_API quern_error* quern_output_row(quern_output* output, const quern_value* values,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "catalog/layouts.h"
 #include "column/serialize.h"
 
@@ -135,8 +136,9 @@ bool RefersOnlyTo(const ExprPtr& expr, std::span<const StoredColumn> columns) {
   return position < columns.size() && columns[position].type == expr->type;
 }
 
-// Whether every column that the definition mentions is there, with that type.
-bool IsClosed(const Table& table) {
+// Whether every column that the definition mentions is there, with that type, and every state is
+// one that a rollup can keep.
+bool IsCoherent(const Table& table) {
   const std::vector<StoredColumn> events = StoredColumns(table);
   return std::ranges::all_of(LayoutIds(table), [&](uint64_t layout) {
     const SegmentShape shape = ShapeOf(table, layout);
@@ -150,7 +152,11 @@ bool IsClosed(const Table& table) {
     const auto is_of_rollup = [&](const Rollup::Output& output) {
       return RefersOnlyTo(output.expr, shape.columns);
     };
-    return rollup->time.has_value() == table.time.has_value() && !rollup->states.empty() &&
+    const auto can_be_kept = [](const Rollup::StoredState& stored) {
+      return !stored.state.distinct && !stored.state.merges && stored.state.kind->fits_rollups;
+    };
+    return std::ranges::all_of(rollup->states, can_be_kept) &&
+           rollup->time.has_value() == table.time.has_value() && !rollup->states.empty() &&
            std::ranges::all_of(InputsOf(*rollup), is_of_events) &&
            std::ranges::all_of(rollup->outputs, is_of_rollup);
   });
@@ -170,6 +176,7 @@ std::vector<ColumnId> ReadColumnIds(ByteReader& in) {
 }
 
 void WriteDefinition(const Table& table, ByteWriter& out) {
+  QUERN_CHECK(IsCoherent(table));
   out.Varint(table.version);
   out.Text(table.name);
   out.Varint(table.next_column_id);
@@ -208,7 +215,7 @@ Table ReadDefinition(ByteReader& in) {
   table.events = ReadLayoutOptions(in);
   for (size_t left = in.Count(); left > 0; --left)
     table.rollups.push_back(ReadRollupDefinition(in));
-  in.Expect(IsClosed(table), "a definition lacks one of its columns");
+  in.Expect(IsCoherent(table), "a definition is impossible");
   return table;
 }
 
