@@ -1,6 +1,7 @@
 #include "catalog/definition.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/error.h"
 #include "catalog/layouts.h"
@@ -136,30 +137,36 @@ bool RefersOnlyTo(const ExprPtr& expr, std::span<const StoredColumn> columns) {
   return position < columns.size() && columns[position].type == expr->type;
 }
 
-// Whether every column that the definition mentions is there, with that type, and every state is
-// one that a rollup can keep.
-bool IsCoherent(const Table& table) {
+bool IsCoherent(const SegmentShape& shape) {
+  std::unordered_set<ColumnId> ids;
+  for (const auto& [id, type, absent] : shape.columns) {
+    if (!ids.insert(id).second || (id == shape.time_column && !IsTime(type))) return false;
+    if (!absent.is_null() && PhysicalOf(absent.type()) != PhysicalOf(type)) return false;
+  }
+  return std::ranges::all_of(shape.sort_key, [&](ColumnId id) { return ids.contains(id); });
+}
+
+bool IsCoherent(const Rollup& rollup, const Table& table) {
   const std::vector<StoredColumn> events = StoredColumns(table);
-  return std::ranges::all_of(LayoutIds(table), [&](uint64_t layout) {
-    const SegmentShape shape = ShapeOf(table, layout);
-    const auto is_stored = [&](ColumnId id) {
-      return PositionOf(shape.columns, id) < shape.columns.size();
-    };
-    if (!std::ranges::all_of(shape.sort_key, is_stored)) return false;
-    const Rollup* rollup = FindRollup(table, layout);
-    if (rollup == nullptr) return true;
-    const auto is_of_events = [&](const ExprPtr& input) { return RefersOnlyTo(input, events); };
-    const auto is_of_rollup = [&](const Rollup::Output& output) {
-      return RefersOnlyTo(output.expr, shape.columns);
-    };
-    const auto can_be_kept = [](const Rollup::StoredState& stored) {
-      return !stored.state.distinct && !stored.state.merges && stored.state.kind->fits_rollups;
-    };
-    return std::ranges::all_of(rollup->states, can_be_kept) &&
-           rollup->time.has_value() == table.time.has_value() && !rollup->states.empty() &&
-           std::ranges::all_of(InputsOf(*rollup), is_of_events) &&
-           std::ranges::all_of(rollup->outputs, is_of_rollup);
-  });
+  const SegmentShape shape = ShapeOf(table, rollup.id);
+  const auto is_of_events = [&](const ExprPtr& input) { return RefersOnlyTo(input, events); };
+  const auto is_of_rollup = [&](const Rollup::Output& output) {
+    return RefersOnlyTo(output.expr, shape.columns);
+  };
+  const auto can_be_kept = [](const Rollup::StoredState& stored) {
+    return !stored.state.distinct && !stored.state.merges && stored.state.kind->fits_rollups;
+  };
+  return IsCoherent(shape) && rollup.time.has_value() == table.time.has_value() &&
+         !rollup.states.empty() && std::ranges::all_of(rollup.states, can_be_kept) &&
+         std::ranges::all_of(InputsOf(rollup), is_of_events) &&
+         std::ranges::all_of(rollup.outputs, is_of_rollup);
+}
+
+// What the rest of the library takes for granted in a definition.
+bool IsCoherent(const Table& table) {
+  return IsCoherent(ShapeOf(table, kEventsLayout)) &&
+         std::ranges::all_of(table.rollups,
+                             [&](const Rollup& each) { return IsCoherent(each, table); });
 }
 
 }  // namespace

@@ -181,7 +181,7 @@ class ExtremeAccumulator final : public Accumulator {
 
   void Merge(Groups groups, const Vector& values) override {
     // A new extreme soon becomes rare, so the branch predicts well.
-    const auto offer = [this, best = best_.data(), seen = seen_.data()](uint32_t group, T value) {
+    const auto offer = [&, best = best_.data(), seen = seen_.data()](uint32_t group, T value) {
       const T old = best[group];
       if (seen[group] != 0 && !(kGreatest ? Less(old, value) : Less(value, old))) return;
       if constexpr (kIsText) text_bytes_ += value.size() - old.size();
