@@ -128,10 +128,10 @@ Rollup ReadRollupDefinition(ByteReader& in) {
 }
 
 bool RefersOnlyTo(const ExprPtr& expr, std::span<const StoredColumn> columns) {
-  if (expr == nullptr || !expr->is_column()) {
-    return expr == nullptr || std::ranges::all_of(expr->args, [&](const ExprPtr& arg) {
-             return RefersOnlyTo(arg, columns);
-           });
+  if (expr == nullptr) return true;
+  if (!expr->is_column()) {
+    return std::ranges::all_of(expr->args,
+                               [&](const ExprPtr& arg) { return RefersOnlyTo(arg, columns); });
   }
   const size_t position = PositionOf(columns, expr->column);
   return position < columns.size() && columns[position].type == expr->type;

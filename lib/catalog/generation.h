@@ -20,9 +20,8 @@ std::optional<uint64_t> ManifestGeneration(std::string_view name);
 std::optional<uint64_t> LogGeneration(std::string_view name);
 
 // A log's mark is a length up to which it is durable, as are the manifest and the segments that it
-// needs. So a log that ends earlier was not torn but damaged. A writer that does not sync puts
-// this.
-inline constexpr uint64_t kNothingSynced = 0;
+// needs. So a log that ends earlier was not torn but damaged.
+inline constexpr uint64_t kNothingSynced = 0;  // The mark of a writer that does not sync.
 
 void WriteMark(AppendFile& log, uint64_t generation, uint64_t mark);
 // Checks the log's header too.

@@ -186,10 +186,9 @@ Step NotReplacedStep(EngineParts& engine, const Table& basis, const ExprPtr& whe
                            rewrites = basis.rewrites](Table& table, const Context& context) {
     if (table.rewrites++ == rewrites) return;
     known.Require(table);
-    if (PlanRemoval(std::make_shared<const Table>(table), where, engine.Target(), context).rows >
-        0) {
-      FailOvertaken(table.name, "replaced rows of");
-    }
+    const Removal left =
+        PlanRemoval(std::make_shared<const Table>(table), where, engine.Target(), context);
+    if (left.rows > 0) FailOvertaken(table.name, "replaced rows of");
   });
 }
 
