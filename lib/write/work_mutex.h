@@ -1,8 +1,9 @@
 // A mutex that is held for long work, such as a merge or a whole statement.
 #pragma once
 
-#include <atomic>
+#include <condition_variable>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "base/context.h"
@@ -24,8 +25,12 @@ class WorkMutex {
   };
 
  private:
-  std::timed_mutex mutex_;
-  std::atomic<std::thread::id> owner_;
+  bool TryLock();  // Waits a few milliseconds at most.
+
+  // Not a std::timed_mutex, whose timed lock GCC 12's ThreadSanitizer does not see.
+  std::mutex mutex_;
+  std::condition_variable released_;
+  std::optional<std::thread::id> owner_;
 };
 
 }  // namespace quern::internal
