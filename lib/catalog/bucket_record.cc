@@ -33,12 +33,13 @@ std::string EncodeManifest(const BucketState& state) { return EncodeRecord({.nex
 void ApplyRecord(std::string_view bytes, std::string_view folder, uint64_t number,
                  SegmentFiles& files, BucketState& state) {
   const std::string source = files.store().Describe(RecordName(folder, number));
-  ByteReader in(ContentsOfOneFrame(bytes, number, source), source);
+  const VersionedContents contents = ContentsOfOneFrame(bytes, number, source);
+  ByteReader in(contents.bytes, source);
   in.Raw(kRecordTokenBytes);
   state.fence = in.Signed();
   std::vector<uint64_t> rewritten(in.Count());
   for (uint64_t& id : rewritten) id = in.Varint();
-  ApplyChanges(in, files, state.snapshot);
+  ApplyChanges(in, contents.format_version, files, state.snapshot);
   state.snapshot.commit = number;
   for (const uint64_t id : rewritten) {
     const std::shared_ptr<const Table> found = state.snapshot.TableById(id);

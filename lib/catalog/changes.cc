@@ -184,8 +184,8 @@ void WriteTableChanges(const Table& before, const Table& after, ByteWriter& out)
 // it only once.
 class ChangeApplier {
  public:
-  ChangeApplier(ByteReader& in, SegmentFiles& files, Snapshot& snapshot)
-      : in_(in), files_(files), snapshot_(snapshot) {}
+  ChangeApplier(ByteReader& in, uint64_t format_version, SegmentFiles& files, Snapshot& snapshot)
+      : in_(in), format_version_(format_version), files_(files), snapshot_(snapshot) {}
 
   void ApplyAll() {
     while (in_.remaining() > 0) {
@@ -258,7 +258,7 @@ class ChangeApplier {
 
   void Define(uint64_t id) {
     PutBack();
-    Table table = ReadDefinition(in_);
+    Table table = ReadDefinition(in_, format_version_);
     table.id = id;
     if (const std::shared_ptr<const Table> old = snapshot_.TableById(id)) {
       in_.Expect(old->tail.rows() == 0 || SameColumns(*old, table), "rows lack their columns");
@@ -304,6 +304,7 @@ class ChangeApplier {
   }
 
   ByteReader& in_;
+  const uint64_t format_version_;
   SegmentFiles& files_;
   Snapshot& snapshot_;
   std::optional<Table> table_;
@@ -365,8 +366,9 @@ void ReadAppends(ByteReader& in, Batch& room) {
   }
 }
 
-void ApplyChanges(ByteReader& in, SegmentFiles& files, Snapshot& snapshot) {
-  ChangeApplier(in, files, snapshot).ApplyAll();
+void ApplyChanges(ByteReader& in, uint64_t format_version, SegmentFiles& files,
+                  Snapshot& snapshot) {
+  ChangeApplier(in, format_version, files, snapshot).ApplyAll();
 }
 
 }  // namespace quern::internal

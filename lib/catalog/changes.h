@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/bytes.h"
+#include "catalog/format_version.h"
 #include "catalog/segment_files.h"
 #include "catalog/snapshot.h"
 
@@ -19,7 +20,7 @@ void WriteAppend(uint64_t commit, uint64_t table_id, std::span<const Batch> rows
 // WriteAppend wrote them all, for one table.
 void ReadAppends(ByteReader& in, Batch& room);
 
-// Applies the commits that make up the rest of `in`.
-void ApplyChanges(ByteReader& in, SegmentFiles& files, Snapshot& snapshot);
+// Applies the commits that make up the rest of `in`, which was written in `format_version`.
+void ApplyChanges(ByteReader& in, uint64_t format_version, SegmentFiles& files, Snapshot& snapshot);
 
 }  // namespace quern::internal

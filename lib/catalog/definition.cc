@@ -203,7 +203,7 @@ void WriteDefinition(const Table& table, ByteWriter& out) {
   for (const Rollup& rollup : table.rollups) WriteRollupDefinition(rollup, out);
 }
 
-Table ReadDefinition(ByteReader& in) {
+Table ReadDefinition(ByteReader& in, uint64_t /*format_version*/) {
   Table table;
   table.version = in.Varint();
   table.name = in.Text();

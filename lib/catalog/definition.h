@@ -7,8 +7,8 @@
 namespace quern::internal {
 
 void WriteDefinition(const Table& table, ByteWriter& out);
-// Leaves the id at 0.
-Table ReadDefinition(ByteReader& in);
+// Reads what `format_version` wrote. Leaves the id at 0.
+Table ReadDefinition(ByteReader& in, uint64_t format_version);
 
 void WriteColumnIds(std::span<const ColumnId> ids, ByteWriter& out);
 std::vector<ColumnId> ReadColumnIds(ByteReader& in);

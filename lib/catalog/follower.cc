@@ -90,12 +90,13 @@ void Follower::ReadManifest(uint64_t generation) {
   const std::string name = ManifestName(generation);
   const std::string source = store_.Describe(name);
   const std::string bytes = store_.ReadRange(name, 0, SizeOf(name));
-  ByteReader in(ContentsOfOneFrame(bytes, generation, source), source);
+  const VersionedContents contents = ContentsOfOneFrame(bytes, generation, source);
+  ByteReader in(contents.bytes, source);
   Snapshot snapshot;
-  ApplyChanges(in, files_, snapshot);
+  ApplyChanges(in, contents.format_version, files_, snapshot);
   const uint64_t mark = ReadMark(store_, generation);
   snapshot_ = std::move(snapshot);
-  position_ = {generation, bytes.size(), kLogHeaderBytes, mark};
+  position_ = {generation, bytes.size(), kLogHeaderBytes, mark, contents.format_version};
 }
 
 // A writer that starts cuts off the zeros that the last one left, and writes where they were. A
@@ -122,7 +123,7 @@ bool Follower::TryReadLog() {
                                    [&](std::string_view contents) { commits += contents; });
   Snapshot next = snapshot_;
   ByteReader in(commits, source);
-  ApplyChanges(in, files_, next);
+  ApplyChanges(in, position_.format_version, files_, next);
   snapshot_ = std::move(next);
   position_.log_bytes += intact;
   return true;

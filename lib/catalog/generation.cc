@@ -118,9 +118,9 @@ std::string FileOfOneFrame(std::string_view contents, uint64_t generation) {
   return std::move(out.bytes());
 }
 
-std::string_view ContentsOfOneFrame(std::string_view file, uint64_t generation,
-                                    std::string_view source) {
-  CheckFileHeader(file, source);
+VersionedContents ContentsOfOneFrame(std::string_view file, uint64_t generation,
+                                     std::string_view source) {
+  const uint64_t format_version = CheckFileHeader(file, source);
   const std::string_view frame = file.substr(kFileHeaderBytes);
   std::string_view contents;
   ReadFrames(frame, generation, kFileHeaderBytes, source,
@@ -128,7 +128,7 @@ std::string_view ContentsOfOneFrame(std::string_view file, uint64_t generation,
   if (contents.empty() || kFrameHeaderBytes + contents.size() != frame.size()) {
     Fail(ErrorCode::kCorrupt, source, " is damaged: it fails its checksum");
   }
-  return contents;
+  return {format_version, contents};
 }
 
 void FinishFrame(std::string& frame, uint64_t generation, uint64_t offset) {
@@ -138,7 +138,7 @@ void FinishFrame(std::string& frame, uint64_t generation, uint64_t offset) {
   std::memcpy(frame.data(), &header, sizeof(header));
 }
 
-void CheckFileHeader(std::string_view bytes, std::string_view source) {
+uint64_t CheckFileHeader(std::string_view bytes, std::string_view source) {
   ByteReader in(bytes, source);
   in.Expect(in.Raw(kCatalogMagic.size()) == kCatalogMagic, "it does not begin as Quern's files do");
   const auto version = in.Fixed<uint64_t>();
@@ -148,6 +148,8 @@ void CheckFileHeader(std::string_view bytes, std::string_view source) {
     Fail(ErrorCode::kUnsupported, source, " has format version ", version,
          ", and this Quern reads up to version ", kFormatVersion, "; use a newer Quern");
   }
+  in.Expect(version > 0, "its format version is 0");
+  return version;
 }
 
 size_t ReadFrames(std::string_view bytes, uint64_t generation, uint64_t offset,

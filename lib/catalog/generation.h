@@ -4,11 +4,11 @@
 
 #include <absl/functional/function_ref.h>
 
+#include "catalog/format_version.h"
 #include "catalog/snapshot.h"
 
 namespace quern::internal {
 
-inline constexpr uint64_t kFormatVersion = 1;
 inline constexpr size_t kFileHeaderBytes = 24;
 inline constexpr size_t kLogHeaderBytes = kFileHeaderBytes + 16;  // With its mark.
 inline constexpr size_t kFrameHeaderBytes = 24;
@@ -38,12 +38,17 @@ void FinishFrame(std::string& frame, uint64_t generation, uint64_t offset);
 
 // A header and one frame, as a manifest is.
 std::string FileOfOneFrame(std::string_view contents, uint64_t generation);
+struct VersionedContents {
+  uint64_t format_version = 0;
+  std::string_view bytes;
+};
 // Throws kCorrupt unless it is whole.
-std::string_view ContentsOfOneFrame(std::string_view file, uint64_t generation,
-                                    std::string_view source);
+VersionedContents ContentsOfOneFrame(std::string_view file, uint64_t generation,
+                                     std::string_view source);
 
-// Throws kUnsupported for a newer format, and kCorrupt for any other header but the right one.
-void CheckFileHeader(std::string_view bytes, std::string_view source);
+// Returns the file's format version. Throws kUnsupported for a newer one than this build knows, and
+// kCorrupt for a damaged header.
+uint64_t CheckFileHeader(std::string_view bytes, std::string_view source);
 
 // Visits the contents of the frames in `bytes`, which stand at `offset` in their file. Returns how
 // many bytes they take: fewer than all if the last frame is torn. Other damage is kCorrupt.

@@ -28,7 +28,10 @@ LogWriter::LogWriter(SegmentFiles& files, const Follower::Position& from, const 
     }
   }
   store_.Sync(needed);
-  log_ = store_.OpenToAppend(LogName(generation_), from.log_bytes);
+  // An older Quern would take this version's changes in its own log for damage.
+  if (from.format_version == kFormatVersion) {
+    log_ = store_.OpenToAppend(LogName(generation_), from.log_bytes);
+  }
   if (log_ != nullptr) WriteMark(*log_, generation_, syncs ? from.log_bytes : kNothingSynced);
   for (const std::string& name : store_.List()) {
     if (name.ends_with(kSegmentSuffix)) files.Notice(name);

@@ -16,8 +16,8 @@ class LogWriter {
   LogWriter(SegmentFiles& files, const Follower::Position& from, const Snapshot& durable,
             bool syncs);
 
-  // False if the log ends in a torn or failed frame. StartGeneration must then come before the next
-  // Append.
+  // False if the log ends in a torn or failed frame, or is of an older format version.
+  // StartGeneration must then come before the next Append.
   bool is_sound() const { return log_ != nullptr; }
   // Whether a reopening might find a frame whose Append failed.
   bool is_in_doubt() const { return in_doubt_ != nullptr; }

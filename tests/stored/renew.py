@@ -1,9 +1,11 @@
-"""Writes the databases of this folder anew: tools/run cluster tests/stored/renew.py
+"""Writes the databases of the unreleased version anew: tools/run cluster tests/stored/renew.py
 
 A released format must stay readable, so its databases are never renewed.
 """
 
 import shutil
+import struct
+import sys
 import tempfile
 from pathlib import Path
 
@@ -11,16 +13,27 @@ import local_minio
 import querndb
 
 HERE = Path(__file__).parent
-VERSION = HERE / "1"
+LAST_RELEASED_VERSION = 1
+
+
+def written_version() -> int:
+    """The format version in the header of a manifest that the loaded library writes."""
+    with tempfile.TemporaryDirectory() as folder, querndb.connect(folder, threads=1):
+        manifest = next(Path(folder).glob("*.manifest")).read_bytes()
+    return int(struct.unpack_from("<Q", manifest, len(b"QUERNCAT"))[0])
 
 
 def main() -> None:
+    version = written_version()
+    if version <= LAST_RELEASED_VERSION:
+        sys.exit(f"format version {version} is released, so its databases stay as they are")
+    target = HERE / str(version)
     script = (HERE / "make.sql").read_text()
-    shutil.rmtree(VERSION, ignore_errors=True)
+    shutil.rmtree(target, ignore_errors=True)
     # Both are copied while they are open, since closing would empty the log.
     with tempfile.TemporaryDirectory() as folder, querndb.connect(folder, threads=1) as db:
         db.query(script)
-        shutil.copytree(folder, VERSION / "folder")
+        shutil.copytree(folder, target / "folder")
     with (
         local_minio.running() as minio,
         querndb.connect(f"s3://{local_minio.BUCKET}", threads=1) as db,
@@ -30,7 +43,7 @@ def main() -> None:
         for name in minio.sizes(""):
             if "/" in name and Path(name).name < newest:
                 continue
-            file = VERSION / "bucket" / name
+            file = target / "bucket" / name
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(minio.send("GET", name))
 

@@ -109,7 +109,7 @@ PinnedQuery PinnedQuery::Read(ByteReader& in, SegmentFiles& files) {
     batches.resize(in.Count());
     for (Batch& batch : batches) batch = ReadBatch(in);
   }
-  ApplyChanges(in, files, pinned.snapshot);
+  ApplyChanges(in, kFormatVersion, files, pinned.snapshot);
   return pinned;
 }
 

@@ -48,7 +48,7 @@ Result AppendAllStaged(ListOf<std::string_view> staged, StatementRun& run) {
     }
     for (size_t i = 0; i < counts; ++i) totals.at(i) += in.Signed();
     Snapshot snapshot;
-    ApplyChanges(in, run.engine().files(), snapshot);
+    ApplyChanges(in, kFormatVersion, run.engine().files(), snapshot);
     tables.push_back(snapshot.tables.at(0));
   }
   for (const std::shared_ptr<const Table>& table : tables) {

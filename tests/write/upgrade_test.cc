@@ -1,0 +1,54 @@
+// Opening a folder that an earlier format version wrote.
+#include <gmock/gmock.h>
+
+#include <map>
+
+#include "catalog/generation.h"
+#include "store/disk_store.h"
+#include "store/memory_store.h"
+#include "write/sql_client.h"
+
+namespace quern::internal {
+namespace {
+
+class UpgradeTest : public ::testing::Test {
+ protected:
+  using Files = std::map<std::string, std::string>;
+
+  static Files FilesOf(Store& store) {
+    Files files;
+    for (const std::string& name : store.List()) {
+      files[name] = store.ReadRange(name, 0, store.Size(name).value_or(0));
+    }
+    return files;
+  }
+
+  UpgradeTest() {
+    for (const auto& [name, bytes] : released_) store_->PutIfAbsent(name, bytes);
+  }
+
+  Files released_ = FilesOf(*OpenDiskStore(QUERN_SOURCE_DIR "/tests/stored/1/folder", {}));
+  std::shared_ptr<Store> store_ = MakeMemoryStore();
+};
+
+TEST_F(UpgradeTest, AReaderChangesNothing) {
+  {
+    Engine reader(store_, {.read_only = true});
+    EXPECT_EQ(SqlClient(reader).Do("SELECT id FROM kinds"), "1|11|2");
+  }
+  EXPECT_TRUE(FilesOf(*store_) == released_);
+}
+
+TEST_F(UpgradeTest, TheFirstCommitStartsAGenerationOfTheNewVersion) {
+  Engine reader(store_, {.read_only = true});
+  Engine writer(store_, {});
+  SqlClient(writer).Do("INSERT INTO kinds (id) VALUES (3)");
+  Files files = FilesOf(*store_);
+  EXPECT_TRUE(files[LogName(2)] == released_[LogName(2)]);
+  EXPECT_EQ(CheckFileHeader(files[ManifestName(3)], "the manifest"), kFormatVersion);
+  EXPECT_EQ(CheckFileHeader(files[LogName(3)], "the log"), kFormatVersion);
+  EXPECT_EQ(SqlClient(reader).Do("SELECT id FROM kinds"), "1|11|2|3");
+}
+
+}  // namespace
+}  // namespace quern::internal
