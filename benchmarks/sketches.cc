@@ -117,6 +117,7 @@ const bool kSketchesRegistered = [] {
       {"hll/dictionary", {"hll", kDictionary, {Datum::BigInt(12)}}},
       {"theta/integers", {"theta", kIntegers, {Datum::BigInt(12)}}},
       {"kll/doubles", {"kll", kDoubles, {Datum::BigInt(200)}}},
+      {"histogram/doubles", {"histogram", kDoubles, {}}},
       {"frequent/dictionary", {"frequent", kDictionary, {Datum::BigInt(10)}}},
       {"bloom/integers", {"bloom", kIntegers, {Datum::BigInt(1'000'000), Datum::Double(0.01)}}},
   };

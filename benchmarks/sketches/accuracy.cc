@@ -48,6 +48,25 @@ double RankError(int64_t count, std::mt19937_64& random) {
   return worst / static_cast<double>(count);
 }
 
+// The worst relative error of value among the 99 percentiles and the 99.9th, of a long tail: the
+// reciprocals of 1 to `count`. The order of values does not matter, so one trial is enough.
+double HistogramError(int64_t count) {
+  quern::HistogramSketch sketch;
+  Stream<double>(count, 1, 1, INT64_MAX, [&](std::vector<double>& chunk) {
+    for (double& value : chunk) value = 1 / value;
+    sketch.AddAll(chunk);
+  });
+  const auto stored = quern::HistogramSketch::FromBytes(sketch.ToBytes());
+  double worst = 0;
+  for (int64_t step = 1; step <= 100; ++step) {
+    const int64_t permille = std::min<int64_t>(10 * step, 999);
+    const int64_t reciprocal = count + 1 - (permille * count + 999) / 1000;
+    const double found = stored.Quantile(static_cast<double>(permille) / 1000).value_or(NAN);
+    worst = std::max(worst, std::abs(found * static_cast<double>(reciprocal) - 1));
+  }
+  return worst;
+}
+
 double RootMeanSquare(const std::vector<double>& errors) {
   return std::sqrt(std::inner_product(errors.begin(), errors.end(), errors.begin(), 0.0) /
                    static_cast<double>(errors.size()));
@@ -56,8 +75,10 @@ double RootMeanSquare(const std::vector<double>& errors) {
 }  // namespace
 
 int main() {
-  std::puts("| Values | Trials | HyperLogLog | Theta | KLL, median trial | KLL, worst trial |");
-  std::puts("| ---: | ---: | ---: | ---: | ---: | ---: |");
+  std::puts(
+      "| Values | Trials | HyperLogLog | Theta | KLL, median trial | KLL, worst trial | Histogram "
+      "|");
+  std::puts("| ---: | ---: | ---: | ---: | ---: | ---: | ---: |");
   for (int64_t count = 1; count <= 100'000'000; count *= 10) {
     const int64_t trials = std::clamp<int64_t>(1'000'000'000 / count, 50, 1000);
     std::mt19937_64 random(count);
@@ -70,9 +91,10 @@ int main() {
       kll.push_back(RankError(count, random));
     }
     std::sort(kll.begin(), kll.end());
-    std::printf("| %lld | %zu | %.2f%% | %.2f%% | %.2f%% | %.2f%% |\n",
+    std::printf("| %lld | %zu | %.2f%% | %.2f%% | %.2f%% | %.2f%% | %.2f%% |\n",
                 static_cast<long long>(count), kll.size(), 100 * RootMeanSquare(hll),
-                100 * RootMeanSquare(theta), 100 * kll[kll.size() / 2], 100 * kll.back());
+                100 * RootMeanSquare(theta), 100 * kll[kll.size() / 2], 100 * kll.back(),
+                100 * HistogramError(count));
     std::fflush(stdout);
   }
 }

@@ -405,8 +405,13 @@ QUERN_API quern_error* quern_sketch_theta(int lg_k, quern_sketch** out);
 QUERN_API quern_error* quern_sketch_kll(int k, quern_sketch** out);
 QUERN_API quern_error* quern_sketch_frequent(int size, quern_sketch** out);
 QUERN_API quern_error* quern_sketch_bloom(int64_t capacity, double error, quern_sketch** out);
-/* Of whichever family the bytes are. */
+/* The family of SQL's histogram_sketch, which has no size. */
+QUERN_API quern_error* quern_sketch_exponential_histogram(quern_sketch** out);
+/* Of whichever family the bytes are. A KLL sketch must hold doubles. */
 QUERN_API quern_error* quern_sketch_from_bytes(quern_bytes bytes, quern_sketch** out);
+/* Of a KLL sketch that holds `items`: "doubles", "floats", "longs" or "ints". */
+QUERN_API quern_error* quern_sketch_kll_import(quern_bytes bytes, const char* items,
+                                               quern_sketch** out);
 /* The bytes live until the sketch is freed or this is called again. */
 QUERN_API quern_error* quern_sketch_to_bytes(quern_sketch* sketch, quern_bytes* out);
 QUERN_API void quern_sketch_free(quern_sketch* sketch);
@@ -430,10 +435,12 @@ QUERN_API quern_error* quern_sketch_intersect(const quern_sketch* sketch, const 
 QUERN_API quern_error* quern_sketch_difference(const quern_sketch* sketch,
                                                const quern_sketch* other, quern_sketch** out);
 
-/* KLL. The first two give NaN if there are no values. The third fills `count` + 1 numbers. */
+/* Histogram and KLL. They give NaN if there are no values. */
 QUERN_API quern_error* quern_sketch_quantile(const quern_sketch* sketch, double fraction,
                                              double* out);
 QUERN_API quern_error* quern_sketch_rank(const quern_sketch* sketch, double value, double* out);
+
+/* KLL. Fills `count` + 1 numbers. */
 QUERN_API quern_error* quern_sketch_histogram(const quern_sketch* sketch, const double* edges,
                                               size_t count, int64_t* out);
 

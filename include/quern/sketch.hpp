@@ -26,6 +26,7 @@ namespace quern {
 namespace internal {
 class Bloom;
 class Frequent;
+class Histogram;
 class Hll;
 class Kll;
 class Theta;
@@ -82,12 +83,38 @@ class QUERN_EXPORT ThetaSketch {
   internal::SketchPtr<internal::Theta> sketch_;
 };
 
+// Quantiles of numbers, within 1% of their value, and exact up to 256 distinct values and at both
+// ends. The bytes do not depend on the order of values or merges. Values convert to DOUBLE as in
+// INSERT. NaN is skipped.
+class QUERN_EXPORT HistogramSketch {
+ public:
+  HistogramSketch();
+  static HistogramSketch FromBytes(std::string_view bytes);
+  std::string ToBytes() const;
+
+  void Add(const Value& value);
+  void AddAll(const ColumnView& values);
+  void Merge(const HistogramSketch& other);
+
+  // The least value that has this fraction of all values at or below it, and the fraction that are
+  // at or below a value. Nothing if there are no values.
+  std::optional<double> Quantile(double fraction) const;
+  std::optional<double> Rank(double value) const;
+
+ private:
+  internal::SketchPtr<internal::Histogram> sketch_;
+};
+
 // Quantiles of numbers, within 1.65% of rank at the default k, which is from 8 to 65535. Values
 // convert to DOUBLE as in INSERT. NaN is skipped.
 class QUERN_EXPORT KllSketch {
  public:
   explicit KllSketch(int k = 200);
+  // Of a sketch of doubles.
   static KllSketch FromBytes(std::string_view bytes);
+  // Of a sketch from Apache DataSketches, whose bytes do not say what type its values have. `items`
+  // is "doubles", "floats", "longs" or "ints". The values become doubles.
+  static KllSketch Import(std::string_view bytes, std::string_view items);
   std::string ToBytes() const;
 
   void Add(const Value& value);

@@ -8,7 +8,7 @@
 
 struct quern_sketch {
   std::variant<quern::HllSketch, quern::ThetaSketch, quern::KllSketch, quern::FrequentSketch,
-               quern::BloomFilter>
+               quern::BloomFilter, quern::HistogramSketch>
       held;
 
   // What the caller was last given views of.
@@ -49,8 +49,19 @@ auto AskDistinctCounter(const quern_sketch* sketch, Ask ask) {
   return ask(SketchOfFamily<HllSketch>(sketch, "a HyperLogLog or Theta sketch"));
 }
 
+// NaN if the sketch has no values.
+template <typename Ask>
+double AskQuantileSketch(const quern_sketch* sketch, Ask ask) {
+  if (const auto* kll = std::get_if<KllSketch>(&Given(sketch, "sketch")->held)) {
+    return ask(*kll).value_or(NAN);
+  }
+  return ask(SketchOfFamily<HistogramSketch>(sketch, "a histogram or KLL sketch")).value_or(NAN);
+}
+
 AnySketch ReadAnySketch(std::string_view bytes) {
-  switch (bytes.size() > 2 ? static_cast<SketchFamily>(bytes[2]) : SketchFamily{}) {
+  switch (FamilyOf(bytes)) {
+    case SketchFamily::kHistogram:
+      return HistogramSketch::FromBytes(bytes);
     case SketchFamily::kHll:
       return HllSketch::FromBytes(bytes);
     case SketchFamily::kTheta:
@@ -93,6 +104,15 @@ quern_error* quern_sketch_frequent(int size, quern_sketch** out) {
 
 quern_error* quern_sketch_bloom(int64_t capacity, double error, quern_sketch** out) {
   return MakeHandle(out, [&] { return quern::BloomFilter(capacity, error); });
+}
+
+quern_error* quern_sketch_exponential_histogram(quern_sketch** out) {
+  return MakeHandle(out, [] { return quern::HistogramSketch(); });
+}
+
+quern_error* quern_sketch_kll_import(quern_bytes bytes, const char* items, quern_sketch** out) {
+  return MakeHandle(out,
+                    [&] { return quern::KllSketch::Import(FromC(bytes), Given(items, "items")); });
 }
 
 quern_error* quern_sketch_from_bytes(quern_bytes bytes, quern_sketch** out) {
@@ -161,11 +181,17 @@ quern_error* quern_sketch_difference(const quern_sketch* sketch, const quern_ske
 }
 
 quern_error* quern_sketch_quantile(const quern_sketch* sketch, double fraction, double* out) {
-  return Catching([&] { *Given(out, "out") = AsKll(sketch).Quantile(fraction).value_or(NAN); });
+  return Catching([&] {
+    *Given(out, "out") = quern::internal::AskQuantileSketch(
+        sketch, [fraction](const auto& s) { return s.Quantile(fraction); });
+  });
 }
 
 quern_error* quern_sketch_rank(const quern_sketch* sketch, double value, double* out) {
-  return Catching([&] { *Given(out, "out") = AsKll(sketch).Rank(value).value_or(NAN); });
+  return Catching([&] {
+    *Given(out, "out") = quern::internal::AskQuantileSketch(
+        sketch, [value](const auto& s) { return s.Rank(value); });
+  });
 }
 
 quern_error* quern_sketch_histogram(const quern_sketch* sketch, const double* edges, size_t count,

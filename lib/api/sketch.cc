@@ -5,6 +5,7 @@
 #include "function/sketch_input.h"
 #include "sketch/bloom.h"
 #include "sketch/frequent.h"
+#include "sketch/histogram.h"
 #include "sketch/hll.h"
 #include "sketch/kll.h"
 #include "sketch/theta.h"
@@ -62,6 +63,31 @@ void AddItems(const Vector& values, Frequent& sketch) {
   }
 }
 
+template <typename Sketch>
+void AddHostNumber(const Value& value, Sketch& sketch) {
+  const Datum number = ToDatum(value, TypeId::kDouble);
+  if (!number.is_null()) sketch.Add(number.as<double>());
+}
+
+template <typename Sketch>
+void AddHostNumbers(const ColumnView& values, Sketch& sketch) {
+  const Vector numbers = ToVector(values, TypeId::kDouble, Context{});
+  for (size_t row = 0; row < numbers.size(); ++row) {
+    if (!numbers.IsNull(row)) sketch.Add(numbers.At<double>(row));
+  }
+}
+
+template <typename Sketch>
+std::optional<double> QuantileOfSketch(const Sketch& sketch, double fraction) {
+  CheckFraction(fraction);
+  return sketch.empty() ? std::nullopt : std::optional(sketch.Sorted().Quantile(fraction));
+}
+
+template <typename Sketch>
+std::optional<double> RankInSketch(const Sketch& sketch, double value) {
+  return sketch.empty() ? std::nullopt : std::optional(sketch.Sorted().Rank(value));
+}
+
 Bounds PublicBounds(EstimateBounds bounds) { return {bounds.low, bounds.high}; }
 
 }  // namespace
@@ -114,6 +140,29 @@ ThetaSketch ThetaSketch::Difference(const ThetaSketch& other) const {
   return FromBytes(StoredForm(internal::Difference(sketch_->Sample(), other.sketch_->Sample())));
 }
 
+HistogramSketch::HistogramSketch() : sketch_(OwnSketch(internal::Histogram())) {}
+
+HistogramSketch HistogramSketch::FromBytes(std::string_view bytes) {
+  HistogramSketch read;
+  read.sketch_->Merge(bytes);
+  return read;
+}
+
+std::string HistogramSketch::ToBytes() const { return StoredForm(*sketch_); }
+void HistogramSketch::Add(const Value& value) { internal::AddHostNumber(value, *sketch_); }
+void HistogramSketch::AddAll(const ColumnView& values) {
+  internal::AddHostNumbers(values, *sketch_);
+}
+void HistogramSketch::Merge(const HistogramSketch& other) { sketch_->Merge(other.ToBytes()); }
+
+std::optional<double> HistogramSketch::Quantile(double fraction) const {
+  return internal::QuantileOfSketch(*sketch_, fraction);
+}
+
+std::optional<double> HistogramSketch::Rank(double value) const {
+  return internal::RankInSketch(*sketch_, value);
+}
+
 KllSketch::KllSketch(int k) : sketch_(OwnSketch(internal::Kll(k))) {}
 
 KllSketch KllSketch::FromBytes(std::string_view bytes) {
@@ -122,29 +171,23 @@ KllSketch KllSketch::FromBytes(std::string_view bytes) {
   return read;
 }
 
+KllSketch KllSketch::Import(std::string_view bytes, std::string_view items) {
+  KllSketch read;
+  *read.sketch_ = internal::Kll::Import(bytes, internal::KllItemsNamed(items));
+  return read;
+}
+
 std::string KllSketch::ToBytes() const { return StoredForm(*sketch_); }
-
-void KllSketch::Add(const Value& value) {
-  const internal::Datum number = internal::ToDatum(value, TypeId::kDouble);
-  if (!number.is_null()) sketch_->Add(number.as<double>());
-}
-
-void KllSketch::AddAll(const ColumnView& values) {
-  const internal::Vector numbers = internal::ToVector(values, TypeId::kDouble, internal::Context{});
-  for (size_t row = 0; row < numbers.size(); ++row) {
-    if (!numbers.IsNull(row)) sketch_->Add(numbers.At<double>(row));
-  }
-}
-
+void KllSketch::Add(const Value& value) { internal::AddHostNumber(value, *sketch_); }
+void KllSketch::AddAll(const ColumnView& values) { internal::AddHostNumbers(values, *sketch_); }
 void KllSketch::Merge(const KllSketch& other) { sketch_->Merge(other.ToBytes()); }
 
 std::optional<double> KllSketch::Quantile(double fraction) const {
-  internal::CheckFraction(fraction);
-  return sketch_->empty() ? std::nullopt : std::optional(sketch_->Sorted().Quantile(fraction));
+  return internal::QuantileOfSketch(*sketch_, fraction);
 }
 
 std::optional<double> KllSketch::Rank(double value) const {
-  return sketch_->empty() ? std::nullopt : std::optional(sketch_->Sorted().Rank(value));
+  return internal::RankInSketch(*sketch_, value);
 }
 
 std::vector<int64_t> KllSketch::Histogram(ListOf<double> edges) const {

@@ -1,6 +1,6 @@
 // Aggregates. A call is split into states, each one column that can be updated from rows, stored
 // and merged, and a scalar expression that finishes them: avg(x) is sum(x) / count(x), and
-// approx_quantile(x, q) is kll_quantile(kll_sketch(x), q). Operators and rollups know only states.
+// approx_count_distinct(x) is hll_estimate(hll_sketch(x)). Operators and rollups know only states.
 #pragma once
 
 #include "function/expr.h"
@@ -32,6 +32,12 @@ class Accumulator {
   virtual size_t Bytes() const = 0;
 };
 
+// A state that a rollup may have stored, apart from its arguments.
+struct StateName {
+  std::string_view name;
+  std::vector<Datum> options;
+};
+
 // A kind of state, fitted to its arguments' types and options.
 struct StateKind {
   Type type;  // Of the stored column.
@@ -44,6 +50,14 @@ struct StateKind {
   bool sees_nulls = false;
   // Its one option is a size, and a state of a larger size answers for a smaller one.
   bool larger_serves = false;
+
+  // Set for a kind that only queries use, and that can merge two kinds of stored state.
+  struct Sources {
+    StateName preferred;
+    // Less accurate, and so read only for time that has neither events nor the preferred state.
+    StateName fallback;
+  };
+  std::optional<Sources> sources;
 };
 
 // One state of one query or rollup.
@@ -66,6 +80,8 @@ struct State {
 
 // Looks up the kind by name. Throws kInvalid if it does not take these arguments.
 State MakeState(std::string_view name, std::vector<ExprPtr> args, std::vector<Datum> options = {});
+// What a rollup stores to serve `state`: the state itself, or its preferred source.
+State StoredStateFor(State state);
 // The state that merges columns of `state`.
 State MergeOf(const State& state, ExprPtr stored);
 bool SameState(const State& a, const State& b);

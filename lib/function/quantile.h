@@ -5,7 +5,7 @@
 
 #include "column/interval.h"
 #include "column/physical.h"
-#include "sketch/kll.h"
+#include "sketch/distribution.h"
 
 namespace quern::internal {
 

@@ -133,6 +133,14 @@ void Frequent::CutByMedian() {
 void Frequent::Merge(std::string_view stored) {
   SketchReader in(stored, SketchFamily::kFrequent);
   const FrequentHeader header = ReadFrequentHeader(in);
+  if ((header.flags & kFrequentEmptyFlags) == 0) lg_size_ = std::min(lg_size_, header.lg_size);
+  while (counters_.size() > CapacityAt(lg_size_)) CutByMedian();
+  MergeKeepingSize(stored);
+}
+
+void Frequent::MergeKeepingSize(std::string_view stored) {
+  SketchReader in(stored, SketchFamily::kFrequent);
+  const FrequentHeader header = ReadFrequentHeader(in);
   if ((header.flags & kFrequentEmptyFlags) != 0) return in.ExpectEnd();
   const auto summary = in.Fixed<FrequentSummary>();
   in.Expect(summary.cut >= 0 && summary.total >= summary.cut, "its counts do not add up");
@@ -141,8 +149,6 @@ void Frequent::Merge(std::string_view stored) {
 
   AddToTotal(summary.total);
   cut_ += summary.cut;
-  lg_size_ = std::min(lg_size_, header.lg_size);
-  while (counters_.size() > CapacityAt(lg_size_)) CutByMedian();
   int64_t uncounted = summary.total - summary.cut;
   for (size_t i = 0; i < counts.size(); ++i) {
     in.Expect(counts[i] > 0 && counts[i] <= uncounted, "its counts do not add up");

@@ -25,6 +25,9 @@ class Frequent {
 
   void Add(std::string_view item, int64_t times = 1);
   void Merge(std::string_view stored);
+  // Unlike Merge, does not shrink to the size of a smaller sketch. That sketch's larger error then
+  // applies only to the values that it has seen.
+  void MergeKeepingSize(std::string_view stored);
   void Write(ByteWriter& out) const;
 
   // Counts are never too low, except that a forgotten item has 0.

@@ -1,62 +1,11 @@
 #include "sketch/kll.h"
 
-#include <cmath>
 #include <utility>
 
-#include "base/error.h"
 #include "base/hash.h"
 #include "sketch/sort.h"
 
 namespace quern::internal {
-
-double CheckFraction(double fraction) {
-  if (std::isnan(fraction) || fraction < 0 || fraction > 1) {
-    Fail(ErrorCode::kInvalid, "a quantile must be from 0 to 1, not ", fraction);
-  }
-  return fraction;
-}
-
-uint64_t PositionOfQuantile(double fraction, uint64_t count) {
-  // Shaved, so that 0.07 of 100 is 7 although the product is a little more.
-  const double wanted =
-      std::ceil(CheckFraction(fraction) * static_cast<double>(count) * (1 - 4e-16));
-  return std::clamp<uint64_t>(static_cast<uint64_t>(wanted), 1, count) - 1;
-}
-
-double Distribution::Quantile(double fraction) const {
-  const uint64_t position = PositionOfQuantile(fraction, count_);
-  if (position == 0) return least_;
-  if (position == count_ - 1) return greatest_;
-  return std::partition_point(steps_.begin(), steps_.end(),
-                              [position](const Step& step) { return step.count <= position; })
-      ->value;
-}
-
-uint64_t Distribution::CountUpTo(double value) const {
-  const auto past = std::partition_point(steps_.begin(), steps_.end(), [value](const Step& step) {
-    return step.value <= value || std::isnan(value);
-  });
-  return past == steps_.begin() ? 0 : past[-1].count;
-}
-
-double Distribution::Rank(double value) const {
-  return static_cast<double>(CountUpTo(value)) / static_cast<double>(count_);
-}
-
-std::vector<int64_t> Distribution::Histogram(std::span<const double> edges) const {
-  std::vector<int64_t> counts;
-  uint64_t before = 0;
-  for (size_t i = 0; i < edges.size(); ++i) {
-    if (std::isnan(edges[i]) || (i > 0 && edges[i] <= edges[i - 1])) {
-      Fail(ErrorCode::kInvalid, "the edges of a histogram must be rising numbers, but edge ", i + 1,
-           " is ", edges[i]);
-    }
-    const uint64_t through = CountUpTo(edges[i]);
-    counts.push_back(static_cast<int64_t>(through - std::exchange(before, through)));
-  }
-  counts.push_back(static_cast<int64_t>(count_ - before));
-  return counts;
-}
 
 // Salted with the data: sketches that all tossed the same coins would err the same way.
 uint64_t Kll::Random(double salt) {
@@ -130,20 +79,20 @@ void Kll::CompactFullLevels() {
   }
 }
 
-Distribution Kll::Sorted() const {
-  Distribution all;
-  all.least_ = least_;
-  all.greatest_ = greatest_;
-  all.count_ = count_;
-  std::vector<Distribution::Step>& steps = all.steps_;
+std::vector<Distribution::Step> Kll::WeightedValues() const {
+  std::vector<Distribution::Step> steps;
   for (size_t h = 0; h < Levels(); ++h) {
     for (const double value : level(h)) steps.push_back({value, uint64_t{1} << h});
   }
   for (const double value : picks_) steps.push_back({value, uint64_t{1} << run_level_});
   if (TakenInRun() > 0) steps.push_back({picked_, TakenInRun()});
-  std::sort(steps.begin(), steps.end(), [](auto a, auto b) { return a.value < b.value; });
-  for (size_t i = 1; i < steps.size(); ++i) steps[i].count += steps[i - 1].count;
-  return all;
+  return steps;
+}
+
+Distribution Kll::Sorted() const {
+  std::vector<Distribution::Step> steps = WeightedValues();
+  std::ranges::sort(steps, {}, &Distribution::Step::value);
+  return {std::move(steps), least_, greatest_};
 }
 
 }  // namespace quern::internal

@@ -6,41 +6,15 @@
 #include <span>
 #include <vector>
 
+#include "sketch/distribution.h"
 #include "sketch/sketch.h"
 
 namespace quern::internal {
 
-// A sketch's values in order, for asking about. Quantile and Rank need at least one.
-class Distribution {
- public:
-  bool empty() const { return count_ == 0; }
-  // The least value that has at least this fraction of all values at or below it.
-  double Quantile(double fraction) const;
-  // The fraction of values at or below `value`.
-  double Rank(double value) const;
-  // How many values are up to the first edge, from there up to the next, ..., and past the last.
-  std::vector<int64_t> Histogram(std::span<const double> edges) const;
-
- private:
-  friend class Kll;
-
-  struct Step {
-    double value;
-    uint64_t count;  // Of the values up to here.
-  };
-
-  uint64_t CountUpTo(double value) const;
-
-  std::vector<Step> steps_;
-  double least_ = 0;
-  double greatest_ = 0;
-  uint64_t count_ = 0;
-};
-
-// Throws kInvalid unless it is from 0 to 1.
-double CheckFraction(double fraction);
-// Which of `count` ordered values, from 0, is the first with `fraction` of them at or below it.
-uint64_t PositionOfQuantile(double fraction, uint64_t count);
+// The type of the values in a stored sketch. DataSketches' format does not record it.
+enum class KllItems : uint8_t { kDoubles, kFloats, kLongs, kInts };
+// Of "doubles", "floats", "longs" or "ints". Throws kInvalid for any other name.
+KllItems KllItemsNamed(std::string_view name);
 
 // A value on level h stands for 2^h values. A full level is sorted, and every other value moves up.
 // In memory each level is wider than the format allows, which is faster and loses less. Part of
@@ -51,7 +25,14 @@ class Kll {
   static constexpr SketchSizes kSizes = {"the k of a KLL sketch", 8, 200, 65535};
 
   explicit Kll(int64_t k) : k_(static_cast<uint16_t>(kSizes.Check(k))) {}
+  // Reads a sketch of doubles, after CheckHoldsDoubles.
   static Kll Read(std::string_view stored);
+  // Reads a sketch whose type the caller knows. Its values are converted to doubles.
+  static Kll Import(std::string_view stored, KllItems items);
+  // Throws kData if the sketch seems to hold longs, which have the size of doubles. For sketches
+  // that come from a user; Merge does not check, so that whatever a rollup has stored stays
+  // readable.
+  static void CheckHoldsDoubles(std::string_view stored);
 
   bool AddInPlace(double value) {
     if (value != value) return true;
@@ -72,6 +53,10 @@ class Kll {
   void Merge(std::string_view stored);
   void Write(ByteWriter& out) const;
 
+  // In no order. The extremes may be missing from them.
+  std::vector<Distribution::Step> WeightedValues() const;
+  double least() const { return least_; }
+  double greatest() const { return greatest_; }
   Distribution Sorted() const;
 
   bool empty() const { return count_ == 0; }

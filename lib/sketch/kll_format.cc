@@ -1,6 +1,8 @@
-// KLL of doubles in Apache DataSketches' compact format.
+// KLL in Apache DataSketches' compact format.
 #include <array>
+#include <cmath>
 
+#include "base/error.h"
 #include "sketch/kll.h"
 
 namespace quern::internal {
@@ -20,7 +22,8 @@ struct KllHeader {
   uint8_t flags;
   uint16_t k;
   uint8_t least_width;
-  uint8_t unused;
+  // DataSketches leaves this byte unused. Quern sets it where its doubles would look like longs.
+  uint8_t surely_doubles;
 };
 
 // What follows the header when there are several values.
@@ -56,17 +59,82 @@ KllHeader ReadKllHeader(SketchReader& in) {
   return header;
 }
 
+// Leaves `in` at the values: none, a single one, or the two extremes and then the levels.
+KllHeader SkipToKllValues(SketchReader& in) {
+  const KllHeader header = ReadKllHeader(in);
+  if ((header.flags & (kKllEmptyFlag | kKllSingleFlag)) == 0) {
+    in.Array<uint32_t>(in.Fixed<KllShape>().levels);
+  }
+  return header;
+}
+
+// Read as a double, a positive long below 2^52 is subnormal, and a negative one above -2^52 is NaN.
+bool LookLikeLongs(double least, double greatest) {
+  const auto is_tiny = [](double x) { return x >= 0 && x < std::numeric_limits<double>::min(); };
+  return std::isnan(least) || std::isnan(greatest) ||
+         (is_tiny(least) && is_tiny(greatest) && greatest > 0);
+}
+
+// The same sketch with each value, of type T, as a double.
+template <typename T>
+std::string WithKllValuesAsDoubles(std::string_view stored) {
+  SketchReader in(stored, SketchFamily::kKll);
+  SkipToKllValues(in);
+  ByteWriter out;
+  out.Raw(stored.substr(0, stored.size() - in.rest().size()));
+  while (!in.rest().empty()) out.Fixed(static_cast<double>(in.Fixed<T>()));
+  return std::move(out.bytes());
+}
+
 }  // namespace
 
+KllItems KllItemsNamed(std::string_view name) {
+  if (SameName(name, "doubles")) return KllItems::kDoubles;
+  if (SameName(name, "floats")) return KllItems::kFloats;
+  if (SameName(name, "longs")) return KllItems::kLongs;
+  if (SameName(name, "ints")) return KllItems::kInts;
+  Fail(ErrorCode::kInvalid, "a KLL sketch holds 'doubles', 'floats', 'longs' or 'ints', not ",
+       Quoted(name));
+}
+
+void Kll::CheckHoldsDoubles(std::string_view stored) {
+  SketchReader in(stored, SketchFamily::kKll);
+  if (SkipToKllValues(in).surely_doubles != 0) return;
+  const StoredArray<double> values(in.rest());
+  if (values.size() == 0 || in.rest().size() % sizeof(double) != 0) return;
+  in.Expect(!LookLikeLongs(values[0], values[values.size() > 1 ? 1 : 0]),
+            "it seems to hold integers; say what it holds, as in kll_import(sketch, 'longs')");
+}
+
 Kll Kll::Read(std::string_view stored) {
+  CheckHoldsDoubles(stored);
+  return Import(stored, KllItems::kDoubles);
+}
+
+Kll Kll::Import(std::string_view stored, KllItems items) {
   SketchReader in(stored, SketchFamily::kKll);
   Kll sketch(ReadKllHeader(in).k);
-  sketch.Merge(stored);
+  switch (items) {
+    case KllItems::kDoubles:
+      sketch.Merge(stored);
+      break;
+    case KllItems::kFloats:
+      sketch.Merge(WithKllValuesAsDoubles<float>(stored));
+      break;
+    case KllItems::kLongs:
+      sketch.Merge(WithKllValuesAsDoubles<int64_t>(stored));
+      break;
+    case KllItems::kInts:
+      sketch.Merge(WithKllValuesAsDoubles<int32_t>(stored));
+      break;
+  }
   return sketch;
 }
 
 void Kll::Merge(std::string_view stored) {
-  constexpr const char* kWrongSize = "its size is wrong; it may be cut short, or hold floats";
+  constexpr const char* kWrongSize =
+      "its size is wrong; it may be cut short, or hold another type, which kll_import(sketch, "
+      "'floats') or 'ints' reads";
   SketchReader in(stored, SketchFamily::kKll);
   const KllHeader header = ReadKllHeader(in);
   if ((header.flags & kKllEmptyFlag) != 0) return in.ExpectEnd();
@@ -149,7 +217,8 @@ void Kll::WriteFitted(ByteWriter& out) const {
                       .family = SketchFamily::kKll,
                       .flags = flags,
                       .k = k_,
-                      .least_width = kKllLeastWidth});
+                      .least_width = kKllLeastWidth,
+                      .surely_doubles = LookLikeLongs(least_, greatest_)});
   if (count_ == 1) out.Fixed(least_);
   if (count_ <= 1) return;
 

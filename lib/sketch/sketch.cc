@@ -18,6 +18,8 @@ std::string_view NameOfFamily(SketchFamily family) {
       return "a KLL sketch of doubles";
     case SketchFamily::kBloom:
       return "a Bloom filter";
+    case SketchFamily::kHistogram:
+      return "a histogram sketch";
   }
   return {};
 }
@@ -40,8 +42,9 @@ double CheckSigmas(int64_t sigmas) {
 
 SketchReader::SketchReader(std::string_view bytes, SketchFamily family)
     : SketchReader(bytes, NameOfFamily(family)) {
-  Expect(bytes.size() >= 8, "it has fewer than 8 bytes");
-  const auto found = static_cast<SketchFamily>(bytes[2]);
+  const SketchFamily found = FamilyOf(bytes);
+  // Only a histogram can be shorter.
+  Expect(bytes.size() >= 8 || found == SketchFamily::kHistogram, "it has fewer than 8 bytes");
   if (found == family) return;
   const std::string_view name = NameOfFamily(found);
   Refuse(name.empty() ? "it does not start like one" : Concat("it looks like ", name));

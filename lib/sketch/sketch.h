@@ -37,8 +37,20 @@ struct EstimateBounds {
 // Throws kInvalid unless bounds can be given at so many standard deviations.
 double CheckSigmas(int64_t sigmas);
 
-// The third byte of a stored sketch. All but the last are Apache DataSketches' numbers.
-enum class SketchFamily : uint8_t { kTheta = 3, kHll = 7, kFrequent = 10, kKll = 15, kBloom = 'F' };
+// The third byte of a stored sketch. The small ones are Apache DataSketches' numbers.
+enum class SketchFamily : uint8_t {
+  kTheta = 3,
+  kHll = 7,
+  kFrequent = 10,
+  kKll = 15,
+  kBloom = 'F',
+  kHistogram = 'H'
+};
+
+// Which family the bytes claim to be of. It may be none of those above.
+inline SketchFamily FamilyOf(std::string_view stored) {
+  return stored.size() > 2 ? static_cast<SketchFamily>(stored[2]) : SketchFamily{};
+}
 
 // Numbers as they lie in a stored sketch, at any alignment.
 template <typename T>
@@ -70,6 +82,16 @@ class SketchReader {
   StoredArray<T> Array(size_t count) {
     Expect(count <= rest_.size() / sizeof(T), "it ends early");
     return StoredArray<T>(Raw(count * sizeof(T)));
+  }
+  // LEB128, as ByteWriter writes it.
+  uint64_t Varint() {
+    uint64_t value = 0;
+    for (int shift = 0; shift < 64; shift += 7) {
+      const auto byte = Fixed<uint8_t>();
+      value |= uint64_t{byte & 0x7FU} << shift;
+      if (byte < 0x80) return value;
+    }
+    Refuse("a number in it is too long");
   }
   std::string_view Raw(size_t size) {
     Expect(size <= rest_.size(), "it ends early");

@@ -88,6 +88,7 @@ void SortNumbers(std::span<T> values) {
 
 template void SortNumbers(std::span<uint32_t>);
 template void SortNumbers(std::span<uint64_t>);
+template void SortNumbers(std::span<int64_t>);
 template void SortNumbers(std::span<double>);
 template void MergeNumbers(std::span<const double>, std::span<const double>, double*);
 

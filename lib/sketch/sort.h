@@ -1,5 +1,5 @@
 // Sorting of hashes and measurements. Their comparisons cannot be predicted, so none of this
-// branches on one. T is uint32_t, uint64_t, or double without NaN.
+// branches on one. T is uint32_t, uint64_t, int64_t, or double without NaN.
 #pragma once
 
 #include <span>

@@ -18,9 +18,9 @@ namespace {
 
 // The states that people can have computed elsewhere. The others have private forms.
 constexpr std::array<std::string_view, 4> kPlainStates = {"count", "sum", "min", "max"};
-constexpr std::array<std::string_view, 10> kSketchStates = {
-    "hll",       "theta",       "kll",       "frequent",       "bloom",
-    "hll_union", "theta_union", "kll_merge", "frequent_merge", "bloom_union"};
+constexpr std::array<std::string_view, 12> kSketchStates = {
+    "hll",       "theta",       "kll",       "histogram",       "frequent",       "bloom",
+    "hll_union", "theta_union", "kll_merge", "histogram_merge", "frequent_merge", "bloom_union"};
 
 std::optional<ColumnId> FindOutput(const Rollup& rollup,
                                    absl::FunctionRef<bool(const Expr&)> is_wanted) {

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "catalog/layouts.h"
 #include "function/evaluate.h"
+#include "sketch/kll.h"
 
 namespace quern::internal {
 namespace {
@@ -20,6 +21,16 @@ void CheckCounts(const Rollup& rollup, const AggregationSpec& spec, const Batch&
       Fail(ErrorCode::kData, "column ", Quoted(rollup.outputs[position].name), " of rollup ",
            Quoted(rollup.name), " is a count of at least ", least, ", not ",
            counts.Get(row).ToString());
+    }
+  }
+}
+
+void CheckKllSketches(const AggregationSpec& spec, const Batch& rows) {
+  for (const State& state : spec.states) {
+    if (state.name != "kll" && state.name != "kll_merge") continue;
+    const Vector& sketches = rows.columns[state.args[0]->column];
+    for (size_t row = 0; row < rows.rows; ++row) {
+      if (!sketches.IsNull(row)) Kll::CheckHoldsDoubles(sketches.At<std::string_view>(row));
     }
   }
 }
@@ -82,6 +93,7 @@ ExprPtr HistoryChecks::FromKeys(const Table& table, const ExprPtr& expr,
 
 void HistoryChecks::Run(const Batch& rows, const Context& context) const {
   CheckCounts(rollup_, merge_, rows);
+  CheckKllSketches(merge_, rows);
   if (bucket_ != nullptr) CheckBuckets(rollup_, rollup_.time->grain, rows.columns[bucket_->column]);
   for (const Rule& rule : rules_) {
     const Vector given = Evaluate(*rule.given, rows, context);

@@ -69,6 +69,30 @@ TEST_F(SketchApi, MergesAndCombines) {
   EXPECT_EQ(Rows("SELECT kll_quantile(?, 1)", {Blob{times.ToBytes()}}), "100.0\n");
 }
 
+TEST_F(SketchApi, AHistogramHasTheBytesOfSql) {
+  HistogramSketch times;
+  EXPECT_EQ(times.Rank(1), std::nullopt);
+  times.AddAll(Counting(1, 5000));
+  times.Add(Value());
+  times.Add(0.5);
+  times.Merge(
+      HistogramSketch::FromBytes(BytesFrom("SELECT histogram_sketch(-i) FROM range(5000) t(i)")));
+  EXPECT_EQ(
+      times.ToBytes(),
+      BytesFrom("SELECT histogram_sketch(if(i = 5000, 0.5, i)) FROM range(-4999, 5001) t(i)"));
+  EXPECT_NEAR(times.Quantile(0.9).value_or(0), 3999, 39);
+  EXPECT_EQ(times.Rank(0), 0.5);
+  EXPECT_FAILS(HistogramSketch::FromBytes(KllSketch().ToBytes()), kData, "KLL");
+}
+
+// DataSketches' KLL sketch of the one long 7.
+constexpr std::string_view kKllOfLong("\2\2\x0F\4\xC8\0\x08\0\7\0\0\0\0\0\0\0", 16);
+
+TEST_F(SketchApi, ReadsAKllSketchAsTheTypeThatItIsTold) {
+  EXPECT_EQ(KllSketch::Import(kKllOfLong, "longs").Quantile(1), 7);
+  EXPECT_FAILS(KllSketch::FromBytes(kKllOfLong), kData, "longs");
+}
+
 TEST_F(SketchApi, RefusesWrongSizesAndBytes) {
   EXPECT_FAILS(HllSketch(3), kInvalid, "from 4 to 21");
   EXPECT_FAILS(KllSketch().Quantile(2), kInvalid, "from 0 to 1");
@@ -144,6 +168,22 @@ TEST_F(SketchCApi, GivesQuantiles) {
   EXPECT_EQ(rank, 0.2);
   EXPECT_THAT(counts, ElementsAre(3, 2));
   EXPECT_EQ(CodeOf(quern_sketch_estimate(kll, &rank)), QUERN_INVALID);
+}
+
+TEST_F(SketchCApi, GivesQuantilesOfHistogramsAndImportedSketches) {
+  quern_sketch* histogram = Fill(quern_sketch_exponential_histogram);
+  double found = 0;
+  EXPECT_EQ(CodeOf(quern_sketch_quantile(histogram, 0.5, &found)), 0);
+  EXPECT_EQ(found, 2);
+  EXPECT_EQ(CodeOf(quern_sketch_rank(histogram, 1, &found)), 0);
+  EXPECT_EQ(found, 0.2);
+
+  const quern_bytes bytes = {kKllOfLong.data(), kKllOfLong.size()};
+  quern_sketch* kll = Keep([&](auto out) { return quern_sketch_kll_import(bytes, "longs", out); });
+  EXPECT_EQ(CodeOf(quern_sketch_quantile(kll, 0.5, &found)), 0);
+  EXPECT_EQ(found, 7);
+  EXPECT_EQ(CodeOf(quern_sketch_merge(histogram, kll)), QUERN_INVALID);
+  EXPECT_EQ(CodeOf(quern_sketch_kll_import(bytes, nullptr, &kll)), QUERN_INVALID);
 }
 
 TEST_F(SketchCApi, FindsItems) {

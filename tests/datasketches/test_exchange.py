@@ -140,6 +140,24 @@ def test_kll_goes_both_ways(k: int, count: int) -> None:
     assert back.get_rank(count) == pytest.approx(2 / 3, abs=6 / k)
 
 
+@pytest.mark.parametrize("items", ["doubles", "floats", "longs", "ints"])
+@pytest.mark.parametrize("count", [1, 2, 200, 5000])
+@pytest.mark.parametrize("first", [1, -100])
+def test_kll_of_each_type_is_imported(items: str, count: int, first: int) -> None:
+    # Python has no class for longs, but its sketch of any items writes the same form.
+    theirs = ds.kll_items_sketch() if items == "longs" else getattr(ds, f"kll_{items}_sketch")()
+    for value in range(first, first + count):
+        theirs.update(value)
+    stored = blob(theirs.serialize(ds.PyLongsSerDe()) if items == "longs" else theirs.serialize())
+    read = ds.kll_doubles_sketch.deserialize(ours(f"kll_import({stored}, '{items}')", 1))
+    assert read.n == count
+    fractions = [0, 0.25, 0.5, 1]
+    assert read.get_quantiles(fractions) == theirs.get_quantiles(fractions)
+    if items != "doubles":
+        with pytest.raises(ValueError, match="kll_import"):
+            query(f"SELECT kll_quantile({stored}, 0.5)")
+
+
 def test_empty_kll_and_frequent_sketches_are_alike() -> None:
     assert ours("kll_sketch(i)", 0) == ds.kll_doubles_sketch(200).serialize()
     assert ours("frequent_sketch(i)", 0) == ds.frequent_strings_sketch(10).serialize()

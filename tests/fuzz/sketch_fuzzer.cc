@@ -17,11 +17,17 @@ void Ask(const KllSketch& sketch) {
   sketch.Quantile(0.5);
   sketch.Histogram({1.0, 9.0});
 }
+void Ask(const HistogramSketch& sketch) {
+  sketch.Quantile(0.5);
+  sketch.Rank(9);
+}
 void Ask(const FrequentSketch& sketch) { sketch.Top(3); }
 void Ask(const BloomFilter& sketch) { sketch.Contains(1); }
 
+KllSketch ImportLongs(std::string_view bytes) { return KllSketch::Import(bytes, "longs"); }
+
 template <typename Sketch>
-void Fuzz(Sketch sound, Edits& input) {
+void Fuzz(Sketch sound, Edits& input, Sketch (*from_bytes)(std::string_view) = Sketch::FromBytes) {
   constexpr std::array kCounts = {0, 1, 5, 20, 300};
   std::vector<int64_t> values(kCounts[input.Choice() % kCounts.size()]);
   std::iota(values.begin(), values.end(), 0);
@@ -29,7 +35,7 @@ void Fuzz(Sketch sound, Edits& input) {
   const std::string bytes = input.Apply(input.Choice() < 240 ? sound.ToBytes() : "");
   std::string again;
   try {
-    Sketch read = Sketch::FromBytes(bytes);
+    Sketch read = from_bytes(bytes);
     Ask(read);
     read.AddAll(values);
     read.Merge(sound);
@@ -49,11 +55,13 @@ void Fuzz(Sketch sound, Edits& input) {
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   using quern::fuzzing::Fuzz;
   quern::fuzzing::Edits input(data, size);
-  const size_t family = input.Choice() % 5;
+  const size_t family = input.Choice() % 7;
   if (family == 0) Fuzz(quern::HllSketch(8), input);
   if (family == 1) Fuzz(quern::ThetaSketch(4), input);
   if (family == 2) Fuzz(quern::KllSketch(8), input);
   if (family == 3) Fuzz(quern::FrequentSketch(3), input);
   if (family == 4) Fuzz(quern::BloomFilter(20, 0.1), input);
+  if (family == 5) Fuzz(quern::HistogramSketch(), input);
+  if (family == 6) Fuzz(quern::KllSketch(8), input, quern::fuzzing::ImportLongs);
   return 0;
 }

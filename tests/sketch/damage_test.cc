@@ -15,7 +15,7 @@ void ExpectSoundOrRefused(Make make, const std::string& bytes) {
   }
   EXPECT_LT(sketch.Bytes(), 100 * bytes.size() + 1000);
   EXPECT_NO_THROW(make().Merge(StoredForm(sketch)));
-  if constexpr (std::is_same_v<decltype(sketch), Kll>) {
+  if constexpr (requires { sketch.Sorted().Quantile(1); }) {
     EXPECT_TRUE(sketch.empty() || sketch.Sorted().Quantile(0.5) <= sketch.Sorted().Quantile(1));
   }
 }
@@ -59,6 +59,17 @@ TEST(Damage, ToKll) {
   for (const int count : {0, 1, 3, 99}) {
     Damage(StoredForm(Filled(Kll(8), 0, count)), [] { return Kll(Kll::kSizes.most); });
   }
+}
+
+TEST(Damage, ToHistograms) {
+  const auto make = [] { return Histogram(); };
+  for (const int count : {0, 1, 9}) Damage(StoredForm(Filled(Histogram(), -3, count - 3)), make);
+  Histogram fractions;
+  for (const double value : {0.5, -1.5, 0.5}) {
+    fractions.Add(value);
+    Damage(StoredForm(fractions), make);
+  }
+  Damage(StoredForm(Filled(Histogram(), 1'000'000'000, 1'000'003'000)), make);
 }
 
 TEST(Damage, ToFrequentItems) {

@@ -40,6 +40,27 @@ TEST(Frequent, HoldsItsStatedErrorAcrossMergesOfDifferentSizes) {
   }
 }
 
+// A bad order: the item comes first, and the others make the median that is cut as high as can be.
+TEST(Frequent, KeepsAnItemWithAThousandthOfTheRowsAtSize12) {
+  constexpr int kCount = 60'000;
+  Frequent sketch(12);
+  sketch.Add("wanted", kCount / 1000);
+  for (int i = 0; i < 1540; ++i) sketch.Add(Concat("other", i), 37);
+  for (int i = 0; i < kCount - kCount / 1000 - 1540 * 37; ++i) sketch.Add(Concat(i));
+  EXPECT_EQ(sketch.Top(1)[0].text, "wanted");
+}
+
+TEST(Frequent, CanMergeASmallerSketchWithoutShrinking) {
+  Frequent sketch = Filled(Frequent(8), 0, 100);
+  sketch.MergeKeepingSize(StoredForm(Filled(Frequent(3), 0, 5)));
+  EXPECT_EQ(sketch.Top(1000).size(), 100);
+  EXPECT_EQ(sketch.Count("4"), 2);
+}
+
+TEST(Frequent, TakesMemoryForItsItemsAndNotForItsSize) {
+  EXPECT_EQ(Filled(Frequent(12), 0, 3).Bytes(), Filled(Frequent(3), 0, 3).Bytes());
+}
+
 TEST(Frequent, ReadsStringsAndIntegers) {
   const std::string two_counts =
       "04010a04 03000000 02000000 00000000 0400000000000000 0000000000000000"

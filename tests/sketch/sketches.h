@@ -9,6 +9,7 @@
 #include "quern/error.hpp"
 #include "sketch/bloom.h"
 #include "sketch/frequent.h"
+#include "sketch/histogram.h"
 #include "sketch/hll.h"
 #include "sketch/integer_set.h"
 #include "sketch/kll.h"
@@ -20,7 +21,8 @@ namespace quern::internal {
 template <typename Sketch>
 Sketch Filled(Sketch sketch, int64_t first, int64_t end) {
   for (int64_t i = first; i < end; ++i) {
-    if constexpr (std::is_same_v<Sketch, Kll> || std::is_same_v<Sketch, IntegerSet>) {
+    if constexpr (std::is_same_v<Sketch, Kll> || std::is_same_v<Sketch, Histogram> ||
+                  std::is_same_v<Sketch, IntegerSet>) {
       sketch.Add(i);
     } else if constexpr (std::is_same_v<Sketch, Frequent>) {
       sketch.Add(Concat(i));

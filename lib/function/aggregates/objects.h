@@ -17,13 +17,8 @@ class ObjectAccumulator : public Accumulator {
 
   void Resize(size_t groups) final { of_group_.resize(groups); }
 
-  void Merge(Groups groups, const Vector& states) final {
-    const auto bytes_of = [&](size_t row, const Object*) -> const void* {
-      return states.At<std::string_view>(row).data();
-    };
-    ForEachRow(groups, bytes_of, [&](size_t row, uint32_t group) {
-      Change(group, [&](Object& object) { object.Merge(states.At<std::string_view>(row)); });
-    });
+  void Merge(Groups groups, const Vector& states) override {
+    MergeEach(groups, states, [](Object& object, std::string_view state) { object.Merge(state); });
   }
 
   Vector Store(size_t first, size_t count) final {
@@ -56,6 +51,17 @@ class ObjectAccumulator : public Accumulator {
     object_bytes_ -= object->Bytes();
     change(*object);
     object_bytes_ += object->Bytes();
+  }
+
+  // Calls merge(object, state) for each row.
+  template <typename Visit>
+  void MergeEach(Groups groups, const Vector& states, Visit merge) {
+    const auto bytes_of = [&](size_t row, const Object*) -> const void* {
+      return states.At<std::string_view>(row).data();
+    };
+    ForEachRow(groups, bytes_of, [&](size_t row, uint32_t group) {
+      Change(group, [&](Object& object) { merge(object, states.At<std::string_view>(row)); });
+    });
   }
 
   // Adds values[row] to the object of each row's group.
@@ -108,7 +114,7 @@ class ObjectAccumulator : public Accumulator {
 
 // Of one argument, whose physical type is T.
 template <typename Object, typename T>
-class ValueAccumulator final : public ObjectAccumulator<Object> {
+class ValueAccumulator : public ObjectAccumulator<Object> {
  public:
   using ObjectAccumulator<Object>::ObjectAccumulator;
 

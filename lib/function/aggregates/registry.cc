@@ -40,7 +40,7 @@ ExprPtr AggregateBinder::Need(std::string_view name, std::vector<ExprPtr> args,
   State state = MakeState(name, std::move(args), std::move(options));
   state.filter = call_.filter;
   state.distinct = call_.distinct && !state.kind->ignores_repeats;
-  return need_(std::move(state));
+  return need_(call_.in_rollup ? StoredStateFor(std::move(state)) : std::move(state));
 }
 
 ExprPtr AggregateBinder::Counting(const ExprPtr& condition) const {
@@ -85,6 +85,15 @@ State MakeState(std::string_view name, std::vector<ExprPtr> args, std::vector<Da
           .args = std::move(args),
           .options = std::move(options),
           .kind = std::move(kind)};
+}
+
+State StoredStateFor(State state) {
+  if (!state.kind->sources) return state;
+  const StateName& preferred = state.kind->sources->preferred;
+  State stored = MakeState(preferred.name, state.args, preferred.options);
+  stored.filter = std::move(state.filter);
+  stored.distinct = state.distinct;
+  return stored;
 }
 
 bool IsAggregate(std::string_view name) {

@@ -4,6 +4,7 @@
 #include "function/sketch_input.h"
 #include "sketch/bloom.h"
 #include "sketch/frequent.h"
+#include "sketch/histogram.h"
 #include "sketch/hll.h"
 #include "sketch/integer_set.h"
 #include "sketch/kll.h"
@@ -27,7 +28,7 @@ class DigestAccumulator final : public ObjectAccumulator<Sketch> {
   Digester digester_;
 };
 
-class FrequentAccumulator final : public ObjectAccumulator<Frequent> {
+class FrequentAccumulator : public ObjectAccumulator<Frequent> {
  public:
   using ObjectAccumulator::ObjectAccumulator;
 
@@ -53,18 +54,46 @@ class FrequentAccumulator final : public ObjectAccumulator<Frequent> {
   std::string scratch_;
 };
 
+// Of approx_top_k. A smaller stored sketch does not make the rest of the answer less accurate.
+class TopKAccumulator final : public FrequentAccumulator {
+ public:
+  using FrequentAccumulator::FrequentAccumulator;
+
+  void Merge(Groups groups, const Vector& states) override {
+    MergeEach(groups, states, std::mem_fn(&Frequent::MergeKeepingSize));
+  }
+};
+
+// Of approx_quantile: a histogram that also merges stored KLL sketches.
+class QuantileAccumulator final : public ValueAccumulator<Histogram, double> {
+ public:
+  using ValueAccumulator::ValueAccumulator;
+
+  void Merge(Groups groups, const Vector& states) override {
+    MergeEach(groups, states, [](Histogram& sketch, std::string_view state) {
+      if (FamilyOf(state) != SketchFamily::kKll) return sketch.Merge(state);
+      sketch.AddSample(Kll::Import(state, KllItems::kDoubles));
+    });
+  }
+};
+
 // Its argument is stored sketches.
 template <typename Sketch>
 class UnionAccumulator final : public ObjectAccumulator<Sketch> {
  public:
   using ObjectAccumulator<Sketch>::ObjectAccumulator;
   void Update(Groups groups, std::span<const Vector> args) override {
-    this->Merge(groups, args[0]);
+    this->MergeEach(groups, args[0], [](Sketch& sketch, std::string_view given) {
+      if constexpr (std::is_same_v<Sketch, Kll>) Kll::CheckHoldsDoubles(given);
+      sketch.Merge(given);
+    });
   }
 };
 
 template <typename Sketch>
-constexpr bool kSketchesASet = !std::is_same_v<Sketch, Kll> && !std::is_same_v<Sketch, Frequent>;
+constexpr bool kSketchesNumbers = std::is_same_v<Sketch, Kll> || std::is_same_v<Sketch, Histogram>;
+template <typename Sketch>
+constexpr bool kSketchesASet = !kSketchesNumbers<Sketch> && !std::is_same_v<Sketch, Frequent>;
 
 template <typename Sketch>
 std::function<Sketch()> SketchMaker(std::span<const Datum> options) {
@@ -73,6 +102,9 @@ std::function<Sketch()> SketchMaker(std::span<const Datum> options) {
     QUERN_CHECK(options.size() == 2);
     const auto shape = BloomShape::For(options[0].as<int64_t>(), options[1].as<double>());
     return [shape] { return Bloom(shape); };
+  } else if constexpr (std::is_same_v<Sketch, Histogram>) {
+    QUERN_CHECK(options.empty());
+    return [] { return Histogram(); };
   } else {
     QUERN_CHECK(options.size() == 1);
     return [size = Sketch::kSizes.Check(options[0].as<int64_t>())] { return Sketch(size); };
@@ -83,8 +115,8 @@ template <typename Sketch>
 StateKind FitSketch(std::span<const Type> /*args*/, std::span<const Datum> options) {
   const auto make = [maker =
                          SketchMaker<Sketch>(options)]([[maybe_unused]] const Context& context) {
-    if constexpr (std::is_same_v<Sketch, Kll>) {
-      return std::make_unique<ValueAccumulator<Kll, double>>(TypeId::kBlob, maker);
+    if constexpr (kSketchesNumbers<Sketch>) {
+      return std::make_unique<ValueAccumulator<Sketch, double>>(TypeId::kBlob, maker);
     } else if constexpr (std::is_same_v<Sketch, Frequent>) {
       return std::make_unique<FrequentAccumulator>(TypeId::kBlob, maker);
     } else {
@@ -106,6 +138,28 @@ StateKind FitSketchUnion(std::span<const Type> /*args*/, std::span<const Datum> 
           .make = make,
           .ignores_repeats = kSketchesASet<Sketch>,
           .larger_serves = options.size() == 1};
+}
+
+StateKind FitApproxQuantile(std::span<const Type> /*args*/, std::span<const Datum> options) {
+  const auto make = [maker = SketchMaker<Histogram>(options)](const Context&) {
+    return std::make_unique<QuantileAccumulator>(TypeId::kBlob, maker);
+  };
+  return {.type = TypeId::kBlob,
+          .make = make,
+          .sources = StateKind::Sources{.preferred = {"histogram"},
+                                        .fallback = {"kll", {Datum::BigInt(Kll::kSizes.usual)}}}};
+}
+
+// The options are the size, and the least size that a stored sketch may have as a fallback.
+StateKind FitApproxTopK(std::span<const Type> /*args*/, std::span<const Datum> options) {
+  QUERN_CHECK(options.size() == 2);
+  const auto make = [maker = SketchMaker<Frequent>(options.first(1))](const Context&) {
+    return std::make_unique<TopKAccumulator>(TypeId::kBlob, maker);
+  };
+  return {.type = TypeId::kBlob,
+          .make = make,
+          .sources = StateKind::Sources{.preferred = {"frequent", {options[0]}},
+                                        .fallback = {"frequent", {options[1]}}}};
 }
 
 StateKind FitDistinctBitmap(std::span<const Type> /*args*/, std::span<const Datum> /*options*/) {
@@ -162,17 +216,32 @@ ExprPtr BindThetaSketch(const AggregateBinder& call) {
   return NeedSketch<Theta>(call, "theta", call.arg(0), SketchSizeAt(call, 1, Theta::kSizes.usual));
 }
 
-ExprPtr NeedKll(const AggregateBinder& call, size_t size_arg) {
+ExprPtr NumberToSketch(const AggregateBinder& call) {
   const Type type = call.arg(0)->type;
   if (!IsNumber(type) && type != TypeId::kNull) call.Refuse("a number");
-  return NeedSketch<Kll>(call, "kll", MakeCast(call.arg(0), TypeId::kDouble),
+  return MakeCast(call.arg(0), TypeId::kDouble);
+}
+
+ExprPtr NeedKll(const AggregateBinder& call, size_t size_arg) {
+  return NeedSketch<Kll>(call, "kll", NumberToSketch(call),
                          SketchSizeAt(call, size_arg, Kll::kSizes.usual));
 }
 
 ExprPtr BindKllSketch(const AggregateBinder& call) { return NeedKll(call, 1); }
 
+ExprPtr BindHistogramSketch(const AggregateBinder& call) {
+  return OrEmptySketch(call.Need("histogram", {NumberToSketch(call)}), Histogram());
+}
+
+ExprPtr BindHistogramMerge(const AggregateBinder& call) {
+  return OrEmptySketch(call.Need("histogram_merge", {StoredSketchArgument(call)}), Histogram());
+}
+
 ExprPtr BindApproxQuantile(const AggregateBinder& call) {
-  return MakeCall("kll_quantile", {NeedKll(call, 2), QuantileOption(call, 1)});
+  if (call.size() == 3)
+    return MakeCall("kll_quantile", {NeedKll(call, 2), QuantileOption(call, 1)});
+  ExprPtr sketch = OrEmptySketch(call.Need("approx_quantile", {NumberToSketch(call)}), Histogram());
+  return MakeCall("histogram_quantile", {std::move(sketch), QuantileOption(call, 1)});
 }
 
 ExprPtr BindFrequentSketch(const AggregateBinder& call) {
@@ -180,16 +249,24 @@ ExprPtr BindFrequentSketch(const AggregateBinder& call) {
                               SketchSizeAt(call, 1, Frequent::kSizes.usual));
 }
 
+ExprPtr NeedTopKSketch(const AggregateBinder& call, size_t k) {
+  if (call.size() == 3) {
+    return NeedSketch<Frequent>(call, "frequent", call.arg(0), call.Option(2, TypeId::kBigInt));
+  }
+  // A cut may forget half of the items.
+  int least = Frequent::kSizes.usual;
+  while (least < Frequent::kSizes.most && Frequent::CapacityAt(least) / 2 < k) ++least;
+  // Cuts then take at most 1/1536 of all rows from any count, so an item with 0.1% always stays.
+  const int size = std::max(least, 12);
+  return OrEmptySketch(
+      call.Need("approx_top_k", {call.arg(0)}, {Datum::BigInt(size), Datum::BigInt(least)}),
+      Frequent(size));
+}
+
 ExprPtr BindApproxTopK(const AggregateBinder& call) {
   const Datum k = call.Option(1, TypeId::kBigInt);
   if (k.as<int64_t>() < 1) Fail(ErrorCode::kInvalid, "the k of approx_top_k must be at least 1");
-  // A cut may forget half of the items.
-  int size = Frequent::kSizes.usual;
-  while (size < Frequent::kSizes.most &&
-         Frequent::CapacityAt(size) / 2 < static_cast<size_t>(k.as<int64_t>())) {
-    ++size;
-  }
-  ExprPtr sketch = NeedSketch<Frequent>(call, "frequent", call.arg(0), SketchSizeAt(call, 2, size));
+  ExprPtr sketch = NeedTopKSketch(call, k.as<int64_t>());
   ExprPtr items = MakeCall("frequent_items", {std::move(sketch), MakeConstant(k)});
   const Type type = call.arg(0)->type;
   return type == TypeId::kNull ? items : MakeCast(std::move(items), Type::List(type));
@@ -212,13 +289,17 @@ AggregateFamily SketchAggregates() {
       {"hll", 1, 1, FitSketch<Hll>},
       {"theta", 1, 1, FitSketch<Theta>},
       {"kll", 1, 1, FitSketch<Kll>},
+      {"histogram", 1, 1, FitSketch<Histogram>},
       {"frequent", 1, 1, FitSketch<Frequent>},
       {"bloom", 1, 1, FitSketch<Bloom>},
       {"hll_union", 1, 1, FitSketchUnion<Hll>},
       {"theta_union", 1, 1, FitSketchUnion<Theta>},
       {"kll_merge", 1, 1, FitSketchUnion<Kll>},
+      {"histogram_merge", 1, 1, FitSketchUnion<Histogram>},
       {"frequent_merge", 1, 1, FitSketchUnion<Frequent>},
       {"bloom_union", 1, 1, FitSketchUnion<Bloom>},
+      {"approx_quantile", 1, 1, FitApproxQuantile},
+      {"approx_top_k", 1, 1, FitApproxTopK},
       {"distinct_bitmap", 1, 1, FitDistinctBitmap},
   };
   static constexpr AggregateEntry kAggregates[] = {
@@ -228,8 +309,10 @@ AggregateFamily SketchAggregates() {
       {"theta_sketch", 1, 2, BindThetaSketch},
       {"theta_union", 1, 2, BindSketchUnion<Theta>},
       {"kll_sketch", 1, 2, BindKllSketch},
-      {"approx_quantile", 2, 3, BindApproxQuantile},
       {"kll_merge", 1, 2, BindSketchUnion<Kll>},
+      {"histogram_sketch", 1, 1, BindHistogramSketch},
+      {"approx_quantile", 2, 3, BindApproxQuantile},
+      {"histogram_merge", 1, 1, BindHistogramMerge},
       {"frequent_sketch", 1, 2, BindFrequentSketch},
       {"approx_top_k", 2, 3, BindApproxTopK},
       {"frequent_merge", 1, 2, BindSketchUnion<Frequent>},

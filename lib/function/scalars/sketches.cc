@@ -5,6 +5,7 @@
 #include "function/sketch_input.h"
 #include "sketch/bloom.h"
 #include "sketch/frequent.h"
+#include "sketch/histogram.h"
 #include "sketch/hll.h"
 #include "sketch/integer_set.h"
 #include "sketch/kll.h"
@@ -33,8 +34,10 @@ class LastSketch {
   std::optional<Sketch> sketch_;
 };
 
+template <typename Sketch>
 LastSketch<Distribution> LastDistribution() {
-  return LastSketch<Distribution>([](std::string_view kll) { return Kll::Read(kll).Sorted(); });
+  return LastSketch<Distribution>(
+      [](std::string_view stored) { return Sketch::Read(stored).Sorted(); });
 }
 
 template <typename T>
@@ -57,20 +60,22 @@ std::string ListOfBounds(EstimateBounds bounds) {
   return ListOfNumbers<double>({bounds.low, bounds.high});
 }
 
-Vector MapKllQuantile(Type type, std::span<const Vector> args, size_t rows) {
-  auto read = LastDistribution();
-  return MapRows(type, args, rows, [&](std::string_view kll, double fraction) {
-    const Distribution& values = read(kll);
+template <typename Sketch>
+Vector MapSketchQuantile(Type type, std::span<const Vector> args, size_t rows) {
+  auto read = LastDistribution<Sketch>();
+  return MapRows(type, args, rows, [&](std::string_view stored, double fraction) {
+    const Distribution& values = read(stored);
     CheckFraction(fraction);
     return values.empty() ? std::nullopt : std::optional(values.Quantile(fraction));
   });
 }
 
-Vector MapKllQuantiles(Type type, std::span<const Vector> args, size_t rows) {
-  auto read = LastDistribution();
+template <typename Sketch>
+Vector MapSketchQuantiles(Type type, std::span<const Vector> args, size_t rows) {
+  auto read = LastDistribution<Sketch>();
   return MapRows(type, args, rows,
-                 [&](std::string_view kll, std::string_view list) -> std::optional<std::string> {
-                   const Distribution& values = read(kll);
+                 [&](std::string_view stored, std::string_view list) -> std::optional<std::string> {
+                   const Distribution& values = read(stored);
                    if (values.empty()) return std::nullopt;
                    std::vector<double> numbers = NumbersOfList(list, "a quantile");
                    for (double& number : numbers) number = values.Quantile(number);
@@ -78,10 +83,11 @@ Vector MapKllQuantiles(Type type, std::span<const Vector> args, size_t rows) {
                  });
 }
 
-Vector MapKllRank(Type type, std::span<const Vector> args, size_t rows) {
-  auto read = LastDistribution();
-  return MapRows(type, args, rows, [&](std::string_view kll, double value) {
-    const Distribution& values = read(kll);
+template <typename Sketch>
+Vector MapSketchRank(Type type, std::span<const Vector> args, size_t rows) {
+  auto read = LastDistribution<Sketch>();
+  return MapRows(type, args, rows, [&](std::string_view stored, double value) {
+    const Distribution& values = read(stored);
     return values.empty() ? std::nullopt : std::optional(values.Rank(value));
   });
 }
@@ -166,9 +172,15 @@ Scalars SketchScalars() {
               [](Bytes a, Bytes b) {
                 return StoredForm(Difference(ThetaSample::Read(a), ThetaSample::Read(b)));
               }),
-      {"kll_quantile", {kBlob, kDouble}, kDouble, MapKllQuantile, true},
-      {"kll_quantile", {kBlob, doubles}, doubles, MapKllQuantiles, true},
-      {"kll_rank", {kBlob, kDouble}, kDouble, MapKllRank, true},
+      {"histogram_quantile", {kBlob, kDouble}, kDouble, MapSketchQuantile<Histogram>, true},
+      {"histogram_quantile", {kBlob, doubles}, doubles, MapSketchQuantiles<Histogram>, true},
+      {"histogram_rank", {kBlob, kDouble}, kDouble, MapSketchRank<Histogram>, true},
+      {"kll_quantile", {kBlob, kDouble}, kDouble, MapSketchQuantile<Kll>, true},
+      {"kll_quantile", {kBlob, doubles}, doubles, MapSketchQuantiles<Kll>, true},
+      {"kll_rank", {kBlob, kDouble}, kDouble, MapSketchRank<Kll>, true},
+      Partial(
+          "kll_import", {kBlob, kVarchar}, kBlob,
+          [](Bytes s, Bytes items) { return StoredForm(Kll::Import(s, KllItemsNamed(items))); }),
       Partial("kll_histogram", {kBlob, doubles}, Type::List(kBigInt),
               [](Bytes s, Bytes edges) { return KllHistogram(s, edges); }),
       Partial("frequent_items", {kBlob, kBigInt}, Type::List(kVarchar),

@@ -100,6 +100,7 @@ void RollupDesign::AddAggregates(const Question& question, bool only_safe) {
     if (state.distinct || !state.kind->fits_rollups || state.args.empty()) continue;
     if (only_safe && CanFailWrites(state)) continue;
     if (!std::ranges::all_of(state.args, &Expr::deterministic)) continue;
+    state = StoredStateFor(std::move(state));
     state.filter = nullptr;
     const auto keeps_it = [&](const AggregateCall& call) { return KeepsState(call, state); };
     if (std::ranges::any_of(calls_, keeps_it)) continue;

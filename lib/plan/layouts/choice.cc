@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/integer.h"
+
 namespace quern::internal {
 namespace {
 
@@ -26,7 +28,8 @@ struct Candidate {
   const Reading* reading;
   const TimeGrain* grain;  // Null if it can be cut anywhere.
   std::span<const TimeSpan> spans;
-  double cost = 0;  // For a unit of time.
+  size_t fallbacks = 0;  // As in RollupMatch.
+  double cost = 0;       // For a unit of time.
   TimeSpans given;
 
   double BucketWidth() const {
@@ -86,7 +89,13 @@ std::vector<int64_t> TurningPoints(const Candidates& candidates, TimeSpan span) 
 // weeks can leave ends that nothing serves, in a month that another rollup has whole.
 void ShareOut(TimeSpan span, Candidates& candidates, TimeSpans& gaps) {
   struct Step {
-    std::pair<uint64_t, double> total;  // The time left unserved, and then the cost.
+    // In the order of importance.
+    struct Total {
+      uint64_t unserved_time = 0;
+      UInt128 fallback_time = 0;  // Summed over the states.
+      double cost = 0;
+      auto operator<=>(const Total&) const = default;
+    } total;
     size_t from = 0;
     TimeSpans* taker = nullptr;
   };
@@ -97,7 +106,7 @@ void ShareOut(TimeSpan span, Candidates& candidates, TimeSpans& gaps) {
   for (size_t to = 0; to < points.size(); ++to) {
     if (to > 0) {
       best[to] = {best[to - 1].total, to - 1, &gaps};
-      best[to].total.first += LengthOf({points[to - 1], points[to]});
+      best[to].total.unserved_time += LengthOf({points[to - 1], points[to]});
     }
     for (size_t i = 0; i < candidates.size(); ++i) {
       Candidate& each = candidates[i];
@@ -105,7 +114,9 @@ void ShareOut(TimeSpan span, Candidates& candidates, TimeSpans& gaps) {
       const size_t from = std::exchange(last_edge[i], to);
       if (from == kNoEdge || !each.Holds({points[from], points[to]})) continue;
       Step step = {best[from].total, from, &each.given};
-      step.total.second += each.cost * static_cast<double>(LengthOf({points[from], points[to]}));
+      const uint64_t length = LengthOf({points[from], points[to]});
+      step.total.fallback_time += UInt128{length} * each.fallbacks;
+      step.total.cost += each.cost * static_cast<double>(length);
       if (step.total < best[to].total) best[to] = step;
     }
   }
@@ -149,13 +160,14 @@ LayoutChoice Choose(const Question& question, const PlanOptions& options) {
     const RollupMatch& match = choice.matches.emplace_back(MatchRollup(question, rollup));
     if (rollup.automatic && options.rollups_only) continue;  // It would go with the events.
     offer({choice.matches.size() - 1, &rollup.layout, &match.reading,
-           rollup.time ? &rollup.time->grain : nullptr, match.spans});
+           rollup.time ? &rollup.time->grain : nullptr, match.spans, match.fallbacks});
   }
   const TimeSpan of_events = TimeOfEvents(table, options);
   offer({std::nullopt, &table.events, &question.reading, nullptr, {&of_events, 1}});
   if (candidates.size() > 1) SetCosts(candidates, asked, options);
 
-  const auto cheapest = std::ranges::min_element(candidates, {}, &Candidate::cost);
+  const auto cheapest = std::ranges::min_element(
+      candidates, {}, [](const Candidate& each) { return std::pair(each.fallbacks, each.cost); });
   for (const TimeSpan span : question.spans) {
     if (cheapest != candidates.end() && cheapest->Holds(span) && cheapest->HasEdge(span.from) &&
         cheapest->HasEdge(span.to)) {

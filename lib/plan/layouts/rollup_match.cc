@@ -39,13 +39,14 @@ bool Implies(std::span<const ExprPtr> premises, const ExprPtr& conclusion) {
   return possible && allowed->Covers(*possible);
 }
 
-// Whether `stored` holds what `wanted` needs, if they see the same rows.
-bool HoldsState(const State& stored, const State& wanted, const Table& table) {
-  if (stored.name != wanted.name || stored.distinct || wanted.distinct) return false;
+// Whether `stored` is `source` of the arguments of `wanted`, or a larger such sketch.
+bool HoldsState(const State& stored, const State& wanted, const StateName& source,
+                const Table& table) {
+  if (stored.name != source.name || stored.distinct || wanted.distinct) return false;
   if (wanted.args.empty()) return CountsEvents(stored, table);
   if (!std::ranges::equal(stored.args, wanted.args, SameExpr)) return false;
-  return stored.options == wanted.options ||
-         (wanted.kind->larger_serves && stored.options[0].CompareTo(wanted.options[0]) > 0);
+  return stored.options == source.options ||
+         (stored.kind->larger_serves && stored.options[0].CompareTo(source.options[0]) > 0);
 }
 
 // Turns expressions of events into expressions of a rollup's rows.
@@ -108,17 +109,26 @@ class RollupMatcher {
 
   void AddState(const State& wanted) {
     std::optional<Obstacle> in_filter;
-    for (const Rollup::StoredState& stored : rollup_.states) {
-      if (!HoldsState(stored.state, wanted, table_)) continue;
-      if (AddStoredState(stored, wanted)) return;
-      if (match_.obstacle) in_filter = std::exchange(match_.obstacle, std::nullopt);
-    }
-    State of_keys = RewriteState(wanted, [&](const ExprPtr& expr) { return OnKeys(expr); });
-    if (match_.obstacle) {
-      match_.obstacle = in_filter ? *in_filter : MissingState{wanted};
+    const auto add_stored = [&](const StateName& source) {
+      for (const Rollup::StoredState& stored : rollup_.states) {
+        if (!HoldsState(stored.state, wanted, source, table_)) continue;
+        if (AddStoredState(stored, wanted)) return true;
+        if (match_.obstacle) in_filter = std::exchange(match_.obstacle, std::nullopt);
+      }
+      return false;
+    };
+    const std::optional<StateKind::Sources>& sources = wanted.kind->sources;
+    if (sources ? add_stored(sources->preferred) : add_stored({wanted.name, wanted.options}))
       return;
+
+    State of_keys = RewriteState(wanted, [&](const ExprPtr& expr) { return OnKeys(expr); });
+    if (!std::exchange(match_.obstacle, std::nullopt)) {
+      match_.reading.states.push_back(Weighted(std::move(of_keys)));
+    } else if (sources && add_stored(sources->fallback)) {
+      ++match_.fallbacks;
+    } else {
+      match_.obstacle = in_filter ? *in_filter : MissingState{wanted};
     }
-    match_.reading.states.push_back(Weighted(std::move(of_keys)));
   }
 
   // What is left of the wanted FILTER, beyond the stored one, must be a condition on keys.

@@ -30,6 +30,8 @@ struct RollupMatch {
   // buckets within `spans`.
   Reading reading;
   TimeSpans spans;
+  // How many of the question's states it has only as their less accurate fallback.
+  size_t fallbacks = 0;
 };
 
 RollupMatch MatchRollup(const Question& question, const Rollup& rollup);
