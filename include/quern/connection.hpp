@@ -52,9 +52,9 @@ using ArrowOpener = std::function<void(ArrowArrayStream* out)>;
 // Holds settings and at most one transaction. Use it from one thread at a time, except for Cancel.
 // Connections are cheap, so give each thread its own.
 //
-// Outside BEGIN and COMMIT each statement is a transaction. Inside, a statement that fails changes
-// nothing. If it had begun to write, the whole transaction is void, and every statement fails until
-// ROLLBACK. Destroying the connection rolls back.
+// Outside BEGIN and COMMIT each statement is a transaction. Inside, any failed statement other than
+// a query makes the transaction void: later statements fail until ROLLBACK, and COMMIT rolls back
+// and fails. Destroying the connection rolls back.
 class QUERN_EXPORT Connection {
  public:
   Connection(Connection&& other) noexcept;

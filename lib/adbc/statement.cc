@@ -7,6 +7,7 @@
 #include "adbc/refusal.h"
 #include "api/c_handles.h"
 #include "api/result_data.h"
+#include "api/session_use.h"
 #include "format/arrow_export.h"
 #include "format/arrow_stream.h"
 #include "sql/parser.h"
@@ -137,7 +138,16 @@ void StatementState::SetSql(std::string sql) {
   ingest_.erase(std::string(kTargetTable));
 }
 
-void StatementState::Prepare() { script(); }
+void StatementState::Prepare() {
+  VoidingOnFailure([&] { script(); });
+}
+
+// Much can fail before the connection sees a statement: parsing, a check of the ingest mode, or
+// reading the bound rows.
+void StatementState::VoidingOnFailure(absl::FunctionRef<void()> work) {
+  const bool is_write = ingest_.contains(kTargetTable) || (sql_ && !sql::HasOnlyQueries(*sql_));
+  is_write ? AsOneStatement(connection_->connection(), work) : work();
+}
 
 StatementState::Script& StatementState::script() {
   if (script_) return *script_;
@@ -162,11 +172,17 @@ void StatementState::ExportSchema(ArrowSchema* out) {
 }
 
 int64_t StatementState::Execute(ArrowArrayStream* out) {
+  int64_t rows = 0;
+  VoidingOnFailure([&] { rows = Run(out); });
+  return rows;
+}
+
+int64_t StatementState::Run(ArrowArrayStream* out) {
   is_cancelled_ = false;
   ArrowOwner<ArrowArrayStream> bound = std::move(bound_);
   if (ingest_.contains(kTargetTable)) return Deliver(Ingest(std::move(bound)), out);
-  const std::string& leading = script().leading;
   Connection& connection = connection_->ForStatement();
+  const std::string& leading = script().leading;
   if (bound.empty()) {
     if (!leading.empty()) connection.Query(leading);
     return RunOnce({}, out);

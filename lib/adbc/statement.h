@@ -1,6 +1,8 @@
 // ADBC's statements: SQL with rows of parameters, or rows to load into a table.
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <atomic>
 #include <memory>
 
@@ -40,6 +42,9 @@ class StatementState {
   };
 
   Script& script();
+  // If `work` throws, an open transaction is void, unless the statement is a query.
+  void VoidingOnFailure(absl::FunctionRef<void()> work);
+  int64_t Run(ArrowArrayStream* out);
   Result Ingest(ArrowOwner<ArrowArrayStream> rows);
   int64_t RunOnce(ListOf<Value> parameters, ArrowArrayStream* out);
   int64_t RunForEach(Result parameters, ArrowArrayStream* out);

@@ -68,7 +68,6 @@ Outcome Execute(const sql::CopyFrom& statement, StatementRun& run) {
     names.push_back(name);
     if (names.size() <= columns.size()) continue;
     transaction.AddColumn(*table, {{0, type, Datum::Null(type)}, name});
-    run.ChangeIsHalfDone();
     table = transaction.FindTable(statement.table);
   }
   Query rows = FitToTable(QueryOf(std::move(file)), names, *table, run);
@@ -100,7 +99,6 @@ Outcome Execute(const sql::Merge& statement, StatementRun& run) {
   WriteCount total;
   const auto note = [&](WriteCount count) {
     total = {total.rows + count.rows, total.expired + count.expired};
-    run.ChangeIsHalfDone();
   };
   if (merge.delete_where) note(transaction.Delete(*latest(), merge.delete_where, run.context()));
   if (merge.update) {

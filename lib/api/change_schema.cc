@@ -26,11 +26,9 @@ bool KeepsExisting(const auto& create, StatementRun& run) {
   return create.if_taken == sql::IfTaken::kKeep && run.snapshot().HasName(create.name);
 }
 
-// The first half of CREATE OR REPLACE.
-void DropIfReplaced(const auto& create, ObjectKind kind, StatementRun& run) {
-  if (create.if_taken != sql::IfTaken::kReplace || !run.snapshot().HasName(create.name)) return;
-  DropObject(kind, create.name, /*force=*/false, run);
-  run.ChangeIsHalfDone();
+// CREATE OR REPLACE, of a name that exists.
+bool Replaces(const auto& create, StatementRun& run) {
+  return create.if_taken == sql::IfTaken::kReplace && run.snapshot().HasName(create.name);
 }
 
 // One ALTER of a table or a rollup.
@@ -138,11 +136,13 @@ Outcome Execute(const sql::CreateTable& statement, StatementRun& run) {
   std::optional<Query> rows;
   if (statement.query != nullptr) rows = BindQuery(*statement.query, run);
   Table table = BindCreateTable(statement, run, rows ? rows->schema : Schema());
-  DropIfReplaced(statement, ObjectKind::kTable, run);
+  if (Replaces(statement, run)) {
+    run.Change().DropTable(*run.snapshot().GetTable(statement.name),
+                           /*may_be_copied=*/rows.has_value());
+  }
   run.Change().CreateTable(std::move(table));
   if (!rows) return {};
 
-  run.ChangeIsHalfDone();
   const auto created = run.Change().FindTable(statement.name);
   std::vector<std::string> names;
   for (const TableColumn& column : created->columns) names.push_back(column.name);
@@ -154,7 +154,8 @@ Outcome Execute(const sql::CreateRollup& statement, StatementRun& run) {
   run.Change().AwaitRewrites(run.context());
   if (KeepsExisting(statement, run)) return {};
   BoundRollup bound = BindCreateRollup(statement, run);
-  DropIfReplaced(statement, ObjectKind::kRollup, run);
+  if (Replaces(statement, run))
+    DropObject(ObjectKind::kRollup, statement.name, /*force=*/false, run);
   Transaction& transaction = run.Change();
   transaction.CreateRollup(*transaction.snapshot()->GetTable(bound.table->name),
                            std::move(bound.rollup), run.context());
@@ -164,7 +165,7 @@ Outcome Execute(const sql::CreateRollup& statement, StatementRun& run) {
 Outcome Execute(const sql::CreateView& statement, StatementRun& run) {
   if (KeepsExisting(statement, run)) return {};
   BindQuery(*sql::ParseQuery(statement.sql), run);
-  DropIfReplaced(statement, ObjectKind::kView, run);
+  if (Replaces(statement, run)) DropObject(ObjectKind::kView, statement.name, /*force=*/false, run);
   run.Change().CreateView({statement.name, statement.sql});
   return {};
 }

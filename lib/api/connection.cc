@@ -126,6 +126,7 @@ std::string TimeColumnName(Session& session, std::string_view table_name) {
 using internal::ParsedStatement;
 using internal::SessionCall;
 using internal::SoleStatement;
+using internal::VoidingOnFailure;
 using internal::sql::Parse;
 
 Statement::Statement(std::unique_ptr<internal::Prepared> prepared)
@@ -137,13 +138,17 @@ Statement::~Statement() = default;
 size_t Statement::parameter_count() const { return prepared_->parsed.statement.parameters; }
 
 Result Statement::Query(ListOf<Value> parameters) {
-  return SessionCall(*prepared_->session)
-      .Query(SessionCall::RequestOf(prepared_->parsed, prepared_->text, parameters));
+  SessionCall call(*prepared_->session);
+  return VoidingOnFailure(*prepared_->session, prepared_->text, [&] {
+    return call.Query(SessionCall::RequestOf(prepared_->parsed, prepared_->text, parameters));
+  });
 }
 
 ResultStream Statement::Stream(ListOf<Value> parameters) {
-  return SessionCall(*prepared_->session)
-      .Stream(SessionCall::RequestOf(prepared_->parsed, prepared_->text, parameters));
+  SessionCall call(*prepared_->session);
+  return VoidingOnFailure(*prepared_->session, prepared_->text, [&] {
+    return call.Stream(SessionCall::RequestOf(prepared_->parsed, prepared_->text, parameters));
+  });
 }
 
 Connection::Connection(std::shared_ptr<internal::Session> session) : session_(std::move(session)) {}
@@ -154,13 +159,18 @@ Connection::~Connection() = default;
 Result Connection::Query(std::string_view sql, ListOf<Value> parameters) {
   SessionCall call(*session_);
   if (auto request = call.RequestByShape(sql, parameters)) return call.Query(*std::move(request));
+  auto statements = VoidingOnFailure(*session_, sql, [&] {
+    auto parsed = Parse(sql);
+    if (!parameters.empty()) internal::CheckSoleStatement(parsed, "a query with parameters");
+    return parsed;
+  });
   const auto query = [&](internal::sql::Statement statement) {
-    ParsedStatement parsed(std::move(statement));
-    return call.Query(SessionCall::RequestOf(parsed, sql, parameters));
+    // A failure also skips the statements after this one.
+    return VoidingOnFailure(*session_, sql.substr(statement.offset), [&] {
+      ParsedStatement parsed(std::move(statement));
+      return call.Query(SessionCall::RequestOf(parsed, sql, parameters));
+    });
   };
-  auto statements = Parse(sql);
-  if (!parameters.empty())
-    return query(SoleStatement(std::move(statements), "a query with parameters"));
   if (statements.empty()) return internal::MakeResult({}, {});
   for (size_t i = 0; i + 1 < statements.size(); ++i) query(std::move(statements[i]));
   return query(std::move(statements.back()));
@@ -169,16 +179,20 @@ Result Connection::Query(std::string_view sql, ListOf<Value> parameters) {
 ResultStream Connection::Stream(std::string_view sql, ListOf<Value> parameters) {
   SessionCall call(*session_);
   if (auto request = call.RequestByShape(sql, parameters)) return call.Stream(*std::move(request));
-  auto statements = Parse(sql);
-  if (statements.empty() && parameters.empty()) return call.EmptyStream();
-  ParsedStatement parsed(SoleStatement(std::move(statements), "a stream"));
-  return call.Stream(SessionCall::RequestOf(parsed, sql, parameters));
+  return VoidingOnFailure(*session_, sql, [&] {
+    auto statements = Parse(sql);
+    if (statements.empty() && parameters.empty()) return call.EmptyStream();
+    ParsedStatement parsed(SoleStatement(std::move(statements), "a stream"));
+    return call.Stream(SessionCall::RequestOf(parsed, sql, parameters));
+  });
 }
 
 Statement Connection::Prepare(std::string_view sql) {
   const SessionCall call(*session_);
-  return Statement(
-      std::make_unique<internal::Prepared>(session_, sql, SoleStatement(Parse(sql), "preparing")));
+  return VoidingOnFailure(*session_, sql, [&] {
+    return Statement(std::make_unique<internal::Prepared>(session_, sql,
+                                                          SoleStatement(Parse(sql), "preparing")));
+  });
 }
 
 Appender Connection::OpenAppender(std::string_view table, ListOf<std::string> columns) {
@@ -187,11 +201,13 @@ Appender Connection::OpenAppender(std::string_view table, ListOf<std::string> co
 }
 
 void Connection::CreateTable(const TableDefinition& table) {
-  Query(internal::CreateTableSql(table));
+  internal::AsOneStatement(*this, [&] { Query(internal::CreateTableSql(table)); });
 }
 
 void Connection::CreateRollup(const RollupDefinition& rollup) {
-  Query(internal::CreateRollupSql(rollup, internal::TimeColumnName(*session_, rollup.table)));
+  internal::AsOneStatement(*this, [&] {
+    Query(internal::CreateRollupSql(rollup, internal::TimeColumnName(*session_, rollup.table)));
+  });
 }
 
 void Connection::RegisterArrow(std::string_view name, ArrowArrayStream* rows) {

@@ -83,9 +83,10 @@ Outcome Execute(const sql::CheckDatabase& /*statement*/, StatementRun& run) {
 
 Outcome Execute(ParsedStatement& parsed, StatementRun& run) {
   const sql::Statement& statement = parsed.statement;
-  const bool ends_transaction = std::holds_alternative<sql::Rollback>(statement.node) ||
-                                std::holds_alternative<sql::Commit>(statement.node);
-  if (!ends_transaction) CheckTransactionGoesOn(run.session());
+  const bool controls_transaction = std::holds_alternative<sql::Begin>(statement.node) ||
+                                    std::holds_alternative<sql::Rollback>(statement.node) ||
+                                    std::holds_alternative<sql::Commit>(statement.node);
+  if (!controls_transaction) CheckTransactionGoesOn(run.session());
   run.context().CheckCancelled();
   if (const auto* query = std::get_if<sql::QueryPtr>(&statement.node)) {
     return Execute(parsed.bound.Bind(**query, run), run);

@@ -1,6 +1,7 @@
 // What a connection remembers from one statement to the next.
 #pragma once
 
+#include <exception>
 #include <memory>
 
 #include "api/arrow_tables.h"
@@ -15,9 +16,9 @@ namespace quern::internal {
 struct OpenTransaction {
   std::unique_ptr<Transaction> changes;
   bool read_only = false;
-  bool is_half_done = false;  // A statement of several steps is between them, or failed there.
+  std::exception_ptr failure;  // Of the first statement, other than a query, that failed.
 
-  bool is_void() const { return is_half_done || changes->is_void(); }
+  bool is_void() const { return failure != nullptr || changes->is_void(); }
 };
 
 struct Session {

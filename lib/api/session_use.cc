@@ -16,14 +16,47 @@ SessionUse::SessionUse(Session& session)
 
 void CheckTransactionGoesOn(const Session& session) {
   if (!session.transaction || !session.transaction->is_void()) return;
-  Fail(ErrorCode::kInvalid,
-       "a statement of this transaction failed after it had begun to write; ROLLBACK to go on");
+  Fail(ErrorCode::kInvalid, "the transaction is void, so ROLLBACK to go on; ", WhyVoid(session));
 }
 
-sql::Statement SoleStatement(std::vector<sql::Statement> statements, std::string_view use) {
+std::string WhyVoid(const Session& session) {
+  constexpr std::string_view kFailed = "one of its statements failed";
+  try {
+    if (session.transaction->failure) std::rethrow_exception(session.transaction->failure);
+  } catch (const std::exception& error) {
+    return Concat(kFailed, ": ", error.what());
+  } catch (...) {
+    return Concat(kFailed, " in a callback");
+  }
+  return Concat(kFailed, " while writing");
+}
+
+void VoidTransaction(Session& session) noexcept {
+  if (!session.transaction || session.transaction->is_void()) return;
+  session.transaction->failure = std::current_exception();
+}
+
+void AsOneStatement(Connection& connection, absl::FunctionRef<void()> work) {
+  try {
+    work();
+  } catch (...) {
+    if (connection.in_transaction()) {
+      Session& session = *SessionUse::SessionOf(connection);
+      const SessionUse use(session);
+      VoidTransaction(session);
+    }
+    throw;
+  }
+}
+
+void CheckSoleStatement(std::span<const sql::Statement> statements, std::string_view use) {
   if (statements.size() != 1) {
     Fail(ErrorCode::kInvalid, use, " takes one statement, and the text has ", statements.size());
   }
+}
+
+sql::Statement SoleStatement(std::vector<sql::Statement> statements, std::string_view use) {
+  CheckSoleStatement(statements, use);
   return std::move(statements[0]);
 }
 

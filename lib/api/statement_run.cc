@@ -99,12 +99,7 @@ Transaction& StatementRun::Change() {
   return *session_.transaction->changes;
 }
 
-void StatementRun::ChangeIsHalfDone() {
-  if (session_.transaction) session_.transaction->is_half_done = true;
-}
-
 void StatementRun::FinishChange() {
-  if (session_.transaction) session_.transaction->is_half_done = false;
   if (const auto own = std::move(own_transaction_)) own->Commit({}, context_);
 }
 

@@ -35,8 +35,6 @@ class StatementRun final : public Environment {
   // The connection's transaction, or else the statement's own. Call it before snapshot(). Throws if
   // the connection may not write.
   Transaction& Change();
-  // Says that a change has been made which must not be committed without those that follow.
-  void ChangeIsHalfDone();
   // Commits, if the transaction is the statement's own.
   void FinishChange();
 

@@ -1,6 +1,7 @@
 #include "api/transaction_control.h"
 
 #include "api/listing.h"
+#include "api/session_use.h"
 #include "base/error.h"
 
 namespace quern::internal {
@@ -46,7 +47,7 @@ SourceAdvance BindAdvance(const sql::Options& options, StatementRun& run) {
 Outcome Execute(const sql::Begin& statement, StatementRun& run) {
   auto& transaction = run.session().transaction;
   if (transaction) {
-    Fail(ErrorCode::kInvalid, "a transaction is already open; COMMIT or ROLLBACK it first");
+    Fail(ErrorCode::kInvalid, "a transaction is already open, and is now void; ROLLBACK it first");
   }
   *transaction = std::make_unique<OpenTransaction>(
       OpenTransaction{run.engine().Begin(Transaction::Scope::kExplicit), statement.read_only});
@@ -55,14 +56,15 @@ Outcome Execute(const sql::Begin& statement, StatementRun& run) {
 
 Outcome Execute(const sql::Commit& statement, StatementRun& run) {
   CheckInTransaction(run, "COMMIT");
+  if (run.session().transaction->is_void()) {
+    const std::string why = WhyVoid(run.session());
+    *run.session().transaction = nullptr;
+    Fail(ErrorCode::kInvalid, "the transaction was void, and is rolled back; ", why);
+  }
   std::vector<SourceAdvance> sources;
   for (const sql::Options& source : statement.sources) sources.push_back(BindAdvance(source, run));
   if (!sources.empty()) run.Change();
   const std::unique_ptr<OpenTransaction> transaction = std::move(*run.session().transaction);
-  if (transaction->is_void()) {
-    Fail(ErrorCode::kInvalid,
-         "the transaction was rolled back, since one of its statements failed while writing");
-  }
   const bool applied = transaction->changes->Commit(sources, run.context());
   if (sources.empty()) return {};
   return Listing({{"applied", TypeId::kBoolean}}).Add({applied}).ToOutcome();

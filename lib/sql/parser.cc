@@ -1,5 +1,8 @@
 #include "sql/parser.h"
 
+#include <algorithm>
+#include <array>
+
 #include "base/text.h"
 #include "sql/grammar/grammar.h"
 
@@ -122,6 +125,23 @@ std::optional<size_t> FindStatementEnd(std::string_view text) {
     if (token.key == ";"_key) return token.text.data() + 1 - text.data();
   }
   return std::nullopt;
+}
+
+bool HasOnlyQueries(std::string_view text) {
+  constexpr std::array kOtherStarts = {"("_key,    "EXPLAIN"_key, "DESCRIBE"_key,
+                                       "DESC"_key, "SHOW"_key,    ";"_key};
+  // In other dialects, these make a write of what starts with WITH or SELECT.
+  constexpr std::array kWrites = {"INTO"_key, "UPDATE"_key, "DELETE"_key};
+  Lexer lexer(text);
+  bool is_first = true;
+  for (Token token = lexer.Next(); token.kind != Token::Kind::kEnd; token = lexer.Next()) {
+    if (is_first && !StartsQuery(token) && std::ranges::count(kOtherStarts, token.key) == 0) {
+      return false;
+    }
+    if (std::ranges::count(kWrites, token.key) > 0) return false;
+    is_first = token.key == ";"_key;
+  }
+  return true;
 }
 
 std::string QuoteName(std::string_view name) {

@@ -29,6 +29,10 @@ Type ParseType(std::string_view text);
 // not throw.
 std::optional<size_t> FindStatementEnd(std::string_view text);
 
+// Whether each statement is a query, EXPLAIN, DESCRIBE or SHOW. It goes by the words alone, so the
+// text need not parse, and it does not throw.
+bool HasOnlyQueries(std::string_view text);
+
 // A name as SQL text: in double quotes, unless it needs none.
 std::string QuoteName(std::string_view name);
 

@@ -3,6 +3,7 @@
 #include "catalog/layouts.h"
 #include "plan/build.h"
 #include "plan/choose_layouts.h"
+#include "plan/layouts/question.h"
 
 namespace quern::internal {
 namespace {
@@ -83,6 +84,23 @@ SourcePtr CountEvents(std::shared_ptr<const Table> table, const ExprPtr& where,
   const State count = MakeState("count", {});
   aggregate.states.push_back({query.AddOutput(count.type()), count});
   return query.CompileWith(std::move(aggregate));
+}
+
+SourcePtr CountsOfRollup(const Table& table, uint64_t rollup_id, TimeSpan span) {
+  TableNode node = {.table = std::make_shared<const Table>(table)};
+  node.rollup = FindRollup(*node.table, rollup_id);
+  Query query;
+  query.schema.push_back({"", TypeId::kBigInt});
+  query.outputs.push_back(query.columns.Add("", TypeId::kBigInt));
+  node.columns.push_back({query.outputs[0], node.rollup->states[0].id});
+  if (node.rollup->time) {
+    const ExprPtr key = TimeKeyOf(*node.rollup);
+    const ColumnId id = query.columns.Add("", key->type);
+    node.columns.push_back({id, key->column});
+    node.conditions = Conjuncts(MakeSpansCondition(query.columns.Reference(id), {span}));
+  }
+  query.root = MakePlan(std::move(node));
+  return Compile(query, {});
 }
 
 std::vector<LiveSegment> FillRollup(const Table& table, const Rollup& rollup,

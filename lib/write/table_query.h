@@ -16,6 +16,9 @@ SourcePtr SelectEvents(std::shared_ptr<const Table> table, const ExprPtr& where,
 SourcePtr CountEvents(std::shared_ptr<const Table> table, const ExprPtr& where,
                       std::span<const ExprPtr> keys);
 
+// For each group of a rollup whose bucket starts in `span`, its count(*).
+SourcePtr CountsOfRollup(const Table& table, uint64_t rollup_id, TimeSpan span);
+
 // Segments of `rollup`, which is one of the table's, for the sealed events in some whole buckets.
 // They are made from the table's other layouts.
 std::vector<LiveSegment> FillRollup(const Table& table, const Rollup& rollup,

@@ -6,6 +6,7 @@
 #include "catalog/layouts.h"
 #include "write/alter.h"
 #include "write/draft.h"
+#include "write/drop.h"
 #include "write/history.h"
 #include "write/retention.h"
 #include "write/staged.h"
@@ -182,11 +183,20 @@ void Transaction::CreateView(View view) {
   });
 }
 
-void Transaction::DropTable(const Table& table) {
+void Transaction::DropTable(const Table& table, bool may_be_copied) {
+  if (may_be_copied || draft_->scope == Scope::kExplicit) {
+    return draft_->Change(
+        DropUnchangedTableStep(draft_->BeginRewrite(table, draft_->engine.context)));
+  }
   draft_->Change([id = table.id](Snapshot& snapshot, const Context&) { snapshot.Erase(id); });
 }
 
 void Transaction::DropRollup(const Table& table, const Rollup& rollup, bool force) {
+  // Without FORCE, the commit checks again that the events hold all that the rollup does.
+  if (force && draft_->scope == Scope::kExplicit) {
+    const std::shared_ptr<const Table> basis = draft_->BeginRewrite(table, draft_->engine.context);
+    return draft_->Change(DropUnchangedRollupStep(basis, rollup.id, draft_->stepped->next_id));
+  }
   draft_->Change(DefinitionStep(table, [id = rollup.id, force](Table& changed, const Context&) {
     alter::DropRollup(changed, id, force);
   }));

@@ -89,8 +89,9 @@ class Transaction {
   void CreateTable(Table table);
   void CreateRollup(const Table& table, Rollup rollup, const Context& context);
   void CreateView(View view);
-  // With its rollups.
-  void DropTable(const Table& table);
+  // With its rollups. Within BEGIN, or if the statement may copy its rows to another table, the
+  // commit conflicts with writes to it in the meantime.
+  void DropTable(const Table& table, bool may_be_copied = false);
   void DropRollup(const Table& table, const Rollup& rollup, bool force);
   void DropView(std::string_view name);
   // Of a table, a rollup or a view.

@@ -163,6 +163,23 @@ def test_transactions(clients):
         assert reader.query("SELECT count(*) AS n FROM hits") == {"n": [rows]}
 
 
+def test_a_failed_write_voids_the_transaction(client):
+    client.ingest("hits", "append", day=[date(2026, 1, 1)])
+    call("ConnectionSetOption", client.connection, "adbc.connection.autocommit", "false")
+    for write in (
+        lambda: client.ingest("hist", "append", n=[1]),
+        lambda: client.ingest("hits", "append", day=["no day"]),
+        lambda: client.update("INSRT INTO hits VALUES ('2026-01-01', 1)"),
+        lambda: client.open("INSRT INTO hits VALUES ('2026-01-01', 1)"),
+    ):
+        client.update("DELETE FROM hits")
+        with pytest.raises(AdbcError):
+            write()
+        with fails(INVALID_ARGUMENT):
+            call("ConnectionCommit", client.connection)
+        assert client.query("SELECT count(*) AS n FROM hits") == {"n": [1]}
+
+
 def test_errors_and_cancelling(client):
     with fails(INVALID_ARGUMENT):
         client.query("SELEC 1")

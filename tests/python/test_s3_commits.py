@@ -53,6 +53,23 @@ def test_a_change_of_the_table_does_not_hide_another_backfill(events):
     assert numbers(events) == [1]
 
 
+@pytest.mark.parametrize("maintenance", ["SELECT 1", "COMPACT"])
+def test_a_swap_of_tables_conflicts_with_another_writer(events, maintenance):
+    swap = """BEGIN; CREATE TABLE copy AS FROM events; DROP TABLE events;
+              ALTER TABLE copy RENAME TO events"""
+    with querndb.connect(events) as first, querndb.connect(events) as second:
+        first.query(swap)
+        second.query(ADD, [1, 0, 2])
+        second.query(maintenance)
+        with pytest.raises(querndb.Error) as caught:
+            first.query("COMMIT")
+        assert caught.value.code == Code.CONFLICT
+        first.query(swap)
+        second.query(maintenance)
+        first.query("COMMIT")
+    assert numbers(events) == [0, 1]
+
+
 def test_four_writers_lose_and_double_nothing(events, proxy):
     draws = random.Random(1)
     met = set()

@@ -53,7 +53,6 @@ Result AppendAllStaged(ListOf<std::string_view> staged, StatementRun& run) {
   }
   for (const std::shared_ptr<const Table>& table : tables) {
     transaction.AppendStaged(*table, run.context());
-    run.ChangeIsHalfDone();
   }
   run.FinishChange();
   const std::vector<Value> row(totals.begin(), totals.end());
@@ -91,7 +90,12 @@ Result AppendStaged(Connection& connection, ListOf<std::string_view> staged) {
   const SessionUse use(session);
   internal::CheckTransactionGoesOn(session);
   internal::StatementRun run(session, "-- Staged rows", {});
-  return Logged(run, [&] { return internal::AppendAllStaged(staged, run); });
+  try {
+    return Logged(run, [&] { return internal::AppendAllStaged(staged, run); });
+  } catch (...) {
+    internal::VoidTransaction(session);
+    throw;
+  }
 }
 
 }  // namespace quern

@@ -1,0 +1,99 @@
+#include "write/drop.h"
+
+#include <algorithm>
+#include <atomic>
+#include <unordered_map>
+
+#include "base/text.h"
+#include "catalog/layouts.h"
+#include "plan/choose_layouts.h"
+#include "write/alter.h"
+#include "write/table_query.h"
+
+namespace quern::internal {
+namespace {
+
+// How many events of `span` are in one layout of `table`, or in its tail. Segments that `other`
+// has too are left out, so that comparing two versions reads only what differs.
+int64_t CountEventsApartFrom(const Table& other, Table table, uint64_t layout_id, TimeSpan span,
+                             const Context& context) {
+  std::unordered_map<const Segment*, const RowSet*> shared;
+  for (const LiveSegment& live : *LayoutOf(other, layout_id).segments) {
+    shared[live.segment.get()] = live.deleted.get();
+  }
+  Layout& layout = LayoutOf(table, layout_id);
+  auto segments = std::make_shared<std::vector<LiveSegment>>(*layout.segments);
+  std::erase_if(*segments, [&](const LiveSegment& live) {
+    const auto found = shared.find(live.segment.get());
+    return found != shared.end() && found->second == live.deleted.get();
+  });
+  layout.segments = std::move(segments);
+
+  SourcePtr rows;
+  if (layout_id != kEventsLayout) {
+    rows = CountsOfRollup(table, layout_id, span);
+  } else {
+    table.rollups.clear();
+    table.events.complete_from = span.from;
+    rows = CountEvents(std::make_shared<const Table>(std::move(table)), nullptr, {});
+  }
+  std::atomic<int64_t> count = 0;
+  Drain(*rows, context, [&](size_t /*lane*/, const Batch& batch) {
+    const Vector& counts = batch.columns[0];
+    for (size_t row = 0; row < batch.rows; ++row) {
+      if (!counts.IsNull(row)) count += counts.At<int64_t>(row);
+    }
+  });
+  return count;
+}
+
+// Whether a commit between the two versions wrote to the layout's time before `until`. Sealing and
+// compaction only move events, and retention only moves the bound, so appends show in the count.
+bool WasWrittenTo(const Table& before, const Table& after, uint64_t layout_id, int64_t until,
+                  const Context& context) {
+  const TimeSpan span = {
+      std::max(LayoutOf(before, layout_id).complete_from, LayoutOf(after, layout_id).complete_from),
+      until};
+  if (span.empty()) return false;
+  return before.rewrites != after.rewrites ||
+         CountEventsApartFrom(after, before, layout_id, span, context) !=
+             CountEventsApartFrom(before, after, layout_id, span, context);
+}
+
+}  // namespace
+
+Step DropUnchangedTableStep(std::shared_ptr<const Table> basis) {
+  const Step check = DefinitionStep(*basis, [basis](Table& table, const Context& context) {
+    const auto was_written_to = [&](uint64_t layout_id) {
+      return WasWrittenTo(*basis, table, layout_id, kEndOfTime, context);
+    };
+    if (std::ranges::any_of(LayoutIds(table), was_written_to)) {
+      FailOvertaken(table.name, "wrote to");
+    }
+  });
+  return [basis = std::move(basis), check](Snapshot& snapshot, const Context& context) {
+    const std::shared_ptr<const Table> table = snapshot.TableById(basis->id);
+    if (table != nullptr && table != basis) check(snapshot, context);
+    snapshot.Erase(basis->id);
+  };
+}
+
+Step DropUnchangedRollupStep(std::shared_ptr<const Table> basis, uint64_t rollup_id,
+                             uint64_t first_new_id) {
+  return DefinitionStep(*basis, [=](Table& table, const Context& context) {
+    if (const Rollup* dropped = FindRollup(table, rollup_id)) {
+      int64_t carried_from = AnswerableFrom(table, *dropped);
+      for (const Rollup& rollup : table.rollups) {
+        // A new rollup is filled again at commit, and so takes in the latest rows.
+        if (rollup.id < first_new_id || rollup.id == rollup_id) continue;
+        carried_from = std::min(carried_from, rollup.layout.complete_from);
+      }
+      if (WasWrittenTo(*basis, table, rollup_id, carried_from, context)) {
+        FailOvertaken(table.name, Concat("wrote to rollup ", Quoted(dropped->name), " of"));
+      }
+    }
+    alter::DropRollup(table, rollup_id, /*force=*/true);
+  });
+}
+
+}  // namespace quern::internal
