@@ -1,13 +1,12 @@
 #include "api/options.h"
 
-#include <sched.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <vector>
 
 #include "base/error.h"
+#include "base/resource_limits.h"
+#include "store/location.h"
 
 namespace quern::internal {
 namespace {
@@ -92,6 +91,11 @@ struct OptionText {
     return time;
   }
 
+  std::string_view LocalPath() const {
+    RequireLocal(value, key);
+    return value;
+  }
+
   InstructionSet SupportedInstructionSet() const {
     const auto set = static_cast<InstructionSet>(
         OneOf({"baseline", "avx2", "avx512"}, "avx512, avx2 or baseline"));
@@ -132,7 +136,7 @@ constexpr OptionRule<DatabaseOptions> kDatabaseRules[] = {
      }},
     {"file_access", [](auto& to, auto& text) { to.file_access = text.Flag(); }},
     {"simd", [](auto& to, auto& text) { to.instruction_set = text.SupportedInstructionSet(); }},
-    {"cache_folder", [](auto& to, auto& text) { to.bucket.cache_folder = text.value; }},
+    {"cache_folder", [](auto& to, auto& text) { to.bucket.cache_folder = text.LocalPath(); }},
     {"cache_size", [](auto& to, auto& text) { to.bucket.cache_size = text.MemorySize(); }},
     {"grace_period", [](auto& to, auto& text) { to.bucket.grace_period = text.LongDuration(); }},
     {"max_staleness", [](auto& to, auto& text) { to.bucket.max_staleness = text.Duration(); }},
@@ -189,22 +193,20 @@ bool ApplyRule(const auto& rules, const OptionText& text, auto& target) {
        nearest.empty() ? "; there are " + Join(known, ", ") : nearest);
 }
 
-// Unlike std::thread::hardware_concurrency, this honours taskset and cpusets.
-size_t UsableCores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : kMostThreads;
-}
-
 }  // namespace
 
 DatabaseOptions DatabaseOptions::Parse(std::span<const std::string> pairs) {
-  const size_t machine_memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  DatabaseOptions options = {.threads = UsableCores(), .memory_limit = machine_memory / 5 * 4};
+  DatabaseOptions options = {.threads = 0, .memory_limit = 0};
   for (const std::string& pair : pairs) {
     const OptionText text = OptionText::Split(pair);
     if (!ApplyRule(kDatabaseRules, text, options)) {
       FailUnknownKey(text.key, "database option", kDatabaseRules);
     }
+  }
+  if (options.threads == 0 || options.memory_limit == 0) {
+    const ResourceLimits usable = ResourceLimits::Within(CgroupLimits::Read());
+    if (options.threads == 0) options.threads = std::min<size_t>(usable.cores, kMostThreads);
+    if (options.memory_limit == 0) options.memory_limit = usable.memory_bytes / 5 * 4;
   }
   return options;
 }

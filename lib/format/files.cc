@@ -9,6 +9,7 @@
 #include "format/s3_input.h"
 #include "format/text_table.h"
 #include "format/text_writer.h"
+#include "store/location.h"
 
 namespace quern::internal {
 namespace {
@@ -46,8 +47,9 @@ uint64_t WriteText(const std::string& path, const WriteOptions& options, const S
 }  // namespace
 
 FileTable OpenFiles(ReadRequest request, const Context& context) {
-  std::vector<InputFile> files =
-      IsS3Path(request.path) ? FindS3Files(request.path, request.s3) : FindFiles(request.path);
+  std::vector<InputFile> files = LocationOf(request.path) == Location::kS3
+                                     ? FindS3Files(request.path, request.s3)
+                                     : FindFiles(request.path);
   ReadOptions options = CheckReadOptions(request, files[0].path);
   if (options.format == FileFormat::kParquet) {
     return OpenParquet(files, options, request.target);
@@ -63,7 +65,7 @@ FileTable OpenFiles(ReadRequest request, const Context& context) {
 
 uint64_t WriteFile(const std::string& path, const std::vector<FileOption>& options,
                    const Schema& schema, Source& rows, const Context& context) {
-  if (IsS3Path(path)) Fail(ErrorCode::kUnsupported, "COPY TO writes local files, not ", path);
+  RequireLocal(path, "COPY TO");
   const WriteOptions checked = CheckWriteOptions(options, path);
   if (checked.format == FileFormat::kJson || checked.format == FileFormat::kParquet) {
     RefuseRepeatedNames(schema);

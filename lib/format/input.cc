@@ -15,6 +15,7 @@
 
 #include "base/error.h"
 #include "format/options.h"
+#include "store/location.h"
 
 namespace quern::internal {
 namespace {
@@ -272,19 +273,13 @@ InputFile ExamineFile(const std::string& path) {
 
 }  // namespace
 
-void CheckFileName(std::string_view path) {
-  if (path.find('\0') != std::string::npos) {
-    Fail(ErrorCode::kInvalid, "a file's name cannot hold a zero byte");
-  }
-}
-
 void FailOnFile(std::string_view action, std::string_view path) {
   const std::string reason = std::generic_category().message(errno);
   Fail(ErrorCode::kIo, "cannot ", action, " ", path, ": ", reason);
 }
 
 std::vector<InputFile> FindFiles(const std::string& pattern) {
-  CheckFileName(pattern);
+  RequireLocal(pattern, "reading a file");
   if (pattern.find_first_of("*?[") == std::string::npos || access(pattern.c_str(), F_OK) == 0) {
     return {ExamineFile(pattern)};
   }

@@ -34,9 +34,6 @@ std::unique_ptr<Input> OpenInput(const InputFile& file, const std::string& encod
 // `text` outlives it.
 std::unique_ptr<Input> InputOf(std::string_view text);
 
-// Throws unless the operating system would see the whole name.
-void CheckFileName(std::string_view path);
-
 // Throws kIo: cannot <action> <path>, and the reason that errno gives.
 [[noreturn]] void FailOnFile(std::string_view action, std::string_view path);
 

@@ -76,7 +76,6 @@ class Output::Compressor {
 };
 
 Output::Output(std::string path, Compression compression) : path_(std::move(path)) {
-  CheckFileName(path_);
   if (compression != Compression::kNone) compressor_ = std::make_unique<Compressor>(compression);
   Open();
 }

@@ -20,7 +20,6 @@ InputFile FileOfObject(const std::shared_ptr<S3Client>& client, const S3Object& 
 }  // namespace
 
 std::vector<InputFile> FindS3Files(const std::string& pattern, const S3Options& options) {
-  CheckFileName(pattern);
   const auto [bucket, key] = S3Path::Parse(pattern);
   if (key.empty() || key.ends_with('/')) {
     Fail(ErrorCode::kIo, pattern, " is a folder; name its files with a glob, such as '*.csv'");

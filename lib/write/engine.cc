@@ -4,6 +4,7 @@
 #include "catalog/layouts.h"
 #include "store/bucket_store.h"
 #include "store/disk_store.h"
+#include "store/location.h"
 #include "store/memory_store.h"
 #include "write/admission.h"
 #include "write/backup.h"
@@ -15,7 +16,9 @@ namespace {
 
 std::unique_ptr<Store> OpenStoreAt(const std::string& path, DiskOptions disk,
                                    const BucketOptions& bucket) {
-  if (IsS3Path(path)) return std::make_unique<BucketStore>(path, bucket);
+  const Location location = LocationOf(path);
+  if (location == Location::kMemory) return MakeMemoryStore();
+  if (location == Location::kS3) return std::make_unique<BucketStore>(path, bucket);
   return OpenDiskStore(path, disk);
 }
 
@@ -25,10 +28,9 @@ TableVersion::TableVersion(const Table& table)
     : table_id(table.id), version(table.version), needs_rehearsal(NeedsRehearsal(table)) {}
 
 Engine::Engine(const std::string& path, EngineOptions options) {
-  const bool is_durable = path != ":memory:";
+  const bool is_durable = LocationOf(path) != Location::kMemory;
   const DiskOptions disk = {.create = !options.read_only, .sync = options.sync};
-  std::unique_ptr<Store> store =
-      is_durable ? OpenStoreAt(path, disk, options.bucket) : MakeMemoryStore();
+  std::unique_ptr<Store> store = OpenStoreAt(path, disk, options.bucket);
   parts_ = std::make_unique<EngineParts>(std::move(store), std::move(options), is_durable);
 }
 
@@ -109,7 +111,9 @@ void Engine::Compact(std::string_view table, const Context& context) {
 }
 
 void Engine::Backup(const std::string& path, const Context& context) {
-  if (path == ":memory:") Fail(ErrorCode::kInvalid, "BACKUP needs a folder, not :memory:");
+  if (LocationOf(path) == Location::kMemory) {
+    Fail(ErrorCode::kInvalid, "BACKUP needs a folder, not :memory:");
+  }
   const SnapshotPtr snapshot = Latest();
   CopyDatabase(*snapshot, *parts_->store, *OpenStoreAt(path, {}, {.s3 = parts_->options.bucket.s3}),
                context);

@@ -3,11 +3,8 @@
 
 #include <chrono>
 #include <string>
-#include <string_view>
 
 namespace quern::internal {
-
-inline bool IsS3Path(std::string_view path) { return path.starts_with("s3://"); }
 
 // What is empty is taken from the AWS_* variables.
 struct S3Options {
