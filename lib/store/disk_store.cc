@@ -6,116 +6,15 @@
 //   unsynced bytes   a write lock on the growing file, from its durable length on
 #include "store/disk_store.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <dirent.h>
 
-#include <cerrno>
 #include <filesystem>
-#include <system_error>
 #include <tuple>
-#include <utility>
 
-#include "base/error.h"
+#include "store/folder_guard.h"
 
 namespace quern::internal {
 namespace {
-
-[[noreturn]] void FailOnDisk(std::string_view action, const std::string& path, int error = errno) {
-  Fail(ErrorCode::kIo, "cannot ", action, " ", path, ": ", std::generic_category().message(error));
-}
-
-class Descriptor {
- public:
-  // Nothing if there is no such file.
-  static std::optional<Descriptor> OpenIfThere(std::string path, int flags) {
-    const int fd = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
-    if (fd >= 0) return Descriptor(fd, std::move(path));
-    if (errno != ENOENT) FailOnDisk("open", path);
-    return std::nullopt;
-  }
-
-  static Descriptor Open(const std::string& path, int flags) {
-    std::optional<Descriptor> file = OpenIfThere(path, flags);
-    if (!file) FailOnDisk("open", path, ENOENT);
-    return *std::move(file);
-  }
-
-  Descriptor(Descriptor&& other) noexcept
-      : fd_(std::exchange(other.fd_, -1)), path_(std::move(other.path_)) {}
-  ~Descriptor() {
-    if (fd_ >= 0) ::close(fd_);
-  }
-
-  int fd() const { return fd_; }
-
-  uint64_t Size() const {
-    struct stat status;
-    if (::fstat(fd_, &status) != 0) FailOnDisk("examine", path_);
-    return status.st_size;
-  }
-
-  void Read(uint64_t offset, size_t size, char* out) const {
-    for (size_t done = 0; done < size;) {
-      const ssize_t got = ::pread(fd_, out + done, size - done, static_cast<off_t>(offset + done));
-      if (got == 0) Fail(ErrorCode::kCorrupt, path_, " is damaged: it ends early");
-      if (got < 0 && errno != EINTR) FailOnDisk("read", path_);
-      if (got > 0) done += got;
-    }
-  }
-
-  void Write(uint64_t offset, std::string_view bytes) const {
-    for (size_t done = 0; done < bytes.size();) {
-      const ssize_t put = ::pwrite(fd_, bytes.data() + done, bytes.size() - done,
-                                   static_cast<off_t>(offset + done));
-      if (put < 0 && errno != EINTR) FailOnDisk("write", path_);
-      if (put > 0) done += put;
-    }
-  }
-
-  void Truncate(uint64_t size) const {
-    if (::ftruncate(fd_, static_cast<off_t>(size)) != 0) FailOnDisk("truncate", path_);
-  }
-
-  void Sync() const {
-    if (::fdatasync(fd_) != 0) FailOnDisk("sync", path_);
-  }
-
-  // A length of 0 reaches to the end, however far that moves.
-  void Lock(int type, uint64_t from, uint64_t length) const {
-    struct flock range = Range(type, from, length);
-    if (::fcntl(fd_, F_OFD_SETLK, &range) != 0) FailOnDisk("lock", path_);
-  }
-
-  // Where a lock starts that someone else holds in the range.
-  std::optional<uint64_t> FindLock(uint64_t from, uint64_t length) const {
-    struct flock range = Range(F_WRLCK, from, length);
-    if (::fcntl(fd_, F_OFD_GETLK, &range) != 0) FailOnDisk("examine the locks of", path_);
-    return range.l_type == F_UNLCK ? std::nullopt : std::optional<uint64_t>(range.l_start);
-  }
-
-  void ReleaseLocks() const {
-    struct flock all = Range(F_UNLCK, 0, 0);
-    ::fcntl(fd_, F_OFD_SETLK, &all);
-    ::flock(fd_, LOCK_UN);
-  }
-
- private:
-  Descriptor(int fd, std::string path) : fd_(fd), path_(std::move(path)) {}
-
-  static struct flock Range(int type, uint64_t from, uint64_t length) {
-    struct flock range = {};
-    range.l_type = static_cast<int16_t>(type);
-    range.l_whence = SEEK_SET;
-    range.l_start = static_cast<off_t>(from);
-    range.l_len = static_cast<off_t>(length);
-    return range;
-  }
-
-  int fd_;
-  std::string path_;
-};
 
 // A forked child shares its parent's locks, so closing is not enough for the parent to release
 // them, and the child must not.
@@ -131,8 +30,15 @@ struct LockedFile {
 
 class DiskAppendFile final : public AppendFile {
  public:
-  DiskAppendFile(Descriptor file, uint64_t length, bool sync)
-      : held_(std::move(file)), size_(length), sync_(sync) {}
+  DiskAppendFile(std::shared_ptr<FolderGuard> guard, const std::string& name, uint64_t length,
+                 bool sync)
+      : guard_(std::move(guard)),
+        held_(guard_->folder().Open(name, O_RDWR)),
+        watched_(guard_->WatchLog(name)),
+        size_(length),
+        sync_(sync) {
+    watched_->ExpectSize(size_);
+  }
 
   // Returns false if anything but room follows the length.
   bool Begin() {
@@ -146,7 +52,10 @@ class DiskAppendFile final : public AppendFile {
     return true;
   }
 
+  // The folder is checked before the write only. An append that a removal overtakes ends as if it
+  // had come just before the removal.
   void Append(std::string_view bytes) override {
+    guard_->Check(*watched_);
     if (sync_) MakeRoom(bytes.size());
     held_.file.Write(size_, bytes);
     if (sync_) {
@@ -154,15 +63,18 @@ class DiskAppendFile final : public AppendFile {
       held_.file.Lock(F_UNLCK, size_, bytes.size());
     }
     size_ += bytes.size();
+    watched_->ExpectSize(size_);
   }
 
   void Revert() override {
+    guard_->Check(*watched_);
     room_end_ = 0;
     held_.file.Truncate(size_);
     if (sync_) held_.file.Sync();
   }
 
   void Replace(uint64_t offset, std::string_view bytes) override {
+    guard_->Check(*watched_);
     held_.file.Write(offset, bytes);
   }
 
@@ -181,10 +93,24 @@ class DiskAppendFile final : public AppendFile {
     held_.file.Sync();
   }
 
+  const std::shared_ptr<FolderGuard> guard_;
   LockedFile held_;
+  const std::shared_ptr<FolderGuard::WatchedFile> watched_;
   uint64_t size_;
   uint64_t room_end_ = 0;
   const bool sync_;
+};
+
+class ReadableDiskFile final : public ReadableFile {
+ public:
+  explicit ReadableDiskFile(Descriptor file) : file_(std::move(file)) {}
+
+  void Read(uint64_t offset, size_t size, char* out) const override {
+    file_.Read(offset, size, out);
+  }
+
+ private:
+  const Descriptor file_;
 };
 
 class NewDiskFile final : public NewFile {
@@ -229,31 +155,29 @@ class NewDiskFile final : public NewFile {
   uint64_t sent_ = 0;
 };
 
-void SyncFolder(const std::string& folder) {
-  if (::fsync(Descriptor::Open(folder, O_RDONLY | O_DIRECTORY).fd()) != 0) {
-    FailOnDisk("sync", folder);
-  }
-}
-
 void MakeFolder(const std::filesystem::path& folder, bool sync) {
   if (::access(folder.c_str(), F_OK) == 0) return;
   MakeFolder(folder.parent_path(), sync);
   if (::mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) FailOnDisk("make the folder", folder);
-  if (sync) SyncFolder(folder.parent_path());
+  if (sync) Descriptor::OpenFolder(folder.parent_path()).SyncFolder();
 }
 
+// Whatever changes a file checks the guard first.
 class DiskStore final : public Store {
  public:
-  DiskStore(std::string folder, bool sync) : folder_(std::move(folder)), sync_(sync) {}
+  DiskStore(const std::string& folder, bool sync)
+      : guard_(std::make_shared<FolderGuard>(folder)), folder_(guard_->folder()), sync_(sync) {}
 
   void Read(const std::string& name, uint64_t offset, size_t size, char* out) override {
-    const std::optional<Descriptor> file = Descriptor::OpenIfThere(Describe(name), O_RDONLY);
-    if (!file) Fail(ErrorCode::kCorrupt, Describe(name), " is missing");
-    file->Read(offset, size, out);
+    OpenExisting(name).Read(offset, size, out);
+  }
+
+  std::unique_ptr<ReadableFile> OpenToRead(const std::string& name) override {
+    return std::make_unique<ReadableDiskFile>(OpenExisting(name));
   }
 
   std::optional<uint64_t> Size(const std::string& name) override {
-    const std::optional<Descriptor> file = Descriptor::OpenIfThere(Describe(name), O_RDONLY);
+    const std::optional<Descriptor> file = folder_.OpenIfThere(name, O_RDONLY);
     if (!file) return std::nullopt;
     // In this order, so that a writer who starts in between cannot add to what is counted.
     const uint64_t size = file->Size();
@@ -261,15 +185,20 @@ class DiskStore final : public Store {
   }
 
   std::vector<std::string> List() override {
+    Descriptor folder = OpenFolder();
+    const std::unique_ptr<DIR, int (*)(DIR*)> listing(::fdopendir(folder.fd()), ::closedir);
+    if (listing == nullptr) FailOnDisk("list", folder_.path());
+    folder.Release();
     std::vector<std::string> names;
-    try {
-      for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
-        names.push_back(entry.path().filename());
-      }
-    } catch (const std::filesystem::filesystem_error& error) {
-      FailOnDisk("list", folder_, error.code().value());
+    while (true) {
+      errno = 0;
+      // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this listing.
+      const dirent* entry = ::readdir(listing.get());
+      if (entry == nullptr && errno != 0) FailOnDisk("list", folder_.path());
+      if (entry == nullptr) return names;
+      const std::string_view name = entry->d_name;
+      if (name != "." && name != "..") names.emplace_back(name);
     }
-    return names;
   }
 
   void Write(const std::string& name, std::string_view bytes) override {
@@ -279,53 +208,61 @@ class DiskStore final : public Store {
   }
 
   std::unique_ptr<NewFile> Create(const std::string& name) override {
-    return std::make_unique<NewDiskFile>(
-        Descriptor::Open(Describe(name), O_WRONLY | O_CREAT | O_TRUNC), sync_);
+    guard_->Check();
+    guard_->StopWatching(name);
+    return std::make_unique<NewDiskFile>(folder_.Open(name, O_WRONLY | O_CREAT | O_TRUNC), sync_);
   }
 
   void Sync(std::span<const std::string> names) override {
     if (!sync_ || names.empty()) return;
-    for (const std::string& name : names) Descriptor::Open(Describe(name), O_WRONLY).Sync();
-    SyncFolder(folder_);
+    guard_->Check();
+    for (const std::string& name : names) folder_.Open(name, O_WRONLY).Sync();
+    folder_.SyncFolder();
   }
 
   bool PutIfAbsent(const std::string& name, std::string_view bytes) override {
-    const std::string path = Describe(name);
-    const std::string temporary = Concat(path, kTemporarySuffix);
+    guard_->Check();
+    const int folder = folder_.fd();
+    const std::string temporary = Concat(name, kTemporarySuffix);
     // One that a crash left may still be a second name of the file itself.
-    ::unlink(temporary.c_str());
-    const Descriptor file = Descriptor::Open(temporary, O_WRONLY | O_CREAT | O_EXCL);
+    ::unlinkat(folder, temporary.c_str(), 0);
+    const Descriptor file = folder_.Open(temporary, O_WRONLY | O_CREAT | O_EXCL);
     file.Write(0, bytes);
     if (sync_) file.Sync();
-    const int error = ::link(temporary.c_str(), path.c_str()) == 0 ? 0 : errno;
-    ::unlink(temporary.c_str());
+    guard_->Check();
+    const int error = ::linkat(folder, temporary.c_str(), folder, name.c_str(), 0) == 0 ? 0 : errno;
+    ::unlinkat(folder, temporary.c_str(), 0);
     if (error == EEXIST) return false;
-    if (error != 0) FailOnDisk("make", path, error);
-    if (sync_) SyncFolder(folder_);
+    if (error != 0) FailOnDisk("make", Describe(name), error);
+    if (sync_) folder_.SyncFolder();
     return true;
   }
 
   std::unique_ptr<AppendFile> OpenToAppend(const std::string& name, uint64_t length) override {
-    auto file =
-        std::make_unique<DiskAppendFile>(Descriptor::Open(Describe(name), O_RDWR), length, sync_);
+    guard_->Check();
+    auto file = std::make_unique<DiskAppendFile>(guard_, name, length, sync_);
     return file->Begin() ? std::move(file) : nullptr;
   }
 
   void Remove(const std::string& name) override {
-    const std::string path = Describe(name);
-    if (::unlink(path.c_str()) != 0 && errno != ENOENT) FailOnDisk("remove", path);
+    guard_->Check();
+    guard_->StopWatching(name);
+    const int error = ::unlinkat(folder_.fd(), name.c_str(), 0) == 0 ? 0 : errno;
+    if (error != 0 && error != ENOENT) FailOnDisk("remove", Describe(name), error);
   }
 
   Hold LockForWriting() override {
     auto held = std::make_shared<const LockedFile>(OpenFolder());
     if (::flock(held->file.fd(), LOCK_EX | LOCK_NB) == 0) return held;
-    if (errno != EWOULDBLOCK) FailOnDisk("lock", folder_);
-    Fail(ErrorCode::kConflict, folder_,
+    if (errno != EWOULDBLOCK) FailOnDisk("lock", folder_.path());
+    Fail(ErrorCode::kConflict, folder_.path(),
          " is already open for writing, or a process that its writer forked lives on; close it "
          "there, or open it with read_only=true");
   }
 
   Hold Pin(uint64_t commit) override {
+    // Or a reader would go on answering from a database that is no longer at its path.
+    guard_->Check();
     auto held = std::make_shared<const LockedFile>(OpenFolder());
     held->file.Lock(F_RDLCK, commit, 1);
     return held;
@@ -336,13 +273,22 @@ class DiskStore final : public Store {
   }
 
   std::string Describe(const std::string& name) const override {
-    return name.empty() ? folder_ : Concat(folder_, '/', name);
+    return name.empty() ? folder_.path() : Concat(folder_.path(), '/', name);
   }
 
  private:
-  Descriptor OpenFolder() const { return Descriptor::Open(folder_, O_RDONLY | O_DIRECTORY); }
+  Descriptor OpenExisting(const std::string& name) const {
+    std::optional<Descriptor> file = folder_.OpenIfThere(name, O_RDONLY);
+    if (file) return *std::move(file);
+    guard_->Check();
+    Fail(ErrorCode::kCorrupt, Describe(name), " is missing");
+  }
 
-  const std::string folder_;
+  // Anew, since locks and the place in a listing belong to one opening.
+  Descriptor OpenFolder() const { return folder_.Open(".", O_RDONLY | O_DIRECTORY); }
+
+  const std::shared_ptr<FolderGuard> guard_;
+  const Descriptor& folder_;
   const bool sync_;
 };
 

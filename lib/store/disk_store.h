@@ -10,6 +10,7 @@ struct DiskOptions {
   bool sync = true;    // If false, what Store calls durable outlives only the process.
 };
 
+// Once the folder has been removed, moved or replaced, every change and every Pin throws kIo.
 std::unique_ptr<Store> OpenDiskStore(const std::string& folder, DiskOptions options = {});
 
 }  // namespace quern::internal

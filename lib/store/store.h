@@ -36,6 +36,15 @@ class NewFile {
   virtual void Close() = 0;
 };
 
+// A file that is open for many reads. Thread-safe. Its store outlives it.
+class ReadableFile {
+ public:
+  virtual ~ReadableFile() = default;
+
+  // As Store::Read.
+  virtual void Read(uint64_t offset, size_t size, char* out) const = 0;
+};
+
 // A lock or a pin, held until it is destroyed or its process ends.
 using Hold = std::shared_ptr<const void>;
 
@@ -59,6 +68,8 @@ class Store {
 
   // Fills `out` with `size` bytes. A file that is missing or too short is kCorrupt.
   virtual void Read(const std::string& name, uint64_t offset, size_t size, char* out) = 0;
+  // Unless a store knows better, each read of it is one call of Read.
+  virtual std::unique_ptr<ReadableFile> OpenToRead(const std::string& name);
   // Nothing if there is no such file.
   virtual std::optional<uint64_t> Size(const std::string& name) = 0;
   virtual std::vector<std::string> List() = 0;
@@ -92,6 +103,7 @@ class Store {
   virtual void ReadPiece(const Piece& piece, char* out) {
     Read(std::string(piece.file), piece.offset, piece.size, out);
   }
+  virtual bool HasCopyOf(const Piece& /*piece*/) { return false; }
   virtual void Prefetch(std::span<const WantedPiece> /*pieces*/) {}
 
   std::string ReadRange(const std::string& name, uint64_t offset, size_t size) {

@@ -21,8 +21,12 @@ TEST_P(StoreTest, ReadsWhatWasWritten) {
   EXPECT_EQ(store_->Size("file"), 6);
   EXPECT_EQ(store_->ReadRange("file", 2, 3), "cde");
   EXPECT_FAILS(store_->ReadRange("file", 4, 3), kCorrupt, "file");
+  char last = 0;
+  store_->OpenToRead("file")->Read(5, 1, &last);
+  EXPECT_EQ(last, 'f');
   store_->Remove("file");
   store_->Remove("file");
+  EXPECT_FAILS(store_->OpenToRead("file")->Read(0, 1, &last), kCorrupt, "file is missing");
   EXPECT_EQ(store_->Size("file"), std::nullopt);
   EXPECT_FAILS(store_->ReadRange("file", 0, 1), kCorrupt, "file is missing");
 }

@@ -1,0 +1,58 @@
+// Notices that a database's folder is no longer the one that was opened.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "store/descriptor.h"
+
+namespace quern::internal {
+
+// A folder that was removed, renamed or replaced is recognized by its inode. One that was emptied
+// or copied over keeps its inode, so the guard also watches the log: the file that was last opened
+// for appending. Thread-safe.
+class FolderGuard {
+ public:
+  // An inode, and the path that should lead to it.
+  class WatchedFile {
+   public:
+    explicit WatchedFile(Descriptor file);
+
+    const Descriptor& descriptor() const { return file_; }
+    // From now on a shorter file counts as overwritten.
+    void ExpectSize(uint64_t size) { least_size_.store(size, std::memory_order_release); }
+    // Takes one system call.
+    bool IsInPlace() const;
+
+   private:
+    const Descriptor file_;  // While it is open, no other file can get its inode number.
+    struct statx identity_;
+    std::atomic<uint64_t> least_size_ = 0;
+  };
+
+  // `path` is absolute.
+  explicit FolderGuard(const std::string& path) : folder_(Descriptor::OpenFolder(path)) {}
+
+  // Files are reached through this, so a folder that takes its place is never touched.
+  const Descriptor& folder() const { return folder_.descriptor(); }
+
+  // Throws kIo unless the folder and the log are in place. After that it always throws.
+  void Check();
+  // The same for one file alone. A file's path leads through its folder's, so this is enough for an
+  // append.
+  void Check(const WatchedFile& file);
+
+  // Watches this file as the log from now on.
+  std::shared_ptr<WatchedFile> WatchLog(const std::string& name);
+  // For a file that the store itself is about to replace or remove.
+  void StopWatching(const std::string& name);
+
+ private:
+  const WatchedFile folder_;
+  std::atomic<bool> is_lost_ = false;
+  std::mutex mutex_;
+  std::string log_name_;
+  std::shared_ptr<WatchedFile> log_;
+};
+
+}  // namespace quern::internal
