@@ -128,8 +128,9 @@ BucketFollower::HeadPtr BucketLog::TryToLand(const Head& base, BucketState next)
   const std::string name = RecordName(kCommitFolder, number);
   const std::string bytes = EncodeCommit(base, next);
   std::vector<std::string> found;
+  bool may_be_written = false;
   try {
-    if (!store_.PutIfAbsent(name, bytes)) {
+    if (!store_.PutIfAbsent(name, bytes, may_be_written)) {
       found = follower_.ReadCommits(base.snapshot.commit, kCommitsAfterLoss);
       if (found.empty()) Fail(ErrorCode::kIo, store_.Describe(name), " is taken, but missing");
     }
@@ -140,7 +141,9 @@ BucketFollower::HeadPtr BucketLog::TryToLand(const Head& base, BucketState next)
       Fail(ErrorCode::kIo, "minutes passed while ", store_.Describe(name), " was being written");
     }
   } catch (const Error& error) {
-    Fail(error.code(), error.what(), "; it is unknown whether the commit was made");
+    Fail(error.code(), error.what(),
+         may_be_written ? "; it is unknown whether the commit was made"
+                        : "; the commit was not made");
   }
   if (!found.empty() && found[0] != bytes) {
     BucketFollower::HeadPtr head = follower_.Adopt(base, found);

@@ -81,7 +81,13 @@ void BucketStore::Write(const std::string& name, std::string_view bytes) {
 }
 
 bool BucketStore::PutIfAbsent(const std::string& name, std::string_view bytes) {
-  return client_.PutIfAbsent(prefix_ + name, bytes);
+  bool may_be_written = false;
+  return PutIfAbsent(name, bytes, may_be_written);
+}
+
+bool BucketStore::PutIfAbsent(const std::string& name, std::string_view bytes,
+                              bool& may_be_written) {
+  return client_.PutIfAbsent(prefix_ + name, bytes, may_be_written);
 }
 
 std::unique_ptr<AppendFile> BucketStore::OpenToAppend(const std::string& name,

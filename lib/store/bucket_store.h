@@ -20,6 +20,8 @@ class BucketStore final : public Store {
   void Sync(std::span<const std::string> /*names*/) override {}
   // It also returns false if a reply was lost and the name is taken by these very bytes.
   bool PutIfAbsent(const std::string& name, std::string_view bytes) override;
+  // With `may_be_written` as in S3Client.
+  bool PutIfAbsent(const std::string& name, std::string_view bytes, bool& may_be_written);
   std::unique_ptr<AppendFile> OpenToAppend(const std::string& name, uint64_t length) override;
   void Remove(const std::string& name) override { RemoveAll({&name, 1}); }
   Hold LockForWriting() override { return nullptr; }

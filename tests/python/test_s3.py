@@ -1,6 +1,8 @@
 """Requests, files and backups, on MinIO."""
 
+import base64
 import gzip
+import hashlib
 import os
 import shutil
 import ssl
@@ -180,6 +182,9 @@ def test_large_uploads_go_in_parts_and_survive_faults(minio, path, prefix, proxy
         db.query(f"CREATE TABLE noise AS {noise}")
     assert not left
     assert sum("partNumber" in request.path for request in proxy.requests) >= 3
+    # A bucket with Object Lock takes no object and no part without its checksum.
+    for put in (request for request in proxy.requests if request.method == "PUT"):
+        assert base64.b64decode(put.headers["Content-MD5"]) == hashlib.md5(put.body).digest()
     with querndb.connect(path, read_only=True) as db:
         db.query("CHECK DATABASE")
         sums = "SELECT sum(a % 1000), sum(b % 1000), sum(c % 1000) FROM "
@@ -190,6 +195,27 @@ def test_large_uploads_go_in_parts_and_survive_faults(minio, path, prefix, proxy
         assert "Full" in failure(db.query, f"INSERT INTO noise {noise}")[1]
     [abort] = [r for r in proxy.requests if r.method == "DELETE"]
     assert "uploadId" in abort.path
+
+
+def test_a_commit_that_is_refused_is_known_not_to_be_made(path, proxy):
+    def deny(_):
+        return faults.error(403, "AccessDenied")
+
+    with querndb.connect(path, s3_endpoint=proxy.endpoint, s3_retries=1, threads=1) as db:
+        db.query("CREATE TABLE t (n BIGINT)")
+        for replies, fate, rows in [
+            ([deny], "the commit was not made", 0),
+            ([lambda _: faults.error(400, "ExpiredToken")], "the commit was not made", 0),
+            ([faults.slow_down, deny], "the commit was not made", 0),
+            ([faults.slow_down] * 2, "the commit was not made", 0),
+            # A refusal says nothing of an earlier attempt, be it Quern's or libcurl's.
+            ([faults.fail_afterwards, deny], "unknown whether", 1),
+            ([faults.drop_reply, deny], "unknown whether", 2),
+        ]:
+            left = proxy.fail_once(faults.Request.commits, *replies)
+            assert fate in failure(db.query, "INSERT INTO t VALUES (1)")[1]
+            assert not left
+            assert list(db.query("SELECT count(*) FROM t")) == [(rows,)]
 
 
 def test_copy_reads_files_over_pages_of_a_listing(minio, path, prefix):

@@ -48,6 +48,14 @@ bool MayPass(const HttpRequest& request, const HttpReply& reply) {
   }
 }
 
+// Whether the request certainly changed nothing. Most statuses from 500 on leave that open, since
+// they may come from a gateway that has passed the request on.
+bool WasRefused(const HttpReply& reply) {
+  if (reply.times_sent != 1) return reply.times_sent == 0;
+  if (reply.status == 503) return XmlText(reply.body, "Code") == "SlowDown";
+  return (reply.status >= 300 && reply.status < 500) || reply.status == 501;
+}
+
 bool IsMissingObject(const HttpReply& reply) {
   return reply.status == 404 && XmlText(reply.body, "Code") == "NoSuchKey";
 }
@@ -81,13 +89,14 @@ HttpRequest S3Client::Request(std::string method, const std::string& key, const 
                               std::string_view body) const {
   // S3 requires this header, which libcurl 7.88 does not add. With it, S3 verifies the body.
   const std::string digest = absl::BytesToHexString(Sha256Digest(body));
-  return {std::move(method),
-          S3Url(options_, {bucket_, key}, query),
-          {"x-amz-content-sha256: " + digest},
-          body};
+  std::vector<std::string> headers = {"x-amz-content-sha256: " + digest};
+  // A bucket with Object Lock refuses an object or a part without this one.
+  if (method == "PUT") headers.push_back("Content-MD5: " + absl::Base64Escape(Md5Digest(body)));
+  return {std::move(method), S3Url(options_, {bucket_, key}, query), std::move(headers), body};
 }
 
-std::vector<HttpReply> S3Client::Send(std::span<const HttpRequest> requests) {
+std::vector<HttpReply> S3Client::Send(std::span<const HttpRequest> requests,
+                                      bool* may_have_effect) {
   std::vector<HttpReply> replies(requests.size());
   std::vector<const HttpRequest*> open;
   for (const HttpRequest& request : requests) open.push_back(&request);
@@ -98,6 +107,7 @@ std::vector<HttpReply> S3Client::Send(std::span<const HttpRequest> requests) {
     std::optional<int64_t> date;
     for (size_t i = 0; i < open.size(); ++i) {
       date = std::max(date, got[i].date);
+      if (may_have_effect != nullptr && !WasRefused(got[i])) *may_have_effect = true;
       if (MayPass(*open[i], got[i])) again.push_back(open[i]);
       replies[open[i] - requests.data()] = std::move(got[i]);
     }
@@ -265,10 +275,13 @@ void S3Client::FinishUpload(const std::string& key, const std::string& upload,
   if (!object || object->size != bytes.size()) FailTo("write", key, reply);
 }
 
-bool S3Client::PutIfAbsent(const std::string& key, std::string_view bytes) {
+bool S3Client::PutIfAbsent(const std::string& key, std::string_view bytes, bool& may_be_written) {
   HttpRequest request = Request("PUT", key, {}, bytes);
   request.headers.emplace_back("If-None-Match: *");
-  const HttpReply reply = Send(request);
+  may_be_written = true;  // In case libcurl itself fails half way.
+  bool may_have_effect = false;
+  const HttpReply reply = std::move(Send({&request, 1}, &may_have_effect)[0]);
+  may_be_written = may_have_effect;
   if (reply.status != 200 && reply.status != 412) FailTo("write", key, reply);
   return reply.status == 200;
 }

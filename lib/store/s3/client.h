@@ -37,8 +37,9 @@ class S3Client {
   bool HasAny(const std::string& prefix);
 
   void Put(const std::string& key, std::string_view bytes);
-  // False if the key is taken, which may be by this very call if a reply was lost.
-  bool PutIfAbsent(const std::string& key, std::string_view bytes);
+  // False if the key is taken, which may be by this very call if a reply was lost. Whether it
+  // returns or throws, `may_be_written` is left false only if this call certainly wrote nothing.
+  bool PutIfAbsent(const std::string& key, std::string_view bytes, bool& may_be_written);
   void Delete(std::span<const std::string> keys);
 
   // Seconds since 1970 by the server's clock, which all that share a bucket agree on.
@@ -48,7 +49,9 @@ class S3Client {
  private:
   HttpRequest Request(std::string method, const std::string& key, const S3Query& query = {},
                       std::string_view body = {}) const;
-  std::vector<HttpReply> Send(std::span<const HttpRequest> requests);
+  // Gives each request's last reply. Sets `may_have_effect` unless every attempt was refused.
+  std::vector<HttpReply> Send(std::span<const HttpRequest> requests,
+                              bool* may_have_effect = nullptr);
   HttpReply Send(const HttpRequest& request);
   [[noreturn]] void FailTo(std::string_view action, std::string_view key,
                            const HttpReply& reply) const;

@@ -38,6 +38,12 @@ int CloseSocketOnExec(void* /*data*/, curl_socket_t socket, curlsocktype /*purpo
   return CURL_SOCKOPT_OK;
 }
 
+int CountSending(void* times_sent, char* /*server*/, char* /*client*/, int /*server_port*/,
+                 int /*client_port*/) {
+  ++*static_cast<int*>(times_sent);
+  return CURL_PREREQFUNC_OK;
+}
+
 // One request under way.
 class Transfer {
  public:
@@ -94,6 +100,8 @@ class Transfer {
     Set(CURLOPT_LOW_SPEED_LIMIT, 1L);
     Set(CURLOPT_LOW_SPEED_TIME, seconds);
     Set(CURLOPT_SOCKOPTFUNCTION, CloseSocketOnExec);
+    Set(CURLOPT_PREREQFUNCTION, CountSending);
+    Set(CURLOPT_PREREQDATA, &reply_.times_sent);
     Set(CURLOPT_WRITEFUNCTION, AppendToBody);
     Set(CURLOPT_WRITEDATA, &reply_.body);
     Set(CURLOPT_AWS_SIGV4, Concat("aws:amz:", options.region, ":s3").c_str());

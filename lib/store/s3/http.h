@@ -22,6 +22,9 @@ struct HttpReply {
   int status = 0;            // 0 if no whole reply came,
   std::string failure;       // and then this says why,
   bool is_hopeless = false;  // and this whether it would be the same again.
+  // 0 if no connection was made. It may be 2: when a connection that was kept open gives no reply,
+  // libcurl sends the request again by itself.
+  int times_sent = 0;
   std::string body;
   std::string etag;
   std::string bucket_region;
@@ -33,7 +36,7 @@ struct HttpReply {
 class Http {
  public:
   virtual ~Http() = default;
-  // Sends each once, many at a time, on the caller's thread.
+  // Sends many at a time, on the caller's thread.
   virtual std::vector<HttpReply> Send(std::span<const HttpRequest* const> requests) = 0;
 };
 
