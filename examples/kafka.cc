@@ -4,15 +4,15 @@
 //
 // A message is three values between tabs: a time, a page and a number of bytes. The offsets are
 // committed in Quern, together with the rows, and Kafka's own offset store is not used. Without
-// --follow it stops at the end of the topic.
+// --follow it stops at the end of the topic. Partitions that are added meanwhile are read too.
 #include <librdkafka/rdkafkacpp.h>
 
+#include <algorithm>
 #include <chrono>
 #include <iostream>
 #include <map>
 #include <memory>
 #include <quern/quern.hpp>
-#include <utility>
 #include <vector>
 
 namespace {
@@ -20,6 +20,7 @@ namespace {
 constexpr int kWaitMillis = 10'000;
 constexpr int kPollMillis = 50;
 constexpr std::chrono::milliseconds kCommitEvery(200);
+constexpr std::chrono::seconds kLookForPartitionsEvery(1);
 
 struct Partition {
   std::string source;
@@ -35,9 +36,10 @@ void Check(RdKafka::ErrorCode code) {
 
 std::unique_ptr<RdKafka::KafkaConsumer> MakeConsumer(const std::string& brokers) {
   const std::map<std::string, std::string> settings = {
-      {"bootstrap.servers", brokers},  {"group.id", "quern"},
-      {"enable.auto.commit", "false"}, {"enable.partition.eof", "true"},
-      {"auto.offset.reset", "error"},  // Messages that expired unread must not go unnoticed.
+      {"bootstrap.servers", brokers},        {"group.id", "quern"},
+      {"enable.auto.commit", "false"},       {"enable.partition.eof", "true"},
+      {"auto.offset.reset", "error"},         // Messages that expired unread must not go unnoticed.
+      {"isolation.level", "read_committed"},  // Leave out the messages of aborted transactions.
   };
   const std::unique_ptr<RdKafka::Conf> conf(RdKafka::Conf::create(RdKafka::Conf::CONF_GLOBAL));
   std::string problem;
@@ -50,32 +52,32 @@ std::unique_ptr<RdKafka::KafkaConsumer> MakeConsumer(const std::string& brokers)
   return consumer;
 }
 
-// Starts each partition of the topic where the database says that it stands.
-Partitions Resume(RdKafka::KafkaConsumer& consumer, const std::string& topic,
-                  quern::Connection& connection) {
+// Starts each partition that is not being read yet, where the database says that it stands. Kafka
+// tells of new partitions only those consumers that leave their offsets to it, so this must ask.
+RdKafka::ErrorCode AddPartitions(RdKafka::KafkaConsumer& consumer, const RdKafka::Topic& topic,
+                                 quern::Connection& connection, Partitions& partitions) {
   RdKafka::Metadata* metadata = nullptr;
-  Check(consumer.metadata(true, nullptr, &metadata, kWaitMillis));
+  const RdKafka::ErrorCode asked = consumer.metadata(false, &topic, &metadata, kWaitMillis);
+  if (asked != RdKafka::ERR_NO_ERROR) return asked;
   const std::unique_ptr<RdKafka::Metadata> metadata_owner(metadata);
+  const RdKafka::TopicMetadata& known = *metadata->topics()->at(0);
 
-  Partitions partitions;
   std::vector<RdKafka::TopicPartition*> starts;
-  for (const RdKafka::TopicMetadata* known : *metadata->topics()) {
-    if (known->topic() != topic) continue;
-    for (const RdKafka::PartitionMetadata* part : *known->partitions()) {
-      const std::string source = topic + "/" + std::to_string(part->id());
-      const quern::Result stored =
-          connection.Query("SELECT position FROM quern_sources() WHERE source = ?", {source});
-      const int64_t next = stored.row_count() > 0 ? stored.Get<int64_t>(0, 0) : 0;
-      partitions[part->id()] = {source, next, next};
-      starts.push_back(RdKafka::TopicPartition::create(
-          topic, part->id(), next > 0 ? next : RdKafka::Topic::OFFSET_BEGINNING));
-    }
+  for (const RdKafka::PartitionMetadata* part : *known.partitions()) {
+    if (partitions.contains(part->id())) continue;
+    const std::string source = topic.name() + "/" + std::to_string(part->id());
+    const quern::Result stored =
+        connection.Query("SELECT position FROM quern_sources() WHERE source = ?", {source});
+    const int64_t next = stored.row_count() > 0 ? stored.Get<int64_t>(0, 0) : 0;
+    partitions[part->id()] = {source, next, next};
+    starts.push_back(RdKafka::TopicPartition::create(
+        topic.name(), part->id(), next > 0 ? next : RdKafka::Topic::OFFSET_BEGINNING));
   }
-  if (starts.empty()) throw std::runtime_error("Kafka has no topic " + topic);
-  const RdKafka::ErrorCode assigned = consumer.assign(starts);
+  if (starts.empty()) return known.err();
+  const std::unique_ptr<RdKafka::Error> failure(consumer.incremental_assign(starts));
   RdKafka::TopicPartition::destroy(starts);
-  Check(assigned);
-  return partitions;
+  if (failure != nullptr) throw std::runtime_error("Kafka: " + failure->str());
+  return known.err();
 }
 
 // A bad message would stop its partition for good, so it is reported and passed over.
@@ -104,29 +106,60 @@ void Commit(Partitions& partitions, quern::Appender& appender) {
     positions.push_back({partition.source, partition.read, partition.committed});
     partition.committed = partition.read;
   }
-  if (!positions.empty()) appender.Commit(positions);
+  if (positions.empty()) return;
+  const quern::CommitReport report = appender.Commit(positions);
+  if (report.expired > 0) std::cerr << report.expired << " messages were past every retention\n";
 }
 
-void Consume(RdKafka::KafkaConsumer& consumer, Partitions partitions, quern::Appender appender,
-             bool follow) {
-  size_t unfinished = partitions.size();
+void Poll(RdKafka::KafkaConsumer& consumer, Partitions& partitions, quern::Appender& appender) {
+  const std::unique_ptr<RdKafka::Message> message(consumer.consume(kPollMillis));
+  if (message->err() == RdKafka::ERR__TIMED_OUT) return;
+  if (message->err() != RdKafka::ERR__PARTITION_EOF) Check(message->err());
+  Partition& partition = partitions.at(message->partition());
+  if (message->err() == RdKafka::ERR__PARTITION_EOF) {
+    // Transaction markers and aborted messages take offsets, but are never delivered. A position
+    // that stayed before them would be out of range once Kafka's retention had removed them.
+    partition.read = std::max(partition.read, message->offset());
+    partition.at_end = true;
+  } else {
+    Append(*message, partition, appender);
+    partition.read = message->offset() + 1;
+  }
+}
+
+void Consume(RdKafka::KafkaConsumer& consumer, const std::string& topic_name,
+             quern::Connection& connection, bool follow) {
+  std::string problem;
+  const std::unique_ptr<RdKafka::Topic> topic(
+      RdKafka::Topic::create(&consumer, topic_name, nullptr, problem));
+  if (topic == nullptr) throw std::runtime_error(problem);
+  Partitions partitions;
+  const auto add_partitions = [&] {
+    return AddPartitions(consumer, *topic, connection, partitions);
+  };
+  const auto is_done = [&] {
+    return !follow &&
+           std::ranges::all_of(partitions, [](auto& each) { return each.second.at_end; });
+  };
+  Check(add_partitions());
+
+  quern::Appender appender = connection.OpenAppender("views");
   auto last_commit = std::chrono::steady_clock::now();
-  while (follow || unfinished > 0) {
-    const std::unique_ptr<RdKafka::Message> message(consumer.consume(kPollMillis));
-    if (message->err() == RdKafka::ERR__PARTITION_EOF) {
-      if (!std::exchange(partitions.at(message->partition()).at_end, true)) --unfinished;
-    } else if (message->err() != RdKafka::ERR__TIMED_OUT) {
-      Check(message->err());
-      Partition& partition = partitions.at(message->partition());
-      Append(*message, partition, appender);
-      partition.read = message->offset() + 1;
-    }
-    if (const auto now = std::chrono::steady_clock::now(); now - last_commit >= kCommitEvery) {
+  auto last_look = last_commit;
+  while (!is_done()) {
+    Poll(consumer, partitions, appender);
+    const auto now = std::chrono::steady_clock::now();
+    if (is_done() || now - last_commit >= kCommitEvery) {
       Commit(partitions, appender);
       last_commit = now;
     }
+    if (is_done()) {
+      Check(add_partitions());
+    } else if (now - last_look >= kLookForPartitionsEvery) {
+      add_partitions();  // If the brokers are away, the next look finds what this one missed.
+      last_look = std::chrono::steady_clock::now();
+    }
   }
-  Commit(partitions, appender);
 }
 
 }  // namespace
@@ -145,8 +178,7 @@ int main(int argc, char** argv) try {
       SELECT date_trunc('hour', ts) AS hour, page, sum(bytes) AS bytes FROM views GROUP BY ALL)");
 
   const auto consumer = MakeConsumer(argv[1]);
-  Consume(*consumer, Resume(*consumer, argv[2], connection), connection.OpenAppender("views"),
-          follow);
+  Consume(*consumer, argv[2], connection, follow);
   Check(consumer->close());
   database.Close();
 } catch (const std::exception& error) {

@@ -45,8 +45,12 @@ target_link_libraries(differential_test PRIVATE SQLite::SQLite3)
 quern_add_test(kafka kafka/kafka_test.cc)
 quern_use_api(kafka_test)
 target_link_libraries(kafka_test PRIVATE PkgConfig::quern_kafka_pc)
-target_compile_definitions(kafka_test PRIVATE KAFKA_EXAMPLE="$<TARGET_FILE:kafka>")
-add_dependencies(kafka_test kafka)
+add_executable(kafka_under_test ../examples/kafka.cc kafka/hidden_partition.cc)
+quern_use_api(kafka_under_test)
+target_compile_options(kafka_under_test PRIVATE -O0)
+target_link_libraries(kafka_under_test PRIVATE PkgConfig::quern_kafka_pc ${CMAKE_DL_LIBS})
+target_compile_definitions(kafka_test PRIVATE KAFKA_EXAMPLE="$<TARGET_FILE:kafka_under_test>")
+add_dependencies(kafka_test kafka_under_test)
 
 add_subdirectory(fuzz)
 
@@ -57,7 +61,9 @@ add_test(NAME demo COMMAND quern_shell -f examples/flights/demo.sql
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 add_test(NAME exports COMMAND ${here}/package/exports.sh $<TARGET_FILE:quern>)
 add_test(NAME package COMMAND ${here}/package/test.sh ${PROJECT_BINARY_DIR})
-set_tests_properties(exports package PROPERTIES LABELS packaging)
+add_test(NAME public_functions COMMAND ${here}/package/public_functions.sh ${CMAKE_CXX_COMPILER}
+  $<TARGET_FILE:quern> $<TARGET_FILE:quern_static>)
+set_tests_properties(exports public_functions package PROPERTIES LABELS packaging)
 
 # The longest tests start first, so that no core is left idle at the end.
 set_tests_properties(slt write package PROPERTIES COST 100)

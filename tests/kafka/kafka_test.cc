@@ -3,8 +3,10 @@
 #include <librdkafka/rdkafka.h>
 #include <librdkafka/rdkafka_mock.h>
 
+#include <fstream>
 #include <thread>
 
+#include "kafka/commit_marker.h"
 #include "quern/quern.hpp"
 #include "support/child.h"
 #include "support/scratch_folder.h"
@@ -54,6 +56,15 @@ class KafkaTest : public ::testing::Test {
     return Database("database", {"read_only=true", "threads=1"}).Connect().Query(sql);
   }
 
+  // Gives up after a minute.
+  static bool ComesToHold(int64_t events) {
+    for (int tries = 0; tries < 3000; ++tries) {
+      if (Ask("SELECT count(*) FROM views").Get<int64_t>(0, 0) == events) return true;
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
+    return false;
+  }
+
   ScratchFolder folder_;
   rd_kafka_t* producer_;
   rd_kafka_topic_t* topic_;
@@ -84,6 +95,29 @@ TEST_F(KafkaTest, CountsEachMessageOnceThoughTheConsumerIsKilled) {
   EXPECT_EQ(stored(), sent_);
   EXPECT_EQ(Ask("SELECT count(DISTINCT bytes) FROM views").Get<int64_t>(0, 0), sent_);
   EXPECT_EQ(Ask("SELECT sum(bytes) FROM views_hourly").Get<int64_t>(0, 0), sent_ * (sent_ + 1) / 2);
+}
+
+TEST_F(KafkaTest, PositionsPassTransactionMarkers) {
+  for (int run = 1; run <= 2; ++run) {
+    SendEvents(kPartitions);
+    SendCommitMarker(brokers_, kTopic, 0);
+    ASSERT_TRUE(StartConsumer(nullptr).Succeeds());
+    EXPECT_EQ(Ask("SELECT count(*) FROM views").Get<int64_t>(0, 0), sent_);
+    const Result positions = Ask("SELECT position FROM quern_sources() ORDER BY source");
+    EXPECT_EQ(positions.Get<int64_t>(0, 0), 2 * run);
+    EXPECT_EQ(positions.Get<int64_t>(1, 0), run);
+  }
+}
+
+TEST_F(KafkaTest, ReadsAPartitionThatIsAddedWhileItRuns) {
+  std::ofstream("hidden").close();
+  SendEvents(3 * kPartitions);
+  ASSERT_TRUE(StartConsumer(nullptr).Succeeds());
+  const Child consumer = StartConsumer("--follow");
+  SendEvents(kPartitions);
+  ASSERT_TRUE(ComesToHold(4 * (kPartitions - 1)));
+  std::filesystem::remove("hidden");
+  EXPECT_TRUE(ComesToHold(sent_));
 }
 
 }  // namespace
