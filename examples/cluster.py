@@ -28,7 +28,8 @@ def load_and_query(client: Client, bucket: str) -> None:
         # Each statement is a task. Usually each would COPY a file of its own.
         insert = f"INSERT INTO flights FROM 's3://{bucket}/flights.csv.gz' WHERE origin = ?"
         report = db.load([(insert, [origin]) for origin in ["EWR", "JFK", "LGA"]])
-        print(f"Workers wrote {report.rows} flights, and one commit published them.\n")
+        print(f"Workers wrote {report.rows} flights, and one commit published them.")
+        print(f"{report.expired} were past every retention.\n")
 
         # The workers group their shares of the segments, and the ranks are given here.
         ranking = db.query("""

@@ -21,7 +21,8 @@ int main() try {
     appender.AppendRow({start + i * 1s, i % 10, i % 4 == 1 ? "/upload" : "/search", 512});
   }
   // Sent again after a crash, batch 1 of this gateway would be recognized and not counted twice.
-  appender.Commit({{.source = "gateway", .position = 1}});
+  const quern::CommitReport report = appender.Commit({{.source = "gateway", .position = 1}});
+  if (report.expired > 0) std::cerr << report.expired << " calls were past every retention\n";
 
   const quern::Result bill = connection.Query(
       "SELECT endpoint, sum(bytes) FROM calls WHERE tenant = ? GROUP BY ALL ORDER BY ALL", {7});

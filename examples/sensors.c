@@ -1,4 +1,5 @@
 /* Appends a day of readings as whole columns, and reads the daily extremes from a rollup. */
+#include <inttypes.h>
 #include <quern/quern.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,7 +26,11 @@ static void AppendDay(quern_connection* connection) {
   quern_appender* appender;
   Check(quern_appender_open(connection, "readings", NULL, &appender));
   Check(quern_appender_columns(appender, columns, 2, kMinutes));
-  Check(quern_appender_commit(appender, NULL, 0, NULL));
+  quern_commit_report report;
+  Check(quern_appender_commit(appender, NULL, 0, &report));
+  if (report.expired > 0) {
+    fprintf(stderr, "%" PRIu64 " readings were past every retention\n", report.expired);
+  }
   quern_appender_free(appender);
 }
 

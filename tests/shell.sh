@@ -46,6 +46,12 @@ expect 0 $'table_name,column_name,data_type,is_nullable\nt,s,VARCHAR,YES' db --f
 expect 0 $'name,kind,rows,bytes\nv,view,,' --format csv -c 'CREATE VIEW v AS SELECT 1' -c .tables
 expect 0 "t  2 $(printf '█%.0s' {1..75})" -c ".chart SELECT 't', 2"
 
+expect 0 '' -c "CREATE TABLE t (ts TIMESTAMP) PARTITION BY day(ts) WITH (retention = '1 day')" \
+  -c "INSERT INTO t VALUES (now()), ('2001-01-01')"
+expect_message '^2 rows, of which 1 expired'
+expect 1 '' gs://bucket/db -c 'SELECT 1'
+expect_message 'cannot start with "gs:"'
+
 printf 'SELECT 1 AS a;\n\nSELECT\n  nothing;\nSELECT 3;\n' >script.sql
 expect 1 $'a\n1' --format csv -f script.sql
 expect_message '^script.sql:3: error: .*nothing'

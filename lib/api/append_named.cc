@@ -5,6 +5,7 @@
 #include "api/change_rows.h"
 #include "api/table_appender.h"
 #include "base/error.h"
+#include "column/refused_row.h"
 #include "format/arrow_stream.h"
 #include "format/column_names.h"
 #include "function/evaluate.h"
@@ -13,17 +14,20 @@ namespace quern {
 namespace internal {
 namespace {
 
-// For each of the target's columns, its value in a batch of `given`.
-std::vector<ExprPtr> ValuesByName(const Schema& given, const std::vector<TargetColumn>& target) {
+// Has the stream convert its columns. Returns each of the target's columns in terms of its batches.
+std::vector<ExprPtr> MatchByName(ArrowStream& stream, const std::vector<TargetColumn>& target) {
+  const Schema given = stream.schema();
   const ColumnNames names(target, {.is_appended = true});
   std::vector<ExprPtr> values(target.size());
   for (ColumnId i = 0; i < given.size(); ++i) {
-    const auto& [name, type] = given[i];
+    const std::string& name = given[i].name;
     const std::optional<size_t> column = names.Find(name);
     if (!column) Fail(ErrorCode::kInvalid, names.ExplainUnknown(name));
     if (values[*column])
       Fail(ErrorCode::kInvalid, "the rows have the column ", Quoted(name), " twice");
-    values[*column] = MakeCast(MakeColumn(i, type), target[*column].type, CastMode::kAssign);
+    const TargetColumn& to = target[*column];
+    stream.Convert(i, {to.name, to.type, to.not_null});
+    values[*column] = MakeColumn(i, to.type);
   }
   for (size_t c = 0; c < target.size(); ++c) {
     if (!values[c]) values[c] = MakeConstant(target[c].absent);
@@ -50,11 +54,8 @@ TableAppender::NamedTarget TableAppender::Target() const {
 Batch TableAppender::Computed(std::span<const ExprPtr> values, const Batch& input) const {
   Batch out{.rows = input.rows};
   for (size_t c = 0; c < values.size(); ++c) {
-    try {
-      out.columns.push_back(Evaluate(*values[c], input, client_->context()));
-    } catch (const Error& error) {
-      Fail(error.code(), "column ", Quoted(binding_.columns[c].name), ": ", error.what());
-    }
+    out.columns.push_back(NamingColumnIn(
+        binding_.columns[c].name, [&] { return Evaluate(*values[c], input, client_->context()); }));
   }
   return out;
 }
@@ -74,7 +75,7 @@ void TableAppender::AppendArrow(ArrowArrayStream* rows) {
   const CallGate::Call call(gate());
   PrepareToAppend();
   const NamedTarget target = Target();
-  const std::vector<ExprPtr> values = ValuesByName(stream.schema(), target.columns);
+  const std::vector<ExprPtr> values = MatchByName(stream, target.columns);
   std::vector<size_t> all(stream.schema().size());
   std::iota(all.begin(), all.end(), 0);
   const Context context = client_->context();

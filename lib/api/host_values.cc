@@ -180,12 +180,15 @@ size_t SizeOf(const ColumnView& column) {
   return std::visit([](auto values) { return values.size(); }, column.values());
 }
 
+void CheckNullMarks(const ColumnView& column) {
+  if (column.nulls().empty() || column.nulls().size() == SizeOf(column)) return;
+  Fail(ErrorCode::kInvalid, "there are ", SizeOf(column), " values but ", column.nulls().size(),
+       " marks for NULL; give one for each value, or none");
+}
+
 Vector ToVector(const ColumnView& column, Type type, const Context& context) {
+  CheckNullMarks(column);
   const size_t rows = SizeOf(column);
-  if (!column.nulls().empty() && column.nulls().size() != rows) {
-    Fail(ErrorCode::kInvalid, "there are ", rows, " values but ", column.nulls().size(),
-         " marks for NULL; give one for each value, or none");
-  }
   Vector copy = std::visit(
       [&](auto values) {
         const Vector same = CopyHostArray(values, column.nulls(), context);

@@ -23,5 +23,7 @@ void AddValue(const Value& value, VectorBuilder& column);
 bool TrySetCell(const Value& value, Vector& cell, std::span<char>& room);
 
 size_t SizeOf(const ColumnView& column);
+// Throws kInvalid unless there is a mark for each value, or none.
+void CheckNullMarks(const ColumnView& column);
 
 }  // namespace quern::internal

@@ -5,24 +5,21 @@
 
 #include "api/host_values.h"
 #include "base/error.h"
+#include "column/refused_row.h"
 
 namespace quern::internal {
 namespace {
 
 constexpr size_t kMostKeptBytes = 64 << 10;
 
-// Runs `convert`, and names the column in what it throws.
-template <typename Convert>
-auto InColumn(const ColumnDefinition& column, Convert convert) {
-  try {
-    return convert();
-  } catch (const Error& error) {
-    Fail(error.code(), "column ", Quoted(column.name), ": ", error.what());
-  }
-}
-
-[[noreturn]] void RefuseNullIn(const ColumnDefinition& column) {
-  Fail(ErrorCode::kData, "column ", Quoted(column.name), " is NOT NULL, and was given NULL");
+ColumnView SliceOf(const ColumnView& column, size_t first, size_t count) {
+  const std::span<const uint8_t> nulls = column.nulls();
+  return std::visit(
+      [&](auto values) {
+        return ColumnView(values.subspan(first, count),
+                          nulls.empty() ? nulls : nulls.subspan(first, count));
+      },
+      column.values());
 }
 
 }  // namespace
@@ -44,8 +41,8 @@ void RowGatherer::AddRow(std::span<const Value> row) {
   const size_t size = loose_[0].size();
   try {
     for (size_t c = 0; c < row.size(); ++c) {
-      InColumn(columns_[c], [&] { AddValue(row[c], loose_[c]); });
-      if (columns_[c].not_null && loose_[c].IsNull(size)) RefuseNullIn(columns_[c]);
+      NamingColumnIn(columns_[c].name, [&] { AddValue(row[c], loose_[c]); });
+      if (columns_[c].not_null && loose_[c].IsNull(size)) RefuseNullIn(columns_[c].name);
     }
   } catch (...) {
     for (VectorBuilder& column : loose_) column.Truncate(size);
@@ -64,14 +61,9 @@ void RowGatherer::AddColumns(std::span<const ColumnView> columns) {
            " values and ", Quoted(columns_[0].name), " has ", batch.rows,
            "; all must be of one length");
     }
-    const std::span<const uint8_t> nulls = columns[c].nulls();
-    if (column.not_null && std::any_of(nulls.begin(), nulls.end(), std::identity())) {
-      RefuseNullIn(column);
-    }
-    batch.columns.push_back(InColumn(column, [&] {
-      const auto coded =
-          column.type == TypeId::kVarchar ? repeated_[c].Code(columns[c]) : std::nullopt;
-      return coded ? *coded : ToVector(columns[c], column.type, {});
+    NamingColumnIn(column.name, [&] { CheckNullMarks(columns[c]); });
+    batch.columns.push_back(NamingRowIn(batch.rows, 0, [&](size_t first, size_t count) {
+      return Convert(c, SliceOf(columns[c], first, count));
     }));
   }
   if (batch.rows == 0) return;
@@ -80,14 +72,21 @@ void RowGatherer::AddColumns(std::span<const ColumnView> columns) {
   batches_.push_back(std::move(batch));
 }
 
+Vector RowGatherer::Convert(size_t c, const ColumnView& values) {
+  const ColumnDefinition& column = columns_[c];
+  if (column.not_null && std::ranges::any_of(values.nulls(), std::identity())) {
+    RefuseNullIn(column.name);
+  }
+  return NamingColumnIn(column.name, [&] {
+    const auto coded = column.type == TypeId::kVarchar ? repeated_[c].Code(values) : std::nullopt;
+    return coded ? *coded : ToVector(values, column.type, {});
+  });
+}
+
 void RowGatherer::AddBatches(std::span<const Batch> batches) {
   for (const Batch& batch : batches) {
     for (size_t c = 0; c < columns_.size(); ++c) {
-      const Vector& values = batch.columns[c];
-      if (!columns_[c].not_null || values.nulls() == nullptr) continue;
-      for (size_t row = 0; row < batch.rows; ++row) {
-        if (values.IsNull(row)) RefuseNullIn(columns_[c]);
-      }
+      if (columns_[c].not_null) RequireNoNulls(batch.columns[c], columns_[c].name);
     }
   }
   LoosenLoneRow();

@@ -38,6 +38,7 @@ class RowGatherer {
 
  private:
   void CheckWidth(size_t width, std::string_view of_what) const;
+  Vector Convert(size_t c, const ColumnView& values);
   bool TryAddLoneRow(std::span<const Value> row);
   void LoosenLoneRow();
   void FinishLooseRows();

@@ -7,7 +7,9 @@
 #include "api/transaction_control.h"
 #include "base/error.h"
 #include "catalog/layouts.h"
+#include "column/refused_row.h"
 #include "function/evaluate.h"
+#include "write/admission.h"
 #include "write/steps.h"
 
 namespace quern {
@@ -48,7 +50,12 @@ TableAppender::TableAppender(std::shared_ptr<Client> client, std::string_view ta
 void TableAppender::AppendRow(std::span<const Value> row) {
   gate().CheckOpen();
   PrepareToAppend();
-  gathered_.AddRow(row);
+  ++row_calls_;
+  try {
+    gathered_.AddRow(row);
+  } catch (const Error& error) {
+    Fail(error.code(), "row ", row_calls_, ", ", error.what());
+  }
   if (!gathered_.IsFull()) return;
   const CallGate::Call call(gate());
   Flush(/*may_be_refused=*/false);
@@ -67,6 +74,7 @@ CommitReport TableAppender::Commit(std::span<const SourcePosition> positions) {
   CheckIntact();
   try {
     if (const size_t rows = gathered_.rows(); positions.empty() && TryCommitAtOnce()) {
+      row_calls_ = 0;
       return {.rows = rows};
     }
     Flush(/*may_be_refused=*/false);
@@ -84,9 +92,14 @@ CommitReport TableAppender::Commit(std::span<const SourcePosition> positions) {
 
 bool TableAppender::TryCommitAtOnce() {
   if (transaction_ || !binding_.is_identity) return false;
-  return gathered_.OfferFewRows([&](const Batch& events) {
-    return client_->instance().engine->TryAppend(binding_.table, events, client_->context());
-  });
+  try {
+    return gathered_.OfferFewRows([&](const Batch& events) {
+      return client_->instance().engine->TryAppend(binding_.table, events, client_->context());
+    });
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kData) throw;
+    return false;  // Flush refuses the same value, and names its row.
+  }
 }
 
 void TableAppender::Rollback() noexcept {
@@ -132,12 +145,7 @@ void TableAppender::Flush(bool may_be_refused) {
     Transaction& transaction = Changes();
     const auto table = transaction.TableById(binding_.table.table_id);
     if (table == nullptr) FailOvertaken(table_, "dropped");
-    for (Batch& batch : batches) {
-      const auto [rows, expired] =
-          transaction.Append(*table, ToTableRows(std::move(batch), *table), client_->context());
-      report_.rows += rows;
-      report_.expired += expired;
-    }
+    for (Batch& batch : batches) HandOver(*table, ToTableRows(std::move(batch), *table));
   } catch (const Error& error) {
     const bool is_refusal = error.code() == ErrorCode::kData || error.code() == ErrorCode::kInvalid;
     has_lost_rows_ = !may_be_refused || !is_refusal || !transaction_ || transaction_->is_void();
@@ -145,6 +153,25 @@ void TableAppender::Flush(bool may_be_refused) {
   } catch (...) {
     has_lost_rows_ = true;
     throw;
+  }
+}
+
+void TableAppender::HandOver(const Table& table, const Batch& events) {
+  const Context& context = client_->context();
+  try {
+    const auto [rows, expired] = transaction_->Append(table, events, context);
+    report_.rows += rows;
+    report_.expired += expired;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kData) throw;
+    const auto refused = FindRefusedRow(events.rows, [&](size_t first, size_t count) {
+      const Batch taken = Admit(table, events.Slice(first, count)).events;
+      for (const Rollup& rollup : table.rollups)
+        RehearseRollup(table, rollup, {&taken, 1}, context);
+    });
+    if (!refused) throw;
+    Fail(error.code(), "row ", report_.rows + refused->row + 1, " of the commit, ",
+         refused->message);
   }
 }
 
@@ -170,6 +197,7 @@ void TableAppender::Reset() noexcept {
   gathered_.Clear();
   *transaction_ = nullptr;
   report_ = {};
+  row_calls_ = 0;
   has_lost_rows_ = false;
 }
 

@@ -47,6 +47,8 @@ class TableAppender {
   Transaction& Changes();
   bool TryCommitAtOnce();
   void Flush(bool may_be_refused);
+  // To the transaction, where a rollup may yet refuse a value.
+  void HandOver(const Table& table, const Batch& events);
   Batch ToTableRows(Batch batch, const Table& table) const;
   void Reset() noexcept;
 
@@ -56,6 +58,7 @@ class TableAppender {
   RowGatherer gathered_;
   CallGate::Held<Transaction> transaction_;
   CommitReport report_;
+  uint64_t row_calls_ = 0;  // Of AppendRow since the last commit, refused ones included.
   bool has_lost_rows_ = false;
 };
 

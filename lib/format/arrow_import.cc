@@ -7,6 +7,7 @@
 #include "column/interval.h"
 #include "column/list.h"
 #include "column/number.h"
+#include "column/refused_row.h"
 #include "column/text.h"
 #include "format/text_writer.h"
 #include "function/scalars/json.h"
@@ -42,7 +43,8 @@ class ImportedBatch::Slice {
 
   Vector Read() {
     using enum ArrowField::Layout;
-    if (count_ == 0) return Vector::Flat(field_.type, 0);
+    // A bad entry of a dictionary fails even for no rows, so that no row is blamed for it.
+    if (count_ == 0 && field_.layout != kDictionary) return Vector::Flat(field_.type, 0);
     switch (field_.layout) {
       case kNull:
         return Vector::Constant(Datum(), count_);
@@ -371,11 +373,9 @@ ImportedBatch::ImportedBatch(ArrowOwner<ArrowArray> array, size_t columns)
 
 Vector ImportedBatch::Read(const ArrowField& field, size_t column, size_t first, size_t count) {
   const ArrowArray& batch = **array_;
-  try {
+  return NamingColumnIn(field.name, [&] {
     return Slice(*this, field, *batch.children[column], batch.offset + first, count).Read();
-  } catch (const Error& error) {
-    Fail(error.code(), "column ", Quoted(field.name), ": ", error.what());
-  }
+  });
 }
 
 }  // namespace quern::internal

@@ -3,7 +3,9 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "column/refused_row.h"
 #include "format/arrow_import.h"
+#include "function/evaluate.h"
 
 namespace quern::internal {
 
@@ -34,11 +36,31 @@ class ArrowStream::Rows final : public Source {
     const std::shared_ptr<ImportedBatch> from = current_;
     Batch batch{.rows = std::min(2 * kBatchRows, from->rows() - taken_), .piece = pieces_++};
     const size_t first = std::exchange(taken_, taken_ + batch.rows);
+    const uint64_t rows_before = std::exchange(rows_given_, rows_given_ + batch.rows);
     lock.unlock();
     for (const size_t column : positions_) {
-      batch.columns.push_back(from->Read(stream_.fields_[column], column, first, batch.rows));
+      const auto read = [&](size_t skipped, size_t count) {
+        return from->Read(stream_.fields_[column], column, first + skipped, count);
+      };
+      const auto conversion = stream_.conversions_.find(column);
+      if (conversion == stream_.conversions_.end()) {
+        batch.columns.push_back(read(0, batch.rows));
+        continue;
+      }
+      batch.columns.push_back(
+          NamingRowIn(batch.rows, rows_before, [&](size_t skipped, size_t count) {
+            return Converted(read(skipped, count), conversion->second);
+          }));
     }
     return batch;
+  }
+
+  Vector Converted(const Vector& values, const Conversion& conversion) const {
+    Vector converted = NamingColumnIn(conversion.to.name, [&] {
+      return Evaluate(*conversion.cast, {{values}, values.size()}, *context_);
+    });
+    if (conversion.to.not_null) RequireNoNulls(converted, conversion.to.name);
+    return converted;
   }
 
   bool Fetch() {
@@ -59,6 +81,7 @@ class ArrowStream::Rows final : public Source {
   std::mutex mutex_;
   std::shared_ptr<ImportedBatch> current_;
   size_t taken_ = 0;
+  uint64_t rows_given_ = 0;
   uint64_t pieces_ = 0;
   bool ended_ = false;
 };
@@ -72,6 +95,19 @@ ArrowStream::ArrowStream(ArrowArrayStream* stream) {
   Check(stream_->get_schema(stream_.get(), schema.get()));
   fields_ = ParseArrowSchema(*schema);
   if (fields_.empty()) Fail(ErrorCode::kInvalid, "the Arrow stream has no columns");
+}
+
+Schema ArrowStream::schema() const {
+  Schema schema = SchemaOf(fields_);
+  for (const auto& [position, conversion] : conversions_)
+    schema[position].type = conversion.to.type;
+  return schema;
+}
+
+void ArrowStream::Convert(size_t position, const ColumnDefinition& to) {
+  const ExprPtr given = MakeColumn(0, fields_[position].type);
+  conversions_[position] = {
+      to, NamingColumnIn(to.name, [&] { return MakeCast(given, to.type, CastMode::kAssign); })};
 }
 
 SourcePtr ArrowStream::Read(std::vector<size_t> positions) && {

@@ -50,7 +50,9 @@ class TextSource final : public Source {
         batch.columns.push_back(table_.columns[column].Read(records_, column, json_));
       }
       batch.columns.resize(source_.given_);
-      return records_.faults.empty() ? batch : batch.Take(RejectFaultyRows());
+      if (!records_.faults.empty()) batch = batch.Take(RejectFaultyRows());
+      rows_read_ += records_.rows();
+      return batch;
     }
 
     // Returns the other rows.
@@ -66,7 +68,10 @@ class TextSource final : public Source {
         }
         RejectedRow rejected = chunk_->Describe(records_, *fault);
         if (!table_.options.skip_errors) {
-          Fail(ErrorCode::kData, rejected.file, " line ", rejected.line,
+          // A host's JSON array is often all on one line.
+          const std::string place =
+              table_.options.is_appended ? Concat("row ", rows_read_ + row + 1, ", in ") : "";
+          Fail(ErrorCode::kData, place, rejected.file, " line ", rejected.line,
                rejected.column.empty() ? "" : ", column " + Quoted(rejected.column), ": ",
                rejected.reason);
         }
@@ -80,6 +85,7 @@ class TextSource final : public Source {
     TextTable& table_;
     std::optional<ChunkRecords> chunk_;
     uint64_t piece_ = 0;
+    uint64_t rows_read_ = 0;  // By this cursor, which is the only one for an appender's text.
     Records records_;
     JsonParser json_;
   };

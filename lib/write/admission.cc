@@ -1,6 +1,7 @@
 #include "write/admission.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "catalog/layouts.h"
@@ -37,6 +38,20 @@ bool MayRefuse(const Rollup& rollup) {
   const auto state_may = [](const Rollup::StoredState& stored) { return MayRefuse(stored.state); };
   return MayRefuse(rollup.where) || std::ranges::any_of(rollup.keys, key_may) ||
          std::ranges::any_of(rollup.states, state_may);
+}
+
+// Such as `column "a" or "b", `. The expressions have columns by position, and may be null.
+std::string NameColumnsOf(std::span<const ExprPtr> expressions, const Table& table) {
+  std::set<ColumnId> positions;
+  for (const ExprPtr& expr : expressions) {
+    if (expr != nullptr)
+      std::ranges::copy(ColumnsOf(*expr), std::inserter(positions, positions.end()));
+  }
+  std::string names;
+  for (const ColumnId position : positions) {
+    names += Concat(names.empty() ? "column " : " or ", Quoted(table.columns[position].name));
+  }
+  return names.empty() ? names : names + ", ";
 }
 
 }  // namespace
@@ -79,20 +94,29 @@ void RehearseRollup(const Table& table, const Rollup& rollup, std::span<const Ba
                     const Context& context) {
   if (!MayRefuse(rollup)) return;
   const RollupRecipe recipe(table, rollup);
+  std::span<const ExprPtr> computing;  // For the message.
   try {
     for (const Batch& batch : events) {
+      computing = {&recipe.where, 1};
       const Batch taken = recipe.Filter(batch, context);
       if (taken.rows == 0) continue;
-      for (const ExprPtr& key : recipe.aggregation.keys) Evaluate(*key, taken, context);
+      for (const ExprPtr& key : recipe.aggregation.keys) {
+        computing = {&key, 1};
+        Evaluate(*key, taken, context);
+      }
       for (const State& state : recipe.aggregation.states) {
         if (!MayRefuse(state)) continue;
+        computing = {&state.filter, 1};
+        if (MayRefuse(state.filter)) Evaluate(*state.filter, taken, context);
+        computing = state.args;
         StateColumn column(state, context);
         column.Resize(1);
         column.Consume({.rows = taken.rows}, taken);
       }
     }
   } catch (const Error& error) {
-    Fail(error.code(), "in rollup ", Quoted(rollup.name), ": ", error.what());
+    Fail(error.code(), NameColumnsOf(computing, table), "in rollup ", Quoted(rollup.name), ": ",
+         error.what());
   }
 }
 

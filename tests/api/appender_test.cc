@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "api/fixture.h"
+#include "quern/arrow_abi.h"
 #include "support/scratch_folder.h"
 
 namespace quern::testing {
@@ -112,6 +113,64 @@ TEST_F(AppenderTest, WhatIsRefusedAddsNothingAndLosesNothing) {
   appender.AppendColumns({times, sites, {bytes, second}});
   EXPECT_EQ(appender.Commit().rows, 3);
   EXPECT_EQ(Rows("SELECT site, bytes FROM hits ORDER BY site"), "a\t1\nb\tNULL\nkept\t3\n");
+}
+
+TEST_F(AppenderTest, ARefusedValueIsNamedWithItsRowAndColumnOnEachRoute) {
+  Rows("CREATE TABLE t (n TINYINT NOT NULL, s VARCHAR)");
+  Appender appender = connection_.OpenAppender("t");
+  std::mt19937 random(4);
+  for (const size_t rows : {1, 2, 7, 600, 5000}) {
+    const size_t bad = random() % rows;
+    const std::string row = "row " + std::to_string(bad + 1) + ", ";
+    std::vector<int64_t> numbers(rows, 1);
+    std::vector<std::string_view> texts(rows, "a");
+    std::vector<uint8_t> nulls(rows);
+    // The last row is refused too, and the first one counts.
+    for (const size_t at : {bad, rows - 1}) {
+      numbers[at] = 300;
+      texts[at] = "\xFF";
+      nulls[at] = 1;
+    }
+    const std::vector<int64_t> ones(rows, 1);
+    EXPECT_FAILS(appender.AppendColumns({numbers, {texts, nulls}}), kData, row + "column \"n\": ");
+    EXPECT_FAILS(appender.AppendColumns({ones, texts}), kData, row + "column \"s\": ");
+    EXPECT_FAILS(appender.AppendColumns({{ones, nulls}, ones}), kData, row + "column \"n\" is NOT");
+
+    std::string json;
+    for (const int64_t n : numbers)
+      json += (json.empty() ? "[" : ",") + ("{\"n\":" + std::to_string(n) + "}");
+    EXPECT_FAILS(appender.AppendJson(json + "]"), kData,
+                 row + "in the JSON text line 1, column \"n\"");
+
+    for (const Value& refused : {Value(300), Value()}) {
+      ArrowArrayStream stream;
+      connection_
+          .Query("SELECT CASE WHEN i = ? THEN ? ELSE 1 END AS n FROM range(?) r(i)",
+                 {static_cast<int64_t>(bad), refused, static_cast<int64_t>(rows)})
+          .ToArrow(&stream);
+      EXPECT_FAILS(appender.AppendArrow(&stream), kData, row + "column \"n\"");
+      appender.Rollback();
+    }
+
+    for (size_t r = 0; r < bad; ++r) appender.AppendRow({1, "a"});
+    EXPECT_FAILS(appender.AppendRow({300, "a"}), kData, row + "column \"n\": ");
+    EXPECT_EQ(appender.Commit().rows, bad);
+  }
+}
+
+TEST_F(AppenderTest, AValueThatARollupRefusesIsNamedToo) {
+  Rows(R"(CREATE TABLE t (k VARCHAR, s VARCHAR);
+          CREATE ROLLUP r AS SELECT k::DATE AS day, sum(s::INTEGER) AS n FROM t GROUP BY ALL)");
+  Appender appender = connection_.OpenAppender("t");
+  for (const int good : {2, 2500}) {
+    for (int row = 0; row < good; ++row) appender.AppendRow({"2026-01-01", "1"});
+    appender.AppendRow({"2026-01-01", "one"});
+    EXPECT_FAILS(
+        appender.Commit(), kData,
+        "row " + std::to_string(good + 1) + R"( of the commit, column "s", in rollup "r")");
+  }
+  appender.AppendRow({"today", "1"});
+  EXPECT_FAILS(appender.Commit(), kData, R"(row 1 of the commit, column "k")");
 }
 
 TEST_F(AppenderTest, RowsThatWereLostAreNeverCommittedWithoutWord) {

@@ -3,6 +3,7 @@
 import os
 import re
 import runpy
+import shutil
 import signal
 import threading
 import time
@@ -134,6 +135,23 @@ def test_any_executor_can_query_a_folder(tmp_path):
         assert list(cluster.query(TOTAL + " WHERE n < ?", [500])) == [(500, 500, 124750)]
         with pytest.raises(querndb.NotSupportedError, match="on S3"):
             cluster.load(PARTS)
+
+
+def test_workers_follow_a_folder_that_is_made_anew(tmp_path):
+    for rows in (3, 5):
+        with ThreadPoolExecutor(2) as pool, Coordinator(tmp_path / "db", pool) as cluster:
+            cluster.connection.query(f"CREATE TABLE t AS FROM range({rows}) r(n); CHECKPOINT")
+            assert list(cluster.query("SELECT max(n) FROM t WHERE n % 2 = 0")) == [(rows - 1,)]
+        shutil.rmtree(tmp_path / "db")
+
+
+def test_a_load_reports_what_expired(path):
+    with ThreadPoolExecutor(2) as pool, Coordinator(path, pool) as cluster:
+        cluster.connection.query(
+            "CREATE TABLE t (ts TIMESTAMP) PARTITION BY day(ts) WITH (retention = '1 day')"
+        )
+        inserts = [f"INSERT INTO t VALUES ('2001-01-01'), ({t})" for t in ("now()", "'2002-01-01'")]
+        assert cluster.load(inserts) == CommitReport(True, 4, 3)
 
 
 class Meddling(Executor):

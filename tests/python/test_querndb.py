@@ -97,6 +97,64 @@ def test_json_events_are_appended(db):
     assert total(db) == 42
 
 
+def test_every_way_of_appending_shows_what_expired(db):
+    db.query("CREATE TABLE t (ts TIMESTAMP) PARTITION BY day(ts) WITH (retention = '1 day')")
+    old, new = datetime(2001, 1, 1), datetime.now()
+    insert = "INSERT INTO t VALUES (?)"
+    assert db.append("t", pyarrow.table({"ts": [old, new]})) == (True, 2, 1)
+    assert list(db.query(insert, [old])) == [(1, 1)]
+    with pytest.warns(querndb.ExpiredRowsWarning) as caught:
+        with db.appender("t") as rows:
+            rows.append_row([old])
+            assert rows.commit().expired == 1
+            for time in (old, old, new):
+                rows.append_row([time])
+        assert db.execute(insert, [old]).expired == 1
+        assert db.cursor().execute(insert, [old]).expired == 1
+        assert db.cursor().executemany(insert, [[old], [new], [old], [old]]).expired == 3
+        assert db.execute(insert, [new]).expired == 0
+    assert rows.report == (True, 4, 3)
+    assert [str(each.message)[:6] for each in caught] == ["2 of 3", "1 of 1", "1 of 1", "3 of 4"]
+    assert {each.filename for each in caught} == {__file__}
+
+
+@pytest.mark.parametrize("value", ["many", 2**70, 1.5, "\ud800", {"a": 1}])
+def test_a_refused_value_is_named_with_its_row_and_column(db, value):
+    with db.appender("hits") as rows:
+        rows.append_row(["2026-01-01", "a", 1])
+        with pytest.raises(querndb.Error, match='^row 2, column "n": '):
+            rows.append_row(["2026-01-01", "a", value])
+        with pytest.raises(querndb.DataError, match='^row 3, column "ts"'):
+            rows.append_row([None, "a", 1])
+    assert total(db) == 1
+
+
+def test_a_refused_value_of_a_frame_is_named_across_its_batches(db):
+    def append(**columns):
+        table = pyarrow.table({"ts": [datetime(2026, 1, 1)] * 4, **columns})
+        db.append("hits", table.to_reader(max_chunksize=2))
+
+    no_text = pyarrow.array([b"a", b"a", b"\xff", b"a"]).view(pyarrow.string())
+    for place, columns in [
+        ('row 4, column "n"', {"n": ["1", "2", "3", "four"]}),
+        ('row 3, column "n"', {"n": pyarrow.array(["1", "1", "x", "x"]).dictionary_encode()}),
+        ('row 3, column "site"', {"site": no_text}),
+        ('column "site"', {"site": pyarrow.DictionaryArray.from_arrays([0, 1, 2, 3], no_text)}),
+        ('row 2, column "ts"', {"ts": pyarrow.array([0, 2**62, 0, 0], pyarrow.timestamp("s"))}),
+        ('row 3, column "ts"', {"ts": [date(2026, 1, 1)] * 2 + [None] * 2}),
+    ]:
+        with pytest.raises(querndb.DataError, match=f"^{place}"):
+            append(**columns)
+    assert total(db) == 0
+
+
+def test_an_address_that_pathlib_has_shortened_is_no_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(querndb.ProgrammingError, match="s3://bucket/name"):
+        querndb.connect(Path("s3://bucket/db"))
+    assert not os.listdir()
+
+
 def test_transactions_are_whole(db):
     insert = "INSERT INTO hits VALUES (?, 'a', 1)"
     with pytest.raises(querndb.DataError):

@@ -1,12 +1,13 @@
 """The fast way to feed a table."""
 
+import contextlib
 import ctypes as c
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 from querndb import _library
 from querndb._arrow import ArrowData, stream_of
-from querndb._errors import InterfaceError
+from querndb._errors import DatabaseError, InterfaceError, warn_if_expired
 from querndb._library import Handle, encode, library
 from querndb._values import to_values
 
@@ -34,13 +35,27 @@ def _to_position(given: SourcePosition) -> _library.SourcePosition:
 
 
 class Appender:
-    """Gathers rows in a transaction of its own. Leaving `with` commits, unless by an exception."""
+    """Gathers rows in a transaction of its own. Leaving `with` commits, unless by an exception.
 
-    def __init__(self, handle: Handle) -> None:
+    `report` adds up all its commits, with `applied` as in the last. The commit of `with` returns
+    nothing, so it gives an ExpiredRowsWarning if rows expired.
+    """
+
+    def __init__(self, handle: Handle, column_names: Callable[[], Sequence[str]]) -> None:
         self._handle = handle
+        self._column_names = column_names
+        self._row_calls = 0  # Since the last commit, as the library numbers the rows it refuses.
+        self.report = CommitReport(True, 0, 0)
 
     def append_row(self, values: Sequence[object]) -> None:
-        library.quern_appender_row(self._handle.pointer, to_values(values), len(values))
+        self._row_calls += 1
+        try:
+            held = to_values(values, self._place_of)
+        except InterfaceError:
+            with contextlib.suppress(DatabaseError):  # The library must count this row too.
+                library.quern_appender_row(self._handle.pointer, None, 0)
+            raise
+        library.quern_appender_row(self._handle.pointer, held, len(held))
 
     def append(self, data: ArrowData) -> None:
         """Columns are matched by name."""
@@ -54,10 +69,14 @@ class Appender:
     def commit(self, *positions: SourcePosition) -> CommitReport:
         held = (_library.SourcePosition * len(positions))(*map(_to_position, positions))
         report = _library.CommitReport()
+        self._row_calls = 0
         library.quern_appender_commit(self._handle.pointer, held, len(held), c.byref(report))
+        _, rows, expired = self.report
+        self.report = CommitReport(report.applied, rows + report.rows, expired + report.expired)
         return CommitReport(report.applied, report.rows, report.expired)
 
     def rollback(self) -> None:
+        self._row_calls = 0
         library.quern_appender_rollback(self._handle.pointer)
 
     def close(self) -> None:
@@ -70,6 +89,12 @@ class Appender:
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         try:
             if failure is None:
-                self.commit()
+                _, rows, expired = self.commit()
+                warn_if_expired(expired, rows)
         finally:
             self.close()
+
+    def _place_of(self, column: int) -> str:
+        names = self._column_names()
+        name = f'"{names[column]}"' if column < len(names) else column + 1
+        return f"row {self._row_calls}, column {name}"

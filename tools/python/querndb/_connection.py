@@ -10,7 +10,7 @@ from typing import Self
 from querndb._appender import Appender, CommitReport, SourcePosition
 from querndb._arrow import ArrowData, move_stream, stream_of
 from querndb._cursor import Cursor
-from querndb._errors import Code
+from querndb._errors import Code, warn_if_expired
 from querndb._library import ArrowOpener, Handle, encode, library, text_list
 from querndb._result import Result
 from querndb._values import result_handle, to_values
@@ -68,13 +68,17 @@ class Connection:
         return Cursor(self.query, self._as_one_step)
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> Cursor:
-        return self.cursor().execute(sql, parameters)
+        cursor = self.cursor()
+        cursor._run(sql, parameters)
+        warn_if_expired(cursor.expired, cursor.rowcount)
+        return cursor
 
     def appender(self, table: str, columns: Sequence[str] = ()) -> Appender:
         arguments = self._handle.pointer, encode(table), text_list(columns)
-        return Appender(
-            Handle("appender", library.quern_appender_free, library.quern_appender_open, *arguments)
-        )
+        make = library.quern_appender_open
+        handle = Handle("appender", library.quern_appender_free, make, *arguments)
+        database = self._database
+        return Appender(handle, lambda: columns or _column_names(database, table))
 
     def append(self, table: str, data: ArrowData, *positions: SourcePosition) -> CommitReport:
         """Adds and commits `data`, apart from any transaction of the connection."""
@@ -195,6 +199,14 @@ class Connection:
             while not running.done():
                 self.cancel()
                 futures.wait([running], timeout=0.01)
+
+
+def _column_names(database: Database, table: str) -> list[str]:
+    # On a connection of its own, since an appender may be on another thread than its connection.
+    with database.connect() as connection:
+        sql = """SELECT column_name FROM information_schema.columns
+                 WHERE lower(table_name) = lower(?) ORDER BY ordinal_position"""
+        return [name for (name,) in connection.query(sql, [table])]
 
 
 def connect(

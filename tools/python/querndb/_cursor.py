@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Self
 
-from querndb._errors import InterfaceError
+from querndb._errors import InterfaceError, warn_if_expired
 from querndb._result import Result
 
 Row = tuple[Any, ...]
@@ -40,28 +40,39 @@ class Cursor:
         self._is_closed = False
         self.arraysize = 1
         self.rowcount = -1
+        self.expired = 0  # How many of `rowcount` were past every retention, and not stored.
         self.description: list[tuple[str, str, None, None, None, None, None]] | None = None
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> Self:
+        self._run(sql, parameters)
+        warn_if_expired(self.expired, self.rowcount)
+        return self
+
+    def executemany(self, sql: str, rows: Iterable[Sequence[object]]) -> Self:
+        """In one transaction."""
+        written = expired = 0
+        with self._as_one_step():
+            for row in rows:
+                self._run(sql, row)
+                written += max(self.rowcount, 0)
+                expired += self.expired
+        self.rowcount, self.expired = written, expired
+        warn_if_expired(expired, written)
+        return self
+
+    def _run(self, sql: str, parameters: Sequence[object]) -> None:
         if self._is_closed:
             raise InterfaceError("the cursor is closed")
-        self._rows, self.description, self.rowcount = None, None, -1
+        self._rows, self.description, self.rowcount, self.expired = None, None, -1, 0
         result = self._query(sql, parameters)
         if result.is_write_report:
-            self.rowcount = next(iter(result))[0]
+            self.rowcount, self.expired, *_ = next(iter(result))
         elif result.names:
             columns = zip(result.names, result.types, strict=True)
             self.description = [
                 (name, code, None, None, None, None, None) for name, code in columns
             ]
             self._rows, self.rowcount = iter(result), len(result)
-        return self
-
-    def executemany(self, sql: str, rows: Iterable[Sequence[object]]) -> Self:
-        """In one transaction."""
-        with self._as_one_step():
-            self.rowcount = sum(max(self.execute(sql, row).rowcount, 0) for row in rows)
-        return self
 
     def fetchone(self) -> Row | None:
         return next(iter(self), None)

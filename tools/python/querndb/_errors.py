@@ -1,6 +1,7 @@
 """The exceptions of DB-API 2.0."""
 
 import enum
+import warnings
 
 
 class Code(enum.IntEnum):
@@ -19,6 +20,17 @@ class Code(enum.IntEnum):
 
 class Warning(Exception):
     """Never raised."""
+
+
+class ExpiredRowsWarning(UserWarning):
+    """Rows were past every retention and so not stored, in a call that returns no report."""
+
+
+def warn_if_expired(expired: int, rows: int) -> None:
+    """The warning points at the caller of the function that calls this one."""
+    if expired > 0:
+        message = f"{expired} of {rows} rows were past every retention, and were not stored"
+        warnings.warn(message, ExpiredRowsWarning, stacklevel=3)
 
 
 class Error(Exception):

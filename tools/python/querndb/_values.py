@@ -56,7 +56,7 @@ def _to_value(value: object) -> _library.Value:
         case numbers.Integral() if 0 <= int(value) < 2**64:
             return _library.Value(TypeId.UBIGINT, uint64=int(value))
         case str() | numbers.Integral() | decimal.Decimal() | uuid.UUID():
-            return _pointing_to(TypeId.VARCHAR, str(value).encode())
+            return _pointing_to(TypeId.VARCHAR, str(value).encode(errors="surrogatepass"))
         case numbers.Real():
             return _library.Value(TypeId.DOUBLE, real=float(value))
         case bytes() | bytearray() | memoryview():
@@ -78,10 +78,19 @@ def _to_value(value: object) -> _library.Value:
     raise InterfaceError(f"a {type(value).__name__} is no SQL value; give a list or JSON as text")
 
 
-def to_values(values: Sequence[object]) -> c.Array[_library.Value]:
+def to_values(
+    values: Sequence[object], place_of: Callable[[int], str] = lambda i: f"parameter {i + 1}"
+) -> c.Array[_library.Value]:
+    """`place_of` names a position, for the message about a value that is refused."""
     if isinstance(values, str | bytes) or not isinstance(values, Sequence):
         raise InterfaceError(f"values come in a list or a tuple, not a {type(values).__name__}")
-    return (_library.Value * len(values))(*map(_to_value, values))
+    held = []
+    for position, value in enumerate(values):
+        try:
+            held.append(_to_value(value))
+        except InterfaceError as error:
+            raise InterfaceError(f"{place_of(position)}: {error}") from None
+    return (_library.Value * len(held))(*held)
 
 
 def result_handle(make: Any, *arguments: object) -> Handle:

@@ -33,10 +33,13 @@ class Coordinator:
         path = os.fspath(path)
         if path == ":memory:":
             raise InterfaceError("workers cannot reach :memory:; name a folder or s3://bucket/name")
-        shared = path if path.startswith("s3://") else os.path.abspath(path)
-        self._target = _Target(shared, tuple(sorted(options.items())))
         self._executor = executor
         self._database = Database(path, **options)
+        shared = tuple(sorted(options.items()))
+        if path.startswith("s3://"):
+            self._target = _Target(path, shared)
+        else:
+            self._target = _Target(os.path.abspath(path), shared, os.stat(path).st_ino)
         self.connection: Connection = self._database.connect()
 
     def query(self, sql: str, parameters: Sequence[object] = (), *, tasks: int = 16) -> Result:
@@ -116,6 +119,8 @@ class _Target:
     path: str
     # Schedulers log the arguments of a task that fails, and these may hold credentials.
     options: tuple[tuple[str, Option], ...] = dataclasses.field(repr=False)
+    # So that a worker does not reuse its reader of an earlier folder at the same path.
+    inode: int | None = None
 
 
 class _Job:
