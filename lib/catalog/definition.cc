@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "base/error.h"
+#include "base/stack.h"
 #include "catalog/layouts.h"
 #include "column/serialize.h"
 
@@ -128,6 +129,7 @@ Rollup ReadRollupDefinition(ByteReader& in) {
 }
 
 bool RefersOnlyTo(const ExprPtr& expr, std::span<const StoredColumn> columns) {
+  CheckStack();
   if (expr == nullptr) return true;
   if (!expr->is_column()) {
     return std::ranges::all_of(expr->args,

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "base/stack.h"
 #include "column/serialize.h"
 
 namespace quern::internal {
 namespace {
 
 bool GivesSameEachTime(const Expr& expr) {
+  CheckStack();
   return !expr.is_call() || (expr.deterministic && !expr.function->from_host &&
                              std::ranges::all_of(expr.args, [](const ExprPtr& arg) {
                                return GivesSameEachTime(*arg);

@@ -3,6 +3,7 @@
 #include <simdjson.h>
 
 #include "base/error.h"
+#include "base/stack.h"
 
 namespace quern::internal {
 namespace {
@@ -65,6 +66,7 @@ class JsonWalk {
   template <typename Parent>
   static simdjson::error_code CheckParent(ondemand::value& value, int depth,
                                           std::string_view* text) {
+    CheckStack();
     if (depth >= kMaxJsonFileDepth) return simdjson::DEPTH_ERROR;
     Parent parent;
     SIMDJSON_TRY(value.get(parent));

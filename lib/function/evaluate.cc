@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "base/stack.h"
 #include "column/vector_builder.h"
 
 namespace quern::internal {
@@ -102,6 +103,7 @@ class Evaluator {
       const Vector& column = input_.columns[expr.column];
       return picked_.empty() ? column : column.Take(picked_);
     }
+    CheckStack();
     if (expr.function->kernel) return Call(expr);
     if (expr.Calls("case")) return IsLookup(expr) ? Lookup(expr) : Case(expr);
     if (expr.Calls("coalesce")) return Coalesce(expr);

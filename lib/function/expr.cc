@@ -3,13 +3,20 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/stack.h"
 #include "function/call.h"
 #include "function/evaluate.h"
 
 namespace quern::internal {
 namespace {
 
+struct CallNode final : Expr {
+  explicit CallNode(Expr call) : Expr(std::move(call)) {}
+  ~CallNode() { DestroyIfStackIsFull(args); }
+};
+
 void CollectColumns(const Expr& expr, std::vector<ColumnId>& columns) {
+  CheckStack();
   if (expr.is_column()) columns.push_back(expr.column);
   for (const ExprPtr& arg : expr.args) CollectColumns(*arg, columns);
 }
@@ -69,7 +76,7 @@ ExprPtr MakeFittedCall(std::shared_ptr<const Function> function, Type type,
       call.can_fail = true;
     }
   }
-  return std::make_shared<const Expr>(std::move(call));
+  return std::make_shared<CallNode>(std::move(call));
 }
 
 ExprPtr MakeHostCall(Function function, Type type, std::vector<ExprPtr> args) {
@@ -98,6 +105,7 @@ ExprPtr MakeConjunction(std::vector<ExprPtr> conjuncts) {
 }
 
 bool SameExpr(const ExprPtr& a, const ExprPtr& b) {
+  CheckStack();
   if (a == b) return true;
   if (a == nullptr || b == nullptr) return false;
   if (a->kind != b->kind || a->type != b->type || a->nodes != b->nodes) return false;
@@ -118,6 +126,7 @@ std::vector<ColumnId> ColumnsOf(const Expr& expr) {
 }
 
 ExprPtr Rewrite(const ExprPtr& expr, absl::FunctionRef<ExprPtr(const ExprPtr&)> replace) {
+  CheckStack();
   if (expr == nullptr) return nullptr;
   if (ExprPtr replacement = replace(expr)) return replacement;
   std::vector<ExprPtr> args;

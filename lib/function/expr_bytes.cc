@@ -1,5 +1,6 @@
 // Expressions as the catalog stores them.
 #include "base/error.h"
+#include "base/stack.h"
 #include "column/serialize.h"
 #include "function/call.h"
 
@@ -7,6 +8,7 @@ namespace quern::internal {
 namespace {
 
 ExprPtr ReadExprAtDepth(ByteReader& in, uint32_t depth) {
+  CheckStack();
   in.Expect(depth <= kMaxExprDepth, "an expression nests too deep");
   const auto kind = in.Fixed<Expr::Kind>();
   if (kind == Expr::Kind::kConstant) return MakeConstant(ReadDatum(in));
@@ -22,6 +24,7 @@ ExprPtr ReadExprAtDepth(ByteReader& in, uint32_t depth) {
 }  // namespace
 
 void WriteExpr(const Expr& expr, ByteWriter& out) {
+  CheckStack();
   out.Fixed(expr.kind);
   if (expr.is_constant()) return WriteDatum(expr.constant, out);
   WriteType(expr.type, out);

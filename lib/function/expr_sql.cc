@@ -1,6 +1,7 @@
 // Expressions as SQL text.
 #include <algorithm>
 
+#include "base/stack.h"
 #include "base/text.h"
 #include "function/call.h"
 
@@ -73,6 +74,7 @@ class SqlWriter {
 
  private:
   Binding WriteBare(const Expr& expr) {
+    CheckStack();
     if (expr.is_column()) {
       text += name_of_(expr.column);
       return Binding::kAtom;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/stack.h"
+
 namespace quern::internal {
 namespace {
 
@@ -86,6 +88,7 @@ ValueRanges ListRanges(std::span<const ExprPtr> candidates, bool truth) {
 
 // The values for which the condition is `truth`. Those for which it is NULL are in neither.
 std::optional<ValueRanges> RangesWhere(const Expr& condition, bool truth) {
+  CheckStack();
   if (condition.is_column()) return ValueRanges{*ComparisonRanges("=", Datum::Boolean(truth))};
   if (!condition.is_call()) return std::nullopt;
   if (condition.Calls("not")) return RangesWhere(*condition.args[0], !truth);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/stack.h"
 #include "exec/aggregation.h"
 #include "exec/cached_aggregation.h"
 #include "exec/join.h"
@@ -11,6 +12,7 @@
 #include "exec/project.h"
 #include "exec/repeat.h"
 #include "exec/scan/top_bound.h"
+#include "exec/stack_guard.h"
 #include "exec/union.h"
 #include "exec/window.h"
 #include "function/prunable.h"
@@ -82,6 +84,7 @@ KeyFilters FiltersBelow(const KeyFilters& filters, std::span<const Computed> col
 
 // If `plan` is a scan, perhaps under projections, and the key is a stored column, gives it a bound.
 std::shared_ptr<TopBound> BoundScan(Plan& plan, OrderKey key) {
+  CheckStack();
   if (!key.expr->is_column()) return nullptr;
   if (const auto* project = plan.As<ProjectNode>()) {
     const auto found = std::ranges::find(project->columns, key.expr->column, &Computed::id);
@@ -125,8 +128,14 @@ class OperatorBuilder {
   }
 
   Operator Build(Plan& plan, const KeyFilters& filters) {
+    CheckStack();
     const bool any_order = std::exchange(any_order_, InputsMayBeInAnyOrder(plan));
+    ++depth_;
     Operator built = std::visit([&](auto& node) { return Make(node, plan, filters); }, plan.node);
+    // A leaf stays bare, so that the operator above can still prune it.
+    if (depth_-- % kOperatorsPerStackGuard == 0 && !plan.inputs.empty()) {
+      built.source = GuardStack(std::move(built.source));
+    }
     any_order_ = any_order;
     built.source = watch_(plan, std::move(built.source));
     return built;
@@ -349,6 +358,7 @@ class OperatorBuilder {
   ResultCache* const result_cache_;
   const WatchOperator watch_;
   std::vector<int> uses_;
+  int depth_ = 0;
   bool any_order_ = false;  // Whether the rows being built go to an aggregate, unsorted.
 };
 

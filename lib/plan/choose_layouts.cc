@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/stack.h"
 #include "plan/advice/workload.h"
 #include "plan/layouts/distinct.h"
 #include "plan/layouts/named_rollup.h"
@@ -62,6 +63,7 @@ class LayoutChooser {
       : columns_(columns), options_(options), workload_(workload) {}
 
   void Visit(PlanPtr& plan) {
+    CheckStack();
     if (const TableNode* node = plan->As<TableNode>()) {
       plan = node->rollup != nullptr ? ReadNamedRollup(*node) : ReadEvents(*node, OutputsOf(*plan));
       return;

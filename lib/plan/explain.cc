@@ -6,6 +6,7 @@
 #include <chrono>
 #include <deque>
 
+#include "base/stack.h"
 #include "base/text.h"
 #include "function/prunable.h"
 #include "plan/build.h"
@@ -89,6 +90,7 @@ struct ExplainedNode {
 
 void DescribeTree(Plan& plan, const PlanColumns& columns, size_t depth,
                   std::deque<ExplainedNode>& nodes) {
+  CheckStack();
   ExplainedNode& node = nodes.emplace_back();
   node.plan = &plan;
   node.text = std::string(2 * depth, ' ') + std::visit(NodeDescriber{columns}, plan.node);

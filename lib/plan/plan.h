@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/stack.h"
 #include "catalog/table.h"
 #include "exec/join/kind.h"
 #include "exec/scan.h"
@@ -153,7 +154,7 @@ struct Plan {
   std::variant<TableNode, ScanNode, SourceNode, FilterNode, ProjectNode, AggregateNode, SortNode,
                LimitNode, UnionNode, JoinNode, WindowNode, UnnestNode, ExpandNode>
       node;
-  std::vector<PlanPtr> inputs;
+  Nested<std::vector<PlanPtr>> inputs;
 
   template <typename Node>
   Node* As() {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/stack.h"
 #include "column/serialize.h"
 #include "plan/bind/open_tests.h"
 #include "plan/bind/queries.h"
@@ -127,6 +128,7 @@ class QueryTemplate::Kept {
 
   // A table that was held would keep its dead files on disk.
   void LetGoOfTables(Plan& plan, std::span<const std::shared_ptr<const Table>> tables) {
+    CheckStack();
     if (auto* node = plan.As<TableNode>()) {
       relation_of_node_.push_back(std::ranges::find(tables, node->table) - tables.begin());
       node->table = nullptr;
@@ -135,6 +137,7 @@ class QueryTemplate::Kept {
   }
 
   PlanPtr FilledCopy(const Plan& plan, Filling& filling) const {
+    CheckStack();
     auto copy = std::make_unique<Plan>(Plan{plan.node});
     ForEachExpr(*copy, [&](ExprPtr& expr) { expr = tests_.Fill(expr, filling.environment); });
     if (auto* table = copy->As<TableNode>()) {

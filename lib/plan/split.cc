@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/bytes.h"
+#include "base/stack.h"
 #include "exec/project.h"
 #include "plan/build.h"
 #include "plan/layouts/distinct.h"
@@ -53,6 +54,7 @@ void NarrowToShare(ScanSpec& scan, size_t task, size_t task_count) {
 }
 
 void WriteShape(const Plan& plan, ByteWriter& out) {
+  CheckStack();
   out.Varint(plan.node.index());
   for (const ColumnId id : OutputsOf(plan)) out.Varint(id);
   if (const auto* scan = std::get_if<ScanNode>(&plan.node)) {
@@ -73,6 +75,7 @@ SplitPlan::SplitPlan(Query query, const PlanOptions& options) : query_(std::move
 }
 
 void SplitPlan::Cut(PlanPtr& plan, std::vector<ColumnId> used) {
+  CheckStack();
   // The inputs of a union are parts of their own, which keeps them in order.
   if (plan->As<UnionNode>() == nullptr && GivesWholeRows(*plan)) return CutRows(plan, used);
   if (AggregateNode* aggregate = plan->As<AggregateNode>()) {

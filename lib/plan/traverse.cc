@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/stack.h"
+
 namespace quern::internal {
 namespace {
 
@@ -11,7 +13,10 @@ void AppendIds(const Columns& columns, std::vector<ColumnId>& ids) {
 }
 
 struct OutputLister {
-  void Input(size_t i) { std::visit(OutputLister{*plan.inputs[i], ids}, plan.inputs[i]->node); }
+  void Input(size_t i) {
+    CheckStack();
+    std::visit(OutputLister{*plan.inputs[i], ids}, plan.inputs[i]->node);
+  }
 
   void operator()(const TableNode& node) { AppendIds(node.columns, ids); }
   void operator()(const SourceNode& node) { AppendIds(node.columns, ids); }
@@ -100,6 +105,7 @@ std::vector<ColumnId> OutputsOf(const Plan& plan) {
 }
 
 bool HasJoins(const Plan& plan) {
+  CheckStack();
   return std::holds_alternative<JoinNode>(plan.node) ||
          std::ranges::any_of(plan.inputs, [](const PlanPtr& input) { return HasJoins(*input); });
 }
@@ -109,6 +115,7 @@ void ForEachExpr(Plan& plan, absl::FunctionRef<void(ExprPtr&)> visit) {
 }
 
 void ForEachColumn(const Expr& expr, absl::FunctionRef<void(ColumnId)> visit) {
+  CheckStack();
   if (expr.is_column()) visit(expr.column);
   for (const ExprPtr& arg : expr.args) ForEachColumn(*arg, visit);
 }

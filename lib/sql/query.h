@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/stack.h"
 #include "column/datum.h"
 
 namespace quern::internal::sql {
@@ -76,7 +77,9 @@ struct Star {
 struct Default {};
 
 struct Expr {
-  std::variant<Literal, Parameter, ColumnName, Call, Shorthand, Cast, Subquery, Star, Default> node;
+  Nested<
+      std::variant<Literal, Parameter, ColumnName, Call, Shorthand, Cast, Subquery, Star, Default>>
+      node;
 
   template <typename Node>
   const Node* As() const {
@@ -158,7 +161,7 @@ struct Join {
 };
 
 struct From {
-  std::variant<TableName, TableFile, TableCall, QueryPtr, Join> source;
+  Nested<std::variant<TableName, TableFile, TableCall, QueryPtr, Join>> source;
   std::string alias;
   std::vector<std::string> column_aliases;
 };
@@ -227,7 +230,7 @@ struct CommonTable {
 
 struct Query {
   std::vector<CommonTable> with;
-  std::variant<Select, Values, SetOperation> body;
+  Nested<std::variant<Select, Values, SetOperation>> body;
   std::vector<OrderItem> order_by;
   std::optional<Expr> limit;
   std::optional<Expr> offset;

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/error.h"
+#include "base/stack.h"
 #include "column/text.h"
 #include "sql/parser.h"
 
@@ -188,6 +189,7 @@ void TokenStream::FailAt(const Token& token, std::string_view problem, ErrorCode
 
 TokenStream::Nesting::Nesting(TokenStream& in, bool wraps_previous)
     : in_(in), outer_height_(in.height_) {
+  CheckStack();
   if (in.depth_ >= kMaxDepth) {
     in.FailAt(in.token_, Concat("expressions and queries nest at most ", kMaxDepth, " deep"),
               ErrorCode::kLimit);

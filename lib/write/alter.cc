@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "base/stack.h"
 #include "catalog/layouts.h"
 #include "function/evaluate.h"
 #include "plan/choose_layouts.h"
@@ -108,6 +109,7 @@ using TypeOfColumn = absl::FunctionRef<Type(const Expr& column)>;
 // Binds `expr` again, with the types that `type_of` gives its columns. Clears `fits` if a function
 // now gets another kind of value.
 ExprPtr Rebound(const ExprPtr& expr, TypeOfColumn type_of, bool& fits) {
+  CheckStack();
   if (expr->is_constant()) return expr;
   if (expr->is_column()) {
     return type_of(*expr) == expr->type ? expr : MakeColumn(expr->column, type_of(*expr));
@@ -126,6 +128,7 @@ ExprPtr Rebound(const ExprPtr& expr, TypeOfColumn type_of, bool& fits) {
 
 // Such a cast may not have been written, but chosen for the old types.
 bool HasNarrowCast(const ExprPtr& expr) {
+  CheckStack();
   const bool is_narrow =
       IsNumber(expr->type) && expr->type != TypeId::kBigInt && expr->type != TypeId::kDouble;
   if (is_narrow && expr->Calls("cast") && IsNumber(expr->args[0]->type) &&

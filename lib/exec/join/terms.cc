@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/stack.h"
+
 namespace quern::internal {
 namespace {
 
@@ -16,6 +18,7 @@ std::optional<bool> IsLeftFirst(std::span<const ExprPtr> operands, IsLeftColumn 
 }  // namespace
 
 JoinSides SidesOf(const Expr& expr, IsLeftColumn is_left) {
+  CheckStack();
   if (expr.is_column()) return {is_left(expr.column), !is_left(expr.column)};
   JoinSides sides;
   for (const ExprPtr& arg : expr.args) {
@@ -35,6 +38,7 @@ std::optional<JoinKey> AsJoinKey(const Expr& condition, IsLeftColumn is_left) {
 }
 
 std::optional<JoinBound> AsJoinBound(const Expr& condition, IsLeftColumn is_left) {
+  CheckStack();
   if (!condition.is_call() || !condition.deterministic) return std::nullopt;
   const std::vector<ExprPtr>& args = condition.args;
   if (condition.Calls("or") && args.size() == 2) {

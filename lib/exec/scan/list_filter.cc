@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/stack.h"
 #include "column/list.h"
 #include "segment/element_index.h"
 
@@ -27,6 +28,7 @@ bool AddSoughtElements(const Expr& call, std::vector<std::string>& elements) {
 
 // Whether the condition is true of just the lists that have one of some elements, which it adds.
 bool AddAlternatives(const Expr& condition, std::vector<std::string>& elements) {
+  CheckStack();
   if (condition.Calls("or")) {
     return std::all_of(condition.args.begin(), condition.args.end(),
                        [&](const ExprPtr& arg) { return AddAlternatives(*arg, elements); });

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/stack.h"
 #include "exec/scan.h"
 #include "function/evaluate.h"
 
@@ -23,6 +24,7 @@ Recipe::Recipe(std::span<const ExprPtr> exprs, size_t key_count,
 // A term is computed for every row, so what can fail is not taken out of a branch.
 ExprPtr Recipe::Cut(const ExprPtr& expr, bool may_be_skipped,
                     std::span<const StoredColumn> columns) {
+  CheckStack();
   if (expr->is_column()) return AddTerm(expr, expr->column, columns);
   if (expr->is_constant()) return expr;
   if (expr->deterministic && !(may_be_skipped && expr->can_fail)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/stack.h"
 #include "column/key_table.h"
 #include "exec/scan.h"
 #include "function/evaluate.h"
@@ -15,6 +16,7 @@ constexpr uint64_t kMostTabulated = 1 << 17;
 
 // Adds the grains through which `expr` sees its column. False if it also sees it bare.
 bool CollectTermGrains(const Expr& expr, std::vector<TimeGrain>& grains) {
+  CheckStack();
   if (!expr.is_call()) return expr.is_constant();
   const auto is_column = [](const ExprPtr& arg) { return arg->is_column(); };
   if (expr.function->grain && std::any_of(expr.args.begin(), expr.args.end(), is_column)) {

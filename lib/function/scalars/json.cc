@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/stack.h"
 #include "column/list.h"
 #include "column/text.h"
 #include "function/scalars/utf8.h"
@@ -58,6 +59,7 @@ class JsonChecker {
   }
 
   bool Items(std::string_view closer, int depth) {
+    CheckStack();
     constexpr int kDeepestJson = 1024;
     if (depth > kDeepestJson) return false;
     TakeSome(IsJsonSpace);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/stack.h"
+
 namespace quern::internal {
 namespace {
 
@@ -19,12 +21,14 @@ void ForEachExprOf(const Reading& reading, Visit visit) {
 }
 
 bool CallsHost(const Expr& expr) {
+  CheckStack();
   return expr.is_call() &&
          (expr.function->from_host ||
           std::ranges::any_of(expr.args, [](const ExprPtr& arg) { return CallsHost(*arg); }));
 }
 
 bool StillFits(const Expr& expr, const Table& table) {
+  CheckStack();
   if (!expr.is_column()) {
     return std::ranges::all_of(expr.args,
                                [&](const ExprPtr& arg) { return StillFits(*arg, table); });

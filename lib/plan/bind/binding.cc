@@ -1,5 +1,7 @@
 #include "plan/bind/binding.h"
 
+#include "base/stack.h"
+
 namespace quern::internal::bind {
 
 Binding::Binding(Environment& environment, Purpose purpose)
@@ -41,6 +43,7 @@ void Binding::Spend(size_t steps) {
 }
 
 Binding::Descent::Descent(Binding& binding, int levels) : binding_(binding), levels_(levels) {
+  CheckStack();
   if (binding.depth_ + levels > kMaxBindingDepth) {
     Fail(ErrorCode::kLimit,
          "views and WITH queries nest too deeply here, or a view uses itself; keep a part of the "

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/stack.h"
 #include "plan/bind/assignment.h"
 #include "plan/bind/lookup.h"
 #include "plan/bind/queries.h"
@@ -27,6 +28,7 @@ Relation ChangedTable::Scan() const {
 }
 
 std::vector<ColumnId> ChangedTable::ColumnsFor(const ExprPtr& expr, Promises& promises) const {
+  CheckStack();
   std::vector<ColumnId> ids;
   if (expr == nullptr) return ids;
   for (const ColumnId id : ColumnsOf(*expr)) {

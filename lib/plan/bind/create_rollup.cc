@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/stack.h"
 #include "plan/bind/queries.h"
 
 namespace quern::internal {
@@ -43,6 +44,7 @@ void CheckRollupState(const State& state, const Table& table) {
 }
 
 std::optional<TimeGrain> GrainOfKey(const Expr& key, const TimeColumn& time) {
+  CheckStack();
   const auto is_time = [&](const Expr& expr) { return expr.is_column() && expr.column == time.id; };
   if (is_time(key)) return TimeGrain{.micros = key.type == TypeId::kDate ? kMicrosPerDay : 1};
   if (!key.is_call() || !key.function->is_bucket) return std::nullopt;

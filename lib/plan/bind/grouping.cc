@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/stack.h"
 #include "column/vector_builder.h"
 #include "plan/layouts/distinct.h"
 #include "plan/traverse.h"
@@ -152,6 +153,7 @@ ExprPtr Grouping::GroupingOf(std::span<const ExprPtr> keys) const {
 }
 
 ExprPtr Grouping::Translate(const ExprPtr& expr, std::span<const Computed> stand_ins) const {
+  CheckStack();
   binding_.Spend(expr->nodes * keys_.size() / 128);
   return Rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
     if (part->is_constant()) return part;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/stack.h"
 #include "plan/traverse.h"
 
 namespace quern::internal::bind {
@@ -13,6 +14,7 @@ class PlanCopier {
   explicit PlanCopier(Binding& binding) : binding_(binding) {}
 
   PlanPtr Copy(const Plan& plan) {
+    CheckStack();
     binding_.Spend(64);
     auto copy = std::make_unique<Plan>(Plan{plan.node});
     for (const PlanPtr& input : plan.inputs) copy->inputs.push_back(Copy(*input));
@@ -94,11 +96,13 @@ bool ColumnSet::Covers(const Expr& expr) const {
 }
 
 void ForEachExprBelow(Plan& plan, absl::FunctionRef<void(ExprPtr&)> visit) {
+  CheckStack();
   ForEachExpr(plan, visit);
   for (const PlanPtr& input : plan.inputs) ForEachExprBelow(*input, visit);
 }
 
 int HeightOf(const Plan& plan) {
+  CheckStack();
   int below = 0;
   for (const PlanPtr& input : plan.inputs) below = std::max(below, HeightOf(*input));
   return below + 1;

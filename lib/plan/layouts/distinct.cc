@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/stack.h"
 #include "plan/optimize/column_set.h"
 #include "plan/optimize/projections.h"
 
@@ -19,6 +20,7 @@ bool StoresBitmapOf(const Table& table, const ExprPtr& value) {
 }
 
 bool StoresBitmapOf(Plan& plan, ExprPtr value) {
+  CheckStack();
   if (const TableNode* node = plan.As<TableNode>()) {
     if (node->rollup != nullptr || !ColumnSet(plan).Covers(*value)) return false;
     return StoresBitmapOf(*node->table, RenumberColumns(value, [&](ColumnId id) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/calendar.h"
+#include "base/stack.h"
 #include "column/interval.h"
 #include "function/value_ranges.h"
 
@@ -20,6 +21,7 @@ bool HasExpr(std::span<const ExprPtr> exprs, const ExprPtr& wanted) {
 
 // Whether `conclusion` is true wherever all of `premises` are. It may say no for yes.
 bool Implies(std::span<const ExprPtr> premises, const ExprPtr& conclusion) {
+  CheckStack();
   if (premises.empty()) return false;
   if (HasExpr(premises, conclusion)) return true;
   const auto implied = [&](const ExprPtr& part) { return Implies(premises, part); };

@@ -5,6 +5,7 @@
 
 #include "base/calendar.h"
 #include "base/error.h"
+#include "base/stack.h"
 #include "function/evaluate.h"
 
 namespace quern::internal {
@@ -37,6 +38,7 @@ TimeSpans OtherTimes(const TimeSpans& spans) {
 }
 
 bool RisesWithTime(const Expr& expr, ColumnId time) {
+  CheckStack();
   if (!expr.is_call()) return expr.is_column() && expr.column == time;
   if (!expr.function->monotone && !expr.function->is_bucket) return false;
   const ExprPtr* argument = VaryingArgument(expr);
@@ -45,6 +47,7 @@ bool RisesWithTime(const Expr& expr, ColumnId time) {
 
 // The first time at which `rising`, if it only puts the time column in buckets, is `least` or more.
 std::optional<int64_t> InvertBuckets(const Expr& rising, int64_t least) {
+  CheckStack();
   if (rising.type == TypeId::kDate) least = CeilToDays(least) * kMicrosPerDay;
   if (rising.is_column()) return least;
   if (!rising.function->is_bucket) return std::nullopt;
@@ -117,6 +120,7 @@ std::optional<TimeSpans> ComparedSpans(const Expr& call) {
 
 // With `or_more`, the result may also have times at which the condition is not true.
 std::optional<TimeSpans> ConditionSpans(const Expr& condition, ColumnId time, bool or_more) {
+  CheckStack();
   if (!condition.is_call() || condition.args.empty()) return std::nullopt;
   if (condition.Calls("and")) {
     std::optional<TimeSpans> all;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/stack.h"
 #include "plan/traverse.h"
 
 namespace quern::internal {
@@ -19,6 +20,7 @@ class ColumnSet {
   bool Has(ColumnId id) const { return std::ranges::binary_search(ids_, id); }
   // Whether it has every column of `expr`.
   bool Covers(const Expr& expr) const {
+    CheckStack();
     if (expr.is_column()) return Has(expr.column);
     return std::ranges::all_of(expr.args, [&](const ExprPtr& arg) { return Covers(*arg); });
   }

@@ -2,6 +2,7 @@
 // in the same groups. So they can be aggregated first, and their states merged afterwards.
 #include "plan/optimize/early_aggregation.h"
 
+#include "base/stack.h"
 #include "plan/optimize/column_set.h"
 #include "plan/optimize/estimate.h"
 #include "plan/optimize/joined_tables.h"
@@ -88,6 +89,7 @@ class EarlyAggregate {
   // Whether it may be computed for every event, even those that the joins would have dropped. What
   // a rollup holds has been.
   bool IsSafeForAll(const ExprPtr& expr) const {
+    CheckStack();
     if (!expr->deterministic || !own_.Covers(*expr)) return false;
     if (!expr->can_fail) return true;
     const auto is_safe = [&](const ExprPtr& arg) { return IsSafeForAll(arg); };
@@ -196,6 +198,7 @@ void DropRepeatsOfTestedRows(Plan& join, PlanColumns& columns) {
 }  // namespace
 
 void AggregateBeforeJoins(Plan& plan, PlanColumns& columns) {
+  CheckStack();
   for (PlanPtr& input : plan.inputs) AggregateBeforeJoins(*input, columns);
   AggregateNode* aggregate = plan.As<AggregateNode>();
   if (aggregate != nullptr && plan.inputs[0]->As<TableNode>() == nullptr) {

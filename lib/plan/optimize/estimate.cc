@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/stack.h"
 #include "plan/traverse.h"
 #include "segment/segment_column.h"
 #include "sketch/theta.h"
@@ -53,6 +54,7 @@ double DistinctStoredValues(const Table& table, ColumnId id, double rows) {
 }  // namespace
 
 RowEstimate Estimator::Estimate(const Plan& plan) {
+  CheckStack();
   if (const auto* table = std::get_if<TableNode>(&plan.node)) return EstimateTable(*table);
   if (const auto* source = std::get_if<SourceNode>(&plan.node)) {
     const double rows = std::max(source->rows, 1.0);
@@ -133,6 +135,7 @@ double Estimator::DistinctValues(const Expr& expr) {
 }
 
 double Estimator::Selectivity(const Expr& condition) {
+  CheckStack();
   const std::vector<ExprPtr>& args = condition.args;
   if (condition.Calls("=")) return 1 / std::max(DistinctValues(*args[0]), DistinctValues(*args[1]));
   if (condition.Calls("<>")) return 1;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/stack.h"
 #include "function/evaluate.h"
 #include "plan/optimize/projections.h"
 #include "plan/traverse.h"
@@ -11,6 +12,7 @@ namespace quern::internal {
 namespace {
 
 bool ReadsTableWithRollups(const PlanPtr& plan) {
+  CheckStack();
   if (const TableNode* node = plan->As<TableNode>()) return !node->table->rollups.empty();
   return std::ranges::any_of(plan->inputs, ReadsTableWithRollups);
 }
@@ -25,6 +27,7 @@ class JoinedTableFinder {
 
  private:
   void Visit(PlanPtr& plan, bool is_padded) {
+    CheckStack();
     if (const TableNode* table = plan->As<TableNode>()) {
       if (table->rollup != nullptr) return;
       return found_.push_back({{above_.begin() + 1, above_.end()}, &plan, is_padded});

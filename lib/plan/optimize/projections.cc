@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/stack.h"
 #include "plan/traverse.h"
 
 namespace quern::internal {
@@ -67,6 +68,7 @@ std::vector<Computed> UnionColumnsFrom(const UnionNode& node, size_t input,
 }
 
 void InlineProjections(PlanPtr& plan) {
+  CheckStack();
   for (PlanPtr& input : plan->inputs) InlineProjections(input);
   if (plan->As<AggregateNode>() != nullptr) return AbsorbProjections(*plan);
   if (const ProjectNode* project = plan->As<ProjectNode>()) {
@@ -81,6 +83,7 @@ void InlineProjections(PlanPtr& plan) {
 }
 
 void FoldProjectionsIntoScans(PlanPtr& plan) {
+  CheckStack();
   for (PlanPtr& input : plan->inputs) FoldProjectionsIntoScans(input);
   const ProjectNode* project = plan->As<ProjectNode>();
   ScanNode* scan = project != nullptr ? plan->inputs[0]->As<ScanNode>() : nullptr;

@@ -1,5 +1,6 @@
 #include "plan/optimize/prune.h"
 
+#include "base/stack.h"
 #include "plan/traverse.h"
 
 namespace quern::internal {
@@ -14,6 +15,7 @@ class ColumnPruner {
   }
 
   void Prune(PlanPtr& plan) {
+    CheckStack();
     while (DropUnusedAndSayIfIdle(*plan)) plan = std::move(plan->inputs[0]);
     ForEachExpr(*plan,
                 [&](const ExprPtr& expr) { ForEachColumn(*expr, [&](ColumnId id) { Use(id); }); });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/stack.h"
 #include "column/list.h"
 #include "plan/traverse.h"
 
@@ -76,6 +77,7 @@ bool PassesAllColumnsOn(Plan& plan) {
 }  // namespace
 
 void SlideAggregatesOfWindows(Plan& plan, PlanColumns& columns) {
+  CheckStack();
   if (plan.inputs.empty()) return;
   for (Plan* below = plan.inputs[0].get(); PassesAllColumnsOn(*below);
        below = below->inputs[0].get()) {

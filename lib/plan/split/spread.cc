@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/stack.h"
 #include "plan/traverse.h"
 
 namespace quern::internal {
@@ -27,6 +28,7 @@ bool IgnoresOrderOfRows(const AggregateNode::ComputedState& column) {
 // Whether all tasks would get the very same rows from it. Ties and rounding go by the order of
 // rows.
 bool IsSameEverywhere(Plan& plan) {
+  CheckStack();
   if (plan.As<LimitNode>() != nullptr || plan.As<WindowNode>() != nullptr) return false;
   const AggregateNode* aggregate = plan.As<AggregateNode>();
   if (aggregate != nullptr && !std::ranges::all_of(aggregate->states, IgnoresOrderOfRows)) {
@@ -113,6 +115,7 @@ bool WorksRowByRow(Plan& plan) {
 }  // namespace
 
 std::optional<Spread> SpreadOf(Plan& plan) {
+  CheckStack();
   if (plan.As<ScanNode>() != nullptr) return Spread();
   if (const UnionNode* node = plan.As<UnionNode>()) return SpreadOfUnion(*node, plan);
   std::optional<Spread> input = plan.inputs.empty() ? std::nullopt : SpreadOf(*plan.inputs[0]);
@@ -125,6 +128,7 @@ std::optional<Spread> SpreadOf(Plan& plan) {
 }
 
 std::vector<ScanSpec*> SharedScans(Plan& plan) {
+  CheckStack();
   if (ScanNode* scan = plan.As<ScanNode>()) return {&scan->spec};
   if (plan.As<UnionNode>() == nullptr) return SharedScans(*plan.inputs[0]);
   std::vector<ScanSpec*> scans;

@@ -1,0 +1,70 @@
+#include "base/stack.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <thread>
+
+#include "base/error.h"
+
+namespace quern::internal {
+namespace {
+
+// Enough for compression, a request to S3, a host's function or throwing an exception.
+constexpr size_t kStackReserve = size_t{128} << 10;
+
+// The stack grows down towards `lowest`. All is zero if the system does not say where it is.
+struct ThreadStack {
+  uintptr_t lowest = 0;
+  size_t size = 0;
+  size_t reserve = 0;
+};
+
+ThreadStack FindThreadStack() noexcept {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
+  void* lowest = nullptr;
+  size_t size = 0;
+  const int status = pthread_attr_getstack(&attributes, &lowest, &size);
+  pthread_attr_destroy(&attributes);
+  if (status != 0) return {};
+  return {reinterpret_cast<uintptr_t>(lowest), size, std::min(kStackReserve, size / 4)};
+}
+
+const ThreadStack& OwnStack() noexcept {
+  thread_local const ThreadStack kStack = FindThreadStack();
+  return kStack;
+}
+
+// On a foreign stack the difference is huge or wraps around, and so counts as plenty.
+size_t BytesLeftOn(const ThreadStack& stack) noexcept {
+  return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - stack.lowest;
+}
+
+}  // namespace
+
+void CheckStack() {
+  const ThreadStack& stack = OwnStack();
+  if (BytesLeftOn(stack) >= stack.reserve) [[likely]]
+    return;
+  Fail(ErrorCode::kLimit, "this nests too deeply for the thread's stack of ", stack.size >> 10,
+       " KiB; use a thread with a larger stack, or keep a part of the statement in a table");
+}
+
+bool IsStackNearlyFull() noexcept {
+  const ThreadStack& stack = OwnStack();
+  return BytesLeftOn(stack) < stack.reserve / 2;
+}
+
+void RunOnNewStack(absl::FunctionRef<void()> work) noexcept {
+  std::thread thread;
+  try {
+    thread = std::thread(work);
+  } catch (const std::exception&) {
+    return work();
+  }
+  thread.join();
+}
+
+}  // namespace quern::internal
