@@ -17,6 +17,9 @@ enum class JoinKind {
 constexpr bool KeepsUnmatchedLeft(JoinKind kind) {
   return kind != JoinKind::kInner && kind != JoinKind::kRight && kind != JoinKind::kSemi;
 }
+constexpr bool KeepsAllLeft(JoinKind kind) {
+  return KeepsUnmatchedLeft(kind) && kind != JoinKind::kAnti;
+}
 constexpr bool KeepsUnmatchedRight(JoinKind kind) {
   return kind == JoinKind::kRight || kind == JoinKind::kFull;
 }

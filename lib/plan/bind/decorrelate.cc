@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/stack.h"
+#include "plan/fallible.h"
 #include "plan/traverse.h"
 
 namespace quern::internal::bind {
@@ -19,33 +21,73 @@ void Restack(PlanPtr plan, Relation& rows) {
   rows.SetHeight(rows.height + 1);
 }
 
-bool PassesThrough(const Plan& plan, const ColumnSet& columns) {
+}  // namespace
+
+Decorrelator::Decorrelator(Binding& binding, Relation& outer, Plan& subquery, ColumnSet used)
+    : binding_(binding), outer_(*outer.plan), used_(std::move(used)) {
+  ForEachExprBelow(subquery, [&](const ExprPtr& expr) {
+    may_fail_ = may_fail_ || (MayFailOnData(*expr) && used_.UsedBy(*expr));
+  });
+  if (!IsRepeatable(subquery)) DrawForEachRow(outer, subquery);
+}
+
+// Makes each random call refer to the outer row's number, so that it is lifted like any reference.
+void Decorrelator::DrawForEachRow(Relation& outer, Plan& subquery) {
+  std::vector<ColumnId> ids = used_.ids();
+  std::vector<ExprPtr> values;
+  for (const ColumnId id : ids) values.push_back(binding_.Reference(id));
+  const ExprPtr number = outer.NumberRows(binding_, std::move(values));
+  repeat_number_ = ids.emplace_back(number->column);
+  used_ = ColumnSet(std::move(ids));
+
+  const auto first = [](std::span<const Vector> args, size_t, const Context&) { return args[0]; };
+  ForEachExprBelow(subquery, [&](ExprPtr& expr) {
+    expr = Rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
+      if (!part->is_call() || part->function->deterministic) return nullptr;
+      return MakeHostCall({.name = "for_each_row", .kernel = first, .can_fail = false}, part->type,
+                          {part, number});
+    });
+  });
+}
+
+// Whether the domain may be taken from the node's first input instead. That has more values, which
+// do no harm unless the subquery fails for them. Repeats that are numbered must all be there.
+bool Decorrelator::DomainPassesThrough(const Plan& plan, const ColumnSet& columns) const {
   if (plan.inputs.empty() || std::holds_alternative<FilterNode>(plan.node)) return false;
+  bool may_drop_rows = std::holds_alternative<UnnestNode>(plan.node);
+  bool may_repeat_rows = may_drop_rows || std::holds_alternative<ExpandNode>(plan.node);
   if (const auto* join = std::get_if<JoinNode>(&plan.node)) {
-    if (join->kind == JoinKind::kRight || join->kind == JoinKind::kFull) return false;
+    if (KeepsUnmatchedRight(join->kind)) return false;
+    may_drop_rows = !KeepsAllLeft(join->kind);
+    may_repeat_rows = join->kind == JoinKind::kInner || join->kind == JoinKind::kLeft;
   }
+  if ((may_drop_rows && may_fail_) || (may_repeat_rows && repeat_number_)) return false;
   return std::ranges::includes(ColumnSet(OutputsOf(*plan.inputs[0])).ids(), columns.ids());
 }
 
-}  // namespace
-
 Decorrelator::Lifted Decorrelator::Domain() {
-  // Values that the outer query goes on to drop do no harm, so copy as little of it as will do.
-  const Plan* source = &outer_;
-  while (PassesThrough(*source, used_)) source = source->inputs[0].get();
   std::vector<ColumnId> ids = used_.ids();
+  if (repeat_number_) std::erase(ids, *repeat_number_);
+  const ColumnSet values(ids);
+  // Copy as little of the outer query as will do.
+  const Plan* source = &outer_;
+  while (DomainPassesThrough(*source, values)) source = source->inputs[0].get();
   Lifted lifted = {{CopyPlan(binding_, *source, ids)}};
   if (!IsRepeatable(*lifted.rows.plan)) {
     Fail(ErrorCode::kUnsupported,
          "this subquery refers to rows that are made at random; keep them in a table first");
   }
+  lifted.rows.SetHeight(HeightOf(*source));
+  std::vector<ExprPtr> copies;
+  for (const ColumnId id : ids) copies.push_back(binding_.Reference(id));
+  // The number is the newest column, and so the last of `used_`.
+  if (repeat_number_) copies.push_back(lifted.rows.NumberRows(binding_, copies));
   AggregateNode distinct;
   std::vector<Computed> domain;
-  for (size_t i = 0; i < ids.size(); ++i) {
-    distinct.keys.push_back(binding_.Compute(binding_.Reference(ids[i])));
+  for (size_t i = 0; i < copies.size(); ++i) {
+    distinct.keys.push_back(binding_.Compute(copies[i]));
     domain.push_back({used_.ids()[i], binding_.Reference(distinct.keys.back().id)});
   }
-  lifted.rows.SetHeight(HeightOf(*source));
   lifted.rows.Push(std::move(distinct));
   SetDomain(lifted, std::move(domain));
   return lifted;
@@ -88,7 +130,8 @@ ExprPtr Decorrelator::InnerSide(const Expr& condition) const {
 
 std::vector<ExprPtr> Decorrelator::PartitionKeys(Lifted& lifted) {
   if (std::ranges::any_of(lifted.conditions, [&](const ExprPtr& condition) {
-        return !used_.Covers(*condition) && InnerSide(*condition) == nullptr;
+        return !IsDeterministic(*condition) ||
+               (!used_.Covers(*condition) && InnerSide(*condition) == nullptr);
       })) {
     JoinDomain(lifted);
   }
@@ -234,6 +277,7 @@ Decorrelator::Lifted Decorrelator::LiftUnion(PlanPtr plan) {
 }
 
 Decorrelator::Lifted Decorrelator::Lift(PlanPtr plan) {
+  CheckStack();
   if (UsedColumns(*plan, used_).empty()) {
     const int height = HeightOf(*plan);
     return {{.plan = std::move(plan), .height = height}};

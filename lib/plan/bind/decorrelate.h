@@ -3,7 +3,8 @@
 // Conditions that mention the outer query are lifted through the subquery's plan, and end up in the
 // join. Equalities pass through an aggregate or a window by becoming its keys. Where that is not
 // enough, the plan is joined with its domain, the distinct outer values, which turns every
-// reference into an equality (Neumann and Kemper, "Unnesting Arbitrary Queries", 2015).
+// reference into an equality (Neumann and Kemper, "Unnesting Arbitrary Queries", 2015). If the
+// subquery is random, equal outer rows are numbered, and the number is part of the domain.
 #pragma once
 
 #include "plan/bind/plan_walks.h"
@@ -20,9 +21,9 @@ class Decorrelator {
     std::vector<Computed> domain;  // If it has been joined: what stands for each outer column.
   };
 
-  // `used` are the columns of `outer` that the subquery refers to.
-  Decorrelator(Binding& binding, const Plan& outer, ColumnSet used)
-      : binding_(binding), outer_(outer), used_(std::move(used)) {}
+  // `used` are the columns of `outer` that `subquery` refers to. Both may be changed, so that the
+  // subquery draws its random values anew for each outer row.
+  Decorrelator(Binding& binding, Relation& outer, Plan& subquery, ColumnSet used);
 
   Lifted Lift(PlanPtr plan);
 
@@ -38,6 +39,8 @@ class Decorrelator {
   Lifted LiftJoin(PlanPtr plan);
   Lifted LiftUnion(PlanPtr plan);
 
+  void DrawForEachRow(Relation& outer, Plan& subquery);
+  bool DomainPassesThrough(const Plan& plan, const ColumnSet& columns) const;
   Lifted Domain();
   void JoinDomain(Lifted& lifted);
   // The inner sides of the conditions, having made each an equality.
@@ -49,7 +52,10 @@ class Decorrelator {
 
   Binding& binding_;
   const Plan& outer_;
-  const ColumnSet used_;
+  ColumnSet used_;
+  bool may_fail_ = false;  // Whether the subquery may fail for some outer values.
+  // If the subquery is random: the column of `used_` that numbers outer rows with equal values.
+  std::optional<ColumnId> repeat_number_;
 };
 
 }  // namespace quern::internal::bind

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/stack.h"
 #include "plan/bind/plan_walks.h"
 #include "plan/bind/subquery.h"
+#include "plan/fallible.h"
 #include "plan/traverse.h"
 
 namespace quern::internal::bind {
@@ -68,6 +70,7 @@ ExprPtr Promises::NeedWindow(Binding& binding, WindowNode window, Type type) {
 }
 
 void Promises::Keep(Binding& binding, Relation& relation, const ExprPtr& expr) {
+  CheckStack();
   if (expr == nullptr || (subqueries.empty() && unnests.empty() && random_values.empty())) return;
   for (const ColumnId id : ColumnsOf(*expr)) {
     if (auto promised = subqueries.extract(id)) {
@@ -97,14 +100,16 @@ void Promises::Filter(Binding& binding, Relation& relation, const ExprPtr& condi
     relation.Filter(Conjuncts(condition));
     return;
   }
-  // Plain conditions go first, so that subqueries are answered for fewer rows.
+  // Plain conditions go first, so that subqueries are answered for fewer rows. One that may fail
+  // stays behind the subqueries before it, which may be there to guard it.
   std::vector<ExprPtr> plain;
   std::vector<ExprPtr> later;
   for (ExprPtr& conjunct : Conjuncts(condition)) {
     const bool has_subquery = std::ranges::any_of(
         ColumnsOf(*conjunct), [&](ColumnId id) { return subqueries.contains(id); });
-    if (!has_subquery) Keep(binding, relation, conjunct);
-    (has_subquery ? later : plain).push_back(std::move(conjunct));
+    const bool waits = has_subquery || (!later.empty() && MayFailOnData(*conjunct));
+    if (!waits) Keep(binding, relation, conjunct);
+    (waits ? later : plain).push_back(std::move(conjunct));
   }
   relation.Filter(std::move(plain));
 

@@ -20,7 +20,7 @@ bool IsTotals(Plan& plan) {
 // The projection is computed after the join, so equalities need no domain.
 void JoinTotals(Binding& binding, Relation& relation, Plan& totals, ColumnSet used) {
   std::vector<Computed> states;
-  Decorrelator::Lifted groups = Decorrelator(binding, *relation.plan, std::move(used))
+  Decorrelator::Lifted groups = Decorrelator(binding, relation, totals, std::move(used))
                                     .LiftTotals(std::move(totals.inputs[0]), states);
   relation.PushJoin({JoinKind::kLeft, std::move(groups.conditions)}, std::move(groups.rows));
   std::vector<Computed> values = std::move(totals.As<ProjectNode>()->columns);
@@ -35,8 +35,8 @@ void JoinCorrelated(Binding& binding, Relation& left, JoinNode join, Relation ri
     if (join.kind == JoinKind::kRight || join.kind == JoinKind::kFull) {
       Invalid("the right side of a RIGHT or FULL JOIN cannot refer to its left side");
     }
-    Decorrelator::Lifted lifted =
-        Decorrelator(binding, *left.plan, std::move(used)).Lift(std::move(right.plan));
+    Decorrelator decorrelator(binding, left, *right.plan, std::move(used));
+    Decorrelator::Lifted lifted = decorrelator.Lift(std::move(right.plan));
     join.conditions.insert(join.conditions.end(), lifted.conditions.begin(),
                            lifted.conditions.end());
     right = std::move(lifted.rows);

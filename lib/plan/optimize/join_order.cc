@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/stack.h"
+#include "plan/fallible.h"
 #include "plan/optimize/estimate.h"
 #include "plan/traverse.h"
 
@@ -24,9 +26,14 @@ class JoinGraph {
     for (size_t part = 0; part < parts_.size(); ++part) {
       for (const ColumnId id : OutputsOf(*parts_[part].plan)) part_of[id] = part;
     }
+    std::vector<size_t> group_of(parts_.size());
+    std::iota(group_of.begin(), group_of.end(), 0);
     for (const ExprPtr& condition : conditions) {
       Link& link = links_.emplace_back(Link{condition, estimator_.Selectivity(*condition)});
       ForEachColumn(*condition, [&](ColumnId id) { link.parts.push_back(part_of.at(id)); });
+      const std::vector<size_t> connected = Connect(link.parts, group_of);
+      // What may fail waits for the joins before it, which may drop the rows that it fails for.
+      if (MayFailOnData(*condition)) link.parts = connected;
       // What differs from call to call is left for the last join, which has all the pairs.
       if (!condition->deterministic) {
         link.parts.resize(parts_.size());
@@ -62,7 +69,21 @@ class JoinGraph {
     double rows;
   };
 
+  // Puts `parts` and all that are in their groups into one group, and returns its members.
+  static std::vector<size_t> Connect(std::span<const size_t> parts, std::vector<size_t>& group_of) {
+    std::vector<size_t> groups;
+    for (const size_t part : parts) groups.push_back(group_of[part]);
+    std::vector<size_t> members;
+    for (size_t part = 0; part < group_of.size(); ++part) {
+      if (std::ranges::find(groups, group_of[part]) == groups.end()) continue;
+      group_of[part] = groups[0];
+      members.push_back(part);
+    }
+    return members;
+  }
+
   void TakeApart(PlanPtr plan, std::vector<ExprPtr>& conditions) {
+    CheckStack();
     if (!IsInnerJoin(*plan)) {
       OrderJoins(plan);
       const RowEstimate estimate = estimator_.Estimate(*plan);
@@ -131,6 +152,7 @@ void HoldLighterInput(Plan& plan, JoinNode& join) {
 }  // namespace
 
 void OrderJoins(PlanPtr& plan) {
+  CheckStack();
   if (IsInnerJoin(*plan)) {
     plan = JoinGraph(std::move(plan)).Assemble();
     return;

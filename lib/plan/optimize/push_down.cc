@@ -2,6 +2,9 @@
 
 #include <array>
 
+#include "base/stack.h"
+#include "exec/join/terms.h"
+#include "plan/fallible.h"
 #include "plan/optimize/column_set.h"
 #include "plan/optimize/projections.h"
 
@@ -11,6 +14,7 @@ namespace {
 using Conditions = std::vector<ExprPtr>;
 
 bool IsNullWithout(const Expr& expr, const ColumnSet& columns) {
+  CheckStack();
   if (!expr.is_call()) return expr.is_column() && columns.Has(expr.column);
   if (expr.Calls("in")) return IsNullWithout(*expr.args[0], columns);
   constexpr auto kStrict = std::to_array<std::string_view>(
@@ -22,6 +26,7 @@ bool IsNullWithout(const Expr& expr, const ColumnSet& columns) {
 
 // Whether the condition cannot be true when all of `columns` are NULL.
 bool RejectsNulls(const ExprPtr& condition, const ColumnSet& columns) {
+  CheckStack();
   const auto rejects = [&](const ExprPtr& part) { return RejectsNulls(part, columns); };
   if (condition->Calls("and")) return std::ranges::any_of(condition->args, rejects);
   if (condition->Calls("or")) return std::ranges::all_of(condition->args, rejects);
@@ -31,23 +36,47 @@ bool RejectsNulls(const ExprPtr& condition, const ColumnSet& columns) {
   return IsNullWithout(*condition, columns);
 }
 
-// Moves the conditions for which `test` holds to the end of `to`.
-template <typename Test>
-void MoveConditions(Conditions& from, Conditions& to, Test test) {
+bool IsInWhereOfRollup(const ExprPtr& condition, const TableNode& node) {
+  const ExprPtr stored = RenumberColumns(condition, [&](ColumnId id) {
+    return std::ranges::find(node.columns, id, &TableNode::Column::id)->stored;
+  });
+  const auto is_same = [&](const ExprPtr& part) { return SameExpr(part, stored); };
+  const auto has_it = [&](const Rollup& rollup) {
+    return std::ranges::any_of(Conjuncts(rollup.where), is_same);
+  };
+  return node.rollup == nullptr && std::ranges::any_of(node.table->rollups, has_it);
+}
+
+// Whether `plan` needs the condition even if it may fail: to join two tables that have no ON, or to
+// choose a rollup.
+bool IsNeededWithin(const ExprPtr& condition, Plan& plan) {
+  CheckStack();
+  if (const TableNode* table = plan.As<TableNode>()) {
+    return ColumnSet(plan).Covers(*condition) && IsInWhereOfRollup(condition, *table);
+  }
+  for (const PlanPtr& input : plan.inputs) {
+    if (ColumnSet(*input).Covers(*condition)) return IsNeededWithin(condition, *input);
+  }
+  const JoinNode* join = plan.As<JoinNode>();
+  if (join == nullptr || join->kind != JoinKind::kInner || !join->conditions.empty()) return false;
+  const ColumnSet left(*plan.inputs[0]);
+  const auto is_left = [&](ColumnId id) { return left.Has(id); };
+  return AsJoinKey(*condition, is_left) || AsJoinBound(*condition, is_left);
+}
+
+// Moves the conditions of a join's ON that read only `columns` to the end of `to`.
+void MoveCovered(Conditions& from, Conditions& to, const ColumnSet& columns) {
   std::erase_if(from, [&](const ExprPtr& condition) {
-    const bool moves = condition->deterministic && test(*condition);
+    const bool moves = condition->deterministic && columns.Covers(*condition);
     if (moves) to.push_back(condition);
     return moves;
   });
 }
 
-void MoveCovered(Conditions& from, Conditions& to, const ColumnSet& columns) {
-  MoveConditions(from, to, [&](const Expr& condition) { return columns.Covers(condition); });
-}
-
 // Adds the conjuncts of `condition`. Those that every branch of an OR has are taken out of it,
 // since they are often a join's keys.
 void AddConjuncts(const ExprPtr& condition, Conditions& to) {
+  CheckStack();
   if (condition->Calls("and")) {
     for (const ExprPtr& arg : condition->args) AddConjuncts(arg, to);
     return;
@@ -65,9 +94,14 @@ void AddConjuncts(const ExprPtr& condition, Conditions& to) {
   to.push_back(condition);
 }
 
+void DropPrefilters(Conditions& conditions) {
+  std::erase_if(conditions, [](const ExprPtr& condition) { return IsPrefilter(*condition); });
+}
+
 // Visits one node. What it leaves in `above` must be checked on the node's output.
 struct ConditionPusher {
   static void Push(PlanPtr& plan, Conditions conditions, const PlanColumns& columns) {
+    CheckStack();
     while (const FilterNode* filter = plan->As<FilterNode>()) {
       Conditions all;
       for (const ExprPtr& condition : filter->conditions) AddConjuncts(condition, all);
@@ -83,9 +117,35 @@ struct ConditionPusher {
     Push(plan->inputs[input], std::move(conditions), columns);
   }
 
-  void PassCovered(const ColumnSet& covered) const {
+  // Moves the conditions above for which `test` holds to the end of `to`. One that may fail must
+  // not see rows that this node drops, or that an earlier condition which stays here does. Then it
+  // stays too, and a prefilter moves in its place.
+  template <typename Test>
+  void MoveDown(Conditions& to, bool drops_rows, Test test) const {
+    Conditions staying;
+    for (const ExprPtr& condition : above) {
+      if (!condition->deterministic || !test(*condition)) {
+        staying.push_back(condition);
+      } else if ((drops_rows || !staying.empty()) && MayFailOnData(*condition) &&
+                 !IsNeededWithin(condition, *plan)) {
+        // A prefilter that cannot move on has done its job, or is left to its original.
+        if (IsPrefilter(*condition)) continue;
+        staying.push_back(condition);
+        to.push_back(MakePrefilter(condition));
+      } else {
+        to.push_back(condition);
+      }
+    }
+    above = std::move(staying);
+  }
+
+  void MoveCoveredDown(Conditions& to, bool drops_rows, const ColumnSet& covered) const {
+    MoveDown(to, drops_rows, [&](const Expr& condition) { return covered.Covers(condition); });
+  }
+
+  void PassCovered(const ColumnSet& covered, bool drops_rows) const {
     Conditions below;
-    MoveCovered(above, below, covered);
+    MoveCoveredDown(below, drops_rows, covered);
     Into(0, std::move(below));
   }
 
@@ -93,7 +153,7 @@ struct ConditionPusher {
     Conditions passing;
     if (!above.empty() && !computed.empty()) {
       const ColumnSet covered(computed);
-      MoveConditions(above, passing, [&](const Expr& condition) {
+      MoveDown(passing, /*drops_rows=*/false, [&](const Expr& condition) {
         return covered.Covers(condition) && CanSubstitute(condition, computed);
       });
     }
@@ -103,19 +163,23 @@ struct ConditionPusher {
   }
 
   void operator()(TableNode& node) const {
-    MoveConditions(above, node.conditions, [](const Expr&) { return true; });
+    MoveDown(node.conditions, /*drops_rows=*/false, [](const Expr&) { return true; });
+    // A prefilter reads columns where its original may match a rollup's key.
+    if (!node.table->rollups.empty()) DropPrefilters(node.conditions);
   }
   void operator()(ProjectNode& node) const { PassThrough(node.columns); }
   void operator()(AggregateNode& node) const { PassThrough(node.keys); }
   void operator()(SortNode& /*node*/) const { Into(0, std::exchange(above, {})); }
-  void operator()(UnnestNode& /*node*/) const { PassCovered(ColumnSet(*plan->inputs[0])); }
+  void operator()(UnnestNode& /*node*/) const {
+    PassCovered(ColumnSet(*plan->inputs[0]), /*drops_rows=*/true);
+  }
 
   void operator()(WindowNode& node) const {
     std::vector<ColumnId> keys;
     for (const ExprPtr& key : node.partition_by) {
       if (key->is_column()) keys.push_back(key->column);
     }
-    PassCovered(ColumnSet(std::move(keys)));
+    PassCovered(ColumnSet(std::move(keys)), /*drops_rows=*/false);
   }
 
   void operator()(UnionNode& node) const {
@@ -138,14 +202,22 @@ struct ConditionPusher {
     node.kind = StrictestKind(node.kind, left, right);
     Conditions own;
     for (const ExprPtr& condition : node.conditions) AddConjuncts(condition, own);
-    if (node.kind == JoinKind::kInner) MoveConditions(above, own, [](const Expr&) { return true; });
 
     Conditions to_left;
     Conditions to_right;
     if (!KeepsUnmatchedLeft(node.kind)) MoveCovered(own, to_left, left);
     if (!KeepsUnmatchedRight(node.kind)) MoveCovered(own, to_right, right);
-    if (!KeepsUnmatchedRight(node.kind)) MoveCovered(above, to_left, left);
-    if (node.kind == JoinKind::kRight) MoveCovered(above, to_right, right);
+    if (!KeepsUnmatchedRight(node.kind)) {
+      MoveCoveredDown(to_left, /*drops_rows=*/!KeepsAllLeft(node.kind), left);
+    }
+    if (node.kind == JoinKind::kInner || node.kind == JoinKind::kRight) {
+      MoveCoveredDown(to_right, /*drops_rows=*/node.kind == JoinKind::kInner, right);
+    }
+    if (node.kind == JoinKind::kInner) {
+      MoveDown(own, /*drops_rows=*/true, [](const Expr&) { return true; });
+      DropPrefilters(own);
+    }
+    DropPrefilters(above);
     node.conditions = std::move(own);
     Into(0, std::move(to_left));
     Into(1, std::move(to_right));
