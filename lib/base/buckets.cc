@@ -36,17 +36,24 @@ Buckets::Buckets(const TimeGrain& grain)
   }
 }
 
+int64_t Buckets::GridPointIn(int64_t month) const {
+  const int64_t day = FirstDayOfMonth(month) + shift_ / kMicrosPerDay;
+  const int64_t last_day = MayMissItsDay() ? FirstDayOfMonth(month + 1) - 1 : day;
+  return std::min(day, last_day) * kMicrosPerDay + shift_ % kMicrosPerDay;
+}
+
 int64_t Buckets::GridFloor(int64_t wall_time) const {
   if (grain_.months == 0) return wall_time - FloorMod(wall_time - shift_, grain_.micros);
-  const int64_t month = MonthNumber(ToCivil(DayOf(wall_time - shift_)));
-  const int64_t start = month - FloorMod<int64_t>(month - first_month_, grain_.months);
-  return FirstDayOfMonth(start) * kMicrosPerDay + shift_;
+  int64_t month = MonthNumber(ToCivil(DayOf(wall_time)));
+  month -= FloorMod<int64_t>(month - first_month_, grain_.months);
+  const int64_t point = GridPointIn(month);
+  return point <= wall_time ? point : GridPointIn(month - grain_.months);
 }
 
 int64_t Buckets::GridNext(int64_t wall_time) const {
   const int64_t start = GridFloor(wall_time);
   if (grain_.months == 0) return start + grain_.micros;
-  return AddMonths(DayOf(start - shift_), grain_.months) * kMicrosPerDay + shift_;
+  return GridPointIn(MonthNumber(ToCivil(DayOf(start))) + grain_.months);
 }
 
 bool Buckets::GridHolds(const Buckets& coarser, int64_t ahead) const {
@@ -56,6 +63,7 @@ bool Buckets::GridHolds(const Buckets& coarser, int64_t ahead) const {
     return (wide.months == 0 ? wide.micros : kMicrosPerDay) % grain_.micros == 0 &&
            apart % grain_.micros == 0;
   }
+  if (ahead != 0 && (MayMissItsDay() || coarser.MayMissItsDay())) return false;
   return wide.months != 0 && wide.months % grain_.months == 0 && apart == 0 &&
          (coarser.first_month_ - first_month_) % grain_.months == 0;
 }

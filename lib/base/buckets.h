@@ -2,7 +2,8 @@
 //
 // In a zone, a bucket starts when the wall clock shows a time on the grain's grid, or jumps over
 // one. Where clocks go back and show such a time twice, a grain shorter than a day has an edge both
-// times, and a longer one only the first.
+// times, and a longer one only the first. Months that start on the 29th or later start on the last
+// day of a month that is too short.
 #pragma once
 
 #include "base/zones.h"
@@ -26,6 +27,10 @@ class Buckets {
   bool HasEdgesWhereClocksGoBack(Buckets& coarser, TimeSpan span);
 
  private:
+  // For a grid of months: whether some month is too short for its day, and its point in a month.
+  bool MayMissItsDay() const { return shift_ >= 28 * kMicrosPerDay; }
+  int64_t GridPointIn(int64_t month) const;
+
   int64_t GridFloor(int64_t wall_time) const;
   int64_t GridNext(int64_t wall_time) const;
   // Whether this grid has every point of `coarser`, on a clock that is `ahead` of this one's.

@@ -40,8 +40,11 @@ std::optional<Int128> ParseDecimal(std::string_view text, int precision, int sca
 // 2026-01-31, also with slashes, or with one digit for the month or day.
 std::optional<int64_t> ParseDate(std::string_view text);
 // A date, and optionally: T or a space, 08:00[:00[.25]], and Z, UTC or an offset such as +05:30.
-// Digits past the microsecond are dropped. Sets `has_offset` to whether it said where it is.
-std::optional<int64_t> ParseTimestamp(std::string_view text, bool* has_offset = nullptr);
+// Digits past the microsecond are dropped. Sets `offset` to how far ahead of UTC it is, if it says.
+std::optional<int64_t> ParseTimestamp(std::string_view text,
+                                      std::optional<int64_t>* offset = nullptr);
+// The same text, as the date and time that it shows, whatever its offset.
+std::optional<int64_t> ParseWallClock(std::string_view text);
 // Such as "1 year 2 months", "1.5 hours", "3 days 04:05:06" or "2 weeks ago".
 std::optional<Int128> ParseInterval(std::string_view text);
 // 32 hexadecimal digits, with or without hyphens and braces.

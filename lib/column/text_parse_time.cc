@@ -136,21 +136,29 @@ std::optional<int64_t> ParseDate(std::string_view text) {
   return days;
 }
 
-std::optional<int64_t> ParseTimestamp(std::string_view text, bool* has_offset) {
+std::optional<int64_t> ParseTimestamp(std::string_view text, std::optional<int64_t>* offset) {
   TimeScanner in(text);
   int64_t time = in.Date() * kMicrosPerDay;
-  bool says_where = false;
+  std::optional<int64_t> ahead;
   if (in.Take(' ') || in.Take('T') || in.Take('t')) {
     const int64_t hours = in.Number<1, 2>();
     in.Require(in.Take(':'));
     const int64_t clock = hours * kMicrosPerHour + in.MinutesAndSeconds();
     in.Require(clock <= kMicrosPerDay);
-    says_where = !in.at_end();
-    time += says_where ? clock - in.Offset() : clock;
+    if (!in.at_end()) ahead = in.Offset();
+    time += clock - ahead.value_or(0);
   }
   if (!in.ok() || !in.at_end() || !IsValidTimestamp(time)) return std::nullopt;
-  if (has_offset != nullptr) *has_offset = says_where;
+  if (offset != nullptr) *offset = ahead;
   return time;
+}
+
+std::optional<int64_t> ParseWallClock(std::string_view text) {
+  std::optional<int64_t> offset;
+  const std::optional<int64_t> time = ParseTimestamp(text, &offset);
+  if (!time) return std::nullopt;
+  const int64_t shown = *time + offset.value_or(0);
+  return IsValidTimestamp(shown) ? std::optional(shown) : std::nullopt;
 }
 
 std::optional<Int128> ParseInterval(std::string_view text) {

@@ -179,9 +179,9 @@ Vector ColumnReader::ReadText(std::span<const Cell> cells, Records& records,
     std::optional<int64_t> value;
     return ReadEach<int64_t>(cells, records, json, [&](Cell cell) {
       if (cell == std::exchange(last, cell)) return value;
-      bool has_offset = false;
-      value = type == TypeId::kDate ? ParseDate(cell) : ParseTimestamp(cell, &has_offset);
-      if (value && zone_ && !has_offset && type != TypeId::kDate) value = zone_->FromLocal(*value);
+      std::optional<int64_t> offset;
+      value = type == TypeId::kDate ? ParseDate(cell) : ParseTimestamp(cell, &offset);
+      if (value && zone_ && !offset && type != TypeId::kDate) value = zone_->FromLocal(*value);
       return value;
     });
   }
@@ -281,7 +281,7 @@ ColumnReader::Outcome ColumnReader::ParseTime(std::string_view text, Type type) 
     if (!micros) {
       return Refusal(text, type, "if it counts from 1970, set EPOCH_UNIT 's', 'ms', 'us' or 'ns'");
     }
-    time = {.micros = *micros, .has_offset = true};
+    time = {.micros = *micros, .offset = 0};
   }
   if (!time) {
     if (!ParseSpelledTime(text, DateOrder::kDayFirst) &&
@@ -294,11 +294,11 @@ ColumnReader::Outcome ColumnReader::ParseTime(std::string_view text, Type type) 
     return Concat(Quoted(text), cause, "; say which with DATE_ORDER 'dmy' or 'mdy'");
   }
   if (type == TypeId::kTimestamp) {
-    return Datum::Timestamp(zone_ && !time->has_offset ? zone_->FromLocal(time->micros)
-                                                       : time->micros);
+    return Datum::Timestamp(zone_ && !time->offset ? zone_->FromLocal(time->micros) : time->micros);
   }
-  if (time->micros % kMicrosPerDay != 0) return Refusal(text, type, "declare the column TIMESTAMP");
-  return Datum::Of(type, DayOf(time->micros));
+  const int64_t written = time->micros + time->offset.value_or(0);
+  if (written % kMicrosPerDay != 0) return Refusal(text, type, "declare the column TIMESTAMP");
+  return Datum::Of(type, DayOf(written));
 }
 
 ColumnReader::Outcome ColumnReader::ParseList(std::string_view text, Type type,

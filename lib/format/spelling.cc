@@ -162,7 +162,7 @@ std::optional<std::string> PlainNumber(std::string_view text, char mark) {
 
 std::optional<SpelledTime> ParseSpelledTime(std::string_view text, DateOrder order) {
   SpelledTime time{.has_clock = text.find(':') != std::string_view::npos};
-  std::optional<int64_t> micros = ParseTimestamp(text, &time.has_offset);
+  std::optional<int64_t> micros = ParseTimestamp(text, &time.offset);
   if (!micros) {
     SpellingScanner in(text);
     const std::optional<int64_t> day = TakeSpelledDate(in, order);
@@ -170,7 +170,7 @@ std::optional<SpelledTime> ParseSpelledTime(std::string_view text, DateOrder ord
     if (in.rest().empty()) return SpelledTime{*day * kMicrosPerDay};
     if (in.AnyOf(", :T").empty()) return std::nullopt;
     const std::optional<std::string> clock = IsoClock(in);
-    if (clock) micros = ParseTimestamp("1970-01-01 " + *clock, &time.has_offset);
+    if (clock) micros = ParseTimestamp("1970-01-01 " + *clock, &time.offset);
     if (!micros) return std::nullopt;
     *micros += *day * kMicrosPerDay;
   }

@@ -22,7 +22,7 @@ std::optional<std::string> PlainNumber(std::string_view text, char mark);
 struct SpelledTime {
   int64_t micros = 0;
   bool has_clock = false;
-  bool has_offset = false;
+  std::optional<int64_t> offset;  // How far the text is ahead of UTC, if it says.
 };
 
 // ISO 8601, 31.01.2026, 31 Jan 2026, Sat, January 31, 2026 8:00 PM, 31/Jan/2026:08:00:00 +0100

@@ -24,6 +24,10 @@ inline bool IsTextConstant(const Expr& expr) {
   return expr.is_constant() && expr.type == TypeId::kVarchar;
 }
 
+// For values, or lists of them, that are about to be compared: where REALs meet only DECIMALs and
+// integer constants, makes those REAL too, so that a REAL equals the literal that was stored in it.
+void CompareAsReals(std::span<ExprPtr> values);
+
 // Whether MakeImplicitCast takes `value`, without reading text as another type.
 bool ConvertsImplicitly(const Expr& value, Type to);
 

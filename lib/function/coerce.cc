@@ -19,7 +19,52 @@ Type CommonNumberType(Type a, Type b) {
   return Type::Decimal(std::min(whole_digits + scale, kMaxDecimalDigits), scale);
 }
 
+Type InnermostOf(Type type) {
+  while (type.id() == TypeId::kList) type = type.element();
+  return type;
+}
+
+// REAL, in as many lists as `shape` has.
+Type RealShapedLike(Type shape) {
+  return shape.id() == TypeId::kList ? Type::List(RealShapedLike(shape.element())) : TypeId::kReal;
+}
+
+bool IsConstantExactInReal(const ExprPtr& value) {
+  if (!value->is_constant()) return false;
+  const ExprPtr real = MakeCast(value, RealShapedLike(value->type), CastMode::kTry);
+  return SameExpr(MakeCast(real, value->type, CastMode::kTry), value);
+}
+
+// A comparison gives no number back, so any DECIMAL may be rounded as a REAL column would round it.
+bool BecomesRealInComparison(const ExprPtr& value) {
+  return value->is_constant() || InnermostOf(value->type).id() == TypeId::kDecimal;
+}
+
+// A number in a result must keep its digits, unless it is a literal with a fraction.
+bool BecomesRealInResult(const ExprPtr& value) {
+  constexpr int kDigitsOfReal = std::numeric_limits<float>::digits10;
+  const Type type = InnermostOf(value->type);
+  return AsDecimal(type).precision() <= kDigitsOfReal ||
+         (value->is_constant() && type.scale() > 0) || IsConstantExactInReal(value);
+}
+
+// If REALs meet only exact numbers that pass `becomes_real`, casts those. Widening the REALs
+// instead would turn a stored 0.1 into 0.10000000149.
+void CastExactToReal(std::span<ExprPtr> values, bool (*becomes_real)(const ExprPtr&)) {
+  const auto is_real = [](const ExprPtr& v) { return InnermostOf(v->type) == TypeId::kReal; };
+  const auto is_exact = [](const ExprPtr& v) { return IsExactNumber(InnermostOf(v->type)); };
+  const auto needs_double = [&](const ExprPtr& v) {
+    return InnermostOf(v->type) == TypeId::kDouble || (is_exact(v) && !becomes_real(v));
+  };
+  if (std::ranges::none_of(values, is_real) || std::ranges::any_of(values, needs_double)) return;
+  for (ExprPtr& value : values) {
+    if (is_exact(value)) value = MakeCast(value, RealShapedLike(value->type));
+  }
+}
+
 }  // namespace
+
+void CompareAsReals(std::span<ExprPtr> values) { CastExactToReal(values, BecomesRealInComparison); }
 
 std::optional<Type> CommonType(Type a, Type b) {
   if (a == b || b == TypeId::kNull) return a;
@@ -53,6 +98,7 @@ ExprPtr MakeImplicitCast(const ExprPtr& value, Type to) {
 }
 
 Type Unify(std::span<ExprPtr> values, std::string_view what) {
+  CastExactToReal(values, BecomesRealInResult);
   Type type;
   bool has_text = false;
   for (const ExprPtr& value : values) {

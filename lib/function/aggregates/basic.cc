@@ -280,9 +280,7 @@ ExprPtr BindSum(const AggregateBinder& call) {
 ExprPtr BindAverage(const AggregateBinder& call) {
   const Type type = call.arg(0)->type;
   if (IsTime(type) || type == TypeId::kInterval) return AverageOfTimes(call);
-  ExprPtr sum = MakeCast(NeedSum(call), TypeId::kDouble);
-  return MakeCall("/",
-                  {std::move(sum), MakeCast(call.Need("count", {call.arg(0)}), TypeId::kDouble)});
+  return MakeCall("/", {NeedSum(call), call.Need("count", {call.arg(0)})});
 }
 
 ExprPtr BindMin(const AggregateBinder& call) { return call.Need("min", {call.arg(0)}); }

@@ -1,6 +1,7 @@
 // The aggregates that keep every value: list, string_agg, mode and exact quantiles.
 #include "base/error.h"
 #include "column/list.h"
+#include "column/number.h"
 #include "function/aggregates/objects.h"
 #include "sketch/kll.h"
 
@@ -94,6 +95,15 @@ bool CanInterpolate(Type type) {
 ExprPtr InterpolatedQuantile(const AggregateBinder& call, ExprPtr fractions) {
   const Type type = call.arg(0)->type;
   if (!CanInterpolate(type)) call.Refuse("a number, a time or an interval");
+  if (type.scale() > 0 && PhysicalOf(type) == Physical::kInt &&
+      fractions->type == TypeId::kDouble) {
+    // Counted in units of the last place, the mean of the two middle values is exact.
+    const ExprPtr units_in_one =
+        MakeConstant(Datum::BigInt(static_cast<int64_t>(kPowersOfTen[type.scale()])));
+    ExprPtr units = MakeCast(MakeCall("*", {call.arg(0), units_in_one}), TypeId::kDouble);
+    const ExprPtr values = call.Need("values", {std::move(units)});
+    return MakeCall("/", {MakeCall("$quantile_cont", {values, fractions}), units_in_one});
+  }
   ExprPtr value = type == TypeId::kInterval
                       ? call.arg(0)
                       : MakeCast(call.arg(0), IsTime(type) ? TypeId::kTimestamp : TypeId::kDouble);

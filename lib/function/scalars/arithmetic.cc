@@ -4,6 +4,7 @@
 #include "function/call.h"
 #include "function/scalars/exact.h"
 #include "function/scalars/families.h"
+#include "function/scalars/quotient.h"
 
 namespace quern::internal {
 namespace {
@@ -162,6 +163,28 @@ ExprPtr FitDecimalArithmetic(ScalarCall& call) {
       type, {.kernel = WideArithmeticKernel(call, type), .can_fail = digits > kMaxDecimalDigits});
 }
 
+bool IsExactInDouble(const ExprPtr& operand) {
+  const auto [least, most] = PossibleValues(*operand);
+  return operand->type.scale() == 0 &&
+         static_cast<double>(std::max(most, -least)) < ExactQuotient::kExactInDouble;
+}
+
+ExprPtr FitExactQuotient(ScalarCall& call) {
+  constexpr Type kResult = TypeId::kDouble;
+  if (std::ranges::all_of(call.args, IsExactInDouble)) {
+    return MakeCall("/", {MakeCast(call.args[0], kResult), MakeCast(call.args[1], kResult)});
+  }
+  const ExactQuotient quotient(call.type(0).scale(), call.type(1).scale());
+  Kernel kernel = WithExact(call.type(0), [&]<typename A>(A) {
+    return WithExact(call.type(1), [&]<typename B>(B) {
+      return RowKernel(TypeId::kDouble, [quotient](A a, B b) {
+        return b == 0 ? std::optional<double>() : quotient(a, b);
+      });
+    });
+  });
+  return call.Total(kResult, std::move(kernel));
+}
+
 ExprPtr FitIntegerQuotient(ScalarCall& call) {
   const auto divide = [](int64_t a, int64_t b) -> std::optional<int64_t> {
     if (b == 0) return std::nullopt;
@@ -223,6 +246,7 @@ Scalars ArithmeticScalars() {
   using Quotient = std::optional<double>;
   const auto negate_float = [](double value) { return -value; };
   Scalars scalars = {
+      Scalar("/", {kAnyExact, kAnyExact}, FitExactQuotient),
       Total("/", {kDouble, kDouble}, kDouble,
             [](double a, double b) { return b == 0 ? Quotient() : a / b; }),
       Scalar("//", {kBigInt, kBigInt}, FitIntegerQuotient),

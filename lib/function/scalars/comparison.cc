@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/calendar.h"
+#include "column/text.h"
 #include "column/vector_builder.h"
 #include "function/call.h"
 #include "function/scalars/exact.h"
@@ -92,15 +93,33 @@ bool IsBracketConstant(const Expr& constant, Type type) {
 
 // Reads a constant as whoever wrote it beside a value of `type` meant it.
 ExprPtr ReadConstantBeside(const ExprPtr& constant, Type type) {
-  if (type == TypeId::kReal && constant->type.id() == TypeId::kDecimal) {
-    return MakeCast(constant, type);
+  if (type == TypeId::kReal && IsExactNumber(constant->type)) return MakeCast(constant, type);
+  if (type == TypeId::kDate && IsTextConstant(*constant) && !constant->constant.is_null()) {
+    const auto written = ParseWallClock(TrimSpaces(constant->constant.as<std::string_view>()));
+    if (written) return MakeConstant(Datum::Timestamp(*written));
   }
   if (!IsTextConstant(*constant) || type == TypeId::kNull) return constant;
   return MakeImplicitCast(constant, type == TypeId::kDate ? TypeId::kTimestamp : type);
 }
 
+// CAST(r AS DOUBLE) > 5e0 is r > 5. One form for both lets a rollup with either answer the other.
+void DropNeedlessWidening(std::span<ExprPtr> values) {
+  const bool is_widened = values[0]->Calls("cast") && values[0]->type == TypeId::kDouble;
+  const ExprPtr real = is_widened ? values[0]->args[0] : values[0];
+  const auto is_exact_in_real = [](const ExprPtr& value) {
+    if (!value->is_constant() || !IsFloat(value->type)) return false;
+    const ExprPtr narrow = MakeCast(value, TypeId::kReal, CastMode::kTry);
+    return SameExpr(MakeCast(narrow, value->type), value);
+  };
+  const std::span<ExprPtr> others = values.subspan(1);
+  if (real->type != TypeId::kReal || !std::ranges::all_of(others, is_exact_in_real)) return;
+  values[0] = real;
+  for (ExprPtr& other : others) other = MakeCast(other, TypeId::kReal);
+}
+
 // Gives all the values one physical type and scale.
 void MakeComparable(std::span<ExprPtr> values, std::string_view what) {
+  CompareAsReals(values);
   const Type first = values[0]->type;
   const bool alike = std::ranges::all_of(values, [first](const ExprPtr& value) {
     const Type type = value->type;
@@ -108,6 +127,7 @@ void MakeComparable(std::span<ExprPtr> values, std::string_view what) {
                              PhysicalOf(type) == PhysicalOf(first));
   });
   if (!alike) Unify(values, what);
+  DropNeedlessWidening(values);
 }
 
 // '1 day' and '24 hours' are distinct values, but neither is less than the other.
@@ -166,6 +186,7 @@ ExprPtr FitComparison(ScalarCall& call) {
       (!right->is_constant() || (IsTextConstant(*left) && !IsTextConstant(*right)))) {
     return MakeCall(op.mirrored, {right, left});
   }
+  CompareAsReals(call.args);
   if (right->is_constant() && right->type != left->type && !right->constant.is_null()) {
     right = ReadConstantBeside(right, left->type);
     if (right->is_constant() && !IsBracketConstant(*right, left->type)) {
@@ -206,6 +227,7 @@ ExprPtr FitIsDistinct(ScalarCall& call) {
     std::swap(call.args[0], call.args[1]);
   }
   if (IsNullConstant(*call.args[1])) return MakeCall("not", {MakeCall("is_null", {call.args[0]})});
+  CompareAsReals(call.args);
   if (call.args[1]->is_constant() && !IsTextConstant(*call.args[0])) {
     call.args[1] = EqualConstantOfType(call.args[1], call.type(0));
     if (call.args[1] == nullptr) return MakeConstant(Datum::Boolean(true));
@@ -270,6 +292,7 @@ Kernel MembershipKernel(Type type, std::span<const ExprPtr> candidates) {
 }
 
 ExprPtr FitIn(ScalarCall& call) {
+  CompareAsReals(call.args);
   const ExprPtr value = call.args[0];
   const ExprPtr first_candidate = call.args[1];
   if (!IsTextConstant(*value)) {

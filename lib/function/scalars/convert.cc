@@ -150,7 +150,7 @@ Conversion FromText(Type to, bool may_round) {
       return Parsing(to, [](std::string_view text) { return ParseTimestamp(text); });
     case TypeId::kDate:
       return Parsing(to, [may_round](std::string_view text) {
-        const std::optional<int64_t> time = ParseTimestamp(text);
+        const std::optional<int64_t> time = ParseWallClock(text);
         return time ? TimestampAsDate(*time, may_round) : std::nullopt;
       });
     case TypeId::kJson:

@@ -1,6 +1,6 @@
 #include "function/scalars/exact.h"
 
-#include "column/text.h"
+#include "function/scalars/quotient.h"
 #include "simd/kernels.h"
 
 namespace quern::internal {
@@ -13,10 +13,7 @@ double ExactToDouble(Int128 value, int scale) {
     return static_cast<double>(static_cast<int64_t>(value)) /
            static_cast<double>(static_cast<int64_t>(kPowersOfTen[scale]));
   }
-  if (scale == 0) return static_cast<double>(value);
-  std::string text;
-  AppendText(Type::Decimal(kMaxDecimalDigits, scale), value, text);
-  return ParseDouble(text).value_or(0);
+  return scale == 0 ? static_cast<double>(value) : ExactQuotient(scale, 0)(value, int64_t{1});
 }
 
 Vector WidenExact(const Vector& values) {

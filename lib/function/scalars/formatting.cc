@@ -109,6 +109,17 @@ class TemplateReader {
 
 bool IsFloatStyle(char style) { return style == 'f' || style == 'e' || style == 'g'; }
 
+// Halves round away from zero, as in round().
+std::string ExactWithPlaces(const Datum& number, int places) {
+  const int scale = number.type().scale();
+  const int kept = std::min(places, scale);
+  std::string text;
+  AppendText(Type::Decimal(kMaxDecimalDigits, kept),
+             RoundedDiv(ExactValueOf(number), kPowersOfTen[scale - kept]), text);
+  if (kept == 0 && places > 0) text += '.';
+  return text.append(places - kept, '0');
+}
+
 // Without padding.
 std::string FieldDigits(const TemplateField& field, const Vector& arg, size_t row) {
   std::string text;
@@ -117,6 +128,8 @@ std::string FieldDigits(const TemplateField& field, const Vector& arg, size_t ro
     AppendText(arg, row, text);
     return text;
   }
+  const int precision = field.precision.value_or(6);
+  if (style == 'f' && !IsFloat(arg.type())) return ExactWithPlaces(arg.Get(row), precision);
   // Enough for the digits of the largest double, and the most places.
   std::array<char, 1400> digits;
   if (!IsFloatStyle(style)) {
@@ -131,9 +144,7 @@ std::string FieldDigits(const TemplateField& field, const Vector& arg, size_t ro
                            : ExactToDouble(ExactValueOf(arg.Get(row)), arg.type().scale());
   using enum std::chars_format;
   const std::chars_format format = style == 'f' ? fixed : style == 'e' ? scientific : general;
-  return {
-      digits.data(),
-      std::to_chars(digits.begin(), digits.end(), value, format, field.precision.value_or(6)).ptr};
+  return {digits.data(), std::to_chars(digits.begin(), digits.end(), value, format, precision).ptr};
 }
 
 void AppendField(const TemplateField& field, const Vector& arg, size_t row, std::string& out) {
@@ -162,6 +173,10 @@ ExprPtr FitTemplate(ScalarCall& call) {
   if (call.HasNullConstant()) return MakeNull(TypeId::kVarchar);
   const auto text = call.Constant(0, "the format").as<std::string_view>();
   const TextTemplate parts = TemplateReader(text, call.name == "printf").Read();
+  if (parts.fields.empty() && call.args.size() > 1) {
+    Fail(ErrorCode::kInvalid, Quoted(text), " has no field for the values of ", call.name,
+         "; printf has fields like %s, and format has fields like {}");
+  }
   for (const TemplateField& field : parts.fields) {
     if (field.arg + 1 >= call.args.size()) {
       Fail(ErrorCode::kInvalid, Quoted(text), " has more fields than ", call.name, " has values");

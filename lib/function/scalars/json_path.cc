@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/stack.h"
 #include "column/text.h"
 #include "function/scalars/json.h"
 
@@ -11,7 +12,8 @@ namespace quern::internal {
 JsonPath::JsonPath(std::string_view text) {
   if (text.starts_with('/')) {
     ReadPointer(text);
-  } else if (text == "$" || text.starts_with("$.") || text.starts_with("$[")) {
+  } else if (text == "$" || text.starts_with("$.") || text.starts_with("$[") ||
+             text.starts_with("$*")) {
     for (std::string_view rest = text.substr(1); !rest.empty();) {
       std::optional<Step> step = ReadStep(rest);
       if (!step) {
@@ -39,11 +41,15 @@ std::optional<JsonPath::Step> JsonPath::ReadStep(std::string_view& text) {
   text.remove_prefix(end);
 
   if (word == "*") return Step{.container = opener == '[' ? '[' : '{'};
+  // Elsewhere ** searches at every depth, and a* is a pattern. A key with * goes in quotes.
+  if (!word.starts_with('"') && word.find('*') != std::string_view::npos) return std::nullopt;
   std::string scratch;
   if (opener == '.') return Step{.key = std::string(JsonAsText(word, scratch))};
   if (word.starts_with("#-")) word.remove_prefix(1);
   const std::optional<int64_t> index = ParseBigInt(word);
-  return index ? std::optional(Step{.index = index}) : std::nullopt;
+  // Counted from the end, 0 is past the last element, and not the first.
+  if (!index || (*index == 0 && word.starts_with('-'))) return std::nullopt;
+  return Step{.index = index};
 }
 
 void JsonPath::ReadPointer(std::string_view text) {
@@ -87,6 +93,7 @@ void JsonPath::Follow(std::string_view json,
 
 void JsonPath::FollowFrom(size_t step, std::string_view json,
                           absl::FunctionRef<void(std::string_view)> found) const {
+  CheckStack();
   if (step == steps_.size()) return found(json);
   const auto& [key, index, container] = steps_[step];
   JsonItems items(json);

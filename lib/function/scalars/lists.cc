@@ -5,6 +5,7 @@
 #include "function/call.h"
 #include "function/scalars/exact.h"
 #include "function/scalars/families.h"
+#include "function/scalars/quotient.h"
 #include "function/scalars/utf8.h"
 
 namespace quern::internal {
@@ -138,6 +139,7 @@ Type UnifyWithElements(ExprPtr& list, ExprPtr& value, std::string_view what) {
 
 ExprPtr FitListSearch(ScalarCall& call) {
   if (call.name == "contains") return MakeCall("list_contains", std::move(call.args));
+  CompareAsReals(call.args);
   const Type element = UnifyWithElements(call.args[0], call.args[1], call.name);
   const bool gives_position = call.name == "list_position";
   const Type type = gives_position ? TypeId::kBigInt : TypeId::kBoolean;
@@ -158,6 +160,7 @@ ExprPtr FitListSearch(ScalarCall& call) {
 }
 
 ExprPtr FitListOverlap(ScalarCall& call) {
+  CompareAsReals(call.args);
   const Type type = Unify(call.args, call.name);
   const auto common = [element = type.element()](Encoded a, Encoded b) {
     Elements both;
@@ -244,29 +247,50 @@ ExprPtr FitFloatListSum(ScalarCall& call) {
   return call.Total(TypeId::kDouble, RowKernel(TypeId::kDouble, add_up));
 }
 
+struct ExactListSum {
+  Int128 sum = 0;
+  int64_t count = 0;  // Of the elements that are not NULL.
+};
+
+ExactListSum AddUpExactly(Encoded list, Type element, Type sum_type) {
+  ExactListSum total;
+  bool overflowed = false;
+  for (ListReader reader(list, element); reader.Next();) {
+    if (reader.is_null()) continue;
+    const Int128 value =
+        WithExact(element, [&]<typename T>(T) -> Int128 { return reader.Get<T>(); });
+    overflowed |= __builtin_add_overflow(total.sum, value, &total.sum);
+    ++total.count;
+  }
+  if (overflowed || !RangeOf(sum_type).Holds(total.sum)) {
+    Fail(ErrorCode::kData, "overflow: the sum of a list does not fit in ", sum_type);
+  }
+  return total;
+}
+
+ExprPtr FitExactListAverage(ScalarCall& call) {
+  const Type element = call.type(0).element();
+  const auto average = [element, sum_type = Type::Decimal(kMaxDecimalDigits, element.scale()),
+                        quotient = ExactQuotient(element.scale(), 0)](Encoded list) {
+    const auto [sum, count] = AddUpExactly(list, element, sum_type);
+    return count == 0 ? std::optional<double>() : quotient(sum, count);
+  };
+  return call.Finish(TypeId::kDouble, {.kernel = RowKernel(TypeId::kDouble, average),
+                                       .can_fail = PhysicalOf(element) == Physical::kWide});
+}
+
 ExprPtr FitListSum(ScalarCall& call) {
   const Type element = call.type(0).element();
   if (!IsNumber(element) && element != TypeId::kNull) {
     Fail(ErrorCode::kInvalid, call.name, " takes a list of numbers, not ", call.type(0));
   }
-  if (call.name == "list_avg" || !IsExactNumber(element)) return FitFloatListSum(call);
+  if (!IsExactNumber(element)) return FitFloatListSum(call);
+  if (call.name == "list_avg") return FitExactListAverage(call);
   const Type type =
       IsInteger(element) ? TypeId::kBigInt : Type::Decimal(kMaxDecimalDigits, element.scale());
-  const auto add_up = [=](Encoded list) -> std::optional<Int128> {
-    Int128 sum = 0;
-    bool any = false;
-    bool overflowed = false;
-    for (ListReader reader(list, element); reader.Next();) {
-      if (reader.is_null()) continue;
-      const Int128 value =
-          WithExact(element, [&]<typename T>(T) -> Int128 { return reader.Get<T>(); });
-      overflowed |= __builtin_add_overflow(sum, value, &sum);
-      any = true;
-    }
-    if (overflowed || !RangeOf(type).Holds(sum)) {
-      Fail(ErrorCode::kData, "overflow: the sum of a list does not fit in ", type);
-    }
-    return any ? std::optional(sum) : std::nullopt;
+  const auto add_up = [=](Encoded list) {
+    const auto [sum, count] = AddUpExactly(list, element, type);
+    return count == 0 ? std::nullopt : std::optional(sum);
   };
   return call.Partial(type, [=](std::span<const Vector> args, size_t rows, const Context&) {
     return NarrowExact(MapRows(Type::Decimal(kMaxDecimalDigits, 0), args, rows, add_up), type);

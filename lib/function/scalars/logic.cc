@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "column/interval.h"
+#include "column/number.h"
 #include "function/call.h"
 #include "function/scalars/families.h"
 
@@ -108,6 +109,11 @@ Vector NullIfEqual(std::span<const Vector> args, size_t rows, const Context&) {
 }
 
 ExprPtr FitNullIf(ScalarCall& call) {
+  if (call.type(0) == TypeId::kReal) CompareAsReals(call.args);
+  if (IsExactNumber(call.type(0)) && call.type(1) == TypeId::kReal && call.args[0]->deterministic) {
+    // The first argument is rounded to be compared, but must come back with all of its digits.
+    return MakeCall("case", {MakeCall("=", call.args), MakeNull(call.type(0)), call.args[0]});
+  }
   const Type own = IsTextConstant(*call.args[0]) ? Type() : call.type(0);
   if (call.args[1]->is_constant() && ConvertsImplicitly(*call.args[1], own)) {
     call.args[1] = MakeImplicitCast(call.args[1], own);

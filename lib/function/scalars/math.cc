@@ -7,6 +7,7 @@
 #include "function/call.h"
 #include "function/scalars/exact.h"
 #include "function/scalars/families.h"
+#include "function/scalars/rounding.h"
 
 namespace quern::internal {
 namespace {
@@ -64,14 +65,6 @@ ExprPtr FitExactRounding(ScalarCall& call) {
     return NarrowExact(MapRows(wide.type(), {&wide, 1}, rows, round), type);
   };
   return call.Finish(type, {.kernel = kernel, .can_fail = places < 0, .sole_arg = 0});
-}
-
-double RoundToPlaces(double value, int64_t places, double (*to_whole)(double)) {
-  constexpr double kAllWhole = 0x1p52;
-  const double power = std::pow(10.0, std::abs(static_cast<double>(places)));
-  if (!std::isfinite(value)) return value;
-  if (places < 0) return std::isinf(power) ? 0 : to_whole(value / power) * power;
-  return std::abs(value * power) < kAllWhole ? to_whole(value * power) / power : value;
 }
 
 ExprPtr FitExactAbs(ScalarCall& call) {
@@ -197,13 +190,17 @@ Scalars MathScalars() {
       Scalar("round", {kAnyExact}, FitExactRounding),
       Scalar("round", {kAnyExact, kBigInt}, FitExactRounding),
       Total("round", {kDouble}, kDouble, [](double x) { return std::round(x); }),
+      Total("round", {kReal, kBigInt}, kDouble,
+            [](double x, int64_t places) { return RoundShownValue(WidenByText(x), places); }),
       Total("round", {kDouble, kBigInt}, kDouble,
-            [](double x, int64_t places) { return RoundToPlaces(x, places, ::round); }),
+            [](double x, int64_t places) { return RoundShownValue(x, places); }),
       Scalar("trunc", {kAnyExact}, FitExactRounding),
       Scalar("trunc", {kAnyExact, kBigInt}, FitExactRounding),
       Total("trunc", {kDouble}, kDouble, [](double x) { return std::trunc(x); }),
+      Total("trunc", {kReal, kBigInt}, kDouble,
+            [](double x, int64_t places) { return TruncateShownValue(WidenByText(x), places); }),
       Total("trunc", {kDouble, kBigInt}, kDouble,
-            [](double x, int64_t places) { return RoundToPlaces(x, places, ::trunc); }),
+            [](double x, int64_t places) { return TruncateShownValue(x, places); }),
 
       Total("pow", {kDouble, kDouble}, kDouble, [](double x, double y) { return std::pow(x, y); }),
       Alias("power", "pow"),

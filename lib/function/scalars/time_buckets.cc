@@ -77,6 +77,18 @@ TimeGrain GrainOfWidth(const Datum& width) {
   return {.micros = parts.months == 0 ? length : 0, .months = parts.months};
 }
 
+// Gives equal grids equal origins. An edge that a short month has moved cannot be the origin, since
+// it would move all the others to its day.
+int64_t FirstOriginSince1970(const TimeGrain& grain) {
+  int64_t edge = grain.Ceil(0);
+  const auto day_of_month = [](int64_t time) { return ToCivil(DayOf(time)).day; };
+  while (grain.months != 0 && day_of_month(edge) != day_of_month(grain.origin)) {
+    if (edge > grain.origin) return grain.origin;
+    edge = grain.Next(edge);
+  }
+  return edge;
+}
+
 // time_bucket(width, time [, zone | origin | offset])
 ExprPtr FitTimeBucket(ScalarCall& call) {
   if (call.HasNullConstant()) return MakeNull(call.type(1));
@@ -85,19 +97,16 @@ ExprPtr FitTimeBucket(ScalarCall& call) {
   int64_t origin = ToDays({2000, 1, grain.months == 0 ? 3 : 1}) * kMicrosPerDay;
   const Type option = call.args.size() > 2 ? call.type(2) : Type();
   if (option == TypeId::kVarchar) grain.zone = ZoneArgument(call, 2);
-  if (option == TypeId::kTimestamp) {
-    origin = call.Constant(2, "the origin").as<int64_t>();
-    if (grain.months != 0) origin = TimeGrain{.months = 1}.Floor(origin);
-  }
+  if (option == TypeId::kTimestamp) origin = call.Constant(2, "the origin").as<int64_t>();
   if (option == TypeId::kInterval) {
     const Interval offset = UnpackInterval(call.Constant(2, "the offset").as<Int128>());
     origin = CheckedTimestamp(AddInterval(origin, offset).value_or(kEndOfTime));
     if (grain.months != 0 && ToCivil(DayOf(origin)).day > 28) {
-      Fail(ErrorCode::kInvalid, "time_bucket's offset must start months on one of days 1 to 28");
+      Fail(ErrorCode::kInvalid,
+           "time_bucket's offset must start months on one of days 1 to 28; give an origin instead");
     }
   }
-  // Equal grids get equal origins.
-  grain.origin = TimeGrain{grain.micros, grain.months, origin}.Ceil(0);
+  grain.origin = FirstOriginSince1970({grain.micros, grain.months, origin});
   const bool whole_days = grain.micros % kMicrosPerDay == 0 && origin % kMicrosPerDay == 0;
   const Type type = whole_days && grain.zone.empty() ? call.type(1) : Type(TypeId::kTimestamp);
   return FinishBucket(call, std::move(grain), type);

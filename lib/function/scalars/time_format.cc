@@ -178,7 +178,8 @@ class FormattedTimeReader {
     for (const FormatItem& item : format) {
       if (item.field == nullptr && item.literal == ' ') {
         while (Take(' ')) continue;
-      } else if (!(item.field == nullptr ? Take(item.literal) : ReadField(*item.field))) {
+      } else if (!(item.field == nullptr ? Take(item.literal)
+                                         : ReadField(*item.field, item.padded))) {
         return std::nullopt;
       }
     }
@@ -243,14 +244,15 @@ class FormattedTimeReader {
     return true;
   }
 
-  bool ReadField(const TimeField& field) {
+  bool ReadField(const TimeField& field, bool padded) {
     if (field.letter == 'z') return ReadOffset();
     if (field.letter == 'Z') return ReadZone();
     const bool is_fraction = field.grain == "millisecond" || field.grain == "microsecond";
+    const size_t size_before = rest_.size();
     const int64_t value = field.names.empty() ? Number(field.digits, is_fraction) : Name(field);
     // clang-format off
     switch (value < 0 ? '\0' : field.letter) {
-      case 'Y': year_ = value; return true;
+      case 'Y': year_ = value; return !padded || size_before - rest_.size() == 4;
       case 'y': year_ = value + (value < 69 ? 2000 : 1900); return true;
       case 'm': case 'B': case 'b': month_ = value; return true;
       case 'd': day_ = value; return true;
@@ -295,7 +297,7 @@ ExprPtr FitStrptime(ScalarCall& call) {
     const std::optional<int64_t> time = FormattedTimeReader(text).Read(format);
     if (!time && strict) {
       Fail(ErrorCode::kData, Quoted(text), " is not a time in the format ", Quoted(shown),
-           "; try_strptime gives NULL for such text");
+           "; %Y needs four digits and %y two, and try_strptime gives NULL for such text");
     }
     return time;
   };

@@ -9,11 +9,21 @@
 namespace quern::internal::bind {
 namespace {
 
-bool ComparesRows(const sql::Call& call) {
+bool IsComparison(std::string_view name) {
   static constexpr std::array<std::string_view, 8> kComparisons = {
       "=", "<>", "<", "<=", ">", ">=", "in", "is_distinct"};
-  return call.args.size() > 1 && call.args[0].AsRow() != nullptr &&
-         std::ranges::find(kComparisons, call.name) != kComparisons.end();
+  return std::ranges::find(kComparisons, name) != kComparisons.end();
+}
+
+bool ComparesRows(const sql::Call& call) {
+  return call.args.size() > 1 && call.args[0].AsRow() != nullptr && IsComparison(call.name);
+}
+
+bool ComparesArguments(std::string_view name) {
+  static constexpr auto kSearches =
+      std::to_array<std::string_view>({"nullif", "contains", "list_contains", "list_has",
+                                       "array_contains", "list_position", "array_position"});
+  return IsComparison(name) || std::ranges::find(kSearches, name) != kSearches.end();
 }
 
 [[noreturn]] void FailToFindFunction(std::string_view name) {
@@ -60,6 +70,7 @@ ExprPtr ExpressionBinder::BindScalar(const sql::Call& call) {
       if (IsInteger(arg->type)) arg = AsCondition(arg, call.name);
     }
   }
+  if (ComparesArguments(call.name)) ReadLiteralsAsReals(call.args, args);
   const bool truncates = call.name == "/" && binding_.environment().options().integer_division &&
                          std::ranges::all_of(args, [](const ExprPtr& arg) {
                            return IsInteger(arg->type) || arg->type == TypeId::kNull;

@@ -119,12 +119,32 @@ ExprPtr ExpressionBinder::BindShorthand(const sql::Shorthand& shorthand) {
   }
   std::vector<ExprPtr> args = BindEach(shorthand.args);
   const ExprPtr value = Once(args[0]);
+  std::vector<ExprPtr> compared = args;
+  ReadLiteralsAsReals(shorthand.args, compared);
   if (shorthand.kind == sql::Shorthand::Kind::kBetween) {
-    return Call("and", {Call(">=", {value, args[1]}), Call("<=", {value, args[2]})});
+    return Call("and", {Call(">=", {value, compared[1]}), Call("<=", {value, compared[2]})});
   }
+  for (size_t i = 1; i + 1 < args.size(); i += 2) args[i] = Call("=", {value, compared[i]});
   args.erase(args.begin());
-  for (size_t i = 0; i + 1 < args.size(); i += 2) args[i] = Call("=", {value, args[i]});
   return Call("case", std::move(args));
+}
+
+void ReadLiteralsAsReals(std::span<const sql::Expr> written, std::span<ExprPtr> values) {
+  const auto is_real = [](const ExprPtr& value) {
+    return value->type == TypeId::kReal || value->type == Type::List(TypeId::kReal);
+  };
+  // The first value is compared with each of the others.
+  if (values.size() < 2 || !(is_real(values[0]) || (values.size() == 2 && is_real(values[1])))) {
+    return;
+  }
+  for (size_t i = 0; i < values.size(); ++i) {
+    const bool is_literal =
+        written[i].As<sql::Literal>() != nullptr || written[i].As<sql::Parameter>() != nullptr;
+    if (!is_literal || values[i]->type != TypeId::kDouble) continue;
+    ExprPtr real = MakeCast(values[i], TypeId::kReal, CastMode::kTry);
+    // A number beyond the range of a REAL, at either end, stays as it is.
+    if (!real->constant.is_null() && real->constant.as<double>() != 0) values[i] = std::move(real);
+  }
 }
 
 ExprPtr CompareFields(std::string_view comparison, std::span<const ExprPtr> left,

@@ -117,6 +117,10 @@ class ExpressionBinder::Within {
 ExprPtr CompareFields(std::string_view comparison, std::span<const ExprPtr> left,
                       std::span<const ExprPtr> right);
 
+// Of values that are compared, which are bound from `written`. If one is a REAL, reads a literal
+// such as 1e-3, or a parameter, as the REAL that it would be stored as.
+void ReadLiteralsAsReals(std::span<const sql::Expr> written, std::span<ExprPtr> values);
+
 // For an UnnestNode.
 Computed ElementsOf(Binding& binding, ExprPtr list);
 

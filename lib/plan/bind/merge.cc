@@ -8,6 +8,7 @@
 #include "plan/bind/changed_table.h"
 #include "plan/bind/lookup.h"
 #include "plan/bind/queries.h"
+#include "plan/traverse.h"
 
 namespace quern::internal {
 namespace bind {
@@ -33,6 +34,7 @@ class MergeBinder {
   BoundMerge Bind() {
     Join();
     for (const sql::Merge::Clause& clause : merge_.clauses) BindClause(clause);
+    if (takes_by_name_) RefuseUnusedSourceColumns();
     const std::vector<Batch> outcome = Run();
 
     std::vector<Type> types = {TypeId::kBigInt, TypeId::kBigInt};
@@ -76,6 +78,26 @@ class MergeBinder {
 
   void NoteColumnsOf(const ExprPtr& expr, Promises& promises) {
     std::ranges::copy(changed_.ColumnsFor(expr, promises), std::back_inserter(mentioned_));
+    const auto note = [&](const ExprPtr& user) {
+      if (user != nullptr) ForEachColumn(*user, [&](ColumnId id) { used_.push_back(id); });
+    };
+    note(expr);
+    promises.ForEachLateExpr(note);
+  }
+
+  // Where values go by name, a misspelt column of the source would be dropped in silence.
+  void RefuseUnusedSourceColumns() const {
+    const ColumnSet used(used_);
+    std::vector<std::string> known;
+    for (const TableColumn& column : table_.columns) known.push_back(column.name);
+    for (const NamedColumn& column : source_columns_) {
+      const auto is_same = [&](const std::string& name) { return SameName(name, column.name); };
+      if (used.Has(column.id) || std::ranges::any_of(known, is_same)) continue;
+      Invalid("MERGE takes values by name, but ", Quoted(table_.name), " has no column ",
+              Quoted(column.name),
+              " and no clause uses it; rename it, or leave it out of the source",
+              Suggestion(column.name, known));
+    }
   }
 
   void Join() {
@@ -118,6 +140,7 @@ class MergeBinder {
     } else if (clause.action == Action::kInsert || clause.action == Action::kUpdate) {
       if (clause.when == When::kNotMatchedBySource)
         Invalid("an UPDATE that has no source row needs SET");
+      takes_by_name_ = true;
       for (size_t i = 0; i < values.size(); ++i) {
         const NamedColumn* given =
             Scope{.columns = source_columns_}.FindHere({"", table_.columns[i].name});
@@ -257,7 +280,9 @@ class MergeBinder {
   std::vector<NamedColumn> both_columns_;
   ExprPtr source_row_;  // These two are NULL where the join found no row on their side.
   ExprPtr in_target_;
-  std::vector<ColumnId> mentioned_;
+  std::vector<ColumnId> mentioned_;  // Columns of the table.
+  std::vector<ColumnId> used_;       // Any columns, with repeats.
+  bool takes_by_name_ = false;
   std::vector<BoundClause> clauses_;
 };
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "function/call.h"
 #include "plan/bind/queries.h"
 
 namespace quern::internal::bind {
@@ -61,6 +62,7 @@ void UnifyColumns(Binding& binding, std::vector<Relation>& inputs, std::string_v
   std::vector<ExprPtr> column(inputs.size());
   for (size_t c = 0; c < width; ++c) {
     for (size_t i = 0; i < inputs.size(); ++i) column[i] = values[i][c];
+    if (operation != "UNION") CompareAsReals(column);
     const Type type = Unify(column, Concat("column ", c + 1, " of ", operation));
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (values[i][c]->type != type) changed[i] = true;

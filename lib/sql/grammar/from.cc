@@ -125,6 +125,12 @@ std::string ReadTableName(TokenStream& in) {
 }
 
 std::string ReadAlias(TokenStream& in) {
+  if (in.At("ANY", "JOIN") || in.At("ANY", "LEFT") || in.At("ANY", "INNER") ||
+      in.At("ANY", "RIGHT")) {
+    in.FailAt(in.token(),
+              "there is no ANY JOIN; use SEMI JOIN, or keep one row for each key with DISTINCT ON",
+              ErrorCode::kUnsupported);
+  }
   if (in.Accept("AS") || (in.AtName() && !StartsClause(in.token()))) return in.AnyName("an alias");
   return "";
 }

@@ -100,12 +100,19 @@ Expr ReadStar(TokenStream& in, std::string table) {
 }
 
 Expr ReadColumn(TokenStream& in) {
+  const Token first = in.token();
   const bool bare = in.At(Token::Kind::kWord);
   ColumnName name = {.column = in.Name("an expression")};
   if (bare && SameName(name.column, "current_timestamp")) return CallOf("now");
   if (bare && SameName(name.column, "current_date")) return CallOf("today");
   // A schema may come before the table, and says nothing that the table's name does not.
   for (int dots = 0; dots < 2 && in.Accept("."); ++dots) {
+    if (dots == 1 && !SameName(name.table, "main") && !SameName(name.table, "information_schema")) {
+      in.FailAt(first,
+                Concat("there is no schema ", Quoted(name.table),
+                       "; for a part of a JSON column, write column->'key'"),
+                ErrorCode::kInvalid);
+    }
     name.table = std::move(name.column);
     if (in.At("*")) return ReadStar(in, std::move(name.table));
     name.column = in.AnyName("a column name");

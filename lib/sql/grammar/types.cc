@@ -112,6 +112,21 @@ Type ReadTypeParameters(TokenStream& in, Type type) {
   }
 }
 
+// After a cast, these would otherwise be read as a subscript or an alias.
+void RefuseForeignSuffix(const TokenStream& in, Type type) {
+  const bool has_size =
+      in.At("[") && in.Ahead().kind == Token::Kind::kNumber && in.Ahead(2).key == "]"_key;
+  if (has_size || in.At("ARRAY")) {
+    in.FailAt(in.token(),
+              Concat("a list has no fixed size; write its type as ", type,
+                     "[], or put the cast in parentheses to take an element of it"),
+              ErrorCode::kUnsupported);
+  }
+  if (IsNumber(type) && in.At("UNSIGNED")) {
+    in.FailAt(in.token(), "there is no UNSIGNED; use UBIGINT", ErrorCode::kUnsupported);
+  }
+}
+
 }  // namespace
 
 bool IsTypeName(Key word) {
@@ -131,6 +146,7 @@ Type ReadType(TokenStream& in) {
     in.Expect("ZONE");
   }
   while (in.Accept("[", "]")) type = Type::List(type);
+  RefuseForeignSuffix(in, type);
   return type;
 }
 
