@@ -25,10 +25,10 @@ class QUERN_EXPORT Database {
   // `path` is a folder that is new, empty or a database; "s3://bucket/prefix"; or ":memory:", which
   // ends when it is closed. Each option is "key=value". docs/embedding.md has more than these:
   //
-  //   threads       How many may work on a statement; the number of cores by default. With 1, Quern
+  //   threads       How many may work on a statement; the usable cores by default. With 1, Quern
   //                 starts no thread, and upkeep is done within commits.
   //   memory_limit  For the cache, buffered events and queries together, such as "512MB"; 80% of
-  //                 the machine's memory by default.
+  //                 the machine's memory or the control group's limit by default.
   //   auto_rollups  A size: Quern makes and drops rollups for the recent queries within it.
   //   read_only     "true" to read a database that exists and change nothing.
   //   sync          "full" (the default): a commit that returned survives a power cut. "off": it

@@ -103,7 +103,8 @@ struct Calls11 {
   Call<> statement_cancel;
   Call<ArrowSchema*> statement_execute_schema;
   Call<Text, char*, size_t*> statement_get_option;
-  std::array<Absent, 3> statement_get_typed_option;
+  std::array<Absent, 2> statement_get_bytes_or_double;
+  Call<Text, int64_t*> statement_get_option_int;
   std::array<Absent, 3> statement_set_typed_option;
 };
 

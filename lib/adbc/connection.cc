@@ -118,4 +118,20 @@ void ConnectionState::EndTransaction(std::string_view ending) {
   if (connection().in_transaction()) connection().Query(ending);
 }
 
+CancelFlag ConnectionState::NewCancelFlag() {
+  auto flag = std::make_shared<std::atomic<bool>>(false);
+  const std::lock_guard lock(flags_mutex_);
+  std::erase_if(cancel_flags_, [](const auto& each) { return each.expired(); });
+  cancel_flags_.push_back(flag);
+  return flag;
+}
+
+void ConnectionState::Cancel() {
+  connection().Cancel();
+  const std::lock_guard lock(flags_mutex_);
+  for (const auto& each : cancel_flags_) {
+    if (const CancelFlag flag = each.lock()) *flag = true;
+  }
+}
+
 }  // namespace quern::internal::adbc

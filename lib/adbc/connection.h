@@ -2,9 +2,11 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 
+#include "api/statement_run.h"
 #include "quern/quern.hpp"
 
 namespace quern::internal::adbc {
@@ -45,10 +47,17 @@ class ConnectionState {
   // `ending` is COMMIT or ROLLBACK.
   void EndTransaction(std::string_view ending);
 
+  // For a new statement, so that it can be cancelled alone.
+  CancelFlag NewCancelFlag();
+  // From any thread. Stops every statement and stream of the connection.
+  void Cancel();
+
  private:
   Options options_;
   bool autocommit_ = true;
   std::optional<Connection> connection_;
+  std::mutex flags_mutex_;
+  std::vector<CancelFlag::weak_type> cancel_flags_;
 };
 
 }  // namespace quern::internal::adbc

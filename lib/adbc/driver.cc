@@ -69,7 +69,7 @@ Connection& ConnectionOf(Handle* handle) { return Held<ConnectionState>(handle)-
 
 void Commit(Handle* connection) { Held<ConnectionState>(connection)->EndTransaction("COMMIT"); }
 void Rollback(Handle* connection) { Held<ConnectionState>(connection)->EndTransaction("ROLLBACK"); }
-void CancelConnection(Handle* connection) { ConnectionOf(connection).Cancel(); }
+void CancelConnection(Handle* connection) { Held<ConnectionState>(connection)->Cancel(); }
 
 void GetInfo(Handle* /*connection*/, const uint32_t* codes, size_t count, ArrowArrayStream* out) {
   ExportInfo(codes == nullptr ? std::nullopt : std::optional(std::span(codes, count)),
@@ -100,6 +100,10 @@ StatementState& StatementOf(Handle* handle) { return *Held<StatementState>(handl
 void SetSql(Handle* statement, Text sql) { StatementOf(statement).SetSql(Given(sql, "query")); }
 void Prepare(Handle* statement) { StatementOf(statement).Prepare(); }
 void CancelStatement(Handle* statement) { StatementOf(statement).Cancel(); }
+
+void GetStatementInteger(Handle* statement, Text key, int64_t* out) {
+  *Given(out, "value") = StatementOf(statement).GetIntegerOption(Given(key, "key"));
+}
 
 void BindStream(Handle* statement, ArrowArrayStream* rows) {
   ArrowOwner owned(Given(rows, "stream"));
@@ -183,6 +187,7 @@ constexpr Calls11 kCalls = {
     .statement_cancel = kCall<CancelStatement>,
     .statement_execute_schema = kCall<ExecuteSchema>,
     .statement_get_option = kCall<GetOption<StatementState>>,
+    .statement_get_option_int = kCall<GetStatementInteger>,
 };
 
 void FillCalls(int version, void* driver) {

@@ -5,8 +5,6 @@
 
 #include "adbc/catalog.h"
 #include "adbc/refusal.h"
-#include "api/c_handles.h"
-#include "api/result_data.h"
 #include "api/session_use.h"
 #include "format/arrow_export.h"
 #include "format/arrow_stream.h"
@@ -15,6 +13,7 @@
 namespace quern::internal::adbc {
 namespace {
 
+constexpr std::string_view kExpiredRows = "quern.expired_rows";
 constexpr std::string_view kTargetTable = "adbc.ingest.target_table";
 constexpr std::string_view kIngestMode = "adbc.ingest.mode";
 constexpr std::string_view kCreate = "adbc.ingest.mode.create";
@@ -73,13 +72,51 @@ class JoinedResults {
   ReadStream all_;
 };
 
-// They point into `rows`.
-std::vector<Value> ParametersOf(quern_result& rows, size_t row) {
-  std::vector<quern_value> values(rows.result.column_count());
-  for (size_t c = 0; c < values.size(); ++c) {
-    ThrowIfError(quern_result_value(&rows, row, c, &values[c]));
+// Each keeps its SQL type, but for what the other APIs do too: a NULL has no type, and small
+// integers and floats are widened, so that arithmetic on them has room.
+std::vector<Datum> ParametersOf(const ResultData& rows, size_t row) {
+  std::vector<Datum> parameters;
+  for (size_t c = 0; c < rows.schema().size(); ++c) {
+    const Vector& column = rows.column(c);
+    if (column.IsNull(row)) {
+      parameters.emplace_back();
+    } else if (IsInteger(column.type())) {
+      parameters.push_back(Datum::BigInt(column.At<int64_t>(row)));
+    } else if (column.type() == TypeId::kReal) {
+      parameters.push_back(Datum::Double(column.At<double>(row)));
+    } else {
+      parameters.push_back(column.Get(row));
+    }
   }
-  return FromC(values);
+  return parameters;
+}
+
+Result WriteReportOf(int64_t rows, int64_t expired) {
+  Batch counts = {
+      {Vector::Constant(Datum::BigInt(rows), 1), Vector::Constant(Datum::BigInt(expired), 1)}, 1};
+  return MakeResult({{"rows", TypeId::kBigInt}, {"expired", TypeId::kBigInt}}, {&counts, 1},
+                    /*is_write_report=*/true);
+}
+
+// Lets SQL read `rows` by this name. They come fitted to the columns of `table`, if the rows are
+// for one that exists, since only the stream can say in which row a value is refused.
+void RegisterForIngest(Connection& connection, std::string_view name, ArrowStream rows,
+                       const std::optional<std::string>& table) {
+  Session& session = *SessionUse::SessionOf(connection);
+  const SessionUse use(session);
+  const SnapshotPtr snapshot = session.transaction ? session.transaction->changes->snapshot()
+                                                   : session.client->instance().engine->Latest();
+  const std::shared_ptr<const Table> target = table ? snapshot->FindTable(*table) : nullptr;
+  const Schema given = rows.schema();
+  for (size_t c = 0; c < given.size(); ++c) {
+    ColumnDefinition fitted = {given[c].name, given[c].type};
+    if (target != nullptr) {
+      const TableColumn& column = ResolveColumn(*target, given[c].name);
+      fitted = {column.name, column.stored.type, column.not_null};
+    }
+    rows.Convert(c, fitted);
+  }
+  session.arrow_tables.Add(name, std::move(rows), nullptr);
 }
 
 int64_t RowsWritten(const Result& result) {
@@ -89,6 +126,15 @@ int64_t RowsWritten(const Result& result) {
 int64_t Deliver(const Result& result, ArrowArrayStream* out) {
   if (out != nullptr) result.ToArrow(out);
   return RowsWritten(result);
+}
+
+Result NamingParameterRow(size_t row, absl::FunctionRef<Result()> work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kData) throw;
+    Fail(error.code(), "row ", row + 1, " of the parameters, ", error.what());
+  }
 }
 
 // Runs `work` in the transaction that is open, or else in one of its own.
@@ -132,6 +178,15 @@ void StatementState::SetOption(const std::string& key, const std::string& value)
   ingest_[key] = value;
 }
 
+std::string StatementState::GetOption(std::string_view key) const {
+  return key == kExpiredRows ? Concat(expired_) : FindOption(ingest_, key);
+}
+
+int64_t StatementState::GetIntegerOption(std::string_view key) const {
+  if (key == kExpiredRows) return expired_;
+  throw Refusal(Status::kNotFound, "a statement has no integer option ", Quoted(key));
+}
+
 void StatementState::SetSql(std::string sql) {
   sql_ = std::move(sql);
   script_.reset();
@@ -154,13 +209,17 @@ StatementState::Script& StatementState::script() {
   if (!sql_) throw Refusal(Status::kInvalidState, "the statement has no SQL yet");
   const std::vector<sql::Statement> statements = sql::Parse(*sql_);
   const size_t split = statements.size() > 1 ? statements.back().offset : 0;
-  Statement last = connection_->connection().Prepare(sql_->substr(split));
+  auto last = Prepared::Make(connection_->connection(), sql_->substr(split));
+  std::vector<std::string> leading;
+  for (size_t i = 0; i + 1 < statements.size(); ++i) {
+    leading.push_back(sql_->substr(statements[i].offset, statements[i].length));
+  }
   const bool is_query = std::holds_alternative<sql::QueryPtr>(statements.back().node);
-  return script_.emplace(Script{sql_->substr(0, split), std::move(last), is_query});
+  return script_.emplace(Script{std::move(leading), std::move(last), is_query});
 }
 
 void StatementState::ExportParameterSchema(ArrowSchema* out) {
-  ExportArrowSchema(Schema(script().last.parameter_count()), out);
+  ExportArrowSchema(Schema(script().last->parameter_count()), out);
 }
 
 void StatementState::ExportSchema(ArrowSchema* out) {
@@ -168,7 +227,12 @@ void StatementState::ExportSchema(ArrowSchema* out) {
   if (!is_query || !leading.empty()) {
     throw Refusal(Status::kNotImplemented, "only a single query has columns before it has run");
   }
-  ExportResultSchema(last.Stream(std::vector<Value>(last.parameter_count())).Header(), out);
+  ExportResultSchema(Header(), out);
+}
+
+Result StatementState::Header() {
+  Prepared& last = *script().last;
+  return last.Stream({std::vector<Datum>(last.parameter_count())}).Header();
 }
 
 int64_t StatementState::Execute(ArrowArrayStream* out) {
@@ -178,23 +242,19 @@ int64_t StatementState::Execute(ArrowArrayStream* out) {
 }
 
 int64_t StatementState::Run(ArrowArrayStream* out) {
-  is_cancelled_ = false;
+  *cancelled_ = false;
+  expired_ = 0;
   ArrowOwner<ArrowArrayStream> bound = std::move(bound_);
   if (ingest_.contains(kTargetTable)) return Deliver(Ingest(std::move(bound)), out);
   Connection& connection = connection_->ForStatement();
-  const std::string& leading = script().leading;
+  const std::vector<std::string>& leading = script().leading;
   if (bound.empty()) {
-    if (!leading.empty()) connection.Query(leading);
+    for (const std::string& sql : leading) Query(*Prepared::Make(connection, sql));
     return RunOnce({}, out);
   }
   if (!leading.empty()) Fail(ErrorCode::kInvalid, "SQL with parameters must be one statement");
   ReadStream parameters(std::move(bound));
-  return RunForEach(MakeResult(parameters.schema, parameters.batches), out);
-}
-
-void StatementState::Cancel() {
-  is_cancelled_ = true;
-  connection_->connection().Cancel();
+  return RunForEach(ResultData(parameters.schema, parameters.batches), out);
 }
 
 Result StatementState::Ingest(ArrowOwner<ArrowArrayStream> rows) {
@@ -210,11 +270,13 @@ Result StatementState::Ingest(ArrowOwner<ArrowArrayStream> rows) {
                   kIngestMode, " to ", kAppend);
   }
   const std::string_view create = mode == kReplace ? "CREATE OR REPLACE TABLE " : "CREATE TABLE ";
-  connection.RegisterArrow(kRowsName, rows.get());
+  RegisterForIngest(connection, kRowsName, ArrowStream(rows.get()),
+                    appends ? std::optional(table) : std::nullopt);
   try {
-    Result report = connection.Query(Concat(appends ? "INSERT INTO " : create,
-                                            sql::QuoteName(table), appends ? " BY NAME" : " AS",
-                                            " SELECT * FROM ", sql::QuoteName(kRowsName)));
+    Result report = Query(*Prepared::Make(
+        connection,
+        Concat(appends ? "INSERT INTO " : create, sql::QuoteName(table),
+               appends ? " BY NAME" : " AS", " SELECT * FROM ", sql::QuoteName(kRowsName))));
     connection.UnregisterArrow(kRowsName);
     return report;
   } catch (...) {
@@ -223,25 +285,30 @@ Result StatementState::Ingest(ArrowOwner<ArrowArrayStream> rows) {
   }
 }
 
-int64_t StatementState::RunOnce(ListOf<Value> parameters, ArrowArrayStream* out) {
+Result StatementState::Query(Prepared& statement, std::vector<Datum> parameters) {
+  Result result = statement.Query({std::move(parameters), cancelled_});
+  if (result.is_write_report()) expired_ += result.Get<int64_t>(0, 1);
+  return result;
+}
+
+int64_t StatementState::RunOnce(std::vector<Datum> parameters, ArrowArrayStream* out) {
   Script& run = script();
-  if (!run.is_query || out == nullptr) return Deliver(run.last.Query(parameters), out);
-  run.last.Stream(parameters).ToArrow(out);
+  if (!run.is_query || out == nullptr) return Deliver(Query(*run.last, std::move(parameters)), out);
+  run.last->Stream({std::move(parameters), cancelled_}).ToArrow(out);
   return -1;
 }
 
-int64_t StatementState::RunForEach(Result parameters, ArrowArrayStream* out) {
-  const size_t count = parameters.row_count();
-  quern_result rows{std::move(parameters)};
-  if (count == 1) return RunOnce(ParametersOf(rows, 0), out);
+int64_t StatementState::RunForEach(const ResultData& parameters, ArrowArrayStream* out) {
+  const size_t count = parameters.rows();
+  if (count == 1) return RunOnce(ParametersOf(parameters, 0), out);
 
   Script& run = script();
   std::optional<JoinedResults> results;
   int64_t written = 0;
   Atomically(connection_->connection(), [&] {
     for (size_t row = 0; row < count; ++row) {
-      if (is_cancelled_) Fail(ErrorCode::kCancelled, "the statement was cancelled");
-      const Result result = run.last.Query(ParametersOf(rows, row));
+      const Result result =
+          NamingParameterRow(row, [&] { return Query(*run.last, ParametersOf(parameters, row)); });
       written += std::max<int64_t>(RowsWritten(result), 0);
       if (!run.is_query || out == nullptr) continue;
       if (results) {
@@ -251,12 +318,9 @@ int64_t StatementState::RunForEach(Result parameters, ArrowArrayStream* out) {
       }
     }
   });
-  if (!run.is_query) {
-    Deliver(MakeResult({}, {}), out);
-    return written;
-  }
+  if (!run.is_query) return Deliver(WriteReportOf(written, expired_), out);
   if (results) return Deliver(std::move(*results).Finish(), out);
-  return Deliver(run.last.Stream(std::vector<Value>(run.last.parameter_count())).Header(), out);
+  return Deliver(Header(), out);
 }
 
 }  // namespace quern::internal::adbc

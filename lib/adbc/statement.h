@@ -3,10 +3,11 @@
 
 #include <absl/functional/function_ref.h>
 
-#include <atomic>
 #include <memory>
 
 #include "adbc/connection.h"
+#include "api/prepared.h"
+#include "api/result_data.h"
 #include "format/arrow_owner.h"
 #include "quern/arrow_abi.h"
 
@@ -17,7 +18,8 @@ class StatementState {
   explicit StatementState(std::shared_ptr<ConnectionState> connection);
 
   void SetOption(const std::string& key, const std::string& value);
-  std::string GetOption(std::string_view key) const { return FindOption(ingest_, key); }
+  std::string GetOption(std::string_view key) const;
+  int64_t GetIntegerOption(std::string_view key) const;
   // The last of this and the option adbc.ingest.target_table says what the statement does.
   void SetSql(std::string sql);
   void Prepare();
@@ -31,13 +33,13 @@ class StatementState {
 
   // Returns how many rows were written, or -1. `out` may be null.
   int64_t Execute(ArrowArrayStream* out);
-  // From any thread.
-  void Cancel();
+  // From any thread. Stops this statement and its stream, and no other.
+  void Cancel() { *cancelled_ = true; }
 
  private:
   struct Script {
-    std::string leading;  // All statements but the last.
-    Statement last;
+    std::vector<std::string> leading;  // All statements but the last.
+    std::unique_ptr<Prepared> last;
     bool is_query;
   };
 
@@ -46,15 +48,19 @@ class StatementState {
   void VoidingOnFailure(absl::FunctionRef<void()> work);
   int64_t Run(ArrowArrayStream* out);
   Result Ingest(ArrowOwner<ArrowArrayStream> rows);
-  int64_t RunOnce(ListOf<Value> parameters, ArrowArrayStream* out);
-  int64_t RunForEach(Result parameters, ArrowArrayStream* out);
+  // Runs a statement to its end, and counts the rows that expired.
+  Result Query(Prepared& statement, std::vector<Datum> parameters = {});
+  Result Header();
+  int64_t RunOnce(std::vector<Datum> parameters, ArrowArrayStream* out);
+  int64_t RunForEach(const ResultData& parameters, ArrowArrayStream* out);
 
   const std::shared_ptr<ConnectionState> connection_;
   Options ingest_;
   std::optional<std::string> sql_;
   std::optional<Script> script_;
   ArrowOwner<ArrowArrayStream> bound_;
-  std::atomic<bool> is_cancelled_ = false;
+  const CancelFlag cancelled_ = connection_->NewCancelFlag();
+  int64_t expired_ = 0;  // Of the rows that the last Execute wrote.
 };
 
 }  // namespace quern::internal::adbc

@@ -10,8 +10,11 @@ namespace {
 
 class ArrowReadings {
  public:
-  ArrowReadings(std::string_view name, ArrowArrayStream* first, ArrowOpener reopen)
-      : name_(name), unread_(first), schema_(unread_->schema()), reopen_(std::move(reopen)) {}
+  ArrowReadings(std::string_view name, ArrowStream first, ArrowOpener reopen)
+      : name_(name),
+        unread_(std::move(first)),
+        schema_(unread_->schema()),
+        reopen_(std::move(reopen)) {}
 
   const Schema& schema() const { return schema_; }
 
@@ -44,10 +47,10 @@ class ArrowReadings {
 
 }  // namespace
 
-void ArrowTables::Add(std::string_view name, ArrowArrayStream* first, ArrowOpener reopen) {
+void ArrowTables::Add(std::string_view name, ArrowStream first, ArrowOpener reopen) {
   // A stream does not say how long it is, so joins should not build their tables from it.
   constexpr double kGuessedRows = 1e6;
-  const auto readings = std::make_shared<ArrowReadings>(name, first, std::move(reopen));
+  const auto readings = std::make_shared<ArrowReadings>(name, std::move(first), std::move(reopen));
   const auto open = [readings](std::vector<size_t> positions) {
     return readings->Next().Read(std::move(positions));
   };

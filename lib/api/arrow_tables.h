@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "format/arrow_stream.h"
 #include "plan/binder.h"
 #include "quern/connection.hpp"
 
@@ -11,7 +12,7 @@ namespace quern::internal {
 class ArrowTables {
  public:
   // Takes `first` over. Later readings come from `reopen`, or fail if that is null.
-  void Add(std::string_view name, ArrowArrayStream* first, ArrowOpener reopen);
+  void Add(std::string_view name, ArrowStream first, ArrowOpener reopen);
   void Remove(std::string_view name);
 
   std::optional<TableSource> Find(std::string_view name) const;

@@ -2,6 +2,7 @@
 
 #include "api/definition_sql.h"
 #include "api/execute.h"
+#include "api/prepared.h"
 #include "api/result_data.h"
 #include "api/running_query.h"
 #include "api/session_use.h"
@@ -14,16 +15,6 @@
 
 namespace quern {
 namespace internal {
-
-struct Prepared {
-  Prepared(std::shared_ptr<Session> session, std::string_view text, sql::Statement statement)
-      : session(std::move(session)), text(text), parsed(std::move(statement)) {}
-
-  std::shared_ptr<Session> session;
-  std::string text;
-  ParsedStatement parsed;
-};
-
 namespace {
 
 // One call that runs statements.
@@ -36,6 +27,7 @@ class SessionCall {
     ParsedStatement& parsed;
     std::string_view text;
     std::vector<Datum> parameters;
+    CancelFlag cancelled;
   };
 
   // `text` is all that the statement was parsed from.
@@ -43,6 +35,14 @@ class SessionCall {
     const sql::Statement& statement = parsed.statement;
     return {parsed, text.substr(statement.offset, statement.length),
             ToParameters(statement.parameters, values)};
+  }
+
+  static Request RequestOf(Prepared& prepared, Prepared::Inputs inputs) {
+    const sql::Statement& statement = prepared.parsed.statement;
+    CheckParameterCount(statement.parameters, inputs.parameters.size());
+    return {prepared.parsed,
+            std::string_view(prepared.text).substr(statement.offset, statement.length),
+            std::move(inputs.parameters), std::move(inputs.cancelled)};
   }
 
   // Nothing unless `text` is one query, and free of syntax errors.
@@ -63,6 +63,7 @@ class SessionCall {
     }
     StatementRun run(session_, request.text, std::move(request.parameters),
                      ticket ? &ticket->memory() : nullptr);
+    if (request.cancelled) run.CancelBy(std::move(request.cancelled));
     if (ticket) run.ClaimRightOfWay();
     return Logged(run, [&] {
       while (true) {
@@ -79,6 +80,7 @@ class SessionCall {
   ResultStream Stream(Request request) {
     auto run =
         std::make_unique<StatementRun>(session_, request.text, std::move(request.parameters));
+    if (request.cancelled) run->CancelBy(std::move(request.cancelled));
     Outcome outcome = Logged(*run, [&] { return Execute(request.parsed, *run); });
     return ResultStream(std::make_unique<RunningQuery>(std::move(run), std::move(outcome)));
   }
@@ -106,7 +108,7 @@ void AddArrowTable(Session& session, std::string_view name, ArrowArrayStream* fi
   for (const std::string& taken : session.client->instance().engine->Latest()->Names()) {
     if (SameName(taken, name)) Fail(ErrorCode::kInvalid, "the database already has ", Quoted(name));
   }
-  session.arrow_tables.Add(name, first, std::move(reopen));
+  session.arrow_tables.Add(name, ArrowStream(first), std::move(reopen));
 }
 
 std::string TimeColumnName(Session& session, std::string_view table_name) {
@@ -121,6 +123,28 @@ std::string TimeColumnName(Session& session, std::string_view table_name) {
 }
 
 }  // namespace
+
+std::unique_ptr<Prepared> Prepared::Make(Connection& connection, std::string_view sql) {
+  const std::shared_ptr<Session>& session = SessionUse::SessionOf(connection);
+  const SessionCall call(*session);
+  return VoidingOnFailure(*session, sql, [&] {
+    return std::make_unique<Prepared>(session, sql, SoleStatement(sql::Parse(sql), "preparing"));
+  });
+}
+
+Result Prepared::Query(Inputs inputs) {
+  SessionCall call(*session);
+  return VoidingOnFailure(
+      *session, text, [&] { return call.Query(SessionCall::RequestOf(*this, std::move(inputs))); });
+}
+
+ResultStream Prepared::Stream(Inputs inputs) {
+  SessionCall call(*session);
+  return VoidingOnFailure(*session, text, [&] {
+    return call.Stream(SessionCall::RequestOf(*this, std::move(inputs)));
+  });
+}
+
 }  // namespace internal
 
 using internal::ParsedStatement;
@@ -135,7 +159,7 @@ Statement::Statement(Statement&& other) noexcept = default;
 Statement& Statement::operator=(Statement&& other) noexcept = default;
 Statement::~Statement() = default;
 
-size_t Statement::parameter_count() const { return prepared_->parsed.statement.parameters; }
+size_t Statement::parameter_count() const { return prepared_->parameter_count(); }
 
 Result Statement::Query(ListOf<Value> parameters) {
   SessionCall call(*prepared_->session);
@@ -188,11 +212,7 @@ ResultStream Connection::Stream(std::string_view sql, ListOf<Value> parameters) 
 }
 
 Statement Connection::Prepare(std::string_view sql) {
-  const SessionCall call(*session_);
-  return VoidingOnFailure(*session_, sql, [&] {
-    return Statement(std::make_unique<internal::Prepared>(session_, sql,
-                                                          SoleStatement(Parse(sql), "preparing")));
-  });
+  return Statement(internal::Prepared::Make(*this, sql));
 }
 
 Appender Connection::OpenAppender(std::string_view table, ListOf<std::string> columns) {

@@ -60,11 +60,14 @@ sql::Statement SoleStatement(std::vector<sql::Statement> statements, std::string
   return std::move(statements[0]);
 }
 
+void CheckParameterCount(size_t count, size_t values) {
+  if (values == count) return;
+  Fail(ErrorCode::kInvalid, "the statement has ", count, " parameters, and was given ", values,
+       " values");
+}
+
 std::vector<Datum> ToParameters(size_t count, ListOf<Value> values) {
-  if (values.size() != count) {
-    Fail(ErrorCode::kInvalid, "the statement has ", count, " parameters, and was given ",
-         values.size(), " values");
-  }
+  CheckParameterCount(count, values.size());
   std::vector<Datum> parameters;
   parameters.reserve(values.size());
   for (const Value& value : values) parameters.push_back(ToDatum(value));

@@ -52,7 +52,8 @@ void AsOneStatement(Connection& connection, absl::FunctionRef<void()> work);
 // `use` names what takes only one.
 void CheckSoleStatement(std::span<const sql::Statement> statements, std::string_view use);
 sql::Statement SoleStatement(std::vector<sql::Statement> statements, std::string_view use);
-// Throws kInvalid unless there is a value for each parameter.
+// These throw kInvalid unless there is a value for each parameter.
+void CheckParameterCount(size_t count, size_t values);
 std::vector<Datum> ToParameters(size_t count, ListOf<Value> values);
 
 // Notes in the query log what `work` throws.

@@ -74,6 +74,11 @@ StatementRun::StatementRun(Session& session, std::string_view sql, std::vector<D
   if (session.on_progress) context_.progress = &progress_.emplace(session.on_progress);
 }
 
+void StatementRun::CancelBy(CancelFlag flag) {
+  cancelled_ = std::move(flag);
+  context_.cancelled = cancelled_.get();
+}
+
 void StatementRun::ClaimRightOfWay() {
   right_of_way_.emplace(*context_.right_of_way, context_.start, context_.priority);
 }
@@ -101,6 +106,9 @@ Transaction& StatementRun::Change() {
 
 void StatementRun::FinishChange() {
   if (const auto own = std::move(own_transaction_)) own->Commit({}, context_);
+  // Or a write that is committed could be reported as cancelled, and be sent again.
+  context_.cancelled = nullptr;
+  context_.deadline.reset();
 }
 
 std::string StatementRun::BindPath(const sql::Expr& path) {

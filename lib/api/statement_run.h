@@ -15,6 +15,8 @@ struct Outcome {
   bool is_write_report = false;
 };
 
+using CancelFlag = std::shared_ptr<std::atomic<bool>>;
+
 // The session is needed only until the statement has given its Outcome.
 class StatementRun final : public Environment {
  public:
@@ -35,7 +37,7 @@ class StatementRun final : public Environment {
   // The connection's transaction, or else the statement's own. Call it before snapshot(). Throws if
   // the connection may not write.
   Transaction& Change();
-  // Commits, if the transaction is the statement's own.
+  // Commits, if the transaction is the statement's own. After it the run cannot be cancelled.
   void FinishChange();
 
   // The name of a file or folder. Throws unless SQL may use files.
@@ -67,6 +69,9 @@ class StatementRun final : public Environment {
   // host's table, which may not be there to read twice.
   bool Rewind();
 
+  // Makes the run stop when `flag` is set, rather than when its connection is cancelled.
+  void CancelBy(CancelFlag flag);
+
   // For a query: until it proves long, other work gives way to it.
   void ClaimRightOfWay();
 
@@ -76,6 +81,7 @@ class StatementRun final : public Environment {
   const std::vector<Datum> parameters_;
   QueryLog::Entry log_;
   std::optional<ProgressMeter> progress_;
+  CancelFlag cancelled_;
   Context context_;
   std::optional<RightOfWay::Claim> right_of_way_;
   Reservation gathered_;

@@ -136,6 +136,27 @@ TEST_F(ConnectionTest, WithoutFileAccessNoStatementTouchesAFile) {
   EXPECT_EQ(Rows("SELECT * FROM v"), "1\n");
 }
 
+// With one thread a write reads the clock both before and after its commit.
+TEST(CancelledWrite, FailsOnlyIfItChangedNothing) {
+  std::optional<Connection> connection;
+  int readings_left = -1;
+  Database database(":memory:", {"threads=1"}, [&] {
+    if (readings_left-- == 0) connection->Cancel();
+    return Timestamp(kNewYear);
+  });
+  connection = database.Connect();
+  connection->Query("CREATE TABLE t (day DATE) PARTITION BY day(day) WITH (retention = '1 day')");
+  int64_t acknowledged = 0;
+  for (int reading = 0; reading < 8; ++reading) {
+    readings_left = reading;
+    const auto insert = [&] { connection->Query("INSERT INTO t VALUES ('2026-01-01')"); };
+    acknowledged += FailsWith(insert, ErrorCode::kCancelled, "cancelled") ? 0 : 1;
+    readings_left = -1;
+    ASSERT_EQ(connection->Query("SELECT count(*) FROM t").Get<int64_t>(0, 0), acknowledged);
+  }
+  EXPECT_LT(acknowledged, 8);
+}
+
 TEST_F(ConnectionTest, AStatementEndsAtASemicolonOutsideQuotesAndComments) {
   EXPECT_EQ(StatementLength("SELECT ';'; SELECT 2;"), 11);
   EXPECT_EQ(StatementLength("SELECT 1 -- ;"), 0);

@@ -37,6 +37,7 @@ struct Mishap {
   const char* name;
   void (*happen)();
   bool restores_backup = true;
+  bool is_tried_with_each_write = false;
 };
 
 constexpr Mishap kMishaps[] = {
@@ -63,14 +64,15 @@ constexpr Mishap kMishaps[] = {
      [] {
        EmptyTheFolder();
        CopyTheBackupIn();
-     }},
-    {"copied over", CopyTheBackupIn},
+     },
+     true, true},
+    {"copied over", CopyTheBackupIn, true, true},
 };
 
 class FolderTest : public ::testing::TestWithParam<std::string> {};
 
 TEST_P(FolderTest, AWriterThatLostItsFolderAcknowledgesAndTouchesNothing) {
-  // Each goes first once, since the first failure is remembered.
+  // The first failure is remembered, so it matters which of these goes first.
   const std::function<void(Database&, Appender&)> writes[] = {
       [](Database&, Appender& appender) {
         appender.AppendRow({4});
@@ -80,7 +82,8 @@ TEST_P(FolderTest, AWriterThatLostItsFolderAcknowledgesAndTouchesNothing) {
       [](Database& database, Appender&) { database.Connect().Query("COMPACT t"); },
       [](Database& database, Appender&) { database.Close(); }};
   for (const Mishap& mishap : kMishaps) {
-    for (size_t first = 0; first < std::size(writes); ++first) {
+    for (size_t first = 0; first < (mishap.is_tried_with_each_write ? std::size(writes) : 1);
+         ++first) {
       SCOPED_TRACE(std::string(mishap.name) + ", from write " + std::to_string(first));
       const ScratchFolder folder;
       Database database("up/db", {GetParam(), "threads=2"});

@@ -2,10 +2,13 @@
 
 import ctypes as c
 import sys
-from datetime import date
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from querndb import LIBRARY_PATH
 
@@ -51,10 +54,11 @@ def schema_from(name, *arguments):
 
 
 class Client:
-    def __init__(self, database):
-        self.connection, self.statement = struct(), struct()
-        call("ConnectionNew", self.connection)
-        call("ConnectionInit", self.connection, database)
+    def __init__(self, database=None, connection=None):
+        self.connection, self.statement = connection or struct(), struct()
+        if not connection:
+            call("ConnectionNew", self.connection)
+            call("ConnectionInit", self.connection, database)
         call("StatementNew", self.connection, self.statement)
 
     def bind(self, **columns):
@@ -149,6 +153,138 @@ def test_parameters_run_a_row_at_a_time_and_all_or_nothing(client):
     client.bind(day=["2026-01-01", "2026-01-02"])
     assert client.update() == 2
     assert client.query("SELECT sum(n) AS n FROM hits") == {"n": [2]}
+
+
+# A lesser and a greater value of each type. As text, many of them order the other way.
+ORDERED_PAIRS = [
+    *(pa.array([9, 10], f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)),
+    *(pa.array([9.5, 10.0]).cast(f"float{bits}") for bits in (16, 32, 64)),
+    *(
+        pa.array([Decimal("9.00"), Decimal("10.00")], kind(9, 2))
+        for kind in (pa.decimal32, pa.decimal64, pa.decimal128, pa.decimal256)
+    ),
+    pa.array([Decimal("9" * 37), Decimal(10**37)]),
+    pa.array([Decimal(9), Decimal(10)]).dictionary_encode(),
+    pc.run_end_encode(pa.array([Decimal(9), Decimal(10)])),
+    *(
+        pa.array([[9], [10]], kind(pa.int32()))
+        for kind in (pa.list_, pa.large_list, pa.list_view, pa.large_list_view)
+    ),
+    pa.array([[9], [10]], pa.list_(pa.int32(), 1)),
+    pa.array([[["a, b", "NULL"]], [["b", None]]]),
+    pa.array([False, True]),
+    *(pa.array(["10", "9"], kind) for kind in ("string", "large_string", "string_view")),
+    *(pa.array([b"\0", b"\xff"], kind) for kind in ("binary", "large_binary", pa.binary(1))),
+    pa.array([uuid.UUID(int=n).bytes for n in (9, 2**127)], pa.uuid()),
+    *(pa.array([date(1969, 1, 1), date(2026, 1, 1)], kind) for kind in ("date32", "date64")),
+    *(
+        pa.array([datetime(1969, 1, 1), datetime(2026, 1, 1)], pa.timestamp(unit, zone))
+        for unit, zone in [("s", None), ("ms", "UTC"), ("us", "Asia/Tokyo"), ("ns", None)]
+    ),
+    *(pa.array([time(9), time(10)], kind) for kind in ("time32[s]", "time64[ns]")),
+    pa.array([timedelta(days=9), timedelta(days=10)]),
+    pa.array([(9, 0, 0), (10, 0, 0)], pa.month_day_nano_interval()),
+]
+
+
+def test_parameters_of_every_type_compare_as_their_values_do(client):
+    for pair in ORDERED_PAIRS:
+        client.ingest("pair", "replace", i=[0, 1], x=pair)
+        client.bind(lesser=pair[:1], greater=pair[1:])
+        found = client.query("SELECT $1 < $2 AS less, (SELECT i FROM pair WHERE x = $2) AS i")
+        assert found == {"less": [True], "i": [1]}, pair.type
+        client.bind(x=pair)
+        assert client.query("SELECT ? AS x") == client.query("SELECT x FROM pair ORDER BY i")
+        client.bind(x=pair)
+        assert client.query("SELECT i FROM pair WHERE x = ?") == {"i": [0, 1]}, pair.type
+
+
+def test_parameters_keep_their_types(client):
+    client.bind(
+        d=[Decimal("0.10")],
+        l=[[1, 2]],
+        u=pa.array([bytes(16)], pa.uuid()),
+        s=[{"a": 1}],
+        m=pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int8())),
+        n=pa.array([None], pa.float64()),
+    )
+    sql = "SELECT $1 * 3 AS d, len($2) AS l, [typeof($3), typeof($4), typeof($5)] AS t, $6::DATE n"
+    assert client.query(sql) == {
+        "d": [Decimal("0.30")],
+        "l": [2],
+        "t": [["UUID", "JSON", "JSON"]],
+        "n": [None],
+    }
+
+
+def test_writes_show_what_expired(client):
+    def expired():
+        count, text, length = c.c_int64(), c.create_string_buffer(8), c.c_size_t(8)
+        call("StatementGetOptionInt", client.statement, "quern.expired_rows", c.byref(count))
+        call("StatementGetOption", client.statement, "quern.expired_rows", text, c.byref(length))
+        assert int(text.value) == count.value
+        return count.value
+
+    client.update("CREATE TABLE t (day DATE) PARTITION BY day(day) WITH (retention = '9 days')")
+    old, new = date(2001, 1, 1), date.today()
+    assert (client.ingest("t", "append", day=[old, new, old]), expired()) == (3, 2)
+    client.bind(day=[old, new])
+    assert client.query("INSERT INTO t VALUES (?)") == {"rows": [2], "expired": [1]}
+    assert expired() == 1
+    client.update(f"INSERT INTO t VALUES ('{old}');" * 3)
+    assert expired() == 3
+    client.query("FROM t")
+    assert expired() == 0
+
+
+def test_a_refused_value_is_named_with_its_row_and_column(client):
+    days = [date(2026, 1, 1)] * 9000
+    with pytest.raises(AdbcError, match='row 9000, column "n": "x"'):
+        client.ingest("hits", "append", day=days, N=["1"] * 8999 + ["x"])
+    with pytest.raises(AdbcError, match='row 2, column "day" is NOT NULL'):
+        client.ingest("hits", "append", day=[days[0], None])
+    with pytest.raises(AdbcError, match='row 2, column "ts": .* out of range'):
+        client.ingest("new", "create", ts=pa.array([0, 2**62], pa.timestamp("s")))
+    client.bind(day=["2026-01-01", "no day"])
+    with pytest.raises(AdbcError, match='row 2 of the parameters, column "day"'):
+        client.update("INSERT INTO hits VALUES (?, 1)")
+    assert client.query("SELECT count(*) AS n FROM hits") == {"n": [0]}
+
+
+def test_cancelling_a_statement_stops_it_and_no_other(client):
+    other = Client(connection=client.connection)
+    endless = "FROM range(1000000000000)"
+    mine, others = client.open(endless), other.open(endless)
+    call("StatementCancel", client.statement)
+    others.read_next_batch()
+    others = other.open(endless)  # Nor does another's start take the cancelling back.
+    with pytest.raises(Exception, match="cancelled"):
+        mine.read_next_batch()
+
+    mine = client.open(endless)
+    call("ConnectionCancel", client.connection)
+    for rows in (mine, others):
+        with pytest.raises(Exception, match="cancelled"):
+            rows.read_next_batch()
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(other.update, f"SELECT max(range % 7) {endless}")
+        while not running.done():
+            call("StatementCancel", other.statement)
+        assert "cancelled" in str(running.exception())
+    call("StatementRelease", other.statement)
+
+
+def test_an_address_is_no_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for uri in ("quern://db", "file:db", "gs://bucket/db", "~/db"):
+        database = struct()
+        call("DatabaseNew", database)
+        call("DatabaseSetOption", database, "driver", LIBRARY_PATH)
+        call("DatabaseSetOption", database, "uri", uri)
+        with pytest.raises(AdbcError, match="cannot start with"):
+            call("DatabaseInit", database)
+        assert not list(tmp_path.iterdir())
 
 
 def test_transactions(clients):
