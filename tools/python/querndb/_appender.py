@@ -89,8 +89,8 @@ class Appender:
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         try:
             if failure is None:
-                _, rows, expired = self.commit()
-                warn_if_expired(expired, rows)
+                report = self.commit()
+                warn_if_expired(report.expired, report.rows)
         finally:
             self.close()
 
