@@ -1,3 +1,11 @@
+#ifdef QUERN_HAS_PARQUET
+#include <arrow/buffer.h>
+#include <arrow/io/memory.h>
+#include <parquet/api/writer.h>
+#endif
+
+#include <cmath>
+
 #include "format/file_test.h"
 #include "function/prunable.h"
 
@@ -7,6 +15,76 @@ namespace {
 using ParquetTest = FileTest;
 
 #ifdef QUERN_HAS_PARQUET
+
+// The bytes of a file with one column, "v", as libparquet's low-level writer makes them.
+template <typename Physical>
+std::string FileOfValues(const std::vector<typename Physical::c_type>& values) {
+  using parquet::schema::GroupNode;
+  const auto column =
+      parquet::schema::PrimitiveNode::Make("v", parquet::Repetition::REQUIRED, Physical::type_num);
+  const auto sink = arrow::io::BufferOutputStream::Create().ValueOrDie();
+  const auto file = parquet::ParquetFileWriter::Open(
+      sink, std::static_pointer_cast<GroupNode>(
+                GroupNode::Make("schema", parquet::Repetition::REQUIRED, {column})));
+  static_cast<parquet::TypedColumnWriter<Physical>*>(file->AppendRowGroup()->NextColumn())
+      ->WriteBatch(std::ssize(values), nullptr, nullptr, values.data());
+  file->Close();
+  return sink->Finish().ValueOrDie()->ToString();
+}
+
+// Changes a bound in the statistics, which are in the footer.
+template <typename T>
+void ReplaceBound(std::string& file, T bound, T with) {
+  const size_t footer = file.size() - 8 - LoadUnaligned<uint32_t>(&file[file.size() - 8]);
+  const std::string_view old(reinterpret_cast<const char*>(&bound), sizeof(T));
+  ASSERT_NE(file.find(old, footer), std::string::npos);
+  for (size_t at = footer; (at = file.find(old, at)) != std::string::npos; at += sizeof(T)) {
+    std::memcpy(&file[at], &with, sizeof(T));
+  }
+}
+
+TEST_F(ParquetTest, Int96TimesKeepTheirYear) {
+  const auto at = [](uint32_t julian_day, uint64_t nanos) {
+    return parquet::Int96{
+        {static_cast<uint32_t>(nanos), static_cast<uint32_t>(nanos >> 32), julian_day}};
+  };
+  Save("t.parquet", FileOfValues<parquet::Int96Type>({at(1'721'426, 0), at(2'299'161, 1'000),
+                                                      at(2'440'587, 86'399'999'999'999),
+                                                      at(5'373'484, 86'399'999'999'000)}));
+  EXPECT_EQ(Read("t.parquet"),
+            "v TIMESTAMP: 0001-01-01 00:00:00;1582-10-15 00:00:00.000001;"
+            "1969-12-31 23:59:59.999999;9999-12-31 23:59:59.999999;");
+}
+
+TEST_F(ParquetTest, NanInValuesOrStatisticsHidesNoRow) {
+  const auto check = [&]<typename Physical>(Type type) {
+    using T = Physical::c_type;
+    const T nan = NAN;
+    // As the specification asks, and as writers that compare with NaN leave them.
+    for (const auto& [least, most] :
+         {std::pair<T, T>(1.25, 3.5), {nan, nan}, {nan, 3.5}, {3, nan}}) {
+      std::string file = FileOfValues<Physical>({nan, 1.25, -nan, 3.5});
+      ReplaceBound<T>(file, 1.25, least);
+      ReplaceBound<T>(file, 3.5, most);
+      Save("t.parquet", file);
+      for (const auto& [call, value] : {std::pair<const char*, double>("=", 1.25),
+                                        {"<", 2},
+                                        {">", 9},
+                                        {"=", NAN},
+                                        {">=", NAN},
+                                        {"<", NAN},
+                                        {"<>", 3.5}}) {
+        const SourcePtr source = Open("t.parquet").open({0});
+        Prune(*source,
+              MakeCall(call, {MakeColumn(0, type), MakeConstant(Datum::Of<double>(type, value))}));
+        EXPECT_EQ(Shown(Collect(*source, context_)), "nan;1.25;nan;3.5;")
+            << call << value << " with bounds " << least << " and " << most;
+      }
+    }
+  };
+  check.operator()<parquet::DoubleType>(TypeId::kDouble);
+  check.operator()<parquet::FloatType>(TypeId::kReal);
+}
 
 TEST_F(ParquetTest, EveryTypeReadsBackUnchanged) {
   const FileTable table = EveryType();

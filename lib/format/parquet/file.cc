@@ -11,6 +11,7 @@
 #include <parquet/arrow/schema.h>
 #include <parquet/statistics.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "format/arrow_import.h"
@@ -87,6 +88,8 @@ ParquetFile::ParquetFile(const InputFile& file) : path_(file.path) {
   parquet::ArrowReaderProperties properties(/*use_threads=*/false);
   properties.set_pre_buffer(false);  // It would start threads.
   properties.set_arrow_extensions_enabled(true);
+  // INT96 is a day and a time. As nanoseconds, the default, it wraps outside 1677 to 2262.
+  properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
   properties.set_batch_size(8 * kBatchRows);
   InParquetFile(path_, [&] {
     parquet::arrow::FileReaderBuilder builder;
@@ -135,8 +138,13 @@ std::optional<ValueRanges> ParquetFile::ValuesIn(int group, size_t column) const
     const Type type = FieldsOf(arrow::Schema({field.field}))[0].type;
     if (range.from.value.type() != type || range.from.value.CompareTo(range.to.value) > 0)
       return {};
-    // Statistics leave out NaN, which is the greatest number here.
-    if (IsFloat(type)) range.to = {ValueEdge::Side::kLast};
+    if (IsFloat(type)) {
+      // Statistics should leave out NaN, which is the greatest number here. Some writers let it in,
+      // and their comparisons with it then spoil either bound.
+      if (std::isnan(range.from.value.as<double>()) || std::isnan(range.to.value.as<double>()))
+        return {};
+      range.to = {ValueEdge::Side::kLast};
+    }
     return ValueRanges{{range}, !statistics->HasNullCount() || statistics->null_count() > 0};
   } catch (const Error&) {
     return std::nullopt;  // A writer may cut a bound short, within a character.
