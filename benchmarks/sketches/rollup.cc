@@ -65,7 +65,7 @@ void MeasureSketchRollup() {
       CREATE ROLLUP ads_daily AS
       SELECT date_trunc('day', ts) AS day, tenant, country, device, count(*) AS events,
              sum(spend_micros) AS spend, approx_count_distinct(user_id) AS users,
-             approx_quantile(latency_ms, 0.5) AS latency
+             approx_quantile(latency_ms, 0.5, 200) AS latency
       FROM ads GROUP BY ALL)",
                                     "COPY ads FROM 'ads.csv'");
   std::printf("load: %.2f s, and %.2f s with sketches (%.2fx)\n", plain.seconds, sketched.seconds,

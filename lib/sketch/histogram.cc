@@ -51,6 +51,22 @@ void Histogram::AddRepeated(double value, uint64_t times) {
   counted_->totals.Add(value, times);
 }
 
+void Histogram::AddAll(std::span<const double> values) {
+  for (const double *next = values.data(), *end = next + values.size(); next != end;) {
+    Add(*next++);
+    if (counted_ == nullptr) continue;
+    // A local copy, which the compiler can keep in registers.
+    Totals totals = counted_->totals;
+    KeyCounts& keys = counted_->keys;
+    for (; next != end; ++next) {
+      const double value = *next;
+      if (std::isnan(value) || !keys.AddInPlace(KeyOf(value, totals.scale), 1)) break;
+      totals.Add(value, 1);
+    }
+    counted_->totals = totals;
+  }
+}
+
 void Histogram::AddSample(const Kll& sample) {
   std::vector<Distribution::Step> values = sample.WeightedValues();
   if (values.empty()) return;

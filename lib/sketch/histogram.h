@@ -42,6 +42,7 @@ class Histogram {
   void Add(double value) {
     if (!AddInPlace(value)) AddRepeated(value, 1);
   }
+  void AddAll(std::span<const double> values);
   const void* PlaceOf(double /*value*/) const {
     if (counted_ != nullptr) return counted_.get();
     return buffer_.data() + buffer_.size();

@@ -2,6 +2,7 @@
 //
 //   Add(value)          takes in one value
 //   AddInPlace(value)   the same, or returns false and does nothing if that might allocate
+//   AddAll(values)      optional: the same as Add for each, but faster
 //   PlaceOf(value)      optional: the memory that adding it would touch, to be fetched ahead
 //   Merge(stored)       takes in a stored sketch, straight from its bytes; an empty one changes
 //                       nothing, not even the size

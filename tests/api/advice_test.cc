@@ -60,6 +60,21 @@ TEST(Advice, ItsRollupsServeTheQueriesThatWereAsked) {
   EXPECT_EQ(connection.Query(kHoursOfDay).ToString(), hours);
 }
 
+TEST(Advice, ReplacesSketchesThatAreOnlyAFallback) {
+  Database database;
+  Connection connection = database.Connect();
+  LoadVisits(connection);
+  connection.Query(R"(CREATE ROLLUP coarse AS
+      SELECT ts::DATE AS day, kll_sketch(user_id), frequent_sketch(spend) FROM visits GROUP BY ALL)");
+  const char* sql = "SELECT approx_quantile(user_id, 0.99), approx_top_k(spend, 2) FROM visits";
+  const std::string answer = connection.Query(sql).ToString();
+  const std::vector<std::string> statements = AdvisedStatements(connection, "create");
+  ASSERT_THAT(statements, ElementsAre(HasSubstr("histogram_sketch")));
+  connection.Query(statements[0]);
+  connection.Query("DROP ROLLUP coarse; SET rollups_only = true");
+  EXPECT_EQ(connection.Query(sql).ToString(), answer);
+}
+
 TEST(Advice, ClustersTheEventsWhereARollupWouldSaveNothing) {
   Database database;
   Connection connection = database.Connect();

@@ -115,6 +115,13 @@ TEST(HistogramSketch, HasTheSameBytesInAnyOrderAndTreeOfMerges) {
   std::mt19937_64 random(2);
   for (std::vector<double> values : HistogramSamples()) {
     const std::string expected = StoredForm(HistogramOf(values));
+    Histogram at_once;
+    values.push_back(NAN);
+    std::ranges::shuffle(values, random);
+    at_once.AddAll(values);
+    ASSERT_EQ(StoredForm(at_once), expected);
+
+    std::erase_if(values, [](double value) { return std::isnan(value); });
     std::ranges::sort(values);
     const std::function<std::string(std::span<const double>)> by_merging = [&](auto part) {
       if (part.size() < 200) return StoredForm(HistogramOf(part));

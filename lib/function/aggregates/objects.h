@@ -120,7 +120,13 @@ class ValueAccumulator : public ObjectAccumulator<Object> {
 
   void Update(Groups groups, std::span<const Vector> args) override {
     const Vector flat = args[0].Flatten();
-    this->AddEach(groups, flat.values<T>());
+    const std::span<const T> values(flat.values<T>(), groups.rows);
+    if constexpr (requires(Object object) { object.AddAll(values); }) {
+      if (groups.ids == nullptr) {
+        return this->Change(groups.only, [values](Object& object) { object.AddAll(values); });
+      }
+    }
+    this->AddEach(groups, values.data());
   }
 };
 
