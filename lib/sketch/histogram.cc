@@ -99,6 +99,7 @@ Histogram::Summary Histogram::Summarize() const {
     summary.keys = counted_->keys.Sorted();
   } else {
     std::array<int64_t, kHistogramBufferValues> keys;
+    QUERN_CHECK(buffer_.size() <= keys.size());
     size_t size = 0;
     Totals totals;
     for (const double value : buffer_) {

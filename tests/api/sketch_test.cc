@@ -85,6 +85,15 @@ TEST_F(SketchApi, AHistogramHasTheBytesOfSql) {
   EXPECT_FAILS(HistogramSketch::FromBytes(KllSketch().ToBytes()), kData, "KLL");
 }
 
+TEST(SketchGroups, ManySmallOnesFitInLittleMemory) {
+  Database database(":memory:", {"threads=2", "memory_limit=6MB"});
+  const Result right = database.Connect().Query(R"(
+      SELECT count(*) FILTER (WHERE median = g + 10000 AND top = [0]) FROM (
+        SELECT i % 10000 AS g, approx_quantile(i, 0.5) AS median, approx_top_k(i // 20000, 1) AS top
+        FROM range(30000) t(i) GROUP BY g))");
+  EXPECT_EQ(right.Get<int64_t>(0, 0), 10'000);
+}
+
 // DataSketches' KLL sketch of the one long 7.
 constexpr std::string_view kKllOfLong("\2\2\x0F\4\xC8\0\x08\0\7\0\0\0\0\0\0\0", 16);
 
