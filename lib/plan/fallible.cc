@@ -25,6 +25,15 @@ bool MayFailOnData(const Expr& expr) {
          std::ranges::any_of(expr.args, [](const ExprPtr& arg) { return MayFailOnData(*arg); });
 }
 
+bool MayFailOnText(const Expr& expr) {
+  if (!expr.can_fail) return false;
+  CheckStack();
+  return std::ranges::any_of(expr.args, [&](const ExprPtr& arg) {
+    const bool is_text = arg->type == TypeId::kVarchar || arg->type == TypeId::kJson;
+    return (expr.function->can_fail && is_text && !arg->is_constant()) || MayFailOnText(*arg);
+  });
+}
+
 ExprPtr MakePrefilter(const ExprPtr& condition) {
   // The first argument is the condition's text, which tells prefilters apart and shows in EXPLAIN.
   // The columns follow.

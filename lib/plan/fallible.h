@@ -9,6 +9,8 @@ namespace quern::internal {
 // Like Expr::can_fail, but leaves out shifts of a time by a constant. Those fail only 270,000 years
 // from now, and conditions on them must reach the table to choose its layouts.
 bool MayFailOnData(const Expr& expr);
+// Whether it reads text that may be malformed, which is far likelier than an overflow.
+bool MayFailOnText(const Expr& expr);
 
 // A condition that is safe on any row: it is `condition`, but true for a batch on which that fails.
 // It removes most rows early, while `condition` itself stays where the query has it.

@@ -6,6 +6,7 @@
 #include "plan/bind/assignment.h"
 #include "plan/bind/lookup.h"
 #include "plan/bind/queries.h"
+#include "plan/fallible.h"
 
 namespace quern::internal {
 namespace bind {
@@ -88,9 +89,12 @@ std::vector<ExprPtr> BindChangeCondition(const ChangedTable& table, ExpressionBi
   if (binder.promises().subqueries.empty()) return conditions;
   const ColumnSet own = Scope{.columns = table.columns()}.AllColumns();
   std::vector<ExprPtr> known;
-  std::ranges::copy_if(conditions, std::back_inserter(known), [&](const ExprPtr& condition) {
-    return own.Covers(*condition) && IsDeterministic(*condition);
-  });
+  bool is_guarded = false;  // Whether an earlier condition is missing from `known`.
+  for (const ExprPtr& condition : conditions) {
+    const bool is_plain = own.Covers(*condition) && IsDeterministic(*condition);
+    is_guarded |= !is_plain;
+    if (is_plain && !(is_guarded && MayFailOnData(*condition))) known.push_back(condition);
+  }
   return Conjuncts(table.Answer(MakeConjunction(conditions), binder.promises(), known));
 }
 

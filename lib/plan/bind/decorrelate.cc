@@ -26,7 +26,7 @@ void Restack(PlanPtr plan, Relation& rows) {
 Decorrelator::Decorrelator(Binding& binding, Relation& outer, Plan& subquery, ColumnSet used)
     : binding_(binding), outer_(*outer.plan), used_(std::move(used)) {
   ForEachExprBelow(subquery, [&](const ExprPtr& expr) {
-    may_fail_ = may_fail_ || (MayFailOnData(*expr) && used_.UsedBy(*expr));
+    may_fail_ = may_fail_ || MayFailOnText(*expr) || (MayFailOnData(*expr) && used_.UsedBy(*expr));
   });
   if (!IsRepeatable(subquery)) DrawForEachRow(outer, subquery);
 }
@@ -148,6 +148,14 @@ bool Decorrelator::UsesOuter(Plan& node) const {
   return uses;
 }
 
+// Once conditions are lifted past a node, it sees rows that they would have removed. If it may fail
+// for those, they must be applied first, which takes the domain.
+bool Decorrelator::NeedsConditionsFirst(Plan& node, const Lifted& input) const {
+  bool may_fail = false;
+  ForEachExpr(node, [&](const ExprPtr& expr) { may_fail |= MayFailOnText(*expr); });
+  return may_fail && !input.conditions.empty() && IsRepeatable(outer_);
+}
+
 // Moves those that use outer columns.
 void Decorrelator::Sift(std::vector<ExprPtr>& conditions, Lifted& lifted) const {
   std::erase_if(conditions, [&](const ExprPtr& condition) {
@@ -160,7 +168,7 @@ void Decorrelator::Sift(std::vector<ExprPtr>& conditions, Lifted& lifted) const 
 // Lifts the one input, and frees the node's own expressions.
 Decorrelator::Lifted Decorrelator::LiftInput(Plan& plan) {
   Lifted lifted = Lift(std::move(plan.inputs[0]));
-  if (UsesOuter(plan)) {
+  if (UsesOuter(plan) || NeedsConditionsFirst(plan, lifted)) {
     JoinDomain(lifted);
     ForEachExpr(plan, [&](ExprPtr& expr) { expr = Substitute(expr, lifted.domain); });
   }
@@ -289,6 +297,7 @@ Decorrelator::Lifted Decorrelator::Lift(PlanPtr plan) {
   if (FilterNode* filter = plan->As<FilterNode>()) {
     Lifted lifted = Lift(std::move(plan->inputs[0]));
     Sift(filter->conditions, lifted);
+    if (NeedsConditionsFirst(*plan, lifted)) JoinDomain(lifted);
     lifted.rows.Filter(std::move(filter->conditions));
     return lifted;
   }

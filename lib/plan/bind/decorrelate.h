@@ -49,9 +49,10 @@ class Decorrelator {
   void SetDomain(Lifted& lifted, std::vector<Computed> domain) const;
   void Sift(std::vector<ExprPtr>& conditions, Lifted& lifted) const;
   bool UsesOuter(Plan& node) const;
+  bool NeedsConditionsFirst(Plan& node, const Lifted& input) const;
 
   Binding& binding_;
-  const Plan& outer_;
+  Plan& outer_;
   ColumnSet used_;
   bool may_fail_ = false;  // Whether the subquery may fail for some outer values.
   // If the subquery is random: the column of `used_` that numbers outer rows with equal values.
