@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/stack.h"
 #include "catalog/layouts.h"
+#include "catalog/version1_rollups.h"
 #include "column/serialize.h"
 
 namespace quern::internal {
@@ -85,6 +86,33 @@ Rollup::StoredState ReadStoredState(ByteReader& in) {
   return {id, std::move(state)};
 }
 
+void WriteRollupSource(const RollupSource& source, ByteWriter& out) {
+  out.Text(source.sql);
+  out.Varint(source.parameters.size());
+  for (const Datum& parameter : source.parameters) WriteDatum(parameter, out);
+  WriteFlag(source.integer_division, out);
+  out.Varint(source.columns.size());
+  for (const auto& [id, name, type] : source.columns) {
+    out.Varint(id);
+    out.Text(name);
+    WriteType(type, out);
+  }
+}
+
+RollupSource ReadRollupSource(ByteReader& in) {
+  RollupSource source = {.sql = std::string(in.Text())};
+  source.parameters.resize(in.Count());
+  for (Datum& parameter : source.parameters) parameter = ReadDatum(in);
+  source.integer_division = ReadFlag(in);
+  source.columns.resize(in.Count());
+  for (auto& [id, name, type] : source.columns) {
+    id = ReadColumnId(in);
+    name = in.Text();
+    type = ReadType(in);
+  }
+  return source;
+}
+
 void WriteRollupDefinition(const Rollup& rollup, ByteWriter& out) {
   out.Varint(rollup.id);
   out.Text(rollup.name);
@@ -104,9 +132,11 @@ void WriteRollupDefinition(const Rollup& rollup, ByteWriter& out) {
   WriteTimeColumn(rollup.time, out);
   WriteLayoutOptions(rollup.layout, out);
   out.Varint(rollup.automatic ? 1 : 0);
+  if (WriteFlag(rollup.source != nullptr, out)) WriteRollupSource(*rollup.source, out);
+  WriteFlag(rollup.outdated, out);
 }
 
-Rollup ReadRollupDefinition(ByteReader& in) {
+Rollup ReadRollupDefinition(ByteReader& in, uint64_t format_version) {
   Rollup rollup{.id = in.Varint()};
   rollup.name = in.Text();
   rollup.where = ReadOptionalExpr(in);
@@ -125,6 +155,12 @@ Rollup ReadRollupDefinition(ByteReader& in) {
   rollup.time = ReadTimeColumn(in);
   rollup.layout = ReadLayoutOptions(in);
   rollup.automatic = in.Varint() != 0;
+  if (format_version == 1) {
+    UpgradeVersion1Rollup(rollup);
+    return rollup;
+  }
+  if (ReadFlag(in)) rollup.source = std::make_shared<const RollupSource>(ReadRollupSource(in));
+  rollup.outdated = ReadFlag(in);
   return rollup;
 }
 
@@ -205,7 +241,7 @@ void WriteDefinition(const Table& table, ByteWriter& out) {
   for (const Rollup& rollup : table.rollups) WriteRollupDefinition(rollup, out);
 }
 
-Table ReadDefinition(ByteReader& in, uint64_t /*format_version*/) {
+Table ReadDefinition(ByteReader& in, uint64_t format_version) {
   Table table;
   table.version = in.Varint();
   table.name = in.Text();
@@ -223,7 +259,7 @@ Table ReadDefinition(ByteReader& in, uint64_t /*format_version*/) {
   table.keep_events = ReadFlag(in);
   table.events = ReadLayoutOptions(in);
   for (size_t left = in.Count(); left > 0; --left)
-    table.rollups.push_back(ReadRollupDefinition(in));
+    table.rollups.push_back(ReadRollupDefinition(in, format_version));
   in.Expect(IsCoherent(table), "a definition is impossible");
   return table;
 }

@@ -76,6 +76,17 @@ std::vector<ExprPtr> InputsOf(const Rollup& rollup) {
   return inputs;
 }
 
+bool ReadsColumn(const Rollup& rollup, ColumnId column) {
+  return std::ranges::any_of(InputsOf(rollup), [&](const ExprPtr& input) {
+    return input != nullptr && std::ranges::binary_search(ColumnsOf(*input), column);
+  });
+}
+
+int64_t EventsKeptFrom(const Table& table, const Rollup& rollup) {
+  const int64_t from = std::max(table.events.complete_from, rollup.layout.complete_from);
+  return rollup.time ? rollup.time->grain.Ceil(from) : from;
+}
+
 SegmentShape ShapeOf(const Table& table, uint64_t layout) {
   SegmentShape shape{.sort_key = LayoutOf(table, layout).cluster_by};
   const Rollup* rollup = FindRollup(table, layout);

@@ -31,6 +31,14 @@ bool SameColumns(const Table& a, const Table& b);
 
 // The expressions of a rollup that are of its table's columns. Some may be null.
 std::vector<ExprPtr> InputsOf(const Rollup& rollup);
+bool ReadsColumn(const Rollup& rollup, ColumnId column);
+
+// The first of the rollup's buckets from which the events are kept too, or kEndOfTime.
+int64_t EventsKeptFrom(const Table& table, const Rollup& rollup);
+// The time from which the events are read in place of the rollup's rows, or kEndOfTime.
+inline int64_t OutdatedFrom(const Table& table, const Rollup& rollup) {
+  return rollup.outdated ? EventsKeptFrom(table, rollup) : kEndOfTime;
+}
 
 // A rollup's columns are its keys, then its states.
 SegmentShape ShapeOf(const Table& table, uint64_t layout);

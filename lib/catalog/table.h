@@ -44,6 +44,20 @@ struct TimeColumn {
   TimeGrain grain;
 };
 
+// CREATE ROLLUP as it was written, with all that binding it again needs.
+struct RollupSource {
+  struct Column {
+    ColumnId id;
+    std::string name;  // As the statement knows it.
+    Type type;         // Stands in for the column if it is dropped.
+  };
+
+  std::string sql;
+  std::vector<Datum> parameters;
+  bool integer_division = false;
+  std::vector<Column> columns;  // Those that the table had.
+};
+
 // Its segments have a column for each key and state. Several rows may share their keys, and are
 // then merged as they are read.
 struct Rollup {
@@ -70,6 +84,12 @@ struct Rollup {
   Layout layout;
   // Made by auto_rollups. It covers no more than the events, and is dropped when it is in the way.
   bool automatic = false;
+  // What `where`, the keys, the states and the outputs are derived from. Null if it is automatic,
+  // or of format version 1.
+  std::shared_ptr<const RollupSource> source;
+  // Its rows were computed by functions that have since been corrected, so they are read only for
+  // time whose events are gone.
+  bool outdated = false;
 };
 
 struct Table {

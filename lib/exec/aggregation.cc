@@ -4,7 +4,9 @@
 #include <bit>
 
 #include "exec/aggregation/lane.h"
+#include "exec/project.h"
 #include "function/evaluate.h"
+#include "function/exact_key.h"
 
 namespace quern::internal {
 
@@ -154,12 +156,25 @@ class AggregateSource final : public Source {
 struct Aggregation::Impl {
   std::vector<ExprPtr> keys;
   std::vector<ColumnId> inputs;  // The columns that the states read.
+  std::vector<ExprPtr> outputs;  // Empty unless exact keys have to be turned back into floats.
   std::unique_ptr<Gathered> gathered;
   std::atomic<size_t> bytes = 0;
 };
 
 Aggregation::Aggregation(AggregationSpec spec, const Context& context)
     : impl_(std::make_unique<Impl>()) {
+  const auto is_float = [](const ExprPtr& key) { return IsFloat(key->type); };
+  if (spec.exact_keys && std::ranges::any_of(spec.keys, is_float)) {
+    ColumnId position = 0;
+    for (ExprPtr& key : spec.keys) {
+      const Type type = key->type;
+      key = ToExactKey(key);
+      impl_->outputs.push_back(FromExactKey(MakeColumn(position++, key->type), type));
+    }
+    for (const State& state : spec.states) {
+      impl_->outputs.push_back(MakeColumn(position++, state.type()));
+    }
+  }
   impl_->keys = std::move(spec.keys);
   impl_->gathered = std::make_unique<Gathered>(context);
   GroupShape& shape = impl_->gathered->shape;
@@ -201,7 +216,9 @@ void Aggregation::Consume(size_t lane, const Batch& batch) {
 size_t Aggregation::Bytes() const { return impl_->bytes; }
 
 SourcePtr Aggregation::Finish() {
-  return std::make_unique<GroupSource>(std::move(impl_->gathered));
+  SourcePtr groups = std::make_unique<GroupSource>(std::move(impl_->gathered));
+  if (impl_->outputs.empty()) return groups;
+  return MakeProject(std::move(groups), std::move(impl_->outputs));
 }
 
 SourcePtr MakeAggregate(SourcePtr input, AggregationSpec spec) {

@@ -13,6 +13,8 @@ namespace quern::internal {
 struct AggregationSpec {
   std::vector<ExprPtr> keys;
   std::vector<State> states;
+  // Keeps the keys -0.0 and 0.0 apart, as the rows of a rollup do. Otherwise both are given as 0.0.
+  bool exact_keys = false;
 };
 
 // For those who push their batches. `context` outlives it.

@@ -7,6 +7,20 @@
 namespace quern::internal {
 namespace {
 
+// Format version 1 took values for which the format has no field. It gave the format's text, or
+// NULL if a value was NULL.
+ExprPtr RemakeFormatting(std::string_view name, const std::vector<ExprPtr>& args) {
+  try {
+    return MakeCall(name, args);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kInvalid || args.size() < 2) throw;
+    std::vector<ExprPtr> nulls;
+    for (const ExprPtr& arg : args) nulls.push_back(MakeCall("is_null", {arg}));
+    return MakeCall("case", {MakeCall("or", std::move(nulls)), MakeNull(TypeId::kVarchar),
+                             MakeCall(name, {args[0]})});
+  }
+}
+
 ExprPtr ReadExprAtDepth(ByteReader& in, uint32_t depth) {
   CheckStack();
   in.Expect(depth <= kMaxExprDepth, "an expression nests too deep");
@@ -18,6 +32,7 @@ ExprPtr ReadExprAtDepth(ByteReader& in, uint32_t depth) {
   const std::string_view name = in.Text();
   std::vector<ExprPtr> args;
   for (size_t left = in.Count(); left > 0; --left) args.push_back(ReadExprAtDepth(in, depth + 1));
+  if (name == "printf" || name == "format") return RemakeFormatting(name, args);
   return RemakeCall(name, type, std::move(args));
 }
 

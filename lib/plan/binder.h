@@ -118,6 +118,10 @@ struct BoundRollup {
   Rollup rollup;  // Its keys and then its states have the ids 0, 1, 2 and so on.
 };
 BoundRollup BindCreateRollup(const sql::CreateRollup& statement, Environment& environment);
+// The same without the statement's name, CLUSTER BY and options, which ALTER ROLLUP can change.
+BoundRollup BindRollupQuery(const sql::CreateRollup& statement, Environment& environment);
+// BindRollupQuery of a stored statement, for the types that the table's columns have now.
+Rollup RebindRollup(const RollupSource& source, const Table& table);
 
 // For CREATE and ALTER. An option that is not named stays as it is.
 void ApplyTableOptions(const sql::Options& options, Table& table, Environment& environment);

@@ -40,6 +40,8 @@ struct CreateRollup {
   std::optional<std::vector<std::string>> cluster_by;
   Options options;
   QueryPtr query;
+  std::string sql;        // The whole statement.
+  size_t parameters = 0;  // How many values it needs.
 };
 
 struct CreateView {

@@ -1,33 +1,24 @@
 #include "write/alter.h"
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 
 #include "base/error.h"
-#include "base/stack.h"
 #include "catalog/layouts.h"
 #include "function/evaluate.h"
 #include "plan/choose_layouts.h"
 #include "write/admission.h"
 #include "write/retention.h"
+#include "write/retype_rollup.h"
 #include "write/row_times.h"
 
 namespace quern::internal::alter {
 namespace {
 
-bool Mentions(const ExprPtr& expr, ColumnId column) {
-  return expr != nullptr && std::ranges::binary_search(ColumnsOf(*expr), column);
-}
-
-bool Uses(const Rollup& rollup, ColumnId column) {
-  return std::ranges::any_of(InputsOf(rollup),
-                             [&](const ExprPtr& input) { return Mentions(input, column); });
-}
-
 void DropAutomaticUsers(Table& table, ColumnId column) {
-  std::erase_if(table.rollups,
-                [&](const Rollup& rollup) { return rollup.automatic && Uses(rollup, column); });
+  std::erase_if(table.rollups, [&](const Rollup& rollup) {
+    return rollup.automatic && ReadsColumn(rollup, column);
+  });
 }
 
 void RequireDistinctColumnNames(const Table& table) {
@@ -71,115 +62,6 @@ void SetKeepEvents(Table& table, bool keep) {
   table.keep_events = keep;
 }
 
-int WholeDigitsOf(Type type) {
-  switch (type.id()) {
-    case TypeId::kTinyInt:
-      return 3;
-    case TypeId::kSmallInt:
-      return 5;
-    case TypeId::kInteger:
-      return 10;
-    case TypeId::kBigInt:
-      return 19;
-    case TypeId::kUBigInt:
-      return 20;
-    default:
-      return type.precision() - type.scale();
-  }
-}
-
-bool IsWidening(Type from, Type to) {
-  if (from == to || (from == TypeId::kDate && to == TypeId::kTimestamp)) return true;
-  if (IsFloat(from)) return to == TypeId::kDouble;
-  if (!IsNumber(from)) return false;
-  if (IsInteger(to)) return IsInteger(from) && to.id() > from.id();
-  if (IsFloat(to)) return IsInteger(from) && WholeDigitsOf(from) <= (to == TypeId::kReal ? 6 : 15);
-  return to.id() == TypeId::kDecimal && to.scale() >= from.scale() &&
-         WholeDigitsOf(to) >= WholeDigitsOf(from);
-}
-
-// Whether each value stays the same number of the same kind, and so has the same hash.
-bool KeepsValues(Type from, Type to) {
-  return from == to || (IsInteger(from) && IsInteger(to)) || (IsFloat(from) && IsFloat(to)) ||
-         (from.id() == TypeId::kDecimal && to.id() == from.id() && to.scale() == from.scale());
-}
-
-using TypeOfColumn = absl::FunctionRef<Type(const Expr& column)>;
-
-// Binds `expr` again, with the types that `type_of` gives its columns. Clears `fits` if a function
-// now gets another kind of value.
-ExprPtr Rebound(const ExprPtr& expr, TypeOfColumn type_of, bool& fits) {
-  CheckStack();
-  if (expr->is_constant()) return expr;
-  if (expr->is_column()) {
-    return type_of(*expr) == expr->type ? expr : MakeColumn(expr->column, type_of(*expr));
-  }
-  std::vector<ExprPtr> args;
-  for (const ExprPtr& arg : expr->args) {
-    args.push_back(Rebound(arg, type_of, fits));
-    fits &= PhysicalOf(args.back()->type) == PhysicalOf(arg->type);
-  }
-  if (args == expr->args) return expr;
-  if (expr->Calls("cast")) return MakeCast(args[0], expr->type);
-  if (expr->Calls("try_cast")) return MakeCast(args[0], expr->type, CastMode::kTry);
-  if (expr->Calls("assign_cast")) return MakeCast(args[0], expr->type, CastMode::kAssign);
-  return MakeCall(expr->function->name, std::move(args));
-}
-
-// Such a cast may not have been written, but chosen for the old types.
-bool HasNarrowCast(const ExprPtr& expr) {
-  CheckStack();
-  const bool is_narrow =
-      IsNumber(expr->type) && expr->type != TypeId::kBigInt && expr->type != TypeId::kDouble;
-  if (is_narrow && expr->Calls("cast") && IsNumber(expr->args[0]->type) &&
-      !IsFloat(expr->args[0]->type)) {
-    return true;
-  }
-  return std::ranges::any_of(expr->args, HasNarrowCast);
-}
-
-// Whether its stored bytes, or what reads them, depend on the very types of its arguments.
-bool IsTiedToTypes(const State& state) {
-  return state.name == "arg_min" || state.name == "arg_max" || state.name == "frequent";
-}
-
-// Nothing if what the rollup has stored would no longer be what its definition gives.
-std::optional<Rollup> Retyped(Rollup rollup, ColumnId column, Type from, Type to) {
-  if (!KeepsValues(from, to)) return std::nullopt;
-  bool fits = true;
-  const auto rebound = [&](const ExprPtr& expr, TypeOfColumn type_of) {
-    ExprPtr wider = expr == nullptr ? nullptr : Rebound(expr, type_of, fits);
-    // Arithmetic on integers is the same at every width. On the others it is not.
-    if (wider != expr && !expr->is_column()) fits &= IsInteger(from) && !HasNarrowCast(wider);
-    return wider;
-  };
-  const auto retyped = [&](const ExprPtr& input) {
-    return rebound(input, [&](const Expr& each) { return each.column == column ? to : each.type; });
-  };
-  std::map<ColumnId, Type> stored_types;
-  const auto note = [&](ColumnId id, Type was, Type is) {
-    fits &= IsWidening(was, is) && KeepsValues(was, is);
-    stored_types[id] = is;
-  };
-  rollup.where = retyped(rollup.where);
-  for (Rollup::Key& key : rollup.keys) {
-    const ExprPtr was = std::exchange(key.expr, retyped(key.expr));
-    note(key.id, was->type, key.expr->type);
-  }
-  for (Rollup::StoredState& stored : rollup.states) {
-    State state = RewriteState(stored.state, retyped);
-    state.kind = MakeState(state.name, state.args, state.options).kind;
-    note(stored.id, stored.state.type(), state.type());
-    fits &= !IsTiedToTypes(state) ||
-            std::ranges::equal(state.args, stored.state.args, {}, &Expr::type, &Expr::type);
-    stored.state = std::move(state);
-  }
-  for (Rollup::Output& output : rollup.outputs) {
-    output.expr = rebound(output.expr, [&](const Expr& each) { return stored_types[each.column]; });
-  }
-  return fits ? std::optional(std::move(rollup)) : std::nullopt;
-}
-
 }  // namespace
 
 void Redefine(Table& table, const Table& changed) {
@@ -217,7 +99,8 @@ void DropColumn(Table& table, ColumnId column, const Context& context) {
   if (table.columns.size() == 1) refuse("it is the only one of ", Quoted(table.name));
   DropAutomaticUsers(table, column);
   for (const Rollup& rollup : table.rollups) {
-    if (Uses(rollup, column)) refuse("rollup ", Quoted(rollup.name), " uses it; drop that first");
+    if (ReadsColumn(rollup, column))
+      refuse("rollup ", Quoted(rollup.name), " uses it; drop that first");
   }
   const Table before = table;
   table.columns.erase(table.columns.begin() + static_cast<ptrdiff_t>(position));
@@ -225,11 +108,11 @@ void DropColumn(Table& table, ColumnId column, const Context& context) {
   ConformTail(before, table, context);
 }
 
-void SetColumnType(Table& table, ColumnId column, Type type, const Context& context) {
+RollupCopies SetColumnType(Table& table, ColumnId column, Type type, const Context& context) {
   const Table before = table;
   TableColumn& changed = table.columns[PositionOf(table, column)];
   const Type old = changed.stored.type;
-  if (old == type) return;
+  if (old == type) return {};
   const auto refuse = [&](const auto&... why) {
     Fail(ErrorCode::kInvalid, "cannot change column ", Quoted(changed.name), " from ", old, " to ",
          type, ": ", why...);
@@ -239,20 +122,28 @@ void SetColumnType(Table& table, ColumnId column, Type type, const Context& cont
   if (table.time && table.time->id == column)
     refuse("it is the time column of ", Quoted(table.name));
   DropAutomaticUsers(table, column);
+  changed.stored.type = type;
+  RollupCopies copies;
   for (Rollup& rollup : table.rollups) {
-    if (!Uses(rollup, column)) continue;
-    std::optional<Rollup> retyped = Retyped(rollup, column, old, type);
+    std::optional<RetypedRollup> retyped;
+    try {
+      retyped = RetypeRollup(rollup, table, column, old);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kInvalid) throw;
+      refuse("in rollup ", Quoted(rollup.name), ", ", error.what(), "; drop it first");
+    }
     if (!retyped) {
       refuse("rollup ", Quoted(rollup.name),
              " has keys, sums, hashes or casts that depend on the old type; drop it first");
     }
-    rollup = *std::move(retyped);
+    rollup = std::move(retyped->rollup);
+    if (!retyped->from_stored_row.empty()) copies[rollup.id] = std::move(retyped->from_stored_row);
   }
-  changed.stored.type = type;
   changed.stored.absent = EvaluateConstant(*MakeCast(MakeConstant(changed.stored.absent), type));
   if (changed.default_value != nullptr)
     changed.default_value = MakeCast(changed.default_value, type);
   ConformTail(before, table, context);
+  return copies;
 }
 
 void DropRollup(Table& table, uint64_t rollup_id, bool force) {

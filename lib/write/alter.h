@@ -2,6 +2,8 @@
 // break a rollup or lose data unasked. Transaction has the functions that these stand behind.
 #pragma once
 
+#include <map>
+
 #include "catalog/table.h"
 
 namespace quern::internal::alter {
@@ -9,7 +11,10 @@ namespace quern::internal::alter {
 void Redefine(Table& table, const Table& changed);
 void AddColumn(Table& table, TableColumn column, const Context& context);
 void DropColumn(Table& table, ColumnId column, const Context& context);
-void SetColumnType(Table& table, ColumnId column, Type type, const Context& context);
+// Returns the rollups whose rows the caller has to copy, with RetypedRollup::from_stored_row.
+using RollupCopies = std::map<uint64_t, std::vector<ExprPtr>>;
+[[nodiscard]] RollupCopies SetColumnType(Table& table, ColumnId column, Type type,
+                                         const Context& context);
 void DropRollup(Table& table, uint64_t rollup_id, bool force);
 
 // The bound that a new rollup starts with, and whether other layouts have to fill it from there.

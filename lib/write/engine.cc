@@ -8,7 +8,9 @@
 #include "store/memory_store.h"
 #include "write/admission.h"
 #include "write/backup.h"
+#include "write/check_rollups.h"
 #include "write/engine_parts.h"
+#include "write/rebuild.h"
 #include "write/retention.h"
 
 namespace quern::internal {
@@ -32,6 +34,7 @@ Engine::Engine(const std::string& path, EngineOptions options) {
   const DiskOptions disk = {.create = !options.read_only, .sync = options.sync};
   std::unique_ptr<Store> store = OpenStoreAt(path, disk, options.bucket);
   parts_ = std::make_unique<EngineParts>(std::move(store), std::move(options), is_durable);
+  if (!parts_->options.read_only) RebuildOutdatedRollups(*parts_);
 }
 
 Engine::Engine(std::shared_ptr<Store> store, EngineOptions options)
@@ -124,6 +127,7 @@ CheckReport Engine::Check(const Context& context) {
   CheckReport report;
   if (parts_->is_durable) report = CheckCatalog(*parts_->store, parts_->cache, snapshot->commit);
   const CheckReport segments = CheckSegments(*snapshot, *parts_->store, context);
+  CheckRollups(*snapshot, context);
   return {report.files + segments.files, report.bytes + segments.bytes};
 }
 

@@ -11,7 +11,7 @@ namespace quern::internal {
 namespace {
 
 AggregationSpec MergeOfGroups(const Rollup& rollup) {
-  AggregationSpec spec;
+  AggregationSpec spec = {.exact_keys = true};
   ColumnId position = 0;
   for (const Rollup::Key& key : rollup.keys) {
     spec.keys.push_back(MakeColumn(position++, key.expr->type));

@@ -14,6 +14,7 @@ RollupRecipe::RollupRecipe(const Table& table, const Rollup& rollup) {
     return RenumberColumns(
         expr, [&](ColumnId id) { return static_cast<ColumnId>(PositionOf(table, id)); });
   };
+  aggregation.exact_keys = true;
   if (rollup.where != nullptr) where = by_position(rollup.where);
   for (const Rollup::Key& key : rollup.keys) aggregation.keys.push_back(by_position(key.expr));
   for (const Rollup::StoredState& stored : rollup.states) {

@@ -103,6 +103,20 @@ SourcePtr CountsOfRollup(const Table& table, uint64_t rollup_id, TimeSpan span) 
   return Compile(query, {});
 }
 
+SourcePtr ScanRollup(const Table& table, uint64_t rollup_id, TimeSpan span) {
+  const SegmentShape shape = ShapeOf(table, rollup_id);
+  if (span.empty()) return MakeBatchSource({});
+  ScanSpec scan = {.segments = LayoutOf(table, rollup_id).segments,
+                   .columns = shape.columns,
+                   .time_column = shape.time_column,
+                   .spans = {span},
+                   .use_indexes = false};
+  for (const StoredColumn& column : shape.columns) {
+    scan.outputs.push_back(MakeColumn(column.id, column.type));
+  }
+  return MakeScan(std::move(scan));
+}
+
 std::vector<LiveSegment> FillRollup(const Table& table, const Rollup& rollup,
                                     const TimeSpans& spans, SegmentTarget target,
                                     const Context& context) {

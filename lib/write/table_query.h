@@ -19,6 +19,10 @@ SourcePtr CountEvents(std::shared_ptr<const Table> table, const ExprPtr& where,
 // For each group of a rollup whose bucket starts in `span`, its count(*).
 SourcePtr CountsOfRollup(const Table& table, uint64_t rollup_id, TimeSpan span);
 
+// The keys and then the states in a rollup's segments, as they are stored: not merged, and without
+// the tail.
+SourcePtr ScanRollup(const Table& table, uint64_t rollup_id, TimeSpan span);
+
 // Segments of `rollup`, which is one of the table's, for the sealed events in some whole buckets.
 // They are made from the table's other layouts.
 std::vector<LiveSegment> FillRollup(const Table& table, const Rollup& rollup,

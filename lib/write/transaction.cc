@@ -8,6 +8,7 @@
 #include "write/draft.h"
 #include "write/drop.h"
 #include "write/history.h"
+#include "write/rebuild.h"
 #include "write/retention.h"
 #include "write/staged.h"
 #include "write/table_query.h"
@@ -259,9 +260,7 @@ void Transaction::DropColumn(const Table& table, ColumnId column) {
 }
 
 void Transaction::SetColumnType(const Table& table, ColumnId column, Type type) {
-  draft_->Change(DefinitionStep(table, [column, type](Table& changed, const Context& context) {
-    alter::SetColumnType(changed, column, type, context);
-  }));
+  draft_->Change(SetColumnTypeStep(draft_->engine, table, column, type));
 }
 
 void Transaction::DropEventsBefore(const Table& table, int64_t time) {

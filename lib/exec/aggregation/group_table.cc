@@ -3,6 +3,21 @@
 #include <algorithm>
 
 namespace quern::internal {
+namespace {
+
+// Which of two equal floats a group meets first depends on the plan, so results have only one zero
+// and one NaN.
+Vector WithCanonicalFloats(const Vector& floats) {
+  Vector canonical = Vector::Flat(floats.type(), floats.size());
+  for (size_t row = 0; row < floats.size(); ++row) {
+    canonical.mutable_values<double>()[row] =
+        FromOrderedBits(OrderedBits(floats.At<double>(row) + 0.0));
+    if (floats.IsNull(row)) canonical.SetNull(row);
+  }
+  return canonical;
+}
+
+}  // namespace
 
 bool GroupShape::HasObjects() const {
   return std::ranges::any_of(
@@ -127,6 +142,9 @@ KeyedRows GroupTable::Export() {
 Batch GroupTable::Finish(size_t first, size_t count) {
   Batch batch = {Keys(first, count), count};
   states_.Finish(first, count, batch.columns);
+  for (Vector& column : batch.columns) {
+    if (IsFloat(column.type())) column = WithCanonicalFloats(column);
+  }
   return batch;
 }
 

@@ -159,6 +159,9 @@ Scalars FinisherScalars() {
       Scalar("$order_key", {kAny}, kBlob, OrderKeysOfRows, /*can_fail=*/false).Variadic(),
       {"$in_order", {kAnyList, kAnyList}, FitInOrder},
       {"$picked", {kBlob, kAny, kAny}, FitPicked},
+      Total("$float_bits", {kDouble}, kBigInt, [](double value) { return OrderedBits(value); }),
+      Total("$from_float_bits", {kBigInt}, kDouble,
+            [](int64_t bits) { return FromOrderedBits(bits); }),
       Total("$funnel", {kBlob, kBigInt}, kBigInt,
             [](std::string_view events, int64_t window) {
               return FunnelStepsReached(events, window);

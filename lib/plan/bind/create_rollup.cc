@@ -123,9 +123,22 @@ Rollup RollupOf(const bind::Relation& query) {
   return rollup;
 }
 
+RollupSource SourceOfRollup(const sql::CreateRollup& statement, const Table& table,
+                            Environment& environment) {
+  RollupSource source = {.sql = statement.sql,
+                         .integer_division = environment.options().integer_division};
+  for (size_t i = 0; i < statement.parameters; ++i) {
+    source.parameters.push_back(environment.Parameter(i));
+  }
+  for (const TableColumn& column : table.columns) {
+    source.columns.push_back({column.stored.id, column.name, column.stored.type});
+  }
+  return source;
+}
+
 }  // namespace
 
-BoundRollup BindCreateRollup(const sql::CreateRollup& statement, Environment& environment) {
+BoundRollup BindRollupQuery(const sql::CreateRollup& statement, Environment& environment) {
   const std::string& name = CheckRollupClauses(*statement.query);
   const std::optional<NamedRelation> found = environment.FindRelation(name);
   if (found && (found->table == nullptr || found->rollup != nullptr)) {
@@ -138,9 +151,16 @@ BoundRollup BindCreateRollup(const sql::CreateRollup& statement, Environment& en
 
   BoundRollup bound = {found->table, RollupOf(query)};
   auto& [table, rollup] = bound;
-  rollup.name = statement.name;
   for (const Rollup::StoredState& stored : rollup.states) CheckRollupState(stored.state, *table);
   if (table->time) rollup.time = FindTimeKey(rollup, *table, *table->time);
+  rollup.source = std::make_shared<RollupSource>(SourceOfRollup(statement, *table, environment));
+  return bound;
+}
+
+BoundRollup BindCreateRollup(const sql::CreateRollup& statement, Environment& environment) {
+  BoundRollup bound = BindRollupQuery(statement, environment);
+  auto& [table, rollup] = bound;
+  rollup.name = statement.name;
   rollup.layout.cluster_by = statement.cluster_by ? BindClusterBy(*statement.cluster_by, rollup)
                                                   : InheritedClusterBy(rollup, *table);
   ApplyRollupOptions(statement.options, rollup, environment);

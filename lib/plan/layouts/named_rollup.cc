@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "catalog/layouts.h"
 #include "plan/layouts/scans.h"
 #include "plan/traverse.h"
 
@@ -52,9 +53,11 @@ PlanPtr PlanNamedRollup(const TableNode& node, PlanColumns& columns, const PlanO
   const TimeSpan covered = {.from = rollup.layout.complete_from};
   stored.spans = TakeSpans(stored.reading.conditions,
                            rollup.time ? std::optional(rollup.time->id) : std::nullopt);
-  Clip(stored.spans, covered);
+  const TimeSpan outdated = {.from = OutdatedFrom(table, rollup)};
+  Clip(stored.spans, {covered.from, outdated.from});
   std::vector<LayoutPart> parts;
   parts.push_back(std::move(stored));
+  if (!outdated.empty()) parts.push_back({.spans = {outdated}, .reading = of_tail});
   if (table.tail.rows() > 0 && !covered.empty()) {
     parts.push_back({nullptr, false, true, {covered}, std::move(of_tail)});
   }

@@ -4,6 +4,8 @@
 
 #include "base/calendar.h"
 #include "base/stack.h"
+#include "catalog/layouts.h"
+#include "catalog/version1_rollups.h"
 #include "column/interval.h"
 #include "function/value_ranges.h"
 
@@ -85,6 +87,7 @@ class RollupMatcher {
   RollupMatch Finish(TimeSpans held) {
     if (match_.obstacle) return {&rollup_, std::move(match_.obstacle)};
     Clip(held, {.from = rollup_.layout.complete_from});
+    Clip(held, {.to = OutdatedFrom(table_, rollup_)});
     if (!rollup_.time) {
       match_.spans = std::move(held);
       return std::move(match_);
@@ -254,7 +257,16 @@ class RollupMatcher {
 }  // namespace
 
 RollupMatch MatchRollup(const Question& question, const Rollup& rollup) {
-  return RollupMatcher(question, rollup).Whole();
+  RollupMatch match = RollupMatcher(question, rollup).Whole();
+  const bool may_be_version1 = rollup.source == nullptr && !rollup.automatic;
+  if (!match.obstacle || !may_be_version1) return match;
+  Question respelled = question;
+  auto& [conditions, keys, states] = respelled.reading;
+  for (ExprPtr& condition : conditions) condition = WithVersion1Quotients(condition);
+  for (ExprPtr& key : keys) key = WithVersion1Quotients(key);
+  for (State& state : states) state = RewriteState(state, WithVersion1Quotients);
+  RollupMatch again = RollupMatcher(respelled, rollup).Whole();
+  return again.obstacle ? std::move(match) : std::move(again);
 }
 
 RollupMatch MatchConditions(const Question& question, const Rollup& rollup) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "function/exact_key.h"
 #include "plan/choose_layouts.h"
 #include "plan/layouts/refusal.h"
 
@@ -61,14 +62,22 @@ Query FillQuery(const Table& table, const Rollup& wanted, TimeSpan span) {
   }
   for (const ExprPtr& each : definition.conditions) events.conditions.push_back(in_plan(each));
   AggregateNode aggregate;
+  ProjectNode outputs;
   for (const ExprPtr& key : definition.keys) {
-    aggregate.keys.push_back({add_output(SqlOf(*key, table), key->type), in_plan(key)});
+    const ExprPtr exact = ToExactKey(in_plan(key));
+    const ColumnId id = query.columns.Add(SqlOf(*key, table), exact->type);
+    aggregate.keys.push_back({id, exact});
+    outputs.columns.push_back({add_output(SqlOf(*key, table), key->type),
+                               FromExactKey(query.columns.Reference(id), key->type)});
   }
   for (const State& state : definition.states) {
-    aggregate.states.push_back(
-        {add_output(SqlOf(state, table), state.type()), RewriteState(state, in_plan)});
+    const ColumnId id = query.columns.Add(SqlOf(state, table), state.type());
+    aggregate.states.push_back({id, RewriteState(state, in_plan)});
+    outputs.columns.push_back(
+        {add_output(SqlOf(state, table), state.type()), query.columns.Reference(id)});
   }
-  query.root = MakePlan(std::move(aggregate), MakePlan(std::move(events)));
+  query.root =
+      MakePlan(std::move(outputs), MakePlan(std::move(aggregate), MakePlan(std::move(events))));
   return query;
 }
 

@@ -3,6 +3,7 @@
 #include "plan/optimize/early_aggregation.h"
 
 #include "base/stack.h"
+#include "function/exact_key.h"
 #include "plan/optimize/column_set.h"
 #include "plan/optimize/estimate.h"
 #include "plan/optimize/joined_tables.h"
@@ -109,13 +110,17 @@ class EarlyAggregate {
   ExprPtr ByKeys(const ExprPtr& expr) {
     return Rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
       if (part->is_constant() || !IsSafeForAll(part) || !SurvivesPadding(part)) return nullptr;
-      for (const Computed& key : early_.keys) {
-        if (SameExpr(key.expr, part)) return columns_.Reference(key.id);
-      }
-      std::string name = ToSql(*part, [&](ColumnId id) { return columns_[id].name; });
-      early_.keys.push_back({columns_.Add(std::move(name), part->type), part});
-      return columns_.Reference(early_.keys.back().id);
+      return FromExactKey(ByKey(ToExactKey(part)), part->type);
     });
+  }
+
+  ExprPtr ByKey(const ExprPtr& expr) {
+    for (const Computed& key : early_.keys) {
+      if (SameExpr(key.expr, expr)) return columns_.Reference(key.id);
+    }
+    std::string name = ToSql(*expr, [&](ColumnId id) { return columns_[id].name; });
+    early_.keys.push_back({columns_.Add(std::move(name), expr->type), expr});
+    return columns_.Reference(early_.keys.back().id);
   }
 
   ExprPtr ByState(State state, std::string name) {

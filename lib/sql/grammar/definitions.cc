@@ -96,7 +96,7 @@ CreateTable ReadCreateTable(TokenStream& in, CreateTable table) {
   return table;
 }
 
-CreateRollup ReadCreateRollup(TokenStream& in, CreateRollup rollup) {
+CreateRollup ReadCreateRollup(TokenStream& in, const Token& first, CreateRollup rollup) {
   while (true) {
     if (!rollup.cluster_by && in.Accept("CLUSTER")) {
       rollup.cluster_by = ReadClusterBy(in);
@@ -108,6 +108,8 @@ CreateRollup ReadCreateRollup(TokenStream& in, CreateRollup rollup) {
   }
   in.Expect("AS");
   rollup.query = ReadQuery(in);
+  rollup.sql = in.TextFrom(first);
+  rollup.parameters = in.parameters();
   return rollup;
 }
 
@@ -183,13 +185,14 @@ AlterAction ReadAlterAction(TokenStream& in, ObjectKind kind) {
 }  // namespace
 
 StatementNode ReadCreate(TokenStream& in) {
+  const Token first = in.token();
   in.Expect("CREATE");
   IfTaken if_taken = in.Accept("OR", "REPLACE") ? IfTaken::kReplace : IfTaken::kFail;
   const ObjectKind kind = ReadObjectKind(in);
   if (if_taken == IfTaken::kFail && AcceptIfNotExists(in)) if_taken = IfTaken::kKeep;
   std::string name = ReadNewName(in);
   if (kind == ObjectKind::kTable) return ReadCreateTable(in, {std::move(name), if_taken});
-  if (kind == ObjectKind::kRollup) return ReadCreateRollup(in, {std::move(name), if_taken});
+  if (kind == ObjectKind::kRollup) return ReadCreateRollup(in, first, {std::move(name), if_taken});
   return ReadCreateView(in, {std::move(name), if_taken});
 }
 
