@@ -15,7 +15,8 @@ namespace internal {
 struct Instance;
 }  // namespace internal
 
-// Tells the time to retention and to now(). It is called from any thread.
+// Tells the time to retention and to now(). It is called from any thread. Unlike the system's
+// clock, it is believed at once when it jumps.
 using Clock = std::function<Timestamp()>;
 
 // Thread-safe. One Database at a time may write to a folder; any number, in this process or in

@@ -94,7 +94,7 @@ class Alteration {
     } else {
       ApplyRollupOptions(action.options, *rollup_, run_);
     }
-    transaction_.Redefine(changed_);
+    transaction_.Redefine(changed_, action.force);
   }
 
   void Apply(const sql::Alter::ClusterBy& action) {

@@ -1,6 +1,7 @@
 #include "api/system_tables.h"
 
 #include "api/listing.h"
+#include "catalog/coverage.h"
 #include "column/interval.h"
 #include "column/text.h"
 #include "exec/scan.h"
@@ -135,7 +136,7 @@ TableSource ListRollups(StatementRun& run) {
       const Layout& layout = rollup.layout;
       const LayoutSize size(layout);
       list.Add({rollup.name, table->name, EventsIn(rollup, run.context()), size.rows, size.bytes,
-                layout.segments->size(), ListedTime(layout.complete_from),
+                layout.segments->size(), ListedTime(CompleteFrom(layout, run.Now())),
                 ListedRetention(layout)});
     }
   }
@@ -187,8 +188,8 @@ TableSource ListTables(StatementRun& run) {
     const Layout& layout = table->events;
     const LayoutSize size(layout);
     list.Add({table->name, size.rows + table->tail.rows(), table->tail.rows(), size.bytes,
-              layout.segments->size(), table->keep_events, ListedTime(layout.complete_from),
-              ListedRetention(layout)});
+              layout.segments->size(), table->keep_events,
+              ListedTime(CompleteFrom(layout, run.Now())), ListedRetention(layout)});
   }
   return list.ToTable();
 }

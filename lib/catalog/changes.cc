@@ -4,6 +4,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "catalog/coverage.h"
 #include "catalog/definition.h"
 #include "catalog/layouts.h"
 #include "column/serialize.h"
@@ -18,13 +19,16 @@ enum class ChangeTag : uint8_t {
   kViews,
   kSource,
   kDropTable,
-  // The rest begin with a table's id.
   kDefinition,
   kBound,
   kSegments,
   kRemoveFromTail,
   kAppendToTail,
-  kWrittenUntil,
+  kWrittenUntil,  // Only version 1 writes it.
+  kAddEventTimes,
+  kEditEventTimes,
+  kHoles,
+  kClock,
 };
 
 void BeginChange(ChangeTag tag, uint64_t number, ByteWriter& out) {
@@ -138,9 +142,22 @@ void WriteTailRows(uint64_t table_id, std::span<const Batch> rows, ByteWriter& o
   }
 }
 
-void WriteWrittenUntil(uint64_t table_id, int64_t time, ByteWriter& out) {
-  BeginChange(ChangeTag::kWrittenUntil, table_id, out);
-  out.Signed(time);
+void WriteSpans(std::span<const TimeSpan> spans, ByteWriter& out) {
+  out.Varint(spans.size());
+  for (const TimeSpan span : spans) {
+    out.Signed(span.from);
+    out.Varint(LengthOf(span));
+  }
+}
+
+void ReadSpans(ByteReader& in, TimeSpans& spans) {
+  spans.clear();
+  for (size_t left = in.Count(); left > 0; --left) {
+    const int64_t from = in.Signed();
+    const auto to = static_cast<int64_t>(static_cast<uint64_t>(from) + in.Varint());
+    in.Expect(from < to && (spans.empty() || spans.back().to < from), "times are out of order");
+    spans.push_back({from, to});
+  }
 }
 
 void WriteTableChanges(const Table& before, const Table& after, ByteWriter& out) {
@@ -158,9 +175,10 @@ void WriteTableChanges(const Table& before, const Table& after, ByteWriter& out)
     WriteDefinition(after, out);
   }
   WriteTailRows(after.id, after.tail.BatchesFrom(before.tail.rows() - removed.size()), out);
-  if (after.written_until < before.written_until) WriteWrittenUntil(after.id, kStartOfTime, out);
-  if (after.written_until != before.written_until) {
-    WriteWrittenUntil(after.id, after.written_until, out);
+  if (before.event_times != after.event_times) {
+    BeginChange(ChangeTag::kEditEventTimes, after.id, out);
+    WriteSpans(Subtract(before.event_times, after.event_times), out);
+    WriteSpans(Subtract(after.event_times, before.event_times), out);
   }
   for (const uint64_t id : LayoutIds(after)) {
     const Layout* known = FindLayout(before, id);
@@ -170,6 +188,11 @@ void WriteTableChanges(const Table& before, const Table& after, ByteWriter& out)
       BeginChange(ChangeTag::kBound, after.id, out);
       out.Varint(id);
       out.Signed(is.complete_from);
+    }
+    if (was.holes != is.holes) {
+      BeginChange(ChangeTag::kHoles, after.id, out);
+      out.Varint(id);
+      WriteSpans(is.holes, out);
     }
     if (was.segments != is.segments &&
         !std::ranges::equal(*was.segments, *is.segments, SameSegment)) {
@@ -237,13 +260,35 @@ class ChangeApplier {
       case ChangeTag::kAppendToTail:
         return AppendToTail(Edit(number));
       case ChangeTag::kWrittenUntil: {
-        int64_t& until = Edit(number).written_until;
-        const int64_t time = in_.Signed();
-        until = time == kStartOfTime ? time : std::max(until, time);
+        TimeSpans& times = Edit(number).event_times;
+        const TimeSpan written = {.to = in_.Signed()};
+        times = written.empty() ? TimeSpans{} : Unite({written}, times);
         return;
       }
+      case ChangeTag::kAddEventTimes:
+        return AddEventTimes(Edit(number).event_times, NextSpans());
+      case ChangeTag::kEditEventTimes: {
+        TimeSpans& times = Edit(number).event_times;
+        times = Subtract(times, NextSpans());
+        times = Unite(times, NextSpans());
+        return;
+      }
+      case ChangeTag::kHoles: {
+        Layout& layout = ReadLayoutId(number);
+        layout.holes = NextSpans();
+        in_.Expect(Edit(number).time.has_value(), "a table without time has holes");
+        return;
+      }
+      case ChangeTag::kClock:
+        snapshot_.clock = std::make_shared<const ClockRecord>(ClockRecord::Read(in_));
+        return;
     }
     in_.Damaged("a change is of no known kind");
+  }
+
+  const TimeSpans& NextSpans() {
+    ReadSpans(in_, spans_);
+    return spans_;
   }
 
   void ReadViews(uint64_t count) {
@@ -263,11 +308,12 @@ class ChangeApplier {
     if (const std::shared_ptr<const Table> old = snapshot_.TableById(id)) {
       in_.Expect(old->tail.rows() == 0 || SameColumns(*old, table), "rows lack their columns");
       table.tail = old->tail;
-      table.written_until = old->written_until;
+      table.event_times = old->event_times;
       table.rewrites = old->rewrites;
       for (const uint64_t layout : LayoutIds(*old)) {
         if (Layout* kept = FindLayout(table, layout)) {
           kept->complete_from = LayoutOf(*old, layout).complete_from;
+          kept->holes = LayoutOf(*old, layout).holes;
           kept->segments = LayoutOf(*old, layout).segments;
         }
       }
@@ -309,6 +355,7 @@ class ChangeApplier {
   Snapshot& snapshot_;
   std::optional<Table> table_;
   std::optional<SourcePositions> sources_;
+  TimeSpans spans_;  // A member, so that its capacity is reused between commits.
 };
 
 }  // namespace
@@ -324,6 +371,10 @@ bool WriteChanges(const Snapshot& before, const Snapshot& after, ByteWriter& out
       out.Text(view.name);
       out.Text(view.sql);
     }
+  }
+  if (before.clock != after.clock) {
+    BeginChange(ChangeTag::kClock, 0, out);
+    after.clock->Write(out);
   }
   if (before.sources != after.sources) {
     for (const auto& [source, position] : *after.sources) {
@@ -351,18 +402,22 @@ bool WriteChanges(const Snapshot& before, const Snapshot& after, ByteWriter& out
 }
 
 void WriteAppend(uint64_t commit, uint64_t table_id, std::span<const Batch> rows,
-                 int64_t written_until, ByteWriter& out) {
+                 std::span<const TimeSpan> times, ByteWriter& out) {
   BeginChange(ChangeTag::kCommit, commit, out);
   WriteTailRows(table_id, rows, out);
-  WriteWrittenUntil(table_id, written_until, out);
+  BeginChange(ChangeTag::kAddEventTimes, table_id, out);
+  WriteSpans(times, out);
 }
 
-void ReadAppends(ByteReader& in, Batch& room) {
+void ReadAppends(ByteReader& in, Batch& room, TimeSpans& event_times) {
+  TimeSpans added;
   for (size_t rows = 0; in.remaining() > 0;) {
     const auto tag = in.Fixed<ChangeTag>();
     in.Varint();
     if (tag == ChangeTag::kAppendToTail) rows += ReadBatchInto(in, room, rows);
-    if (tag == ChangeTag::kWrittenUntil) in.Signed();
+    if (tag != ChangeTag::kAddEventTimes) continue;
+    ReadSpans(in, added);
+    AddEventTimes(event_times, added);
   }
 }
 

@@ -27,11 +27,11 @@ class CommitLog {
   // nothing changed, unless the message says that this is unknown.
   virtual void Commit(absl::FunctionRef<void(Snapshot&)> change) = 0;
 
-  // Commits rows for the tail without making a snapshot, which would cost several times as much.
-  // Returns the size of the record, or nothing if it takes Commit to do so, as when the table's
-  // definition has changed.
+  // Commits rows for the tail, all within `times`, without making a snapshot, which would cost
+  // several times as much. Returns the size of the record, or nothing if it takes Commit to do so,
+  // as when the table's definition has changed.
   virtual std::optional<size_t> TryAppend(const Table& /*table*/, std::span<const Batch> /*rows*/,
-                                          int64_t /*written_until*/) {
+                                          std::span<const TimeSpan> /*times*/) {
     return std::nullopt;
   }
 

@@ -63,7 +63,6 @@ SnapshotPtr Journal::Latest() {
   appended_.bytes -= folded.bytes;
   appended_.changes.erase(0, folded.bytes);
   if (appended_.changes.capacity() > kMostKeptBytes) appended_.changes.shrink_to_fit();
-  if (appended_.commits == 0) appended_.written_until = kStartOfTime;
   return visible_ = std::move(after);
 }
 
@@ -130,7 +129,7 @@ void Journal::FlushGroup(std::unique_lock<std::mutex>& lock) {
 }
 
 std::optional<size_t> Journal::TryAppend(const Table& table, std::span<const Batch> rows,
-                                         int64_t written_until) {
+                                         std::span<const TimeSpan> times) {
   if (mode_ == Mode::kSynced) return std::nullopt;
   const std::lock_guard lock(mutex_);
   if (log_busy_ || head_ != nullptr || (log_ && !log_->is_sound())) return std::nullopt;
@@ -142,7 +141,7 @@ std::optional<size_t> Journal::TryAppend(const Table& table, std::span<const Bat
   visible_lock.unlock();
   if (has_other_table) Latest();
   const FrameMark mark(frame_);
-  WriteAppend(commit, table.id, rows, written_until, frame_);
+  WriteAppend(commit, table.id, rows, times, frame_);
   // Before it is logged, since nothing may fail after that.
   visible_lock.lock();
   appended_.changes.erase(appended_.bytes);
@@ -155,7 +154,6 @@ std::optional<size_t> Journal::TryAppend(const Table& table, std::span<const Bat
   PrefetchRoom(appended_.changes);
   appended_.table_id = table.id;
   ++appended_.commits;
-  appended_.written_until = std::max(appended_.written_until, written_until);
   for (const Batch& batch : rows) appended_.rows += batch.rows;
   return frame_.size();
 }
@@ -167,9 +165,8 @@ SnapshotPtr Journal::Fold(const Snapshot& before, const Appended& appended) {
     rows.columns.push_back(Vector::Flat(column.stored.type, rows.rows));
   }
   ByteReader in(std::string_view(appended.changes).substr(0, appended.bytes), "the latest commits");
-  ReadAppends(in, rows);
+  ReadAppends(in, rows, table.event_times);
   table.tail.Append(rows);
-  table.written_until = std::max(table.written_until, appended.written_until);
   auto after = std::make_shared<Snapshot>(before);
   after->Put(std::move(table));
   after->commit += appended.commits;

@@ -27,7 +27,7 @@ class Journal final : public CommitLog {
   SnapshotPtr LatestDefinitions() override;
   void Commit(absl::FunctionRef<void(Snapshot&)> change) override;
   std::optional<size_t> TryAppend(const Table& table, std::span<const Batch> rows,
-                                  int64_t written_until) override;
+                                  std::span<const TimeSpan> times) override;
   // It also removes the older manifests, with their logs.
   void Checkpoint() override;
   bool IsLogLongerThan(uint64_t bytes) const override;
@@ -44,7 +44,6 @@ class Journal final : public CommitLog {
   struct Appended {
     uint64_t table_id = 0;
     uint64_t commits = 0;
-    int64_t written_until = kStartOfTime;
     size_t rows = 0;
     // As logged. One copy now costs less than a pass over the columns, and reading many is quick.
     std::string changes;

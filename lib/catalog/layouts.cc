@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "catalog/coverage.h"
 
 namespace quern::internal {
 
@@ -36,6 +37,11 @@ const Layout& LayoutOf(const Table& table, uint64_t layout) {
 
 Layout& LayoutOf(Table& table, uint64_t layout) {
   return const_cast<Layout&>(LayoutOf(std::as_const(table), layout));
+}
+
+const std::optional<TimeColumn>& TimeOf(const Table& table, uint64_t layout) {
+  const Rollup* rollup = FindRollup(table, layout);
+  return rollup == nullptr ? table.time : rollup->time;
 }
 
 int64_t EarliestBound(const Table& table) {
@@ -83,7 +89,7 @@ bool ReadsColumn(const Rollup& rollup, ColumnId column) {
 }
 
 int64_t EventsKeptFrom(const Table& table, const Rollup& rollup) {
-  const int64_t from = std::max(table.events.complete_from, rollup.layout.complete_from);
+  const int64_t from = std::max(CompleteFrom(table.events), CompleteFrom(rollup.layout));
   return rollup.time ? rollup.time->grain.Ceil(from) : from;
 }
 
@@ -99,7 +105,7 @@ SegmentShape ShapeOf(const Table& table, uint64_t layout) {
     for (const Rollup::Key& key : rollup->keys) add(key.id, key.expr->type);
     for (const Rollup::StoredState& stored : rollup->states) add(stored.id, stored.state.type());
   }
-  if (const std::optional<TimeColumn>& time = rollup == nullptr ? table.time : rollup->time) {
+  if (const std::optional<TimeColumn>& time = TimeOf(table, layout)) {
     shape.time_column = time->id;
     if (std::ranges::count(shape.sort_key, time->id) == 0) shape.sort_key.push_back(time->id);
   }

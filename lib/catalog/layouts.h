@@ -19,6 +19,9 @@ Layout* FindLayout(Table& table, uint64_t layout);
 const Layout& LayoutOf(const Table& table, uint64_t layout);
 Layout& LayoutOf(Table& table, uint64_t layout);
 
+// The buckets on whose edges a layout's bound and holes lie: partitions, or a rollup's own.
+const std::optional<TimeColumn>& TimeOf(const Table& table, uint64_t layout);
+
 // Time before this is gone from every layout, and reads as empty.
 int64_t EarliestBound(const Table& table);
 
@@ -33,7 +36,7 @@ bool SameColumns(const Table& a, const Table& b);
 std::vector<ExprPtr> InputsOf(const Rollup& rollup);
 bool ReadsColumn(const Rollup& rollup, ColumnId column);
 
-// The first of the rollup's buckets from which the events are kept too, or kEndOfTime.
+// The first of the rollup's buckets from which it and the events have no hole, or kEndOfTime.
 int64_t EventsKeptFrom(const Table& table, const Rollup& rollup);
 // The time from which the events are read in place of the rollup's rows, or kEndOfTime.
 inline int64_t OutdatedFrom(const Table& table, const Rollup& rollup) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "catalog/clock_record.h"
 #include "catalog/table.h"
 
 namespace quern::internal {
@@ -33,6 +34,7 @@ struct Snapshot {
   std::vector<std::shared_ptr<const Table>> tables;  // In the order of their ids.
   std::shared_ptr<const std::vector<View>> views = std::make_shared<std::vector<View>>();
   std::shared_ptr<const SourcePositions> sources = std::make_shared<SourcePositions>();
+  std::shared_ptr<const ClockRecord> clock;  // Null unless a folder's writer has stored one.
   Hold pin;
 
   // Tables, rollups and views share their names, which match in any letter case. Null if there is

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/time_sets.h"
 #include "catalog/tail.h"
 #include "function/aggregate.h"
 #include "segment/row_set.h"
@@ -21,9 +22,12 @@ struct LiveSegment {
 
 // The events, or one rollup.
 struct Layout {
-  // It holds every sealed event from this time on. Rows before it may linger in its segments, and
-  // must not be read. kEndOfTime for events that are not kept.
+  // Its bound: it holds every sealed event from this time on, but for its holes. Rows before the
+  // bound may linger in its segments, and must not be read. kEndOfTime for events that are not
+  // kept.
   int64_t complete_from = kStartOfTime;
+  // Whole buckets, from the bound on, of which it lacks events. It has no rows there.
+  TimeSpans holes;
   std::optional<Datum> retention;  // An INTERVAL.
   std::vector<ColumnId> cluster_by;
   // In the order of their first times; ties, and tables without time, in the order of writing.
@@ -101,13 +105,15 @@ struct Table {
   Layout events;
   std::vector<Rollup> rollups;
   Tail tail;
+  // Every event that it has taken, and not deleted, is in this time, even if it has expired since.
+  // All of time for a table that has events but no time column.
+  TimeSpans event_times;
 
   // The rest is the writer's.
   uint64_t version = 0;             // Goes up when its definition, or that of a rollup, changes.
   uint64_t rewrites = 0;            // Goes up with each DELETE or UPDATE.
   uint64_t automatic_versions = 0;  // How often `version` went up for an automatic rollup.
   ColumnId next_column_id = 0;
-  int64_t written_until = kStartOfTime;  // Every event that it ever took is before this time.
 };
 
 }  // namespace quern::internal

@@ -39,8 +39,9 @@ std::vector<LayoutPart> PartsOf(Question question, LayoutChoice choice) {
   const bool with_tail = NeedsTail(question);
   std::vector<LayoutPart> parts;
   if (!UsesRollups(choice)) {
-    parts.push_back(
-        {nullptr, true, with_tail, std::move(question.spans), std::move(question.reading)});
+    // Not the question's spans, where expired rows may linger in time that now counts as empty.
+    TimeSpans spans = choice.pieces.empty() ? TimeSpans{} : std::move(choice.pieces[0].spans);
+    parts.push_back({nullptr, true, with_tail, std::move(spans), std::move(question.reading)});
     return parts;
   }
   for (auto& [match, spans] : choice.pieces) {

@@ -12,13 +12,17 @@ void ChooseLayouts(Query& query, const PlanOptions& options);
 
 // For the upkeep of rollups. `wanted` may be one of the table's, and then does not fill itself.
 
+// The time for which the table's layouts cannot fill `wanted`, whether it has events or not. That
+// includes time that is gone from them all.
+TimeSpans UnanswerableTime(const Table& table, const Rollup& wanted);
+
 // The first edge of its buckets from which the table's layouts can fill `wanted`, and never before
 // every layout's bound. kEndOfTime if they cannot fill it however late it starts.
 int64_t AnswerableFrom(const Table& table, const Rollup& wanted);
 
 // A query, to be compiled, whose outputs are the keys and then the states of `wanted`, for the
 // events of `span` that are in segments. It leaves the tail out, and holds on to what it reads.
-// Time that is gone from the other layouts is refused, not read as empty.
+// Events that are gone from the other layouts are refused, not read as empty.
 Query FillQuery(const Table& table, const Rollup& wanted, TimeSpan span);
 
 // A condition on the table's columns as one on the keys of `rollup`: true for the rows in `span`

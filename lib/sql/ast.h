@@ -89,6 +89,7 @@ struct Alter {
   };
   struct SetOptions {  // SET (retention = '30 days'); RESET (retention) sets it to NULL.
     Options options;
+    bool force = false;
   };
   struct ClusterBy {
     std::vector<std::string> columns;

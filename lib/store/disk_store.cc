@@ -184,6 +184,12 @@ class DiskStore final : public Store {
     return std::min(size, file->FindLock(0, 0).value_or(size));
   }
 
+  std::optional<int64_t> ModifiedTime(const std::string& name) override {
+    struct stat status;
+    if (::stat(Describe(name).c_str(), &status) != 0) return std::nullopt;
+    return status.st_mtim.tv_sec * 1'000'000 + status.st_mtim.tv_nsec / 1000;
+  }
+
   std::vector<std::string> List() override {
     Descriptor folder = OpenFolder();
     const std::unique_ptr<DIR, int (*)(DIR*)> listing(::fdopendir(folder.fd()), ::closedir);

@@ -72,6 +72,8 @@ class Store {
   virtual std::unique_ptr<ReadableFile> OpenToRead(const std::string& name);
   // Nothing if there is no such file.
   virtual std::optional<uint64_t> Size(const std::string& name) = 0;
+  // Microseconds since 1970. Nothing if there is no such file, or the store does not know.
+  virtual std::optional<int64_t> ModifiedTime(const std::string& /*name*/) { return std::nullopt; }
   virtual std::vector<std::string> List() = 0;
 
   // Makes or replaces a file, which a power cut may lose or tear until it has been through Sync.

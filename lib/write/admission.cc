@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "catalog/coverage.h"
 #include "catalog/layouts.h"
 #include "function/evaluate.h"
 #include "function/state_column.h"
@@ -77,13 +78,22 @@ TimeSpan CheckEvents(const Table& table, const Batch& events) {
   return RowTimes(events.columns[PositionOf(table, table.time->id)]).span();
 }
 
+TimeSpans EventTimesOf(const Table& table, const Batch& events) {
+  if (!table.time) return {TimeSpan{}};
+  return RowTimes(events.columns[PositionOf(table, table.time->id)]).Spans();
+}
+
 Admitted Admit(const Table& table, Batch events) {
   if (events.rows == 0) return {};
   const TimeSpan time = CheckEvents(table, events);
-  if (const int64_t bound = EarliestBound(table); table.time && time.from < bound) {
-    events = RowTimes(events.columns[PositionOf(table, table.time->id)]).From(bound, events);
+  if (table.time && !AnyLayoutCovers(table, time)) {
+    const RowTimes times(events.columns[PositionOf(table, table.time->id)]);
+    events = times.Within(HeldTime(table), events);
+    if (events.rows == 0) return {};
   }
-  return {std::move(events), time.to};
+  TimeSpans times =
+      LengthOf(time) <= kLeastEventGap ? TimeSpans{time} : EventTimesOf(table, events);
+  return {std::move(events), std::move(times)};
 }
 
 bool NeedsRehearsal(const Table& table) {

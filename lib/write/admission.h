@@ -9,13 +9,16 @@ namespace quern::internal {
 void RequireSomeLayout(const Table& table);
 
 struct Admitted {
-  Batch events;  // Without those that have expired. If none is left, it may lack its columns.
-  int64_t until = kStartOfTime;  // They are all before this time.
+  Batch events;     // Without those that have expired. If none is left, it may lack its columns.
+  TimeSpans times;  // They are all within these.
 };
 
 // Throws kData for a NULL that is not allowed. Returns the span of the events' times, which is all
 // of time if the table has none. There is at least one event.
 TimeSpan CheckEvents(const Table& table, const Batch& events);
+
+// The same times, less the long gaps between the events.
+TimeSpans EventTimesOf(const Table& table, const Batch& events);
 
 // Throws as CheckEvents.
 Admitted Admit(const Table& table, Batch events);

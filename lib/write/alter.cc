@@ -4,13 +4,15 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "catalog/coverage.h"
 #include "catalog/layouts.h"
 #include "function/evaluate.h"
 #include "plan/choose_layouts.h"
+#include "plan/layouts/time_spans.h"
 #include "write/admission.h"
 #include "write/retention.h"
 #include "write/retype_rollup.h"
-#include "write/row_times.h"
+#include "write/row_finder.h"
 
 namespace quern::internal::alter {
 namespace {
@@ -35,21 +37,29 @@ void ConformTail(const Table& before, Table& after, const Context& context) {
   after.tail.Convert([&](const Batch& rows) { return Conform(rows, before, after, context); });
 }
 
-// The first time from which a layout that starts empty is complete.
-int64_t FirstUnwrittenEdge(const Table& table, const std::optional<TimeColumn>& time) {
+// A layout that starts empty need not claim the time that is gone from all the others.
+int64_t FirstHeldEdge(const Table& table, const TimeGrain& grain) {
   const int64_t oldest = EarliestBound(table);
-  const int64_t from = std::max(table.written_until, oldest == kEndOfTime ? kStartOfTime : oldest);
-  return time ? time->grain.Ceil(from) : from;
+  return oldest == kEndOfTime ? kStartOfTime : grain.Floor(oldest);
+}
+
+void StartKeepingEvents(Table& table) {
+  if (table.time) {
+    table.events.complete_from = FirstHeldEdge(table, table.time->grain);
+    table.events.holes = WholeBuckets(table.event_times, table.time->grain);
+    Clip(table.events.holes, {.from = table.events.complete_from});
+  } else if (table.event_times.empty()) {
+    table.events.complete_from = kStartOfTime;
+  } else {
+    Fail(ErrorCode::kInvalid, "table ", Quoted(table.name),
+         " has dropped events and has no time column, so it cannot start to keep them");
+  }
 }
 
 void SetKeepEvents(Table& table, bool keep) {
   if (keep == table.keep_events) return;
   if (keep) {
-    table.events.complete_from = FirstUnwrittenEdge(table, table.time);
-    if (table.events.complete_from == kEndOfTime) {
-      Fail(ErrorCode::kInvalid, "table ", Quoted(table.name),
-           " has dropped events and has no time column, so it cannot start to keep them");
-    }
+    StartKeepingEvents(table);
   } else {
     std::erase_if(table.rollups, std::mem_fn(&Rollup::automatic));
     if (table.rollups.empty() && (table.tail.rows() > 0 || !table.events.segments->empty())) {
@@ -62,7 +72,32 @@ void SetKeepEvents(Table& table, bool keep) {
   table.keep_events = keep;
 }
 
+bool HasRowsIn(const Table& table, const Rollup& rollup, const TimeSpans& spans,
+               const Context& context) {
+  return RowFinder(table, rollup.id, context)
+      .HasAny(rollup.time ? WholeBuckets(spans, rollup.time->grain) : spans);
+}
+
 }  // namespace
+
+void RequireHistoryKept(const Table& table, const Table& changed, int64_t now,
+                        const Context& context) {
+  for (const Rollup& rollup : table.rollups) {
+    const int64_t bound = RetainedFrom(LayoutOf(changed, rollup.id), rollup.time, now);
+    TimeSpans alone = Subtract(CoveredTime(rollup.layout), CoveredTime(table.events));
+    Clip(alone, {RetainedFrom(rollup.layout, rollup.time, now), bound});
+    for (const Rollup& other : table.rollups) {
+      const bool has_all_rows = other.where == nullptr ||
+                                (rollup.where != nullptr && SameExpr(other.where, rollup.where));
+      if (other.id != rollup.id && has_all_rows) alone = Subtract(alone, CoveredTime(other.layout));
+    }
+    if (!HasRowsIn(table, rollup, alone, context)) continue;
+    Fail(ErrorCode::kInvalid, "only rollup ", Quoted(rollup.name),
+         " holds some of the time before ", TimeText(bound),
+         ", which this retention would remove; to shorten it all the same, use "
+         "ALTER ROLLUP ... SET (...) FORCE");
+  }
+}
 
 void Redefine(Table& table, const Table& changed) {
   QUERN_CHECK(SameColumns(table, changed));
@@ -76,7 +111,7 @@ void Redefine(Table& table, const Table& changed) {
 }
 
 void AddColumn(Table& table, TableColumn column, const Context& context) {
-  if (column.not_null && column.stored.absent.is_null() && table.written_until != kStartOfTime) {
+  if (column.not_null && column.stored.absent.is_null() && !table.event_times.empty()) {
     Fail(ErrorCode::kInvalid, "column ", Quoted(column.name),
          " is NOT NULL, so it needs a DEFAULT for the rows that table ", Quoted(table.name),
          " has");
@@ -146,22 +181,12 @@ RollupCopies SetColumnType(Table& table, ColumnId column, Type type, const Conte
   return copies;
 }
 
-void DropRollup(Table& table, uint64_t rollup_id, bool force) {
+void DropRollup(Table& table, uint64_t rollup_id, bool force, const Context& context) {
   const auto rollup = std::ranges::find(table.rollups, rollup_id, &Rollup::id);
   if (rollup == table.rollups.end()) return;  // It was automatic, and has gone by itself.
   table.automatic_versions += rollup->automatic;
-  const TimeSpan alone = {rollup->layout.complete_from, table.events.complete_from};
-  const auto overlaps = [&](TimeSpan time) { return time.from < alone.to && alone.from < time.to; };
-  const auto holds_some = [&] {
-    for (const LiveSegment& live : *rollup->layout.segments) {
-      if (overlaps(live.segment->info().time)) return true;
-    }
-    return std::ranges::any_of(table.tail.Batches(), [&](const Batch& rows) {
-      return !table.time ||
-             overlaps(RowTimes(rows.columns[PositionOf(table, table.time->id)]).span());
-    });
-  };
-  if (!force && !alone.empty() && holds_some()) {
+  const TimeSpans alone = Subtract(CoveredTime(rollup->layout), CoveredTime(table.events));
+  if (!force && HasRowsIn(table, *rollup, alone, context)) {
     Fail(ErrorCode::kInvalid, "rollup ", Quoted(rollup->name),
          " holds time whose events are gone, so it could not be made again; to drop it all the "
          "same, use DROP ROLLUP ... FORCE");
@@ -172,25 +197,34 @@ void DropRollup(Table& table, uint64_t rollup_id, bool force) {
     std::vector<uint32_t> all(table.tail.rows());
     std::iota(all.begin(), all.end(), 0);
     table.tail.Remove(all);
-    table.written_until = kStartOfTime;
+    table.event_times.clear();
   }
 }
 
 RollupStart StartOf(const Table& table, const Rollup& rollup, int64_t now) {
-  const int64_t answerable = AnswerableFrom(table, rollup);
-  // A table that has taken no event has lost none, wherever retention has put its bounds.
-  const int64_t unwritten =
-      table.written_until == kStartOfTime ? kStartOfTime : FirstUnwrittenEdge(table, rollup.time);
-  if (std::min(answerable, unwritten) == kEndOfTime) {
+  const TimeSpans unanswerable = UnanswerableTime(table, rollup);
+  const TimeSpans lacked = Intersect(unanswerable, table.event_times);
+  Layout start;
+  if (rollup.time) {
+    const TimeGrain& grain = rollup.time->grain;
+    start.holes = WholeBuckets(lacked, grain);
+    // A rollup that lacks no event reaches back for ever, wherever the other bounds are.
+    if (!lacked.empty() && unanswerable.front().from == kStartOfTime) {
+      const TimeSpan later = {.from = unanswerable.front().to};
+      const bool can_fill = !later.empty() && Overlaps(table.event_times, later);
+      AdvanceBound(start, can_fill ? grain.Floor(later.from) : FirstHeldEdge(table, grain));
+    }
+    if (rollup.automatic) {
+      start.holes = Unite(WholeBuckets(table.events.holes, grain), start.holes);
+      AdvanceBound(start, grain.Ceil(table.events.complete_from));
+      Clip(start.holes, {.from = start.complete_from});
+    }
+    AdvanceBound(start, RetainedFrom(rollup.layout, rollup.time, now));
+  } else if (!lacked.empty()) {
     Fail(ErrorCode::kNotAnswerable, "rollup ", Quoted(rollup.name), " cannot be filled: table ",
          Quoted(table.name), " keeps no events, and no other rollup has all that it needs");
   }
-  int64_t from =
-      std::max(std::min(answerable, unwritten), RetainedFrom(rollup.layout, rollup.time, now));
-  if (rollup.automatic && rollup.time) {
-    from = std::max(from, rollup.time->grain.Ceil(table.events.complete_from));
-  }
-  return {from, from < unwritten};
+  return {start.complete_from, start.holes, Subtract(CoveredTime(start), unanswerable)};
 }
 
 }  // namespace quern::internal::alter

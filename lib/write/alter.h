@@ -15,12 +15,17 @@ void DropColumn(Table& table, ColumnId column, const Context& context);
 using RollupCopies = std::map<uint64_t, std::vector<ExprPtr>>;
 [[nodiscard]] RollupCopies SetColumnType(Table& table, ColumnId column, Type type,
                                          const Context& context);
-void DropRollup(Table& table, uint64_t rollup_id, bool force);
+void DropRollup(Table& table, uint64_t rollup_id, bool force, const Context& context);
 
-// The bound that a new rollup starts with, and whether other layouts have to fill it from there.
+// Throws if a retention in `changed` would at once remove rows that only one rollup holds.
+void RequireHistoryKept(const Table& table, const Table& changed, int64_t now,
+                        const Context& context);
+
+// The bound and the holes that a new rollup starts with.
 struct RollupStart {
   int64_t from;
-  bool needs_filling;
+  TimeSpans holes;
+  TimeSpans to_fill;  // From the other layouts. The rest of its time has no events.
 
   friend bool operator==(const RollupStart&, const RollupStart&) = default;
 };

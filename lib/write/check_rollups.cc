@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "catalog/coverage.h"
 #include "catalog/layouts.h"
 #include "exec/aggregation.h"
 #include "function/evaluate.h"
@@ -182,15 +183,18 @@ class RollupComparison {
 void CheckRollups(const Snapshot& snapshot, const Context& context) {
   for (const auto& table : snapshot.tables) {
     for (const Rollup& rollup : table->rollups) {
-      const TimeSpan span = {.from = EventsKeptFrom(*table, rollup)};
       // No query reads an outdated rollup where the events are kept.
-      if (span.empty() || rollup.outdated) continue;
-      try {
-        RollupComparison(*table, rollup, rollup.states.size()).Run(span, context);
-      } catch (const Error& error) {
-        if (error.code() != ErrorCode::kData) throw;
-        // Some states do not combine, such as a sum that overflows. The counts always do.
-        RollupComparison(*table, rollup, 1).Run(span, context);
+      if (rollup.outdated) continue;
+      TimeSpans gone = OtherTimes(CoveredTime(table->events));
+      if (rollup.time) gone = WholeBuckets(gone, rollup.time->grain);
+      for (const TimeSpan span : Subtract(CoveredTime(rollup.layout), gone)) {
+        try {
+          RollupComparison(*table, rollup, rollup.states.size()).Run(span, context);
+        } catch (const Error& error) {
+          if (error.code() != ErrorCode::kData) throw;
+          // Some states do not combine, such as a sum that overflows. The counts always do.
+          RollupComparison(*table, rollup, 1).Run(span, context);
+        }
       }
     }
   }

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "catalog/coverage.h"
 #include "write/admission.h"
 #include "write/retention.h"
 
@@ -97,11 +98,13 @@ std::shared_ptr<const Table> Draft::BeginRewrite(const Table& basis, const Conte
 std::shared_ptr<const Table> Draft::WithRetention(uint64_t table_id, const Context& context) {
   const std::shared_ptr<const Table> table = stepped->TableById(table_id);
   QUERN_CHECK(table != nullptr);
-  if (!HasRetention(*table)) return table;
-  const int64_t now = engine.Now();
-  if (!IsRetentionDue(*table, now)) return table;
-  Take(TableStep(*table, [now](Table& each, const Context&) { ApplyRetention(each, now); }),
-       context);
+  if (!DependsOnClock(*table)) return table;
+  const ClockReading clock = engine.ReadClock();
+  if (!AreBoundsDue(*table, clock)) return table;
+  auto update = [clock](Table& each, const Context& context) {
+    UpdateBounds(each, clock, context);
+  };
+  Take(TableStep(*table, update), context);
   return stepped->TableById(table_id);
 }
 
@@ -131,6 +134,7 @@ void Draft::ShowPending() {
     auto next = std::make_shared<Snapshot>(*shown);
     Table table = *next->TableById(each.rows.table()->id);
     for (; each.shown < held.size(); ++each.shown) table.tail.Append(held[each.shown]);
+    AddEventTimes(table.event_times, each.rows.times());
     next->Put(std::move(table));
     view = std::move(next);
   }
@@ -154,7 +158,7 @@ bool Draft::Commit(std::span<const SourceAdvance> sources, const Context& contex
   }
   const PendingRows* sole = only_tails && pending.size() == 1 ? &pending.front().rows : nullptr;
   const bool applied = (sole != nullptr && sources.empty() &&
-                        engine.journal->TryAppend(*sole->table(), sole->held(), sole->until())) ||
+                        engine.journal->TryAppend(*sole->table(), sole->held(), sole->times())) ||
                        Replay(sources, context);
   Forget();
   if (only_tails) {
@@ -184,6 +188,7 @@ bool Draft::Replay(std::span<const SourceAdvance> sources, const Context& contex
            "another commit got in the way, and nothing was changed: ", error.what());
     }
     snapshot.next_id = std::max<uint64_t>(snapshot.next_id, engine.next_id);
+    engine.RecordClock(snapshot);
   });
   return applied;
 }

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "catalog/coverage.h"
 #include "catalog/layouts.h"
 #include "plan/choose_layouts.h"
 #include "write/alter.h"
@@ -47,13 +48,12 @@ int64_t CountEventsApartFrom(const Table& other, Table table, uint64_t layout_id
   return count;
 }
 
-// Whether a commit between the two versions wrote to the layout's time before `until`. Sealing and
+// Whether a commit between the two versions wrote to the layout within `span`. Sealing and
 // compaction only move events, and retention only moves the bound, so appends show in the count.
-bool WasWrittenTo(const Table& before, const Table& after, uint64_t layout_id, int64_t until,
+bool WasWrittenTo(const Table& before, const Table& after, uint64_t layout_id, TimeSpan span,
                   const Context& context) {
-  const TimeSpan span = {
-      std::max(LayoutOf(before, layout_id).complete_from, LayoutOf(after, layout_id).complete_from),
-      until};
+  span.from = std::max({span.from, LayoutOf(before, layout_id).complete_from,
+                        LayoutOf(after, layout_id).complete_from});
   if (span.empty()) return false;
   return before.rewrites != after.rewrites ||
          CountEventsApartFrom(after, before, layout_id, span, context) !=
@@ -65,7 +65,7 @@ bool WasWrittenTo(const Table& before, const Table& after, uint64_t layout_id, i
 Step DropUnchangedTableStep(std::shared_ptr<const Table> basis) {
   const Step check = DefinitionStep(*basis, [basis](Table& table, const Context& context) {
     const auto was_written_to = [&](uint64_t layout_id) {
-      return WasWrittenTo(*basis, table, layout_id, kEndOfTime, context);
+      return WasWrittenTo(*basis, table, layout_id, TimeSpan{}, context);
     };
     if (std::ranges::any_of(LayoutIds(table), was_written_to)) {
       FailOvertaken(table.name, "wrote to");
@@ -82,17 +82,19 @@ Step DropUnchangedRollupStep(std::shared_ptr<const Table> basis, uint64_t rollup
                              uint64_t first_new_id) {
   return DefinitionStep(*basis, [=](Table& table, const Context& context) {
     if (const Rollup* dropped = FindRollup(table, rollup_id)) {
-      int64_t carried_from = AnswerableFrom(table, *dropped);
+      TimeSpans lost = UnanswerableTime(table, *dropped);
       for (const Rollup& rollup : table.rollups) {
         // A new rollup is filled again at commit, and so takes in the latest rows.
         if (rollup.id < first_new_id || rollup.id == rollup_id) continue;
-        carried_from = std::min(carried_from, rollup.layout.complete_from);
+        lost = Subtract(lost, CoveredTime(rollup.layout));
       }
-      if (WasWrittenTo(*basis, table, rollup_id, carried_from, context)) {
+      if (dropped->time) lost = WholeBuckets(lost, dropped->time->grain);
+      for (const TimeSpan span : lost) {
+        if (!WasWrittenTo(*basis, table, rollup_id, span, context)) continue;
         FailOvertaken(table.name, Concat("wrote to rollup ", Quoted(dropped->name), " of"));
       }
     }
-    alter::DropRollup(table, rollup_id, /*force=*/true);
+    alter::DropRollup(table, rollup_id, /*force=*/true, context);
   });
 }
 

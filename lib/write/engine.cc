@@ -1,6 +1,7 @@
 #include "write/engine.h"
 
 #include "base/error.h"
+#include "catalog/coverage.h"
 #include "catalog/layouts.h"
 #include "store/bucket_store.h"
 #include "store/disk_store.h"
@@ -81,15 +82,19 @@ bool Engine::TryAppend(const TableVersion& target, const Batch& events, const Co
   const std::shared_ptr<const Table> table =
       parts_->journal->LatestDefinitions()->TableById(target.table_id);
   if (table == nullptr || !target.Is(*table)) return false;
-  if (HasRetention(*table) && IsRetentionDue(*table, Now())) return false;
+  if (DependsOnClock(*table) && AreBoundsDue(*table, parts_->ReadClock())) return false;
   RequireSomeLayout(*table);
   const TimeSpan time = CheckEvents(*table, events);
-  if (time.from < EarliestBound(*table)) return false;
+  if (!AnyLayoutCovers(*table, time)) return false;
   for (size_t i = 0; target.needs_rehearsal && i < table->rollups.size(); ++i) {
     RehearseRollup(*table, table->rollups[i], {&events, 1}, context);
   }
   parts_->upkeep->BeforeAppend(table->id, context);
-  const std::optional<size_t> bytes = parts_->journal->TryAppend(*table, {&events, 1}, time.to);
+  // Events that are close together, as most are, are spared the allocation.
+  const TimeSpans apart =
+      LengthOf(time) > kLeastEventGap && table->time ? EventTimesOf(*table, events) : TimeSpans{};
+  const std::optional<size_t> bytes =
+      parts_->journal->TryAppend(*table, {&events, 1}, apart.empty() ? std::span(&time, 1) : apart);
   if (bytes) parts_->upkeep->AfterAppend(events.rows, *bytes);
   return bytes.has_value();
 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "store/s3/options.h"
+#include "write/system_clock.h"
 #include "write/transaction.h"
 
 namespace quern::internal {
@@ -25,6 +26,7 @@ struct EngineOptions {
   bool sync = true;
   InstructionSet instruction_set = BestInstructionSet();
   std::function<int64_t()> clock;  // Microseconds since 1970; the system's if empty.
+  std::shared_ptr<const SystemClock> system_clock = MakeSystemClock();
   WriteSizes sizes;
   BucketOptions bucket;
 };

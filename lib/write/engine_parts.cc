@@ -6,9 +6,25 @@
 
 #include "base/error.h"
 #include "catalog/bucket_log.h"
+#include "catalog/generation.h"
 #include "catalog/journal.h"
 
 namespace quern::internal {
+namespace {
+
+// A folder that an older version wrote, or a host with its own clock, has no record. The times of
+// its files then tell what the system clock last showed.
+std::shared_ptr<const ClockRecord> LastClockRecord(const Snapshot& snapshot, Store& store) {
+  if (snapshot.clock != nullptr || snapshot.tables.empty()) return snapshot.clock;
+  std::optional<int64_t> latest;
+  for (const std::string& name : store.List()) {
+    if (ManifestGeneration(name) || LogGeneration(name))
+      latest = std::max(latest, store.ModifiedTime(name));
+  }
+  return latest ? std::make_shared<const ClockRecord>(ClockRecord{.confirmed = *latest}) : nullptr;
+}
+
+}  // namespace
 
 EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, bool is_durable)
     : options(std::move(given)),
@@ -49,6 +65,7 @@ EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, boo
                                              : options.sync ? Journal::Mode::kSynced
                                                             : Journal::Mode::kUnsynced);
   next_id = journal->Latest()->next_id;
+  if (!options.clock) clock_guard.emplace(options.system_clock, LastClockRecord(*Latest(), *store));
   upkeep.emplace(*this);
 }
 
@@ -68,9 +85,30 @@ void EngineParts::CheckWritable() const {
 }
 
 int64_t EngineParts::Now() const {
-  if (options.clock) return options.clock();
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<std::chrono::microseconds>(now).count();
+  return options.clock ? options.clock() : options.system_clock->Now();
+}
+
+ClockReading EngineParts::ReadClock() {
+  if (clock_guard) return clock_guard->Read();
+  const int64_t now = Now();
+  if (options.clock) {
+    int64_t latest = latest_host_time;
+    while (latest < now && !latest_host_time.compare_exchange_weak(latest, now)) {
+    }
+    return {now, now, now, /*is_rewound=*/now < latest};
+  }
+  const auto* bucket = dynamic_cast<const BucketStore*>(store.get());
+  if (bucket == nullptr) return {now, now, now};
+  // All of a bucket's writers share the server's clock, so it takes two wrong ones to do harm.
+  const int64_t server = bucket->Now() * kMicrosPerSecond;
+  const int64_t agreed = std::min(now, server + kClockSlack);
+  return {std::max(now, server), agreed, agreed};
+}
+
+bool EngineParts::RecordClock(Snapshot& snapshot) {
+  if (!clock_guard || !is_durable || snapshot.tables.empty()) return false;
+  const std::shared_ptr<const ClockRecord> record = clock_guard->Record();
+  return std::exchange(snapshot.clock, record) != record;
 }
 
 SnapshotPtr EngineParts::Latest() {

@@ -6,6 +6,7 @@
 #include "base/worker_pool.h"
 #include "catalog/commit_log.h"
 #include "catalog/follower.h"
+#include "write/clock_guard.h"
 #include "write/engine.h"
 #include "write/segment_writer.h"
 #include "write/upkeep.h"
@@ -19,7 +20,11 @@ struct EngineParts {
   bool InForkedChild() const { return process.IsInherited(); }
   void CheckUsable() const;
   void CheckWritable() const;
+  // For now(). Whatever could destroy rows goes by ReadClock instead.
   int64_t Now() const;
+  ClockReading ReadClock();
+  // Gives the snapshot what the next run needs to know of the clock. Returns whether it lacked it.
+  bool RecordClock(Snapshot& snapshot);
   // In a bucket, this is the newest that the last commit or CatchUp has shown.
   SnapshotPtr Latest();
   void CatchUp(std::chrono::microseconds staleness = {});
@@ -32,6 +37,7 @@ struct EngineParts {
   const bool is_durable;
   const ProcessMark process;
   std::atomic<bool> closed = false;
+  std::atomic<int64_t> latest_host_time = kStartOfTime;
 
   const std::shared_ptr<Store> store;
   MemoryBudget memory;
@@ -48,7 +54,8 @@ struct EngineParts {
   // and a writer these. A reader of a bucket has only `journal`.
   Hold writer_lock;
   std::unique_ptr<CommitLog> journal;
-  std::atomic<uint64_t> next_id = 0;  // A rollback leaves a gap.
+  std::atomic<uint64_t> next_id = 0;      // A rollback leaves a gap.
+  std::optional<ClockGuard> clock_guard;  // Unless the host or a bucket tells the time.
   std::optional<Upkeep> upkeep;
 };
 

@@ -5,11 +5,13 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "catalog/coverage.h"
 #include "catalog/layouts.h"
 #include "exec/aggregation.h"
 #include "plan/layouts/time_spans.h"
 #include "write/history_checks.h"
 #include "write/retention.h"
+#include "write/row_finder.h"
 #include "write/row_times.h"
 #include "write/segment_writer.h"
 
@@ -83,23 +85,6 @@ ExprPtr MustBeGiven(const Rollup& rollup, const TableColumn& column) {
   return MakeHostCall({.name = "required", .kernel = std::move(refuse)}, column.stored.type, {});
 }
 
-bool SegmentsReach(const Layout& layout, TimeSpan span) {
-  return std::ranges::any_of(*layout.segments, [&](const LiveSegment& live) {
-    const TimeSpan time = live.segment->info().time;
-    return std::max(time.from, span.from) < std::min(time.to, span.to);
-  });
-}
-
-bool TailReaches(const Table& table, ColumnId time_column, TimeSpan span) {
-  for (const Batch& batch : table.tail.Batches()) {
-    const RowTimes times(batch.columns[PositionOf(table, time_column)]);
-    for (size_t row = 0; row < batch.rows; ++row) {
-      if (times[row] >= span.from && times[row] < span.to) return true;
-    }
-  }
-  return false;
-}
-
 template <typename... Why>
 [[noreturn]] void RefuseHistory(const Rollup& rollup, const Why&... why) {
   Fail(ErrorCode::kInvalid, "rollup ", Quoted(rollup.name), " cannot take these rows: ", why...);
@@ -107,7 +92,7 @@ template <typename... Why>
 
 // Makes `rollup` the only layout that claims the time up to the end of `span`, and complete from
 // its start. No answer about the rows that the table already has may change.
-void Cover(Table& table, const Rollup& rollup, TimeSpan span) {
+void Cover(Table& table, const Rollup& rollup, TimeSpan span, const Context& context) {
   if (!table.time) {
     if (table.keep_events || table.rollups.size() > 1) {
       RefuseHistory(rollup, "table ", Quoted(table.name),
@@ -115,35 +100,41 @@ void Cover(Table& table, const Rollup& rollup, TimeSpan span) {
     }
     return;
   }
-  if (span.to > table.events.complete_from) {
+  if (Overlaps(CoveredTime(table.events), span)) {
     RefuseHistory(rollup, "they reach to ", TimeText(span.to), ", and table ", Quoted(table.name),
                   " keeps the events of that time; if it has none, run ALTER TABLE ... DROP EVENTS "
                   "BEFORE '",
                   TimeText(table.time->grain.Ceil(span.to)), "' first");
   }
-  const auto has_rows = [&](const Layout& layout, TimeSpan within) {
-    within.from = std::max(within.from, layout.complete_from);
-    return SegmentsReach(layout, within) || TailReaches(table, table.time->id, within);
+  const auto has_rows = [&](uint64_t layout, const TimeSpans& within) {
+    const TimeSpans covered = Intersect(within, CoveredTime(LayoutOf(table, layout)));
+    const std::optional<TimeColumn>& time = TimeOf(table, layout);
+    const bool has_buckets = layout != kEventsLayout && time;
+    return RowFinder(table, layout, context)
+        .HasAny(has_buckets ? WholeBuckets(covered, time->grain) : covered);
   };
-  const TimeSpan gained = {span.from, rollup.layout.complete_from};
+  Layout& layout = LayoutOf(table, rollup.id);
+  const TimeSpan reached = {span.from, std::max(span.to, layout.complete_from)};
+  const TimeSpans gained = Subtract({reached}, CoveredTime(layout));
   for (Rollup& other : table.rollups) {
     if (other.id == rollup.id || !other.time) continue;
     const int64_t edge = other.time->grain.Ceil(span.to);
-    if (has_rows(other.layout, {.to = edge})) {
+    if (has_rows(other.id, {{.to = edge}})) {
       RefuseHistory(rollup, "rollup ", Quoted(other.name), " has rows before ", TimeText(edge),
                     ", and would lack these; drop it, and create it again afterwards");
     }
     AdvanceBound(other.layout, edge);
   }
   for (const uint64_t id : LayoutIds(table)) {
-    if (!has_rows(LayoutOf(table, id), gained)) continue;
-    RefuseHistory(rollup, "it starts at ", TimeText(gained.to), ", and table ", Quoted(table.name),
-                  " has rows between these and then, which it would lack");
+    if (!has_rows(id, gained)) continue;
+    RefuseHistory(rollup, "it starts at ", TimeText(gained.back().to), ", and table ",
+                  Quoted(table.name), " has rows between these and then, which it would lack");
   }
-  if (SegmentsReach(rollup.layout, gained) || TailReaches(table, table.time->id, gained)) {
+  if (RowFinder(table, rollup.id, context).HasAny(gained)) {
     RefuseHistory(rollup, "it still has expired rows of that time; run COMPACT first");
   }
-  LayoutOf(table, rollup.id).complete_from = std::min(span.from, gained.to);
+  layout.complete_from = std::min(span.from, layout.complete_from);
+  layout.holes = Subtract(layout.holes, gained);
 }
 
 }  // namespace
@@ -170,7 +161,7 @@ PlannedHistory HistoryStep(EngineParts& engine, const Table& basis, const Rollup
                            Source& rows, const Context& context) {
   const AggregationSpec spec = MergeOfOutputs(basis, rollup);
   const SegmentShape shape = ShapeOf(basis, rollup.id);
-  const int64_t retained_from = RetainedFrom(rollup.layout, rollup.time, engine.Now());
+  const int64_t retained_from = RetainedFrom(rollup.layout, rollup.time, engine.ReadClock().expiry);
 
   // Merging also checks each sketch, and brings it down to the rollup's size.
   Aggregation groups(spec, context);
@@ -183,7 +174,7 @@ PlannedHistory HistoryStep(EngineParts& engine, const Table& basis, const Rollup
     if (rollup.time) {
       const Vector& buckets =
           batch.columns[spec.keys[PositionOf(shape.columns, rollup.time->id)]->column];
-      batch = RowTimes(buckets).From(retained_from, batch);
+      batch = RowTimes(buckets).Within({{.from = retained_from}}, batch);
     }
     if (batch.rows > 0) groups.Consume(lane, batch);
     const std::lock_guard lock(counts_mutex);
@@ -203,10 +194,10 @@ PlannedHistory HistoryStep(EngineParts& engine, const Table& basis, const Rollup
   span = rollup.time ? TimeSpan{span.from, rollup.time->grain.Ceil(span.to)} : TimeSpan{};
 
   planned.step = DefinitionStep(basis, [id = rollup.id, span, segments = std::move(segments)](
-                                           Table& table, const Context& /*context*/) {
-    Cover(table, *FindRollup(table, id), span);
+                                           Table& table, const Context& context) {
+    Cover(table, *FindRollup(table, id), span, context);
     AddSegments(LayoutOf(table, id), segments);
-    table.written_until = std::max(table.written_until, span.to);
+    AddEventTimes(table.event_times, {&span, 1});
   });
   return planned;
 }

@@ -15,7 +15,7 @@ struct PlannedHistory {
   uint64_t expired = 0;  // Those of `rows` that are past the rollup's retention.
 };
 
-// `rows` has the HistoryColumns. This is the one step that can move a bound back.
+// `rows` has the HistoryColumns. The step may move the rollup's bound back.
 PlannedHistory HistoryStep(EngineParts& engine, const Table& basis, const Rollup& rollup,
                            Source& rows, const Context& context);
 

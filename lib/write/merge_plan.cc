@@ -4,7 +4,9 @@
 #include <bit>
 #include <map>
 
+#include "catalog/coverage.h"
 #include "catalog/layouts.h"
+#include "write/retention.h"
 
 namespace quern::internal {
 namespace {
@@ -19,8 +21,10 @@ bool IsAmong(const LiveSegment& live, const FileNames& files) {
   return !files.empty() && files.contains(live.segment->info().file);
 }
 
-double LengthOf(TimeSpan span) {
-  return static_cast<double>(span.to) - static_cast<double>(span.from);
+double TotalLength(const TimeSpans& spans) {
+  double width = 0;
+  for (const TimeSpan span : spans) width += static_cast<double>(LengthOf(span));
+  return width;
 }
 
 class GroupBuilder {
@@ -58,7 +62,8 @@ SegmentGroup FirstThatFit(std::span<const LiveSegment> segments, uint64_t most_r
 }  // namespace
 
 MergePlanner::MergePlanner(const Table& table, uint64_t layout, size_t segment_rows)
-    : layout_(LayoutOf(table, layout)),
+    : table_(table),
+      layout_(LayoutOf(table, layout)),
       segments_(*layout_.segments),
       time_(table.time),
       sort_key_(ShapeOf(table, layout).sort_key),
@@ -122,13 +127,20 @@ SegmentGroup MergePlanner::Wasteful(const FileNames& left_out) const {
   for (const LiveSegment& live : segments_) {
     if (IsAmong(live, left_out)) continue;
     const SegmentInfo& info = live.segment->info();
-    const TimeSpan expired = {info.time.from, layout_.complete_from};
-    if (4 * LiveRows(live) <= 3 * info.rows ||
-        (!expired.empty() && 4 * LengthOf(expired) >= LengthOf(info.time))) {
-      return {live};
-    }
+    if (4 * LiveRows(live) <= 3 * info.rows || IsWorthExpiring(info.time)) return {live};
   }
   return {};
+}
+
+bool MergePlanner::IsWorthExpiring(TimeSpan time) const {
+  const int64_t bound = layout_.complete_from;
+  if (time.from >= bound) return false;
+  // Whatever else a segment holds, no row outstays its retention by more than a quarter.
+  const TimeSpan kept = {RetainedFrom(layout_, time_, bound), bound};
+  if (LengthOf({time.from, bound}) >= LengthOf(kept) / 4) return true;
+  // Time without events has no rows, so one stray event does not make the rest look small.
+  const TimeSpans active = Intersect(ActiveTime(table_), {time});
+  return 4 * TotalLength(Intersect(active, {{.to = bound}})) >= TotalLength(active);
 }
 
 // Adds a piece for each partition, with its rows as if each segment's were spread evenly.
@@ -141,7 +153,9 @@ void MergePlanner::AddCutsWithin(std::span<const LiveSegment> overlapping,
     const auto stride = static_cast<int64_t>(LengthOf(reach) / kMostSlices);
     for (int64_t from = reach.from; from < reach.to;) {
       const int64_t to = std::min(reach.to, time_->grain.Next(from + stride));
-      rows_at[from] += static_cast<double>(LiveRows(live)) * LengthOf({from, to}) / LengthOf(reach);
+      rows_at[from] += static_cast<double>(LiveRows(live)) *
+                       static_cast<double>(LengthOf({from, to})) /
+                       static_cast<double>(LengthOf(reach));
       from = to;
     }
   }

@@ -37,10 +37,12 @@ class MergePlanner {
   // The partitions that a segment touches.
   TimeSpan Reach(const LiveSegment& live) const;
   bool IsInOnePartition(const LiveSegment& live) const;
+  bool IsWorthExpiring(TimeSpan time) const;
   SegmentGroup CrowdWithoutTime(size_t least, const FileNames& left_out) const;
   void AddCutsWithin(std::span<const LiveSegment> overlapping,
                      std::vector<std::pair<int64_t, double>>& pieces) const;
 
+  const Table& table_;
   const Layout& layout_;
   const std::vector<LiveSegment>& segments_;
   const std::optional<TimeColumn>& time_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "catalog/coverage.h"
 #include "write/admission.h"
 
 namespace quern::internal {
@@ -57,7 +58,7 @@ WriteCount PendingRows::Hold(Batch events, const Context& context) {
   const WriteCount count = {rows, rows - admitted.events.rows};
   if (admitted.events.rows == 0) return count;
   Rehearse({&admitted.events, 1}, context);
-  until_ = std::max(until_, admitted.until);
+  AddEventTimes(times_, admitted.times);
   Keep(std::move(admitted.events));
   return count;
 }
@@ -109,7 +110,7 @@ WriteCount PendingRows::Add(Source& events, const Context& context) {
       count.rows += rows;
       count.expired += rows - admitted.events.rows;
       if (admitted.events.rows == 0) return;
-      until_ = std::max(until_, admitted.until);
+      AddEventTimes(times_, admitted.times);
       next_piece_ = std::max(next_piece_, piece + 1);
       if (is_load()) {
         to_load.push_back(std::move(admitted.events));

@@ -13,7 +13,7 @@ class PendingRows {
 
   const std::shared_ptr<const Table>& table() const { return table_; }
   bool is_load() const { return load_ != nullptr; }
-  int64_t until() const { return until_; }
+  const TimeSpans& times() const { return times_; }
   // All of the events, unless it is a load.
   const std::vector<Batch>& held() const { return held_; }
   size_t held_rows() const { return held_rows_; }
@@ -38,7 +38,7 @@ class PendingRows {
 
   EngineParts& engine_;
   const std::shared_ptr<const Table> table_;
-  int64_t until_ = kStartOfTime;
+  TimeSpans times_;  // That hold the events.
   uint64_t next_piece_ = 0;
   std::vector<Batch> held_;
   size_t held_rows_ = 0;

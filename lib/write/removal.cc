@@ -3,111 +3,14 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "catalog/coverage.h"
 #include "catalog/layouts.h"
-#include "exec/scan.h"
 #include "plan/choose_layouts.h"
+#include "write/row_finder.h"
 #include "write/table_query.h"
 
 namespace quern::internal {
 namespace {
-
-// Rows to cut from one layout, gathered over several scans.
-class CutFinder {
- public:
-  CutFinder(const Table& table, uint64_t layout, const Context& context)
-      : layout_id_(layout),
-        layout_(LayoutOf(table, layout)),
-        shape_(ShapeOf(table, layout)),
-        context_(context),
-        whole_(layout_.segments->size()) {}
-
-  // Returns how many rows it found. A segment that goes whole is not read.
-  uint64_t Find(TimeSpans spans, std::vector<ExprPtr> conditions) {
-    Clip(spans, {.from = layout_.complete_from});
-    uint64_t found = 0;
-    auto to_scan = std::make_shared<std::vector<LiveSegment>>();
-    std::vector<size_t> places;
-    for (size_t i = 0; i < whole_.size(); ++i) {
-      const LiveSegment& live = (*layout_.segments)[i];
-      const TimeSpan time = live.segment->info().time;
-      const auto span = std::ranges::upper_bound(spans, time.from, {}, &TimeSpan::to);
-      if (span == spans.end() || span->from >= time.to) continue;
-      if (conditions.empty() && span->from <= time.from && time.to <= span->to) {
-        whole_[i] = true;
-        found += LiveRows(live);
-      } else {
-        to_scan->push_back(live);
-        places.push_back(i);
-      }
-    }
-    if (to_scan->empty()) return found;
-    Scan({.segments = to_scan}, std::move(spans), std::move(conditions),
-         [&](size_t segment, Rows rows) {
-           std::shared_ptr<RowSet>& cut = rows_[places[segment]];
-           if (cut == nullptr) cut = std::make_shared<RowSet>();
-           cut->Add(rows);
-           found += rows.size();
-         });
-    return found;
-  }
-
-  // The serials of rows in the tail, for the events' finder.
-  std::vector<int64_t> FindInTail(const Tail& tail, TimeSpans spans,
-                                  std::vector<ExprPtr> conditions) const {
-    if (tail.rows() == 0 || spans.empty()) return {};
-    std::vector<uint32_t> positions;
-    Scan({.tail = tail.Batches()}, std::move(spans), std::move(conditions),
-         [&](size_t /*segment*/, Rows rows) {
-           positions.insert(positions.end(), rows.begin(), rows.end());
-         });
-    std::ranges::sort(positions);
-    std::vector<int64_t> serials = tail.Serials();
-    for (size_t i = 0; i < positions.size(); ++i) serials[i] = serials[positions[i]];
-    serials.resize(positions.size());
-    return serials;
-  }
-
-  LayoutEdit Finish() const {
-    LayoutEdit edit{.layout = layout_id_};
-    for (size_t i = 0; i < whole_.size(); ++i) {
-      const auto rows = rows_.find(i);
-      if (!whole_[i] && rows == rows_.end()) continue;
-      edit.cuts.push_back({(*layout_.segments)[i], whole_[i] ? nullptr : rows->second});
-    }
-    return edit;
-  }
-
- private:
-  // Calls `visit` on one thread at a time.
-  void Scan(ScanSpec spec, TimeSpans spans, std::vector<ExprPtr> conditions,
-            absl::FunctionRef<void(size_t segment, Rows rows)> visit) const {
-    spec.columns = shape_.columns;
-    spec.time_column = shape_.time_column;
-    spec.spans = std::move(spans);
-    spec.conditions = std::move(conditions);
-    spec.outputs = {MakeColumn(kRowIdColumn, TypeId::kBigInt)};
-    std::mutex mutex;
-    Drain(*MakeScan(std::move(spec)), context_, [&](size_t /*lane*/, const Batch& batch) {
-      const Vector& ids = batch.columns.front();
-      std::vector<uint32_t> rows;
-      const std::lock_guard lock(mutex);
-      for (size_t i = 0; i < batch.rows; rows.clear()) {
-        const int64_t segment = ids.At<int64_t>(i) >> 32;
-        for (; i < batch.rows && ids.At<int64_t>(i) >> 32 == segment; ++i) {
-          rows.push_back(static_cast<uint32_t>(ids.At<int64_t>(i)));
-        }
-        visit(segment, rows);
-      }
-    });
-  }
-
-  const uint64_t layout_id_;
-  const Layout& layout_;
-  const SegmentShape shape_;
-  const Context& context_;
-  std::vector<bool> whole_;
-  std::map<size_t, std::shared_ptr<RowSet>> rows_;
-};
 
 class RemovalPlanner {
  public:
@@ -118,20 +21,23 @@ class RemovalPlanner {
         context_(context),
         conditions_(Conjuncts(where)) {
     spans_ = TakeSpans(conditions_, table_->time ? std::optional(table_->time->id) : std::nullopt);
-    Clip(spans_, {.from = EarliestBound(*table_)});
+    spans_ = Intersect(spans_, HeldTime(*table_));
   }
 
   Removal Plan() {
     std::vector<Stale> stale;
     for (const Rollup& rollup : table_->rollups) {
-      CutFinder finder(*table_, rollup.id, context_);
+      RowFinder finder(*table_, rollup.id, context_);
       const TimeSpans buckets = TouchedBuckets(rollup, CutByKeys(rollup, finder));
       finder.Find(buckets, {});
       if (!buckets.empty()) stale.push_back({removal_.edit.layouts.size(), buckets});
-      removal_.edit.layouts.push_back(finder.Finish());
+      removal_.edit.layouts.push_back(finder.Cuts());
     }
     CutEvents();
     Rebuild(std::move(stale));
+    // Each span costs a look at the layouts, so many short ones are not looked at one by one.
+    removal_.times = spans_.size() > kMostEventSpans ? table_->event_times
+                                                     : Intersect(spans_, table_->event_times);
     return std::move(removal_);
   }
 
@@ -156,11 +62,9 @@ class RemovalPlanner {
   }
 
   // Returns the time in which that does not work.
-  TimeSpans CutByKeys(const Rollup& rollup, CutFinder& finder) const {
-    TimeSpans spans = spans_;
-    Clip(spans, {.from = rollup.layout.complete_from});
+  TimeSpans CutByKeys(const Rollup& rollup, RowFinder& finder) const {
     TimeSpans rest;
-    for (const TimeSpan span : spans) {
+    for (const TimeSpan span : Intersect(spans_, CoveredTime(rollup.layout))) {
       const TimeSpan inner = rollup.time ? TimeSpan{rollup.time->grain.Ceil(span.from),
                                                     rollup.time->grain.Floor(span.to)}
                                          : span;
@@ -214,13 +118,13 @@ class RemovalPlanner {
   }
 
   void CutEvents() {
-    CutFinder finder(*table_, kEventsLayout, context_);
+    RowFinder finder(*table_, kEventsLayout, context_);
     removal_.rows = finder.Find(spans_, conditions_);
-    removal_.edit.layouts.push_back(finder.Finish());
-    removal_.edit.tail_cuts = finder.FindInTail(table_->tail, spans_, conditions_);
+    removal_.edit.layouts.push_back(finder.Cuts());
+    removal_.edit.tail_cuts = finder.FindInTail(spans_, conditions_);
     removal_.rows += removal_.edit.tail_cuts.size();
 
-    if (spans_.empty() || spans_.front().from >= table_->events.complete_from) return;
+    if (Subtract(spans_, CoveredTime(table_->events)).empty()) return;
     // Some of the events are left only in rollups.
     try {
       removal_.rows = TotalOf(Collect(*CountEvents(table_, ConditionIn(spans_), {}), context_));
@@ -248,8 +152,6 @@ class RemovalPlanner {
       const uint64_t id = table_->rollups[each.position].id;
       std::erase_if(sources.rollups, [&](const Rollup& rollup) { return rollup.id == id; });
     }
-    // To the planner, time that none of them holds would be empty.
-    if (wanted.buckets.front().from < EarliestBound(sources)) return false;
     const Rollup& rollup = sources.rollups.emplace_back(table_->rollups[wanted.position]);
     try {
       removal_.edit.layouts[wanted.position].added =
@@ -289,6 +191,28 @@ Removal PlanRemoval(const std::shared_ptr<const Table>& table, const ExprPtr& wh
          "the same events; choose the rows in a subquery");
   }
   return RemovalPlanner(table, where, target, context).Plan();
+}
+
+TimeSpans ForgetEmptiedTime(Table& table, TimeSpans candidates, const Context& context) {
+  TimeSpans emptied;
+  for (const uint64_t id : LayoutIds(table)) {
+    const Rollup* rollup = FindRollup(table, id);
+    if (candidates.empty() || (rollup != nullptr && rollup->where != nullptr)) continue;
+    const TimeSpans covered = CoveredTime(LayoutOf(table, id));
+    const RowFinder finder(table, id, context);
+    for (const TimeSpan span : Intersect(candidates, covered)) {
+      const TimeSpans rows = rollup != nullptr && rollup->time
+                                 ? WholeBuckets({span}, rollup->time->grain)
+                                 : TimeSpans{span};
+      if (!finder.HasAny(rows)) emptied.push_back(span);
+    }
+    candidates = Subtract(candidates, covered);
+  }
+  if (emptied.empty()) return {};
+  emptied = SortedSpans(std::move(emptied));
+  RemoveEventTimes(table, emptied);
+  AddEventTimes(table.event_times, {});  // Keeps them few.
+  return emptied;
 }
 
 }  // namespace quern::internal

@@ -8,6 +8,7 @@ namespace quern::internal {
 
 struct Removal {
   TableEdit edit;
+  TimeSpans times;  // In which it may leave no event.
   uint64_t rows = 0;
   // False if events that only a rollup with a WHERE knew of may be missing from `rows`.
   bool counted_all = true;
@@ -17,5 +18,9 @@ struct Removal {
 // touched is made anew, from the events or a finer rollup. Throws kNotAnswerable if neither works.
 Removal PlanRemoval(const std::shared_ptr<const Table>& table, const ExprPtr& where,
                     SegmentTarget target, const Context& context);
+
+// After a removal, takes those of `candidates` that have no event left out of the table's event
+// times, and returns them.
+TimeSpans ForgetEmptiedTime(Table& table, TimeSpans candidates, const Context& context);
 
 }  // namespace quern::internal

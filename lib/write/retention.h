@@ -1,7 +1,8 @@
-// Moving the bounds of layouts forward.
+// Moving the bounds of layouts as time passes.
 #pragma once
 
 #include "catalog/table.h"
+#include "write/clock_guard.h"
 
 namespace quern::internal {
 
@@ -15,6 +16,19 @@ bool HasRetention(const Table& table);
 // Whether ApplyRetention would move a bound.
 bool IsRetentionDue(const Table& table, int64_t now);
 void ApplyRetention(Table& table, int64_t now);
+
+// For a write to the table, which also repairs bounds that would have its events expire wrongly.
+// The first tells, without a look at the clock, whether the second could be true.
+bool DependsOnClock(const Table& table);
+bool AreBoundsDue(const Table& table, const ClockReading& clock);
+void UpdateBounds(Table& table, const ClockReading& clock, const Context& context);
+
+// No bound has a reason to be later than this.
+inline int64_t LatestBound(const ClockReading& clock) { return clock.now + kMicrosPerDay; }
+
+// Where DROP EVENTS BEFORE `time` puts the bound. Throws kInvalid if it looks like a slip, or could
+// come from a wrong clock.
+int64_t BoundForDrop(const Table& table, int64_t time, const ClockReading& clock);
 
 // Where retention puts the bound of a layout with these buckets; kStartOfTime if it has none.
 int64_t RetainedFrom(const Layout& layout, const std::optional<TimeColumn>& time, int64_t now);

@@ -1,7 +1,7 @@
 // The times of a batch's rows.
 #pragma once
 
-#include "base/time_grain.h"
+#include "base/time_sets.h"
 #include "column/batch.h"
 
 namespace quern::internal {
@@ -14,9 +14,11 @@ class RowTimes {
   int64_t operator[](size_t row) const { return values_[row] * unit_; }
   // The least span that holds them.
   TimeSpan span() const { return span_; }
+  // A few spans that hold them, with the long gaps between them left out.
+  TimeSpans Spans() const;
 
-  // The rows of `batch`, whose times these are, that are not before `bound`.
-  Batch From(int64_t bound, const Batch& batch) const;
+  // The rows of `batch`, whose times these are, that are in `spans`.
+  Batch Within(const TimeSpans& spans, const Batch& batch) const;
 
  private:
   Vector flat_;

@@ -15,7 +15,7 @@ Table StageRows(PendingRows& rows, const Context& context) {
         std::make_shared<std::vector<LiveSegment>>(std::move(edit.added));
   }
   staged.tail = {};
-  staged.written_until = rows.until();
+  staged.event_times = rows.times();
   return staged;
 }
 
@@ -49,7 +49,7 @@ Step StagedStep(const Table& staged) {
   for (const uint64_t id : LayoutIds(staged)) {
     edit.layouts.push_back({.layout = id, .added = *LayoutOf(staged, id).segments});
   }
-  return [staged, load = LoadStep(staged, std::move(edit), staged.written_until)](
+  return [staged, load = LoadStep(staged, std::move(edit), staged.event_times)](
              Snapshot& snapshot, const Context& context) {
     if (HasStagedRows(snapshot, staged)) {
       Fail(ErrorCode::kConflict, "table ", Quoted(staged.name),

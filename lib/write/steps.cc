@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "catalog/coverage.h"
 #include "catalog/layouts.h"
 #include "write/admission.h"
 #include "write/alter.h"
@@ -40,10 +41,10 @@ class KnownDefinition {
 };
 
 Step TailStep(const std::shared_ptr<const Table>& basis, std::vector<Batch> batches,
-              int64_t until) {
+              TimeSpans times) {
   size_t rows = 0;
   for (const Batch& batch : batches) rows += batch.rows;
-  auto add = [basis, batches = std::move(batches), until,
+  auto add = [basis, batches = std::move(batches), times = std::move(times),
               first_serial = basis->tail.TakeSerials(rows)](Table& table, const Context& context) {
     int64_t serial = first_serial;
     for (const Batch& batch : batches) {
@@ -59,20 +60,36 @@ Step TailStep(const std::shared_ptr<const Table>& basis, std::vector<Batch> batc
       }
       serial += static_cast<int64_t>(batch.rows);
     }
-    table.written_until = std::max(table.written_until, until);
+    AddEventTimes(table.event_times, times);
   };
   return TableStep(*basis, std::move(add));
 }
 
-int64_t FirstTimeOf(const TableEdit& edit) {
-  int64_t first = kEndOfTime;
-  for (const LayoutEdit& layout : edit.layouts) {
-    for (const LiveSegment& live : layout.added) {
-      first = std::min(first, live.segment->info().time.from);
+// The part of a load's time that each layout was not given, since it did not cover it.
+class PassedOver {
+ public:
+  PassedOver(const Table& basis, const TimeSpans& times) : times_(times) {
+    for (const uint64_t id : LayoutIds(basis)) {
+      by_layout_.emplace_back(id, Subtract(times, CoveredTime(LayoutOf(basis, id))));
     }
   }
-  return first;
-}
+
+  // Throws kConflict if a layout now covers such time, or has a hole where it was given rows.
+  void RequireStillRight(const Table& table) const {
+    for (const auto& [id, passed_over] : by_layout_) {
+      const Layout* layout = FindLayout(table, id);
+      if (layout == nullptr) continue;
+      if (!Intersect(passed_over, CoveredTime(*layout)).empty() ||
+          !Intersect(Subtract(times_, passed_over), layout->holes).empty()) {
+        FailOvertaken(table.name, "added history to, or changed the coverage of,");
+      }
+    }
+  }
+
+ private:
+  TimeSpans times_;
+  std::vector<std::pair<uint64_t, TimeSpans>> by_layout_;
+};
 
 std::vector<LiveSegment> SegmentsOfAllLayouts(const Table& table) {
   std::vector<LiveSegment> all;
@@ -109,32 +126,22 @@ Step DefinitionStep(const Table& basis, std::function<void(Table&, const Context
   });
 }
 
-Step LoadStep(const Table& basis, TableEdit edit, int64_t until) {
-  // A rollup is given none of the rows before its bound, which history can move back.
-  std::vector<std::pair<uint64_t, int64_t>> passed_over;
-  for (const Rollup& rollup : basis.rollups) {
-    if (FirstTimeOf(edit) < rollup.layout.complete_from) {
-      passed_over.emplace_back(rollup.id, rollup.layout.complete_from);
-    }
-  }
-  auto add = [edit = std::move(edit), until, layouts = LayoutIds(basis), passed_over,
-              keep_events = basis.keep_events, events_from = basis.events.complete_from,
+Step LoadStep(const Table& basis, TableEdit edit, TimeSpans times) {
+  const PassedOver passed_over(basis, times);
+  auto add = [edit = std::move(edit), times = std::move(times), layouts = LayoutIds(basis),
+              passed_over, keep_events = basis.keep_events,
+              events_from = basis.events.complete_from,
               next_column_id = basis.next_column_id](Table& table, const Context& /*context*/) {
     DropUnknownAutomatic(table, layouts);
     for (const Rollup& rollup : table.rollups) {
       if (std::ranges::count(layouts, rollup.id) == 0)
         FailOvertaken(table.name, "added a rollup to");
     }
-    for (const auto& [id, bound] : passed_over) {
-      const Layout* layout = FindLayout(table, id);
-      if (layout != nullptr && layout->complete_from < bound) {
-        FailOvertaken(table.name, "added history to");
-      }
-    }
     // Turning it off and on again can move the bound back.
     if (table.keep_events != keep_events || table.events.complete_from < events_from) {
       FailOvertaken(table.name, "changed keep_events of");
     }
+    passed_over.RequireStillRight(table);
     for (const TableColumn& column : table.columns) {
       if (column.stored.id >= next_column_id && column.not_null && column.stored.absent.is_null()) {
         FailOvertaken(table.name, "added a NOT NULL column to");
@@ -142,14 +149,14 @@ Step LoadStep(const Table& basis, TableEdit edit, int64_t until) {
     }
     RequireSomeLayout(table);
     edit.ApplyTo(table);
-    table.written_until = std::max(table.written_until, until);
+    AddEventTimes(table.event_times, times);
   };
   return TableStep(basis, std::move(add));
 }
 
 Step AppendStep(PendingRows& rows, const Context& context) {
-  if (rows.is_load()) return LoadStep(*rows.table(), rows.Finish(context), rows.until());
-  return TailStep(rows.table(), rows.held(), rows.until());
+  if (rows.is_load()) return LoadStep(*rows.table(), rows.Finish(context), rows.times());
+  return TailStep(rows.table(), rows.held(), rows.times());
 }
 
 PlannedDelete DeleteStep(EngineParts& engine, const std::shared_ptr<const Table>& basis,
@@ -159,7 +166,7 @@ PlannedDelete DeleteStep(EngineParts& engine, const std::shared_ptr<const Table>
   if (rows == 0 && planned.counted_all) return {nullptr, 0};
   auto remove = [&engine, where, planned = std::move(planned), known = KnownDefinition(*basis),
                  rewrites = basis->rewrites, events_from = basis->events.complete_from,
-                 earliest = EarliestBound(*basis)](Table& table, const Context& context) {
+                 earliest = EarliestBound(*basis)](Table& table, const Context& context) mutable {
     known.Require(table);
     const bool was_rewritten = table.rewrites != rewrites;
     // Of events that have expired, nothing tells whether the other commit changed them first.
@@ -177,6 +184,8 @@ PlannedDelete DeleteStep(EngineParts& engine, const std::shared_ptr<const Table>
       }
     }
     ++table.rewrites;
+    // At commit, only the time that was found empty the first time needs another look.
+    planned.times = ForgetEmptiedTime(table, planned.times, context);
   };
   return {TableStep(*basis, std::move(remove)), rows};
 }
@@ -198,18 +207,16 @@ Step AddRollupStep(EngineParts& engine, const Table& basis, Rollup rollup) {
     std::vector<LiveSegment> sources;
     std::vector<LiveSegment> segments;
   };
-  auto add = [&engine, rollup = std::move(rollup), now = engine.Now(),
+  auto add = [&engine, rollup = std::move(rollup), now = engine.ReadClock().expiry,
               last = std::optional<Filling>()](Table& table, const Context& context) mutable {
     Filling filling{alter::StartOf(table, rollup, now), SegmentsOfAllLayouts(table)};
     RehearseRollup(table, rollup, table.tail.Batches(), context);
     Rollup& added = table.rollups.emplace_back(rollup);
     added.layout.complete_from = filling.start.from;
+    added.layout.holes = filling.start.holes;
     if (!last || last->start != filling.start ||
         !std::ranges::equal(last->sources, filling.sources, SameSegment)) {
-      if (filling.start.needs_filling) {
-        filling.segments =
-            FillRollup(table, added, {{.from = filling.start.from}}, engine.Target(), context);
-      }
+      filling.segments = FillRollup(table, added, filling.start.to_fill, engine.Target(), context);
       last = std::move(filling);
     }
     AddSegments(added.layout, last->segments);

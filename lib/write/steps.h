@@ -21,8 +21,8 @@ Step TableStep(const Table& basis, std::function<void(Table&, const Context&)> c
 // Changes the definition of a table, if nobody else has.
 Step DefinitionStep(const Table& basis, std::function<void(Table&, const Context&)> change);
 
-// Adds segments whose events are all before `until`.
-Step LoadStep(const Table& basis, TableEdit edit, int64_t until);
+// Adds segments whose events are all within `times`.
+Step LoadStep(const Table& basis, TableEdit edit, TimeSpans times);
 // Finishes the rows if they are a load.
 Step AppendStep(PendingRows& rows, const Context& context);
 

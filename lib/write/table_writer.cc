@@ -1,5 +1,6 @@
 #include "write/table_writer.h"
 
+#include "catalog/coverage.h"
 #include "catalog/layouts.h"
 #include "write/row_times.h"
 
@@ -18,10 +19,10 @@ TableWriter::TableWriter(SegmentTarget target, std::shared_ptr<const Table> tabl
 }
 
 Batch TableWriter::EventsFor(const Layout& layout, const Batch& events) const {
-  if (layout.complete_from == kStartOfTime || events.rows == 0) return events;
+  if (Covers(layout, TimeSpan{}) || events.rows == 0) return events;
   if (layout.complete_from == kEndOfTime) return {};
   const RowTimes times(events.columns[PositionOf(*table_, table_->time->id)]);
-  return times.From(layout.complete_from, events);
+  return times.Within(CoveredTime(layout), events);
 }
 
 void TableWriter::Consume(size_t lane, const Batch& events) {

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "catalog/layouts.h"
 #include "write/alter.h"
+#include "write/bound_repair.h"
 #include "write/draft.h"
 #include "write/drop.h"
 #include "write/history.h"
@@ -157,7 +158,7 @@ void Transaction::CreateTable(Table table) {
     table.next_column_id = std::max(table.next_column_id, column.stored.id + 1);
   }
   if (!table.keep_events) table.events.complete_from = kEndOfTime;
-  if (HasRetention(table)) ApplyRetention(table, draft_->engine.Now());
+  if (HasRetention(table)) ApplyRetention(table, draft_->engine.ReadClock().expiry);
   draft_->Change([table = std::move(table)](Snapshot& snapshot, const Context& /*context*/) {
     RequireFreeName(snapshot, table.name);
     snapshot.Put(table);
@@ -198,9 +199,10 @@ void Transaction::DropRollup(const Table& table, const Rollup& rollup, bool forc
     const std::shared_ptr<const Table> basis = draft_->BeginRewrite(table, draft_->engine.context);
     return draft_->Change(DropUnchangedRollupStep(basis, rollup.id, draft_->stepped->next_id));
   }
-  draft_->Change(DefinitionStep(table, [id = rollup.id, force](Table& changed, const Context&) {
-    alter::DropRollup(changed, id, force);
-  }));
+  draft_->Change(
+      DefinitionStep(table, [id = rollup.id, force](Table& changed, const Context& context) {
+        alter::DropRollup(changed, id, force, context);
+      }));
 }
 
 void Transaction::DropView(std::string_view name) {
@@ -238,12 +240,16 @@ void Transaction::Rename(std::string_view name, std::string to) {
       });
 }
 
-void Transaction::Redefine(const Table& changed) {
-  draft_->Change(
-      DefinitionStep(changed, [changed, now = draft_->engine.Now()](Table& table, const Context&) {
-        alter::Redefine(table, changed);
-        ApplyRetention(table, now);
-      }));
+void Transaction::Redefine(const Table& changed, bool force) {
+  const ClockReading clock = draft_->engine.ReadClock();
+  draft_->Change(DefinitionStep(changed, [=](Table& table, const Context& context) {
+    // The latest that it may be, since a doubt about the clock only puts the removal off.
+    if (!force)
+      alter::RequireHistoryKept(table, changed, std::max(clock.now, clock.confirmed), context);
+    alter::Redefine(table, changed);
+    RepairBounds(table, clock, context);
+    ApplyRetention(table, clock.expiry);
+  }));
 }
 
 void Transaction::AddColumn(const Table& table, TableColumn column) {
@@ -264,14 +270,9 @@ void Transaction::SetColumnType(const Table& table, ColumnId column, Type type) 
 }
 
 void Transaction::DropEventsBefore(const Table& table, int64_t time) {
-  if (!table.time) {
-    Fail(ErrorCode::kInvalid, "table ", Quoted(table.name),
-         " has no time column, which PARTITION BY would name; use DELETE");
-  }
-  draft_->Change(
-      TableStep(table, [bound = table.time->grain.Floor(time)](Table& changed, const Context&) {
-        AdvanceEventsBound(changed, bound);
-      }));
+  const int64_t bound = BoundForDrop(table, time, draft_->engine.ReadClock());
+  draft_->Change(TableStep(
+      table, [bound](Table& changed, const Context&) { AdvanceEventsBound(changed, bound); }));
 }
 
 bool Transaction::Commit(std::span<const SourceAdvance> sources, const Context& context) {

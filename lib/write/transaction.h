@@ -19,7 +19,7 @@ struct SourceAdvance {
 
 struct WriteCount {
   uint64_t rows = 0;
-  uint64_t expired = 0;  // Those of `rows` that were before every layout's bound.
+  uint64_t expired = 0;  // Those of `rows` whose time no layout covers.
 };
 
 struct Draft;
@@ -99,13 +99,14 @@ class Transaction {
 
   // `changed` is a copy of a table in which only these differ: the names, defaults and NOT NULL
   // (dropped only) of columns; keep_events; and the retention and cluster_by of any layout.
-  void Redefine(const Table& changed);
+  // Without `force`, a rollup's retention may not remove history that no other layout holds.
+  void Redefine(const Table& changed, bool force = false);
   // The column's id is given here.
   void AddColumn(const Table& table, TableColumn column);
   void DropColumn(const Table& table, ColumnId column);
   // Only to a type that holds every value of the old one.
   void SetColumnType(const Table& table, ColumnId column, Type type);
-  // Rounds down to the edge of a partition.
+  // Rounds down to the edge of a partition. A time far ahead of the clock is kInvalid.
   void DropEventsBefore(const Table& table, int64_t time);
 
   // Returns false, having changed nothing, if the sources show it to be a repeat. Whatever happens,

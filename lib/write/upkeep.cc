@@ -55,6 +55,7 @@ Upkeep::Upkeep(EngineParts& engine)
     : engine_(engine),
       on_duty_(!engine.store->is_remote()),
       next_tick_(std::chrono::steady_clock::now() + kUpkeepTick) {
+  SaveClock();
   if (on_duty_ && engine.options.threads > 1 && !engine.Latest()->tables.empty()) {
     thread_ = std::thread([this] { Serve(); });
   }
@@ -235,11 +236,22 @@ bool Upkeep::IsTailOver(const Table& table, double fullness) const {
          is_over(table.tail.bytes(), engine_.Target().memory / 10);
 }
 
+// A failure only makes the next run wait longer before it believes the clock.
+void Upkeep::SaveClock() {
+  Attempt([&] {
+    if (Snapshot latest = *engine_.journal->LatestDefinitions(); !engine_.RecordClock(latest))
+      return false;
+    engine_.journal->Commit([&](Snapshot& snapshot) { engine_.RecordClock(snapshot); });
+    return true;
+  });
+}
+
 void Upkeep::ApplyDueRetention() {
+  SaveClock();
   std::optional<int64_t> now;
   for (const SnapshotPtr latest = engine_.Latest(); const auto& table : latest->tables) {
     if (!HasRetention(*table)) continue;
-    if (!now) now = engine_.Now();
+    if (!now) now = engine_.ReadClock().expiry;
     if (!IsRetentionDue(*table, *now)) continue;
     engine_.journal->Commit([&](Snapshot& snapshot) {
       if (const auto current = snapshot.TableById(table->id)) {

@@ -63,6 +63,7 @@ class Upkeep {
 
   std::shared_ptr<const Table> Current(uint64_t table_id) const;
   bool IsTailOver(const Table& table, double fullness) const;
+  void SaveClock();
   void ApplyDueRetention();
   bool SealTails(double fullness, const Context& context);
   void Seal(uint64_t table_id, double fullness, const Context& context);

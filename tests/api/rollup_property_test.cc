@@ -103,6 +103,11 @@ class RollupTrial {
     if (kind == 4) return Delete();
     if (kind == 5) return Run(Pick({"CHECKPOINT", "COMPACT sales"}));
     has_all_events_ = false;
+    if (OneIn(4)) {
+      Run("ALTER TABLE sales SET (keep_events = false); ALTER TABLE sales SET (keep_events = "
+          "true)");
+      return;
+    }
     Run("ALTER TABLE sales DROP EVENTS BEFORE " + Time());
   }
 
@@ -114,6 +119,7 @@ class RollupTrial {
               ", " + (OneIn(6) ? "NULL" : std::to_string(Below(30) - 5)) + ", " +
               std::to_string(Below(100)) + ".25)";
     }
+    if (OneIn(3)) rows += ", ('2099-01-0" + std::to_string(1 + Below(3)) + "', 'n', 3, 11, 0.25)";
     Run("INSERT INTO oracle VALUES " + rows + "; INSERT INTO sales VALUES " + rows);
     if (OneIn(2)) Run("CHECKPOINT");
   }
@@ -126,6 +132,8 @@ class RollupTrial {
       asked.emplace_back(sql, Check(sql));
     }
     CheckRollupByName();
+    EXPECT_EQ(Answer("SELECT * FROM sales WHERE ts < '2025-01-15' OR year(ts) = 2050"), Phrases())
+        << script_;
     if (OneIn(2)) return;
     Run("CHECKPOINT");
     for (const auto& [sql, was_answered] : asked) {
@@ -256,8 +264,10 @@ class RollupTrial {
     const Result bound =
         connection_.Query("SELECT complete_from FROM quern_rollups() WHERE name = ?", {name});
     const std::string asked = " WHERE t < TIMESTAMP " + Time();
+    // Before the time from which it is complete, it has whole buckets or none.
+    const std::string from = bound.IsNull(0, 0) ? "2000-01-01" : std::string(bound.Text(0, 0));
     const std::string covered =
-        bound.IsNull(0, 0) ? "" : " AND t >= TIMESTAMP '" + std::string(bound.Text(0, 0)) + "'";
+        " AND (t >= TIMESTAMP '" + from + "' OR t IN (SELECT t FROM " + name + "))";
     EXPECT_EQ(
         Answer("SELECT * FROM " + name + asked),
         Answer("SELECT * FROM (" + Replaced(select, "sales", "oracle") + ")" + asked + covered))

@@ -227,6 +227,17 @@ def test_a_load_that_outlasts_the_grace_period_is_refused(events):
     assert numbers(events) == []
 
 
+def test_a_writer_whose_clock_is_ahead_of_the_server_expires_nothing_early(path, proxy):
+    proxy.seconds_ahead = -600
+    with querndb.connect(path, s3_endpoint=proxy.endpoint) as db:
+        db.query("""
+            CREATE TABLE t (ts TIMESTAMP NOT NULL) PARTITION BY day(ts) WITH (keep_events = false);
+            CREATE ROLLUP r WITH (retention = '2 minutes') AS
+            SELECT date_trunc('minute', ts) FROM t GROUP BY ALL""")
+        late = "INSERT INTO t VALUES (now() - INTERVAL 10 MINUTE), (now() - INTERVAL 14 MINUTE)"
+        assert list(db.query(late)) == [(2, 1)]
+
+
 def test_a_stalled_writer_does_not_win_a_name_that_was_freed(minio, events, prefix, proxy):
     with querndb.connect(events, s3_endpoint=proxy.endpoint, threads=1) as stalled:
         with querndb.connect(events) as db:

@@ -166,9 +166,11 @@ TEST_F(IsolationTest, ALoadDoesNotSkipARollupThatHistoryHasExtended) {
   mine_.Commit();
   other_.Do(R"(
     CREATE TABLE t (ts TIMESTAMP NOT NULL) PARTITION BY day(ts);
-    INSERT INTO t VALUES ('2024-01-01');
     ALTER TABLE t DROP EVENTS BEFORE '2025-01-02';
-    CREATE ROLLUP monthly AS SELECT date_trunc('month', ts), count(*) FROM t GROUP BY ALL)");
+    CREATE ROLLUP monthly AS SELECT date_trunc('month', ts), count(*) FROM t GROUP BY ALL;
+    CREATE ROLLUP daily AS SELECT date_trunc('day', ts), count(*) FROM t GROUP BY ALL;
+    INSERT INTO daily VALUES ('2025-01-01', 1); -- Makes `monthly` start in February.
+    DROP ROLLUP daily FORCE)");
   mine_.Begin();
   mine_.Do("INSERT INTO t SELECT TIMESTAMP '2025-01-15' FROM range(60)");
   other_.Do("INSERT INTO monthly VALUES ('2024-12-01', 5)");

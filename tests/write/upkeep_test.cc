@@ -118,6 +118,26 @@ TEST_F(UpkeepTest, SparsePartitionsShareSegments) {
   EXPECT_EQ(Segments().size(), 1);
 }
 
+TEST_F(UpkeepTest, AStrayEventDoesNotKeepExpiredRowsInItsSegment) {
+  Open({});
+  Insert(1001, "CASE WHEN i = 0 THEN 27000 ELSE -1 END");
+  Do("CHECKPOINT");
+  ASSERT_EQ(Segments().size(), 1);
+  Do("ALTER TABLE t DROP EVENTS BEFORE TIMESTAMP '2025-01-01'; CHECKPOINT");
+  EXPECT_EQ(Segments().at(0).rows, 1);
+}
+
+TEST_F(UpkeepTest, NorDoManyForLongerThanAQuarterOfTheRetention) {
+  Open({}, "WITH (retention = '8 days')");
+  Insert(1200, "CASE WHEN i < 200 THEN 100 * (i + 1) ELSE 0 END");
+  Do("CHECKPOINT");
+  today_ = 10;
+  Do("CHECKPOINT");
+  uint64_t rows = 0;
+  for (const SegmentInfo& info : Segments()) rows += info.rows;
+  EXPECT_EQ(rows, 200);
+}
+
 TEST_F(UpkeepTest, ATableWithoutTimeKeepsItsOrder) {
   Open({.threads = 3, .sizes = {.load_rows = 4096, .segment_rows = 8192}});
   Do("CREATE TABLE plain (n BIGINT); INSERT INTO plain SELECT i FROM range(60000)");

@@ -82,6 +82,7 @@ SplitPlan PinnedQuery::Plan(const sql::Query& query, StatementRun& run) {
   SplitPlan plan(BindQuery(query, environment), options);
   std::erase_if(snapshot.tables, [&](const auto& table) { return !environment.HasUsed(*table); });
   snapshot.sources = std::make_shared<SourcePositions>();
+  snapshot.clock = nullptr;
   return plan;
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "catalog/coverage.h"
 #include "plan/advice/rollup_design.h"
 #include "plan/build.h"
 #include "plan/choose_layouts.h"
@@ -35,7 +36,7 @@ TimeSpan SampleTime(const Table& table) {
   const std::vector<LiveSegment>& segments = *table.events.segments;
   const TimeGrain day = {.micros = kMicrosPerDay};
   const int64_t from = std::max(day.Floor(segments[segments.size() / 2].segment->info().time.from),
-                                day.Ceil(table.events.complete_from));
+                                day.Ceil(CompleteFrom(table.events)));
   const double wanted = std::min(kSampleRows, EstimateRows(table.events, {from}) / 2);
   TimeSpan span = {from, day.Next(from)};
   while (EstimateRows(table.events, span) < wanted) {
@@ -87,7 +88,7 @@ class Adviser {
   }
 
   std::vector<Advice> Advise() && {
-    if (all_rows_ > 0 && RowsIn(table_.events, {{.from = table_.events.complete_from}}) > 0) {
+    if (all_rows_ > 0 && RowsIn(table_.events, {{.from = CompleteFrom(table_.events)}}) > 0) {
       AdviseRollups();
       AdviseClustering();
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/stack.h"
+#include "catalog/coverage.h"
 
 namespace quern::internal {
 namespace {
@@ -83,7 +84,7 @@ Workload::Recent Workload::Of(const Table& table) const {
     }
     bool fits = true;
     ForEachExprOf(entry.reading, [&](const Expr& expr) { fits = fits && StillFits(expr, table); });
-    Clip(entry.spans, {.from = EarliestBound(table)});
+    entry.spans = Intersect(entry.spans, HeldTime(table));
     if (!fits || entry.spans.empty()) continue;
     recent.questions.push_back(
         {table, std::move(entry.spans), std::move(entry.reading), entry.grouped});

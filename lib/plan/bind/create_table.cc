@@ -5,6 +5,7 @@
 #include "column/interval.h"
 #include "function/evaluate.h"
 #include "plan/bind/assignment.h"
+#include "sql/token.h"
 
 namespace quern::internal {
 namespace {
@@ -17,6 +18,41 @@ Datum OptionAs(const NamedValue& option, Type type, std::string_view example) {
     Invalid(option.name, " is a value such as ", example, ", not ",
             Quoted(option.value.ToString()));
   return value->constant;
+}
+
+bool HasUnitM(std::string_view interval) {
+  const auto is_letter = [&](size_t i) {
+    return i < interval.size() && sql::IsLetter(interval[i]);
+  };
+  for (size_t i = 1; i < interval.size(); ++i) {
+    if ((interval[i] == 'm' || interval[i] == 'M') && !is_letter(i - 1) && !is_letter(i + 1))
+      return true;
+  }
+  return false;
+}
+
+// In an interval, `m` is minutes. As a retention, that would erase what was meant to stay for
+// months. The unit is lost once text is cast, so each part of the value is looked at by itself.
+void RefuseUnitM(const sql::Expr& value, Environment& environment, bool is_cast = true) {
+  if (is_cast || value.As<sql::Literal>() != nullptr || value.As<sql::Parameter>() != nullptr) {
+    const Datum part = BindConstant(value, environment);
+    if (part.type() == TypeId::kVarchar && !part.is_null() &&
+        HasUnitM(part.as<std::string_view>())) {
+      Invalid("in the retention ", Quoted(part.ToString()),
+              ", m could mean minutes or months; write the unit out");
+    }
+  }
+  if (const auto* cast = value.As<sql::Cast>()) RefuseUnitM(*cast->value, environment);
+  if (const auto* call = value.As<sql::Call>()) {
+    for (const sql::Expr& arg : call->args) RefuseUnitM(arg, environment, /*is_cast=*/false);
+  }
+}
+
+std::vector<NamedValue> BindLayoutOptions(const sql::Options& options, Environment& environment) {
+  for (const sql::NamedExpr& option : options) {
+    if (option.name == "retention") RefuseUnitM(option.value, environment);
+  }
+  return BindOptions(options, environment);
 }
 
 std::optional<Datum> RetentionOf(const NamedValue& option, bool has_time) {
@@ -92,7 +128,7 @@ Table BindCreateTable(const sql::CreateTable& statement, Environment& environmen
 }
 
 void ApplyTableOptions(const sql::Options& options, Table& table, Environment& environment) {
-  for (const NamedValue& option : BindOptions(options, environment)) {
+  for (const NamedValue& option : BindLayoutOptions(options, environment)) {
     if (option.name == "retention") {
       table.events.retention = RetentionOf(option, table.time.has_value());
     } else if (option.name == "keep_events") {
@@ -105,7 +141,7 @@ void ApplyTableOptions(const sql::Options& options, Table& table, Environment& e
 }
 
 void ApplyRollupOptions(const sql::Options& options, Rollup& rollup, Environment& environment) {
-  for (const NamedValue& option : BindOptions(options, environment)) {
+  for (const NamedValue& option : BindLayoutOptions(options, environment)) {
     if (option.name != "retention") FailToFindOption(option, "a rollup", {"retention"});
     rollup.layout.retention = RetentionOf(option, rollup.time.has_value());
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/integer.h"
+#include "catalog/coverage.h"
 
 namespace quern::internal {
 namespace {
@@ -16,10 +17,6 @@ constexpr double kRowsToOpen = 100;
 constexpr double kEventsHandicap = 4;
 // The share of its rows that a layout reads if the question pins the column that it is sorted by.
 constexpr double kClusteredShare = 1.0 / 32;
-
-uint64_t LengthOf(TimeSpan span) {
-  return static_cast<uint64_t>(span.to) - static_cast<uint64_t>(span.from);
-}
 
 // A layout that can serve some of the question.
 struct Candidate {
@@ -37,10 +34,7 @@ struct Candidate {
     return static_cast<double>(grain->micros) + grain->months * 30.0 * kMicrosPerDay;
   }
   bool HasEdge(int64_t time) const { return grain == nullptr || grain->Floor(time) == time; }
-  bool Holds(TimeSpan span) const {
-    const auto around = std::ranges::lower_bound(spans, span.to, {}, &TimeSpan::to);
-    return around != spans.end() && around->from <= span.from;
-  }
+  bool Holds(TimeSpan span) const { return Includes(spans, span); }
 };
 
 using Candidates = absl::InlinedVector<Candidate, 4>;
@@ -62,36 +56,44 @@ void SetCosts(Candidates& candidates, TimeSpan asked, const PlanOptions& options
 }
 
 // The times within `span` at which it may pay to change from one layout to another.
-std::vector<int64_t> TurningPoints(const Candidates& candidates, TimeSpan span) {
+std::vector<int64_t> TurningPoints(const Candidates& candidates, const TimeSpans& empty,
+                                   TimeSpan span) {
   std::vector<int64_t> points = {span.from, span.to};
   const auto add = [&](int64_t time) {
     if (time > span.from && time < span.to) points.push_back(time);
   };
-  for (const Candidate& each : candidates) {
-    auto held = std::ranges::upper_bound(each.spans, span.from, {}, &TimeSpan::to);
-    for (; held != each.spans.end() && held->from < span.to; ++held) {
-      add(held->from);
-      add(held->to);
+  const auto add_ends = [&](std::span<const TimeSpan> spans) {
+    auto each = std::ranges::upper_bound(spans, span.from, {}, &TimeSpan::to);
+    for (; each != spans.end() && each->from < span.to; ++each) {
+      add(each->from);
+      add(each->to);
     }
-  }
+  };
+  const auto put_in_order = [&] {
+    std::ranges::sort(points);
+    points.erase(std::unique(points.begin(), points.end()), points.end());
+  };
+  add_ends(empty);
+  put_in_order();
+  for (const Candidate& each : candidates) add_ends(each.spans);
   for (const Candidate& each : candidates) {
     for (size_t i = each.grain == nullptr ? 0 : points.size(); i-- > 0;) {
       add(each.grain->Floor(points[i]));
       add(each.grain->Ceil(points[i]));
     }
-    std::ranges::sort(points);
-    points.erase(std::unique(points.begin(), points.end()), points.end());
+    put_in_order();
   }
   return points;
 }
 
 // A shortest path through the turning points. Taking the cheapest layout first would not do: whole
 // weeks can leave ends that nothing serves, in a month that another rollup has whole.
-void ShareOut(TimeSpan span, Candidates& candidates, TimeSpans& gaps) {
+void ShareOut(TimeSpan span, const TimeSpans& empty, Candidates& candidates, LayoutChoice& choice) {
   struct Step {
     // In the order of importance.
     struct Total {
-      uint64_t unserved_time = 0;
+      uint64_t gap_time = 0;
+      uint64_t empty_time = 0;
       UInt128 fallback_time = 0;  // Summed over the states.
       double cost = 0;
       auto operator<=>(const Total&) const = default;
@@ -100,13 +102,15 @@ void ShareOut(TimeSpan span, Candidates& candidates, TimeSpans& gaps) {
     TimeSpans* taker = nullptr;
   };
   constexpr size_t kNoEdge = ~size_t{0};
-  const std::vector<int64_t> points = TurningPoints(candidates, span);
+  const std::vector<int64_t> points = TurningPoints(candidates, empty, span);
   std::vector<Step> best(points.size());
   absl::InlinedVector<size_t, 4> last_edge(candidates.size(), kNoEdge);
   for (size_t to = 0; to < points.size(); ++to) {
     if (to > 0) {
-      best[to] = {best[to - 1].total, to - 1, &gaps};
-      best[to].total.unserved_time += LengthOf({points[to - 1], points[to]});
+      const TimeSpan unserved = {points[to - 1], points[to]};
+      const bool is_empty = Includes(empty, unserved);
+      best[to] = {best[to - 1].total, to - 1, is_empty ? &choice.empty : &choice.gaps};
+      (is_empty ? best[to].total.empty_time : best[to].total.gap_time) += LengthOf(unserved);
     }
     for (size_t i = 0; i < candidates.size(); ++i) {
       Candidate& each = candidates[i];
@@ -129,14 +133,20 @@ void ShareOut(TimeSpan span, Candidates& candidates, TimeSpans& gaps) {
 
 // With `rollups_only`, the events still serve time that would be gone rather than refused without
 // them, since no setting may change an answer.
-TimeSpan TimeOfEvents(const Table& table, const PlanOptions& options) {
-  TimeSpan span = {.from = table.events.complete_from};
-  if (!options.rollups_only) return span;
-  if (table.time && std::ranges::all_of(table.rollups, &Rollup::automatic)) span.to = kStartOfTime;
+TimeSpans TimeOfEvents(const Table& table, const PlanOptions& options) {
+  TimeSpans spans = CoveredTime(table.events);
+  if (!options.rollups_only) return spans;
+  if (table.time && std::ranges::all_of(table.rollups, &Rollup::automatic)) return {};
   for (const Rollup& rollup : table.rollups) {
-    if (!rollup.automatic) span.to = std::min(span.to, rollup.layout.complete_from);
+    if (!rollup.automatic) spans = Subtract(spans, CoveredTime(rollup.layout));
   }
-  return span;
+  return spans;
+}
+
+// `rollups_only` is for trying queries before there are events, so it counts their time as taken.
+TimeSpans TimeWithoutEvents(const Table& table, const PlanOptions& options) {
+  const TimeSpans empty = OtherTimes(ActiveTime(table));
+  return options.rollups_only ? Subtract(empty, CoveredTime(table.events)) : empty;
 }
 
 }  // namespace
@@ -162,20 +172,27 @@ LayoutChoice Choose(const Question& question, const PlanOptions& options) {
     offer({choice.matches.size() - 1, &rollup.layout, &match.reading,
            rollup.time ? &rollup.time->grain : nullptr, match.spans, match.fallbacks});
   }
-  const TimeSpan of_events = TimeOfEvents(table, options);
-  offer({std::nullopt, &table.events, &question.reading, nullptr, {&of_events, 1}});
+  const TimeSpans of_events = TimeOfEvents(table, options);
+  offer({std::nullopt, &table.events, &question.reading, nullptr, of_events});
   if (candidates.size() > 1) SetCosts(candidates, asked, options);
 
   const auto cheapest = std::ranges::min_element(
       candidates, {}, [](const Candidate& each) { return std::pair(each.fallbacks, each.cost); });
-  for (const TimeSpan span : question.spans) {
-    if (cheapest != candidates.end() && cheapest->Holds(span) && cheapest->HasEdge(span.from) &&
-        cheapest->HasEdge(span.to)) {
-      Extend(cheapest->given, span);
-    } else {
-      ShareOut(span, candidates, choice.gaps);
+  const auto share_out = [&](const TimeSpans& empty) {
+    choice.gaps.clear();
+    for (Candidate& each : candidates) each.given.clear();
+    for (const TimeSpan span : question.spans) {
+      if (cheapest != candidates.end() && cheapest->Holds(span) && cheapest->HasEdge(span.from) &&
+          cheapest->HasEdge(span.to)) {
+        Extend(cheapest->given, span);
+      } else {
+        ShareOut(span, empty, candidates, choice);
+      }
     }
-  }
+  };
+  // Most queries are served in full, and need not pay for working out where the events are.
+  share_out({});
+  if (!choice.gaps.empty()) share_out(TimeWithoutEvents(table, options));
   for (Candidate& each : candidates) {
     if (!each.given.empty()) choice.pieces.push_back({each.match, std::move(each.given)});
   }

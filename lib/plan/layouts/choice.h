@@ -13,8 +13,10 @@ struct LayoutChoice {
 
   std::vector<RollupMatch> matches;  // One for each of the table's rollups.
   std::vector<Piece> pieces;         // At most one for each layout.
-  // Time that no layout can serve. It is as little as can be, whatever the costs.
+  // Time with events that no layout can serve. It is as little as can be, whatever the costs.
   TimeSpans gaps;
+  // Time that no layout serves either, but in which the table has taken no event.
+  TimeSpans empty;
 };
 
 // Leaves the tail aside, which can serve any question for any time.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "catalog/coverage.h"
 #include "catalog/layouts.h"
 #include "plan/layouts/scans.h"
 #include "plan/traverse.h"
@@ -50,16 +51,17 @@ PlanPtr PlanNamedRollup(const TableNode& node, PlanColumns& columns, const PlanO
     }
   }
 
-  const TimeSpan covered = {.from = rollup.layout.complete_from};
+  const TimeSpans covered = CoveredTime(rollup.layout);
   stored.spans = TakeSpans(stored.reading.conditions,
                            rollup.time ? std::optional(rollup.time->id) : std::nullopt);
   const TimeSpan outdated = {.from = OutdatedFrom(table, rollup)};
-  Clip(stored.spans, {covered.from, outdated.from});
+  stored.spans = Intersect(stored.spans, covered);
+  Clip(stored.spans, {.to = outdated.from});
   std::vector<LayoutPart> parts;
   parts.push_back(std::move(stored));
   if (!outdated.empty()) parts.push_back({.spans = {outdated}, .reading = of_tail});
   if (table.tail.rows() > 0 && !covered.empty()) {
-    parts.push_back({nullptr, false, true, {covered}, std::move(of_tail)});
+    parts.push_back({nullptr, false, true, covered, std::move(of_tail)});
   }
   PlanPtr plan = ScanPlanner(table, columns, options).Groups(std::move(parts), ids);
   if (!on_states.conditions.empty()) plan = MakePlan(std::move(on_states), std::move(plan));

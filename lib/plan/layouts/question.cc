@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/error.h"
+#include "catalog/coverage.h"
 
 namespace quern::internal {
 namespace {
@@ -17,7 +18,7 @@ std::string StoredColumnName(const Table& table, ColumnId id) {
 Question MakeQuestion(const Table& table, Reading reading, bool grouped) {
   TimeSpans spans =
       TakeSpans(reading.conditions, table.time ? std::optional(table.time->id) : std::nullopt);
-  Clip(spans, {.from = EarliestBound(table)});
+  spans = Intersect(spans, HeldTime(table));
   for (State& state : reading.states) {
     if (CountsEvents(state, table)) state.args.clear();
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "catalog/coverage.h"
 
 namespace quern::internal {
 namespace {
@@ -48,13 +49,25 @@ struct ObstacleText {
   const Rollup& rollup;
 };
 
+// The last stretch of time that the layout does not cover, and that meets `gap`. The layout has no
+// events before its first hole but late ones, so that hole counts as its start.
+std::optional<TimeSpan> LackedAround(const Layout& layout, TimeSpan gap) {
+  const auto later = std::ranges::lower_bound(layout.holes, gap.to, {}, &TimeSpan::from);
+  if (later != layout.holes.begin() && later[-1].to > gap.from) {
+    return later - 1 == layout.holes.begin() ? TimeSpan{.to = later[-1].to} : later[-1];
+  }
+  if (gap.from < layout.complete_from) return TimeSpan{.to = layout.complete_from};
+  return std::nullopt;
+}
+
 std::string Shortfall(const Question& question, const RollupMatch& match, TimeSpan gap) {
   const Rollup& rollup = *match.rollup;
   std::string text = Concat("rollup ", Quoted(rollup.name), " ");
   if (match.obstacle) return text + std::visit(ObstacleText{question, rollup}, *match.obstacle);
-  if (gap.from < rollup.layout.complete_from) {
-    if (rollup.layout.complete_from == kEndOfTime) return text + "holds nothing";
-    return Concat(text, "starts at ", TimeText(rollup.layout.complete_from));
+  if (const std::optional<TimeSpan> lacked = LackedAround(rollup.layout, gap)) {
+    if (lacked->to == kEndOfTime) return text + "holds nothing";
+    if (lacked->from == kStartOfTime) return Concat(text, "starts at ", TimeText(lacked->to));
+    return Concat(text, "lacks the events ", SpansText({*lacked}));
   }
   std::vector<ExprPtr> where = Conjuncts(rollup.where);
   const TimeSpans held =
@@ -66,10 +79,11 @@ std::string Shortfall(const Question& question, const RollupMatch& match, TimeSp
                 SpansText({gap}), ")");
 }
 
-std::string LossText(const Table& table) {
-  const int64_t bound = table.events.complete_from;
-  if (bound == kEndOfTime) return Concat(Quoted(table.name), " keeps no events");
-  return Concat("the events of ", Quoted(table.name), " before ", TimeText(bound), " are gone");
+std::string LossText(const Table& table, TimeSpan gap) {
+  const TimeSpan lacked =
+      LackedAround(table.events, gap).value_or(TimeSpan{.to = CompleteFrom(table.events)});
+  if (lacked.to == kEndOfTime) return Concat(Quoted(table.name), " keeps no events");
+  return Concat("the events of ", Quoted(table.name), " ", SpansText({lacked}), " are gone");
 }
 
 }  // namespace
@@ -83,9 +97,17 @@ void RefuseQuery(const Question& question, const LayoutChoice& choice, const Pla
   }
   if (reasons.empty()) reasons.push_back(Concat(Quoted(table.name), " has no rollup"));
 
-  int64_t works_from = options.rollups_only ? kEndOfTime : table.events.complete_from;
-  if (gap.to < question.spans.back().to) works_from = gap.to;
-  Fail(ErrorCode::kNotAnswerable, options.rollups_only ? "rollups_only is set" : LossText(table),
+  int64_t works_from = options.rollups_only ? kEndOfTime : CompleteFrom(table.events);
+  // Empty time next to the gap is not offered, since a late event would take it away again.
+  const TimeSpans unserved = Unite(choice.gaps, choice.empty);
+  const int64_t served_from = std::ranges::lower_bound(unserved, gap.to, {}, &TimeSpan::to)->to;
+  if (served_from < question.spans.back().to) {
+    works_from = served_from;
+  } else if (works_from == kEndOfTime && gap.to < served_from) {
+    works_from = gap.to;
+  }
+  Fail(ErrorCode::kNotAnswerable,
+       options.rollups_only ? "rollups_only is set" : LossText(table, gap),
        ", and no rollup can answer exactly: ", Join(reasons, "; "),
        works_from == kEndOfTime
            ? ". Starting the query at a later time would not help"
@@ -93,9 +115,9 @@ void RefuseQuery(const Question& question, const LayoutChoice& choice, const Pla
 }
 
 void RefuseChange(const Question& question, const RollupMatch& match, TimeSpan gap) {
-  const int64_t bound = question.table.events.complete_from;
+  const int64_t bound = CompleteFrom(question.table.events);
   const int64_t works_from = match.rollup->time ? match.rollup->time->grain.Ceil(bound) : bound;
-  Fail(ErrorCode::kNotAnswerable, LossText(question.table),
+  Fail(ErrorCode::kNotAnswerable, LossText(question.table, gap),
        ", so only whole rows of its rollups can be removed there, but ",
        Shortfall(question, match, gap),
        works_from == kEndOfTime

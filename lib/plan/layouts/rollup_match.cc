@@ -4,6 +4,7 @@
 
 #include "base/calendar.h"
 #include "base/stack.h"
+#include "catalog/coverage.h"
 #include "catalog/layouts.h"
 #include "catalog/version1_rollups.h"
 #include "column/interval.h"
@@ -86,7 +87,7 @@ class RollupMatcher {
  private:
   RollupMatch Finish(TimeSpans held) {
     if (match_.obstacle) return {&rollup_, std::move(match_.obstacle)};
-    Clip(held, {.from = rollup_.layout.complete_from});
+    held = Intersect(held, CoveredTime(rollup_.layout));
     Clip(held, {.to = OutdatedFrom(table_, rollup_)});
     if (!rollup_.time) {
       match_.spans = std::move(held);

@@ -19,24 +19,6 @@ int64_t MicrosOf(const Datum& time) {
   return time.as<int64_t>() * (time.type() == TypeId::kDate ? kMicrosPerDay : 1);
 }
 
-TimeSpans SortedSpans(std::vector<TimeSpan> spans) {
-  std::ranges::sort(spans, {}, &TimeSpan::from);
-  TimeSpans sorted;
-  for (const TimeSpan span : spans) Extend(sorted, span);
-  return sorted;
-}
-
-TimeSpans OtherTimes(const TimeSpans& spans) {
-  TimeSpans others;
-  int64_t from = kStartOfTime;
-  for (const TimeSpan span : spans) {
-    Extend(others, {from, span.from});
-    from = span.to;
-  }
-  Extend(others, {from, kEndOfTime});
-  return others;
-}
-
 bool RisesWithTime(const Expr& expr, ColumnId time) {
   CheckStack();
   if (!expr.is_call()) return expr.is_column() && expr.column == time;
@@ -149,25 +131,6 @@ std::optional<TimeSpans> ConditionSpans(const Expr& condition, ColumnId time, bo
 }
 
 }  // namespace
-
-TimeSpans Intersect(const TimeSpans& a, const TimeSpans& b) {
-  TimeSpans both;
-  for (size_t i = 0, j = 0; i < a.size() && j < b.size(); a[i].to < b[j].to ? ++i : ++j) {
-    Extend(both, {std::max(a[i].from, b[j].from), std::min(a[i].to, b[j].to)});
-  }
-  return both;
-}
-
-void Clip(TimeSpans& spans, TimeSpan span) {
-  for (TimeSpan& each : spans) each = {std::max(each.from, span.from), std::min(each.to, span.to)};
-  std::erase_if(spans, [](TimeSpan each) { return each.empty(); });
-}
-
-void Extend(TimeSpans& spans, TimeSpan span) {
-  if (span.empty()) return;
-  if (spans.empty() || spans.back().to < span.from) return spans.push_back(span);
-  spans.back().to = std::max(spans.back().to, span.to);
-}
 
 const ExprPtr* VaryingArgument(const Expr& call) {
   const ExprPtr* varying = nullptr;

@@ -1,22 +1,14 @@
-// Sets of times, and the conditions on a time column that stand for them.
+// The conditions on a time column that stand for sets of times.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/time_sets.h"
 #include "function/expr.h"
 
 namespace quern::internal {
-
-// In order, apart and not empty.
-using TimeSpans = std::vector<TimeSpan>;
-
-TimeSpans Intersect(const TimeSpans& a, const TimeSpans& b);
-// Drops the times that are not in `span`.
-void Clip(TimeSpans& spans, TimeSpan span);
-// Adds a span that starts no earlier than the last one does.
-void Extend(TimeSpans& spans, TimeSpan span);
 
 // The argument of a call that is not constant, if it has just one.
 const ExprPtr* VaryingArgument(const Expr& call);

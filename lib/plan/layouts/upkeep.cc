@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "catalog/coverage.h"
 #include "function/exact_key.h"
 #include "plan/choose_layouts.h"
 #include "plan/layouts/refusal.h"
@@ -23,19 +24,25 @@ Reading DefinitionOf(const Rollup& rollup) {
 
 }  // namespace
 
-int64_t AnswerableFrom(const Table& table, const Rollup& wanted) {
+TimeSpans UnanswerableTime(const Table& table, const Rollup& wanted) {
   const Table sources = WithoutRollup(table, wanted);
-  const TimeSpans gaps = Choose(MakeQuestion(sources, DefinitionOf(wanted), true), {}).gaps;
-  const int64_t from = gaps.empty() ? EarliestBound(sources) : gaps.back().to;
+  const LayoutChoice choice = Choose(MakeQuestion(sources, DefinitionOf(wanted), true), {});
+  return Unite(Unite(OtherTimes(HeldTime(sources)), choice.gaps), choice.empty);
+}
+
+int64_t AnswerableFrom(const Table& table, const Rollup& wanted) {
+  const TimeSpans unanswerable = UnanswerableTime(table, wanted);
+  const int64_t from = unanswerable.empty() ? kStartOfTime : unanswerable.back().to;
   return wanted.time ? wanted.time->grain.Ceil(from) : from;
 }
 
 Query FillQuery(const Table& table, const Rollup& wanted, TimeSpan span) {
   auto sources = std::make_shared<Table>(WithoutRollup(table, wanted));
   sources->tail = {};
-  if (const int64_t bound = EarliestBound(*sources); span.from < bound) {
+  const TimeSpans gone = Subtract(Intersect(table.event_times, {span}), HeldTime(*sources));
+  if (!gone.empty()) {
     Fail(ErrorCode::kNotAnswerable, "rollup ", Quoted(wanted.name),
-         " would have to be rebuilt for time (", SpansText({{span.from, std::min(span.to, bound)}}),
+         " would have to be rebuilt for time (", SpansText(gone),
          ") that neither the events nor another rollup still hold");
   }
 
@@ -84,7 +91,8 @@ Query FillQuery(const Table& table, const Rollup& wanted, TimeSpan span) {
 ExprPtr ConditionOnKeys(const Table& table, const Rollup& rollup, const ExprPtr& condition,
                         TimeSpan span) {
   Question question = MakeQuestion(table, {.conditions = Conjuncts(condition)}, true);
-  Clip(question.spans, {std::max(span.from, rollup.layout.complete_from), span.to});
+  question.spans = Intersect(question.spans, CoveredTime(rollup.layout));
+  Clip(question.spans, span);
   if (question.spans.empty()) return MakeConstant(Datum::Boolean(false));
 
   RollupMatch match = MatchConditions(question, rollup);

@@ -170,7 +170,9 @@ AlterAction ReadAlterOfTable(TokenStream& in) {
 AlterAction ReadAlterAction(TokenStream& in, ObjectKind kind) {
   if (in.Accept("RENAME", "TO")) return Alter::Rename{ReadNewName(in)};
   if (kind == ObjectKind::kView) in.Expected("RENAME TO");
-  if (in.Accept("SET")) return Alter::SetOptions{ReadOptions(in)};
+  if (in.Accept("SET")) {
+    return Alter::SetOptions{ReadOptions(in), kind == ObjectKind::kRollup && in.Accept("FORCE")};
+  }
   if (in.Accept("CLUSTER")) return Alter::ClusterBy{ReadClusterBy(in)};
   if (in.Accept("RESET")) {
     Options nulls;
