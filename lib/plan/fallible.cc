@@ -1,6 +1,7 @@
 #include "plan/fallible.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "base/stack.h"
@@ -32,6 +33,17 @@ bool MayFailOnText(const Expr& expr) {
     const bool is_text = arg->type == TypeId::kVarchar || arg->type == TypeId::kJson;
     return (expr.function->can_fail && is_text && !arg->is_constant()) || MayFailOnText(*arg);
   });
+}
+
+bool MayFailBeyondArithmetic(const Expr& expr) {
+  if (!expr.can_fail) return false;
+  CheckStack();
+  constexpr auto kArithmetic = std::to_array<std::string_view>({"+", "-", "*", "negate", "abs"});
+  const bool is_exempt =
+      std::ranges::count(kArithmetic, expr.function->name) > 0 || ShiftsTimeByConstant(expr);
+  return (expr.function->can_fail && !is_exempt) ||
+         std::ranges::any_of(expr.args,
+                             [](const ExprPtr& arg) { return MayFailBeyondArithmetic(*arg); });
 }
 
 ExprPtr MakePrefilter(const ExprPtr& condition) {

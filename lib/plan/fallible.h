@@ -11,6 +11,9 @@ namespace quern::internal {
 bool MayFailOnData(const Expr& expr);
 // Whether it reads text that may be malformed, which is far likelier than an overflow.
 bool MayFailOnText(const Expr& expr);
+// Whether anything in it can fail other than plain arithmetic. An overflow is so rare that a join
+// risks it, since without a key such as a.x + 1 = b.y it may take quadratic time.
+bool MayFailBeyondArithmetic(const Expr& expr);
 
 // A condition that is safe on any row: it is `condition`, but true for a batch on which that fails.
 // It removes most rows early, while `condition` itself stays where the query has it.

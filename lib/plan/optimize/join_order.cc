@@ -33,7 +33,7 @@ class JoinGraph {
       ForEachColumn(*condition, [&](ColumnId id) { link.parts.push_back(part_of.at(id)); });
       const std::vector<size_t> connected = Connect(link.parts, group_of);
       // What may fail waits for the joins before it, which may drop the rows that it fails for.
-      if (MayFailOnData(*condition)) link.parts = connected;
+      if (MayFailBeyondArithmetic(*condition)) link.parts = connected;
       // What differs from call to call is left for the last join, which has all the pairs.
       if (!condition->deterministic) {
         link.parts.resize(parts_.size());

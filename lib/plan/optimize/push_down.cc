@@ -47,8 +47,8 @@ bool IsInWhereOfRollup(const ExprPtr& condition, const TableNode& node) {
   return node.rollup == nullptr && std::ranges::any_of(node.table->rollups, has_it);
 }
 
-// Whether `plan` needs the condition even if it may fail: to join two tables that have no ON, or to
-// choose a rollup.
+// Whether `plan` needs the condition even if it may fail: to join two tables that have no ON, as a
+// key or bound of any inner join if it can only overflow, or to choose a rollup.
 bool IsNeededWithin(const ExprPtr& condition, Plan& plan) {
   CheckStack();
   if (const TableNode* table = plan.As<TableNode>()) {
@@ -58,7 +58,11 @@ bool IsNeededWithin(const ExprPtr& condition, Plan& plan) {
     if (ColumnSet(*input).Covers(*condition)) return IsNeededWithin(condition, *input);
   }
   const JoinNode* join = plan.As<JoinNode>();
-  if (join == nullptr || join->kind != JoinKind::kInner || !join->conditions.empty()) return false;
+  if (join == nullptr || join->kind != JoinKind::kInner) return false;
+  const bool has_on = !join->conditions.empty();
+  const bool is_arithmetic = !MayFailBeyondArithmetic(*condition);
+  if (has_on && !is_arithmetic) return false;
+  if (!has_on && is_arithmetic) return true;
   const ColumnSet left(*plan.inputs[0]);
   const auto is_left = [&](ColumnId id) { return left.Has(id); };
   return AsJoinKey(*condition, is_left) || AsJoinBound(*condition, is_left);
