@@ -98,6 +98,28 @@ void AddConjuncts(const ExprPtr& condition, Conditions& to) {
   to.push_back(condition);
 }
 
+// A condition that reads only times, cannot fail, and holds wherever `condition` does. Null if none
+// is found.
+ExprPtr ImpliedTimeCondition(const ExprPtr& condition, const PlanColumns& columns) {
+  CheckStack();
+  const bool is_or = condition->Calls("or");
+  if (!is_or && !condition->Calls("and")) {
+    const auto is_time = [&](ColumnId id) { return IsTime(columns[id].type); };
+    const bool fits =
+        !MayFailOnData(*condition) && std::ranges::all_of(ColumnsOf(*condition), is_time);
+    return fits ? condition : nullptr;
+  }
+  Conditions parts;
+  for (const ExprPtr& arg : condition->args) {
+    ExprPtr part = ImpliedTimeCondition(arg, columns);
+    if (part == nullptr && is_or) return nullptr;
+    if (part != nullptr) parts.push_back(std::move(part));
+  }
+  if (parts.empty()) return nullptr;
+  if (parts.size() == 1) return parts[0];
+  return MakeCall(condition->function->name, std::move(parts));
+}
+
 void DropPrefilters(Conditions& conditions) {
   std::erase_if(conditions, [](const ExprPtr& condition) { return IsPrefilter(*condition); });
 }
@@ -123,7 +145,8 @@ struct ConditionPusher {
 
   // Moves the conditions above for which `test` holds to the end of `to`. One that may fail must
   // not see rows that this node drops, or that an earlier condition which stays here does. Then it
-  // stays too, and a prefilter moves in its place.
+  // stays too, and a prefilter moves in its place. So does what it says about time, without which a
+  // table whose old events are gone would refuse the query.
   template <typename Test>
   void MoveDown(Conditions& to, bool drops_rows, Test test) const {
     Conditions staying;
@@ -135,6 +158,7 @@ struct ConditionPusher {
         // A prefilter that cannot move on has done its job, or is left to its original.
         if (IsPrefilter(*condition)) continue;
         staying.push_back(condition);
+        if (const ExprPtr times = ImpliedTimeCondition(condition, columns)) AddConjuncts(times, to);
         to.push_back(MakePrefilter(condition));
       } else {
         to.push_back(condition);
@@ -218,7 +242,9 @@ struct ConditionPusher {
       MoveCoveredDown(to_right, /*drops_rows=*/node.kind == JoinKind::kInner, right);
     }
     if (node.kind == JoinKind::kInner) {
-      MoveDown(own, /*drops_rows=*/true, [](const Expr&) { return true; });
+      MoveDown(own, /*drops_rows=*/true, [&](const Expr& condition) {
+        return !left.Covers(condition) && !right.Covers(condition);
+      });
       DropPrefilters(own);
     }
     DropPrefilters(above);
