@@ -243,9 +243,12 @@ void Transaction::Rename(std::string_view name, std::string to) {
 void Transaction::Redefine(const Table& changed, bool force) {
   const ClockReading clock = draft_->engine.ReadClock();
   draft_->Change(DefinitionStep(changed, [=](Table& table, const Context& context) {
-    // The latest that it may be, since a doubt about the clock only puts the removal off.
-    if (!force)
-      alter::RequireHistoryKept(table, changed, std::max(clock.now, clock.confirmed), context);
+    if (!force) {
+      // While the clock is in doubt, some rows would go at once, and others when it proves right.
+      const int64_t latest = std::max(clock.now, clock.confirmed);
+      alter::RequireHistoryKept(table, changed, clock.expiry, context);
+      if (latest != clock.expiry) alter::RequireHistoryKept(table, changed, latest, context);
+    }
     alter::Redefine(table, changed);
     RepairBounds(table, clock, context);
     ApplyRetention(table, clock.expiry);

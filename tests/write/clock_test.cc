@@ -100,6 +100,16 @@ TEST_P(ClockRunsTest, NorDoesOneThatKeepsJumping) {
   EXPECT_EQ(Count("t"), "1");
 }
 
+TEST_F(ClockTest, ShorteningARetentionNeedsForceUnderAWrongClockToo) {
+  Create("t", "30 days");
+  Do(R"(CREATE ROLLUP r WITH (retention = '1 year') AS
+        SELECT date_trunc('day', ts), count(*) FROM t GROUP BY ALL)");
+  EXPECT_EQ(Insert("t", 100 * kDay), "1 0");
+  Pass(0, kTenYears, Between::kRestart);
+  EXPECT_FAILS(Do("ALTER ROLLUP r SET (retention = '60 days')"), kInvalid, "FORCE");
+  EXPECT_EQ(Count("t"), "1");
+}
+
 TEST_P(ClockRunsTest, WhatIsDefinedMeanwhileTakesLaterEvents) {
   Create("t", "30 days");
   Insert("t");
