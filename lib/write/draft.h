@@ -46,8 +46,10 @@ struct Draft {
   SnapshotPtr stepped;  // What it began with, after `steps`.
   SnapshotPtr view;     // That, with the pending rows. Null if it has to be made again.
   std::vector<Step> steps;
-  size_t bytes_in_steps = 0;   // Of rows for the log.
-  std::list<Pending> pending;  // They come after the steps.
+  size_t bytes_in_steps = 0;                // Of rows for the log.
+  std::list<Pending> pending;               // They come after the steps.
+  std::vector<uint64_t> created_rollups;    // Their ids.
+  std::vector<uint64_t> tables_with_drops;  // The ids of those of which it has dropped a rollup.
   std::unique_ptr<Upkeep::Pause> pause;
   Phase phase = Phase::kOpen;
 };

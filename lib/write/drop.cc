@@ -8,6 +8,7 @@
 #include "catalog/coverage.h"
 #include "catalog/layouts.h"
 #include "plan/choose_layouts.h"
+#include "plan/layouts/question.h"
 #include "write/alter.h"
 #include "write/table_query.h"
 
@@ -36,7 +37,8 @@ int64_t CountEventsApartFrom(const Table& other, Table table, uint64_t layout_id
   } else {
     table.rollups.clear();
     table.events.complete_from = span.from;
-    rows = CountEvents(std::make_shared<const Table>(std::move(table)), nullptr, {});
+    const ExprPtr within = table.time ? MakeSpansCondition(TimeColumnOf(table), {span}) : nullptr;
+    rows = CountEvents(std::make_shared<const Table>(std::move(table)), within, {});
   }
   std::atomic<int64_t> count = 0;
   Drain(*rows, context, [&](size_t /*lane*/, const Batch& batch) {
@@ -60,6 +62,19 @@ bool WasWrittenTo(const Table& before, const Table& after, uint64_t layout_id, T
              CountEventsApartFrom(before, after, layout_id, span, context);
 }
 
+// The part of `lost` in which no rollup of `created` has every event that meets `where`. A new
+// rollup is filled again at commit, and so takes in the latest rows.
+TimeSpans NotCarriedOver(TimeSpans lost, const Table& table, const std::vector<uint64_t>& created,
+                         const ExprPtr& where) {
+  for (const Rollup& rollup : table.rollups) {
+    if (std::ranges::count(created, rollup.id) == 0) continue;
+    if (rollup.where == nullptr || (where != nullptr && SameExpr(rollup.where, where))) {
+      lost = Subtract(lost, CoveredTime(rollup.layout));
+    }
+  }
+  return lost;
+}
+
 }  // namespace
 
 Step DropUnchangedTableStep(std::shared_ptr<const Table> basis) {
@@ -79,15 +94,12 @@ Step DropUnchangedTableStep(std::shared_ptr<const Table> basis) {
 }
 
 Step DropUnchangedRollupStep(std::shared_ptr<const Table> basis, uint64_t rollup_id,
-                             uint64_t first_new_id) {
+                             std::vector<uint64_t> created) {
+  std::erase(created, rollup_id);
   return DefinitionStep(*basis, [=](Table& table, const Context& context) {
     if (const Rollup* dropped = FindRollup(table, rollup_id)) {
-      TimeSpans lost = UnanswerableTime(table, *dropped);
-      for (const Rollup& rollup : table.rollups) {
-        // A new rollup is filled again at commit, and so takes in the latest rows.
-        if (rollup.id < first_new_id || rollup.id == rollup_id) continue;
-        lost = Subtract(lost, CoveredTime(rollup.layout));
-      }
+      TimeSpans lost =
+          NotCarriedOver(UnanswerableTime(table, *dropped), table, created, dropped->where);
       if (dropped->time) lost = WholeBuckets(lost, dropped->time->grain);
       for (const TimeSpan span : lost) {
         if (!WasWrittenTo(*basis, table, rollup_id, span, context)) continue;
@@ -95,6 +107,19 @@ Step DropUnchangedRollupStep(std::shared_ptr<const Table> basis, uint64_t rollup
       }
     }
     alter::DropRollup(table, rollup_id, /*force=*/true, context);
+  });
+}
+
+Step RequireUnchangedEventsStep(std::shared_ptr<const Table> basis, int64_t bound,
+                                std::vector<uint64_t> created) {
+  return TableStep(*basis, [=](Table& table, const Context& context) {
+    TimeSpans removed = CoveredTime(table.events);
+    Clip(removed, {.to = bound});
+    for (const TimeSpan span : NotCarriedOver(removed, table, created, nullptr)) {
+      if (WasWrittenTo(*basis, table, kEventsLayout, span, context)) {
+        FailOvertaken(table.name, "wrote to");
+      }
+    }
   });
 }
 

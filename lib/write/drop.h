@@ -10,9 +10,15 @@ namespace quern::internal {
 Step DropUnchangedTableStep(std::shared_ptr<const Table> basis);
 
 // DROP ROLLUP ... FORCE. Throws kConflict if the rollup has been written to since `basis`, in time
-// for which no other layout carries its rows on. Rollups with ids from `first_new_id` on were made
-// by the same transaction.
+// for which no other layout carries its rows on. `created` has the ids of the rollups that the same
+// transaction has made.
 Step DropUnchangedRollupStep(std::shared_ptr<const Table> basis, uint64_t rollup_id,
-                             uint64_t first_new_id);
+                             std::vector<uint64_t> created);
+
+// For a transaction that has dropped a rollup, and is about to remove the events before `bound`,
+// which were to carry that rollup's rows on. Throws kConflict if those events have been written to
+// since `basis`, in time that none of the `created` rollups takes over.
+Step RequireUnchangedEventsStep(std::shared_ptr<const Table> basis, int64_t bound,
+                                std::vector<uint64_t> created);
 
 }  // namespace quern::internal

@@ -28,6 +28,15 @@ void EditViews(Snapshot& snapshot, absl::FunctionRef<void(std::vector<View>&)> e
   snapshot.views = std::move(views);
 }
 
+// Comes before a step that removes a table's events before `bound`.
+void GuardDroppedRollups(Draft& draft, uint64_t table_id, int64_t bound) {
+  if (std::ranges::count(draft.tables_with_drops, table_id) == 0) return;
+  draft.RequireWritable();
+  draft.Settle(draft.engine.context);
+  draft.Change(
+      RequireUnchangedEventsStep(draft.stepped->TableById(table_id), bound, draft.created_rollups));
+}
+
 }  // namespace
 
 Transaction::Transaction(EngineParts& engine, Scope scope)
@@ -168,6 +177,7 @@ void Transaction::CreateTable(Table table) {
 void Transaction::CreateRollup(const Table& table, Rollup rollup, const Context& context) {
   const std::shared_ptr<const Table> basis = draft_->BeginRewrite(table, context);
   rollup.id = draft_->engine.NewId();
+  draft_->created_rollups.push_back(rollup.id);
   const std::string name = rollup.name;
   draft_->Take(
       [name, add = AddRollupStep(draft_->engine, *basis, std::move(rollup))](
@@ -194,10 +204,11 @@ void Transaction::DropTable(const Table& table, bool may_be_copied) {
 }
 
 void Transaction::DropRollup(const Table& table, const Rollup& rollup, bool force) {
+  if (!rollup.automatic) draft_->tables_with_drops.push_back(table.id);
   // Without FORCE, the commit checks again that the events hold all that the rollup does.
   if (force && draft_->scope == Scope::kExplicit) {
     const std::shared_ptr<const Table> basis = draft_->BeginRewrite(table, draft_->engine.context);
-    return draft_->Change(DropUnchangedRollupStep(basis, rollup.id, draft_->stepped->next_id));
+    return draft_->Change(DropUnchangedRollupStep(basis, rollup.id, draft_->created_rollups));
   }
   draft_->Change(
       DefinitionStep(table, [id = rollup.id, force](Table& changed, const Context& context) {
@@ -242,6 +253,7 @@ void Transaction::Rename(std::string_view name, std::string to) {
 
 void Transaction::Redefine(const Table& changed, bool force) {
   const ClockReading clock = draft_->engine.ReadClock();
+  if (!changed.keep_events) GuardDroppedRollups(*draft_, changed.id, kEndOfTime);
   draft_->Change(DefinitionStep(changed, [=](Table& table, const Context& context) {
     if (!force) {
       // While the clock is in doubt, some rows would go at once, and others when it proves right.
@@ -274,6 +286,7 @@ void Transaction::SetColumnType(const Table& table, ColumnId column, Type type) 
 
 void Transaction::DropEventsBefore(const Table& table, int64_t time) {
   const int64_t bound = BoundForDrop(table, time, draft_->engine.ReadClock());
+  GuardDroppedRollups(*draft_, table.id, bound);
   draft_->Change(TableStep(
       table, [bound](Table& changed, const Context&) { AdvanceEventsBound(changed, bound); }));
 }

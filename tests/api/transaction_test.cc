@@ -118,5 +118,29 @@ TEST_F(TransactionTest, ADroppedRollupDoesNotConflictWithRowsThatItsSuccessorTak
   EXPECT_EQ(Total(), "111\n");
 }
 
+TEST_F(TransactionTest, ARollupThatFiltersALateEventOutIsNoSuccessor) {
+  Rows(R"(BEGIN;
+          CREATE ROLLUP of_b AS
+          SELECT date_trunc('day', ts), sum(bytes) FROM hits WHERE site = 'b' GROUP BY ALL;
+          DROP ROLLUP hits_hourly FORCE)");
+  other_.Query("INSERT INTO hits VALUES ('2025-01-01', 'a', 100)");
+  EXPECT_FAILS(Rows("COMMIT"), kConflict, "wrote to rollup \"hits_hourly\"");
+  EXPECT_EQ(Total(), "111\n");
+}
+
+TEST_F(TransactionTest, EventsThatAreRemovedAfterTheRollupCarryNothingOn) {
+  constexpr std::string_view kDrops =
+      "BEGIN; DROP ROLLUP hits_hourly FORCE; ALTER TABLE hits DROP EVENTS BEFORE '2025-04-01'";
+  Rows(kDrops);
+  other_.Query("INSERT INTO hits VALUES ('2025-03-02', 'a', 100); CHECKPOINT");
+  EXPECT_FAILS(Rows("COMMIT"), kConflict, "wrote to table \"hits\"");
+  EXPECT_EQ(Total(), "111\n");
+
+  Rows(kDrops);
+  other_.Query("INSERT INTO hits VALUES ('2025-04-02', 'a', 1000)");
+  Rows("COMMIT");
+  EXPECT_EQ(Total(), "1000\n");
+}
+
 }  // namespace
 }  // namespace quern::testing
