@@ -101,13 +101,19 @@ WriteCount SqlClient::Change(const sql::Statement& statement, Transaction& trans
     }
   } else {
     const auto& alter = std::get<sql::Alter>(statement.node);
-    const auto altered = snapshot_->GetTable(alter.name);
+    const RollupOfTable found = snapshot_->FindRollup(alter.name);
+    const auto altered = found.table != nullptr ? found.table : snapshot_->GetTable(alter.name);
     if (const auto* add = std::get_if<sql::Alter::AddColumn>(&alter.action)) {
       transaction.AddColumn(*altered, BindColumn(add->column, 0, *this));
     } else if (const auto* set = std::get_if<sql::Alter::SetOptions>(&alter.action)) {
       Table changed = *altered;
-      ApplyTableOptions(set->options, changed, *this);
-      transaction.Redefine(changed);
+      if (found.table != nullptr) {
+        Rollup& rollup = changed.rollups[found.rollup - altered->rollups.data()];
+        ApplyRollupOptions(set->options, rollup, *this);
+      } else {
+        ApplyTableOptions(set->options, changed, *this);
+      }
+      transaction.Redefine(changed, set->force);
     } else {
       const sql::Expr& before = std::get<sql::Alter::DropEvents>(alter.action).before;
       transaction.DropEventsBefore(*altered,
