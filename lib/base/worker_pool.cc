@@ -1,6 +1,7 @@
 #include "base/worker_pool.h"
 
 #include <exception>
+#include <utility>
 
 namespace quern::internal {
 

@@ -69,6 +69,7 @@ TEST_F(ServingTest, AReadOnlyConnectionChangesNothing) {
         "COMPACT", "BEGIN; COMMIT WITH (source = 'feed', position = 1)"}) {
     EXPECT_FAILS(reader.Query(sql), kInvalid, "read_only") << sql;
   }
+  reader.Query("ROLLBACK");
   EXPECT_FAILS(reader.OpenAppender("hits"), kInvalid, "read_only");
   EXPECT_FAILS(reader.Query("SET read_only = false"), kInvalid, "no setting");
   EXPECT_EQ(reader.Query("SELECT count(*) FROM hits").ToString(), "0\n");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "column/vector_builder.h"
 #include "exec/window/distinct.h"
 #include "function/evaluate.h"
 #include "function/state_column.h"
