@@ -59,6 +59,11 @@ TEST_F(ScanShortcutsTest, LikeDoesNotMatchAcrossTheEntriesOfADictionary) {
     const std::string sums = "SELECT count(*), sum(id) FROM t WHERE ";
     EXPECT_EQ(Rows(sums + "path NOT LIKE '" + like + "'"),
               Rows(sums + "NOT regexp_full_match(path, '" + regex + "')"));
+    // The lower case of İ has fewer bytes.
+    for (const std::string text : {"upper(path)", "if(id % 900 = 0, 'İ', '') || upper(path)"}) {
+      EXPECT_EQ(Rows(sums + text + " ILIKE '" + like + "'"),
+                Rows(sums + "regexp_full_match(lower(" + text + "), '" + regex + "')"));
+    }
   }
 }
 

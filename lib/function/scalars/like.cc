@@ -1,4 +1,5 @@
 // LIKE and ILIKE.
+#include "column/text.h"
 #include "function/call.h"
 #include "function/scalars/families.h"
 #include "function/scalars/utf8.h"
@@ -47,10 +48,13 @@ class LikePattern {
     return MatchesAsIs(lower);
   }
 
-  // Bytes that every match has somewhere, and that finding would rule much out. May be empty.
+  bool ignores_case() const { return ignore_case_; }
+
+  // Bytes that every match has somewhere, and that finding would rule much out. May be empty. If
+  // the pattern ignores case, they are those of the match in lower case.
   std::string_view Clue() const {
     std::string_view clue;
-    for (size_t i = 1; !ignore_case_ && i < pieces_.size(); ++i) {
+    for (size_t i = 1; i < pieces_.size(); ++i) {
       if (!pieces_[i].has_wildcards && pieces_[i].text.size() > clue.size()) clue = pieces_[i].text;
     }
     return clue;
@@ -122,14 +126,25 @@ Vector MatchByClue(const LikePattern& pattern, const Vector& flat, const simd::K
   std::fill_n(matches, rows, 0);
   if (flat.nulls() != nullptr) std::copy_n(flat.nulls(), rows, result.mutable_nulls());
   const auto end_of = [texts](size_t row) { return texts[row].data() + texts[row].size(); };
+  std::string lower;
   for (size_t row = 0, last = 0; row < rows; row = last + 1) {
     for (last = row; last + 1 < rows && texts[last + 1].data() == end_of(last);) ++last;
-    for (const char* end = end_of(last); row <= last; ++row) {
-      const char* from = texts[row].data();
-      const char* found =
-          from + kernels.find_pair(from, end - from, clue.front(), clue.back(), clue.size() - 1);
-      if (found == end) break;
-      while (end_of(row) <= found) ++row;
+    const std::string_view run(texts[row].data(), end_of(last));
+    std::string_view searched = run;
+    if (pattern.ignores_case() && IsAscii(run)) {
+      lower.clear();
+      AppendLowerCase(run, lower);
+      searched = lower;
+    } else if (pattern.ignores_case()) {
+      // Lower case could move the strings' edges.
+      for (; row <= last; ++row) matches[row] = pattern.Matches(texts[row]);
+    }
+    for (; row <= last; ++row) {
+      const size_t from = texts[row].data() - run.data();
+      const size_t found = from + kernels.find_pair(searched.data() + from, run.size() - from,
+                                                    clue.front(), clue.back(), clue.size() - 1);
+      if (found == run.size()) break;
+      while (end_of(row) <= run.data() + found) ++row;
       matches[row] = pattern.Matches(texts[row]);
     }
   }

@@ -3,16 +3,25 @@
 #include <utf8proc.h>
 
 #include "base/error.h"
+#include "column/text.h"
 
 namespace quern::internal {
 namespace {
 
 void AppendInCase(std::string_view text, char first_letter, int32_t (*change)(int32_t),
                   std::string& out) {
+  const auto change_ascii = [first_letter](char c) {
+    return static_cast<char>(c ^ (static_cast<uint8_t>(c - first_letter) < 26 ? 0x20 : 0));
+  };
+  if (IsAscii(text)) {
+    out += text;
+    char* const added = out.data() + out.size() - text.size();
+    std::transform(added, added + text.size(), added, change_ascii);
+    return;
+  }
   while (!text.empty()) {
-    const char c = text[0];
-    if (static_cast<uint8_t>(c) < 0x80) {
-      out += c >= first_letter && c < first_letter + 26 ? static_cast<char>(c ^ 0x20) : c;
+    if (static_cast<uint8_t>(text[0]) < 0x80) {
+      out += change_ascii(text[0]);
       text.remove_prefix(1);
     } else {
       AppendCodePoint(change(CodePointOf(TakeCharacter(text))), out);
