@@ -1,6 +1,7 @@
 // The segments of one layout that are being filled.
 #pragma once
 
+#include <condition_variable>
 #include <map>
 #include <mutex>
 #include <set>
@@ -17,7 +18,8 @@ struct SegmentTarget {
 };
 
 // Has one open segment for each key. Thread-safe: several threads fill a segment at once, and the
-// last to leave a full one writes it while the others go on.
+// last to leave a full one writes it while the others go on, for as long as that takes no more
+// than half of the memory limit.
 class SegmentPool {
  public:
   SegmentPool(SegmentTarget target, SegmentShape shape, const Context& context);
@@ -38,15 +40,20 @@ class SegmentPool {
   std::vector<std::shared_ptr<Filling>> Leave(const std::shared_ptr<Filling>& filling);
   void Retire(Filling& filling);
   void Write(Filling& filling);
+  void AccountForWriting(size_t added, size_t removed);
 
   const SegmentTarget target_;
   const SegmentShape shape_;
   const Context& context_;
+  const size_t most_bytes_;  // For the open segments and those being written, together.
+  const size_t most_open_bytes_;
 
   std::mutex mutex_;
+  std::condition_variable write_ended_;
   std::map<int64_t, std::shared_ptr<Filling>> open_;
   std::set<int64_t> seen_;  // Keys that are or were open.
   size_t open_bytes_ = 0;
+  size_t writing_bytes_ = 0;
   uint64_t rows_seen_ = 0;
   Reservation reservation_;
   std::vector<LiveSegment> written_;
