@@ -11,7 +11,7 @@ import steadiness
 from engines import QueryError
 from workloads import FULL_SCALE, Workload
 
-MEASURES = ["load", "query", "serve", "steadiness", "growth"]
+MEASURES = ["load", "query", "first", "serve", "steadiness", "growth"]
 
 
 def main() -> None:
@@ -31,6 +31,8 @@ def main() -> None:
             leads[f"load {name}"] = peers.load(workload, engines)
         if "query" in arguments.measures:
             leads[f"query {name}"] = peers.query(workload, engines, arguments.queries)
+        if "first" in arguments.measures:
+            leads[f"first {name}"] = peers.first(workload, engines, arguments.queries)
         if "serve" in arguments.measures and name == "ads":
             leads[f"serve {name}"] = peers.serve(workload, engines)
         if "steadiness" in arguments.measures and name == "ads":

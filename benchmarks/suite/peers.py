@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from answers import check_answers
-from workloads import Workload, read_queries
+from contestant import Remote
+from workloads import Query, Workload, read_queries
 
 ROUNDS = 5
 
@@ -39,10 +40,6 @@ def query(workload: Workload, engines: list[str], file: Path | None) -> Leads:
     contestants = workload.open(engines)
     queries = read_queries(file or workload.source / "queries.sql")
     table = Table(f"{workload.name}, median ms", engines)
-    for contestant in contestants.values():
-        contestant.seconds([])
-    for label in ("first after opening", "the same once more"):
-        table.add(label, [1e3 * contestants[e].seconds([queries[0].text(e)]) for e in engines])
     leads = {}
     for each in queries:
         check_answers(each, contestants)
@@ -50,9 +47,34 @@ def query(workload: Workload, engines: list[str], file: Path | None) -> Leads:
         medians = [1e3 * statistics.median(times) for times in zip(*rounds, strict=True)]
         leads[each.name] = table.add(each.name, medians)
     table.add("peak MB in memory", [contestants[e].peak_mb() for e in engines])
-    print(f"geometric mean of the leads: {statistics.geometric_mean(leads.values()):.2f}x")
     for contestant in contestants.values():
         contestant.close()
+    return summarized(leads)
+
+
+def first(workload: Workload, engines: list[str], file: Path | None) -> Leads:
+    """Each query's first two runs in a process that has just opened the database."""
+    for contestant in workload.open(engines).values():
+        contestant.close()
+
+    def milliseconds(engine: str, each: Query) -> float:
+        contestant = Remote(engine, workload.home / engine)
+        contestant.seconds(["SELECT 1"])
+        seconds: float = contestant.seconds([each.text(engine)] * 2)
+        contestant.close()
+        return 1e3 * seconds
+
+    table = Table(f"{workload.name}, two runs, ms", engines)
+    leads = {}
+    for each in read_queries(file or workload.source / "queries.sql"):
+        rounds = [[milliseconds(engine, each) for engine in engines] for _ in range(2)]
+        leads[each.name] = table.add(each.name, [min(times) for times in zip(*rounds, strict=True)])
+    return summarized(leads)
+
+
+def summarized(leads: Leads) -> Leads:
+    mean, least = statistics.geometric_mean(leads.values()), min(leads.values())
+    print(f"geometric mean of the leads: {mean:.2f}x; the least: {least:.2f}x")
     return leads
 
 
