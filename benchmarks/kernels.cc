@@ -13,6 +13,7 @@ namespace quern::internal::simd {
 namespace {
 
 constexpr size_t kWords = kBlockRows / 64;
+constexpr size_t kGroups = kBlockRows / kGroupRows;
 
 struct KernelInput {
   explicit KernelInput(size_t one_in = 2) {
@@ -40,14 +41,36 @@ void TimeKernel(benchmark::State& state, Run run) {
   state.SetItemsProcessed(state.iterations() * static_cast<int64_t>(kBlockRows));
 }
 
+PackedCodes PackedInput(const KernelInput& in, int64_t bits) {
+  return {reinterpret_cast<const char*>(in.bytes.data()), static_cast<int>(bits)};
+}
+
 void MaskRange(benchmark::State& state) {
   KernelInput in;
-  const Codes codes = {in.bytes.data(), static_cast<size_t>(state.range(1))};
   TimeKernel(state, [&](const Kernels& kernels) {
-    kernels.mask_range(codes, kWords, 10, 100, Combine::kAnd, in.mask.data());
+    kernels.packing->mask_range(PackedInput(in, state.range(1)), kGroups, 1, 5, in.mask.data());
   });
 }
-BENCHMARK(MaskRange)->ArgNames({"simd", "width"})->ArgsProduct({{0, 1, 2}, {1, 2, 4}});
+BENCHMARK(MaskRange)->ArgNames({"simd", "bits"})->ArgsProduct({{0, 1, 2}, {3, 8, 10, 24, 54}});
+
+void Unpack(benchmark::State& state) {
+  KernelInput in;
+  std::vector<uint64_t> out(kBlockRows);
+  TimeKernel(state, [&](const Kernels& kernels) {
+    kernels.packing->unpack(PackedInput(in, state.range(1)), kGroups, out.data());
+  });
+}
+BENCHMARK(Unpack)->ArgNames({"simd", "bits"})->ArgsProduct({{0, 1, 2}, {3, 10, 24, 29, 54}});
+
+void GatherOneIn25(benchmark::State& state) {
+  KernelInput in(25);
+  std::vector<uint64_t> out(in.count);
+  TimeKernel(state, [&](const Kernels& kernels) {
+    kernels.packing->gather(PackedInput(in, state.range(1)), in.positions.data(), in.count,
+                            out.data());
+  });
+}
+BENCHMARK(GatherOneIn25)->ArgNames({"simd", "bits"})->ArgsProduct({{0, 1, 2}, {5, 10, 24}});
 
 void MaskMembers(benchmark::State& state) {
   KernelInput in;

@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <bit>
 #include <new>
 
 #include "base/integer.h"
@@ -12,16 +11,10 @@ namespace quern::internal {
 namespace {
 
 constexpr size_t kSlabBytes = size_t{2} << 20;
-constexpr size_t kUnitBytes = kSlabBytes / 64;
+// A block of packed codes is a whole number of these.
+constexpr size_t kUnitBytes = size_t{8} << 10;
 
-bool SuitsSlabs(size_t bytes) { return bytes >= kUnitBytes && bytes <= kSlabBytes / 2; }
-
-// The first run of `count` set bits, or 0.
-uint64_t FirstRun(uint64_t bits, size_t count) {
-  uint64_t starts = bits;
-  for (size_t i = 1; i < count; ++i) starts &= bits >> i;
-  return starts == 0 ? 0 : ((uint64_t{1} << count) - 1) << std::countr_zero(starts);
-}
+bool SuitsSlabs(size_t bytes) { return bytes >= 2 * kUnitBytes && bytes <= kSlabBytes / 2; }
 
 char* MapSlab() {
   void* mapped =
@@ -39,7 +32,19 @@ char* MapSlab() {
 
 }  // namespace
 
-SlabAllocator::SlabAllocator(size_t spare_bytes) : most_spares_(spare_bytes / kSlabBytes) {}
+SlabAllocator::SlabAllocator(size_t spare_bytes) : most_spares_(spare_bytes / kSlabBytes) {
+  static_assert(kSlabUnits * kUnitBytes == kSlabBytes);
+}
+
+size_t SlabAllocator::FirstRun(const Units& units, size_t count) {
+  Units starts = units;
+  for (size_t length = 1; length < count; length += std::min(length, count - length)) {
+    starts &= starts >> std::min(length, count - length);
+  }
+  size_t first = starts.any() ? 0 : kSlabUnits;
+  while (first < kSlabUnits && !starts[first]) ++first;
+  return first;
+}
 
 void SlabAllocator::Unmap::operator()(char* slab) const { munmap(slab, kSlabBytes); }
 
@@ -57,21 +62,22 @@ std::shared_ptr<void> SlabAllocator::Allocate(size_t bytes) {
   const size_t count = CeilDiv(bytes, kUnitBytes);
   std::unique_lock lock(mutex_);
   auto slab = slabs_.begin();
-  uint64_t units = 0;
+  size_t first = kSlabUnits;
   for (int tried = 0; tried < kSlabsTried && slab != slabs_.end(); ++tried, ++slab) {
-    units = FirstRun(slab->free_units, count);
-    if (units != 0) break;
+    first = FirstRun(slab->free_units, count);
+    if (first < kSlabUnits) break;
   }
-  if (units == 0) {
+  if (first == kSlabUnits) {
     if (spares_.empty()) spares_.push_front({std::unique_ptr<char, Unmap>(MapSlab())});
     slab = spares_.begin();
     slabs_.splice(slabs_.begin(), spares_, slab);
-    units = FirstRun(slab->free_units, count);
+    first = 0;
   }
+  const Units units = ~Units() >> (kSlabUnits - count) << first;
   slab->free_units &= ~units;
-  if (slab->free_units == 0) slabs_.splice(slabs_.end(), slabs_, slab);
+  if (slab->free_units.none()) slabs_.splice(slabs_.end(), slabs_, slab);
   lock.unlock();
-  return {slab->memory.get() + std::countr_zero(units) * kUnitBytes,
+  return {slab->memory.get() + first * kUnitBytes,
           [this, slab, units](void*) { Free(slab, units); }};
 }
 
@@ -81,22 +87,21 @@ void SlabAllocator::Trim(size_t tolerated_bytes) {
   // A page that is larger than a unit would take a neighbour along.
   if (getpagesize() > static_cast<int>(kUnitBytes)) return;
   size_t free_bytes = 0;
-  for (const Slab& slab : slabs_) free_bytes += std::popcount(slab.free_units) * kUnitBytes;
+  for (const Slab& slab : slabs_) free_bytes += slab.free_units.count() * kUnitBytes;
   if (free_bytes <= tolerated_bytes) return;
   for (const Slab& slab : slabs_) {
-    for (uint64_t units = slab.free_units; units != 0;) {
-      const int first = std::countr_zero(units);
-      const int count = std::countr_one(units >> first);
-      madvise(slab.memory.get() + first * kUnitBytes, count * kUnitBytes, MADV_DONTNEED);
-      units &= units + (uint64_t{1} << first);
+    for (size_t first = 0, end = 0; first < kSlabUnits; first = ++end) {
+      while (end < kSlabUnits && slab.free_units[end]) ++end;
+      if (end == first) continue;
+      madvise(slab.memory.get() + first * kUnitBytes, (end - first) * kUnitBytes, MADV_DONTNEED);
     }
   }
 }
 
-void SlabAllocator::Free(SlabList::iterator slab, uint64_t units) {
+void SlabAllocator::Free(SlabList::iterator slab, const Units& units) {
   const std::lock_guard lock(mutex_);
   slab->free_units |= units;
-  if (~slab->free_units != 0) {
+  if (!slab->free_units.all()) {
     slabs_.splice(slabs_.begin(), slabs_, slab);
   } else if (spares_.size() < most_spares_) {
     madvise(slab->memory.get(), kSlabBytes, MADV_FREE);

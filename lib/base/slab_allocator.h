@@ -3,6 +3,7 @@
 // otherwise mostly miss the TLB; and faulting in small pages takes longer than filling them.
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <list>
 #include <memory>
@@ -31,13 +32,17 @@ class SlabAllocator {
   struct Unmap {
     void operator()(char* slab) const;
   };
+  static constexpr size_t kSlabUnits = 256;
+  using Units = std::bitset<kSlabUnits>;
   struct Slab {
     std::unique_ptr<char, Unmap> memory;
-    uint64_t free_units = ~uint64_t{0};
+    Units free_units = ~Units();
   };
   using SlabList = std::list<Slab>;
 
-  void Free(SlabList::iterator slab, uint64_t units);
+  // Where the first run of `count` units starts; kSlabUnits if there is none.
+  static size_t FirstRun(const Units& units, size_t count);
+  void Free(SlabList::iterator slab, const Units& units);
 
   const size_t most_spares_;
   std::mutex mutex_;

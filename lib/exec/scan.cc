@@ -4,8 +4,7 @@
 #include <deque>
 
 #include "exec/scan/read_ahead.h"
-#include "exec/scan/segment_filter.h"
-#include "exec/scan/stored_paths.h"
+#include "exec/scan/segment_work.h"
 #include "exec/scan/tail_scan.h"
 #include "exec/scan/term_reader.h"
 #include "exec/scan/top_bound.h"
@@ -15,90 +14,32 @@ namespace quern::internal {
 namespace {
 
 constexpr size_t kScanBatchRows = 2 * kBatchRows;
+constexpr size_t kScanBatchBytes = 1 << 20;  // Fewer rows make a batch if their strings are long.
 // Waking another thread takes about as long as filtering and grouping this many rows.
 constexpr size_t kScanRowsPerCursor = 32768;
 
-// The latest events are asked for far more often than the earliest, and starting with them lets the
-// bound rule out nearly all others.
-bool GoesBackwards(const ScanSpec& spec) {
-  return spec.top != nullptr && spec.top->descending() && spec.top->column() == spec.time_column;
+// Roughly the most bytes that a row of the terms takes in strings.
+size_t StringBytesOf(const Recipe& recipe, const Segment& segment) {
+  size_t bytes = 0;
+  for (const Term& term : recipe.terms()) {
+    const SegmentColumn* column = segment.FindColumn(term.column.id);
+    if (column != nullptr && column->dictionary() != nullptr) {
+      bytes += column->dictionary()->longest_mean_length();
+    }
+  }
+  return bytes;
 }
-
-// What a scan asks of a segment.
-struct ScanPlan {
-  explicit ScanPlan(const ScanSpec& scan)
-      : spec(scan), conditions(scan), outputs(scan.outputs, scan.key_count, scan.columns) {}
-
-  const ScanSpec& spec;
-  const ScanConditions conditions;
-  const Recipe outputs;
-};
-
-// One segment's stretches, handed out one at a time.
-class SegmentWork {
- public:
-  SegmentWork(const LiveSegment& live, size_t position, const ScanPlan& plan)
-      : live_(live), position_(position), plan_(&plan) {}
-
-  const Segment& segment() const { return *live_.segment; }
-  size_t position() const { return position_; }
-  // Only after a Claim.
-  const ScanPlan& plan() const { return *plan_; }
-
-  // The rows that pruning leaves. Only before any Claim.
-  size_t Estimate(const Context& context) {
-    // It runs again if it was cancelled.
-    if (!own_plan_) {
-      own_spec_ = WithStoredPaths(plan_->spec, segment());
-      if (own_spec_) plan_ = &own_plan_.emplace(*own_spec_);
-    }
-    filter_ = std::make_shared<SegmentFilter>(live_, plan_->conditions, context);
-    return filter_->rows();
-  }
-
-  struct Claimed {
-    std::shared_ptr<const SegmentFilter> filter;
-    size_t candidate;
-  };
-  std::optional<Claimed> Claim(const Context& context) {
-    const std::lock_guard lock(mutex_);
-    if (!started_) {
-      if (filter_ == nullptr) Estimate(context);
-      if (filter_->size() > 0) filter_->TabulateConditions(plan_->spec.use_indexes, context);
-      if (ScanCounts* counts = plan_->spec.counts; counts != nullptr && filter_->size() > 0) {
-        ++counts->read_segments;
-        counts->read_rows += filter_->rows();
-      }
-      started_ = true;
-    }
-    if (filter_ != nullptr && next_ == filter_->size()) filter_ = nullptr;
-    if (filter_ == nullptr) return std::nullopt;
-    ++next_;
-    return Claimed{filter_, GoesBackwards(plan_->spec) ? filter_->size() - next_ : next_ - 1};
-  }
-
- private:
-  const LiveSegment& live_;
-  const size_t position_;
-  const ScanPlan* plan_;
-  std::optional<ScanSpec> own_spec_;
-  std::optional<ScanPlan> own_plan_;
-  std::mutex mutex_;
-  bool started_ = false;
-  std::shared_ptr<SegmentFilter> filter_;
-  size_t next_ = 0;
-};
 
 // Computes a recipe for rows of one segment.
 class RecipeReader {
  public:
   RecipeReader(const Recipe& recipe, const SegmentWork& work, size_t expected_rows,
-               const Context& context)
+               BlockReader& blocks, const Context& context)
       : recipe_(recipe), context_(context) {
     const auto first_row_id = static_cast<int64_t>(work.position()) << 32;
     readers_.reserve(recipe.terms().size());
     for (const Term& term : recipe.terms()) {
-      readers_.emplace_back(term, work.segment(), first_row_id, expected_rows, context);
+      readers_.emplace_back(term, work.segment(), first_row_id, expected_rows, blocks, context);
     }
   }
 
@@ -130,9 +71,7 @@ class Scan final : public Source {
                            : work_.emplace_back(live, i, plan_);
     }
     if (!work_.empty() && work_[0].segment().store().is_remote()) {
-      std::vector<const Segment*> segments;
-      for (const SegmentWork& work : work_) segments.push_back(&work.segment());
-      read_ahead_.emplace(spec_, plan_.conditions, std::move(segments));
+      read_ahead_.emplace(work_, context);
     }
     size_t rows = 0;
     for (const Batch& batch : spec_.tail) rows += batch.rows;
@@ -174,16 +113,18 @@ class ScanCursor final : public Cursor {
   explicit ScanCursor(Scan& scan)
       : scan_(scan),
         context_(*scan.context_),
-        selector_(simd::KernelsFor(context_.instruction_set), scan.spec_.use_indexes) {}
+        blocks_(context_.instruction_set),
+        selector_(blocks_, scan.spec_.use_indexes) {}
 
   std::optional<Batch> Next() override {
-    while (left_.count > 0 || SelectMore()) {
-      const bool reads = !leftovers_.empty() || !scan_.spec_.outputs.empty();
-      const size_t count = reads ? std::min(left_.count, kScanBatchRows) : left_.count;
-      const Selection rows = PassLeftovers(left_.Slice(0, count));
-      left_ = left_.Slice(count, left_.count - count);
+    while (given_ < selected_.count || SelectMore()) {
+      const size_t count = std::min(selected_.count - given_, batch_rows_);
+      const Selection rows =
+          PassLeftovers(selected_.Slice(std::exchange(given_, given_ + count), count));
       if (rows.count == 0) continue;
-      if (!outputs_) outputs_.emplace(work_->plan().outputs, *work_, expected_rows_, context_);
+      if (!outputs_) {
+        outputs_.emplace(work_->plan().outputs, *work_, expected_rows_, blocks_, context_);
+      }
       Batch batch = outputs_->Read(rows);
       batch.piece = work_->position() * (kMaxSegmentRows / kBlockRows) + rows.block;
       return batch;
@@ -218,22 +159,32 @@ class ScanCursor final : public Cursor {
         expected_rows_ = 0;
         outputs_.reset();
         leftovers_.clear();
+        blocks_.Clear();
         contenders_.reset();
         top_version_ = 0;
         continue;
       }
       const SegmentFilter& filter = *claimed->filter;
-      left_ = filter.Select(claimed->candidate, selector_, Contenders());
-      if (left_.count == 0) continue;
-      if (expected_rows_ == 0) {
-        expected_rows_ = left_.count * filter.rows() / filter.RowsOf(claimed->candidate);
-        for (const ExprPtr& condition : filter.leftovers()) {
-          leftovers_.push_back({Recipe({&condition, 1}, 0, work_->plan().spec.columns)});
-        }
-      }
+      selected_ = filter.Select(claimed->candidate, selector_, Contenders());
+      given_ = 0;
+      if (selected_.count == 0) continue;
+      if (expected_rows_ == 0) StartReading(filter, filter.StretchOf(claimed->candidate));
       return true;
     }
     return false;
+  }
+
+  // Once the segment has given its first rows, from `stretch`.
+  void StartReading(const SegmentFilter& filter, Stretch stretch) {
+    expected_rows_ = selected_.count * filter.rows() / stretch.rows();
+    size_t row_bytes = StringBytesOf(work_->plan().outputs, work_->segment());
+    for (const ExprPtr& condition : filter.leftovers()) {
+      leftovers_.push_back({Recipe({&condition, 1}, 0, work_->plan().spec.columns)});
+      row_bytes += StringBytesOf(leftovers_.back().recipe, work_->segment());
+    }
+    const bool reads = !leftovers_.empty() || !scan_.spec_.outputs.empty();
+    batch_rows_ =
+        reads ? std::min(kScanBatchRows, 1 + kScanBatchBytes / (1 + row_bytes)) : kBlockRows;
   }
 
   // The codes that the bound leaves, or null for all.
@@ -241,11 +192,7 @@ class ScanCursor final : public Cursor {
     const TopBound* top = scan_.spec_.top.get();
     if (top != nullptr && top->version() != top_version_) {
       top_version_ = top->version();
-      const SegmentColumn* column = work_->segment().FindColumn(top->column());
-      if (column != nullptr &&
-          column->type() == FindStored(scan_.spec_.columns, top->column()).type) {
-        contenders_.emplace(*column, top->Contenders(), context_);
-      }
+      contenders_ = work_->Contenders(context_);
     }
     return contenders_ ? &*contenders_ : nullptr;
   }
@@ -253,8 +200,9 @@ class ScanCursor final : public Cursor {
   Selection PassLeftovers(Selection rows) {
     for (Leftover& leftover : leftovers_) {
       if (rows.count == 0) break;
-      if (!leftover.reader)
-        leftover.reader.emplace(leftover.recipe, *work_, expected_rows_, context_);
+      if (!leftover.reader) {
+        leftover.reader.emplace(leftover.recipe, *work_, expected_rows_, blocks_, context_);
+      }
       const std::vector<uint32_t> passing = TrueRows(leftover.reader->Read(rows).columns[0]);
       passed_.resize(kScanBatchRows);
       for (size_t i = 0; i < passing.size(); ++i) {
@@ -279,17 +227,20 @@ class ScanCursor final : public Cursor {
 
   Scan& scan_;
   const Context& context_;
+  BlockReader blocks_;
   Selector selector_;
   size_t next_in_order_ = 0;
 
   // Of the segment being read.
   SegmentWork* work_ = nullptr;
   size_t expected_rows_ = 0;
+  size_t batch_rows_ = 0;
   std::vector<Leftover> leftovers_;
   std::optional<RecipeReader> outputs_;
   std::optional<CodeSet> contenders_;
   uint64_t top_version_ = 0;
-  Selection left_;
+  Selection selected_;
+  size_t given_ = 0;  // Of those rows.
   std::vector<uint16_t> passed_;
 };
 

@@ -1,47 +1,54 @@
 #include "segment/block_cache.h"
 
+#include <algorithm>
+
 namespace quern::internal {
+namespace {
+
+// Of the budget, for what is not counted: what a query holds only for a moment, and what the
+// allocator keeps.
+size_t MarginOf(const MemoryBudget& budget) { return budget.limit() / 8; }
+
+}  // namespace
 
 BlockCache::BlockCache(size_t capacity, MemoryBudget& budget, size_t threads)
-    : most_trial_bytes_(kTrialBytes * threads),
+    : threads_(threads),
       budget_(budget),
       own_budget_(capacity, &budget),
-      slabs_(/*spare_bytes=*/0) {
+      slabs_(/*spare_bytes=*/std::min<size_t>(capacity / 32, 8 << 20)) {
+  constexpr size_t kSpareBuffersForEachThread = 12;
+  spare_buffers_.reserve(kSpareBuffersForEachThread * threads);
   const auto evict = [this](size_t bytes) { return Evict(bytes); };
-  // The margin is for what is not counted: what a query holds only for a moment, and what the
-  // allocator keeps.
-  budget.set_reclaimer(evict, /*margin=*/budget.limit() / 8);
+  budget.set_reclaimer(evict, MarginOf(budget));
   own_budget_.set_reclaimer(evict);
 }
 
 std::shared_ptr<const void> BlockCache::Get(Slot& slot, absl::FunctionRef<Loaded()> load) {
   const std::lock_guard slot_lock(slot.mutex_);
+  slot.last_use_ = misses_.load(std::memory_order_relaxed);
   if (slot.value_ != nullptr) {
     slot.used_again_ = true;
     return slot.value_;
   }
   Loaded loaded = load();
   std::list<Slot*> entry = {&slot};
+  slot.spent_ = 0;
   if (own_budget_.TryTake(loaded.bytes)) {
     slot.value_ = loaded.value;
     slot.used_again_ = false;
     const std::lock_guard lock(mutex_);
     slot.bytes_ = loaded.bytes;
     slot.place_ = entry.begin();
-    slot.on_trial_ = loaded.on_trial;
-    if (loaded.on_trial) {
-      trial_bytes_ += loaded.bytes;
-      if (trial_bytes_ > most_trial_bytes_) EndTrials(trial_bytes_ - most_trial_bytes_);
-    }
-    std::list<Slot*>& queue = loaded.on_trial ? trials_ : clock_;
-    queue.splice(queue.end(), entry);
+    clock_.splice(clock_.end(), entry);
   }
   return std::move(loaded.value);
 }
 
-std::shared_ptr<const void> BlockCache::Peek(Slot& slot) {
+std::shared_ptr<const void> BlockCache::Find(Slot& slot) {
   const std::lock_guard slot_lock(slot.mutex_);
+  if (slot.value_ == nullptr) return nullptr;
   slot.used_again_ = true;
+  slot.last_use_ = misses_.load(std::memory_order_relaxed);
   return slot.value_;
 }
 
@@ -55,17 +62,81 @@ void BlockCache::Forget(Slot& slot) {
   if (slot.bytes_ > 0) Drop(slot);
 }
 
+bool BlockCache::Earns(Slot& slot, size_t cost, size_t bytes) {
+  // Keeping a value costs about as much time as reading it two and a half times.
+  const size_t price = bytes * 5 / 2;
+  const uint64_t now = misses_.fetch_add(1, std::memory_order_relaxed) + 1;
+  const std::lock_guard slot_lock(slot.mutex_);
+  if (slot.value_ != nullptr) return true;
+  // Only values that go unused while the second half of the price is paid may be evicted for it.
+  if (slot.spent_ <= price / 2) slot.last_use_ = now;
+  slot.spent_ += cost;
+  if (slot.spent_ < price) return false;
+  if (MakeRoom(bytes, slot.last_use_)) return true;
+  // The cached values are in use too. Try again after another quarter of the price.
+  slot.spent_ = price * 3 / 4;
+  slot.last_use_ = now;
+  return false;
+}
+
+bool BlockCache::MakeRoom(size_t bytes, uint64_t time) {
+  if (bytes > largest_value()) return false;
+  constexpr int kMostPassedOver = 8;
+  const std::lock_guard lock(mutex_);
+  for (int passed = 0; FreeBytes() < bytes && !clock_.empty() && passed < kMostPassedOver;) {
+    Slot& slot = *clock_.front();
+    // Only tried, because the two locks are otherwise taken in the other order.
+    const std::unique_lock slot_lock(slot.mutex_, std::try_to_lock);
+    if (slot_lock && slot.last_use_ < time) {
+      Drop(slot);
+    } else {
+      clock_.splice(clock_.end(), clock_, clock_.begin());
+      ++passed;
+    }
+  }
+  return FreeBytes() >= bytes;
+}
+
+size_t BlockCache::FreeBytes() const {
+  const auto left = [](size_t limit, size_t used) { return limit - std::min(limit, used); };
+  return std::min(left(own_budget_.limit(), own_budget_.used()),
+                  left(budget_.limit() - MarginOf(budget_), budget_.used()));
+}
+
+std::shared_ptr<char> BlockCache::BorrowBuffer(size_t bytes) {
+  // Enough for any block. Only the pages that are written to take memory.
+  constexpr size_t kPooledBytes = 520 << 10;
+  constexpr size_t kFewestPooledBytes = 16 << 10;
+  if (bytes < kFewestPooledBytes || bytes > kPooledBytes) {
+    return std::static_pointer_cast<char>(SlabAllocator::AllocateOnHeap(bytes));
+  }
+  std::unique_ptr<char[]> buffer;
+  if (const std::lock_guard lock(buffers_mutex_); !spare_buffers_.empty()) {
+    buffer = std::move(spare_buffers_.back());
+    spare_buffers_.pop_back();
+  }
+  constexpr size_t kLineBytes = 64;
+  if (buffer == nullptr) buffer = std::make_unique_for_overwrite<char[]>(kPooledBytes + kLineBytes);
+  char* const start = buffer.get() + -reinterpret_cast<uintptr_t>(buffer.get()) % kLineBytes;
+  return {start, [this, memory = buffer.release()](char*) {
+            std::unique_ptr<char[]> returned(memory);
+            const std::lock_guard lock(buffers_mutex_);
+            if (spare_buffers_.size() < spare_buffers_.capacity()) {
+              spare_buffers_.push_back(std::move(returned));
+            }
+          }};
+}
+
 bool BlockCache::is_roomy() const {
   return own_budget_.used() < own_budget_.limit() / 2 && budget_.used() < budget_.limit() / 2;
 }
 
 bool BlockCache::Evict(size_t bytes) {
   const std::lock_guard lock(mutex_);
-  size_t freed = EndTrials(bytes);
+  size_t freed = 0;
   for (size_t visits = 2 * clock_.size(); visits > 0 && freed < bytes && !clock_.empty();
        --visits) {
     Slot& slot = *clock_.front();
-    // Only tried, because Get takes the two locks in the other order.
     const std::unique_lock slot_lock(slot.mutex_, std::try_to_lock);
     if (!slot_lock || std::exchange(slot.used_again_, false)) {
       clock_.splice(clock_.end(), clock_, clock_.begin());
@@ -77,21 +148,8 @@ bool BlockCache::Evict(size_t bytes) {
   return freed > 0;
 }
 
-size_t BlockCache::EndTrials(size_t bytes) {
-  size_t freed = 0;
-  for (auto next = trials_.begin(); next != trials_.end() && freed < bytes;) {
-    Slot& slot = **next++;
-    if (const std::unique_lock slot_lock(slot.mutex_, std::try_to_lock); slot_lock) {
-      freed += slot.bytes_;
-      Drop(slot);
-    }
-  }
-  return freed;
-}
-
 void BlockCache::Drop(Slot& slot) {
-  (slot.on_trial_ ? trials_ : clock_).erase(slot.place_);
-  if (slot.on_trial_) trial_bytes_ -= slot.bytes_;
+  clock_.erase(slot.place_);
   slot.value_ = nullptr;
   own_budget_.Release(std::exchange(slot.bytes_, 0));
 }

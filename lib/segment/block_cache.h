@@ -1,4 +1,4 @@
-// Decoded pieces of segments, kept within the memory budget.
+// Parts of segments, kept within the memory budget in the form that kernels run on.
 #pragma once
 
 #include <absl/functional/function_ref.h>
@@ -7,6 +7,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "base/memory_budget.h"
 #include "base/slab_allocator.h"
@@ -15,12 +16,12 @@ namespace quern::internal {
 
 // Thread-safe. It outlives the segments that use it, and every batch read from them.
 //
-// There is no table to look in: a segment has a slot for each of its pieces, so a hit touches only
-// that slot. Eviction is by the CLOCK algorithm.
+// There is no table to look in: a segment has a slot for each of its parts, so a hit touches only
+// that slot. When others need the memory, eviction is by the CLOCK algorithm.
 //
-// A value may be only on trial: it then stays until a few megabytes of others have come on trial,
-// however much it is used meanwhile. So a scan that is not repeated pushes nothing else out, and
-// goes round in the same memory rather than waiting for the kernel to clear fresh pages.
+// Fresh memory takes longer to fault in than a file's pages take to read into a buffer that is
+// reused. So a large part is kept only once it has earned its bytes: when reading it anew has cost
+// about as much as keeping it would. A scan that is not repeated therefore takes no memory.
 class BlockCache {
  public:
   class Slot {
@@ -29,8 +30,11 @@ class BlockCache {
     std::mutex mutex_;
     std::shared_ptr<const void> value_;
     bool used_again_ = false;
+    // Times are counts of misses. While the slot is empty, this is when the latter half of
+    // `spent_` began to be spent.
+    uint64_t last_use_ = 0;
+    size_t spent_ = 0;  // On reading the value without keeping it, in bytes.
     // The rest belongs to the cache's mutex.
-    bool on_trial_ = false;
     size_t bytes_ = 0;
     std::list<Slot*>::iterator place_;
   };
@@ -38,11 +42,7 @@ class BlockCache {
   struct Loaded {
     std::shared_ptr<const void> value;
     size_t bytes;  // More than 0.
-    bool on_trial = false;
   };
-
-  // Enough for the blocks that one thread's scan is working on.
-  static constexpr size_t kTrialBytes = size_t{2} << 20;
 
   // Holds at most `capacity` bytes, and gives way when others need `budget`.
   BlockCache(size_t capacity, MemoryBudget& budget, size_t threads = 1);
@@ -50,34 +50,46 @@ class BlockCache {
   // What the slot holds, after `load` if it is empty. Others who want it meanwhile wait. A value
   // that there is no room for is returned without being kept.
   std::shared_ptr<const void> Get(Slot& slot, absl::FunctionRef<Loaded()> load);
-  // Null if it is empty.
-  static std::shared_ptr<const void> Peek(Slot& slot);
-  // Asking is not a use.
+  // Null if the slot is empty.
+  std::shared_ptr<const void> Find(Slot& slot);
+  // Unlike Find, this does not count as a use of the value.
   static bool Holds(Slot& slot);
   // Before a slot is destroyed.
   void Forget(Slot& slot);
 
+  // Notes a miss that is about to cost as much as reading `cost` bytes. Returns whether the value,
+  // of `bytes`, should be kept instead. That evicts only values that have gone unused for longer,
+  // so a scan that is larger than the cache keeps a part of itself, and pushes out nothing hot.
+  bool Earns(Slot& slot, size_t cost, size_t bytes);
+
+  // Memory for reading what is not kept. It goes back to a small pool, and so is seldom fresh.
+  std::shared_ptr<char> BorrowBuffer(size_t bytes);
+
   size_t bytes() const { return own_budget_.used(); }
+  // The most that one value should take, given that each thread may hold several.
+  size_t largest_value() const { return own_budget_.limit() / 4 / threads_; }
   // Whether half of the room is free, so that an optional index would not push data out.
   bool is_roomy() const;
 
   SlabAllocator& slabs() { return slabs_; }
 
  private:
+  // Evicts values whose last use was before `time`. Returns whether `bytes` are free then.
+  bool MakeRoom(size_t bytes, uint64_t time);
+  size_t FreeBytes() const;
   // Returns whether it freed anything.
   bool Evict(size_t bytes);
-  // Of the oldest first. Returns the bytes freed.
-  size_t EndTrials(size_t bytes);
   void Drop(Slot& slot);
 
-  const size_t most_trial_bytes_;
+  const size_t threads_;
   MemoryBudget& budget_;
   MemoryBudget own_budget_;
   SlabAllocator slabs_;
+  std::atomic<uint64_t> misses_ = 0;
   std::mutex mutex_;
   std::list<Slot*> clock_;  // The hand is at the front.
-  std::list<Slot*> trials_;
-  size_t trial_bytes_ = 0;
+  std::mutex buffers_mutex_;
+  std::vector<std::unique_ptr<char[]>> spare_buffers_;
 };
 
 }  // namespace quern::internal

@@ -14,17 +14,6 @@ namespace {
 
 constexpr uint32_t kUnknownId = 0xFFFF'FFFF;
 
-// The integer nearest to value * divisor, which is less than 2^51 in size. Adding 1.5 * 2^52 leaves
-// a double no bits for a fraction.
-double Scaled(double value, double divisor) { return value * divisor + 0x1.8p52 - 0x1.8p52; }
-
-// Whether some small integer over `divisor` is exactly `value`. None gives -0.0.
-bool IsScaledExactly(double value, double divisor) {
-  const double scaled = Scaled(value, divisor);
-  return (std::abs(scaled) < 0x1p50) &
-         (std::bit_cast<int64_t>(scaled / divisor) == std::bit_cast<int64_t>(value));
-}
-
 // A sort key mostly deals rows out to a few thousand runs, whose ends stay in the cache. Fetching
 // each place's row instead would miss it.
 template <typename T>
@@ -38,10 +27,46 @@ void ScatterRows(const T* __restrict from, Rows places, T* __restrict to) {
   for (; i < places.size(); ++i) to[places[i]] = from[i];
 }
 
+// Turns ids below `count` into the codes of an unsorted dictionary, and returns the id of each
+// code. NULL is `count` as both. Values of several rows come first, in the order of their first
+// rows, which puts common ones close together. The others follow in the order of their rows, so
+// that rows which are read together have theirs on the same pages.
+template <typename Code>
+std::vector<uint32_t> RenumberByUse(std::span<Code> ids, size_t count) {
+  constexpr uint32_t kUnique = 0xFFFF'FFFF;
+  constexpr uint32_t kRepeated = kUnique - 1;
+  constexpr uint32_t kUnseen = kUnique - 2;
+  constexpr size_t kAhead = 32;
+  std::vector<uint32_t> codes(count + 1, kUnseen);
+  const auto for_each_row = [&](auto visit) {
+    for (size_t row = 0; row < ids.size(); ++row) {
+      __builtin_prefetch(&codes[ids[std::min(row + kAhead, ids.size() - 1)]], 1);
+      visit(ids[row], codes[ids[row]]);
+    }
+  };
+  for_each_row([](Code, uint32_t& code) { code = code == kUnseen ? kUnique : kRepeated; });
+  codes[count] = static_cast<uint32_t>(count);
+
+  std::vector<uint32_t> order(count + 1);
+  uint32_t next_repeated = 0;
+  auto next_unique = static_cast<uint32_t>(std::ranges::count(codes, kRepeated));
+  for_each_row([&](Code& id, uint32_t& code) {
+    // Without branches, which would be mispredicted.
+    const uint32_t known = code;
+    code = known == kUnique ? next_unique : known == kRepeated ? next_repeated : known;
+    next_unique += known == kUnique;
+    next_repeated += known == kRepeated;
+    order[known >= kRepeated ? code : count] = static_cast<uint32_t>(id);
+    id = static_cast<Code>(code);
+  });
+  order.pop_back();
+  return order;
+}
+
 }  // namespace
 
 PackedNumbers::PackedNumbers(size_t count, uint64_t greatest)
-    : width_(BlockStats{.top = greatest}.width()),
+    : width_(simd::UnpackedWidth(simd::PackedBits(greatest))),
       data_(std::make_unique_for_overwrite<char[]>(count * width_)) {}
 
 void PackedNumbers::Scatter(Rows places) {
@@ -216,18 +241,34 @@ PackedNumbers ColumnBuffer::Encode(uint64_t null_code, CodeOf code_of) {
   return codes;
 }
 
-CodedColumn ColumnBuffer::CodeStrings() {
-  const std::vector<uint32_t> order = OrderOfStrings(interner_);
-  Vector dictionary = Vector::Flat(type_, order.size());
-  std::vector<uint32_t> codes(order.size());
-  for (uint32_t code = 0; code < order.size(); ++code) {
-    interner_.Prefetch(order[std::min<size_t>(code + 32, order.size() - 1)]);
-    dictionary.mutable_values<std::string_view>()[code] = interner_[order[code]];
-    codes[order[code]] = code;
+// The chunks hold ids, which are positions in `values`.
+template <typename SortIds>
+CodedColumn ColumnBuffer::CodeIds(const Vector& values, SortIds sort_ids) {
+  // A larger dictionary does not stay in the processor's cache, and takes long to read whole.
+  constexpr size_t kLargestSortedBytes = 1 << 20;
+  const size_t size = values.size();
+  std::vector<uint32_t> order;
+  CodedColumn coded = {{.kind = Coding::Kind::kDictionary, .null_code = size}};
+  if (is_sort_key_ || PhysicalOf(type_) == Physical::kInt || IsFloat(type_) ||
+      values.Bytes() <= kLargestSortedBytes) {
+    order = sort_ids();
+    std::vector<uint32_t> codes(size);
+    for (uint32_t code = 0; code < size; ++code) codes[order[code]] = code;
+    coded.codes = Encode(size, [code = codes.data()](int64_t id) { return code[id]; });
+  } else {
+    coded.coding.kind = Coding::Kind::kUnsortedDictionary;
+    coded.codes = Encode(size, std::identity());
+    coded.codes.With([&](auto* ids) { order = RenumberByUse(std::span(ids, rows_), size); });
   }
-  return {{.kind = Coding::Kind::kDictionary, .null_code = order.size()},
-          std::move(dictionary),
-          Encode(order.size(), [code = codes.data()](int64_t id) { return code[id]; })};
+  coded.dictionary = values.Take(order);
+  return coded;
+}
+
+CodedColumn ColumnBuffer::CodeStrings() {
+  Vector values = Vector::Flat(type_, interner_.size());
+  auto* strings = values.mutable_values<std::string_view>();
+  for (size_t id = 0; id < values.size(); ++id) strings[id] = interner_[id];
+  return CodeIds(values, [this] { return OrderOfStrings(interner_); });
 }
 
 CodedColumn ColumnBuffer::CodeByDictionary() {
@@ -251,27 +292,22 @@ CodedColumn ColumnBuffer::CodeByDictionary() {
   }
   const Vector distinct = table.Keys()[0];
   const auto* numbers = distinct.values<Int128>();
-  std::vector<uint32_t> order(table.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(),
-            [&](uint32_t a, uint32_t b) { return numbers[a] < numbers[b]; });
-
-  Vector dictionary = Vector::Flat(type_, order.size());
-  std::vector<uint32_t> codes(order.size());
-  for (uint32_t code = 0; code < order.size(); ++code) {
-    const Int128 number = numbers[order[code]];
+  Vector values = Vector::Flat(type_, table.size());
+  for (size_t id = 0; id < values.size(); ++id) {
     if (PhysicalOf(type_) == Physical::kWide) {
-      dictionary.mutable_values<Int128>()[code] = number;
+      values.mutable_values<Int128>()[id] = numbers[id];
     } else if (IsFloat(type_)) {
-      dictionary.mutable_values<double>()[code] = FromOrderedBits(static_cast<int64_t>(number));
+      values.mutable_values<double>()[id] = FromOrderedBits(static_cast<int64_t>(numbers[id]));
     } else {
-      dictionary.mutable_values<int64_t>()[code] = static_cast<int64_t>(number);
+      values.mutable_values<int64_t>()[id] = static_cast<int64_t>(numbers[id]);
     }
-    codes[order[code]] = code;
   }
-  return {{.kind = Coding::Kind::kDictionary, .null_code = order.size()},
-          std::move(dictionary),
-          Encode(order.size(), [code = codes.data()](int64_t id) { return code[id]; })};
+  return CodeIds(values, [&] {
+    std::vector<uint32_t> order(values.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [numbers](uint32_t id) { return numbers[id]; });
+    return order;
+  });
 }
 
 // `number_of` never goes down. Returns nothing if a dictionary is better, or there is no code left
@@ -341,6 +377,11 @@ bool ColumnBuffer::HasFewValues() const {
       return distinct <= few;
     });
   });
+}
+
+CodedColumn ColumnBuffer::FinishSortKey(std::span<const uint32_t> chunk_order, size_t rows) {
+  is_sort_key_ = true;
+  return Finish(chunk_order, rows);
 }
 
 CodedColumn ColumnBuffer::Finish(std::span<const uint32_t> chunk_order, size_t rows, Rows places) {

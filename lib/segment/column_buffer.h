@@ -51,6 +51,8 @@ class ColumnBuffer {
   // The rows of the chunks, in this order, and then each moved to its place if `places` are given.
   // Strings of the dictionary live as long as the buffer.
   CodedColumn Finish(std::span<const uint32_t> chunk_order, size_t rows, Rows places = {});
+  // The same for a column that rows are sorted by, whose codes must order as its values do.
+  CodedColumn FinishSortKey(std::span<const uint32_t> chunk_order, size_t rows);
 
  private:
   // Each row's number is base + offset: an integer, a double's OrderedBits, a string's id, or the
@@ -75,6 +77,8 @@ class ColumnBuffer {
   bool AllPass(const Chunk& chunk, Test test) const;
   template <typename CodeOf>
   PackedNumbers Encode(uint64_t null_code, CodeOf code_of);
+  template <typename SortIds>
+  CodedColumn CodeIds(const Vector& values, SortIds sort_ids);
   CodedColumn CodeStrings();
   CodedColumn CodeByDictionary();
   template <typename NumberOf>
@@ -93,6 +97,7 @@ class ColumnBuffer {
   size_t bytes_ = 0;
   size_t rows_ = 0;
   Rows places_;
+  bool is_sort_key_ = false;
 };
 
 template <typename Visit>

@@ -7,11 +7,52 @@ namespace quern::internal {
 namespace {
 
 constexpr std::string_view kSegmentMagic = "QSEG";
-constexpr uint32_t kSegmentVersion = 1;
 
 void WriteExtent(const Extent& extent, ByteWriter& out) {
   out.Varint(extent.size);
   if (extent.size > 0) out.Fixed(extent.checksum);
+}
+
+void WritePagedExtent(const Extent& extent, ByteWriter& out) {
+  WriteExtent(extent, out);
+  out.Fixed(extent.pages);
+}
+
+void WriteColumn(const ColumnFooter& column, ByteWriter& out) {
+  WriteType(column.type, out);
+  if (column.id >= kFirstPathColumn) {
+    out.Varint(column.origin.column);
+    out.Text(column.origin.path);
+  }
+  out.Fixed(column.coding.kind);
+  out.Signed(column.coding.base);
+  out.Varint(column.coding.step);
+  out.Fixed(column.coding.exponent);
+  out.Varint(column.coding.null_code);
+  out.Varint(column.offset);
+  if (column.coding.has_dictionary()) {
+    out.Fixed(column.dictionary.compression);
+    out.Text(column.dictionary.symbols);
+    for (const DictionaryChunk& chunk : column.dictionary.chunks) {
+      out.Varint(chunk.entries);
+      out.Varint(chunk.bytes);
+      WritePagedExtent(chunk.extent, out);
+    }
+  }
+  out.Varint(column.skip_index.buckets);
+  out.Fixed(column.skip_index.part_shift);
+  out.Varint(column.skip_index.extents.size());
+  for (const Extent& extent : column.skip_index.extents) WritePagedExtent(extent, out);
+  for (const BlockStats& block : column.blocks) {
+    out.Varint(block.low);
+    out.Varint(block.high - block.low);
+    out.Fixed<uint8_t>(block.top == column.coding.null_code);
+    if (block.is_constant()) continue;
+    out.Fixed(block.encoding);
+    out.Fixed(block.page_shift);
+    WritePagedExtent(block.extent, out);
+  }
+  WriteExtent(column.page_table, out);
 }
 
 bool Suits(const Coding& coding, Type type) {
@@ -22,87 +63,106 @@ bool Suits(const Coding& coding, Type type) {
     case Coding::Kind::kFloatBits:
       return IsFloat(type) && coding.exponent <= Coding::kLargestExponent;
     case Coding::Kind::kDictionary:
+    case Coding::Kind::kUnsortedDictionary:
       return coding.null_code <= kMaxSegmentRows;
   }
   return false;
 }
 
-class FooterReader {
+class ColumnFooterReader {
  public:
-  FooterReader(ByteReader& in, const SegmentInfo& info)
-      : in_(in),
-        blocks_(CeilDiv(info.rows, kBlockRows)),
-        end_(info.file_bytes - info.footer_bytes) {}
+  ColumnFooterReader(ByteReader& in, const SegmentInfo& info) : in_(in), info_(info) {}
 
-  ColumnFooter ReadColumn() {
-    ColumnFooter column;
-    column.id = static_cast<ColumnId>(in_.Varint());
-    column.type = ReadType(in_);
-    if (column.id >= kFirstPathColumn) {
-      column.origin = {static_cast<ColumnId>(in_.Varint()), std::string(in_.Text())};
+  ColumnFooter Read(ColumnId id) {
+    ColumnFooter column = ReadColumnHead(id, in_);
+    offset_ = column.offset = in_.Varint();
+    if (column.coding.has_dictionary()) column.dictionary = ReadDictionary(column.coding.null_code);
+    column.skip_index.buckets = in_.Varint();
+    column.skip_index.part_shift = ReadRowsShift();
+    column.skip_index.extents.resize(in_.Count());
+    for (Extent& extent : column.skip_index.extents) extent = ReadPagedExtent();
+    column.blocks.reserve(CeilDiv(info_.rows, kBlockRows));
+    for (size_t first = 0; first < info_.rows; first += kBlockRows) {
+      column.blocks.push_back(ReadBlock(column.coding, std::min(kBlockRows, info_.rows - first)));
     }
-    column.coding = {.kind = in_.Fixed<Coding::Kind>(),
-                     .base = in_.Signed(),
-                     .step = in_.Varint(),
-                     .exponent = in_.Fixed<uint8_t>(),
-                     .null_code = in_.Varint()};
-    in_.Expect(Suits(column.coding, column.type) && column.coding.step > 0,
-               "a column's coding does not suit its type");
-    column.dictionary = ReadExtent();
-    column.block_index = ReadExtent();
-    for (size_t i = 0; i < blocks_; ++i) column.blocks.push_back(ReadBlock(column.coding));
+    column.page_table = ReadExtent(in_, info_, offset_);
+    in_.Expect(column.page_table.size == pages_ * sizeof(PageEntry) && in_.remaining() == 0,
+               "a column's description does not add up");
     return column;
   }
 
-  bool at_end() const { return offset_ == end_ && in_.remaining() == 0; }
-
  private:
-  Extent ReadExtent() {
-    Extent extent{.offset = offset_, .size = in_.Varint()};
-    in_.Expect(offset_ <= end_ && extent.size <= end_ - offset_, "a block lies outside the file");
-    if (extent.size > 0) extent.checksum = in_.Fixed<uint64_t>();
-    offset_ += extent.size;
+  // The logarithm of the rows in some share of a block.
+  uint8_t ReadRowsShift() {
+    const auto shift = in_.Fixed<uint8_t>();
+    in_.Expect(shift >= 10 && shift <= 16, "a number of rows is impossible");
+    return shift;
+  }
+
+  Extent ReadPagedExtent() {
+    Extent extent = ReadExtent(in_, info_, offset_);
+    extent.pages = in_.Fixed<uint8_t>();
+    in_.Expect(extent.size > 0 && extent.pages > 0 && extent.pages <= kMostPages,
+               "a number of pages is impossible");
+    extent.first_page = pages_;
+    if (extent.pages > 1) pages_ += extent.pages;
     return extent;
   }
 
-  BlockStats ReadBlock(const Coding& coding) {
-    BlockStats block;
-    block.low = in_.Varint();
-    block.high = block.low + in_.Varint();
-    block.top = in_.Fixed<uint8_t>() != 0 ? coding.null_code : block.high;
-    in_.Expect(block.low <= block.high && block.high <= coding.null_code, "a code is out of range");
-    block.extent = ReadExtent();
+  DictionaryFooter ReadDictionary(uint64_t entries) {
+    DictionaryFooter dictionary = {in_.Fixed<Compression>(), std::string(in_.Text())};
+    in_.Expect(dictionary.compression <= Compression::kZstd, "a compression is unknown");
+    for (uint32_t first = 0; first < entries; first += dictionary.chunks.back().entries) {
+      const uint64_t count = in_.Varint();
+      in_.Expect(count > 0 && count <= entries - first, "a dictionary has too many entries");
+      const DictionaryChunk chunk = {first, static_cast<uint32_t>(count), in_.Varint(),
+                                     ReadPagedExtent()};
+      in_.Expect(chunk.bytes <= UINT32_MAX &&
+                     (chunk.extent.pages - 1) * chunk.entries_per_page() < chunk.entries,
+                 "a dictionary is malformed");
+      dictionary.chunks.push_back(chunk);
+    }
+    return dictionary;
+  }
+
+  BlockStats ReadBlock(const Coding& coding, size_t rows) {
+    BlockStats block = ReadBlockCodes(coding, in_);
+    if (block.is_constant()) return block;
+    block.encoding = in_.Fixed<Encoding>();
+    block.page_shift = ReadRowsShift();
+    block.extent = ReadPagedExtent();
+    in_.Expect(block.encoding <= Encoding::kAlp, "a block's encoding is unknown");
+    in_.Expect(block.extent.pages == CeilDiv(rows, size_t{1} << block.page_shift) &&
+                   (block.encoding != Encoding::kPacked ||
+                    block.extent.size <= simd::PackedBytes(rows, block.bits())),
+               "a block's size does not suit its rows");
     return block;
   }
 
   ByteReader& in_;
-  const size_t blocks_;
-  const uint64_t end_;
-  uint64_t offset_ = SegmentHeader().size();
+  const SegmentInfo& info_;
+  uint64_t offset_ = 0;
+  uint32_t pages_ = 0;
 };
 
 }  // namespace
 
-double Coding::divisor() const {
-  static constexpr double kPowers[kLargestExponent + 1] = {1,   1e1, 1e2, 1e3, 1e4,
-                                                           1e5, 1e6, 1e7, 1e8, 1e9};
-  return kPowers[exponent];
-}
-
-std::string SegmentHeader() {
+std::string SegmentHeader(uint32_t version) {
   ByteWriter out;
   out.Raw(kSegmentMagic);
-  out.Fixed(kSegmentVersion);
+  out.Fixed(version);
   return std::move(out.bytes());
 }
 
-void CheckSegmentHeader(ByteReader& header, std::string_view file) {
-  header.Expect(header.Raw(kSegmentMagic.size()) == kSegmentMagic, "it is not a segment");
-  const auto version = header.Fixed<uint32_t>();
-  if (version != kSegmentVersion) {
+uint32_t ReadSegmentHeader(ByteReader& in, std::string_view file) {
+  in.Expect(in.Raw(kSegmentMagic.size()) == kSegmentMagic, "it is not a segment");
+  const auto version = in.Fixed<uint32_t>();
+  in.Expect(version > 0, "it is not a segment");
+  if (version > kSegmentVersion) {
     Fail(ErrorCode::kUnsupported, file, " has format version ", version,
-         ", and this Quern reads only version ", kSegmentVersion, "; use a newer Quern");
+         ", and this Quern reads up to version ", kSegmentVersion, "; use a newer Quern");
   }
+  return version;
 }
 
 std::string WriteFooter(std::span<const ColumnFooter> columns) {
@@ -110,38 +170,59 @@ std::string WriteFooter(std::span<const ColumnFooter> columns) {
   out.Raw(SegmentHeader());  // Again, so that one checksummed read opens a segment.
   out.Varint(columns.size());
   for (const ColumnFooter& column : columns) {
+    ByteWriter description;
+    WriteColumn(column, description);
     out.Varint(column.id);
-    WriteType(column.type, out);
-    if (column.id >= kFirstPathColumn) {
-      out.Varint(column.origin.column);
-      out.Text(column.origin.path);
-    }
-    out.Fixed(column.coding.kind);
-    out.Signed(column.coding.base);
-    out.Varint(column.coding.step);
-    out.Fixed(column.coding.exponent);
-    out.Varint(column.coding.null_code);
-    WriteExtent(column.dictionary, out);
-    WriteExtent(column.block_index, out);
-    for (const BlockStats& block : column.blocks) {
-      out.Varint(block.low);
-      out.Varint(block.high - block.low);
-      out.Fixed<uint8_t>(block.top == column.coding.null_code);
-      WriteExtent(block.extent, out);
-    }
+    out.Text(description.bytes());
   }
   return std::move(out.bytes());
 }
 
-std::vector<ColumnFooter> ReadFooter(std::string_view bytes, const SegmentInfo& info,
-                                     std::string_view file) {
-  ByteReader in(bytes, file);
-  CheckSegmentHeader(in, file);
-  FooterReader reader(in, info);
-  std::vector<ColumnFooter> columns;
-  for (size_t left = in.Count(); left > 0; --left) columns.push_back(reader.ReadColumn());
-  in.Expect(reader.at_end(), "its footer does not account for its size");
+std::vector<ColumnDescription> ListColumns(ByteReader& in) {
+  std::vector<ColumnDescription> columns(in.Count());
+  for (ColumnDescription& column : columns)
+    column = {static_cast<ColumnId>(in.Varint()), in.Text()};
+  in.Expect(in.remaining() == 0, "its footer does not add up");
   return columns;
+}
+
+ColumnFooter ReadColumnFooter(const ColumnDescription& description, const SegmentInfo& info,
+                              std::string_view file) {
+  ByteReader in(description.bytes, file);
+  return ColumnFooterReader(in, info).Read(description.id);
+}
+
+ColumnFooter ReadColumnHead(ColumnId id, ByteReader& in) {
+  ColumnFooter column = {.id = id, .type = ReadType(in)};
+  if (id >= kFirstPathColumn) {
+    column.origin = {static_cast<ColumnId>(in.Varint()), std::string(in.Text())};
+  }
+  column.coding = {.kind = in.Fixed<Coding::Kind>(),
+                   .base = in.Signed(),
+                   .step = in.Varint(),
+                   .exponent = in.Fixed<uint8_t>(),
+                   .null_code = in.Varint()};
+  in.Expect(Suits(column.coding, column.type) && column.coding.step > 0,
+            "a column's coding does not suit its type");
+  return column;
+}
+
+BlockStats ReadBlockCodes(const Coding& coding, ByteReader& in) {
+  BlockStats block;
+  block.low = in.Varint();
+  block.high = block.low + in.Varint();
+  block.top = in.Fixed<uint8_t>() != 0 ? coding.null_code : block.high;
+  in.Expect(block.low <= block.high && block.high <= coding.null_code, "a code is out of range");
+  return block;
+}
+
+Extent ReadExtent(ByteReader& in, const SegmentInfo& info, uint64_t& offset) {
+  const uint64_t end = info.file_bytes - info.footer_bytes;
+  Extent extent = {.offset = offset, .size = in.Varint()};
+  in.Expect(offset <= end && extent.size <= end - offset, "a block lies outside the file");
+  if (extent.size > 0) extent.checksum = in.Fixed<uint64_t>();
+  offset += extent.size;
+  return extent;
 }
 
 }  // namespace quern::internal

@@ -2,73 +2,116 @@
 
 #include <algorithm>
 
+#include "segment/encoding/version1.h"
 #include "segment/segment_column.h"
 
 namespace quern::internal {
+namespace {
+
+Extent FooterExtent(const SegmentInfo& info) {
+  return {info.file_bytes - info.footer_bytes, info.footer_bytes, info.footer_checksum};
+}
+
+}  // namespace
+
+// The footer, and the columns that queries have asked for. Thread-safe.
+class Segment::Contents {
+ public:
+  Contents(const SegmentInfo& info, Store& store, BlockCache& cache)
+      : file_(info, store, cache), footer_(file_.Read(FooterExtent(info))) {
+    ByteReader in(footer_, file_.description());
+    version_ = ReadSegmentHeader(in, file_.description());
+    std::vector<ColumnFooter> old_columns;
+    if (version_ == 1) {
+      old_columns = ReadVersion1Footer(in, info);
+      std::ranges::sort(old_columns, {}, &ColumnFooter::id);
+      for (const ColumnFooter& column : old_columns) descriptions_.push_back({column.id});
+    } else {
+      descriptions_ = ListColumns(in);
+      std::ranges::sort(descriptions_, {}, &ColumnDescription::id);
+    }
+    columns_ = std::vector<std::atomic<const SegmentColumn*>>(descriptions_.size());
+    for (size_t i = 0; i < old_columns.size(); ++i) Keep(i, std::move(old_columns[i]));
+  }
+
+  uint32_t version() const { return version_; }
+
+  const SegmentColumn* Find(ColumnId id) {
+    const size_t i = PositionOf(id);
+    return i < descriptions_.size() && descriptions_[i].id == id ? ColumnAt(i) : nullptr;
+  }
+
+  std::span<const SegmentColumn* const> PathColumns() {
+    const std::lock_guard lock(paths_mutex_);
+    for (size_t i = PositionOf(kFirstPathColumn) + paths_.size(); i < descriptions_.size(); ++i) {
+      paths_.push_back(ColumnAt(i));
+    }
+    return paths_;
+  }
+
+  void Verify() {
+    const auto open_file = file_.KeepOpen();
+    const std::string header = SegmentHeader(version_);
+    file_.Read({.size = header.size(), .checksum = Checksum(header)});
+    for (size_t i = 0; i < descriptions_.size(); ++i) ColumnAt(i)->Verify();
+  }
+
+ private:
+  size_t PositionOf(ColumnId id) const {
+    return std::ranges::lower_bound(descriptions_, id, {}, &ColumnDescription::id) -
+           descriptions_.begin();
+  }
+
+  const SegmentColumn* ColumnAt(size_t i) {
+    if (const SegmentColumn* column = columns_[i].load(std::memory_order_acquire)) return column;
+    const std::lock_guard lock(mutex_);
+    if (columns_[i] == nullptr) {
+      Keep(i, ReadColumnFooter(descriptions_[i], file_.info(), file_.description()));
+    }
+    return columns_[i];
+  }
+
+  void Keep(size_t i, ColumnFooter footer) {
+    columns_[i] =
+        kept_.emplace_back(std::make_unique<SegmentColumn>(file_, std::move(footer))).get();
+  }
+
+  const SegmentFile file_;
+  const std::string footer_;
+  uint32_t version_;
+  std::vector<ColumnDescription> descriptions_;             // By id.
+  std::vector<std::atomic<const SegmentColumn*>> columns_;  // Null until they are parsed.
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<SegmentColumn>> kept_;
+  std::mutex paths_mutex_;
+  std::vector<const SegmentColumn*> paths_;
+};
 
 Segment::Segment(SegmentInfo info, Store& store, BlockCache& cache)
     : info_(std::move(info)), store_(store), cache_(cache) {}
 
 Segment::~Segment() = default;
 
-const SegmentColumn* Segment::FindColumn(ColumnId id) const {
-  const auto rest = ColumnsFrom(id);
-  return !rest.empty() && rest[0]->id() == id ? rest[0].get() : nullptr;
-}
-
-std::span<const std::unique_ptr<SegmentColumn>> Segment::PathColumns() const {
-  return ColumnsFrom(kFirstPathColumn);
-}
-
-std::span<const std::unique_ptr<SegmentColumn>> Segment::ColumnsFrom(ColumnId id) const {
+Segment::Contents& Segment::Open() const {
   if (!open_.load(std::memory_order_acquire)) {
     const std::lock_guard lock(opening_);
-    if (!open_) columns_ = ReadColumns();
+    if (!open_) contents_ = std::make_unique<Contents>(info_, store_, cache_);
     open_ = true;
   }
-  const auto found = std::partition_point(columns_.begin(), columns_.end(),
-                                          [id](const auto& column) { return column->id() < id; });
-  return {found, columns_.end()};
+  return *contents_;
 }
+
+bool Segment::is_outdated() const { return Open().version() < kSegmentVersion; }
+
+const SegmentColumn* Segment::FindColumn(ColumnId id) const { return Open().Find(id); }
+
+std::span<const SegmentColumn* const> Segment::PathColumns() const { return Open().PathColumns(); }
 
 WantedPiece Segment::WantFooter() const {
-  return {{info_.file, info_.file_bytes - info_.footer_bytes, info_.footer_bytes,
-           info_.footer_checksum},
-          open_};
+  const Extent footer = FooterExtent(info_);
+  return {{info_.file, footer.offset, footer.size, footer.checksum}, open_};
 }
 
-Piece Segment::PieceOf(const Extent& extent) const {
-  return {info_.file, extent.offset, extent.size, extent.checksum};
-}
-
-void Segment::Verify() const {
-  const std::string expected = SegmentHeader();
-  Read({.size = expected.size(), .checksum = Checksum(expected)}, [](ByteReader&) {});
-  for (const std::unique_ptr<SegmentColumn>& column : ReadColumns()) column->Verify();
-}
-
-std::vector<std::unique_ptr<SegmentColumn>> Segment::ReadColumns() const {
-  std::vector<std::unique_ptr<SegmentColumn>> columns;
-  const Extent extent = {info_.file_bytes - info_.footer_bytes, info_.footer_bytes,
-                         info_.footer_checksum};
-  Read(extent, [&](ByteReader& in) {
-    for (ColumnFooter& footer :
-         ReadFooter(in.Raw(extent.size), info_, store_.Describe(info_.file))) {
-      columns.push_back(std::make_unique<SegmentColumn>(*this, std::move(footer)));
-    }
-  });
-  std::sort(columns.begin(), columns.end(),
-            [](const auto& a, const auto& b) { return a->id() < b->id(); });
-  return columns;
-}
-
-void Segment::Read(const Extent& extent, absl::FunctionRef<void(ByteReader&)> parse) const {
-  const auto bytes = std::make_unique_for_overwrite<char[]>(extent.size);
-  store_.ReadPiece(PieceOf(extent), bytes.get());
-  const std::string name = store_.Describe(info_.file);
-  ByteReader in({bytes.get(), extent.size}, name);
-  in.Expect(Checksum({bytes.get(), extent.size}) == extent.checksum, "a checksum does not match");
-  parse(in);
-}
+void Segment::Verify() const { Contents(info_, store_, cache_).Verify(); }
 
 }  // namespace quern::internal

@@ -12,20 +12,22 @@
 namespace quern::internal {
 
 class SegmentColumn;
-struct Extent;
 
-// Thread-safe. Making one reads nothing. `store` and `cache` outlive it.
+// Thread-safe. Making one reads nothing; the first call that needs the footer reads it. `store` and
+// `cache` outlive it.
 class Segment {
  public:
   Segment(SegmentInfo info, Store& store, BlockCache& cache);
   ~Segment();
 
   const SegmentInfo& info() const { return info_; }
+  // Whether it was written in an earlier version of the format.
+  bool is_outdated() const;
 
-  // Null if the segment was written without it. The first call reads the footer.
+  // Null if the segment was written without it.
   const SegmentColumn* FindColumn(ColumnId id) const;
   // Those that repeat paths of JSON columns.
-  std::span<const std::unique_ptr<SegmentColumn>> PathColumns() const;
+  std::span<const SegmentColumn* const> PathColumns() const;
 
   // For Store::Prefetch.
   Store& store() const { return store_; }
@@ -35,13 +37,9 @@ class Segment {
   void Verify() const;
 
  private:
-  friend SegmentColumn;
+  class Contents;
 
-  std::span<const std::unique_ptr<SegmentColumn>> ColumnsFrom(ColumnId id) const;
-  std::vector<std::unique_ptr<SegmentColumn>> ReadColumns() const;
-  Piece PieceOf(const Extent& extent) const;
-  // Verifies the checksum, then has `parse` read the bytes.
-  void Read(const Extent& extent, absl::FunctionRef<void(ByteReader&)> parse) const;
+  Contents& Open() const;
 
   const SegmentInfo info_;
   Store& store_;
@@ -49,7 +47,7 @@ class Segment {
 
   mutable std::mutex opening_;
   mutable std::atomic<bool> open_ = false;
-  mutable std::vector<std::unique_ptr<SegmentColumn>> columns_;  // By id.
+  mutable std::unique_ptr<Contents> contents_;
 };
 
 }  // namespace quern::internal

@@ -21,6 +21,8 @@ class FileAssembler {
 
   void Add(EncodedColumn column) {
     std::unique_lock lock(mutex_);
+    column.footer.offset = planned_size_;
+    for (const std::string& piece : column.pieces) planned_size_ += piece.size();
     footers_.push_back(std::move(column.footer));
     std::ranges::move(column.pieces, std::back_inserter(unwritten_));
     if (std::exchange(is_writing_, true)) return;
@@ -52,6 +54,7 @@ class FileAssembler {
   NewFile& file_;
   uint64_t size_ = 0;
   std::mutex mutex_;
+  uint64_t planned_size_ = SegmentHeader().size();  // With what is not written yet.
   std::vector<ColumnFooter> footers_;
   std::vector<std::string> unwritten_;
   bool is_writing_ = false;
@@ -74,7 +77,7 @@ void AddPaths(ColumnId id, const CodedColumn& documents, size_t rows, const Cont
 TimeSpan SpanOf(const CodedColumn& column, Type type) {
   const int64_t unit = type == TypeId::kDate ? kMicrosPerDay : 1;
   const auto time_of = [&](uint64_t code) {
-    const bool listed = column.coding.kind == Coding::Kind::kDictionary;
+    const bool listed = column.coding.has_dictionary();
     return unit * (listed ? column.dictionary.At<int64_t>(code) : column.coding.NumberOf(code));
   };
   return {time_of(0), time_of(column.coding.null_code - 1) + 1};
@@ -145,8 +148,9 @@ SegmentInfo SegmentBuilder::Finish(NewFile& file, ColumnOrder order, const Conte
   for (const ColumnId id : shape.sort_key) {
     if (std::ranges::count(keys, impl_->PositionOf(id)) == 0) keys.push_back(impl_->PositionOf(id));
   }
-  workers.ForEach(keys.size(),
-                  [&](size_t k) { coded[keys[k]] = impl_->buffers[keys[k]].Finish(chunks, rows); });
+  workers.ForEach(keys.size(), [&](size_t k) {
+    coded[keys[k]] = impl_->buffers[keys[k]].FinishSortKey(chunks, rows);
+  });
   std::vector<SortColumn> key;
   for (const size_t c : keys) {
     key.push_back({{coded[c].codes.data(), coded[c].codes.width()}, coded[c].coding.null_code});

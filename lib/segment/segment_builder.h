@@ -29,7 +29,7 @@ class SegmentBuilder {
   void Append(const Batch& batch);
 
   size_t rows() const;
-  // Memory held; Finish needs about half as much again.
+  // Memory held; Finish needs up to as much again.
   size_t Bytes() const;
 
   // Sorts, encodes and compresses, in parallel. It needs from 1 to kMaxSegmentRows rows, and no

@@ -1,103 +1,61 @@
 #include "segment/segment_column.h"
 
+#include "segment/block_reader.h"
 #include "segment/element_index.h"
-#include "segment/encoding.h"
+#include "segment/row_index.h"
 #include "sketch/theta.h"
 
 namespace quern::internal {
 
-SegmentColumn::SegmentColumn(const Segment& segment, ColumnFooter footer)
-    : segment_(segment),
+SegmentColumn::SegmentColumn(const SegmentFile& file, ColumnFooter footer)
+    : file_(file),
       footer_(std::move(footer)),
       has_nulls_(footer_.has_nulls()),
+      pages_(file, footer_.page_table),
       blocks_(footer_.blocks.size()),
-      element_indexes_(type().id() == TypeId::kList ? blocks_.size() : 0) {}
+      row_indexes_(blocks_.size()),
+      element_indexes_(type().id() == TypeId::kList ? blocks_.size() : 0) {
+  const bool indexes_chunks = coding().kind == Coding::Kind::kUnsortedDictionary;
+  if (footer_.skip_index.buckets > 0) {
+    const size_t parts =
+        indexes_chunks ? footer_.dictionary.chunks.size()
+                       : CeilDiv(file.info().rows, size_t{1} << footer_.skip_index.part_shift);
+    skip_index_.emplace(footer_.skip_index, parts, pages_);
+  }
+  if (coding().has_dictionary()) {
+    dictionary_.emplace(footer_, pages_, indexes_chunks && skip_index_ ? &*skip_index_ : nullptr);
+  }
+}
 
 SegmentColumn::~SegmentColumn() {
-  BlockCache& cache = segment_.cache_;
-  cache.Forget(dictionary_);
-  cache.Forget(block_index_);
+  BlockCache& cache = file_.cache();
+  cache.Forget(numbers_);
   cache.Forget(first_sketch_);
   cache.Forget(last_sketch_);
-  for (BlockSlots& slots : blocks_) {
-    cache.Forget(slots.codes);
-    cache.Forget(slots.index);
+  for (auto* slots : {&blocks_, &row_indexes_, &element_indexes_}) {
+    for (BlockCache::Slot& slot : *slots) cache.Forget(slot);
   }
-  for (BlockCache::Slot& slot : element_indexes_) cache.Forget(slot);
 }
 
 size_t SegmentColumn::RowsOf(size_t block) const {
-  return std::min<size_t>(kBlockRows, segment_.info().rows - block * kBlockRows);
+  return std::min<size_t>(kBlockRows, file_.info().rows - block * kBlockRows);
 }
 
-Block SegmentColumn::ReadBlock(size_t block) const {
-  BlockSlots& slots = blocks_[block];
-  const auto load = [&] {
-    const bool is_first = !std::exchange(slots.was_loaded, true);
-    return LoadBlock(block, /*on_trial=*/is_first && !segment_.store_.is_remote());
-  };
-  return {segment_.cache_.Get(slots.codes, load), stats(block).width()};
+const SkipIndex* SegmentColumn::skip_index() const {
+  return skip_index_ && coding().kind != Coding::Kind::kUnsortedDictionary ? &*skip_index_
+                                                                           : nullptr;
 }
 
-std::shared_ptr<const Vector> SegmentColumn::ReadDictionary(const Context& context) const {
+std::shared_ptr<const Vector> SegmentColumn::ReadAllValues(const Context& context) const {
+  if (dictionary_) return dictionary_->ReadAll(context);
   return std::static_pointer_cast<const Vector>(
-      segment_.cache_.Get(dictionary_, [&] { return LoadDictionary(context); }));
+      file_.cache().Get(numbers_, [this] { return LoadNumbers(); }));
 }
 
-std::shared_ptr<const RowSet> SegmentColumn::ReadBlockIndex() const {
-  if (footer_.block_index.size == 0) return nullptr;
-  return std::static_pointer_cast<const RowSet>(
-      segment_.cache_.Get(block_index_, [&] { return LoadBlockIndex(); }));
-}
-
-std::shared_ptr<const RowIndex> SegmentColumn::WantRowIndex(size_t block,
-                                                            const simd::Kernels& kernels) const {
-  constexpr uint8_t kWishesBeforeBuilding = 2;
-  BlockCache& cache = segment_.cache_;
-  BlockSlots& slots = blocks_[block];
-  std::shared_ptr<const void> index = BlockCache::Peek(slots.index);
-  if (index == nullptr && ++slots.index_wishes > kWishesBeforeBuilding && cache.is_roomy()) {
-    slots.index_wishes = 0;
-    const Block codes = ReadBlock(block);
-    index = cache.Get(slots.index, [&] {
-      auto built = std::make_shared<const RowIndex>(codes.codes(), RowsOf(block),
-                                                    stats(block).top - stats(block).low + 1,
-                                                    kernels, cache.slabs());
-      return BlockCache::Loaded{built, built->bytes()};
-    });
-  }
-  return std::static_pointer_cast<const RowIndex>(std::move(index));
-}
-
-bool SegmentColumn::WantElementIndexes() const {
-  const auto is_built = [](BlockCache::Slot& slot) { return BlockCache::Peek(slot) != nullptr; };
-  return elements_wanted_.exchange(true) &&
-         (segment_.cache_.is_roomy() ||
-          std::all_of(element_indexes_.begin(), element_indexes_.end(), is_built));
-}
-
-std::shared_ptr<const ElementIndex> SegmentColumn::ReadElementIndex(size_t block) const {
-  std::shared_ptr<const void> index = BlockCache::Peek(element_indexes_[block]);
-  if (index == nullptr) {
-    const std::shared_ptr<const Vector> lists = ReadDictionary({});
-    const Block codes = stats(block).is_constant()
-                            ? Block{std::make_shared<std::array<uint8_t, kBlockRows>>(), 1}
-                            : ReadBlock(block);
-    index = segment_.cache_.Get(element_indexes_[block], [&] {
-      auto built = std::make_shared<const ElementIndex>(*lists, stats(block).low, codes.codes(),
-                                                        RowsOf(block));
-      return BlockCache::Loaded{built, built->bytes()};
-    });
-  }
-  return std::static_pointer_cast<const ElementIndex>(std::move(index));
-}
-
-std::shared_ptr<const ThetaSample> SegmentColumn::ReadSketch(End end) const {
-  const size_t full_blocks = segment_.info().rows / kBlockRows;
-  const size_t block = end == End::kFirst || full_blocks == 0 ? 0 : full_blocks - 1;
-  BlockCache::Slot& slot = block == 0 ? first_sketch_ : last_sketch_;
-  return std::static_pointer_cast<const ThetaSample>(
-      segment_.cache_.Get(slot, [&] { return LoadSketch(block); }));
+void SegmentColumn::ForEachValue(const Context& context,
+                                 absl::FunctionRef<bool(const Vector&)> visit) const {
+  if (dictionary_) return dictionary_->ForEachPiece(context, visit);
+  ForEachSlice(*ReadAllValues(context), context, visit);
 }
 
 Vector SegmentColumn::ValuesOf(Vector numbers, bool may_have_nulls,
@@ -119,76 +77,120 @@ Vector SegmentColumn::ValuesOf(Vector numbers, bool may_have_nulls,
   return values;
 }
 
-WantedPiece SegmentColumn::WantBlock(size_t block) const {
-  return {segment_.PieceOf(stats(block).extent), BlockCache::Holds(blocks_[block].codes)};
+std::shared_ptr<const RowIndex> SegmentColumn::FindRowIndex(size_t block) const {
+  return std::static_pointer_cast<const RowIndex>(file_.cache().Find(row_indexes_[block]));
 }
 
-WantedPiece SegmentColumn::WantDictionary() const {
-  return {segment_.PieceOf(footer_.dictionary), BlockCache::Holds(dictionary_)};
+void SegmentColumn::WantRowIndex(size_t block, BlockReader& blocks) const {
+  BlockCache& cache = file_.cache();
+  if (stats(block).span() >= RowIndex::kMostCodes || !cache.is_roomy()) return;
+  const size_t code_count = stats(block).span() + 1;
+  const size_t bytes = RowIndex::BytesFor(RowsOf(block), code_count);
+  if (!cache.Earns(row_indexes_[block], /*cost=*/bytes, bytes)) return;
+  const simd::Codes codes = blocks.Unpack(*this, block);
+  cache.Get(row_indexes_[block], [&] {
+    return BlockCache::Loaded{
+        std::make_shared<const RowIndex>(codes, RowsOf(block), code_count, cache.slabs()), bytes};
+  });
 }
 
-WantedPiece SegmentColumn::WantBlockIndex() const {
-  return {segment_.PieceOf(footer_.block_index), BlockCache::Holds(block_index_)};
+bool SegmentColumn::WantElementIndexes() const {
+  return dictionary_ && dictionary_->fits_in_memory() && elements_wanted_.exchange(true) &&
+         (file_.cache().is_roomy() || std::ranges::all_of(element_indexes_, BlockCache::Holds));
+}
+
+std::shared_ptr<const ElementIndex> SegmentColumn::ReadElementIndex(size_t block,
+                                                                    BlockReader& blocks) const {
+  std::shared_ptr<const void> index = file_.cache().Find(element_indexes_[block]);
+  if (index == nullptr) {
+    const std::shared_ptr<const Vector> lists = ReadAllValues({});
+    const simd::Codes codes = blocks.Unpack(*this, block);
+    index = file_.cache().Get(element_indexes_[block], [&] {
+      auto built =
+          std::make_shared<const ElementIndex>(*lists, stats(block).low, codes, RowsOf(block));
+      return BlockCache::Loaded{built, built->bytes()};
+    });
+  }
+  return std::static_pointer_cast<const ElementIndex>(std::move(index));
+}
+
+std::shared_ptr<const ThetaSample> SegmentColumn::ReadSketch(End end) const {
+  const size_t full_blocks = file_.info().rows / kBlockRows;
+  const size_t block = end == End::kFirst || full_blocks == 0 ? 0 : full_blocks - 1;
+  BlockCache::Slot& slot = block == 0 ? first_sketch_ : last_sketch_;
+  return std::static_pointer_cast<const ThetaSample>(
+      file_.cache().Get(slot, [&] { return LoadSketch(block); }));
+}
+
+size_t SegmentColumn::BytesOf(size_t block) const {
+  const int bits = stats(block).bits();
+  // Only the kernels for codes in sequence read past the end.
+  const bool needs_slack = bits > simd::kMostInterleavedBits;
+  return simd::PackedBytes(RowsOf(block), bits) + (needs_slack ? simd::kPackedSlack : 0);
+}
+
+void SegmentColumn::LoadPages(size_t block, PageSet pages, InstructionSet instruction_set,
+                              char* out) const {
+  const BlockStats& of_block = stats(block);
+  const Extent& extent = of_block.extent;
+  const size_t rows = RowsOf(block);
+  const bool is_packed = of_block.encoding == Encoding::kPacked;
+  if (is_packed) {
+    pages_.Read(extent, pages, out);
+  } else {
+    const std::shared_ptr<char> stored =
+        file_.cache().BorrowBuffer(extent.size + simd::kPackedSlack);
+    pages_.Read(extent, pages, stored.get());
+    const BlockFormat format = {coding(), of_block.low, of_block.span(), of_block.width(),
+                                instruction_set};
+    pages_.Parse(extent, pages, stored.get(), [&](size_t page, ByteReader& in) {
+      const size_t first = page << of_block.page_shift;
+      DecodePage(of_block.encoding, in, std::min(rows - first, size_t{1} << of_block.page_shift),
+                 format, out + first * format.width);
+    });
+  }
+  std::fill(out + (is_packed ? extent.size : rows * of_block.width()), out + BytesOf(block), 0);
 }
 
 void SegmentColumn::Verify() const {
-  if (coding().kind == Coding::Kind::kDictionary) LoadDictionary({});
-  if (footer_.block_index.size > 0) LoadBlockIndex();
+  pages_.VerifyTable();
+  if (dictionary_) dictionary_->Verify();
+  if (skip_index_) skip_index_->Verify();
+  const simd::Kernels& kernels = simd::KernelsFor(BestInstructionSet());
   for (size_t block = 0; block < block_count(); ++block) {
-    if (!stats(block).is_constant()) LoadBlock(block, /*on_trial=*/true);
+    const BlockStats& of_block = stats(block);
+    if (of_block.is_constant()) continue;
+    pages_.Verify(of_block.extent);
+    const std::shared_ptr<char> codes = file_.cache().BorrowBuffer(BytesOf(block));
+    LoadPages(block, of_block.extent.all_pages(), BestInstructionSet(), codes.get());
+    const size_t groups = CeilDiv(RowsOf(block), simd::kGroupRows);
+    std::vector<uint64_t> in_range(groups * simd::kGroupRows / 64);
+    kernels.packing->mask_range({codes.get(), of_block.bits()}, groups, 0, of_block.span(),
+                                in_range.data());
+    ByteReader({}, file_.description())
+        .Expect(kernels.count_bits(in_range.data(), in_range.size()) == groups * simd::kGroupRows,
+                "a code is out of range");
   }
 }
 
-BlockCache::Loaded SegmentColumn::LoadBlock(size_t block, bool on_trial) const {
-  const BlockStats& block_stats = stats(block);
-  const size_t rows = RowsOf(block);
-  const size_t width = block_stats.width();
-  const size_t bytes = CeilDiv(rows, 64) * 64 * width;
-  const std::shared_ptr<void> memory =
-      on_trial ? SlabAllocator::AllocateOnHeap(bytes) : segment_.cache_.slabs().Allocate(bytes);
-  char* codes = static_cast<char*>(memory.get());
-  segment_.Read(block_stats.extent, [&](ByteReader& in) {
-    DecodeBlock(in, rows, width, block_stats.top - block_stats.low, codes);
-  });
-  std::fill(codes + rows * width, codes + bytes, 0);
-  return {memory, on_trial ? bytes : SlabAllocator::Footprint(bytes), on_trial};
-}
-
-BlockCache::Loaded SegmentColumn::LoadDictionary(const Context& context) const {
-  Vector values;
-  if (coding().kind == Coding::Kind::kDictionary) {
-    segment_.Read(footer_.dictionary, [&](ByteReader& in) {
-      values = DecodeDictionary(in, type(), coding().null_code, has_nulls_, context);
-    });
-  } else {
-    Vector numbers = Vector::Flat(TypeId::kBigInt, code_count());
-    for (uint64_t code = 0; code < code_count(); ++code) {
-      numbers.mutable_values<int64_t>()[code] = coding().NumberOf(code);
-    }
-    values = ValuesOf(std::move(numbers), has_nulls_, simd::KernelsFor(InstructionSet::kBaseline));
+BlockCache::Loaded SegmentColumn::LoadNumbers() const {
+  Vector numbers = Vector::Flat(TypeId::kBigInt, code_count());
+  for (uint64_t code = 0; code < code_count(); ++code) {
+    numbers.mutable_values<int64_t>()[code] = coding().NumberOf(code);
   }
+  const Vector values =
+      ValuesOf(std::move(numbers), has_nulls_, simd::KernelsFor(InstructionSet::kBaseline));
   return {std::make_shared<const Vector>(values), sizeof(Vector) + values.Bytes()};
-}
-
-BlockCache::Loaded SegmentColumn::LoadBlockIndex() const {
-  std::shared_ptr<const RowSet> index;
-  segment_.Read(footer_.block_index,
-                [&](ByteReader& in) { index = std::make_shared<const RowSet>(RowSet::Read(in)); });
-  return {index, footer_.block_index.size};
 }
 
 BlockCache::Loaded SegmentColumn::LoadSketch(size_t block) const {
   Theta theta(/*lg_k=*/10);
-  const auto add = [&, low = stats(block).low](uint64_t code) {
-    theta.Add(DigestOfWord(coding().NumberOf(low + code)));
-  };
-  if (stats(block).is_constant()) {
-    add(0);
-  } else {
-    const Block read = ReadBlock(block);
-    simd::WithCodes(read.codes(),
-                    [&](const auto* codes) { std::for_each_n(codes, RowsOf(block), add); });
-  }
+  BlockReader blocks(BestInstructionSet());
+  simd::WithCodes(blocks.Unpack(*this, block), [&, low = stats(block).low](const auto* codes) {
+    for (const uint64_t code : std::span(codes, RowsOf(block))) {
+      theta.Add(DigestOfWord(coding().NumberOf(low + code)));
+    }
+  });
   const auto sample = std::make_shared<const ThetaSample>(theta.Sample());
   return {sample, sizeof(ThetaSample) + sample->hashes.capacity() * sizeof(uint64_t)};
 }

@@ -1,31 +1,20 @@
 // One column of an open segment.
 #pragma once
 
-#include "base/context.h"
-#include "segment/footer.h"
-#include "segment/row_index.h"
-#include "segment/row_set.h"
-#include "segment/segment.h"
+#include "segment/dictionary.h"
 
 namespace quern::internal {
 
+class BlockReader;
 class ElementIndex;
+class RowIndex;
 struct ThetaSample;
 
-// A block's codes less BlockStats::low, directly addressable, and padded to a multiple of 64 rows.
-struct Block {
-  std::shared_ptr<const void> memory;
-  size_t width = 0;
-
-  simd::Codes codes(size_t first_row = 0) const {
-    return {static_cast<const char*>(memory.get()) + first_row * width, width};
-  }
-};
-
-// Thread-safe. What it reads stays in the cache, though a block on a local disk must be read twice.
+// Thread-safe. Its blocks are read through a BlockReader.
 class SegmentColumn {
  public:
-  SegmentColumn(const Segment& segment, ColumnFooter footer);
+  // `file` outlives it.
+  SegmentColumn(const SegmentFile& file, ColumnFooter footer);
   ~SegmentColumn();
 
   ColumnId id() const { return footer_.id; }
@@ -39,58 +28,61 @@ class SegmentColumn {
   size_t block_count() const { return footer_.blocks.size(); }
   const BlockStats& stats(size_t block) const { return footer_.blocks[block]; }
   size_t RowsOf(size_t block) const;
-  // Of a block that is not constant.
-  Block ReadBlock(size_t block) const;
+  // Which rows may have which codes. Null if that is not stored.
+  const SkipIndex* skip_index() const;
 
-  // The value of each code below code_count().
-  std::shared_ptr<const Vector> ReadDictionary(const Context& context) const;
+  // Null unless its coding has one.
+  const Dictionary* dictionary() const { return dictionary_ ? &*dictionary_ : nullptr; }
+  // The value of each code below code_count(). It stays in the cache.
+  std::shared_ptr<const Vector> ReadAllValues(const Context& context) const;
+  // The same in pieces, until `visit` returns false, which takes little memory.
+  void ForEachValue(const Context& context, absl::FunctionRef<bool(const Vector&)> visit) const;
   // Turns a BIGINT vector of Coding::NumberOf(code) into the values. Not for dictionaries.
   Vector ValuesOf(Vector numbers, bool may_have_nulls, const simd::Kernels& kernels) const;
 
-  // Which blocks have which codes (footer.h); null if that is not stored.
-  std::shared_ptr<const RowSet> ReadBlockIndex() const;
+  // Null unless the block's is in the cache.
+  std::shared_ptr<const RowIndex> FindRowIndex(size_t block) const;
+  // Call it for each filter on the block that an index would have sped up many times over. It
+  // builds one once that has happened often enough, if the cache has room to spare.
+  void WantRowIndex(size_t block, BlockReader& blocks) const;
 
-  // Call it for each filter on the block that an index would speed up. Null until that has
-  // happened often enough, with room in the cache, to build one.
-  std::shared_ptr<const RowIndex> WantRowIndex(size_t block, const simd::Kernels& kernels) const;
-
-  // The same for a column of lists and all of its blocks, which are then indexed as they are read.
+  // For a column of lists. Call it for each filter that indexes of its blocks would speed up. It is
+  // false until that has happened before, with room in the cache; blocks are indexed as they are
+  // read from then on.
   bool WantElementIndexes() const;
-  std::shared_ptr<const ElementIndex> ReadElementIndex(size_t block) const;
+  std::shared_ptr<const ElementIndex> ReadElementIndex(size_t block, BlockReader& blocks) const;
 
   // A small sketch of the numbers in its first block, or in its last full one. Not for
   // dictionaries.
   enum class End { kFirst, kLast };
   std::shared_ptr<const ThetaSample> ReadSketch(End end) const;
 
-  // For Store::Prefetch. What is not stored has the size 0.
-  WantedPiece WantBlock(size_t block) const;
-  WantedPiece WantDictionary() const;
-  WantedPiece WantBlockIndex() const;
+  const PageReader& pages() const { return pages_; }
 
+  // Reads and decodes all of it, past the cache.
   void Verify() const;
 
  private:
-  struct BlockSlots {
-    BlockCache::Slot codes;
-    bool was_loaded = false;  // It belongs to whoever is loading `codes`.
-    BlockCache::Slot index;
-    std::atomic<uint8_t> index_wishes = 0;
-  };
+  friend BlockReader;
 
-  BlockCache::Loaded LoadBlock(size_t block, bool on_trial) const;
-  BlockCache::Loaded LoadDictionary(const Context& context) const;
-  BlockCache::Loaded LoadBlockIndex() const;
+  // The memory that a block that is not constant takes.
+  size_t BytesOf(size_t block) const;
+  // Gives the rows of these pages their places in `out`, as codes of BlockStats::bits().
+  void LoadPages(size_t block, PageSet pages, InstructionSet instruction_set, char* out) const;
+  BlockCache::Loaded LoadNumbers() const;
   BlockCache::Loaded LoadSketch(size_t block) const;
 
-  const Segment& segment_;
+  const SegmentFile& file_;
   const ColumnFooter footer_;
   const bool has_nulls_;
-  mutable BlockCache::Slot dictionary_;
-  mutable BlockCache::Slot block_index_;
+  const PageReader pages_;
+  std::optional<SkipIndex> skip_index_;
+  std::optional<Dictionary> dictionary_;
+  mutable BlockCache::Slot numbers_;
   mutable BlockCache::Slot first_sketch_;
   mutable BlockCache::Slot last_sketch_;
-  mutable std::vector<BlockSlots> blocks_;
+  mutable std::vector<BlockCache::Slot> blocks_;
+  mutable std::vector<BlockCache::Slot> row_indexes_;
   mutable std::vector<BlockCache::Slot> element_indexes_;
   mutable std::atomic<bool> elements_wanted_ = false;
 };

@@ -3,13 +3,19 @@
 // linker would keep one copy of those for all instruction sets.
 #pragma once
 
+#define XXH_INLINE_ALL
+#if defined(__AVX512F__)
+#define XXH_VECTOR XXH_AVX2  // GCC 12 warns of its own intrinsics in xxHash's AVX-512 code.
+#endif
+#include <xxhash.h>
+
 #include <cstring>
 
 #include "simd/elementwise_set.h"
-#include "simd/fetch_ahead.h"
 #include "simd/kernels.h"
 #include "simd/lane_bits.h"
 #include "simd/murmur.h"
+#include "simd/packing_set.h"
 #include "simd/pick_codes.h"
 #include "simd/short_text.h"
 
@@ -27,26 +33,6 @@ static void CombineWords(size_t words, Combine combine, uint64_t* __restrict mas
   }
 }
 
-static void MaskRange(Codes codes, size_t words, uint64_t low, uint64_t high, Combine combine,
-                      uint64_t* mask) {
-  WithCodes(codes, [&]<typename T>(const T* data) {
-    using Lanes = xsimd::batch<T>;
-    const Lanes start(static_cast<T>(low));
-    const Lanes span(static_cast<T>(high - low));
-    CombineWords(words, combine, mask, [&](size_t w) {
-      FetchAhead(data + 64 * w);
-      uint64_t bits = 0;
-#pragma GCC unroll 32
-      for (size_t lane = 0; lane < 64; lane += Lanes::size) {
-        // What is below the range wraps around to above it.
-        const Lanes offset = Lanes::load_unaligned(data + 64 * w + lane) - start;
-        bits |= LaneBits<T>(xsimd::min(offset, span) == offset) << lane;
-      }
-      return bits;
-    });
-  });
-}
-
 static void MaskMembers(Codes codes, size_t words, const uint8_t* member, uint64_t* mask) {
   WithCodes(codes, [&](const auto* data) {
     CombineWords(words, Combine::kAssign, mask, [&](size_t w) {
@@ -58,11 +44,10 @@ static void MaskMembers(Codes codes, size_t words, const uint8_t* member, uint64
   });
 }
 
-static void MaskBits(Codes codes, size_t words, BitTest test, Combine combine, uint64_t* mask) {
+static void MaskBits(Codes codes, size_t words, BitTest test, uint64_t* mask) {
   using Lanes = xsimd::batch<uint32_t>;
   WithCodes(codes, [&](const auto* data) {
-    CombineWords(words, combine, mask, [=](size_t w) {
-      FetchAhead(data + 64 * w);
+    CombineWords(words, Combine::kAssign, mask, [=](size_t w) {
       alignas(64) uint32_t passes[64];
 #pragma GCC ivdep
       for (size_t i = 0; i < 64; ++i) passes[i] = test(static_cast<uint32_t>(data[64 * w + i]));
@@ -87,29 +72,46 @@ static size_t CountBits(const uint64_t* mask, size_t words) {
   return count;
 }
 
-// Writes kBlind positions for each word whether it has them or not, so that the only branch is for
-// the rare word that has more.
+// Goes only through the words that have a bit. For each it writes kBlind positions whether it has
+// them or not, so that the only branch is for the rare word that has more.
 template <int kBlind>
 static void ListSparsePositions(const uint64_t* mask, size_t words, size_t first, uint16_t* out) {
+  using Lanes = xsimd::batch<uint64_t>;
   constexpr uint64_t kTopBit = uint64_t{1} << 63;
-  for (size_t w = 0; w < words; ++w, first += 64) {
-    uint64_t bits = mask[w];
-    uint16_t* next = out;
-    out += __builtin_popcountll(bits);
-    do {
-#pragma GCC unroll 8
-      for (int i = 0; i < kBlind; ++i, bits &= bits - 1) {
-        *next++ = static_cast<uint16_t>(first + __builtin_ctzll(bits | kTopBit));
+  for (size_t start = 0; start < words; start += 64) {
+    uint64_t filled = 0;
+    if (words - start >= 64) {
+#pragma GCC unroll 32
+      for (size_t w = 0; w < 64; w += Lanes::size) {
+        filled |= LaneBits<uint64_t>(Lanes::load_unaligned(mask + start + w) == Lanes(uint64_t{0}))
+                  << w;
       }
-    } while (bits != 0);
+      filled = ~filled;
+    } else {
+      for (size_t w = 0; start + w < words; ++w) filled |= uint64_t{mask[start + w] != 0} << w;
+    }
+    for (; filled != 0; filled &= filled - 1) {
+      const size_t w = start + __builtin_ctzll(filled);
+      uint64_t bits = mask[w];
+      uint16_t* next = out;
+      out += __builtin_popcountll(bits);
+      do {
+#pragma GCC unroll 8
+        for (int i = 0; i < kBlind; ++i, bits &= bits - 1) {
+          *next++ = static_cast<uint16_t>(first + 64 * w + __builtin_ctzll(bits | kTopBit));
+        }
+      } while (bits != 0);
+    }
   }
 }
 
 static void ListPositions(const uint64_t* mask, size_t words, size_t count, size_t first,
                           uint16_t* out) {
-  if (8 * count <= words) return ListSparsePositions<1>(mask, words, first, out);
-  if (2 * count <= words) return ListSparsePositions<2>(mask, words, first, out);
-  if (count <= 2 * words) return ListSparsePositions<4>(mask, words, first, out);
+  if (16 * count <= words) return ListSparsePositions<1>(mask, words, first, out);
+  if (3 * count <= words) return ListSparsePositions<2>(mask, words, first, out);
+  if (4 * count <= 3 * words) return ListSparsePositions<3>(mask, words, first, out);
+  if (2 * count <= 3 * words) return ListSparsePositions<4>(mask, words, first, out);
+  if (count <= 3 * words) return ListSparsePositions<6>(mask, words, first, out);
   using Eight = uint16_t __attribute__((vector_size(16)));
   Eight base = Eight{} + static_cast<uint16_t>(first);
   const auto* bytes = reinterpret_cast<const uint8_t*>(mask);
@@ -124,24 +126,16 @@ static void ListPositions(const uint64_t* mask, size_t words, size_t count, size
   }
 }
 
-// The loads at scattered positions do not depend on each other, so their cache misses overlap.
 template <typename Out, typename Convert>
 static void ConvertCodes(Codes codes, const uint16_t* __restrict positions, size_t count,
                          Out* __restrict out, Convert convert) {
   WithCodes(codes, [=](const auto* __restrict data) {
     if (positions == nullptr) {
-      size_t first = 0;
-      for (; first + 64 <= count; first += 64) {
-        FetchAhead(data + first);
-        for (size_t i = first; i < first + 64; ++i) out[i] = static_cast<Out>(convert(data[i]));
-      }
-      for (size_t i = first; i < count; ++i) out[i] = static_cast<Out>(convert(data[i]));
-      return;
-    }
-    // A prefetch retires at once, so many more are in flight than loads could be.
-    for (size_t i = 0; i < count; ++i) __builtin_prefetch(data + positions[i], 0, 2);
+      for (size_t i = 0; i < count; ++i) out[i] = static_cast<Out>(convert(data[i]));
+    } else {
 #pragma GCC unroll 4
-    for (size_t i = 0; i < count; ++i) out[i] = static_cast<Out>(convert(data[positions[i]]));
+      for (size_t i = 0; i < count; ++i) out[i] = static_cast<Out>(convert(data[positions[i]]));
+    }
   });
 }
 
@@ -292,8 +286,10 @@ static void Murmur(const int64_t* __restrict words, size_t count, uint64_t seed,
   }
 }
 
+static uint64_t Xxh3(const char* bytes, size_t size) { return XXH3_64bits(bytes, size); }
+
 static constexpr Kernels kKernelSet = {
-    .mask_range = MaskRange,
+    .packing = &kPackingSet,
     .mask_members = MaskMembers,
     .mask_bits = MaskBits,
     .combine_masks = CombineMasks,
@@ -316,6 +312,7 @@ static constexpr Kernels kKernelSet = {
     .pad_texts = PadTexts,
     .join_texts = JoinTexts,
     .murmur = Murmur,
+    .checksum = Xxh3,
 };
 
 }  // namespace quern::internal::simd

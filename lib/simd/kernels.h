@@ -47,16 +47,16 @@ struct BitTest {
 inline constexpr size_t kPositionSlack = 64;
 
 struct Elementwise;
+struct Packing;
 // mask_members may read this many bytes past the greatest code's.
 inline constexpr size_t kMemberSlack = 256;
 
 struct Kernels {
-  // Whether each of 64 * words codes is in [low, high]. Both ends fit the width.
-  void (*mask_range)(Codes codes, size_t words, uint64_t low, uint64_t high, Combine combine,
-                     uint64_t* mask);
-  // Whether member[code] is 1 rather than 0.
+  const Packing* packing;
+
+  // For each of 64 * words codes, whether member[code] is 1 rather than 0.
   void (*mask_members)(Codes codes, size_t words, const uint8_t* member, uint64_t* mask);
-  void (*mask_bits)(Codes codes, size_t words, BitTest test, Combine combine, uint64_t* mask);
+  void (*mask_bits)(Codes codes, size_t words, BitTest test, uint64_t* mask);
   void (*combine_masks)(const uint64_t* other, size_t words, Combine combine, uint64_t* mask);
   size_t (*count_bits)(const uint64_t* mask, size_t words);
   // Writes first + i for each set bit i, of which there are `count`, all below 65536 - first.
@@ -110,6 +110,9 @@ struct Kernels {
   // The two halves of the MurmurHash3 of each word's eight bytes.
   void (*murmur)(const int64_t* words, size_t count, uint64_t seed, uint64_t* first,
                  uint64_t* second);
+  // What Checksum gives. The library behind that is built for the baseline, at a third of the
+  // speed.
+  uint64_t (*checksum)(const char* bytes, size_t size);
 };
 
 // The processor must support `instruction_set`.

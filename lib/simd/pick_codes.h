@@ -3,7 +3,6 @@
 
 #include <xsimd/xsimd.hpp>
 
-#include "simd/fetch_ahead.h"
 #include "simd/kernels.h"
 
 namespace quern::internal::simd {
@@ -27,7 +26,6 @@ static constexpr BitNumbers kBitNumbers = [] {
 static void PickCodes(Codes codes, const uint64_t* mask, size_t words, uint32_t* out) {
   WithCodes(codes, [&]<typename T>(const T* data) {
     for (size_t w = 0; w < words; ++w) {
-      FetchAhead(data);
       uint64_t bits = mask[w];
 #if defined(__AVX512F__)
 #pragma GCC unroll 4

@@ -31,6 +31,7 @@ class BucketStore final : public Store {
 
   bool is_remote() const override { return true; }
   void ReadPiece(const Piece& piece, char* out) override;
+  bool HasCopyOf(const Piece& piece) override { return cache_.Holds(piece); }
   void Prefetch(std::span<const WantedPiece> pieces) override;
 
   // Whole files, in parallel; nothing for one that is missing.

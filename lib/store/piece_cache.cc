@@ -53,6 +53,12 @@ bool PieceCache::Use(const Piece& piece) {
   return true;
 }
 
+bool PieceCache::Holds(const Piece& piece) {
+  const Key key = KeyOf(piece);
+  const std::lock_guard lock(mutex_);
+  return index_.contains(key);
+}
+
 bool PieceCache::Read(const Piece& piece, char* out) {
   const Key key = KeyOf(piece);
   std::unique_lock lock(mutex_);

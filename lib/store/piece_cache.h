@@ -42,6 +42,8 @@ class PieceCache {
 
   // Notes that a scan wants the piece, and returns whether it is here.
   bool Use(const Piece& piece);
+  // The same, without counting as a use.
+  bool Holds(const Piece& piece);
   bool Read(const Piece& piece, char* out);
   // Bytes that fail the piece's checksum are left out.
   void Add(const Piece& piece, std::string_view bytes);

@@ -224,7 +224,7 @@ std::vector<SegmentGroup> MergePlanner::Groups(std::span<const int64_t> cuts) co
     const LiveSegment& first = builder.group.front();
     const SegmentInfo& info = first.segment->info();
     if (builder.group.size() > 1 || first.deleted != nullptr || info.sort_key != sort_key_ ||
-        info.time.from < layout_.complete_from) {
+        info.time.from < layout_.complete_from || first.segment->is_outdated()) {
       groups.push_back(std::move(builder.group));
     }
   }

@@ -1,4 +1,4 @@
-// Which segments of a layout to merge. It looks only at what the manifest says of them.
+// Which segments of a layout to merge. But for COMPACT, it looks only at the manifest.
 #pragma once
 
 #include <unordered_set>

@@ -6,6 +6,7 @@
 #include "base/worker_pool.h"
 #include "segment/footer.h"
 #include "segment/sample.h"
+#include "segment/segment_column.h"
 
 namespace quern::internal::segment_tests {
 namespace {
@@ -148,6 +149,29 @@ TEST_F(ScanTest, IndexesThatRepeatedFiltersBuildChangeNoAnswer) {
     cached.push_back(sample().cache.bytes());
   }
   EXPECT_GT(cached.back(), cached.front());
+  EXPECT_NE(segment_->FindColumn(13)->FindRowIndex(0), nullptr);
+}
+
+TEST_F(ScanTest, AnIdIsLookedForOnlyInTheBlocksThatMayHaveIt) {
+  constexpr ColumnId kId = 7;
+  const SampleColumn& ids = sample().columns[kId];
+  std::vector<size_t> rows_of(ids.pool.size());
+  for (const uint32_t pick : ids.picks) ++rows_of[pick];
+  size_t absent = 0;
+  size_t segments_read = 0;
+  for (size_t pick = 100; pick < 400; ++pick) {
+    ScanCounts counts;
+    ScanSpec spec = Spec();
+    spec.conditions = {MakeCall("=", {Column(kId), MakeConstant(ids.pool[pick])})};
+    spec.counts = &counts;
+    size_t found = 0;
+    for (const Batch& batch : Run(std::move(spec))) found += batch.rows;
+    ASSERT_EQ(found, rows_of[pick]);
+    absent += found == 0;
+    segments_read += found == 0 ? counts.read_segments.load() : 0;
+  }
+  EXPECT_GT(absent, 10);
+  EXPECT_LE(segments_read, absent / 5);
 }
 
 TEST_F(ScanTest, KeepsToSpansAndBucketsTime) {

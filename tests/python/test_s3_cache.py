@@ -45,6 +45,38 @@ def test_a_month_fetches_a_sliver(minio, fetch):
     assert 0 < fetched < 0.04 * sum(minio.sizes("cached/").values())
 
 
+@pytest.fixture(scope="module")
+def views(minio):
+    """Half a million views of 500 sites, each with an id and an address of its own."""
+    path = f"s3://{local_minio.BUCKET}/views"
+    with querndb.connect(path) as db:
+        db.query("""
+            CREATE TABLE views (site INTEGER, id BIGINT, millis INTEGER, url VARCHAR)
+              CLUSTER BY (site);
+            INSERT INTO views
+            SELECT i % 500, hash(i) // 2, hash(i, 1) % 1000000, '/' || md5(i::VARCHAR) || '/' || i
+            FROM range(500000) r(i);
+            COMPACT""")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("condition", "rows", "most_bytes"),
+    [
+        ("site = 77", 1000, 150_000),
+        ("id = (hash(4321::BIGINT) // 2)::BIGINT", 1, 250_000),
+        ("url = '/' || md5('4321') || '/4321'", 1, 350_000),
+    ],
+)
+def test_a_selective_query_fetches_only_its_pages(minio, views, proxy, condition, rows, most_bytes):
+    with querndb.connect(views, read_only=True, s3_endpoint=proxy.endpoint) as db:
+        assert len(list(db.query(f"SELECT * FROM views WHERE {condition}"))) == rows
+    requests = [request for request in proxy.take_requests() if request.reads_segment()]
+    assert sum(minio.sizes("views/").values()) > 15_000_000
+    assert sum(request.reply_bytes for request in requests) < most_bytes
+    assert len(requests) < 25
+
+
 def test_reads_are_merged_and_run_in_parallel(minio, fetch, proxy):
     both = threading.Barrier(2, timeout=30)
 

@@ -2,28 +2,69 @@
 
 #include <gtest/gtest.h>
 
-#include "segment/sample.h"
-#include "segment/segment_column.h"
+#include <algorithm>
+#include <array>
+#include <span>
 
 namespace quern::internal::segment_tests {
 namespace {
 
-TEST(BlockCacheTest, ValuesOnTrialPushOutOnlyEachOther) {
-  constexpr size_t kBytes = BlockCache::kTrialBytes / 4;
-  MemoryBudget budget(size_t{1} << 30);
-  BlockCache cache(6 * kBytes, budget);
-  std::array<BlockCache::Slot, 20> slots;
-  for (size_t i = 0; i < slots.size(); ++i) {
-    cache.Get(slots[i], [i] {
-      return BlockCache::Loaded{std::make_shared<size_t>(i), kBytes, /*on_trial=*/i > 0};
-    });
+constexpr size_t kValueBytes = 1000;
+
+// A cache with room for 40 values, and scans of some of 200 of them.
+class CacheAdmissionTest : public ::testing::Test {
+ protected:
+  ~CacheAdmissionTest() override {
+    for (BlockCache::Slot& slot : slots_) cache_.Forget(slot);
   }
-  for (size_t i = 0; i < slots.size(); ++i) {
-    EXPECT_EQ(BlockCache::Holds(slots[i]), i == 0 || i >= 16) << i;
+
+  // Returns the hits. A miss reads this share of its value.
+  size_t Scan(size_t from, size_t to, size_t one_in = 1) {
+    size_t hits = 0;
+    for (BlockCache::Slot& slot : std::span(slots_).subspan(from, to - from)) {
+      if (cache_.Find(slot) != nullptr) {
+        ++hits;
+      } else if (cache_.Earns(slot, kValueBytes / one_in, kValueBytes)) {
+        cache_.Get(slot, [] { return BlockCache::Loaded{std::make_shared<int>(), kValueBytes}; });
+      }
+    }
+    return hits;
   }
-  EXPECT_EQ(cache.bytes(), 5 * kBytes);
-  for (BlockCache::Slot& slot : slots) cache.Forget(slot);
-  EXPECT_EQ(budget.used(), 0);
+
+  MemoryBudget budget_{size_t{1} << 30};
+  BlockCache cache_{40 * kValueBytes, budget_};
+  std::array<BlockCache::Slot, 200> slots_;
+};
+
+TEST_F(CacheAdmissionTest, AScanThatIsNotRepeatedTakesNoMemory) {
+  Scan(0, 30);
+  EXPECT_EQ(cache_.bytes(), 0);
+}
+
+TEST_F(CacheAdmissionTest, AValueIsKeptOnceReadingItHasCostEnough) {
+  for (int run = 0; run < 3; ++run) {
+    Scan(0, 10);
+    Scan(10, 20, /*one_in=*/10);
+  }
+  EXPECT_EQ(Scan(0, 10), 10);
+  EXPECT_EQ(Scan(10, 20, 10), 0);
+  for (int run = 0; run < 30; ++run) Scan(10, 20, 10);
+  EXPECT_EQ(Scan(10, 20, 10), 10);
+}
+
+TEST_F(CacheAdmissionTest, AScanLargerThanTheCacheKeepsAPartOfItselfAndSparesWhatIsHot) {
+  for (int run = 0; run < 3; ++run) Scan(0, 10);
+  for (int run = 0; run < 12; ++run) {
+    const size_t hits = Scan(100, 200);
+    EXPECT_TRUE(run < 3 || hits == 30) << run << ": " << hits;
+    EXPECT_EQ(Scan(0, 10), 10) << run;
+  }
+}
+
+TEST_F(CacheAdmissionTest, WhatIsNoLongerUsedMakesWay) {
+  for (int run = 0; run < 4; ++run) Scan(0, 40);
+  for (int run = 0; run < 3; ++run) Scan(100, 140);
+  EXPECT_EQ(Scan(100, 140), 40);
 }
 
 TEST(BlockCacheTest, LeavesAnEighthOfTheBudgetFreeForAsLongAsItHoldsAnything) {
@@ -39,28 +80,6 @@ TEST(BlockCacheTest, LeavesAnEighthOfTheBudgetFreeForAsLongAsItHoldsAnything) {
   EXPECT_EQ(cache.bytes(), 4000);
   query.Resize(8000, "a query");
   EXPECT_EQ(cache.bytes(), 0);
-}
-
-TEST(BlockCacheTest, KeepsTheBlocksOfAScanThatIsRepeated) {
-  Sample sample(2 * kBlockRows, size_t{1} << 30);
-  const std::shared_ptr<const Segment> segment = sample.Open();
-  const auto for_each_block = [&](auto visit) {
-    for (ColumnId id = 0; id < sample.columns.size(); ++id) {
-      const SegmentColumn& column = *segment->FindColumn(id);
-      for (size_t block = 0; block < column.block_count(); ++block) {
-        if (!column.stats(block).is_constant()) visit(column, block);
-      }
-    }
-  };
-  const auto read = [](const SegmentColumn& column, size_t block) { column.ReadBlock(block); };
-
-  for_each_block(read);
-  EXPECT_LE(sample.cache.bytes(), BlockCache::kTrialBytes);
-  for_each_block(read);
-  EXPECT_GT(sample.cache.bytes(), BlockCache::kTrialBytes);
-  for_each_block([](const SegmentColumn& column, size_t block) {
-    EXPECT_TRUE(column.WantBlock(block).is_decoded) << column.id() << " " << block;
-  });
 }
 
 }  // namespace

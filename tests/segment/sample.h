@@ -48,27 +48,67 @@ struct Sample {
         TypeId::kVarchar, 6, [](int64_t n) { return std::string(n, 'a'); }, true);
     Add(
         TypeId::kVarchar, 2000, [](int64_t n) { return "page/" + std::to_string(n * 37); }, true);
+    AddColumnsOfLightEncodings();
+    AddLargeDictionaries();
 
     shape = {.sort_key = {1, 2}, .time_column = 2};
-    Batch batch = {.rows = rows};
     for (const SampleColumn& column : columns) {
       shape.columns.push_back({static_cast<ColumnId>(shape.columns.size()), column.type});
+    }
+    info = Write("sample", shape);
+    bytes = store->ReadRange(info.file, 0, info.file_bytes);
+  }
+
+  // Another segment, of some of the columns.
+  SegmentInfo Write(const std::string& name, const SegmentShape& of_file) {
+    Batch batch = {.rows = rows};
+    for (const StoredColumn& stored : of_file.columns) {
+      const SampleColumn& column = columns[stored.id];
       VectorBuilder pool(column.type);
       for (const Datum& value : column.pool) pool.AddDatum(value);
       batch.columns.push_back(pool.Finish().Take(column.picks));
     }
-    SegmentBuilder builder(shape, BestInstructionSet());
+    SegmentBuilder builder(of_file, BestInstructionSet());
     for (size_t first = 0; first < rows; first += 5000) {
       builder.Append(batch.Slice(first, std::min<size_t>(5000, rows - first)));
     }
-    const std::unique_ptr<NewFile> file = store->Create("sample");
-    info = std::move(builder).Finish(*file, SegmentBuilder::ColumnOrder::kAsFinished, {});
+    const std::unique_ptr<NewFile> file = store->Create(name);
+    SegmentInfo written =
+        std::move(builder).Finish(*file, SegmentBuilder::ColumnOrder::kAsFinished, {});
     file->Close();
-    info.file = "sample";
-    bytes = store->ReadRange(info.file, 0, info.file_bytes);
+    written.file = name;
+    return written;
   }
 
   std::shared_ptr<const Segment> Open() { return std::make_shared<Segment>(info, *store, cache); }
+
+  // Of small numbers with some large ones, and of prices with some NaN.
+  void AddColumnsOfLightEncodings() {
+    Add(TypeId::kInteger, 400, [](int64_t n) { return n < 390 ? n % 16 : n * n; });
+    Add(
+        TypeId::kDouble, rows,
+        [](int64_t n) { return n % 500 == 0 ? std::nan("") : static_cast<double>(n - 900) / 100; },
+        true);
+  }
+
+  // With enough rows these are unsorted: under FSST, and under zstd.
+  void AddLargeDictionaries() {
+    Add(
+        TypeId::kVarchar, std::min<size_t>(rows, 12000),
+        [](int64_t n) {
+          std::string url = "https://example.com";
+          for (uint64_t part = 0; part < 22; ++part) {
+            url += (part % 3 == 0 ? "/id=" : "-") + std::to_string(HashWord(22 * n + part) >> 40);
+          }
+          return n == 0 ? "" : n % 64 == 0 ? url + "é€" + static_cast<char>('A' + n % 50) : url;
+        },
+        true);
+    Add(TypeId::kVarchar, std::min<size_t>(rows, 3000), [](int64_t n) {
+      std::string text;
+      while (text.size() < 500) text += std::to_string(HashWord(n));
+      return text;
+    });
+  }
 
   template <typename ValueOf>
   void Add(Type type, size_t variety, ValueOf value_of, bool with_null = false) {

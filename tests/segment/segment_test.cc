@@ -1,7 +1,9 @@
 #include <gtest/gtest.h>
 
+#include <set>
+
+#include "segment/block_reader.h"
 #include "segment/sample.h"
-#include "segment/segment_column.h"
 #include "support/expect_error.h"
 
 namespace quern::internal::segment_tests {
@@ -9,20 +11,16 @@ namespace {
 
 Vector ReadWhole(const SegmentColumn& column) {
   const simd::Kernels& kernels = simd::KernelsFor(InstructionSet::kBaseline);
-  const bool listed = column.coding().kind == Coding::Kind::kDictionary;
+  BlockReader blocks(InstructionSet::kBaseline);
   VectorBuilder all(column.type());
   for (size_t block = 0; block < column.block_count(); ++block) {
-    const BlockStats& stats = column.stats(block);
     Vector numbers = Vector::Flat(TypeId::kBigInt, column.RowsOf(block));
     const std::span out(numbers.mutable_values<int64_t>(), numbers.size());
-    const int64_t lowest = column.coding().NumberOf(stats.low);
-    std::fill(out.begin(), out.end(), lowest);
-    if (!stats.is_constant()) {
-      kernels.decode(column.ReadBlock(block).codes(), nullptr, out.size(), lowest,
-                     column.coding().step, out.data());
-    }
-    if (listed) {
-      all.Append(*column.ReadDictionary({}), std::vector<uint32_t>(out.begin(), out.end()));
+    kernels.decode(blocks.Unpack(column, block), nullptr, out.size(),
+                   column.coding().NumberOf(column.stats(block).low), column.coding().step,
+                   out.data());
+    if (column.dictionary() != nullptr) {
+      all.Append(column.dictionary()->Take(std::vector<uint32_t>(out.begin(), out.end()), {}));
     } else {
       all.Append(column.ValuesOf(numbers, column.has_nulls(), kernels));
     }
@@ -54,6 +52,36 @@ TEST(SegmentTest, GivesBackEveryValueInSortedOrder) {
   }
 }
 
+TEST(SegmentTest, TheSampleHasEveryEncodingAndCoding) {
+  Sample sample(kBlockRows, SIZE_MAX);
+  const std::shared_ptr<const Segment> segment = sample.Open();
+  std::set<Encoding> encodings;
+  std::set<Coding::Kind> codings;
+  for (ColumnId id = 0; id < sample.columns.size(); ++id) {
+    encodings.insert(segment->FindColumn(id)->stats(0).encoding);
+    codings.insert(segment->FindColumn(id)->coding().kind);
+  }
+  EXPECT_EQ(encodings.size(), static_cast<size_t>(Encoding::kAlp) + 1);
+  EXPECT_EQ(codings.size(), static_cast<size_t>(Coding::Kind::kUnsortedDictionary) + 1);
+}
+
+TEST(SegmentTest, ARowIsReadFromItsOwnPageWhoseChecksumIsVerified) {
+  Sample sample(9000, /*cache_bytes=*/0);
+  constexpr ColumnId kWide = 7;
+  const std::shared_ptr<const Segment> segment = sample.Open();
+  const SegmentColumn& column = *segment->FindColumn(kWide);
+  const auto read = [&](size_t row) {
+    BlockReader(BestInstructionSet()).Read(column, {0, 1, nullptr, row});
+  };
+  const Extent& extent = column.stats(0).extent;
+  ASSERT_GT(extent.pages, 4);
+  std::string damaged = sample.bytes;
+  damaged[extent.offset] ^= 1;
+  sample.store->Write("sample", damaged);
+  EXPECT_NO_THROW(read(sample.rows - 1));
+  EXPECT_FAILS(read(0), kCorrupt, "sample");
+}
+
 TEST(SegmentTest, NamesTheFileWhereverItIsDamaged) {
   Sample sample(20, SIZE_MAX);
   for (size_t at = 0; at < sample.bytes.size(); ++at) {
@@ -74,13 +102,13 @@ TEST(SegmentTest, RefusesANewerFormat) {
   ++bytes[footer + 4];
   info.footer_checksum = Checksum(std::string_view(bytes).substr(footer));
   sample.store->Write("sample", bytes);
-  EXPECT_FAILS(sample.Open()->FindColumn(0), kUnsupported, "format version 2");
+  EXPECT_FAILS(sample.Open()->FindColumn(0), kUnsupported, "format version 3");
 }
 
 TEST(SegmentTest, CacheGivesWayToOthers) {
   Sample sample(5000, SIZE_MAX);
   const std::shared_ptr<const Segment> segment = sample.Open();
-  ReadWhole(*segment->FindColumn(7));
+  ReadWhole(*segment->FindColumn(13));
   EXPECT_GT(sample.cache.bytes(), 0);
   Reservation everything(&sample.budget);
   EXPECT_TRUE(everything.TryResize(sample.budget.limit()));

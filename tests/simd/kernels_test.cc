@@ -9,6 +9,7 @@
 #include <random>
 #include <vector>
 
+#include "base/bytes.h"
 #include "simd/vectorized.h"
 
 namespace quern::internal::simd {
@@ -16,7 +17,7 @@ namespace {
 
 class KernelTest : public ::testing::TestWithParam<std::tuple<InstructionSet, size_t>> {
  protected:
-  static constexpr size_t kWords = 37;
+  static constexpr size_t kWords = 137;
   static constexpr size_t kRows = 64 * kWords;
 
   void SetUp() override {
@@ -62,18 +63,10 @@ class KernelTest : public ::testing::TestWithParam<std::tuple<InstructionSet, si
   std::vector<char> bytes_;
 };
 
-TEST_P(KernelTest, MasksRanges) {
-  const Codes codes = MakeCodes(greatest());
-  for (int trial = 0; trial < 30; ++trial) {
-    const auto [low, high] = std::minmax(values_[random_() % kRows], values_[random_() % kRows]);
-    const auto combine = static_cast<Combine>(trial % 3);
-    const std::vector<uint64_t> before = MakeMask(2);
-    std::vector<uint64_t> mask = before;
-    kernels().mask_range(codes, kWords, low, high, combine, mask.data());
-    for (size_t i = 0; i < kRows; ++i) {
-      ASSERT_EQ(Bit(mask, i),
-                Combined(combine, Bit(before, i), low <= values_[i] && values_[i] <= high));
-    }
+TEST_P(KernelTest, GivesTheChecksumOfTheLibrary) {
+  MakeCodes(greatest());
+  for (size_t size = 0; size < bytes_.size(); size += 1 + size / 8) {
+    ASSERT_EQ(kernels().checksum(bytes_.data(), size), Checksum({bytes_.data(), size}));
   }
 }
 
@@ -93,7 +86,7 @@ TEST_P(KernelTest, MasksBits) {
   for (uint32_t& word : bits) word = random_();
   bits[0] &= ~1U;
   std::vector<uint64_t> mask(kWords);
-  kernels().mask_bits(codes, kWords, {bits.data(), -40U, 160}, Combine::kAssign, mask.data());
+  kernels().mask_bits(codes, kWords, {bits.data(), -40U, 160}, mask.data());
   for (size_t i = 0; i < kRows; ++i) {
     const uint64_t bit = values_[i] - 40;
     ASSERT_EQ(Bit(mask, i), bit < 160 && (bits[bit / 32] >> bit % 32 & 1) != 0);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "catalog/generation.h"
+#include "segment/footer.h"
 #include "store/disk_store.h"
 #include "store/memory_store.h"
 #include "write/sql_client.h"
@@ -48,6 +49,25 @@ TEST_F(UpgradeTest, TheFirstCommitStartsAGenerationOfTheNewVersion) {
   EXPECT_EQ(CheckFileHeader(files[ManifestName(3)], "the manifest"), kFormatVersion);
   EXPECT_EQ(CheckFileHeader(files[LogName(3)], "the log"), kFormatVersion);
   EXPECT_EQ(SqlClient(reader).Do("SELECT id FROM kinds"), "1|11|2|3");
+}
+
+TEST_F(UpgradeTest, CompactingRewritesEverySegmentAndChangesNoAnswer) {
+  Engine writer(store_, {});
+  const auto answers = [&] {
+    return SqlClient(writer).Do("SELECT count(*), bit_xor(hash(n, word, far, bits)) FROM blocks");
+  };
+  const auto segments_of_version = [&](uint32_t version) {
+    return std::ranges::count_if(FilesOf(*store_), [&](const auto& file) {
+      return file.second.starts_with(SegmentHeader(version));
+    });
+  };
+  const std::string before = answers();
+  ASSERT_GT(segments_of_version(1), 0);
+  SqlClient(writer).Do("COMPACT");
+  SqlClient(writer).Do("CHECKPOINT");
+  EXPECT_EQ(segments_of_version(1), 0);
+  EXPECT_GT(segments_of_version(kSegmentVersion), 0);
+  EXPECT_EQ(answers(), before);
 }
 
 }  // namespace

@@ -8,11 +8,13 @@ namespace quern::internal {
 
 class CodeSet {
  public:
-  // The codes of those values. They have the column's physical type and scale.
-  CodeSet(const SegmentColumn& column, const ValueRanges& values, const Context& context);
-  // The codes for which `truth`, which has a row for each, is true.
-  CodeSet(const SegmentColumn& column, const Vector& truth);
-
+  // The codes of those values, which have the column's physical type and scale. Nothing if finding
+  // them would take a pass over all of a large dictionary.
+  static std::optional<CodeSet> OfValues(const SegmentColumn& column, const ValueRanges& values,
+                                         const Context& context);
+  // Runs a condition of the column at position 0 over the value of each code. Nothing if it fails.
+  static std::optional<CodeSet> OfCondition(const SegmentColumn& column, const Expr& condition,
+                                            const Context& context);
   // The codes that pass `test`, which are about this share of all.
   CodeSet(const SegmentColumn& column, simd::BitTest test, double share)
       : column_(&column), bits_({test, share}) {}
@@ -25,6 +27,12 @@ class CodeSet {
   // What a block's statistics say of its rows.
   enum class Verdict { kNone, kSome, kAll };
   Verdict Judge(size_t block) const;
+  // The share of a block's rows that pass, if all of its codes are equally common.
+  double ShareOf(size_t block) const;
+
+  // What to look for in the column's skip index. None if it has no index, or the codes are too
+  // many for that to rule a block out.
+  std::vector<uint64_t> IndexHashes() const;
 
   // A byte for each code, 1 if it is in the set. Null if there are few ranges, or too many codes.
   const uint8_t* members() const { return members_.empty() ? nullptr : members_.data(); }
@@ -40,6 +48,11 @@ class CodeSet {
   static constexpr size_t kFewRanges = 6;
 
  private:
+  explicit CodeSet(const SegmentColumn& column) : column_(&column) {}
+
+  // These two return false if a pass over all values would be quicker.
+  bool AddSorted(const ValueRanges& values, const Context& context);
+  bool AddUnsorted(const ValueRanges& values, const Context& context);
   void Add(uint64_t from, uint64_t to);
   void Finish();
 
@@ -47,7 +60,6 @@ class CodeSet {
   std::vector<CodeRange> ranges_;  // In order, and apart.
   std::vector<uint8_t> members_;
   std::optional<Bits> bits_;
-  std::shared_ptr<const RowSet> block_index_;
 };
 
 }  // namespace quern::internal

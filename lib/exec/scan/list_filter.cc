@@ -57,8 +57,8 @@ std::optional<ListFilter> ListFilter::Of(const Expr& condition, const SegmentCol
   return ListFilter(column, std::move(wanted));
 }
 
-void ListFilter::Narrow(size_t block, uint64_t* mask) const {
-  const std::shared_ptr<const ElementIndex> index = column_->ReadElementIndex(block);
+void ListFilter::Narrow(size_t block, BlockReader& blocks, uint64_t* mask) const {
+  const std::shared_ptr<const ElementIndex> index = column_->ReadElementIndex(block, blocks);
   for (const Elements& alternatives : wanted_) {
     uint64_t found[kBlockRows / 64] = {};
     for (const std::string& element : alternatives) index->Mark(element, found);

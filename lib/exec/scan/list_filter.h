@@ -13,7 +13,7 @@ class ListFilter {
                                       size_t rows);
 
   // Clears the bits of the rows that fail. `mask` has kBlockRows bits.
-  void Narrow(size_t block, uint64_t* mask) const;
+  void Narrow(size_t block, BlockReader& blocks, uint64_t* mask) const;
 
  private:
   using Elements = std::vector<std::string>;

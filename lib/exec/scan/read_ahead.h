@@ -1,30 +1,27 @@
 // Fetching what a scan will read from a remote store, in few round trips.
 #pragma once
 
+#include <deque>
 #include <mutex>
 
-#include "exec/scan/conditions.h"
+#include "exec/scan/segment_work.h"
 
 namespace quern::internal {
 
-// Thread-safe. Some segments at a time, it asks the store for their footers, then for their
-// dictionaries, and then for the blocks that statistics do not rule out.
+// Thread-safe. For some segments at a time, it takes their filters through their steps, and before
+// each step asks the store for all that the step will read. Last come the pages of the rows left.
 class ReadAhead {
  public:
-  // The segments are those that the scan reads, in its order. All three outlive it.
-  ReadAhead(const ScanSpec& spec, const ScanConditions& conditions,
-            std::vector<const Segment*> segments)
-      : spec_(spec), conditions_(conditions), segments_(std::move(segments)) {}
+  // `work` is in the scan's order. Both outlive it.
+  ReadAhead(std::deque<SegmentWork>& work, const Context& context)
+      : work_(work), context_(context) {}
 
-  // Call it before reading the segment at this position.
+  // Call it before using the work at this position.
   void Reach(size_t position);
 
  private:
-  void FetchSome();
-
-  const ScanSpec& spec_;
-  const ScanConditions& conditions_;
-  const std::vector<const Segment*> segments_;
+  std::deque<SegmentWork>& work_;
+  const Context& context_;
 
   std::mutex mutex_;
   std::atomic<size_t> fetched_ = 0;

@@ -4,15 +4,14 @@
 
 #include "base/error.h"
 #include "exec/scan/integer_bits.h"
-#include "exec/scan/term_reader.h"
 
 namespace quern::internal {
 namespace {
 
 // std::partition_point, for codes that are not in the processor's cache: it tests eight at a time,
 // so that their misses overlap.
-template <typename Code, typename Passes>
-uint32_t FirstFailing(const Code* codes, Stretch stretch, Passes passes) {
+template <typename Passes>
+uint32_t FirstFailing(simd::PackedCodes codes, Stretch stretch, Passes passes) {
   constexpr uint32_t kWays = 8;
   while (stretch.rows() > 0) {
     const auto step = static_cast<uint32_t>(CeilDiv(stretch.rows(), kWays));
@@ -26,42 +25,91 @@ uint32_t FirstFailing(const Code* codes, Stretch stretch, Passes passes) {
   return stretch.from;
 }
 
+// Cuts off the parts at either end of the stretch that cannot hold a match.
+void TrimToParts(Stretch& stretch, const std::vector<bool>& may_hold, uint32_t part_rows) {
+  const auto is_ruled_out = [&](size_t row) {
+    return stretch.rows() > 0 && !may_hold[(stretch.block * kBlockRows + row) / part_rows];
+  };
+  while (is_ruled_out(stretch.from)) {
+    stretch.from = std::min(stretch.to, (stretch.from / part_rows + 1) * part_rows);
+  }
+  while (is_ruled_out(stretch.to - 1)) stretch.to = (stretch.to - 1) / part_rows * part_rows;
+}
+
 }  // namespace
 
 SegmentFilter::SegmentFilter(const LiveSegment& live, const ScanConditions& conditions,
-                             const Context& context)
-    : live_(live), conditions_(conditions) {
-  const Segment& segment = *live.segment;
+                             bool use_indexes, const Context& context)
+    : live_(live), conditions_(conditions), use_indexes_(use_indexes) {
   sets_.reserve(conditions.ranged.size() + conditions.lone.size());
   for (const ScanConditions::Ranged& ranged : conditions.ranged) {
-    const SegmentColumn* column = segment.FindColumn(ranged.column.id);
+    const SegmentColumn* column = live.segment->FindColumn(ranged.column.id);
     const Type type = ranged.column.type;
+    std::optional<CodeSet> set;
     if (column != nullptr &&
         (column->type() == type || (IsInteger(column->type()) && IsInteger(type)))) {
-      sets_.emplace_back(*column, ranged.values, context);
+      set = CodeSet::OfValues(*column, ranged.values, context);
+    }
+    if (set) {
+      sets_.push_back(*std::move(set));
     } else {
-      leftovers_.insert(leftovers_.end(), ranged.conditions.begin(), ranged.conditions.end());
+      without_sets_.push_back(&ranged);
     }
   }
+}
 
-  const size_t rows = segment.info().rows;
+void SegmentFilter::SkipBlocks() {
+  if (has_skipped_blocks_) return;
+  candidates_.clear();
+  const size_t rows = live_.segment->info().rows;
   for (uint32_t block = 0; block * kBlockRows < rows; ++block) {
     const auto rules_out = [block](const CodeSet& set) {
       return set.Judge(block) == CodeSet::Verdict::kNone;
     };
-    if (std::any_of(sets_.begin(), sets_.end(), rules_out)) continue;
-    Candidate candidate = {
-        {block, 0, static_cast<uint32_t>(std::min(kBlockRows, rows - block * kBlockRows))}};
-    SearchSortKey(candidate);
-    if (candidate.stretch.rows() == 0) continue;
-    candidates_.push_back(candidate);
-    rows_ += candidate.stretch.rows();
+    if (std::ranges::any_of(sets_, rules_out)) continue;
+    candidates_.push_back(
+        {{block, 0, static_cast<uint32_t>(std::min(kBlockRows, rows - block * kBlockRows))}});
   }
+  for (const CodeSet& set : sets_) {
+    if (!use_indexes_ || candidates_.empty()) break;
+    const std::vector<uint64_t> hashes = set.IndexHashes();
+    if (hashes.empty()) continue;
+    const SkipIndex& index = *set.column().skip_index();
+    const std::vector<bool> may_hold = index.Search(hashes);
+    for (Candidate& candidate : candidates_)
+      TrimToParts(candidate.stretch, may_hold, index.part_rows());
+    DropEmptyCandidates();
+  }
+  has_skipped_blocks_ = true;
+}
+
+void SegmentFilter::SearchSortKey(InstructionSet instruction_set) {
+  if (has_searched_sort_key_) return;
+  SkipBlocks();
+  if (!sets_.empty()) {
+    BlockReader blocks(instruction_set);
+    for (Candidate& candidate : candidates_) Narrow(candidate, blocks);
+  }
+  DropEmptyCandidates();
+  has_searched_sort_key_ = true;
+}
+
+void SegmentFilter::SkipBlocksOutside(const CodeSet& set) {
+  for (Candidate& candidate : candidates_) {
+    Stretch& stretch = candidate.stretch;
+    if (set.Judge(stretch.block) == CodeSet::Verdict::kNone) stretch.to = stretch.from;
+  }
+  DropEmptyCandidates();
+}
+
+void SegmentFilter::DropEmptyCandidates() {
+  std::erase_if(candidates_, [](const Candidate& each) { return each.stretch.rows() == 0; });
+  rows_ = 0;
+  for (const Candidate& candidate : candidates_) rows_ += candidate.stretch.rows();
 }
 
 // A column of the sort key is in order wherever those before it have one value.
-void SegmentFilter::SearchSortKey(Candidate& candidate) const {
-  if (sets_.empty()) return;
+void SegmentFilter::Narrow(Candidate& candidate, BlockReader& blocks) const {
   Stretch& stretch = candidate.stretch;
   for (const ColumnId id : live_.segment->info().sort_key) {
     const SegmentColumn* column = live_.segment->FindColumn(id);
@@ -70,27 +118,46 @@ void SegmentFilter::SearchSortKey(Candidate& candidate) const {
     if (stats.is_constant()) continue;
     const auto set = std::find_if(sets_.begin(), sets_.end(),
                                   [column](const CodeSet& s) { return &s.column() == column; });
-    if (set == sets_.end() || set->Judge(stretch.block) == CodeSet::Verdict::kAll) return;
+    if (set == sets_.end() || set->Judge(stretch.block) == CodeSet::Verdict::kAll ||
+        stretch.rows() == 0) {
+      return;
+    }
 
     const std::span<const CodeRange> ranges = set->RangesMeeting(stats.low, stats.top);
     const uint64_t low = std::max(ranges.front().low, stats.low) - stats.low;
     const uint64_t high = std::min(ranges.back().high, stats.top) - stats.low;
-    const Block block = column->ReadBlock(stretch.block);
-    simd::WithCodes(block.codes(), [&](const auto* codes) {
-      stretch.from = FirstFailing(codes, stretch, [low](uint64_t code) { return code < low; });
-      // The end is usually near, on lines of memory that the first search has fetched.
-      constexpr uint32_t kNear = 512;
-      if (stretch.rows() > kNear && codes[stretch.from + kNear] > high)
-        stretch.to = stretch.from + kNear;
-      stretch.to = FirstFailing(codes, stretch, [high](uint64_t code) { return code <= high; });
-    });
+    const simd::PackedCodes codes = blocks.Read(*column, stretch.all());
+    stretch.from = FirstFailing(codes, stretch, [low](uint64_t code) { return code < low; });
+    // The end is usually near, on lines of memory that the first search has fetched.
+    constexpr uint32_t kNear = 512;
+    if (stretch.rows() > kNear && codes[stretch.from + kNear] > high) {
+      stretch.to = stretch.from + kNear;
+    }
+    stretch.to = FirstFailing(codes, stretch, [high](uint64_t code) { return code <= high; });
     const auto number = static_cast<size_t>(set - sets_.begin());
     if (ranges.size() == 1 && number < 64) candidate.settled |= uint64_t{1} << number;
-    if (low != high || stretch.rows() == 0) return;
+    if (low != high) return;
   }
 }
 
-void SegmentFilter::TabulateConditions(bool use_indexes, const Context& context) {
+bool SegmentFilter::TryToTabulate(const StoredColumn& stored, const Expr& of_first,
+                                  const Context& context) {
+  const SegmentColumn* column = live_.segment->FindColumn(stored.id);
+  if (column == nullptr || column->type() != stored.type || column->code_count() > rows_ / 2) {
+    return false;
+  }
+  std::optional<CodeSet> set = CodeSet::OfCondition(*column, of_first, context);
+  if (set) sets_.push_back(*std::move(set));
+  return set.has_value();
+}
+
+void SegmentFilter::TabulateConditions(const Context& context) {
+  for (const ScanConditions::Ranged* ranged : without_sets_) {
+    for (const ExprPtr& condition : ranged->conditions) {
+      const ExprPtr of_first = RenumberColumns(condition, [](ColumnId) { return ColumnId{0}; });
+      if (!TryToTabulate(ranged->column, *of_first, context)) leftovers_.push_back(condition);
+    }
+  }
   // Leftovers keep the order in which they were written, since one may be there to guard the next.
   size_t rest_left_over = 0;
   const auto leave_rest_up_to = [&](size_t end) {
@@ -106,22 +173,13 @@ void SegmentFilter::TabulateConditions(bool use_indexes, const Context& context)
         continue;
       }
     }
-    if (use_indexes && column != nullptr && column->type() == lone.column.type) {
+    if (use_indexes_ && column != nullptr && column->type() == lone.column.type) {
       if (std::optional<ListFilter> filter = ListFilter::Of(*lone.condition, *column, rows_)) {
         list_filters_.push_back(*std::move(filter));
         continue;
       }
     }
-    std::optional<Vector> truth;
-    if (column != nullptr && column->type() == lone.column.type &&
-        column->code_count() <= rows_ / 2) {
-      truth = TryForEach(*lone.of_first, *column->ReadDictionary(context), context);
-    }
-    if (truth) {
-      sets_.emplace_back(*column, *truth);
-    } else {
-      leftovers_.push_back(lone.condition);
-    }
+    if (!TryToTabulate(lone.column, *lone.of_first, context)) leftovers_.push_back(lone.condition);
   }
   leave_rest_up_to(conditions_.rest.size());
   // What cannot fail guards all the others.
@@ -129,18 +187,22 @@ void SegmentFilter::TabulateConditions(bool use_indexes, const Context& context)
                         [](const ExprPtr& condition) { return !condition->can_fail; });
 }
 
+bool SegmentFilter::Tests(size_t candidate, size_t set) const {
+  return !candidates_[candidate].IsSettled(set) &&
+         sets_[set].Judge(StretchOf(candidate).block) == CodeSet::Verdict::kSome;
+}
+
 Selection SegmentFilter::Select(size_t candidate, Selector& selector, const CodeSet* also) const {
-  const auto [stretch, settled] = candidates_[candidate];
+  const Stretch stretch = StretchOf(candidate);
   absl::InlinedVector<const CodeSet*, 8> tests;
-  const auto some_pass = [&, block = stretch.block](const CodeSet& set) {
-    const CodeSet::Verdict verdict = set.Judge(block);
+  const auto some_pass = [&](const CodeSet& set) {
+    const CodeSet::Verdict verdict = set.Judge(stretch.block);
     if (verdict == CodeSet::Verdict::kSome) tests.push_back(&set);
     return verdict != CodeSet::Verdict::kNone;
   };
   if (also != nullptr && !some_pass(*also)) return {};
   for (size_t i = 0; i < sets_.size(); ++i) {
-    const bool is_settled = i < 64 && (settled >> i & 1) != 0;
-    if (!is_settled && !some_pass(sets_[i])) return {};
+    if (!candidates_[candidate].IsSettled(i) && !some_pass(sets_[i])) return {};
   }
   std::vector<uint32_t> deleted;
   if (live_.deleted != nullptr) {
@@ -149,7 +211,9 @@ Selection SegmentFilter::Select(size_t candidate, Selector& selector, const Code
   }
   if (list_filters_.empty()) return selector.Select(stretch, tests, deleted);
   std::vector<uint64_t> among(kBlockRows / 64, ~uint64_t{0});
-  for (const ListFilter& filter : list_filters_) filter.Narrow(stretch.block, among.data());
+  for (const ListFilter& filter : list_filters_) {
+    filter.Narrow(stretch.block, selector.blocks(), among.data());
+  }
   return selector.Select(stretch, tests, deleted, among.data());
 }
 

@@ -7,20 +7,33 @@
 
 namespace quern::internal {
 
-// Once TabulateConditions has returned, several threads may share it.
+// It is prepared in steps, each of which reads what the one before has shown to be needed, so that
+// a remote store can be asked for that in between. Once TabulateConditions has returned, several
+// threads may share it.
 class SegmentFilter {
  public:
-  // Skips what it can by statistics, the block index and the sort key. `conditions` outlive it.
-  SegmentFilter(const LiveSegment& live, const ScanConditions& conditions, const Context& context);
+  // Turns comparisons with constants into sets of codes. `conditions` outlive it.
+  SegmentFilter(const LiveSegment& live, const ScanConditions& conditions, bool use_indexes,
+                const Context& context);
 
+  // Leaves the blocks that neither statistics nor skip indexes rule out. A second call does
+  // nothing.
+  void SkipBlocks();
+  // After that, narrows those blocks to stretches by the sort key. A second call does nothing.
+  void SearchSortKey(InstructionSet instruction_set);
+  // Drops the stretches whose statistics show that no row is in `set`.
+  void SkipBlocksOutside(const CodeSet& set);
   // Runs the other conditions of one column over its codes, where those are fewer than its rows.
-  // This may take long, unlike the constructor.
-  void TabulateConditions(bool use_indexes, const Context& context);
+  // This may take long, unlike the other steps.
+  void TabulateConditions(const Context& context);
 
+  const std::vector<CodeSet>& sets() const { return sets_; }
   // The stretches that may hold a match, and their rows.
   size_t size() const { return candidates_.size(); }
   size_t rows() const { return rows_; }
-  size_t RowsOf(size_t candidate) const { return candidates_[candidate].stretch.rows(); }
+  Stretch StretchOf(size_t candidate) const { return candidates_[candidate].stretch; }
+  // Whether a stretch's rows have to be tested against sets()[set].
+  bool Tests(size_t candidate, size_t set) const;
 
   // The rows of a stretch that pass all conditions but leftovers(), and `also` if it is given.
   Selection Select(size_t candidate, Selector& selector, const CodeSet* also) const;
@@ -32,17 +45,26 @@ class SegmentFilter {
     Stretch stretch;
     // A bit for each of the first 64 sets: searching the sort key left no row that fails it.
     uint64_t settled = 0;
+
+    bool IsSettled(size_t set) const { return set < 64 && (settled >> set & 1) != 0; }
   };
 
-  void SearchSortKey(Candidate& candidate) const;
+  void Narrow(Candidate& candidate, BlockReader& blocks) const;
+  void DropEmptyCandidates();
+  // Adds the set of a condition of the column at position 0, if that is worth its time.
+  bool TryToTabulate(const StoredColumn& stored, const Expr& of_first, const Context& context);
 
   const LiveSegment& live_;
   const ScanConditions& conditions_;
+  const bool use_indexes_;
   std::vector<CodeSet> sets_;
+  std::vector<const ScanConditions::Ranged*> without_sets_;
   std::vector<ListFilter> list_filters_;
   std::vector<ExprPtr> leftovers_;
   std::vector<Candidate> candidates_;
   size_t rows_ = 0;
+  bool has_skipped_blocks_ = false;
+  bool has_searched_sort_key_ = false;
 };
 
 }  // namespace quern::internal

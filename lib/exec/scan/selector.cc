@@ -2,27 +2,19 @@
 
 #include <algorithm>
 
+#include "segment/row_index.h"
+
 namespace quern::internal {
 namespace {
 
 // In bytes scanned: reading one row's code out of order, and looking a code up in a table.
-constexpr size_t kCostOfProbe = 40;
+constexpr size_t kCostOfProbe = 100;
 constexpr size_t kCostOfLookup = 8;
 
-// Keeps the positions whose code passes. Has no branch to mispredict, so cache misses overlap.
-template <typename Passes>
-size_t KeepPositions(simd::Codes codes, uint16_t* positions, size_t count, Passes passes) {
-  return simd::WithCodes(codes, [&](const auto* data) {
-    for (size_t i = 0; i < count; ++i) __builtin_prefetch(data + positions[i], 0, 2);
-    size_t kept = 0;
-    for (size_t i = 0; i < count; ++i) {
-      const uint16_t position = positions[i];
-      positions[kept] = position;
-      kept += passes(uint64_t{data[position]});
-    }
-    return kept;
-  });
-}
+// A RowIndex is for tests that pass at most one row of this many.
+constexpr size_t kRareShare = 100;
+
+constexpr size_t kGroupWords = simd::kGroupRows / 64;
 
 simd::BitTest BitTestOf(const CodeSet& set, size_t block) {
   simd::BitTest test = set.bits()->test;
@@ -30,21 +22,27 @@ simd::BitTest BitTestOf(const CodeSet& set, size_t block) {
   return test;
 }
 
+// Clears the bits outside of [from, to).
+void TrimMask(std::span<uint64_t> mask, size_t from, size_t to) {
+  std::fill_n(mask.begin(), from / 64, 0);
+  std::ranges::fill(mask.subspan(CeilDiv(to, 64)), 0);
+  mask[from / 64] &= ~uint64_t{0} << (from % 64);
+  mask[(to - 1) / 64] &= ~uint64_t{0} >> (-to % 64);
+}
+
 }  // namespace
 
 Selection Selector::Select(Stretch stretch, std::span<const CodeSet* const> tests, Rows deleted,
                            const uint64_t* among) {
-  if (tests.empty() && deleted.empty() && among == nullptr)
-    return {stretch.block, stretch.rows(), nullptr, stretch.from};
+  if (tests.empty() && deleted.empty() && among == nullptr) return stretch.all();
   if (room_ == nullptr) room_ = std::make_unique_for_overwrite<Room>();
   stretch_ = stretch;
-  first_word_ = stretch.from / 64;
-  words_ = CeilDiv(stretch.to, 64) - first_word_;
+  first_word_ = stretch.from / simd::kGroupRows * kGroupWords;
+  words_ = CeilDiv(stretch.to, simd::kGroupRows) * kGroupWords - first_word_;
 
   absl::InlinedVector<Step, 4> steps;
   for (const CodeSet* set : tests) steps.push_back(Fit(*set));
-  std::sort(steps.begin(), steps.end(),
-            [](const Step& a, const Step& b) { return a.share < b.share; });
+  Order(steps);
 
   uint64_t* mask = room_->mask + first_word_;
   auto step = steps.begin();
@@ -56,7 +54,7 @@ Selection Selector::Select(Stretch stretch, std::span<const CodeSet* const> test
     std::fill_n(mask, words_, ~uint64_t{0});
   } else {
     share = step->share;
-    Mask(*step++, simd::Combine::kAssign);
+    MaskFirst(*step++);
   }
   for (; step != steps.end() && step->cost != SIZE_MAX; ++step) {
     // The share is a guess, so it only says when the rows are worth counting.
@@ -66,8 +64,7 @@ Selection Selector::Select(Stretch stretch, std::span<const CodeSet* const> test
     share *= step->share;
     Mask(*step, simd::Combine::kAnd);
   }
-  mask[0] &= ~uint64_t{0} << (stretch.from % 64);
-  mask[words_ - 1] &= ~uint64_t{0} >> (-stretch.to % 64);
+  TrimMask({mask, words_}, stretch.from - 64 * first_word_, stretch.to - 64 * first_word_);
   for (const uint32_t row : deleted) {
     mask[row % kBlockRows / 64 - first_word_] &= ~(uint64_t{1} << (row % 64));
   }
@@ -80,83 +77,118 @@ Selection Selector::Select(Stretch stretch, std::span<const CodeSet* const> test
 }
 
 Selector::Step Selector::Fit(const CodeSet& set) const {
-  const SegmentColumn& column = set.column();
-  const BlockStats& stats = column.stats(stretch_.block);
+  const BlockStats& stats = set.column().stats(stretch_.block);
   const std::span<const CodeRange> meeting = set.RangesMeeting(stats.low, stats.top);
-  Step step = {.set = &set};
-  if (set.bits()) {
-    step.share = set.bits()->share;
-    step.cost = stretch_.rows() * kCostOfLookup;
+  Step step = {.set = &set, .share = set.ShareOf(stretch_.block)};
+  if (set.bits() || meeting.size() > CodeSet::kFewRanges) {
+    step.cost = set.bits() || set.members() != nullptr ? stretch_.rows() * kCostOfLookup : SIZE_MAX;
     return step;
   }
-  if (meeting.size() > CodeSet::kFewRanges) {
-    // It goes last. With no table of members it can only be probed.
-    step.share = set.members() != nullptr ? 2 : 3;
-    step.cost = set.members() != nullptr ? stretch_.rows() * kCostOfLookup : SIZE_MAX;
-    return step;
-  }
-
-  uint64_t wanted = 0;
   for (const auto [low, high] : meeting) {
     step.ranges.push_back(
         {std::max(low, stats.low) - stats.low, std::min(high, stats.top) - stats.low});
-    wanted += step.ranges.back().high - step.ranges.back().low + 1;
   }
-  const uint64_t span = stats.top - stats.low;
-  step.share = static_cast<double>(wanted) / (static_cast<double>(span) + 1);
-  step.cost = stretch_.rows() * stats.width();
-  if (use_indexes_ && span < RowIndex::kMostCodes &&
-      2 * RowIndex::GuessCost(kBlockRows, span + 1, wanted) < step.cost) {
-    std::shared_ptr<const RowIndex> index = column.WantRowIndex(stretch_.block, kernels_);
-    if (index != nullptr && index->Cost(step.ranges) < step.cost) {
-      step.cost = index->Cost(step.ranges);
-      step.index = std::move(index);
-    }
-  }
+  // The codes come from memory once, and each range then finds them in the processor's cache.
+  step.cost = stretch_.rows() * stats.bits() / 8 * (2 + meeting.size()) / 3;
   return step;
 }
 
+// First the test that leaves the least work in all, and then those that rule out rows most cheaply.
+void Selector::Order(std::span<Step> steps) const {
+  if (steps.size() < 2) return;
+  std::ranges::sort(steps, {}, [](const Step& step) {
+    return std::pair(step.cost == SIZE_MAX, static_cast<double>(step.cost) / (1.01 - step.share));
+  });
+  const auto cost_with_first = [&](const Step& first) {
+    const double probing = first.share * static_cast<double>(stretch_.rows() * kCostOfProbe);
+    double cost = 0;
+    for (const Step& step : steps) {
+      const auto masking = static_cast<double>(step.cost);
+      cost += &step == &first ? masking : std::min(masking, probing);
+    }
+    // The rarest wins a tie, since an index may come to serve it.
+    return std::pair(cost, first.share);
+  };
+  const auto first = std::ranges::min_element(steps, {}, cost_with_first);
+  std::rotate(steps.begin(), first, first + 1);
+}
+
+void Selector::MaskFirst(const Step& step) {
+  const bool may_be_rare = use_indexes_ && !step.ranges.empty() && step.share * kRareShare <= 1 &&
+                           stretch_.rows() >= kBlockRows / 4;
+  if (may_be_rare && MaskByIndex(step)) return;
+  Mask(step, simd::Combine::kAssign);
+  if (may_be_rare &&
+      kernels_.count_bits(room_->mask + first_word_, words_) * kRareShare <= 2 * stretch_.rows()) {
+    step.set->column().WantRowIndex(stretch_.block, blocks_);
+  }
+}
+
+bool Selector::MaskByIndex(const Step& step) {
+  const std::shared_ptr<const RowIndex> index = step.set->column().FindRowIndex(stretch_.block);
+  if (index == nullptr) return false;
+  size_t rows = 0;
+  for (const CodeRange codes : step.ranges) rows += index->RowsOf(codes).size();
+  if (rows * kCostOfLookup > step.cost) return false;
+  uint64_t* const mask = room_->mask;
+  std::fill_n(mask, kBlockRows / 64, 0);
+  for (const CodeRange codes : step.ranges) {
+    for (const uint16_t row : index->RowsOf(codes)) mask[row / 64] |= uint64_t{1} << (row % 64);
+  }
+  return true;
+}
+
 void Selector::Mask(const Step& step, simd::Combine combine) {
-  uint64_t* mask = room_->mask + first_word_;
-  const uint64_t* found = room_->scratch;
-  if (step.index != nullptr) {
-    found = step.index->Find(step.ranges, kernels_, room_->scratch) + first_word_;
-    return kernels_.combine_masks(found, words_, combine, mask);
+  const size_t groups = words_ / kGroupWords;
+  const simd::PackedCodes codes =
+      blocks_.Read(step.set->column(), stretch_.all()).FromGroup(first_word_ / kGroupWords);
+  uint64_t* const mask = room_->mask + first_word_;
+  uint64_t* const passing = combine == simd::Combine::kAssign ? mask : room_->of_step;
+  if (step.ranges.empty()) MaskByLookup(*step.set, codes, passing);
+  for (size_t i = 0; i < step.ranges.size(); ++i) {
+    const auto [low, high] = step.ranges[i];
+    kernels_.packing->mask_range(codes, groups, low, high, i == 0 ? passing : room_->of_range);
+    if (i > 0) kernels_.combine_masks(room_->of_range, words_, simd::Combine::kOr, passing);
   }
-  const SegmentColumn& column = step.set->column();
-  const Block block = column.ReadBlock(stretch_.block);
-  const simd::Codes codes = block.codes(64 * first_word_);
-  if (step.set->bits()) {
-    return kernels_.mask_bits(codes, words_, BitTestOf(*step.set, stretch_.block), combine, mask);
+  if (passing != mask) kernels_.combine_masks(passing, words_, combine, mask);
+}
+
+void Selector::MaskByLookup(const CodeSet& set, simd::PackedCodes codes, uint64_t* mask) {
+  constexpr size_t kTileWords = std::extent_v<decltype(Room::codes)> / 64;
+  const simd::Codes tile = {room_->codes, codes.width()};
+  for (size_t word = 0; word < words_; word += kTileWords) {
+    const size_t words = std::min(kTileWords, words_ - word);
+    kernels_.packing->unpack(codes.FromGroup(word / kGroupWords), words / kGroupWords,
+                             room_->codes);
+    if (set.bits()) {
+      kernels_.mask_bits(tile, words, BitTestOf(set, stretch_.block), mask + word);
+    } else {
+      const uint8_t* members = set.members() + set.column().stats(stretch_.block).low;
+      kernels_.mask_members(tile, words, members, mask + word);
+    }
   }
-  if (step.ranges.size() == 1) {
-    const auto [low, high] = step.ranges[0];
-    return kernels_.mask_range(codes, words_, low, high, combine, mask);
-  }
-  if (step.ranges.empty()) {
-    const uint8_t* members = step.set->members() + column.stats(stretch_.block).low;
-    kernels_.mask_members(codes, words_, members, room_->scratch);
-  }
-  simd::Combine joining = simd::Combine::kAssign;
-  for (const auto [low, high] : step.ranges) {
-    kernels_.mask_range(codes, words_, low, high, joining, room_->scratch);
-    joining = simd::Combine::kOr;
-  }
-  kernels_.combine_masks(found, words_, combine, mask);
 }
 
 size_t Selector::Probe(const Step& step, size_t count) {
   const CodeSet& set = *step.set;
-  const Block block = set.column().ReadBlock(stretch_.block);
+  uint16_t* const positions = room_->positions;
+  const BlockReader::Unpacked unpacked =
+      blocks_.Unpack(set.column(), {stretch_.block, count, positions});
   const uint64_t lowest = set.column().stats(stretch_.block).low;
+  // Keeps the positions whose code passes, with no branch to mispredict.
   const auto keep = [&](auto passes) {
-    return KeepPositions(block.codes(), room_->positions, count, passes);
+    return simd::WithCodes(unpacked.codes, [&](const auto* codes) {
+      const bool is_by_position = unpacked.positions != nullptr;
+      size_t kept = 0;
+      for (size_t i = 0; i < count; ++i) {
+        const uint16_t position = positions[i];
+        positions[kept] = position;
+        kept += passes(uint64_t{codes[is_by_position ? position : i]});
+      }
+      return kept;
+    });
   };
   if (set.bits()) return keep(BitTestOf(set, stretch_.block));
-  if (step.ranges.size() == 1) {
-    const CodeRange range = step.ranges[0];
-    return keep([range](uint64_t code) { return code - range.low <= range.high - range.low; });
-  }
   if (!step.ranges.empty()) {
     return keep([ranges = std::span(step.ranges)](uint64_t code) {
       bool passes = false;

@@ -4,6 +4,7 @@
 #include <absl/container/inlined_vector.h>
 
 #include "exec/scan/code_set.h"
+#include "segment/block_reader.h"
 
 namespace quern::internal {
 
@@ -14,30 +15,18 @@ struct Stretch {
   uint32_t to;
 
   size_t rows() const { return to - from; }
+  Selection all() const { return {block, rows(), nullptr, from}; }
 };
 
-// Some rows of a block, in order.
-struct Selection {
-  uint32_t block = 0;
-  size_t count = 0;
-  const uint16_t* positions = nullptr;  // If null, they follow each other from `first` on.
-  size_t first = 0;
-  // If set, a bit for each row of the block: between the first and last position, just theirs.
-  const uint64_t* mask = nullptr;
-
-  size_t operator[](size_t i) const { return positions == nullptr ? first + i : positions[i]; }
-  Selection Slice(size_t start, size_t size) const {
-    if (positions == nullptr) return {block, size, nullptr, first + start};
-    return {block, size, positions + start, 0, mask};
-  }
-};
-
-// For one thread. It starts with bit masks, from the codes or an index, and turns to probing single
-// rows once so few are left that this touches less memory.
+// For one thread. It starts with bit masks, from the packed codes or a RowIndex, and turns to
+// probing single rows once so few are left that this takes less time.
 class Selector {
  public:
-  Selector(const simd::Kernels& kernels, bool use_indexes)
-      : kernels_(kernels), use_indexes_(use_indexes) {}
+  // `blocks` outlives it.
+  Selector(BlockReader& blocks, bool use_indexes)
+      : blocks_(blocks), kernels_(blocks.kernels()), use_indexes_(use_indexes) {}
+
+  BlockReader& blocks() const { return blocks_; }
 
   // The rows that pass all of `tests` and are not `deleted` (numbered in their segment). They are
   // valid until the next call. `among` may be a mask of the block's rows to choose from.
@@ -49,25 +38,32 @@ class Selector {
   struct Step {
     const CodeSet* set;
     absl::InlinedVector<CodeRange, 2> ranges;  // Less the block's lowest code. Empty if many.
-    double share;                              // Of rows that pass, if all codes are as common.
-    std::shared_ptr<const RowIndex> index;
-    size_t cost;  // Of making its mask, in bytes scanned.
+    double share;                              // CodeSet::ShareOf.
+    size_t cost;  // Of making its mask, in bytes scanned. SIZE_MAX if it can only be probed.
   };
 
   Step Fit(const CodeSet& set) const;
+  void Order(std::span<Step> steps) const;
+  void MaskFirst(const Step& step);
+  bool MaskByIndex(const Step& step);
   void Mask(const Step& step, simd::Combine combine);
+  void MaskByLookup(const CodeSet& set, simd::PackedCodes codes, uint64_t* mask);
   size_t Probe(const Step& step, size_t count);
 
+  BlockReader& blocks_;
   const simd::Kernels& kernels_;
   const bool use_indexes_;
 
   Stretch stretch_{};
+  // The mask covers the whole groups that the stretch meets.
   size_t first_word_ = 0;
   size_t words_ = 0;
 
   struct Room {
     alignas(64) uint64_t mask[kBlockRows / 64];
-    alignas(64) uint64_t scratch[kBlockRows / 64];
+    alignas(64) uint64_t of_step[kBlockRows / 64];
+    alignas(64) uint64_t of_range[kBlockRows / 64];
+    alignas(64) uint64_t codes[4 * simd::kGroupRows];
     uint16_t positions[kBlockRows + simd::kPositionSlack];
   };
   std::unique_ptr<Room> room_;

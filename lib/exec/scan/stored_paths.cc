@@ -58,10 +58,10 @@ class PathReplacer {
     const Expr& document = *extract.args[0];
     const Datum& path = extract.args[1]->constant;
     if (!document.is_column() || path.is_null() || path.type() != TypeId::kVarchar) return nullptr;
-    for (const std::unique_ptr<SegmentColumn>& column : paths_) {
+    for (const SegmentColumn* column : paths_) {
       if (column->origin().column == document.column &&
           column->origin().path == path.as<std::string_view>() && suits(column->type())) {
-        return column.get();
+        return column;
       }
     }
     return nullptr;
@@ -76,7 +76,7 @@ class PathReplacer {
     return MakeColumn(id, type);
   }
 
-  const std::span<const std::unique_ptr<SegmentColumn>> paths_;
+  const std::span<const SegmentColumn* const> paths_;
   std::vector<StoredColumn> used_;
 };
 

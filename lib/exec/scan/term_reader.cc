@@ -1,12 +1,12 @@
 #include "exec/scan/term_reader.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "base/stack.h"
 #include "column/key_table.h"
+#include "column/vector_builder.h"
 #include "exec/scan.h"
-#include "function/evaluate.h"
+#include "exec/scan/try_evaluate.h"
 
 namespace quern::internal {
 namespace {
@@ -53,18 +53,16 @@ bool HasOneValue(const Vector& values) {
   return !IsFloat(values.type()) || values.At<double>(0) != 0;
 }
 
-uint64_t CodeAt(simd::Codes codes, size_t row) {
-  return simd::WithCodes(codes, [row](const auto* data) { return uint64_t{data[row]}; });
-}
-
 }  // namespace
 
 TermReader::TermReader(const Term& term, const Segment& segment, int64_t first_row_id,
-                       size_t expected_rows, const Context& context)
+                       size_t expected_rows, BlockReader& blocks, const Context& context)
     : term_(term),
       context_(context),
       kernels_(simd::KernelsFor(context.instruction_set)),
+      blocks_(blocks),
       first_row_id_(first_row_id),
+      expected_rows_(expected_rows),
       column_(segment.FindColumn(term.column.id)),
       expr_(term.expr) {
   if (column_ == nullptr) return;
@@ -75,27 +73,31 @@ TermReader::TermReader(const Term& term, const Segment& segment, int64_t first_r
   }
   const std::vector<ColumnId>& sort_key = segment.info().sort_key;
   is_sorted_ = !sort_key.empty() && sort_key[0] == term.column.id;
-  if (column_->coding().kind == Coding::Kind::kDictionary)
-    dictionary_ = column_->ReadDictionary(context_);
-  TabulateBuckets(expected_rows);
-  if (table_ == nullptr) TabulateCodes(expected_rows);
+  TabulateBuckets();
+  if (table_ == nullptr) TabulateCodes();
 }
 
-void TermReader::TabulateCodes(size_t expected_rows) {
+void TermReader::TabulateCodes() {
   const uint64_t codes = column_->code_count();
-  if (dictionary_ == nullptr && codes > kMostTabulated) return;
+  const Dictionary* dictionary = column_->dictionary();
+  if (dictionary == nullptr && codes > kMostTabulated) return;
   if (!expr_->is_column()) {
-    if (codes <= expected_rows / 2) Tabulate(*column_->ReadDictionary(context_));
-  } else if (term_.is_key && codes / 8 <= expected_rows) {
-    table_ = column_->ReadDictionary(context_);
+    const bool may_be_too_large = dictionary != nullptr && !dictionary->fits_in_memory() &&
+                                  PhysicalOf(expr_->type) == Physical::kBytes;
+    if (codes > expected_rows_ / 2 || may_be_too_large) return;
+    Tabulate(codes, [this](auto visit) { column_->ForEachValue(context_, visit); });
+  } else if (term_.is_key && codes / 8 <= expected_rows_) {
+    // Grouping on codes spares each row a hash and a comparison, which cost as much as reading it.
+    table_ = dictionary != nullptr ? dictionary->ReadAllIfCheaper(2 * expected_rows_, context_)
+                                   : column_->ReadAllValues(context_);
   }
 }
 
-void TermReader::TabulateBuckets(size_t expected_rows) {
+void TermReader::TabulateBuckets() {
   // Within this span, a double tells which side of an edge a time is on.
   constexpr int64_t kLongestSpan = int64_t{1} << 48;
   const Coding& coding = column_->coding();
-  if (expr_->is_column() || column_->type() != TypeId::kTimestamp || dictionary_ != nullptr ||
+  if (expr_->is_column() || column_->type() != TypeId::kTimestamp || coding.has_dictionary() ||
       column_->has_nulls()) {
     return;
   }
@@ -105,7 +107,7 @@ void TermReader::TabulateBuckets(size_t expected_rows) {
   const int64_t first_edge = grain->Floor(span.from);
   if (Int128{span.to} - first_edge > kLongestSpan) return;
   const size_t count = CeilDiv(span.to - first_edge, grain->micros);
-  if (count > std::min<uint64_t>(expected_rows, kMostTabulated)) return;
+  if (count > std::min<uint64_t>(expected_rows_, kMostTabulated)) return;
 
   Vector edges = Vector::Flat(TypeId::kTimestamp, count);
   for (size_t i = 0; i < count; ++i) {
@@ -113,13 +115,28 @@ void TermReader::TabulateBuckets(size_t expected_rows) {
     edges.mutable_values<int64_t>()[i] =
         std::max(first_edge + static_cast<int64_t>(i) * grain->micros, span.from);
   }
-  if (Tabulate(edges)) buckets_ = {first_edge, grain->micros};
+  if (Tabulate(count, [&](auto visit) { ForEachSlice(edges, context_, visit); })) {
+    buckets_ = {first_edge, grain->micros};
+  }
 }
 
-bool TermReader::Tabulate(const Vector& inputs) {
-  const std::optional<Vector> computed = TryForEach(*expr_, inputs, context_);
-  if (!computed) return false;
-  Vector values = computed->Flatten();
+template <typename ForEachPiece>
+bool TermReader::Tabulate(size_t count, ForEachPiece for_each_piece) {
+  Vector values;
+  VectorBuilder pieces(expr_->type);
+  for_each_piece([&](const Vector& inputs) {
+    const std::optional<Vector> piece = TryEvaluate(*expr_, inputs, context_);
+    if (!piece) return false;
+    if (inputs.size() == count) {
+      values = piece->Flatten();
+    } else {
+      pieces.Reserve(count);
+      pieces.Append(*piece);
+    }
+    return true;
+  });
+  if (pieces.size() > 0) values = pieces.Finish();
+  if (values.size() < count) return false;
   if (HasOneValue(values)) {
     values = values.Slice(0, 1);
   } else if (term_.is_key && values.size() > 256 && values.size() <= kMostTabulated) {
@@ -148,29 +165,24 @@ Vector TermReader::Read(const Selection& rows) {
   return entries;
 }
 
-simd::Codes TermReader::CodesOf(const Selection& rows) {
-  if (block_.memory == nullptr || block_number_ != rows.block) {
-    block_ = column_->ReadBlock(rows.block);
-    block_number_ = rows.block;
+Vector TermReader::ReadFromDictionary(const Selection& rows) {
+  const Dictionary& dictionary = *column_->dictionary();
+  if (entries_ == nullptr) entries_ = dictionary.ReadAllIfCheap(context_);
+  // A LIMIT may soon end the scan, so the rows that it expects count only once many have come.
+  const size_t enough_rows = 1 + column_->code_count() / 8;
+  if (entries_ == nullptr && rows_taken_ < enough_rows &&
+      (rows_taken_ += rows.count) >= enough_rows) {
+    entries_ = dictionary.ReadAllIfCheaper(expected_rows_, context_);
   }
-  return block_.codes(rows.first);
-}
+  if (entries_ != nullptr) return ReadEntries(entries_, rows);
 
-// Where many rows are wanted, packing whole registers of codes beats fetching each.
-TermReader::Located TermReader::Locate(const Selection& rows) {
-  constexpr size_t kLeastRowsInWord = 8;
-  const simd::Codes codes = CodesOf(rows);
-  if (rows.mask == nullptr || kernels_.pick_codes == nullptr || codes.width > sizeof(uint32_t)) {
-    return {codes, rows.positions};
-  }
-  const size_t first_word = rows[0] / 64;
-  const size_t words = rows[rows.count - 1] / 64 + 1 - first_word;
-  if (rows.count < kLeastRowsInWord * words) return {codes, rows.positions};
-  // The words at either end may have rows of the slices before and after.
-  picked_.resize(std::max(picked_.size(), rows.count + 2 * 64 + simd::kPositionSlack));
-  kernels_.pick_codes(block_.codes(64 * first_word), rows.mask + first_word, words, picked_.data());
-  const int before = std::popcount(rows.mask[first_word] & ((uint64_t{1} << rows[0] % 64) - 1));
-  return {{picked_.data() + before, sizeof(uint32_t)}, nullptr};
+  const BlockStats& stats = column_->stats(rows.block);
+  const auto lowest = static_cast<uint32_t>(stats.low);
+  if (stats.is_constant()) return dictionary.Take({&lowest, 1}, context_).Repeat(0, rows.count);
+  std::vector<uint32_t> entries(rows.count);
+  const auto [codes, positions] = blocks_.Unpack(*column_, rows);
+  kernels_.decode_codes(codes, positions, rows.count, lowest, entries.data());
+  return dictionary.Take(entries, context_);
 }
 
 Vector TermReader::ReadValues(const Selection& rows) {
@@ -179,7 +191,7 @@ Vector TermReader::ReadValues(const Selection& rows) {
     const Datum& absent = term_.column.absent;
     return Vector::Constant(absent.is_null() ? Datum::Null(term_.column.type) : absent, rows.count);
   }
-  if (dictionary_ != nullptr) return ReadEntries(dictionary_, rows);
+  if (column_->dictionary() != nullptr) return ReadFromDictionary(rows);
 
   const Coding& coding = column_->coding();
   const BlockStats& stats = column_->stats(rows.block);
@@ -190,7 +202,7 @@ Vector TermReader::ReadValues(const Selection& rows) {
     out[0] = coding.NumberOf(stats.low);
     return column_->ValuesOf(std::move(numbers), may_have_nulls, kernels_).Repeat(0, rows.count);
   }
-  const auto [codes, positions] = Locate(rows);
+  const auto [codes, positions] = blocks_.Unpack(*column_, rows);
   kernels_.decode(codes, positions, rows.count, coding.NumberOf(stats.low), coding.step, out);
   return column_->ValuesOf(std::move(numbers), may_have_nulls, kernels_);
 }
@@ -201,7 +213,7 @@ Vector TermReader::ReadEntries(const std::shared_ptr<const Vector>& table, const
     return table->Repeat(entry_of_.empty() ? stats.low : entry_of_[stats.low], rows.count);
   }
   Vector entries = Vector::Dictionary(table, rows.count);
-  const auto [codes, positions] = Locate(rows);
+  const auto [codes, positions] = blocks_.Unpack(*column_, rows);
   kernels_.decode_codes(codes, positions, rows.count, static_cast<uint32_t>(stats.low),
                         entries.mutable_codes());
   return entries;
@@ -216,9 +228,9 @@ Vector TermReader::ReadBuckets(const Selection& rows) {
   int64_t first = bucket_of(stats.low);
   int64_t last = bucket_of(stats.high);
   if (first != last && is_sorted_) {
-    const simd::Codes codes = CodesOf({rows.block});
-    first = bucket_of(stats.low + CodeAt(codes, rows[0]));
-    last = bucket_of(stats.low + CodeAt(codes, rows[rows.count - 1]));
+    const simd::PackedCodes codes = blocks_.Read(*column_, rows);
+    first = bucket_of(stats.low + codes[rows[0]]);
+    last = bucket_of(stats.low + codes[rows[rows.count - 1]]);
   }
   if (first == last)
     return table_->Repeat(entry_of_.empty() ? first : entry_of_[first], rows.count);
@@ -227,7 +239,7 @@ Vector TermReader::ReadBuckets(const Selection& rows) {
   const auto width = static_cast<double>(buckets_->width);
   const auto start = static_cast<double>(coding.NumberOf(stats.low) - buckets_->first_edge) + 0.5;
   Vector entries = Vector::Dictionary(table_, rows.count);
-  const auto [codes, positions] = Locate(rows);
+  const auto [codes, positions] = blocks_.Unpack(*column_, rows);
   kernels_.scale_codes(codes, positions, rows.count, static_cast<double>(coding.step) / width,
                        start / width, entries.mutable_codes());
   return entries;
@@ -240,26 +252,6 @@ Vector TermReader::ReadRowIds(const Selection& rows) const {
         first_row_id_ + static_cast<int64_t>(rows.block * kBlockRows + rows[i]);
   }
   return ids;
-}
-
-std::optional<Vector> TryForEach(const Expr& expr, const Vector& inputs, const Context& context) {
-  // In pieces, so that what is computed on the way stays in the cache, and cancelling is prompt.
-  constexpr size_t kPiece = 8 * kBatchRows;
-  VectorBuilder all(expr.type);
-  for (size_t first = 0; first < inputs.size(); first += kPiece) {
-    context.CheckCancelled();
-    const size_t count = std::min(kPiece, inputs.size() - first);
-    Vector piece;
-    try {
-      piece = Evaluate(expr, {{inputs.Slice(first, count)}, count}, context);
-    } catch (const Error&) {
-      return std::nullopt;
-    }
-    if (count == inputs.size()) return piece;
-    all.Reserve(inputs.size());
-    all.Append(piece);
-  }
-  return all.Finish();
 }
 
 }  // namespace quern::internal

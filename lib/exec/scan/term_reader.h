@@ -3,16 +3,17 @@
 #pragma once
 
 #include "exec/scan/recipe.h"
-#include "exec/scan/selector.h"
+#include "segment/block_reader.h"
+#include "segment/segment.h"
 
 namespace quern::internal {
 
 // For one thread.
 class TermReader {
  public:
-  // About `expected_rows` will be read. Row ids count from `first_row_id`.
+  // About `expected_rows` will be read. Row ids count from `first_row_id`. `blocks` outlives it.
   TermReader(const Term& term, const Segment& segment, int64_t first_row_id, size_t expected_rows,
-             const Context& context);
+             BlockReader& blocks, const Context& context);
 
   Vector Read(const Selection& rows);
 
@@ -23,19 +24,14 @@ class TermReader {
     int64_t width;
   };
 
-  void TabulateCodes(size_t expected_rows);
-  void TabulateBuckets(size_t expected_rows);
-  // Makes `table_` the term for each of `inputs`, unless that fails for one.
-  bool Tabulate(const Vector& inputs);
+  void TabulateCodes();
+  void TabulateBuckets();
+  // Makes `table_` the term for each of `count` inputs, unless that fails for one. `for_each_piece`
+  // gives the inputs to its argument until that returns false.
+  template <typename ForEachPiece>
+  bool Tabulate(size_t count, ForEachPiece for_each_piece);
 
-  // The rows' codes are codes[positions[i]], or codes[i] if that is null.
-  struct Located {
-    simd::Codes codes;
-    const uint16_t* positions;
-  };
-
-  simd::Codes CodesOf(const Selection& rows);
-  Located Locate(const Selection& rows);
+  Vector ReadFromDictionary(const Selection& rows);
   Vector ReadValues(const Selection& rows);
   Vector ReadEntries(const std::shared_ptr<const Vector>& table, const Selection& rows);
   Vector ReadBuckets(const Selection& rows);
@@ -44,23 +40,18 @@ class TermReader {
   const Term& term_;
   const Context& context_;
   const simd::Kernels& kernels_;
+  BlockReader& blocks_;
   const int64_t first_row_id_;
+  const size_t expected_rows_;
   const SegmentColumn* column_;  // Null if the segment does not have it.
   ExprPtr expr_;                 // Of the column, as the segment has it.
   bool is_sorted_ = false;
 
-  std::shared_ptr<const Vector> dictionary_;  // Of the column itself, if it has one.
-  std::shared_ptr<const Vector> table_;       // The term's values, by code or by bucket.
-  std::vector<uint32_t> entry_of_;            // If `table_` was rid of repeats, where each went.
+  std::shared_ptr<const Vector> entries_;  // All of the column's dictionary, once that pays.
+  size_t rows_taken_ = 0;                  // From the dictionary's pages.
+  std::shared_ptr<const Vector> table_;    // The term's values, by code or by bucket.
+  std::vector<uint32_t> entry_of_;         // If `table_` was rid of repeats, where each went.
   std::optional<Buckets> buckets_;
-
-  uint32_t block_number_ = 0;
-  Block block_;
-  std::vector<uint32_t> picked_;
 };
-
-// Computes an expression of the column at position 0 for each of `inputs`. Nothing if it fails, as
-// it may for a value that no selected row has.
-std::optional<Vector> TryForEach(const Expr& expr, const Vector& inputs, const Context& context);
 
 }  // namespace quern::internal

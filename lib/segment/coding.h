@@ -1,0 +1,64 @@
+// How a column's codes stand for its values.
+//
+// In a segment every value is a code: a number that, but for an unsorted dictionary, orders as the
+// values do. So one set of kernels filters and groups all types, and a predicate on values is a
+// range of codes.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+
+namespace quern::internal {
+
+// The codes from low to high, with both.
+struct CodeRange {
+  uint64_t low;
+  uint64_t high;
+};
+
+inline constexpr int kLargestPowerOfTen = 18;
+
+inline double PowerOfTen(int exponent) {
+  static constexpr double kPowers[kLargestPowerOfTen + 1] = {
+      1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
+      1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
+  return kPowers[exponent];
+}
+
+// The integer nearest to value * divisor, which is less than 2^51 in size. Adding 1.5 * 2^52 leaves
+// a double no bits for a fraction.
+inline double Scaled(double value, double divisor) { return value * divisor + 0x1.8p52 - 0x1.8p52; }
+
+// Whether some small integer over `divisor` is exactly `value`. None gives -0.0.
+inline bool IsScaledExactly(double value, double divisor) {
+  const double scaled = Scaled(value, divisor);
+  return (std::abs(scaled) < 0x1p50) &
+         (std::bit_cast<int64_t>(scaled / divisor) == std::bit_cast<int64_t>(value));
+}
+
+// But for a dictionary, a code gives the number base + step * code, and the kind says what that
+// number means.
+struct Coding {
+  // These numbers are stored: add to the end only.
+  enum class Kind : uint8_t {
+    kInteger,             // The value itself.
+    kScaled,              // A double: the number over 10^exponent.
+    kFloatBits,           // A double's OrderedBits.
+    kDictionary,          // A position among the sorted distinct values.
+    kUnsortedDictionary,  // A position among the distinct values, which follow the rows' order.
+  };
+  static constexpr int kLargestExponent = 9;
+
+  Kind kind = Kind::kInteger;
+  int64_t base = 0;
+  uint64_t step = 1;
+  uint8_t exponent = 0;
+  uint64_t null_code = 0;  // The values have the codes below it.
+
+  bool has_dictionary() const { return kind >= Kind::kDictionary; }
+  int64_t NumberOf(uint64_t code) const { return static_cast<int64_t>(base + step * code); }
+  double divisor() const { return PowerOfTen(exponent); }
+};
+
+}  // namespace quern::internal
