@@ -3,13 +3,15 @@
 #include <algorithm>
 
 #include "plan/bind/expression.h"
+#include "plan/fallible.h"
 
 namespace quern::internal::bind {
 
-ExprPtr OpenTests::Leave(const sql::Expr& test, std::vector<ExprPtr> names) {
+ExprPtr OpenTests::Leave(const sql::Expr& test, std::vector<ExprPtr> names, bool can_fail) {
   const auto refuse = [](auto&&...) -> Vector { throw CannotBeKept(); };
-  ExprPtr call = MakeHostCall({.name = Concat("$", tests_.size()), .kernel = refuse},
-                              TypeId::kBoolean, std::move(names));
+  ExprPtr call =
+      MakeHostCall({.name = Concat("$", tests_.size()), .kernel = refuse, .can_fail = can_fail},
+                   TypeId::kBoolean, std::move(names));
   tests_.push_back({&test, call->function});
   return call;
 }
@@ -48,7 +50,7 @@ ExprPtr ExpressionBinder::BindWhere(const sql::Expr& condition) {
     return test;
   }
   open->built_in().resize(built_in);
-  return open->Leave(condition, std::move(names));
+  return open->Leave(condition, std::move(names), MayFailOnData(*test));
 }
 
 ExprPtr ExpressionBinder::BindAgain(const sql::Expr& test, std::span<const ExprPtr> names) {

@@ -16,8 +16,9 @@ class OpenTests {
   // The parameters that were made constants anywhere but in an open test.
   std::vector<size_t>& built_in() { return built_in_; }
 
-  // What stands in the plan for `test`. Its names, in the order of binding, mean `names`.
-  ExprPtr Leave(const sql::Expr& test, std::vector<ExprPtr> names);
+  // What stands in the plan for `test`. Its names, in the order of binding, mean `names`. It counts
+  // as fallible only if the test is, since that can make a subquery's plan much slower.
+  ExprPtr Leave(const sql::Expr& test, std::vector<ExprPtr> names, bool can_fail);
   // Binds each test that is left in `expr`.
   ExprPtr Fill(const ExprPtr& expr, Environment& environment) const;
 
