@@ -14,7 +14,7 @@ namespace quern::internal {
 // only in the cache, because building it from the codes is quicker than reading it.
 class RowIndex {
  public:
-  static constexpr uint64_t kMostCodes = 8192;
+  static constexpr uint64_t kMostCodes = 32768;
   static size_t BytesFor(size_t rows, size_t code_count);
 
   // The codes are below `code_count`.

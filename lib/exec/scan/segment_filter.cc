@@ -147,8 +147,9 @@ bool SegmentFilter::TryToTabulate(const StoredColumn& stored, const Expr& of_fir
     return false;
   }
   std::optional<CodeSet> set = CodeSet::OfCondition(*column, of_first, context);
-  if (set) sets_.push_back(*std::move(set));
-  return set.has_value();
+  if (!set) return false;
+  sets_.push_back(*std::move(set));
+  return true;
 }
 
 void SegmentFilter::TabulateConditions(const Context& context) {

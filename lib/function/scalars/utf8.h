@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/arena.h"
+#include "column/text.h"
 
 namespace quern::internal {
 
@@ -17,6 +18,7 @@ constexpr bool IsCharacterCode(int64_t code) {
 }
 
 inline int64_t CountCharacters(std::string_view text) {
+  if (IsAscii(text)) return std::ssize(text);
   return std::count_if(text.begin(), text.end(), [](char c) { return StartsCharacter(c); });
 }
 

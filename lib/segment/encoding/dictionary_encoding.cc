@@ -29,7 +29,7 @@ std::vector<std::string_view> SampleEntries(Entries entries, size_t bytes) {
 
 class DictionaryEncoder {
  public:
-  DictionaryEncoder(Entries entries, bool are_strings) : entries_(entries) {
+  DictionaryEncoder(Entries entries, Type type) : entries_(entries) {
     size_t longest = 0;
     for (const std::string_view entry : entries) {
       bytes_ += entry.size();
@@ -41,15 +41,17 @@ class DictionaryEncoder {
     const bool is_small = bytes_ <= kSmallDictionaryBytes;
     const std::vector<std::string_view> trial = TrialEntries();
     double least = SizeOf(trial, Compression::kNone);
-    if (are_strings && !is_small && longest <= kLongestFsstEntry) {
+    if (PhysicalOf(type) == Physical::kBytes && !is_small && longest <= kLongestFsstEntry) {
       fsst_.emplace(SampleEntries(entries, std::min<size_t>(bytes_ / 8, 48 << 10)));
       if (const double size = SizeOf(trial, Compression::kFsst); size < 0.9 * least) {
         compression_ = Compression::kFsst;
         least = size;
       }
     }
-    // zstd is several times slower to read, and gives no entry without the rest of its page.
-    if (SizeOf(trial, Compression::kZstd) < (is_small ? 0.8 : 0.55) * least) {
+    // zstd is several times slower to read, and gives no entry without the rest of its page. That
+    // matters less for documents, whose common paths have columns of their own.
+    if (SizeOf(trial, Compression::kZstd) <
+        (is_small || type == TypeId::kJson ? 0.85 : 0.55) * least) {
       compression_ = Compression::kZstd;
     }
   }
@@ -123,11 +125,12 @@ std::string_view EntryBytes(const Vector& values, size_t row) {
 
 DictionaryFooter EncodeDictionary(const Vector& values, absl::FunctionRef<Extent(PagedBytes)> add) {
   if (PhysicalOf(values.type()) == Physical::kBytes) {
-    return DictionaryEncoder({values.values<std::string_view>(), values.size()}, true).Encode(add);
+    return DictionaryEncoder({values.values<std::string_view>(), values.size()}, values.type())
+        .Encode(add);
   }
   std::vector<std::string_view> entries(values.size());
   for (size_t row = 0; row < values.size(); ++row) entries[row] = EntryBytes(values, row);
-  return DictionaryEncoder(entries, false).Encode(add);
+  return DictionaryEncoder(entries, values.type()).Encode(add);
 }
 
 }  // namespace quern::internal

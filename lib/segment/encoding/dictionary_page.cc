@@ -1,5 +1,6 @@
 #include "segment/encoding/dictionary_page.h"
 
+#include "column/text.h"
 #include "segment/encoding/zstd.h"
 
 namespace quern::internal {
@@ -42,6 +43,13 @@ void EntryDecoder::Open(DictionaryPage page, size_t entries, size_t end) {
   ByteReader lengths(page.lengths, file_);
   const size_t common_length = page.bytes.size() / entries;
   uint32_t* const offsets = offsets_.data();
+  // Most lengths take one byte, and can then be added up with one check at the end.
+  const std::string_view first_bytes = page.lengths.substr(0, end);
+  if (first_bytes.size() == end && IsAscii(first_bytes)) {
+    uint32_t offset = 0;
+    for (size_t i = 0; i < end; ++i) offsets[i + 1] = offset += first_bytes[i];
+    return lengths.Expect(offset <= page.bytes.size(), "a dictionary is malformed");
+  }
   for (size_t i = 0, offset = 0; i < end; ++i) {
     const uint64_t length = page.lengths.empty() ? common_length : lengths.Varint();
     lengths.Expect(length <= page.bytes.size() - offset, "a dictionary is malformed");
