@@ -1,6 +1,7 @@
 #include "api/tasks/parcel.h"
 
 #include "base/error.h"
+#include "catalog/generation.h"
 #include "quern/database.hpp"
 
 namespace quern::internal {
@@ -11,12 +12,15 @@ std::string_view NameOfParcel(ParcelKind kind) {
   return kind == ParcelKind::kPartial ? "a task's result" : "staged rows";
 }
 
+// Parcels hold tables in the stored format, which can change before the release's number does.
+std::string ParcelVersion() { return Concat(Version(), " (format ", kFormatVersion, ")"); }
+
 }  // namespace
 
 ByteWriter BeginParcel(ParcelKind kind) {
   ByteWriter parcel;
   parcel.Fixed(kind);
-  parcel.Text(Version());
+  parcel.Text(ParcelVersion());
   return parcel;
 }
 
@@ -35,9 +39,9 @@ ByteReader OpenParcel(std::string_view parcel, ParcelKind kind) {
   if (const auto found = in.Fixed<ParcelKind>(); found != kind) {
     Fail(ErrorCode::kInvalid, "the bytes are ", NameOfParcel(found), ", not ", name);
   }
-  if (const std::string_view version = in.Text(); version != Version()) {
-    Fail(ErrorCode::kInvalid, "Quern ", version, " made ", name, ", and this is Quern ", Version(),
-         "; use one version in all processes");
+  if (const std::string_view version = in.Text(); version != ParcelVersion()) {
+    Fail(ErrorCode::kInvalid, "Quern ", version, " made ", name, ", and this is Quern ",
+         ParcelVersion(), "; use one version in all processes");
   }
   return in;
 }
