@@ -49,7 +49,7 @@ def test_a_month_fetches_a_sliver(minio, fetch):
 def views(minio):
     """Half a million views of 500 sites, each with an id and an address of its own."""
     path = f"s3://{local_minio.BUCKET}/views"
-    with querndb.connect(path) as db:
+    with querndb.connect(path, threads=1) as db:
         db.query("""
             CREATE TABLE views (site INTEGER, id BIGINT, millis INTEGER, url VARCHAR)
               CLUSTER BY (site);
@@ -65,7 +65,8 @@ def views(minio):
     [
         ("site = 77", 1000, 150_000),
         ("id = (hash(4321::BIGINT) // 2)::BIGINT", 1, 250_000),
-        ("url = '/' || md5('4321') || '/4321'", 1, 350_000),
+        # A chunk of the dictionary, and another should its filter pass by chance.
+        ("url = '/' || md5('4321') || '/4321'", 1, 450_000),
     ],
 )
 def test_a_selective_query_fetches_only_its_pages(minio, views, proxy, condition, rows, most_bytes):
