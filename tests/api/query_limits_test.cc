@@ -58,10 +58,17 @@ TEST_F(QueryLimits, WhatGrowsWhenWrittenOutIsRefused) {
   EXPECT_FAILS(Rows("SELECT 0" + NumberedCopies(", @", 10'000)), kLimit, "10000 columns");
 }
 
+#if defined(__SANITIZE_THREAD__)
+// ThreadSanitizer keeps 772 KiB of its own at the top of each thread's stack.
+constexpr size_t kSmallStackBytes = size_t{512 + 772} << 10;
+#else
+constexpr size_t kSmallStackBytes = size_t{512} << 10;
+#endif
+
 void RunOnSmallStack(std::function<void()> work) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  ASSERT_EQ(pthread_attr_setstacksize(&attributes, size_t{512} << 10), 0);
+  ASSERT_EQ(pthread_attr_setstacksize(&attributes, kSmallStackBytes), 0);
   const auto run = [](void* given) -> void* {
     (*static_cast<std::function<void()>*>(given))();
     return nullptr;
