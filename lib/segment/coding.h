@@ -9,6 +9,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "column/number.h"
+
 namespace quern::internal {
 
 // The codes from low to high, with both.
@@ -17,13 +19,11 @@ struct CodeRange {
   uint64_t high;
 };
 
+// Powers up to this one fit 64 bits, and are exact as doubles.
 inline constexpr int kLargestPowerOfTen = 18;
 
 inline double PowerOfTen(int exponent) {
-  static constexpr double kPowers[kLargestPowerOfTen + 1] = {
-      1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
-      1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
-  return kPowers[exponent];
+  return static_cast<double>(static_cast<int64_t>(kPowersOfTen[exponent]));
 }
 
 // The integer nearest to value * divisor, which is less than 2^51 in size. Adding 1.5 * 2^52 leaves

@@ -40,11 +40,6 @@ bool RowSet::Intersects(const RowSet& other) const {
 
 uint64_t RowSet::size() const { return roaring_bitmap_get_cardinality(AsRoaring(bitmap_.get())); }
 
-bool RowSet::HasAny(uint32_t from, uint32_t to) const {
-  if (to - from == 1) return roaring_bitmap_contains(AsRoaring(bitmap_.get()), from);
-  return from < to && roaring_bitmap_range_cardinality(AsRoaring(bitmap_.get()), from, to) > 0;
-}
-
 std::vector<uint32_t> RowSet::Members(uint32_t from, uint32_t to) const {
   if (from >= to) return {};
   const RowSet span(AsHandle(roaring_bitmap_from_range(from, to, 1)));

@@ -22,8 +22,6 @@ class RowSet {
   bool Intersects(const RowSet& other) const;
   uint64_t size() const;
 
-  // Whether it has a member in [from, to).
-  bool HasAny(uint32_t from, uint32_t to) const;
   // The members in [from, to), in order.
   std::vector<uint32_t> Members(uint32_t from, uint32_t to) const;
 
