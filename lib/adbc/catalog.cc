@@ -6,7 +6,7 @@
 #include "adbc/nested_column.h"
 #include "adbc/refusal.h"
 #include "api/c_handles.h"
-#include "format/arrow_export.h"
+#include "format/arrow/export.h"
 #include "sql/parser.h"
 
 namespace quern::internal::adbc {

@@ -4,7 +4,7 @@
 
 #include "adbc/one_batch.h"
 #include "base/error.h"
-#include "format/arrow_node.h"
+#include "format/arrow/node.h"
 
 namespace quern::internal::adbc {
 

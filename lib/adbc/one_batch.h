@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "format/arrow_owner.h"
+#include "format/arrow/owner.h"
 #include "quern/arrow_abi.h"
 
 namespace quern::internal::adbc {

@@ -6,8 +6,8 @@
 #include "adbc/catalog.h"
 #include "adbc/refusal.h"
 #include "api/session_use.h"
-#include "format/arrow_export.h"
-#include "format/arrow_stream.h"
+#include "format/arrow/export.h"
+#include "format/arrow/stream.h"
 #include "sql/parser.h"
 
 namespace quern::internal::adbc {

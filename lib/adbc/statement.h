@@ -8,7 +8,7 @@
 #include "adbc/connection.h"
 #include "api/prepared.h"
 #include "api/result_data.h"
-#include "format/arrow_owner.h"
+#include "format/arrow/owner.h"
 #include "quern/arrow_abi.h"
 
 namespace quern::internal::adbc {

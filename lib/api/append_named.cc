@@ -6,7 +6,7 @@
 #include "api/table_appender.h"
 #include "base/error.h"
 #include "column/refused_row.h"
-#include "format/arrow_stream.h"
+#include "format/arrow/stream.h"
 #include "format/column_names.h"
 #include "function/evaluate.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "format/arrow_stream.h"
+#include "format/arrow/stream.h"
 
 namespace quern::internal {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "format/arrow_stream.h"
+#include "format/arrow/stream.h"
 #include "plan/binder.h"
 #include "quern/connection.hpp"
 

@@ -1,7 +1,7 @@
 // The C API's ways in and out through Arrow.
 
 #include "api/c_handles.h"
-#include "format/arrow_owner.h"
+#include "format/arrow/owner.h"
 #include "quern/arrow_abi.h"
 
 using quern::internal::ArrowOwner;

@@ -8,7 +8,7 @@
 #include "api/session_use.h"
 #include "api/table_appender.h"
 #include "base/error.h"
-#include "format/arrow_owner.h"
+#include "format/arrow/owner.h"
 #include "quern/arrow_abi.h"
 #include "sql/parser.h"
 #include "sql/shape.h"

@@ -4,7 +4,7 @@
 
 #include "api/result_data.h"
 #include "base/error.h"
-#include "format/arrow_export.h"
+#include "format/arrow/export.h"
 
 namespace quern {
 namespace internal {

@@ -5,10 +5,10 @@
 
 #include "base/error.h"
 #include "format/output.h"
-#include "format/parquet.h"
+#include "format/parquet/parquet.h"
 #include "format/s3_input.h"
-#include "format/text_table.h"
-#include "format/text_writer.h"
+#include "format/text/text_table.h"
+#include "format/text/text_writer.h"
 #include "store/location.h"
 
 namespace quern::internal {

@@ -1,7 +1,7 @@
 #include <random>
 
-#include "format/csv_tokenizer.h"
 #include "format/file_test.h"
+#include "format/text/csv_tokenizer.h"
 
 namespace quern::internal {
 namespace {

@@ -1,5 +1,5 @@
-#include "format/chunk_reader.h"
 #include "format/file_test.h"
+#include "format/text/chunk_reader.h"
 
 namespace quern::internal {
 namespace {

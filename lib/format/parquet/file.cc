@@ -14,7 +14,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "format/arrow_import.h"
+#include "format/arrow/import.h"
 #include "format/parquet/status.h"
 
 namespace quern::internal {

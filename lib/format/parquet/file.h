@@ -1,7 +1,7 @@
 // One open Parquet file. Values come through Arrow's C interface.
 #pragma once
 
-#include "format/arrow_stream.h"
+#include "format/arrow/stream.h"
 #include "format/input.h"
 #include "function/value_ranges.h"
 

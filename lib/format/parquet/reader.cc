@@ -3,8 +3,8 @@
 #include <map>
 
 #include "format/column_names.h"
-#include "format/parquet.h"
 #include "format/parquet/file.h"
+#include "format/parquet/parquet.h"
 #include "format/parquet/status.h"
 #include "function/evaluate.h"
 #include "function/prunable.h"

@@ -4,10 +4,10 @@
 #include <arrow/record_batch.h>
 #include <parquet/arrow/writer.h>
 
-#include "format/arrow_export.h"
-#include "format/arrow_owner.h"
+#include "format/arrow/export.h"
+#include "format/arrow/owner.h"
 #include "format/output.h"
-#include "format/parquet.h"
+#include "format/parquet/parquet.h"
 #include "format/parquet/status.h"
 #include "function/evaluate.h"
 

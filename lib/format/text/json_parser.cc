@@ -1,4 +1,4 @@
-#include "format/json_parser.h"
+#include "format/text/json_parser.h"
 
 #include <simdjson.h>
 

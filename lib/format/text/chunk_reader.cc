@@ -1,4 +1,4 @@
-#include "format/chunk_reader.h"
+#include "format/text/chunk_reader.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,5 +1,5 @@
 #include "base/error.h"
-#include "format/parquet.h"
+#include "format/parquet/parquet.h"
 
 namespace quern::internal {
 namespace {

@@ -1,5 +1,5 @@
 #include "base/error.h"
-#include "format/csv_layout.h"
+#include "format/text/csv_layout.h"
 
 namespace quern::internal {
 namespace {

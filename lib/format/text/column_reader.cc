@@ -1,4 +1,4 @@
-#include "format/column_reader.h"
+#include "format/text/column_reader.h"
 
 #include <algorithm>
 
@@ -7,8 +7,8 @@
 #include "column/list.h"
 #include "column/number.h"
 #include "column/text.h"
-#include "format/json_parser.h"
-#include "format/spelling.h"
+#include "format/text/json_parser.h"
+#include "format/text/spelling.h"
 #include "function/scalars/json.h"
 
 namespace quern::internal {

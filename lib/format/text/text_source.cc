@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "format/json_parser.h"
-#include "format/text_table.h"
+#include "format/text/json_parser.h"
+#include "format/text/text_table.h"
 
 namespace quern::internal {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "format/records.h"
+#include "format/text/records.h"
 
 namespace quern::internal {
 

@@ -1,4 +1,4 @@
-#include "format/spelling.h"
+#include "format/text/spelling.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "format/csv_layout.h"
+#include "format/text/csv_layout.h"
 
 #include <algorithm>
 #include <map>
@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "column/text.h"
-#include "format/spelling.h"
+#include "format/text/spelling.h"
 
 namespace quern::internal {
 namespace {

@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "column/text.h"
-#include "format/json_parser.h"
-#include "format/records.h"
+#include "format/text/json_parser.h"
+#include "format/text/records.h"
 
 namespace quern::internal {
 namespace {

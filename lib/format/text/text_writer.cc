@@ -1,9 +1,9 @@
-#include "format/text_writer.h"
+#include "format/text/text_writer.h"
 
 #include <algorithm>
 
 #include "column/text.h"
-#include "format/json_parser.h"
+#include "format/text/json_parser.h"
 #include "function/scalars/json.h"
 
 namespace quern::internal {

@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "format/column_reader.h"
-#include "format/text_file.h"
+#include "format/text/column_reader.h"
+#include "format/text/text_file.h"
 
 namespace quern::internal {
 

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "column/source.h"
-#include "format/arrow_field.h"
-#include "format/arrow_owner.h"
+#include "format/arrow/field.h"
+#include "format/arrow/owner.h"
 #include "function/expr.h"
 #include "quern/definition.hpp"
 

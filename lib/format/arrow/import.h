@@ -4,8 +4,8 @@
 #include <map>
 #include <mutex>
 
-#include "format/arrow_field.h"
-#include "format/arrow_owner.h"
+#include "format/arrow/field.h"
+#include "format/arrow/owner.h"
 
 namespace quern::internal {
 

@@ -1,7 +1,7 @@
-#include "format/text_file.h"
+#include "format/text/text_file.h"
 
 #include "column/text.h"
-#include "format/json_parser.h"
+#include "format/text/json_parser.h"
 
 namespace quern::internal {
 

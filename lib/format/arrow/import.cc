@@ -1,4 +1,4 @@
-#include "format/arrow_import.h"
+#include "format/arrow/import.h"
 
 #include <algorithm>
 
@@ -9,7 +9,7 @@
 #include "column/number.h"
 #include "column/refused_row.h"
 #include "column/text.h"
-#include "format/text_writer.h"
+#include "format/text/text_writer.h"
 #include "function/scalars/json.h"
 
 namespace quern::internal {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/integer.h"
-#include "format/arrow_owner.h"
+#include "format/arrow/owner.h"
 #include "quern/arrow_abi.h"
 
 namespace quern::internal {

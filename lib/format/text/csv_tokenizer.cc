@@ -1,4 +1,4 @@
-#include "format/csv_tokenizer.h"
+#include "format/text/csv_tokenizer.h"
 
 namespace quern::internal {
 

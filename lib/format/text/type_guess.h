@@ -1,7 +1,7 @@
 // The narrowest type that holds every value of a column unchanged, and how its values are spelled.
 #pragma once
 
-#include "format/column_reader.h"
+#include "format/text/column_reader.h"
 
 namespace quern::internal {
 

@@ -1,7 +1,7 @@
 // Works out, from its first rows, how a CSV file is laid out: its delimiter, title and header.
 #pragma once
 
-#include "format/csv_tokenizer.h"
+#include "format/text/csv_tokenizer.h"
 
 namespace quern::internal {
 

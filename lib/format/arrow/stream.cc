@@ -1,10 +1,10 @@
-#include "format/arrow_stream.h"
+#include "format/arrow/stream.h"
 
 #include <system_error>
 
 #include "base/error.h"
 #include "column/refused_row.h"
-#include "format/arrow_import.h"
+#include "format/arrow/import.h"
 #include "function/evaluate.h"
 
 namespace quern::internal {

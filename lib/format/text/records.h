@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <span>
 
-#include "format/chunk_reader.h"
 #include "format/column_names.h"
+#include "format/text/chunk_reader.h"
 
 namespace quern::internal {
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "format/json_parser.h"
-#include "format/text_table.h"
-#include "format/type_guess.h"
+#include "format/text/json_parser.h"
+#include "format/text/text_table.h"
+#include "format/text/type_guess.h"
 
 namespace quern::internal {
 namespace {

@@ -1,4 +1,4 @@
-#include "format/arrow_export.h"
+#include "format/arrow/export.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "column/interval.h"
 #include "column/list.h"
-#include "format/arrow_node.h"
+#include "format/arrow/node.h"
 
 namespace quern::internal {
 namespace {

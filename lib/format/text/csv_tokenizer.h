@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "format/records.h"
+#include "format/text/records.h"
 
 namespace quern::internal {
 

@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "base/zones.h"
-#include "format/records.h"
+#include "format/text/records.h"
 
 namespace quern::internal {
 

@@ -1,10 +1,10 @@
-#include "format/type_guess.h"
+#include "format/text/type_guess.h"
 
 #include "base/text.h"
 #include "column/number.h"
 #include "column/text.h"
-#include "format/json_parser.h"
-#include "format/spelling.h"
+#include "format/text/json_parser.h"
+#include "format/text/spelling.h"
 
 namespace quern::internal {
 

@@ -1,4 +1,4 @@
-#include "format/arrow_field.h"
+#include "format/arrow/field.h"
 
 #include <algorithm>
 #include <utility>
