@@ -1,12 +1,12 @@
 # A host builds the same few large units that are tested, whatever it does with its own code.
-# Quern's own unoptimized builds ask for whole rooms, which takes 40% less time.
+# Quern's own unoptimized builds ask for whole layers, which takes 40% less time.
 set(unit_size 16)
 if(QUERN_BUILD_TESTS AND CMAKE_UNITY_BUILD_BATCH_SIZE STREQUAL "0")
   set(unit_size 0)
 endif()
 
-foreach(room IN LISTS QUERN_ROOMS)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${room}/*.cc)
+foreach(layer IN LISTS QUERN_LAYERS)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cc)
   if(NOT sources)
     continue()
   endif()
@@ -20,11 +20,11 @@ foreach(room IN LISTS QUERN_ROOMS)
   else()
     list(FILTER sources EXCLUDE REGEX "/store/s3/http.cc$")
   endif()
-  add_library(quern_${room} OBJECT ${sources})
-  quern_use_internals(quern_${room})
+  add_library(quern_${layer} OBJECT ${sources})
+  quern_use_internals(quern_${layer})
   # At -O2, GCC otherwise vectorizes only loops whose length it knows.
-  target_compile_options(quern_${room} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
-  set_target_properties(quern_${room} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${unit_size}
+  target_compile_options(quern_${layer} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+  set_target_properties(quern_${layer} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${unit_size}
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endforeach()
 

@@ -10,13 +10,25 @@ function(quern_add_test name)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 
-# tests/<room>/*.cc is the program <room>_test, which sees that room and those before it.
-foreach(room IN LISTS QUERN_ROOMS)
-  file(GLOB sources CONFIGURE_DEPENDS ${room}/*.cc)
+# The write path is tested as a whole, in SQL that is run straight on an engine.
+set(write_path ingest change maintenance transaction)
+add_library(sql_client OBJECT support/sql_client.cc)
+quern_use_internals(sql_client)
+target_include_directories(sql_client PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_options(sql_client PRIVATE -O0)
+
+# tests/<layer>/*.cc is the program <layer>_test, which sees that layer and those before it.
+foreach(layer IN LISTS QUERN_LAYERS)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cc)
   if(sources)
-    quern_objects_through(${room} objects)
-    quern_add_test(${room} ${sources} ${objects})
-    quern_use_internals(${room}_test)
+    if(layer IN_LIST write_path)
+      quern_objects_through(transaction objects)
+      list(APPEND objects $<TARGET_OBJECTS:sql_client>)
+    else()
+      quern_objects_through(${layer} objects)
+    endif()
+    quern_add_test(${layer} ${sources} ${objects})
+    quern_use_internals(${layer}_test)
   endif()
 endforeach()
 
@@ -55,7 +67,7 @@ add_dependencies(kafka_test kafka_under_test)
 add_subdirectory(fuzz)
 
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
-add_test(NAME rooms COMMAND ${CMAKE_COMMAND} -P ${here}/rooms.cmake)
+add_test(NAME layers COMMAND ${CMAKE_COMMAND} -P ${here}/layers.cmake)
 add_test(NAME shell COMMAND ${here}/shell.sh $<TARGET_FILE:quern_shell>)
 add_test(NAME demo COMMAND quern_shell -f examples/flights/demo.sql
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
@@ -66,4 +78,4 @@ add_test(NAME public_functions COMMAND ${here}/package/public_functions.sh ${CMA
 set_tests_properties(exports public_functions package PROPERTIES LABELS packaging)
 
 # The longest tests start first, so that no core is left idle at the end.
-set_tests_properties(slt write package PROPERTIES COST 100)
+set_tests_properties(slt transaction package PROPERTIES COST 100)

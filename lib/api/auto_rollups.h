@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "plan/advice/workload.h"
-#include "write/engine.h"
+#include "transaction/engine.h"
 
 namespace quern::internal {
 

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "function/evaluate.h"
 #include "plan/build.h"
-#include "write/history.h"
+#include "transaction/history.h"
 
 namespace quern::internal {
 namespace {

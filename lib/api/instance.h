@@ -12,7 +12,7 @@
 #include "api/query_log.h"
 #include "exec/result_cache.h"
 #include "plan/advice/workload.h"
-#include "write/engine.h"
+#include "transaction/engine.h"
 
 namespace quern::internal {
 

@@ -9,8 +9,8 @@
 #include "catalog/layouts.h"
 #include "column/refused_row.h"
 #include "function/evaluate.h"
-#include "write/admission.h"
-#include "write/steps.h"
+#include "ingest/event_checks.h"
+#include "transaction/steps.h"
 
 namespace quern {
 namespace internal {

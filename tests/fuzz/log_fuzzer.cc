@@ -3,8 +3,8 @@
 #include <fstream>
 
 #include "../support/scratch_folder.h"
-#include "catalog/generation.h"
 #include "edits.h"
+#include "log/generation.h"
 #include "quern/quern.hpp"
 
 namespace quern::internal {

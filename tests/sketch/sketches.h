@@ -1,4 +1,4 @@
-// Sketches of known values, for the tests of this room.
+// Sketches of known values, for the tests of this layer.
 #pragma once
 
 #include <gmock/gmock.h>

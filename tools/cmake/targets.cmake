@@ -1,6 +1,7 @@
-# The rooms of lib/. Each may include only those before it.
-set(QUERN_ROOMS
-  base simd sketch column function store segment catalog format exec sql plan write api adbc)
+# The layers of lib/. Each may include only those before it.
+set(QUERN_LAYERS
+  base simd sketch column function store segment catalog log format exec sql plan
+  ingest change maintenance transaction api adbc)
 
 # Gives one of Quern's own targets its language level and warnings.
 function(quern_set_defaults target)
@@ -21,14 +22,14 @@ function(quern_use_internals target)
   target_link_libraries(${target} PRIVATE quern_dependencies)
 endfunction()
 
-# Sets `out` to the object files of `last` and of every room before it.
+# Sets `out` to the object files of `last` and of every layer before it.
 function(quern_objects_through last out)
   set(objects)
-  foreach(room IN LISTS QUERN_ROOMS)
-    if(TARGET quern_${room})
-      list(APPEND objects $<TARGET_OBJECTS:quern_${room}>)
+  foreach(layer IN LISTS QUERN_LAYERS)
+    if(TARGET quern_${layer})
+      list(APPEND objects $<TARGET_OBJECTS:quern_${layer}>)
     endif()
-    if(room STREQUAL last)
+    if(layer STREQUAL last)
       break()
     endif()
   endforeach()

@@ -1,7 +1,7 @@
 #include "api/tasks/parcel.h"
 
 #include "base/error.h"
-#include "catalog/generation.h"
+#include "log/generation.h"
 #include "quern/database.hpp"
 
 namespace quern::internal {

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/error.h"
-#include "catalog/changes.h"
 #include "column/serialize.h"
+#include "log/changes.h"
 #include "plan/build.h"
 
 namespace quern::internal {

@@ -5,7 +5,7 @@
 #include "api/session_use.h"
 #include "api/tasks/parcel.h"
 #include "base/error.h"
-#include "catalog/changes.h"
+#include "log/changes.h"
 #include "quern/tasks.hpp"
 #include "sql/parser.h"
 

@@ -1,0 +1,134 @@
+#include "change/row_finder.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "catalog/layouts.h"
+
+namespace quern::internal {
+namespace {
+
+SourcePtr ScanRowIds(ScanSpec spec, SegmentShape shape) {
+  spec.columns = std::move(shape.columns);
+  spec.time_column = shape.time_column;
+  spec.outputs = {MakeColumn(kRowIdColumn, TypeId::kBigInt)};
+  return MakeScan(std::move(spec));
+}
+
+// Whether the manifest alone shows that the segment has a row in `spans`.
+bool SurelyHasRow(const LiveSegment& live, const TimeSpans& spans) {
+  const TimeSpan time = live.segment->info().time;
+  if (Includes(spans, time)) return true;
+  return live.deleted == nullptr &&
+         (Includes(spans, {time.from, time.from + 1}) || Includes(spans, {time.to - 1, time.to}));
+}
+
+}  // namespace
+
+RowFinder::RowFinder(const Table& table, uint64_t layout, const Context& context)
+    : table_(table),
+      layout_id_(layout),
+      layout_(LayoutOf(table, layout)),
+      context_(context),
+      whole_(layout_.segments->size()) {}
+
+uint64_t RowFinder::Find(TimeSpans spans, std::vector<ExprPtr> conditions) {
+  Clip(spans, {.from = layout_.complete_from});
+  uint64_t found = 0;
+  std::vector<LiveSegment> to_scan;
+  std::vector<size_t> places;
+  for (size_t i = 0; i < whole_.size(); ++i) {
+    const LiveSegment& live = (*layout_.segments)[i];
+    const TimeSpan time = live.segment->info().time;
+    if (!Overlaps(spans, time)) continue;
+    if (conditions.empty() && Includes(spans, time)) {
+      whole_[i] = true;
+      found += LiveRows(live);
+    } else {
+      to_scan.push_back(live);
+      places.push_back(i);
+    }
+  }
+  if (to_scan.empty()) return found;
+  VisitRows(*ScanSegments(std::move(to_scan), std::move(spans), std::move(conditions)),
+            [&](size_t segment, Rows rows) {
+              std::shared_ptr<RowSet>& cut = rows_[places[segment]];
+              if (cut == nullptr) cut = std::make_shared<RowSet>();
+              cut->Add(rows);
+              found += rows.size();
+            });
+  return found;
+}
+
+LayoutEdit RowFinder::Cuts() const {
+  LayoutEdit edit{.layout = layout_id_};
+  for (size_t i = 0; i < whole_.size(); ++i) {
+    const auto rows = rows_.find(i);
+    if (!whole_[i] && rows == rows_.end()) continue;
+    edit.cuts.push_back({(*layout_.segments)[i], whole_[i] ? nullptr : rows->second});
+  }
+  return edit;
+}
+
+std::vector<int64_t> RowFinder::FindInTail(TimeSpans spans, std::vector<ExprPtr> conditions) const {
+  if (table_.tail.rows() == 0 || spans.empty()) return {};
+  std::vector<uint32_t> positions;
+  VisitRows(*ScanTail(std::move(spans), std::move(conditions)), [&](size_t /*segment*/, Rows rows) {
+    positions.insert(positions.end(), rows.begin(), rows.end());
+  });
+  std::ranges::sort(positions);
+  std::vector<int64_t> serials = table_.tail.Serials();
+  for (size_t i = 0; i < positions.size(); ++i) serials[i] = serials[positions[i]];
+  serials.resize(positions.size());
+  return serials;
+}
+
+bool RowFinder::HasAny(const TimeSpans& spans) const {
+  if (spans.empty()) return false;
+  std::vector<LiveSegment> to_scan;
+  for (const LiveSegment& live : *layout_.segments) {
+    if (SurelyHasRow(live, spans)) return true;
+    if (Overlaps(spans, live.segment->info().time)) to_scan.push_back(live);
+  }
+  if (table_.tail.rows() > 0 && GivesRow(*ScanTail(spans, {}))) return true;
+  return !to_scan.empty() && GivesRow(*ScanSegments(std::move(to_scan), spans, {}));
+}
+
+SourcePtr RowFinder::ScanSegments(std::vector<LiveSegment> segments, TimeSpans spans,
+                                  std::vector<ExprPtr> conditions) const {
+  return ScanRowIds({.segments = std::make_shared<std::vector<LiveSegment>>(std::move(segments)),
+                     .spans = std::move(spans),
+                     .conditions = std::move(conditions)},
+                    ShapeOf(table_, layout_id_));
+}
+
+SourcePtr RowFinder::ScanTail(TimeSpans spans, std::vector<ExprPtr> conditions) const {
+  return ScanRowIds({.tail = table_.tail.Batches(),
+                     .spans = std::move(spans),
+                     .conditions = std::move(conditions)},
+                    ShapeOf(table_, kEventsLayout));
+}
+
+void RowFinder::VisitRows(Source& scan,
+                          absl::FunctionRef<void(size_t segment, Rows rows)> visit) const {
+  std::mutex mutex;
+  Drain(scan, context_, [&](size_t /*lane*/, const Batch& batch) {
+    const Vector& ids = batch.columns.front();
+    std::vector<uint32_t> rows;
+    const std::lock_guard lock(mutex);
+    for (size_t i = 0; i < batch.rows; rows.clear()) {
+      const int64_t segment = ids.At<int64_t>(i) >> 32;
+      for (; i < batch.rows && ids.At<int64_t>(i) >> 32 == segment; ++i) {
+        rows.push_back(static_cast<uint32_t>(ids.At<int64_t>(i)));
+      }
+      visit(segment, rows);
+    }
+  });
+}
+
+bool RowFinder::GivesRow(Source& scan) const {
+  scan.Start(context_);
+  return scan.Open()->Next().has_value();
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,43 @@
+// Finds the rows of one layout, or of the tail, that are in some time and meet some conditions.
+#pragma once
+
+#include <map>
+
+#include "catalog/table_edit.h"
+#include "exec/scan.h"
+#include "segment/segment_builder.h"
+
+namespace quern::internal {
+
+// The time of a rollup's row is the start of its bucket. The table and the context outlive this.
+class RowFinder {
+ public:
+  RowFinder(const Table& table, uint64_t layout, const Context& context);
+
+  // Adds rows to Cuts(), and returns how many. A segment that goes whole is not read.
+  uint64_t Find(TimeSpans spans, std::vector<ExprPtr> conditions);
+  LayoutEdit Cuts() const;
+
+  // The serials of the rows in the tail. The conditions are on the table's columns.
+  std::vector<int64_t> FindInTail(TimeSpans spans, std::vector<ExprPtr> conditions) const;
+
+  // Whether the layout or the tail has a row in `spans`. It reads no further than to the first.
+  bool HasAny(const TimeSpans& spans) const;
+
+ private:
+  SourcePtr ScanSegments(std::vector<LiveSegment> segments, TimeSpans spans,
+                         std::vector<ExprPtr> conditions) const;
+  SourcePtr ScanTail(TimeSpans spans, std::vector<ExprPtr> conditions) const;
+  // Calls `visit` on one thread at a time.
+  void VisitRows(Source& scan, absl::FunctionRef<void(size_t segment, Rows rows)> visit) const;
+  bool GivesRow(Source& scan) const;
+
+  const Table& table_;
+  const uint64_t layout_id_;
+  const Layout& layout_;
+  const Context& context_;
+  std::vector<bool> whole_;
+  std::map<size_t, std::shared_ptr<RowSet>> rows_;
+};
+
+}  // namespace quern::internal

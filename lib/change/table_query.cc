@@ -1,0 +1,137 @@
+#include "change/table_query.h"
+
+#include "catalog/layouts.h"
+#include "plan/build.h"
+#include "plan/choose_layouts.h"
+#include "plan/layouts/question.h"
+
+namespace quern::internal {
+namespace {
+
+// Starts as the events that meet a condition.
+class EventQuery {
+ public:
+  EventQuery(std::shared_ptr<const Table> table, const ExprPtr& where) : table_(std::move(table)) {
+    TableNode node{.table = table_};
+    for (const TableColumn& column : table_->columns) {
+      node.columns.push_back(
+          {query_.columns.Add(column.name, column.stored.type), column.stored.id});
+    }
+    query_.root = MakePlan(std::move(node));
+    if (where != nullptr) {
+      query_.root = MakePlan(FilterNode{Conjuncts(InPlan(where))}, std::move(query_.root));
+    }
+  }
+
+  ColumnId AddOutput(Type type) {
+    query_.schema.push_back({"", type});
+    return query_.outputs.emplace_back(query_.columns.Add("", type));
+  }
+
+  std::vector<Computed> AddOutputs(std::span<const ExprPtr> values) {
+    std::vector<Computed> computed;
+    for (const ExprPtr& value : values) computed.push_back({AddOutput(value->type), InPlan(value)});
+    return computed;
+  }
+
+  template <typename Node>
+  SourcePtr CompileWith(Node top) {
+    query_.root = MakePlan(std::move(top), std::move(query_.root));
+    return Compile(query_, {});
+  }
+
+ private:
+  ExprPtr InPlan(const ExprPtr& expr) const {
+    return RenumberColumns(
+        expr, [&](ColumnId id) { return static_cast<ColumnId>(PositionOf(*table_, id)); });
+  }
+
+  const std::shared_ptr<const Table> table_;
+  Query query_;
+};
+
+// Cuts `span` at edges of the rollup's buckets, so that one aggregation has a bounded input.
+TimeSpans PortionsOf(TimeSpan span, const Table& table, const Rollup& rollup, size_t most_rows) {
+  TimeSpans portions;
+  uint64_t rows = 0;
+  for (const LiveSegment& live : *table.events.segments) {
+    const TimeSpan time = live.segment->info().time;
+    if (!rollup.time || time.from >= span.to) break;
+    if (time.to <= span.from) continue;
+    const int64_t edge = rollup.time->grain.Floor(time.from);
+    if (rows >= most_rows && edge > span.from) {
+      portions.push_back({std::exchange(span.from, edge), edge});
+      rows = 0;
+    }
+    rows += LiveRows(live);
+  }
+  portions.push_back(span);
+  return portions;
+}
+
+}  // namespace
+
+SourcePtr SelectEvents(std::shared_ptr<const Table> table, const ExprPtr& where,
+                       std::span<const ExprPtr> values) {
+  EventQuery query(std::move(table), where);
+  return query.CompileWith(ProjectNode{query.AddOutputs(values)});
+}
+
+SourcePtr CountEvents(std::shared_ptr<const Table> table, const ExprPtr& where,
+                      std::span<const ExprPtr> keys) {
+  EventQuery query(std::move(table), where);
+  AggregateNode aggregate{.keys = query.AddOutputs(keys)};
+  const State count = MakeState("count", {});
+  aggregate.states.push_back({query.AddOutput(count.type()), count});
+  return query.CompileWith(std::move(aggregate));
+}
+
+SourcePtr CountsOfRollup(const Table& table, uint64_t rollup_id, TimeSpan span) {
+  TableNode node = {.table = std::make_shared<const Table>(table)};
+  node.rollup = FindRollup(*node.table, rollup_id);
+  Query query;
+  query.schema.push_back({"", TypeId::kBigInt});
+  query.outputs.push_back(query.columns.Add("", TypeId::kBigInt));
+  node.columns.push_back({query.outputs[0], node.rollup->states[0].id});
+  if (node.rollup->time) {
+    const ExprPtr key = TimeKeyOf(*node.rollup);
+    const ColumnId id = query.columns.Add("", key->type);
+    node.columns.push_back({id, key->column});
+    node.conditions = Conjuncts(MakeSpansCondition(query.columns.Reference(id), {span}));
+  }
+  query.root = MakePlan(std::move(node));
+  return Compile(query, {});
+}
+
+SourcePtr ScanRollup(const Table& table, uint64_t rollup_id, TimeSpan span) {
+  const SegmentShape shape = ShapeOf(table, rollup_id);
+  if (span.empty()) return MakeBatchSource({});
+  ScanSpec scan = {.segments = LayoutOf(table, rollup_id).segments,
+                   .columns = shape.columns,
+                   .time_column = shape.time_column,
+                   .spans = {span},
+                   .use_indexes = false};
+  for (const StoredColumn& column : shape.columns) {
+    scan.outputs.push_back(MakeColumn(column.id, column.type));
+  }
+  return MakeScan(std::move(scan));
+}
+
+std::vector<LiveSegment> FillRollup(const Table& table, const Rollup& rollup,
+                                    const TimeSpans& spans, SegmentTarget target,
+                                    const Context& context) {
+  SegmentWriter writer(target, ShapeOf(table, rollup.id), PartitionCuts(table), context);
+  for (const TimeSpan span : spans) {
+    for (const TimeSpan portion : PortionsOf(span, table, rollup, 2 * target.rows)) {
+      Query query = FillQuery(table, rollup, portion);
+      Drain(*Compile(query, {}), context, [&](size_t lane, const Batch& groups) {
+        // Without keys there is a row even for no events.
+        const Vector& count = groups.columns[rollup.keys.size()];
+        if (!count.IsNull(0) && count.At<int64_t>(0) > 0) writer.Consume(lane, groups);
+      });
+    }
+  }
+  return writer.Finish();
+}
+
+}  // namespace quern::internal

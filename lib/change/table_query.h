@@ -1,0 +1,32 @@
+// The queries that the writer asks of a table. They go through the planner, so any layout that is
+// exact may serve them, and they throw kNotAnswerable where none is.
+#pragma once
+
+#include "ingest/segment_writer.h"
+#include "plan/layouts/time_spans.h"
+
+namespace quern::internal {
+
+// Columns are stored ids, and a null condition is true. The tail is included.
+
+// These values for each event that meets `where`.
+SourcePtr SelectEvents(std::shared_ptr<const Table> table, const ExprPtr& where,
+                       std::span<const ExprPtr> values);
+// These keys, then count(*).
+SourcePtr CountEvents(std::shared_ptr<const Table> table, const ExprPtr& where,
+                      std::span<const ExprPtr> keys);
+
+// For each group of a rollup whose bucket starts in `span`, its count(*).
+SourcePtr CountsOfRollup(const Table& table, uint64_t rollup_id, TimeSpan span);
+
+// The keys and then the states in a rollup's segments, as they are stored: not merged, and without
+// the tail.
+SourcePtr ScanRollup(const Table& table, uint64_t rollup_id, TimeSpan span);
+
+// Segments of `rollup`, which is one of the table's, for the sealed events in some whole buckets.
+// They are made from the table's other layouts.
+std::vector<LiveSegment> FillRollup(const Table& table, const Rollup& rollup,
+                                    const TimeSpans& spans, SegmentTarget target,
+                                    const Context& context);
+
+}  // namespace quern::internal

@@ -1,0 +1,145 @@
+#include "ingest/event_checks.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "catalog/coverage.h"
+#include "catalog/layouts.h"
+#include "function/evaluate.h"
+#include "function/state_column.h"
+#include "ingest/rollup_writer.h"
+#include "ingest/row_times.h"
+
+namespace quern::internal {
+namespace {
+
+bool HasNullRow(const Vector& column) {
+  if (column.nulls() == nullptr) return false;
+  for (size_t row = 0; row < column.size(); ++row) {
+    if (column.IsNull(row)) return true;
+  }
+  return false;
+}
+
+bool MayRefuse(const ExprPtr& expr) { return expr != nullptr && CanFail(*expr); }
+
+// A BLOB may be read as a sketch.
+bool MayRefuse(const State& state) {
+  return MayRefuse(state.filter) || std::ranges::any_of(state.args, [](const ExprPtr& arg) {
+           return MayRefuse(arg) || arg->type == TypeId::kBlob;
+         });
+}
+
+// A bucket of a valid time is not worth trying.
+bool MayRefuse(const Rollup& rollup) {
+  const auto key_may = [&](const Rollup::Key& key) {
+    return !(rollup.time && key.id == rollup.time->id) && MayRefuse(key.expr);
+  };
+  const auto state_may = [](const Rollup::StoredState& stored) { return MayRefuse(stored.state); };
+  return MayRefuse(rollup.where) || std::ranges::any_of(rollup.keys, key_may) ||
+         std::ranges::any_of(rollup.states, state_may);
+}
+
+// Such as `column "a" or "b", `. The expressions have columns by position, and may be null.
+std::string NameColumnsOf(std::span<const ExprPtr> expressions, const Table& table) {
+  std::set<ColumnId> positions;
+  for (const ExprPtr& expr : expressions) {
+    if (expr != nullptr)
+      std::ranges::copy(ColumnsOf(*expr), std::inserter(positions, positions.end()));
+  }
+  std::string names;
+  for (const ColumnId position : positions) {
+    names += Concat(names.empty() ? "column " : " or ", Quoted(table.columns[position].name));
+  }
+  return names.empty() ? names : names + ", ";
+}
+
+}  // namespace
+
+void RequireSomeLayout(const Table& table) {
+  if (table.keep_events || !table.rollups.empty()) return;
+  Fail(ErrorCode::kInvalid, "table ", Quoted(table.name),
+       " has keep_events = false and no rollup, so it would store nothing; CREATE ROLLUP first");
+}
+
+TimeSpan CheckEvents(const Table& table, const Batch& events) {
+  QUERN_CHECK(events.columns.size() == table.columns.size());
+  for (size_t i = 0; i < table.columns.size(); ++i) {
+    const TableColumn& column = table.columns[i];
+    const bool is_time = table.time && table.time->id == column.stored.id;
+    QUERN_CHECK(events.columns[i].type() == column.stored.type);
+    if ((column.not_null || is_time) && HasNullRow(events.columns[i])) {
+      Fail(ErrorCode::kData, "column ", Quoted(column.name), " of table ", Quoted(table.name),
+           is_time ? " is its time column, and cannot be NULL" : " is NOT NULL, and got a NULL");
+    }
+  }
+  if (!table.time) return {kStartOfTime, kEndOfTime};
+  return RowTimes(events.columns[PositionOf(table, table.time->id)]).span();
+}
+
+TimeSpans EventTimesOf(const Table& table, const Batch& events) {
+  if (!table.time) return {TimeSpan{}};
+  return RowTimes(events.columns[PositionOf(table, table.time->id)]).Spans();
+}
+
+Admitted Admit(const Table& table, Batch events) {
+  if (events.rows == 0) return {};
+  const TimeSpan time = CheckEvents(table, events);
+  if (table.time && !AnyLayoutCovers(table, time)) {
+    const RowTimes times(events.columns[PositionOf(table, table.time->id)]);
+    events = times.Within(HeldTime(table), events);
+    if (events.rows == 0) return {};
+  }
+  TimeSpans times =
+      LengthOf(time) <= kLeastEventGap ? TimeSpans{time} : EventTimesOf(table, events);
+  return {std::move(events), std::move(times)};
+}
+
+bool NeedsRehearsal(const Table& table) {
+  return std::ranges::any_of(table.rollups, [](const Rollup& rollup) { return MayRefuse(rollup); });
+}
+
+void RehearseRollup(const Table& table, const Rollup& rollup, std::span<const Batch> events,
+                    const Context& context) {
+  if (!MayRefuse(rollup)) return;
+  const RollupRecipe recipe(table, rollup);
+  std::span<const ExprPtr> computing;  // For the message.
+  try {
+    for (const Batch& batch : events) {
+      computing = {&recipe.where, 1};
+      const Batch taken = recipe.Filter(batch, context);
+      if (taken.rows == 0) continue;
+      for (const ExprPtr& key : recipe.aggregation.keys) {
+        computing = {&key, 1};
+        Evaluate(*key, taken, context);
+      }
+      for (const State& state : recipe.aggregation.states) {
+        if (!MayRefuse(state)) continue;
+        computing = {&state.filter, 1};
+        if (MayRefuse(state.filter)) Evaluate(*state.filter, taken, context);
+        computing = state.args;
+        StateColumn column(state, context);
+        column.Resize(1);
+        column.Consume({.rows = taken.rows}, taken);
+      }
+    }
+  } catch (const Error& error) {
+    Fail(error.code(), NameColumnsOf(computing, table), "in rollup ", Quoted(rollup.name), ": ",
+         error.what());
+  }
+}
+
+Batch Conform(const Batch& events, const Table& from, const Table& to, const Context& context) {
+  Batch conformed{.rows = events.rows};
+  for (const TableColumn& column : to.columns) {
+    const auto position = static_cast<ColumnId>(PositionOf(from, column.stored.id));
+    const ExprPtr value = position < from.columns.size()
+                              ? MakeColumn(position, from.columns[position].stored.type)
+                              : MakeConstant(column.stored.absent);
+    conformed.columns.push_back(Evaluate(*MakeCast(value, column.stored.type), events, context));
+  }
+  return conformed;
+}
+
+}  // namespace quern::internal

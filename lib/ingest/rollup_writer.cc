@@ -1,0 +1,89 @@
+#include "ingest/rollup_writer.h"
+
+#include <array>
+#include <numeric>
+
+#include "catalog/layouts.h"
+#include "function/evaluate.h"
+#include "function/state_column.h"
+
+namespace quern::internal {
+
+RollupRecipe::RollupRecipe(const Table& table, const Rollup& rollup) {
+  const auto by_position = [&](const ExprPtr& expr) {
+    return RenumberColumns(
+        expr, [&](ColumnId id) { return static_cast<ColumnId>(PositionOf(table, id)); });
+  };
+  aggregation.exact_keys = true;
+  if (rollup.where != nullptr) where = by_position(rollup.where);
+  for (const Rollup::Key& key : rollup.keys) aggregation.keys.push_back(by_position(key.expr));
+  for (const Rollup::StoredState& stored : rollup.states) {
+    aggregation.states.push_back(RewriteState(stored.state, by_position));
+  }
+}
+
+Batch RollupRecipe::Filter(const Batch& events, const Context& context) const {
+  if (where == nullptr || events.rows == 0) return events;
+  return events.Take(SelectRows(*where, events, context));
+}
+
+RollupWriter::RollupWriter(SegmentTarget target, const Table& table, const Rollup& rollup,
+                           Grouping grouping, const Context& context)
+    : recipe_(table, rollup),
+      grouping_(grouping),
+      memory_(target.memory),
+      context_(context),
+      groups_(std::make_unique<Aggregation>(recipe_.aggregation, context)),
+      output_({target.files, target.rows, target.memory / 2}, ShapeOf(table, rollup.id),
+              PartitionCuts(table), context) {}
+
+void RollupWriter::Consume(size_t lane, const Batch& events) {
+  const Batch taken = recipe_.Filter(events, context_);
+  if (taken.rows == 0) return;
+  if (grouping_ == Grouping::kNone) return WriteEach(lane, taken);
+  {
+    const std::shared_lock lock(groups_mutex_);
+    groups_->Consume(lane, taken);
+    has_events_ = true;
+    if (groups_->Bytes() <= memory_) return;
+  }
+  // Waiting here for the last groups to be written is what bounds the memory.
+  const std::lock_guard output_lock(output_mutex_);
+  std::unique_lock lock(groups_mutex_);
+  if (!has_events_ || groups_->Bytes() <= memory_) return;
+  const std::unique_ptr<Aggregation> full =
+      std::exchange(groups_, std::make_unique<Aggregation>(recipe_.aggregation, context_));
+  has_events_ = false;
+  lock.unlock();
+  Write(*full);
+}
+
+void RollupWriter::Write(Aggregation& groups) { output_.Consume(*groups.Finish()); }
+
+void RollupWriter::WriteEach(size_t lane, const Batch& events) {
+  // Few at a time, since a state may be far larger than its event.
+  std::array<uint32_t, 256> groups;
+  std::iota(groups.begin(), groups.end(), 0);
+  for (size_t first = 0; first < events.rows; first += groups.size()) {
+    const Batch some = events.Slice(first, std::min(groups.size(), events.rows - first));
+    Batch rows = {.rows = some.rows};
+    for (const ExprPtr& key : recipe_.aggregation.keys) {
+      rows.columns.push_back(Evaluate(*key, some, context_));
+    }
+    for (const State& state : recipe_.aggregation.states) {
+      StateColumn column(state, context_);
+      column.Resize(some.rows);
+      column.Consume({groups.data(), some.rows}, some);
+      rows.columns.push_back(column.Finish(0, some.rows));
+    }
+    output_.Consume(lane, rows);
+  }
+}
+
+std::vector<LiveSegment> RollupWriter::Finish() {
+  if (has_events_) Write(*groups_);
+  groups_ = nullptr;
+  return output_.Finish();
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,52 @@
+// Turns a stream of events into segments of one rollup, in bounded memory.
+#pragma once
+
+#include <shared_mutex>
+
+#include "exec/aggregation.h"
+#include "ingest/segment_writer.h"
+
+namespace quern::internal {
+
+// A rollup's definition, with columns as positions in a batch of its table's events.
+struct RollupRecipe {
+  RollupRecipe(const Table& table, const Rollup& rollup);
+
+  // The events that the rollup takes.
+  Batch Filter(const Batch& events, const Context& context) const;
+
+  ExprPtr where;
+  AggregationSpec aggregation;
+};
+
+// A rollup may have several rows with the same keys, up to one for each event.
+enum class Grouping { kByKeys, kNone };
+
+// `context` outlives it.
+class RollupWriter {
+ public:
+  RollupWriter(SegmentTarget target, const Table& table, const Rollup& rollup, Grouping grouping,
+               const Context& context);
+
+  // A lane is below context.threads(), and on one thread at a time.
+  void Consume(size_t lane, const Batch& events);
+  std::vector<LiveSegment> Finish();
+
+ private:
+  void Write(Aggregation& groups);
+  void WriteEach(size_t lane, const Batch& events);
+
+  const RollupRecipe recipe_;
+  const Grouping grouping_;
+  const size_t memory_;
+  const Context& context_;
+
+  std::shared_mutex groups_mutex_;  // Shared to add to the groups, exclusive to replace them.
+  std::unique_ptr<Aggregation> groups_;
+  std::atomic<bool> has_events_ = false;
+
+  std::mutex output_mutex_;
+  SegmentWriter output_;
+};
+
+}  // namespace quern::internal

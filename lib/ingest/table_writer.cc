@@ -1,0 +1,52 @@
+#include "ingest/table_writer.h"
+
+#include "catalog/coverage.h"
+#include "catalog/layouts.h"
+#include "ingest/row_times.h"
+
+namespace quern::internal {
+
+TableWriter::TableWriter(SegmentTarget target, std::shared_ptr<const Table> table,
+                         Grouping grouping, const Context& context)
+    : table_(std::move(table)),
+      context_(context),
+      events_(target, ShapeOf(*table_, kEventsLayout), PartitionCuts(*table_), context_) {
+  for (const Rollup& rollup : table_->rollups) {
+    const size_t share = target.memory / (table_->keep_events ? 2 : 1) / table_->rollups.size();
+    rollups_.emplace_back(SegmentTarget{target.files, target.rows, share}, *table_, rollup,
+                          grouping, context_);
+  }
+}
+
+Batch TableWriter::EventsFor(const Layout& layout, const Batch& events) const {
+  if (Covers(layout, TimeSpan{}) || events.rows == 0) return events;
+  if (layout.complete_from == kEndOfTime) return {};
+  const RowTimes times(events.columns[PositionOf(*table_, table_->time->id)]);
+  return times.Within(CoveredTime(layout), events);
+}
+
+void TableWriter::Consume(size_t lane, const Batch& events) {
+  for (size_t layout = 0; layout < layouts(); ++layout) Consume(layout, lane, events);
+}
+
+void TableWriter::Consume(size_t layout, size_t lane, const Batch& events) {
+  context_.CheckCancelled();
+  if (layout == 0) return events_.Consume(lane, EventsFor(table_->events, events));
+  rollups_[layout - 1].Consume(lane, EventsFor(table_->rollups[layout - 1].layout, events));
+}
+
+size_t TableWriter::LanesWorthUsing(size_t layout) const {
+  if (layout == 0) return context_.threads();
+  return CeilDiv(context_.threads(), rollups_.size() + table_->keep_events);
+}
+
+TableEdit TableWriter::Finish() {
+  TableEdit edit;
+  for (const uint64_t layout : LayoutIds(*table_)) edit.layouts.push_back({.layout = layout});
+  context_.ForEach(edit.layouts.size(), [&](size_t i) {
+    edit.layouts[i].added = i == 0 ? events_.Finish() : rollups_[i - 1].Finish();
+  });
+  return edit;
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,39 @@
+// Turns a stream of events into segments of every layout of their table.
+#pragma once
+
+#include <deque>
+
+#include "catalog/table_edit.h"
+#include "ingest/rollup_writer.h"
+
+namespace quern::internal {
+
+// Each event goes into every layout whose bound it is not before.
+class TableWriter {
+ public:
+  // What `context` points to outlives it.
+  TableWriter(SegmentTarget target, std::shared_ptr<const Table> table, Grouping grouping,
+              const Context& context);
+
+  // A lane is below context.threads(), and on one thread at a time.
+  void Consume(size_t lane, const Batch& events);
+
+  // The same for one layout: 0 is the events, and then come the rollups. Each has its own lanes.
+  void Consume(size_t layout, size_t lane, const Batch& events);
+  size_t layouts() const { return 1 + rollups_.size(); }
+  // Each lane of a rollup has groups of its own, which have to be merged.
+  size_t LanesWorthUsing(size_t layout) const;
+
+  // The edit only adds segments, which are durable.
+  TableEdit Finish();
+
+ private:
+  Batch EventsFor(const Layout& layout, const Batch& events) const;
+
+  const std::shared_ptr<const Table> table_;
+  const Context context_;
+  SegmentWriter events_;
+  std::deque<RollupWriter> rollups_;
+};
+
+}  // namespace quern::internal

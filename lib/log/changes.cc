@@ -1,0 +1,429 @@
+#include "log/changes.h"
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+
+#include "catalog/coverage.h"
+#include "catalog/layouts.h"
+#include "column/serialize.h"
+#include "log/definition.h"
+
+namespace quern::internal {
+namespace {
+
+// These numbers are stored: add to the end only. docs/format.md describes each.
+enum class ChangeTag : uint8_t {
+  kCommit = 1,
+  kNextId,
+  kViews,
+  kSource,
+  kDropTable,
+  kDefinition,
+  kBound,
+  kSegments,
+  kRemoveFromTail,
+  kAppendToTail,
+  kWrittenUntil,  // Only version 1 writes it.
+  kAddEventTimes,
+  kEditEventTimes,
+  kHoles,
+  kClock,
+};
+
+void BeginChange(ChangeTag tag, uint64_t number, ByteWriter& out) {
+  out.Fixed(tag);
+  out.Varint(number);
+}
+
+void WriteLiveSegment(const LiveSegment& live, ByteWriter& out) {
+  const SegmentInfo& info = live.segment->info();
+  out.Text(info.file);
+  out.Varint(info.file_bytes);
+  out.Varint(info.footer_bytes);
+  out.Fixed(info.footer_checksum);
+  out.Varint(info.rows);
+  out.Signed(info.time.from);
+  out.Signed(info.time.to);
+  WriteColumnIds(info.sort_key, out);
+  out.Fixed<uint8_t>(live.deleted != nullptr);
+  if (live.deleted != nullptr) live.deleted->Write(out);
+}
+
+LiveSegment ReadLiveSegment(ByteReader& in, SegmentFiles& files) {
+  SegmentInfo info{.file = std::string(in.Text())};
+  in.Expect(info.file.ends_with(kSegmentSuffix) && info.file.find('/') == std::string::npos,
+            "a segment's name is impossible");
+  info.file_bytes = in.Varint();
+  info.footer_bytes = in.Varint();
+  info.footer_checksum = in.Fixed<uint64_t>();
+  info.rows = in.Varint();
+  info.time.from = in.Signed();
+  info.time.to = in.Signed();
+  info.sort_key = ReadColumnIds(in);
+  LiveSegment live{.segment = files.Open(std::move(info))};
+  if (in.Fixed<uint8_t>() != 0) live.deleted = std::make_shared<const RowSet>(RowSet::Read(in));
+  return live;
+}
+
+// The new list is spelled as runs of the old one, and as segments in full where a run has length 0.
+void WriteSegmentList(const std::vector<LiveSegment>& before, const std::vector<LiveSegment>& after,
+                      ByteWriter& out) {
+  std::unordered_map<const Segment*, size_t> places;
+  for (size_t i = 0; i < before.size(); ++i) places[before[i].segment.get()] = i;
+  out.Varint(after.size());
+  for (size_t next = 0; next < after.size();) {
+    const auto place = places.find(after[next].segment.get());
+    const size_t first = place == places.end() ? before.size() : place->second;
+    size_t run = 0;
+    while (first + run < before.size() && next + run < after.size() &&
+           SameSegment(before[first + run], after[next + run])) {
+      ++run;
+    }
+    out.Varint(run);
+    if (run > 0) {
+      out.Varint(first);
+      next += run;
+    } else {
+      WriteLiveSegment(after[next++], out);
+    }
+  }
+}
+
+std::vector<LiveSegment> ReadSegmentList(std::span<const LiveSegment> before, ByteReader& in,
+                                         SegmentFiles& files) {
+  std::vector<LiveSegment> after;
+  for (const uint64_t size = in.Varint(); after.size() < size;) {
+    const uint64_t run = in.Varint();
+    if (run == 0) {
+      after.push_back(ReadLiveSegment(in, files));
+      continue;
+    }
+    const uint64_t first = in.Varint();
+    in.Expect(first <= before.size() && run <= before.size() - first, "a segment is unknown");
+    std::ranges::copy(before.subspan(first, run), std::back_inserter(after));
+  }
+  return after;
+}
+
+// As runs, each a first row and a length.
+void WriteTailPositions(Rows positions, ByteWriter& out) {
+  std::vector<std::pair<uint32_t, uint32_t>> runs;
+  for (const uint32_t position : positions) {
+    if (runs.empty() || runs.back().first + runs.back().second != position) {
+      runs.emplace_back(position, 0);
+    }
+    ++runs.back().second;
+  }
+  out.Varint(runs.size());
+  for (const auto& [first, length] : runs) {
+    out.Varint(first);
+    out.Varint(length);
+  }
+}
+
+std::vector<uint32_t> ReadTailPositions(size_t rows, ByteReader& in) {
+  std::vector<uint32_t> positions;
+  uint64_t end = 0;
+  for (size_t left = in.Count(); left > 0; --left) {
+    const uint64_t first = in.Varint();
+    const uint64_t length = in.Varint();
+    in.Expect(end <= first && first <= rows && length <= rows - first, "a row is unknown");
+    end = first + length;
+    for (uint64_t row = first; row < end; ++row) positions.push_back(row);
+  }
+  return positions;
+}
+
+void WriteTailRows(uint64_t table_id, std::span<const Batch> rows, ByteWriter& out) {
+  for (const Batch& batch : rows) {
+    BeginChange(ChangeTag::kAppendToTail, table_id, out);
+    WriteBatch(batch, out);
+  }
+}
+
+void WriteSpans(std::span<const TimeSpan> spans, ByteWriter& out) {
+  out.Varint(spans.size());
+  for (const TimeSpan span : spans) {
+    out.Signed(span.from);
+    out.Varint(LengthOf(span));
+  }
+}
+
+void ReadSpans(ByteReader& in, TimeSpans& spans) {
+  spans.clear();
+  for (size_t left = in.Count(); left > 0; --left) {
+    const int64_t from = in.Signed();
+    const auto to = static_cast<int64_t>(static_cast<uint64_t>(from) + in.Varint());
+    in.Expect(from < to && (spans.empty() || spans.back().to < from), "times are out of order");
+    spans.push_back({from, to});
+  }
+}
+
+void WriteTableChanges(const Table& before, const Table& after, ByteWriter& out) {
+  std::vector<uint32_t> removed = after.tail.RemovedSince(before.tail);
+  if (!SameColumns(before, after)) {
+    removed.resize(before.tail.rows());
+    std::iota(removed.begin(), removed.end(), 0);
+  }
+  if (!removed.empty()) {
+    BeginChange(ChangeTag::kRemoveFromTail, after.id, out);
+    WriteTailPositions(removed, out);
+  }
+  if (before.id != after.id || before.version != after.version) {
+    BeginChange(ChangeTag::kDefinition, after.id, out);
+    WriteDefinition(after, out);
+  }
+  WriteTailRows(after.id, after.tail.BatchesFrom(before.tail.rows() - removed.size()), out);
+  if (before.event_times != after.event_times) {
+    BeginChange(ChangeTag::kEditEventTimes, after.id, out);
+    WriteSpans(Subtract(before.event_times, after.event_times), out);
+    WriteSpans(Subtract(after.event_times, before.event_times), out);
+  }
+  for (const uint64_t id : LayoutIds(after)) {
+    const Layout* known = FindLayout(before, id);
+    const Layout& was = known == nullptr ? Layout{} : *known;
+    const Layout& is = LayoutOf(after, id);
+    if (was.complete_from != is.complete_from) {
+      BeginChange(ChangeTag::kBound, after.id, out);
+      out.Varint(id);
+      out.Signed(is.complete_from);
+    }
+    if (was.holes != is.holes) {
+      BeginChange(ChangeTag::kHoles, after.id, out);
+      out.Varint(id);
+      WriteSpans(is.holes, out);
+    }
+    if (was.segments != is.segments &&
+        !std::ranges::equal(*was.segments, *is.segments, SameSegment)) {
+      BeginChange(ChangeTag::kSegments, after.id, out);
+      out.Varint(id);
+      WriteSegmentList(*was.segments, *is.segments, out);
+    }
+  }
+}
+
+// Keeps the table that is being changed out of the snapshot, so that a run of commits to it copies
+// it only once.
+class ChangeApplier {
+ public:
+  ChangeApplier(ByteReader& in, uint64_t format_version, SegmentFiles& files, Snapshot& snapshot)
+      : in_(in), format_version_(format_version), files_(files), snapshot_(snapshot) {}
+
+  void ApplyAll() {
+    while (in_.remaining() > 0) {
+      const auto tag = in_.Fixed<ChangeTag>();
+      Apply(tag, in_.Varint());
+    }
+    PutBack();
+    if (sources_) snapshot_.sources = std::make_shared<SourcePositions>(*std::move(sources_));
+  }
+
+ private:
+  void Apply(ChangeTag tag, uint64_t number) {
+    switch (tag) {
+      case ChangeTag::kCommit:
+        in_.Expect(snapshot_.commit == 0 || number == snapshot_.commit + 1, "a commit is missing");
+        snapshot_.commit = number;
+        return;
+      case ChangeTag::kNextId:
+        snapshot_.next_id = number;
+        return;
+      case ChangeTag::kViews:
+        return ReadViews(number);
+      case ChangeTag::kSource: {
+        if (!sources_) sources_ = *snapshot_.sources;
+        int64_t& position = (*sources_)[std::string(in_.Raw(number))];
+        position = in_.Signed();
+        return;
+      }
+      case ChangeTag::kDropTable:
+        PutBack();
+        return snapshot_.Erase(number);
+      case ChangeTag::kDefinition:
+        return Define(number);
+      case ChangeTag::kBound: {
+        Layout& layout = ReadLayoutId(number);
+        layout.complete_from = in_.Signed();
+        return;
+      }
+      case ChangeTag::kSegments: {
+        auto& segments = ReadLayoutId(number).segments;
+        segments =
+            std::make_shared<std::vector<LiveSegment>>(ReadSegmentList(*segments, in_, files_));
+        return;
+      }
+      case ChangeTag::kRemoveFromTail: {
+        Tail& tail = Edit(number).tail;
+        return tail.Remove(ReadTailPositions(tail.rows(), in_));
+      }
+      case ChangeTag::kAppendToTail:
+        return AppendToTail(Edit(number));
+      case ChangeTag::kWrittenUntil: {
+        TimeSpans& times = Edit(number).event_times;
+        const TimeSpan written = {.to = in_.Signed()};
+        times = written.empty() ? TimeSpans{} : Unite({written}, times);
+        return;
+      }
+      case ChangeTag::kAddEventTimes:
+        return AddEventTimes(Edit(number).event_times, NextSpans());
+      case ChangeTag::kEditEventTimes: {
+        TimeSpans& times = Edit(number).event_times;
+        times = Subtract(times, NextSpans());
+        times = Unite(times, NextSpans());
+        return;
+      }
+      case ChangeTag::kHoles: {
+        Layout& layout = ReadLayoutId(number);
+        layout.holes = NextSpans();
+        in_.Expect(Edit(number).time.has_value(), "a table without time has holes");
+        return;
+      }
+      case ChangeTag::kClock:
+        snapshot_.clock = std::make_shared<const ClockRecord>(ClockRecord::Read(in_));
+        return;
+    }
+    in_.Damaged("a change is of no known kind");
+  }
+
+  const TimeSpans& NextSpans() {
+    ReadSpans(in_, spans_);
+    return spans_;
+  }
+
+  void ReadViews(uint64_t count) {
+    auto views = std::make_shared<std::vector<View>>();
+    for (; count > 0; --count) {
+      View& view = views->emplace_back();
+      view.name = in_.Text();
+      view.sql = in_.Text();
+    }
+    snapshot_.views = std::move(views);
+  }
+
+  void Define(uint64_t id) {
+    PutBack();
+    Table table = ReadDefinition(in_, format_version_);
+    table.id = id;
+    if (const std::shared_ptr<const Table> old = snapshot_.TableById(id)) {
+      in_.Expect(old->tail.rows() == 0 || SameColumns(*old, table), "rows lack their columns");
+      table.tail = old->tail;
+      table.event_times = old->event_times;
+      table.rewrites = old->rewrites;
+      for (const uint64_t layout : LayoutIds(*old)) {
+        if (Layout* kept = FindLayout(table, layout)) {
+          kept->complete_from = LayoutOf(*old, layout).complete_from;
+          kept->holes = LayoutOf(*old, layout).holes;
+          kept->segments = LayoutOf(*old, layout).segments;
+        }
+      }
+    }
+    table_ = std::move(table);
+  }
+
+  void AppendToTail(Table& table) {
+    const Batch rows = ReadBatch(in_);
+    const auto fits = [](const Vector& values, const TableColumn& column) {
+      return values.type() == column.stored.type;
+    };
+    in_.Expect(std::ranges::equal(rows.columns, table.columns, fits), "rows lack their columns");
+    table.tail.Append(rows);
+  }
+
+  Layout& ReadLayoutId(uint64_t table_id) {
+    Layout* layout = FindLayout(Edit(table_id), in_.Varint());
+    if (layout == nullptr) in_.Damaged("a rollup is unknown");
+    return *layout;
+  }
+
+  Table& Edit(uint64_t id) {
+    if (table_ && table_->id == id) return *table_;
+    PutBack();
+    const std::shared_ptr<const Table> table = snapshot_.TableById(id);
+    if (table == nullptr) in_.Damaged("a table is unknown");
+    return table_.emplace(*table);
+  }
+
+  void PutBack() {
+    if (table_) snapshot_.Put(*std::move(table_));
+    table_.reset();
+  }
+
+  ByteReader& in_;
+  const uint64_t format_version_;
+  SegmentFiles& files_;
+  Snapshot& snapshot_;
+  std::optional<Table> table_;
+  std::optional<SourcePositions> sources_;
+  TimeSpans spans_;  // A member, so that its capacity is reused between commits.
+};
+
+}  // namespace
+
+bool WriteChanges(const Snapshot& before, const Snapshot& after, ByteWriter& out) {
+  const size_t start = out.size();
+  BeginChange(ChangeTag::kCommit, after.commit, out);
+  const size_t unchanged = out.size();
+  if (before.next_id != after.next_id) BeginChange(ChangeTag::kNextId, after.next_id, out);
+  if (before.views != after.views && *before.views != *after.views) {
+    BeginChange(ChangeTag::kViews, after.views->size(), out);
+    for (const View& view : *after.views) {
+      out.Text(view.name);
+      out.Text(view.sql);
+    }
+  }
+  if (before.clock != after.clock) {
+    BeginChange(ChangeTag::kClock, 0, out);
+    after.clock->Write(out);
+  }
+  if (before.sources != after.sources) {
+    for (const auto& [source, position] : *after.sources) {
+      const auto known = before.sources->find(source);
+      if (known != before.sources->end() && known->second == position) continue;
+      BeginChange(ChangeTag::kSource, source.size(), out);
+      out.Raw(source);
+      out.Signed(position);
+    }
+  }
+  for (const auto& table : before.tables) {
+    if (after.TableById(table->id) == nullptr) BeginChange(ChangeTag::kDropTable, table->id, out);
+  }
+  for (const auto& table : after.tables) {
+    const std::shared_ptr<const Table> was = before.TableById(table->id);
+    if (was == nullptr) {
+      WriteTableChanges(Table{}, *table, out);
+    } else if (was != table) {
+      WriteTableChanges(*was, *table, out);
+    }
+  }
+  if (out.size() > unchanged) return true;
+  out.bytes().resize(start);
+  return false;
+}
+
+void WriteAppend(uint64_t commit, uint64_t table_id, std::span<const Batch> rows,
+                 std::span<const TimeSpan> times, ByteWriter& out) {
+  BeginChange(ChangeTag::kCommit, commit, out);
+  WriteTailRows(table_id, rows, out);
+  BeginChange(ChangeTag::kAddEventTimes, table_id, out);
+  WriteSpans(times, out);
+}
+
+void ReadAppends(ByteReader& in, Batch& room, TimeSpans& event_times) {
+  TimeSpans added;
+  for (size_t rows = 0; in.remaining() > 0;) {
+    const auto tag = in.Fixed<ChangeTag>();
+    in.Varint();
+    if (tag == ChangeTag::kAppendToTail) rows += ReadBatchInto(in, room, rows);
+    if (tag != ChangeTag::kAddEventTimes) continue;
+    ReadSpans(in, added);
+    AddEventTimes(event_times, added);
+  }
+}
+
+void ApplyChanges(ByteReader& in, uint64_t format_version, SegmentFiles& files,
+                  Snapshot& snapshot) {
+  ChangeApplier(in, format_version, files, snapshot).ApplyAll();
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,220 @@
+#include "log/folder_log.h"
+
+#include <utility>
+
+#include "log/changes.h"
+#include "log/generation.h"
+
+namespace quern::internal {
+namespace {
+
+constexpr size_t kMostKeptBytes = 1 << 20;
+
+// For the next commit's bytes. The thread that folded the last ones may have this memory, and
+// unlocking waits until what was written has arrived.
+#if defined(__x86_64__)
+[[gnu::target("prfchw")]]
+#endif
+void PrefetchRoom(const std::string& bytes) {
+  for (const size_t ahead : {128, 192, 256}) {
+    __builtin_prefetch(bytes.data() + std::min(bytes.size() + ahead, bytes.capacity()), 1);
+  }
+  asm volatile("");  // GCC drops calls of a function that only prefetches.
+}
+
+// Takes back what was written to a frame, unless that is kept.
+class FrameMark {
+ public:
+  explicit FrameMark(ByteWriter& frame) : frame_(frame), size_(frame.size()) {
+    if (size_ == 0) frame_.bytes().resize(kFrameHeaderBytes);
+  }
+  ~FrameMark() { frame_.bytes().resize(size_); }
+
+  void Keep() { size_ = frame_.size(); }
+
+ private:
+  ByteWriter& frame_;
+  size_t size_;
+};
+
+}  // namespace
+
+Journal::Journal(SegmentFiles& files, Mode mode) : files_(files), mode_(mode) {
+  Follower follower(files);
+  if (mode != Mode::kVolatile) {
+    follower.CatchUp();
+    log_.emplace(files, follower.position(), follower.snapshot(), mode == Mode::kSynced);
+  }
+  visible_ = std::make_shared<const Snapshot>(follower.snapshot());
+}
+
+SnapshotPtr Journal::Latest() {
+  if (const std::lock_guard lock(visible_mutex_); appended_.commits == 0) return visible_;
+  const std::lock_guard fold_lock(fold_mutex_);
+  std::unique_lock lock(visible_mutex_);
+  if (appended_.commits == 0) return visible_;
+  const SnapshotPtr before = visible_;
+  const Appended folded = appended_;
+  lock.unlock();
+  SnapshotPtr after = Fold(*before, folded);
+  lock.lock();
+  appended_.commits -= folded.commits;
+  appended_.rows -= folded.rows;
+  appended_.bytes -= folded.bytes;
+  appended_.changes.erase(0, folded.bytes);
+  if (appended_.changes.capacity() > kMostKeptBytes) appended_.changes.shrink_to_fit();
+  return visible_ = std::move(after);
+}
+
+SnapshotPtr Journal::LatestDefinitions() {
+  const std::lock_guard lock(visible_mutex_);
+  return visible_;
+}
+
+void Journal::Publish(SnapshotPtr snapshot) {
+  const std::lock_guard lock(visible_mutex_);
+  visible_.swap(snapshot);
+}
+
+void Journal::Commit(absl::FunctionRef<void(Snapshot&)> change) {
+  std::unique_lock lock(mutex_);
+  const SnapshotPtr before = head_ != nullptr ? head_ : Latest();
+  const auto after = std::make_shared<Snapshot>(*before);
+  change(*after);
+  ++after->commit;
+  if (!log_) return Publish(after);
+
+  if (group_ == nullptr) group_ = std::make_shared<Group>();
+  if (FrameMark mark(frame_); WriteChanges(*before, *after, frame_)) {
+    mark.Keep();
+    head_ = after;
+  }
+  if (head_ == nullptr) return;
+  const std::shared_ptr<Group> group = group_;
+  while (!group->done) {
+    if (log_busy_ || upkeep_waiting_ > 0) {
+      log_free_.wait(lock);
+    } else {
+      FlushGroup(lock);
+    }
+  }
+  if (group->failure) std::rethrow_exception(group->failure);
+}
+
+void Journal::FlushGroup(std::unique_lock<std::mutex>& lock) {
+  const std::shared_ptr<Group> group = std::move(group_);
+  std::string frame = std::exchange(frame_.bytes(), {});
+  const SnapshotPtr snapshot = head_;
+  log_busy_ = true;
+  lock.unlock();
+  try {
+    if (!frame.empty()) {
+      if (!log_->is_sound()) log_->StartGeneration(*Latest());
+      log_->Append(frame);
+      Publish(snapshot);
+    }
+  } catch (...) {
+    group->failure = std::current_exception();
+  }
+  lock.lock();
+  log_busy_ = false;
+  group->done = true;
+  log_free_.notify_all();
+  if (group->failure || head_ == snapshot) head_ = nullptr;
+  if (group->failure && group_ != nullptr) {
+    // The next group was built on this one.
+    frame_.bytes().clear();
+    *std::exchange(group_, nullptr) = *group;
+  }
+}
+
+std::optional<size_t> Journal::TryAppend(const Table& table, std::span<const Batch> rows,
+                                         std::span<const TimeSpan> times) {
+  if (mode_ == Mode::kSynced) return std::nullopt;
+  const std::lock_guard lock(mutex_);
+  if (log_busy_ || head_ != nullptr || (log_ && !log_->is_sound())) return std::nullopt;
+  std::unique_lock visible_lock(visible_mutex_);
+  const std::shared_ptr<const Table> current = visible_->TableById(table.id);
+  if (current == nullptr || current->version != table.version) return std::nullopt;
+  const uint64_t commit = visible_->commit + appended_.commits + 1;
+  const bool has_other_table = appended_.commits > 0 && appended_.table_id != table.id;
+  visible_lock.unlock();
+  if (has_other_table) Latest();
+  const FrameMark mark(frame_);
+  WriteAppend(commit, table.id, rows, times, frame_);
+  // Before it is logged, since nothing may fail after that.
+  visible_lock.lock();
+  appended_.changes.erase(appended_.bytes);
+  appended_.changes += std::string_view(frame_.bytes()).substr(kFrameHeaderBytes);
+  visible_lock.unlock();
+  if (log_) log_->Append(frame_.bytes());
+
+  visible_lock.lock();
+  appended_.bytes = appended_.changes.size();
+  PrefetchRoom(appended_.changes);
+  appended_.table_id = table.id;
+  ++appended_.commits;
+  for (const Batch& batch : rows) appended_.rows += batch.rows;
+  return frame_.size();
+}
+
+SnapshotPtr Journal::Fold(const Snapshot& before, const Appended& appended) {
+  Table table = *before.TableById(appended.table_id);
+  Batch rows{.rows = appended.rows};
+  for (const TableColumn& column : table.columns) {
+    rows.columns.push_back(Vector::Flat(column.stored.type, rows.rows));
+  }
+  ByteReader in(std::string_view(appended.changes).substr(0, appended.bytes), "the latest commits");
+  ReadAppends(in, rows, table.event_times);
+  table.tail.Append(rows);
+  auto after = std::make_shared<Snapshot>(before);
+  after->Put(std::move(table));
+  after->commit += appended.commits;
+  return after;
+}
+
+void Journal::AwaitLog(std::unique_lock<std::mutex>& lock) {
+  ++upkeep_waiting_;
+  log_free_.wait(lock, [&] { return !log_busy_; });
+  --upkeep_waiting_;
+  log_free_.notify_all();
+}
+
+void Journal::Checkpoint() {
+  if (!log_) return;
+  std::unique_lock lock(mutex_);
+  AwaitLog(lock);
+  log_busy_ = true;
+  lock.unlock();
+  std::exception_ptr failure;
+  try {
+    if (!log_->is_sound() || log_->log_bytes() > kLogHeaderBytes) log_->StartGeneration(*Latest());
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  lock.lock();
+  log_busy_ = false;
+  log_free_.notify_all();
+  if (failure) std::rethrow_exception(failure);
+  const uint64_t generation = log_->generation();
+  // Freeing a long log takes milliseconds, which commits need not wait for.
+  lock.unlock();
+  log_->RemoveGenerationsBefore(generation);
+}
+
+bool Journal::IsLogLongerThan(uint64_t bytes) const {
+  return log_ && log_->log_bytes() >= std::max(bytes, log_->manifest_bytes());
+}
+
+void Journal::RemoveDeadFiles() {
+  files_.RemoveUnneeded([&] { return LastCommit(); });
+}
+
+std::optional<uint64_t> Journal::LastCommit() {
+  std::unique_lock lock(mutex_);
+  AwaitLog(lock);
+  if (log_ && log_->is_in_doubt()) return std::nullopt;
+  return Latest()->commit;
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,60 @@
+// Keeps up with the commits that any process makes to a bucket.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+
+#include "log/object_record.h"
+
+namespace quern::internal {
+
+// Thread-safe.
+//
+// A commit whose object is missing has not been made yet, or was removed long ago. The first is
+// certain only for a while after a state was last seen to be the newest. Beyond that, the follower
+// looks for a newer manifest before it goes on.
+class BucketFollower {
+ public:
+  struct Head : BucketState {
+    int64_t newest_at = 0;   // By the server's clock, no later commit had been made by then.
+    uint64_t manifest = 0;   // The newest that is known of,
+    uint64_t log_bytes = 0;  // and the size of the commits since.
+  };
+  using HeadPtr = std::shared_ptr<const Head>;
+
+  // Whoever makes a commit whose number is a multiple of this writes its manifest.
+  static constexpr uint64_t kCommitsPerManifest = 64;
+
+  // Throws kInvalid if the store holds no database.
+  BucketFollower(BucketStore& store, SegmentFiles& files);
+
+  HeadPtr head() const;
+  // Whether a commit after `head` would still be there, had it been made.
+  bool IsRecent(const Head& head) const;
+
+  // Applies every commit that was acknowledged before `since`. Callers share their requests.
+  HeadPtr CatchUp(std::chrono::steady_clock::time_point since);
+
+  // The objects of up to `count` commits after `number`, as far as they go.
+  std::vector<std::string> ReadCommits(uint64_t number, size_t count);
+  // These take in the commits after `base`, unless CatchUp has done so meanwhile.
+  HeadPtr Adopt(const Head& base, std::span<const std::string> commits);
+  void AdoptOwn(const Head& base, BucketState next, size_t bytes);
+  void NoteManifest(uint64_t number);
+
+ private:
+  void SkipToNewestManifest(Head& head);
+  void Apply(std::span<const std::string> commits, Head& head);
+  void Publish(Head head);
+
+  BucketStore& store_;
+  SegmentFiles& files_;
+
+  std::mutex moving_mutex_;  // Held by whoever moves the head.
+  std::atomic<std::chrono::steady_clock::time_point> caught_up_to_{};
+
+  mutable std::mutex head_mutex_;  // Never held while waiting for the store.
+  HeadPtr head_;
+};
+
+}  // namespace quern::internal

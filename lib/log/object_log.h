@@ -1,0 +1,52 @@
+// Commits to a bucket, which any number of processes may do at once.
+#pragma once
+
+#include "log/commit_log.h"
+#include "log/object_follower.h"
+
+namespace quern::internal {
+
+// A commit is a conditional put of the next number. Whoever loses that race reads the winner's
+// commit and makes its own change again. Changes that arrive meanwhile share the next put.
+class BucketLog final : public CommitLog {
+ public:
+  // Starts a database if `may_create` and the store is empty.
+  BucketLog(BucketStore& store, SegmentFiles& files, std::chrono::seconds grace_period,
+            bool may_create);
+
+  SnapshotPtr Latest() override;
+  void CatchUp(std::chrono::microseconds staleness) override;
+  void Commit(absl::FunctionRef<void(Snapshot&)> change) override;
+  void Checkpoint() override;
+  bool IsLogLongerThan(uint64_t bytes) const override;
+  void RemoveDeadFiles() override;
+
+ private:
+  using Head = BucketFollower::Head;
+
+  struct Waiting {
+    absl::FunctionRef<void(Snapshot&)> change;
+    std::exception_ptr failure;
+    bool done = false;
+  };
+
+  // With no changes, it commits only to move the fence.
+  void Land(std::span<Waiting* const> group);
+  BucketState Changed(const Head& base, std::span<Waiting* const> group) const;
+  // Null if it landed. Otherwise what to build on instead.
+  BucketFollower::HeadPtr TryToLand(const Head& base, BucketState next);
+
+  BucketStore& store_;
+  SegmentFiles& files_;
+  const std::chrono::seconds grace_period_;
+  BucketFollower follower_;
+
+  std::mutex waiting_mutex_;
+  std::vector<Waiting*> waiting_;
+  std::mutex landing_mutex_;
+
+  std::mutex sweep_mutex_;
+  std::chrono::steady_clock::time_point next_sweep_;
+};
+
+}  // namespace quern::internal

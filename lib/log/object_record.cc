@@ -1,0 +1,108 @@
+#include "log/object_record.h"
+
+#include <algorithm>
+#include <random>
+
+#include "base/error.h"
+#include "log/changes.h"
+#include "log/generation.h"
+
+namespace quern::internal {
+namespace {
+
+constexpr size_t kRecordTokenBytes = 16;
+
+std::string EncodeRecord(const Snapshot& before, const BucketState& after) {
+  ByteWriter out;
+  std::random_device random;
+  while (out.size() < kRecordTokenBytes) out.Fixed<uint32_t>(random());
+  out.Signed(after.fence);
+  std::vector<uint64_t> rewritten;
+  for (const auto& table : after.snapshot.tables) {
+    const std::shared_ptr<const Table> was = before.TableById(table->id);
+    if (was != nullptr && was->rewrites != table->rewrites) rewritten.push_back(table->id);
+  }
+  out.Varint(rewritten.size());
+  for (const uint64_t id : rewritten) out.Varint(id);
+  WriteChanges(before, after.snapshot, out);
+  return FileOfOneFrame(out.bytes(), after.snapshot.commit);
+}
+
+std::string EncodeManifest(const BucketState& state) { return EncodeRecord({.next_id = 0}, state); }
+
+void ApplyRecord(std::string_view bytes, std::string_view folder, uint64_t number,
+                 SegmentFiles& files, BucketState& state) {
+  const std::string source = files.store().Describe(RecordName(folder, number));
+  const VersionedContents contents = ContentsOfOneFrame(bytes, number, source);
+  ByteReader in(contents.bytes, source);
+  in.Raw(kRecordTokenBytes);
+  state.fence = in.Signed();
+  std::vector<uint64_t> rewritten(in.Count());
+  for (uint64_t& id : rewritten) id = in.Varint();
+  ApplyChanges(in, contents.format_version, files, state.snapshot);
+  state.snapshot.commit = number;
+  for (const uint64_t id : rewritten) {
+    const std::shared_ptr<const Table> found = state.snapshot.TableById(id);
+    in.Expect(found != nullptr, "a table is unknown");
+    Table table = *found;
+    ++table.rewrites;
+    state.snapshot.Put(std::move(table));
+  }
+}
+
+std::string ReadRecord(BucketStore& store, const std::string& name) {
+  std::optional<std::string> bytes = std::move(store.ReadAll({&name, 1})[0]);
+  if (!bytes) Fail(ErrorCode::kCorrupt, store.Describe(name), " is missing");
+  return *std::move(bytes);
+}
+
+}  // namespace
+
+std::string RecordName(std::string_view folder, uint64_t number) {
+  constexpr size_t kDigits = 20;
+  const std::string digits = Concat(number);
+  return Concat(folder, std::string(kDigits - digits.size(), '0'), digits);
+}
+
+std::vector<ListedRecord> ListRecords(BucketStore& store, std::string_view folder) {
+  std::vector<ListedRecord> records;
+  for (const S3Object& object : store.ListFolder(folder)) {
+    const std::string& name = object.key;
+    uint64_t number = 0;
+    std::from_chars(name.data() + folder.size(), name.data() + name.size(), number);
+    if (name == RecordName(folder, number)) records.push_back({number, object.modified});
+  }
+  return records;
+}
+
+std::string EncodeCommit(const BucketState& before, const BucketState& after) {
+  return EncodeRecord(before.snapshot, after);
+}
+
+void ApplyCommit(std::string_view bytes, SegmentFiles& files, BucketState& state) {
+  ApplyRecord(bytes, kCommitFolder, state.snapshot.commit + 1, files, state);
+}
+
+void WriteManifest(BucketStore& store, const BucketState& state) {
+  store.PutIfAbsent(RecordName(kManifestFolder, state.snapshot.commit), EncodeManifest(state));
+}
+
+BucketState ReadManifest(BucketStore& store, SegmentFiles& files, uint64_t number) {
+  BucketState state;
+  ApplyRecord(ReadRecord(store, RecordName(kManifestFolder, number)), kManifestFolder, number,
+              files, state);
+  return state;
+}
+
+bool FoundDatabase(BucketStore& store, Snapshot snapshot) {
+  snapshot.commit = 0;
+  const std::string name = RecordName(kManifestFolder, 0);
+  const std::string bytes = EncodeManifest({std::move(snapshot)});
+  if (!store.PutIfAbsent(name, bytes)) return ReadRecord(store, name) == bytes;
+  if (!store.PutIfAbsent(name, bytes)) return true;
+  store.Remove(name);
+  Fail(ErrorCode::kUnsupported, "cannot keep a database in ", store.Describe(""),
+       ": the server ignores If-None-Match, so one commit could replace another");
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,234 @@
+#include "maintenance/compaction_plan.h"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+
+#include "catalog/coverage.h"
+#include "catalog/layouts.h"
+#include "change/retention.h"
+
+namespace quern::internal {
+namespace {
+
+// Whatever their rows, the files of one merge add up to no more than this.
+constexpr uint64_t kMostMergedFileBytes = uint64_t{256} << 20;
+
+// Segments of one tier are within a factor of kMergeFanIn of each other.
+size_t TierOf(const LiveSegment& live) { return std::bit_width(LiveRows(live) / 8) / 3; }
+
+bool IsAmong(const LiveSegment& live, const FileNames& files) {
+  return !files.empty() && files.contains(live.segment->info().file);
+}
+
+double TotalLength(const TimeSpans& spans) {
+  double width = 0;
+  for (const TimeSpan span : spans) width += static_cast<double>(LengthOf(span));
+  return width;
+}
+
+class GroupBuilder {
+ public:
+  explicit GroupBuilder(uint64_t most_rows) : most_rows_(most_rows) {}
+
+  // Returns false if it has no room.
+  bool Add(const LiveSegment& live) {
+    const uint64_t rows = rows_ + LiveRows(live);
+    const uint64_t bytes = bytes_ + live.segment->info().file_bytes;
+    if (!group.empty() && (rows > most_rows_ || bytes > kMostMergedFileBytes)) return false;
+    rows_ = rows;
+    bytes_ = bytes;
+    group.push_back(live);
+    return true;
+  }
+
+  SegmentGroup group;
+
+ private:
+  uint64_t most_rows_;
+  uint64_t rows_ = 0;
+  uint64_t bytes_ = 0;
+};
+
+// As many of the first as fit into one segment; none unless that is several.
+SegmentGroup FirstThatFit(std::span<const LiveSegment> segments, uint64_t most_rows) {
+  GroupBuilder builder(most_rows);
+  for (const LiveSegment& live : segments) {
+    if (!builder.Add(live)) break;
+  }
+  return builder.group.size() < kMergeFanIn / 2 ? SegmentGroup{} : std::move(builder.group);
+}
+
+}  // namespace
+
+MergePlanner::MergePlanner(const Table& table, uint64_t layout, size_t segment_rows)
+    : table_(table),
+      layout_(LayoutOf(table, layout)),
+      segments_(*layout_.segments),
+      time_(table.time),
+      sort_key_(ShapeOf(table, layout).sort_key),
+      segment_rows_(segment_rows) {}
+
+TimeSpan MergePlanner::Reach(const LiveSegment& live) const {
+  const TimeSpan time = live.segment->info().time;
+  return {time_->grain.Floor(time.from), time_->grain.Ceil(time.to)};
+}
+
+bool MergePlanner::IsInOnePartition(const LiveSegment& live) const {
+  const TimeSpan time = live.segment->info().time;
+  return time.to <= time_->grain.Next(time.from);
+}
+
+SegmentGroup MergePlanner::Crowd(size_t least, const FileNames& left_out) const {
+  if (segments_.size() < least) return {};
+  if (!time_) return CrowdWithoutTime(least, left_out);
+  // Small segments merge with their neighbours in time; larger ones only within their partition.
+  constexpr int64_t kAnyPartition = kStartOfTime;
+  std::map<std::pair<size_t, int64_t>, SegmentGroup> crowds;
+  for (const LiveSegment& live : segments_) {
+    const uint64_t rows = LiveRows(live);
+    if (rows > segment_rows_ / 2 || IsAmong(live, left_out)) continue;
+    if (rows >= segment_rows_ / 32 && IsInOnePartition(live)) {
+      crowds[{TierOf(live), Reach(live).from}].push_back(live);
+    } else if (rows < segment_rows_ / 8) {
+      crowds[{TierOf(live), kAnyPartition}].push_back(live);
+    }
+  }
+  for (const auto& [kind, crowd] : crowds) {
+    if (crowd.size() < least) continue;
+    const size_t growth = kind.second == kAnyPartition ? 1 : kMergedGrowth;
+    SegmentGroup group = FirstThatFit(crowd, growth * segment_rows_);
+    if (!group.empty()) return group;
+  }
+  return {};
+}
+
+// Only neighbours merge, which keeps the rows in order. Smaller ones among them go along.
+SegmentGroup MergePlanner::CrowdWithoutTime(size_t least, const FileNames& left_out) const {
+  for (size_t tier = 0; (uint64_t{1} << (3 * tier)) < segment_rows_; ++tier) {
+    size_t first = 0;
+    size_t of_tier = 0;
+    for (size_t i = 0; i < segments_.size(); ++i) {
+      if (TierOf(segments_[i]) > tier || LiveRows(segments_[i]) > segment_rows_ / 2 ||
+          IsAmong(segments_[i], left_out)) {
+        first = i + 1;
+        of_tier = 0;
+      } else if (TierOf(segments_[i]) == tier && ++of_tier == least) {
+        SegmentGroup group = FirstThatFit(std::span(segments_).subspan(first, i + 1 - first),
+                                          kMergedGrowth * segment_rows_);
+        if (!group.empty()) return group;
+      }
+    }
+  }
+  return {};
+}
+
+SegmentGroup MergePlanner::Wasteful(const FileNames& left_out) const {
+  for (const LiveSegment& live : segments_) {
+    if (IsAmong(live, left_out)) continue;
+    const SegmentInfo& info = live.segment->info();
+    if (4 * LiveRows(live) <= 3 * info.rows || IsWorthExpiring(info.time)) return {live};
+  }
+  return {};
+}
+
+bool MergePlanner::IsWorthExpiring(TimeSpan time) const {
+  const int64_t bound = layout_.complete_from;
+  if (time.from >= bound) return false;
+  // Whatever else a segment holds, no row outstays its retention by more than a quarter.
+  const TimeSpan kept = {RetainedFrom(layout_, time_, bound), bound};
+  if (LengthOf({time.from, bound}) >= LengthOf(kept) / 4) return true;
+  // Time without events has no rows, so one stray event does not make the rest look small.
+  const TimeSpans active = Intersect(ActiveTime(table_), {time});
+  return 4 * TotalLength(Intersect(active, {{.to = bound}})) >= TotalLength(active);
+}
+
+// Adds a piece for each partition, with its rows as if each segment's were spread evenly.
+void MergePlanner::AddCutsWithin(std::span<const LiveSegment> overlapping,
+                                 std::vector<std::pair<int64_t, double>>& pieces) const {
+  constexpr int kMostSlices = 4096;  // Against a few events that are centuries off.
+  std::map<int64_t, double> rows_at;
+  for (const LiveSegment& live : overlapping) {
+    const TimeSpan reach = Reach(live);
+    const auto stride = static_cast<int64_t>(LengthOf(reach) / kMostSlices);
+    for (int64_t from = reach.from; from < reach.to;) {
+      const int64_t to = std::min(reach.to, time_->grain.Next(from + stride));
+      rows_at[from] += static_cast<double>(LiveRows(live)) *
+                       static_cast<double>(LengthOf({from, to})) /
+                       static_cast<double>(LengthOf(reach));
+      from = to;
+    }
+  }
+  pieces.insert(pieces.end(), rows_at.begin(), rows_at.end());
+}
+
+std::vector<int64_t> MergePlanner::Cuts() const {
+  if (!time_) return {};
+  const auto full = static_cast<double>(segment_rows_);
+  // Stretches of time that are not to be cut: where each starts, and its rows.
+  std::vector<std::pair<int64_t, double>> pieces;
+  std::vector<int64_t> cuts;
+  double gathered = 0;
+  bool after_dense = false;
+  for (size_t first = 0, end = 0; first < segments_.size(); first = end) {
+    TimeSpan reach = Reach(segments_[first]);
+    double rows = 0;
+    for (; end < segments_.size() && Reach(segments_[end]).from < reach.to; ++end) {
+      reach.to = std::max(reach.to, Reach(segments_[end]).to);
+      rows += static_cast<double>(LiveRows(segments_[end]));
+    }
+    const bool is_wide = time_->grain.Next(reach.from) < reach.to;
+    const bool stays_whole = !is_wide || rows <= (end - first == 1 ? 2 : 1) * full;
+    pieces.clear();
+    if (stays_whole) {
+      pieces.emplace_back(reach.from, rows);
+    } else {
+      AddCutsWithin(std::span(segments_).subspan(first, end - first), pieces);
+    }
+    for (const auto& [from, piece_rows] : pieces) {
+      const bool is_dense = !(is_wide && stays_whole) && piece_rows >= full / 4;
+      if (is_dense || after_dense || gathered + piece_rows > full) {
+        cuts.push_back(from);
+        gathered = 0;
+      }
+      gathered += piece_rows;
+      after_dense = is_dense;
+    }
+  }
+  return cuts;
+}
+
+SegmentGroup MergePlanner::Straddlers(std::span<const int64_t> cuts) const {
+  SegmentGroup across;
+  for (const LiveSegment& live : segments_) {
+    const TimeSpan time = live.segment->info().time;
+    const auto next = std::ranges::upper_bound(cuts, time.from);
+    if (next != cuts.end() && *next < time.to) across.push_back(live);
+  }
+  return across;
+}
+
+std::vector<SegmentGroup> MergePlanner::Groups(std::span<const int64_t> cuts) const {
+  std::vector<GroupBuilder> builders;
+  std::optional<ptrdiff_t> last_range;
+  for (const LiveSegment& live : segments_) {
+    const ptrdiff_t range =
+        std::ranges::upper_bound(cuts, live.segment->info().time.from) - cuts.begin();
+    if (range != last_range || !builders.back().Add(live)) {
+      builders.emplace_back(kMergedGrowth * segment_rows_ + segment_rows_ / 8).Add(live);
+    }
+    last_range = range;
+  }
+  std::vector<SegmentGroup> groups;
+  for (GroupBuilder& builder : builders) {
+    const LiveSegment& first = builder.group.front();
+    const SegmentInfo& info = first.segment->info();
+    if (builder.group.size() > 1 || first.deleted != nullptr || info.sort_key != sort_key_ ||
+        info.time.from < layout_.complete_from || first.segment->is_outdated()) {
+      groups.push_back(std::move(builder.group));
+    }
+  }
+  return groups;
+}
+
+}  // namespace quern::internal

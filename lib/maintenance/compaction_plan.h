@@ -1,0 +1,53 @@
+// Which segments of a layout to merge. But for COMPACT, it looks only at the manifest.
+#pragma once
+
+#include <unordered_set>
+
+#include "ingest/segment_writer.h"
+
+namespace quern::internal {
+
+using SegmentGroup = std::vector<LiveSegment>;
+using FileNames = std::unordered_set<std::string>;
+
+// A merged segment has up to this many times the rows of a new one.
+inline constexpr size_t kMergedGrowth = 4;
+// How many segments of like size the background waits for.
+inline constexpr size_t kMergeFanIn = 8;
+
+class MergePlanner {
+ public:
+  // `segment_rows` are those of a full new segment.
+  MergePlanner(const Table& table, uint64_t layout, size_t segment_rows);
+
+  // Segments of like size, if `least` of them could become one. Each merge makes a row's segment
+  // several times larger, so a row is rewritten only a few times.
+  SegmentGroup Crowd(size_t least, const FileNames& left_out) const;
+  // A segment of which a quarter or more is deleted or expired.
+  SegmentGroup Wasteful(const FileNames& left_out) const;
+
+  // For COMPACT. Cuts time into ranges, each a dense partition or a run of sparse ones.
+  std::vector<int64_t> Cuts() const;
+  // The segments that lie across a cut.
+  SegmentGroup Straddlers(std::span<const int64_t> cuts) const;
+  // Each group is to become one segment. Those that would stay as they are are left out.
+  std::vector<SegmentGroup> Groups(std::span<const int64_t> cuts) const;
+
+ private:
+  // The partitions that a segment touches.
+  TimeSpan Reach(const LiveSegment& live) const;
+  bool IsInOnePartition(const LiveSegment& live) const;
+  bool IsWorthExpiring(TimeSpan time) const;
+  SegmentGroup CrowdWithoutTime(size_t least, const FileNames& left_out) const;
+  void AddCutsWithin(std::span<const LiveSegment> overlapping,
+                     std::vector<std::pair<int64_t, double>>& pieces) const;
+
+  const Table& table_;
+  const Layout& layout_;
+  const std::vector<LiveSegment>& segments_;
+  const std::optional<TimeColumn>& time_;
+  const std::vector<ColumnId> sort_key_;
+  const size_t segment_rows_;
+};
+
+}  // namespace quern::internal

@@ -1,0 +1,106 @@
+#include "transaction/backup.h"
+
+#include "base/error.h"
+#include "log/follower.h"
+#include "log/generation.h"
+#include "log/object_follower.h"
+#include "store/memory_store.h"
+
+namespace quern::internal {
+namespace {
+
+// From one read of the whole file, and so not from copies that the store has kept.
+std::unique_ptr<Store> VerifiedCopy(const SegmentInfo& info, Store& store) {
+  std::unique_ptr<Store> copy = MakeMemoryStore(store.Describe("") + '/');
+  copy->Write(info.file, store.ReadRange(info.file, 0, info.file_bytes));
+  MemoryBudget none(0);
+  BlockCache cache(0, none);
+  Segment(info, *copy, cache).Verify();
+  return copy;
+}
+
+CheckReport CheckBucketLog(BucketStore& store, SegmentFiles& files, uint64_t commit) {
+  const BucketFollower::HeadPtr head = BucketFollower(store, files).head();
+  const uint64_t last = head->snapshot.commit;
+  const std::vector<ListedRecord> listed = ListRecords(store, kCommitFolder);
+  const std::string next = RecordName(kCommitFolder, last + 1);
+  if (last < commit || (!listed.empty() && listed.back().number > last && !store.Size(next))) {
+    Fail(ErrorCode::kCorrupt, store.Describe(next), " is missing");
+  }
+  return {1 + last - head->manifest,
+          store.Size(RecordName(kManifestFolder, head->manifest)).value_or(0) + head->log_bytes};
+}
+
+}  // namespace
+
+void CopyDatabase(const Snapshot& snapshot, Store& from, Store& to, const Context& context) {
+  auto* const bucket = dynamic_cast<BucketStore*>(&to);
+  const auto refuse = [&] {
+    Fail(ErrorCode::kInvalid, "cannot back up to ", to.Describe(""),
+         ": it is not empty; name a folder that is new or empty");
+  };
+  const auto require_empty = [&] {
+    if (bucket != nullptr ? !bucket->IsEmpty() : !to.List().empty()) refuse();
+  };
+  require_empty();
+  const Hold lock = to.LockForWriting();
+  require_empty();
+  std::vector<std::string> names;
+  try {
+    for (const Segment* segment : snapshot.AllSegments()) {
+      context.CheckCancelled();
+      const SegmentInfo& info = segment->info();
+      names.push_back(info.file);
+      to.Write(info.file, VerifiedCopy(info, from)->ReadRange(info.file, 0, info.file_bytes));
+    }
+    to.Sync(names);
+    if (bucket == nullptr) {
+      CreateLog(to, 1, /*syncs=*/true);
+      PublishManifest(to, 1, snapshot);
+    } else {
+      // From here on a manifest may stand whatever the reply, and then needs its segments.
+      names.clear();
+      if (!FoundDatabase(*bucket, snapshot)) refuse();
+    }
+  } catch (...) {
+    names.insert(names.begin(),
+                 {ManifestName(1), Concat(ManifestName(1), kTemporarySuffix), LogName(1)});
+    for (const std::string& name : names) to.Remove(name);
+    throw;
+  }
+}
+
+CheckReport CheckCatalog(Store& store, BlockCache& cache, uint64_t commit) {
+  SegmentFiles files(store, cache);
+  if (auto* bucket = dynamic_cast<BucketStore*>(&store))
+    return CheckBucketLog(*bucket, files, commit);
+  Follower follower(files);
+  follower.CatchUp();
+  const Follower::Position& read = follower.position();
+  if (read.generation == 0) Fail(ErrorCode::kCorrupt, store.Describe(""), " has lost its manifest");
+  if (follower.snapshot().commit < commit) {
+    Fail(ErrorCode::kCorrupt, store.Describe(LogName(read.generation)),
+         " is damaged: its last commits cannot be read");
+  }
+  return {.files = 2, .bytes = read.manifest_bytes + read.log_bytes};
+}
+
+CheckReport CheckSegments(const Snapshot& snapshot, Store& store, const Context& context) {
+  const std::vector<const Segment*> segments = snapshot.AllSegments();
+  context.ForEach(segments.size(), [&](size_t i) {
+    const SegmentInfo& info = segments[i]->info();
+    if (store.is_remote()) {
+      VerifiedCopy(info, store);
+    } else {
+      segments[i]->Verify();
+    }
+    if (store.Size(info.file) != info.file_bytes) {
+      Fail(ErrorCode::kCorrupt, store.Describe(info.file), " is damaged: its length has changed");
+    }
+  });
+  CheckReport report{.files = segments.size()};
+  for (const Segment* segment : segments) report.bytes += segment->info().file_bytes;
+  return report;
+}
+
+}  // namespace quern::internal

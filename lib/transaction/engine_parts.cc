@@ -1,0 +1,146 @@
+#include "transaction/engine_parts.h"
+
+#include <malloc.h>
+
+#include <chrono>
+
+#include "base/error.h"
+#include "log/folder_log.h"
+#include "log/generation.h"
+#include "log/object_log.h"
+
+namespace quern::internal {
+namespace {
+
+// A folder that an older version wrote, or a host with its own clock, has no record. The times of
+// its files then tell what the system clock last showed.
+std::shared_ptr<const ClockRecord> LastClockRecord(const Snapshot& snapshot, Store& store) {
+  if (snapshot.clock != nullptr || snapshot.tables.empty()) return snapshot.clock;
+  std::optional<int64_t> latest;
+  for (const std::string& name : store.List()) {
+    if (ManifestGeneration(name) || LogGeneration(name))
+      latest = std::max(latest, store.ModifiedTime(name));
+  }
+  return latest ? std::make_shared<const ClockRecord>(ClockRecord{.confirmed = *latest}) : nullptr;
+}
+
+}  // namespace
+
+EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, bool is_durable)
+    : options(std::move(given)),
+      is_durable(is_durable),
+      store(std::move(opened)),
+      memory(options.memory_limit),
+      cache(options.memory_limit, memory, options.threads),
+      scratch(/*spare_bytes=*/options.memory_limit / 16),
+      pool(options.threads),
+      context{.pool = &pool,
+              .memory = &memory,
+              .slabs = &scratch,
+              .instruction_set = options.instruction_set,
+              .right_of_way = &right_of_way},
+      files(*store, cache) {
+  memory.set_trimmer([this] {
+    for (SlabAllocator* slabs : {&cache.slabs(), &scratch}) slabs->Trim(memory.limit() / 32);
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+  });
+  if (auto* bucket = dynamic_cast<BucketStore*>(store.get())) {
+    const auto grace_period = std::chrono::ceil<std::chrono::seconds>(options.bucket.grace_period);
+    journal = std::make_unique<BucketLog>(*bucket, files, grace_period, !options.read_only);
+    if (!options.read_only) upkeep.emplace(*this);
+    return;
+  }
+  if (options.read_only) {
+    follower.emplace(files).CatchUp();
+    if (is_durable && follower->position().generation == 0) {
+      Fail(ErrorCode::kInvalid, store->Describe(""),
+           " holds no database; open it without read_only to make one");
+    }
+    return;
+  }
+  writer_lock = store->LockForWriting();
+  journal = std::make_unique<Journal>(files, !is_durable    ? Journal::Mode::kVolatile
+                                             : options.sync ? Journal::Mode::kSynced
+                                                            : Journal::Mode::kUnsynced);
+  next_id = journal->Latest()->next_id;
+  if (!options.clock) clock_guard.emplace(options.system_clock, LastClockRecord(*Latest(), *store));
+  upkeep.emplace(*this);
+}
+
+void EngineParts::CheckUsable() const {
+  if (InForkedChild()) {
+    Fail(ErrorCode::kInvalid,
+         "this database was opened before a fork; open it anew in the child process");
+  }
+  if (closed) Fail(ErrorCode::kInvalid, "the database is closed");
+}
+
+void EngineParts::CheckWritable() const {
+  CheckUsable();
+  if (options.read_only) {
+    Fail(ErrorCode::kInvalid, store->Describe(""), " is open read_only, so it cannot be changed");
+  }
+}
+
+int64_t EngineParts::Now() const {
+  return options.clock ? options.clock() : options.system_clock->Now();
+}
+
+ClockReading EngineParts::ReadClock() {
+  if (clock_guard) return clock_guard->Read();
+  const int64_t now = Now();
+  if (options.clock) {
+    int64_t latest = latest_host_time;
+    while (latest < now && !latest_host_time.compare_exchange_weak(latest, now)) {
+    }
+    return {now, now, now, /*is_rewound=*/now < latest};
+  }
+  const auto* bucket = dynamic_cast<const BucketStore*>(store.get());
+  if (bucket == nullptr) return {now, now, now};
+  // All of a bucket's writers share the server's clock, so it takes two wrong ones to do harm.
+  const int64_t server = bucket->Now() * kMicrosPerSecond;
+  const int64_t agreed = std::min(now, server + kClockSlack);
+  return {std::max(now, server), agreed, agreed};
+}
+
+bool EngineParts::RecordClock(Snapshot& snapshot) {
+  if (!clock_guard || !is_durable || snapshot.tables.empty()) return false;
+  const std::shared_ptr<const ClockRecord> record = clock_guard->Record();
+  return std::exchange(snapshot.clock, record) != record;
+}
+
+SnapshotPtr EngineParts::Latest() {
+  if (journal) return journal->Latest();
+  const std::lock_guard lock(follower_mutex);
+  // Pinned first: whatever catching up finds is dropped only by a later commit than this one.
+  const uint64_t known = follower->snapshot().commit;
+  Hold pin = store->Pin(known);
+  const uint64_t generation = follower->position().generation;
+  follower->CatchUp();
+  if (follower->position().generation != generation) files.ForgetUnneeded();
+  auto snapshot = std::make_shared<Snapshot>(follower->snapshot());
+  snapshot->pin = snapshot->commit == known ? std::move(pin) : store->Pin(snapshot->commit);
+  return snapshot;
+}
+
+void EngineParts::CatchUp(std::chrono::microseconds staleness) {
+  if (journal) journal->CatchUp(staleness);
+}
+
+uint64_t EngineParts::NewId() {
+  CheckWritable();
+  if (!store->is_remote()) return next_id++;
+  // Other processes give out ids too, so it takes a commit to reserve one.
+  uint64_t id = 0;
+  journal->Commit([&](Snapshot& snapshot) { id = snapshot.next_id++; });
+  return id;
+}
+
+SegmentTarget EngineParts::Target() {
+  constexpr size_t kMostBytes = size_t{320} << 20;
+  return {files, options.sizes.segment_rows, std::min(kMostBytes, options.memory_limit / 4)};
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,141 @@
+#include "transaction/pending_rows.h"
+
+#include <algorithm>
+
+#include "catalog/coverage.h"
+#include "ingest/event_checks.h"
+
+namespace quern::internal {
+namespace {
+
+constexpr size_t kPartRows = 4 * kBatchRows;
+// Few, so that they are still in the cache when their turn comes.
+constexpr size_t kQueuedRowsPerThread = 2 * kPartRows;
+
+// In the log and the tail, which keep a value for each row however often it repeats.
+size_t SpelledOutBytes(const Batch& events) {
+  size_t bytes = 0;
+  for (const Vector& column : events.columns) {
+    bytes += events.rows * WidthOf(column.type());
+    if (PhysicalOf(column.type()) != Physical::kBytes) continue;
+    for (size_t row = 0; row < events.rows; ++row) bytes += column.At<std::string_view>(row).size();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+PendingRows::PendingRows(EngineParts& engine, std::shared_ptr<const Table> table)
+    : engine_(engine), table_(std::move(table)) {}
+
+void PendingRows::Keep(Batch events) {
+  held_rows_ += events.rows;
+  if (!is_load())
+    held_bytes_ += events.columns.size() * kVectorOverheadBytes + SpelledOutBytes(events);
+  held_.push_back(std::move(events));
+}
+
+bool PendingRows::IsFull() const {
+  return is_load() || held_rows_ >= engine_.options.sizes.load_rows ||
+         held_bytes_ >= engine_.Target().memory / 8;
+}
+
+void PendingRows::StartLoad() {
+  // Not the statement's context, since a load may go on over several.
+  if (load_ == nullptr) {
+    load_ =
+        std::make_unique<TableWriter>(engine_.Target(), table_, Grouping::kByKeys, engine_.context);
+  }
+}
+
+void PendingRows::Rehearse(std::span<const Batch> events, const Context& context) const {
+  for (const Rollup& rollup : table_->rollups) RehearseRollup(*table_, rollup, events, context);
+}
+
+WriteCount PendingRows::Hold(Batch events, const Context& context) {
+  const size_t rows = events.rows;
+  Admitted admitted = Admit(*table_, std::move(events));
+  const WriteCount count = {rows, rows - admitted.events.rows};
+  if (admitted.events.rows == 0) return count;
+  Rehearse({&admitted.events, 1}, context);
+  AddEventTimes(times_, admitted.times);
+  Keep(std::move(admitted.events));
+  return count;
+}
+
+void PendingRows::MoveOnIfFull(const Context& context) {
+  if (!IsFull()) return;
+  StartLoad();
+  QueueHeld(context);
+}
+
+void PendingRows::QueueHeld(const Context& context) {
+  if (queue_ == nullptr) {
+    const LoadQueue::Limits limits = {
+        std::min(engine_.options.sizes.load_rows, kQueuedRowsPerThread * engine_.context.threads()),
+        engine_.Target().memory / 16};
+    queue_ = std::make_unique<LoadQueue>(*load_, limits, engine_.pool, context.priority);
+  }
+  held_rows_ = held_bytes_ = 0;
+  for (Batch& held : std::exchange(held_, {})) {
+    const Batch batch = std::move(held);
+    for (size_t first = 0; first < batch.rows; first += kPartRows) {
+      Batch part = batch.Slice(first, std::min(kPartRows, batch.rows - first));
+      part.piece = next_piece_++;
+      queue_->Push(std::move(part), context);
+    }
+  }
+}
+
+void PendingRows::LoadHeld(const Context& context) {
+  if (!held_.empty()) QueueHeld(context);
+  if (queue_ != nullptr) std::exchange(queue_, nullptr)->Drain(context);
+}
+
+WriteCount PendingRows::Add(Source& events, const Context& context) {
+  if (is_load()) LoadHeld(context);
+  const size_t held_before = held_.size();
+  for (Batch& batch : held_) batch.piece = 0;
+  const uint64_t first_piece = next_piece_ + 1;
+  WriteCount count;
+  std::mutex mutex;
+  Drain(events, context, [&](size_t lane, Batch batch) {
+    const size_t rows = batch.rows;
+    const uint64_t piece = first_piece + batch.piece;
+    Admitted admitted = Admit(*table_, std::move(batch));
+    admitted.events.piece = piece;
+    std::vector<Batch> to_load;
+    {
+      const std::lock_guard lock(mutex);
+      count.rows += rows;
+      count.expired += rows - admitted.events.rows;
+      if (admitted.events.rows == 0) return;
+      AddEventTimes(times_, admitted.times);
+      next_piece_ = std::max(next_piece_, piece + 1);
+      if (is_load()) {
+        to_load.push_back(std::move(admitted.events));
+      } else {
+        Keep(std::move(admitted.events));
+        if (!IsFull()) return;
+        StartLoad();
+        to_load.swap(held_);
+        held_rows_ = held_bytes_ = 0;
+      }
+    }
+    for (Batch& each : to_load) load_->Consume(lane, std::exchange(each, {}));
+  });
+  if (!is_load()) {
+    const std::span<Batch> added = std::span(held_).subspan(held_before);
+    std::ranges::stable_sort(added, {}, &Batch::piece);
+    Rehearse(added, context);
+  }
+  return count;
+}
+
+TableEdit PendingRows::Finish(const Context& context) {
+  StartLoad();
+  LoadHeld(context);
+  return load_->Finish();
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,17 @@
+// Rows that are in segments, but in no commit. They are held as their table, as it was defined when
+// they were written, with no other rows.
+#pragma once
+
+#include "transaction/steps.h"
+
+namespace quern::internal {
+
+Table StageRows(PendingRows& rows, const Context& context);
+
+// Throws kInvalid unless they were written to the store that they would be read from.
+void RequireStagedFiles(const Table& staged);
+// Whether the snapshot has one of their segments.
+bool HasStagedRows(const Snapshot& snapshot, const Table& staged);
+Step StagedStep(const Table& staged);
+
+}  // namespace quern::internal

@@ -1,0 +1,181 @@
+#include "transaction/sales_model.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/calendar.h"
+#include "base/text.h"
+
+namespace quern::internal {
+namespace {
+
+constexpr int kSalesHours = 12 * 24;
+
+std::string HourText(int hour) { return Datum::Timestamp(SalesModel::Micros(hour)).ToString(); }
+std::string HourSql(int hour) { return Concat("TIMESTAMP '", HourText(hour), "'"); }
+
+// For each key: the count, sum and maximum of qty.
+std::string TotalsBy(std::span<const Sale> sales, int from,
+                     const std::function<std::string(const Sale&)>& key) {
+  std::map<std::string, std::array<int, 3>> totals;
+  for (const Sale& sale : sales) {
+    if (sale.hour < from) continue;
+    auto& [count, sum, most] = totals[key(sale)];
+    ++count;
+    sum += sale.qty;
+    most = std::max(most, sale.qty);
+  }
+  std::vector<std::string> rows;
+  rows.reserve(totals.size());
+  for (const auto& [name, of] : totals)
+    rows.push_back(Concat(name, " ", of[0], " ", of[1], " ", of[2]));
+  return JoinRows(std::move(rows));
+}
+
+SalesChange RemoveOrRaise(std::string sql, std::function<bool(const Sale&)> picks, bool raise) {
+  const auto apply = [picks = std::move(picks), raise](const SalesModel& seen, SalesModel& model) {
+    std::set<int> ids;
+    for (const Sale& sale : seen.sales) {
+      if (picks(sale)) ids.insert(sale.id);
+    }
+    if (!raise) std::erase_if(model.sales, [&](const Sale& sale) { return ids.contains(sale.id); });
+    for (Sale& sale : model.sales) sale.qty += ids.contains(sale.id) ? 100 : 0;
+  };
+  return {.sql = std::move(sql), .apply = apply};
+}
+
+}  // namespace
+
+int64_t SalesModel::Micros(int hour) {
+  return ToDays({2025, 1, 1}) * kMicrosPerDay + hour * kMicrosPerHour;
+}
+
+void SalesModel::Create(SqlClient& client) {
+  client.Begin();
+  client.Do(Concat(R"(
+    CREATE TABLE sales (ts TIMESTAMP NOT NULL, id INTEGER, shop INTEGER, item VARCHAR, qty BIGINT)
+      PARTITION BY day(ts) CLUSTER BY (shop) WITH (retention = ')",
+                   kRetainedDays, R"( days');
+    CREATE ROLLUP daily AS SELECT date_trunc('day', ts) AS day, shop, count(*), sum(qty), max(qty)
+      FROM sales GROUP BY ALL;
+    CREATE ROLLUP monthly AS SELECT date_trunc('month', ts) AS month, count(*), sum(qty), max(qty)
+      FROM sales GROUP BY ALL)"));
+  client.Commit();
+}
+
+std::string SalesModel::Expected() const {
+  std::vector<std::string> events;
+  for (const Sale& sale : sales) {
+    if (sale.hour >= events_from) events.push_back(Concat(sale.id, " ", sale.qty));
+  }
+  const auto day = [](const Sale& sale) { return HourText(sale.hour / 24 * 24); };
+  std::string text = Concat(
+      "position ", position, "\nevents from ", HourText(events_from), ": ", JoinRows(events),
+      "\ndaily: ", TotalsBy(sales, 0, [&](const Sale& s) { return Concat(day(s), " ", s.shop); }),
+      "\nmonthly: ", TotalsBy(sales, 0, [](const Sale&) { return HourText(0); }));
+  if (!by_item_from) return text;
+  return Concat(text, "\nby item: ", TotalsBy(sales, *by_item_from, [&](const Sale& sale) {
+                  return Concat(day(sale), " i", sale.item);
+                }));
+}
+
+std::string SalesModel::Actual(Engine& engine) {
+  SqlClient client(engine);
+  const SnapshotPtr latest = engine.Latest();
+  const auto feed = latest->sources->find("feed");
+  const std::string from =
+      Datum::Timestamp(latest->GetTable("sales")->events.complete_from).ToString();
+  const std::string text =
+      Concat("position ", feed == latest->sources->end() ? 0 : feed->second, "\nevents from ", from,
+             ": ", client.Do(Concat("SELECT id, qty FROM sales WHERE ts >= '", from, "'")),
+             "\ndaily: ", client.Do("SELECT * FROM daily"),
+             "\nmonthly: ", client.Do("SELECT * FROM monthly"));
+  if (!latest->HasName("by_item")) return text;
+  return Concat(text, "\nby item: ", client.Do("SELECT * FROM by_item"));
+}
+
+SalesChange SalesWorkload::Append(int rows) {
+  std::vector<Sale> added;
+  std::vector<std::string> values;
+  for (int i = 0; i < rows; ++i) {
+    const Sale& sale =
+        added.emplace_back(Sale{next_id_++, Below(kSalesHours), Below(4), Below(5), 1 + Below(50)});
+    values.push_back(Concat("('", HourText(sale.hour), "', ", sale.id, ", ", sale.shop, ", 'i",
+                            sale.item, "', ", sale.qty, ")"));
+  }
+  const bool has_position = Below(2) == 0;
+  return {Concat("INSERT INTO sales VALUES ", Join(values, ", ")), has_position,
+          [added, has_position](const SalesModel& /*seen*/, SalesModel& model) {
+            model.sales.insert(model.sales.end(), added.begin(), added.end());
+            model.position += has_position;
+          }};
+}
+
+SalesChange SalesWorkload::DeleteOrUpdate(const SalesModel& model) {
+  const int kind = Below(5);
+  // Where the events are gone, only whole days and shops can be told apart.
+  const bool by_day = kind < 2;
+  const int least = by_day ? model.by_item_from.has_value() * model.events_from : model.events_from;
+  const int from = least + (by_day ? Below(12) * 24 : Below(kSalesHours));
+  const int to = from + (by_day ? (1 + Below(3)) * 24 : 1 + Below(100));
+  const int value = Below(4);
+  const std::array<std::string, 5> conditions = {"", Concat(" AND shop = ", value), "",
+                                                 Concat(" AND item = 'i", value, "'"),
+                                                 Concat(" AND id % 4 = ", value)};
+  const auto picks = [=](const Sale& sale) {
+    const std::array<int, 5> tested = {value, sale.shop, value, sale.item, sale.id % 4};
+    return sale.hour >= from && sale.hour < to && tested[kind] == value;
+  };
+  const bool raise = !by_day && Below(2) == 0;
+  return RemoveOrRaise(
+      Concat(raise ? "UPDATE sales SET qty = qty + 100" : "DELETE FROM sales",
+             " WHERE ts >= ", HourSql(from), " AND ts < ", HourSql(to), conditions[kind]),
+      picks, raise);
+}
+
+SalesChange SalesWorkload::ToggleRollup(const SalesModel& model) {
+  if (model.by_item_from) {
+    return {.sql = "DROP ROLLUP by_item FORCE",
+            .apply = [](const SalesModel&, SalesModel& after) { after.by_item_from.reset(); }};
+  }
+  return {.sql = R"(CREATE ROLLUP by_item AS SELECT date_trunc('day', ts) AS day, item, count(*),
+                    sum(qty), max(qty) FROM sales GROUP BY ALL)",
+          .apply = [](const SalesModel&, SalesModel& after) {
+            after.by_item_from = after.events_from;
+          }};
+}
+
+SalesChange SalesWorkload::Next(const SalesModel& model) {
+  const auto nothing = [](const SalesModel&, SalesModel&) {};
+  const int roll = Below(20);
+  if (roll < 7) return Append(1 + Below(12));
+  if (roll < 9) return Append(45 + Below(20));
+  if (roll < 14) return DeleteOrUpdate(model);
+  if (roll < 16) return ToggleRollup(model);
+  if (roll == 16) return {.sql = "CHECKPOINT", .apply = nothing};
+  if (roll == 17) return {.sql = "COMPACT sales", .apply = nothing};
+  const int from = std::min(model.events_from + 24, kSalesHours / 2);
+  const auto drop = [from](const SalesModel&, SalesModel& after) { after.events_from = from; };
+  if (roll == 18)
+    return {Concat("ALTER TABLE sales DROP EVENTS BEFORE ", HourSql(from + 5)), false, drop};
+  now_ = from + kRetainedDays * 24 + 7;
+  return {"CHECKPOINT", false, drop};
+}
+
+void SalesWorkload::Run(const SalesChange& change, const SalesModel& model, SqlClient& client) {
+  if (!change.has_position) {
+    client.Do(change.sql);
+    return;
+  }
+  client.Begin();
+  try {
+    client.Do(change.sql);
+  } catch (...) {
+    client.Rollback();
+    throw;
+  }
+  client.Commit({{"feed", model.position, model.position + 1}});
+}
+
+}  // namespace quern::internal
