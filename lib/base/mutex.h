@@ -12,6 +12,13 @@
 #include <mutex>
 #include <shared_mutex>
 
+// Abseil has no macro for this attribute, which is the only one that lets a scope release a mutex.
+#ifdef __clang__
+#define QUERN_RELEASES(mutex) __attribute__((release_capability(mutex)))
+#else
+#define QUERN_RELEASES(mutex)
+#endif
+
 namespace quern::internal {
 
 template <typename Standard>
@@ -67,10 +74,11 @@ class ABSL_SCOPED_LOCKABLE ReaderLock {
 // Releases a held mutex, and locks it again at the end of the scope.
 class ABSL_SCOPED_LOCKABLE MutexUnlock {
  public:
-  explicit MutexUnlock(Mutex& mutex) ABSL_UNLOCK_FUNCTION(mutex) : mutex_(mutex) { mutex.Unlock(); }
+  explicit MutexUnlock(Mutex& mutex) QUERN_RELEASES(mutex) : mutex_(mutex) { mutex.Unlock(); }
   MutexUnlock(const MutexUnlock&) = delete;
   MutexUnlock& operator=(const MutexUnlock&) = delete;
-  ~MutexUnlock() ABSL_EXCLUSIVE_LOCK_FUNCTION() { mutex_.Lock(); }
+  // To the analysis, "unlock" on a destructor means to undo whatever the constructor did.
+  ~MutexUnlock() ABSL_UNLOCK_FUNCTION() { mutex_.Lock(); }
 
  private:
   Mutex& mutex_;
