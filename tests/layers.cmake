@@ -24,6 +24,15 @@ foreach(layer IN LISTS QUERN_LAYERS)
   check_includes(lib/${layer} "\"" ${allowed})
 endforeach()
 
+# The C API is built on the C++ one.
+file(GLOB files ${root}/lib/api/*.*)
+foreach(file IN LISTS files)
+  file(STRINGS ${file} includes REGEX "^#include \"api/c/")
+  if(includes)
+    message(SEND_ERROR "${file} may not have ${includes}")
+  endif()
+endforeach()
+
 file(GLOB strays RELATIVE ${root}/lib ${root}/lib/*)
 list(REMOVE_ITEM strays CMakeLists.txt ${QUERN_LAYERS})
 if(strays)

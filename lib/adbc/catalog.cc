@@ -5,7 +5,7 @@
 #include "adbc/connection.h"
 #include "adbc/nested_column.h"
 #include "adbc/refusal.h"
-#include "api/c_handles.h"
+#include "api/c/handles.h"
 #include "format/arrow/export.h"
 #include "sql/parser.h"
 

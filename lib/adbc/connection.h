@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "api/statement_run.h"
 #include "quern/quern.hpp"
+#include "statement/statement_run.h"
 
 namespace quern::internal::adbc {
 

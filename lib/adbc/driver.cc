@@ -6,7 +6,7 @@
 #include "adbc/one_batch.h"
 #include "adbc/refusal.h"
 #include "adbc/statement.h"
-#include "api/c_error.h"
+#include "api/c/error.h"
 
 namespace quern::internal::adbc {
 namespace {

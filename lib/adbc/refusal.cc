@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "api/c_error.h"
+#include "api/c/error.h"
 
 namespace quern::internal::adbc {
 namespace {

@@ -5,9 +5,9 @@
 
 #include "adbc/catalog.h"
 #include "adbc/refusal.h"
-#include "api/session_use.h"
 #include "format/arrow/export.h"
 #include "format/arrow/stream.h"
+#include "session/session_use.h"
 #include "sql/parser.h"
 
 namespace quern::internal::adbc {

@@ -6,10 +6,10 @@
 #include <memory>
 
 #include "adbc/connection.h"
-#include "api/prepared.h"
-#include "api/result_data.h"
 #include "format/arrow/owner.h"
 #include "quern/arrow_abi.h"
+#include "session/host/result_data.h"
+#include "statement/prepared.h"
 
 namespace quern::internal::adbc {
 

@@ -1,17 +1,17 @@
 #include "quern/connection.hpp"
 
 #include "api/definition_sql.h"
-#include "api/execute.h"
-#include "api/prepared.h"
-#include "api/result_data.h"
-#include "api/running_query.h"
-#include "api/session_use.h"
-#include "api/table_appender.h"
 #include "base/error.h"
 #include "format/arrow/owner.h"
 #include "quern/arrow_abi.h"
+#include "session/host/result_data.h"
+#include "session/session_use.h"
 #include "sql/parser.h"
 #include "sql/shape.h"
+#include "statement/execute.h"
+#include "statement/prepared.h"
+#include "statement/running_query.h"
+#include "statement/table_appender.h"
 
 namespace quern {
 namespace internal {

@@ -1,6 +1,8 @@
 #include "quern/database.hpp"
 
-#include "api/session.h"
+#include "base/text.h"
+#include "session/session.h"
+#include "statement/table_functions.h"
 
 namespace quern {
 namespace internal {
@@ -72,7 +74,8 @@ void Database::Register(ScalarFunction function) {
 
 void Database::Register(TableFunction function) {
   const CallGate::Call call(instance_->gate);
-  instance_->functions.Add(std::move(function));
+  const bool is_built_in = internal::IsBuiltInTableFunction(internal::AsciiLower(function.name));
+  instance_->functions.Add(std::move(function), is_built_in);
 }
 
 void Database::Close() {

@@ -2,11 +2,11 @@
 
 #include <utility>
 
-#include "api/result_data.h"
 #include "base/error.h"
 #include "column/interval.h"
 #include "column/list.h"
 #include "column/text.h"
+#include "session/host/result_data.h"
 
 namespace quern {
 namespace internal {

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "api/result_data.h"
 #include "base/error.h"
 #include "format/arrow/export.h"
+#include "session/host/result_data.h"
 
 namespace quern {
 namespace internal {

@@ -1,8 +1,8 @@
 #include "quern/sketch.hpp"
 
-#include "api/host_values.h"
 #include "column/batch.h"
 #include "function/sketch_input.h"
+#include "session/host/host_values.h"
 #include "sketch/bloom.h"
 #include "sketch/frequent.h"
 #include "sketch/histogram.h"

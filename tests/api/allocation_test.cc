@@ -1,7 +1,7 @@
 // Memory runs out at each allocation of a commit, or of sealing.
 #include <dlfcn.h>
 
-#include "api/fixture.h"
+#include "support/api_test.h"
 #include "support/scratch_folder.h"
 
 namespace {

@@ -1,6 +1,6 @@
 #include <fstream>
 
-#include "api/fixture.h"
+#include "support/api_test.h"
 #include "support/scratch_folder.h"
 
 namespace quern::testing {

@@ -1,6 +1,6 @@
 // JSON and Arrow through the C++ API. pyarrow_test.py checks Arrow against its own library.
-#include "api/fixture.h"
 #include "quern/arrow_abi.h"
+#include "support/api_test.h"
 
 namespace quern::testing {
 namespace {

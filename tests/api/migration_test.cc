@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "api/fixture.h"
+#include "support/api_test.h"
 #include "support/scratch_folder.h"
 
 namespace quern::testing {

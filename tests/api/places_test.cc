@@ -6,7 +6,7 @@
 #include <sstream>
 #include <thread>
 
-#include "api/fixture.h"
+#include "support/api_test.h"
 #include "support/scratch_folder.h"
 
 namespace quern::testing {

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "api/fixture.h"
+#include "support/api_test.h"
 
 namespace quern::testing {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "api/fixture.h"
 #include "quern/quern.h"
+#include "support/api_test.h"
 
 namespace quern::testing {
 namespace {

@@ -1,6 +1,6 @@
 #include "quern/tasks.hpp"
 
-#include "api/fixture.h"
+#include "support/api_test.h"
 #include "support/scratch_folder.h"
 
 namespace quern::testing {

@@ -1,7 +1,7 @@
 # The layers of lib/. Each may include only those before it.
 set(QUERN_LAYERS
   base simd sketch column function store segment catalog log format exec sql plan
-  ingest change maintenance transaction api adbc)
+  ingest change maintenance transaction session statement api adbc)
 
 # Gives one of Quern's own targets its language level and warnings.
 function(quern_set_defaults target)

@@ -1,0 +1,22 @@
+#include "quern/appender.hpp"
+
+#include "statement/table_appender.h"
+
+namespace quern {
+
+Appender::Appender(std::unique_ptr<internal::TableAppender> appender)
+    : appender_(std::move(appender)) {}
+Appender::Appender(Appender&& other) noexcept = default;
+Appender& Appender::operator=(Appender&& other) noexcept = default;
+Appender::~Appender() = default;
+
+void Appender::AppendRow(ListOf<Value> row) { appender_->AppendRow(row); }
+void Appender::AppendColumns(ListOf<ColumnView> columns) { appender_->AppendColumns(columns); }
+void Appender::AppendJson(std::string_view events) { appender_->AppendJson(events); }
+void Appender::AppendArrow(ArrowArrayStream* rows) { appender_->AppendArrow(rows); }
+CommitReport Appender::Commit(ListOf<SourcePosition> positions) {
+  return appender_->Commit(positions);
+}
+void Appender::Rollback() noexcept { appender_->Rollback(); }
+
+}  // namespace quern

@@ -1,0 +1,134 @@
+// The C API's databases, connections and prepared statements.
+#include "api/c/handles.h"
+
+using quern::internal::Catching;
+using quern::internal::FromC;
+using quern::internal::Given;
+using quern::internal::GivenArray;
+using quern::internal::MakeHandle;
+
+namespace {
+
+// For the calls whose `out` may be NULL.
+template <typename Run>
+quern_error* RunForResult(quern_result** out, Run run) {
+  return out == nullptr ? Catching(run) : MakeHandle(out, run);
+}
+
+std::vector<quern::Value> Parameters(const quern_value* parameters, size_t count) {
+  return FromC(GivenArray(parameters, count, "parameters"));
+}
+
+}  // namespace
+
+const char* quern_version() { return quern::Version().data(); }
+
+quern_error* quern_open(const char* path, const char* const* options, quern_database** out) {
+  return MakeHandle(out, [&] { return quern::Database(Given(path, "path"), FromC(options)); });
+}
+
+quern_error* quern_open_with_clock(const char* path, const char* const* options,
+                                   int64_t (*clock)(void* data), void* data, quern_database** out) {
+  return MakeHandle(out, [&] {
+    const auto now = [clock = Given(clock, "clock"), data] {
+      return quern::Timestamp(std::chrono::microseconds(clock(data)));
+    };
+    return quern::Database(Given(path, "path"), FromC(options), now);
+  });
+}
+
+quern_error* quern_close(quern_database* database) {
+  const std::unique_ptr<quern_database> owner(database);
+  return owner == nullptr ? nullptr : Catching([&] { owner->database.Close(); });
+}
+
+quern_error* quern_connect(quern_database* database, quern_connection** out) {
+  return quern_connect_with_options(database, nullptr, out);
+}
+
+quern_error* quern_connect_with_options(quern_database* database, const char* const* options,
+                                        quern_connection** out) {
+  return MakeHandle(out,
+                    [&] { return Given(database, "database")->database.Connect(FromC(options)); });
+}
+
+void quern_disconnect(quern_connection* connection) { delete connection; }
+
+quern_error* quern_query(quern_connection* connection, const char* sql, quern_result** out) {
+  return RunForResult(
+      out, [&] { return Given(connection, "connection")->connection.Query(Given(sql, "sql")); });
+}
+
+bool quern_in_transaction(const quern_connection* connection) {
+  return connection->connection.in_transaction();
+}
+
+void quern_cancel(quern_connection* connection) { connection->connection.Cancel(); }
+
+quern_error* quern_on_progress(quern_connection* connection,
+                               void (*callback)(void* data, uint64_t rows_read,
+                                                uint64_t rows_expected),
+                               void* data) {
+  return Catching([&] {
+    quern::ProgressCallback report;
+    if (callback != nullptr) report = std::bind_front(callback, data);
+    Given(connection, "connection")->connection.OnProgress(std::move(report));
+  });
+}
+
+size_t quern_statement_length(const char* sql) { return quern::StatementLength(sql); }
+
+quern_error* quern_prepare(quern_connection* connection, const char* sql, quern_statement** out) {
+  return MakeHandle(
+      out, [&] { return Given(connection, "connection")->connection.Prepare(Given(sql, "sql")); });
+}
+
+size_t quern_statement_parameter_count(const quern_statement* statement) {
+  return statement->statement.parameter_count();
+}
+
+quern_error* quern_statement_query(quern_statement* statement, const quern_value* parameters,
+                                   size_t count, quern_result** out) {
+  return RunForResult(out, [&] {
+    return Given(statement, "statement")->statement.Query(Parameters(parameters, count));
+  });
+}
+
+quern_error* quern_statement_stream(quern_statement* statement, const quern_value* parameters,
+                                    size_t count, quern_stream** out) {
+  return MakeHandle(out, [&] {
+    return Given(statement, "statement")->statement.Stream(Parameters(parameters, count));
+  });
+}
+
+void quern_statement_free(quern_statement* statement) { delete statement; }
+
+quern_error* quern_create_table(quern_connection* connection, const quern_table_definition* table) {
+  return Catching([&] {
+    quern::TableDefinition definition = {.name = Given(Given(table, "table")->name, "name"),
+                                         .time_column = FromC(table->time_column),
+                                         .cluster_by = FromC(table->cluster_by),
+                                         .retention = FromC(table->retention),
+                                         .keep_events = !table->discard_events};
+    if (table->partition_by != nullptr) definition.partition_by = table->partition_by;
+    definition.columns = FromC(GivenArray(table->columns, table->column_count, "columns"));
+    Given(connection, "connection")->connection.CreateTable(definition);
+  });
+}
+
+quern_error* quern_create_rollup(quern_connection* connection,
+                                 const quern_rollup_definition* rollup) {
+  return Catching([&] {
+    quern::RollupDefinition definition = {.name = Given(Given(rollup, "rollup")->name, "name"),
+                                          .table = Given(rollup->table, "table"),
+                                          .bucket = FromC(rollup->bucket),
+                                          .keys = FromC(rollup->keys),
+                                          .cluster_by = FromC(rollup->cluster_by),
+                                          .retention = FromC(rollup->retention)};
+    for (const auto& measure : GivenArray(rollup->measures, rollup->measure_count, "measures")) {
+      definition.measures.push_back({Given(measure.name, "name"),
+                                     Given(measure.function, "function"), FromC(measure.column)});
+    }
+    Given(connection, "connection")->connection.CreateRollup(definition);
+  });
+}

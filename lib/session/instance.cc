@@ -1,0 +1,30 @@
+#include "session/instance.h"
+
+#include "base/error.h"
+
+namespace quern::internal {
+
+Client::Client(std::shared_ptr<Instance> instance, const ConnectionOptions& options)
+    : instance_(std::move(instance)),
+      id_(++instance_->connections),
+      read_only_(options.read_only || instance_->options.read_only),
+      file_access_(options.file_access && instance_->options.file_access),
+      context_(instance_->engine->context()) {
+  context_.priority = options.priority;
+  if (options.memory_limit) {
+    context_.memory = &memory_.emplace(*options.memory_limit, context_.memory);
+  }
+}
+
+void Client::CheckMayWrite() const {
+  if (!read_only_) return;
+  Fail(ErrorCode::kInvalid, "the ", instance_->options.read_only ? "database" : "connection",
+       " was opened read_only, so it cannot change anything");
+}
+
+void Client::CheckMayUseFiles() const {
+  if (file_access_) return;
+  Fail(ErrorCode::kInvalid, "SQL cannot read or write files here, since file_access is false");
+}
+
+}  // namespace quern::internal

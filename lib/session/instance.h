@@ -1,0 +1,58 @@
+// An open database, and what one connection shares with its streams and appenders.
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "exec/result_cache.h"
+#include "plan/advice/workload.h"
+#include "session/admission.h"
+#include "session/auto_rollups.h"
+#include "session/call_gate.h"
+#include "session/host/host_functions.h"
+#include "session/options.h"
+#include "session/query_log.h"
+#include "transaction/engine.h"
+
+namespace quern::internal {
+
+// Every handle keeps it alive. Use `engine` only within a CallGate::Call.
+struct Instance {
+  DatabaseOptions options;
+  CallGate gate;
+  HostFunctions functions;
+  QueryLog queries;
+  Admission admission;
+  Workload workload;
+  std::atomic<uint64_t> connections = 0;  // Ever made.
+  std::unique_ptr<Engine> engine;         // Null once closed.
+  std::optional<AutoRollups> auto_rollups;
+  std::optional<ResultCache> result_cache;
+};
+
+class Client {
+ public:
+  Client(std::shared_ptr<Instance> instance, const ConnectionOptions& options);
+
+  Instance& instance() const { return *instance_; }
+  uint64_t id() const { return id_; }
+  std::atomic<bool>& cancelled() { return cancelled_; }
+
+  // With the connection's memory and priority.
+  const Context& context() const { return context_; }
+
+  // These throw kInvalid unless the options allow it.
+  void CheckMayWrite() const;
+  void CheckMayUseFiles() const;
+
+ private:
+  const std::shared_ptr<Instance> instance_;
+  const uint64_t id_;
+  const bool read_only_;
+  const bool file_access_;
+  std::optional<MemoryBudget> memory_;
+  Context context_;
+  std::atomic<bool> cancelled_ = false;
+};
+
+}  // namespace quern::internal

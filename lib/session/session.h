@@ -1,0 +1,45 @@
+// What a connection remembers from one statement to the next.
+#pragma once
+
+#include <exception>
+#include <memory>
+
+#include "format/files.h"
+#include "quern/connection.hpp"
+#include "session/host/arrow_tables.h"
+#include "session/instance.h"
+#include "session/shape_cache.h"
+
+namespace quern::internal {
+
+// From BEGIN to COMMIT or ROLLBACK.
+struct OpenTransaction {
+  std::unique_ptr<Transaction> changes;
+  bool read_only = false;
+  std::exception_ptr failure;  // Of the first statement, other than a query, that failed.
+
+  bool is_void() const { return failure != nullptr || changes->is_void(); }
+};
+
+struct Session {
+  Session(std::shared_ptr<Instance> instance, const ConnectionOptions& options)
+      : client(std::make_shared<Client>(std::move(instance), options)),
+        first_settings(options.settings),
+        settings(options.settings),
+        transaction(client->instance().gate) {
+    settings.plan.workload = &client->instance().workload;
+    if (auto& cache = client->instance().result_cache) settings.plan.result_cache = &*cache;
+  }
+
+  const std::shared_ptr<Client> client;
+  const Settings first_settings;  // For RESET.
+  Settings settings;
+  ProgressCallback on_progress;
+  std::shared_ptr<const RejectedRows> rejected;  // Of the latest statement that had ON_ERROR.
+  ArrowTables arrow_tables;
+  ShapeCache shapes;
+  CallGate::Held<OpenTransaction> transaction;
+  std::atomic<bool> is_busy = false;
+};
+
+}  // namespace quern::internal

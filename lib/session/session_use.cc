@@ -1,0 +1,77 @@
+#include "session/session_use.h"
+
+#include "base/error.h"
+#include "session/host/host_values.h"
+
+namespace quern::internal {
+
+SessionUse::SessionUse(Session& session)
+    : call_(session.client->instance().gate), session_(session) {
+  if (session.is_busy.exchange(true, std::memory_order_acquire)) {
+    Fail(ErrorCode::kInvalid,
+         "the connection is in the middle of a statement; give each thread and callback its own");
+  }
+  session.client->cancelled().store(false, std::memory_order_relaxed);
+}
+
+void CheckTransactionGoesOn(const Session& session) {
+  if (!session.transaction || !session.transaction->is_void()) return;
+  Fail(ErrorCode::kInvalid, "the transaction is void, so ROLLBACK to go on; ", WhyVoid(session));
+}
+
+std::string WhyVoid(const Session& session) {
+  constexpr std::string_view kFailed = "one of its statements failed";
+  try {
+    if (session.transaction->failure) std::rethrow_exception(session.transaction->failure);
+  } catch (const std::exception& error) {
+    return Concat(kFailed, ": ", error.what());
+  } catch (...) {
+    return Concat(kFailed, " in a callback");
+  }
+  return Concat(kFailed, " while writing");
+}
+
+void VoidTransaction(Session& session) noexcept {
+  if (!session.transaction || session.transaction->is_void()) return;
+  session.transaction->failure = std::current_exception();
+}
+
+void AsOneStatement(Connection& connection, absl::FunctionRef<void()> work) {
+  try {
+    work();
+  } catch (...) {
+    if (connection.in_transaction()) {
+      Session& session = *SessionUse::SessionOf(connection);
+      const SessionUse use(session);
+      VoidTransaction(session);
+    }
+    throw;
+  }
+}
+
+void CheckSoleStatement(std::span<const sql::Statement> statements, std::string_view use) {
+  if (statements.size() != 1) {
+    Fail(ErrorCode::kInvalid, use, " takes one statement, and the text has ", statements.size());
+  }
+}
+
+sql::Statement SoleStatement(std::vector<sql::Statement> statements, std::string_view use) {
+  CheckSoleStatement(statements, use);
+  return std::move(statements[0]);
+}
+
+void CheckParameterCount(size_t count, size_t values) {
+  if (values == count) return;
+  Fail(ErrorCode::kInvalid, "the statement has ", count, " parameters, and was given ", values,
+       " values");
+}
+
+std::vector<Datum> ToParameters(size_t count, ListOf<Value> values) {
+  CheckParameterCount(count, values.size());
+  std::vector<Datum> parameters;
+  parameters.reserve(values.size());
+  for (const Value& value : values) parameters.push_back(ToDatum(value));
+  return parameters;
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,144 @@
+#include "statement/change_rows.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/error.h"
+#include "function/evaluate.h"
+#include "plan/build.h"
+#include "statement/listing.h"
+#include "transaction/history.h"
+
+namespace quern::internal {
+namespace {
+
+void FillVaryingDefaults(Query& rows, const Table& table, int64_t now) {
+  if (std::none_of(table.columns.begin(), table.columns.end(), HasVaryingDefault)) return;
+  ProjectNode filled;
+  for (size_t c = 0; c < table.columns.size(); ++c) {
+    const TableColumn& column = table.columns[c];
+    ExprPtr value = rows.columns.Reference(rows.outputs[c]);
+    if (HasVaryingDefault(column)) value = MakeCall("coalesce", {value, DefaultOf(column, now)});
+    rows.outputs[c] = rows.columns.Add(column.name, value->type);
+    filled.columns.push_back({rows.outputs[c], std::move(value)});
+  }
+  rows.root = MakePlan(std::move(filled), std::move(rows.root));
+}
+
+}  // namespace
+
+bool HasVaryingDefault(const TableColumn& column) {
+  return column.default_value != nullptr && !column.default_value->deterministic;
+}
+
+std::vector<TargetColumn> TargetOfCopy(std::span<const TableColumn* const> columns, int64_t now) {
+  std::vector<TargetColumn> target;
+  for (const TableColumn* column : columns) {
+    const Type type = column->stored.type;
+    target.push_back(HasVaryingDefault(*column)
+                         ? TargetColumn{column->name, type, false, Datum::Null(type)}
+                         : TargetColumn{column->name, type, column->not_null,
+                                        EvaluateConstant(*DefaultOf(*column, now))});
+  }
+  return target;
+}
+
+Outcome Execute(const sql::Insert& statement, StatementRun& run) {
+  Transaction& transaction = run.Change();
+  if (transaction.FindRollup(statement.table).table != nullptr)
+    transaction.AwaitRewrites(run.context());
+  if (const auto [table, rollup] = transaction.FindRollup(statement.table); table != nullptr) {
+    Query rows = BindInsert(statement, HistoryColumns(*table, *rollup), run);
+    const SourcePtr source = Compile(rows, run.options());
+    return WriteReport(transaction.AppendHistory(*table, *rollup, *source, run.context()), run);
+  }
+  const auto table = transaction.FindTable(statement.table);
+  return WriteReport(AppendQuery(BindInsert(statement, *table, run), *table, run), run);
+}
+
+Outcome Execute(const sql::CopyFrom& statement, StatementRun& run) {
+  Transaction& transaction = run.Change();
+  auto table = transaction.FindTable(statement.table);
+  const auto columns = NamedColumns(*table, statement.columns);
+  TableSource file =
+      run.OpenFile(run.BindPath(statement.path), "", BindOptions(statement.options, run),
+                   TargetOfCopy(columns, run.Now()));
+  std::vector<std::string> names;
+  for (const auto& [name, type] : file.schema) {
+    names.push_back(name);
+    if (names.size() <= columns.size()) continue;
+    transaction.AddColumn(*table, {{0, type, Datum::Null(type)}, name});
+    table = transaction.FindTable(statement.table);
+  }
+  Query rows = FitToTable(QueryOf(std::move(file)), names, *table, run);
+  FillVaryingDefaults(rows, *table, run.Now());
+  return WriteReport(AppendQuery(std::move(rows), *table, run), run);
+}
+
+Outcome Execute(const sql::Delete& statement, StatementRun& run) {
+  Transaction& transaction = run.Change();
+  transaction.AwaitRewrites(run.context());
+  const auto table = run.snapshot().GetTable(statement.table);
+  const ExprPtr where = BindDelete(statement, *table, run);
+  return WriteReport(transaction.Delete(*table, where, run.context()), run);
+}
+
+Outcome Execute(const sql::Update& statement, StatementRun& run) {
+  Transaction& transaction = run.Change();
+  transaction.AwaitRewrites(run.context());
+  const auto table = run.snapshot().GetTable(statement.table);
+  const auto [where, values] = BindUpdate(statement, *table, run);
+  return WriteReport(transaction.Update(*table, where, values, run.context()), run);
+}
+
+Outcome Execute(const sql::Merge& statement, StatementRun& run) {
+  Transaction& transaction = run.Change();
+  transaction.AwaitRewrites(run.context());
+  BoundMerge merge = BindMerge(statement, *run.snapshot().GetTable(statement.table), run);
+  const auto latest = [&] { return transaction.snapshot()->GetTable(statement.table); };
+  WriteCount total;
+  const auto note = [&](WriteCount count) {
+    total = {total.rows + count.rows, total.expired + count.expired};
+  };
+  if (merge.delete_where) note(transaction.Delete(*latest(), merge.delete_where, run.context()));
+  if (merge.update) {
+    note(transaction.Update(*latest(), merge.update->where, merge.update->values, run.context()));
+  }
+  if (merge.inserts) {
+    note(AppendQuery(std::move(*merge.inserts), *transaction.FindTable(statement.table), run));
+  }
+  return WriteReport(total, run);
+}
+
+WriteCount AppendQuery(Query rows, const Table& table, StatementRun& run) {
+  return run.Change().Append(table, *Compile(rows, run.options()), run.context());
+}
+
+Outcome WriteReport(WriteCount count, StatementRun& run) {
+  Schema schema = {{"rows", TypeId::kBigInt}, {"expired", TypeId::kBigInt}};
+  std::vector<Value> row = {static_cast<int64_t>(count.rows), static_cast<int64_t>(count.expired)};
+  if (const RejectedRows* rejected = run.rejected()) {
+    schema.push_back({"rejected", TypeId::kBigInt});
+    row.emplace_back(rejected->size());
+  }
+  Outcome report = Listing(std::move(schema)).Add(row).ToOutcome();
+  report.is_write_report = true;
+  return report;
+}
+
+std::vector<const TableColumn*> NamedColumns(const Table& table,
+                                             std::span<const std::string> names) {
+  std::vector<const TableColumn*> columns;
+  std::unordered_set<const TableColumn*> seen;
+  for (const std::string& name : names) {
+    columns.push_back(&ResolveColumn(table, name));
+    if (!seen.insert(columns.back()).second) {
+      Fail(ErrorCode::kInvalid, "the column ", Quoted(name), " is named twice");
+    }
+  }
+  if (!names.empty()) return columns;
+  for (const TableColumn& column : table.columns) columns.push_back(&column);
+  return columns;
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,100 @@
+#include "statement/execute.h"
+
+#include "base/error.h"
+#include "plan/build.h"
+#include "plan/explain.h"
+#include "session/session_use.h"
+#include "statement/change_rows.h"
+#include "statement/change_schema.h"
+#include "statement/describe.h"
+#include "statement/listing.h"
+#include "statement/transaction_control.h"
+
+namespace quern::internal {
+namespace {
+
+Outcome Execute(Query query, StatementRun& run) {
+  SourcePtr rows = Compile(query, run.options());
+  return {std::move(query.schema), std::move(rows)};
+}
+
+Outcome Execute(const sql::QueryPtr& statement, StatementRun& run) {
+  return Execute(BindQuery(*statement, run), run);
+}
+
+Outcome Execute(const sql::Explain& statement, StatementRun& run) {
+  Query query = BindQuery(*statement.query, run);
+  Listing list({{"plan", TypeId::kVarchar}});
+  for (const std::string& line : statement.analyze
+                                     ? ExplainAnalyze(query, run.options(), run.context())
+                                     : Explain(query, run.options())) {
+    list.Add({line});
+  }
+  return list.ToOutcome();
+}
+
+Outcome Execute(const sql::Set& statement, StatementRun& run) {
+  Session& session = run.session();
+  session.settings.Set(statement.name, statement.value
+                                           ? BindConstant(*statement.value, run).ToString()
+                                           : session.first_settings.Get(statement.name));
+  return {};
+}
+
+Outcome Execute(const sql::Show& statement, StatementRun& run) {
+  const std::string value = run.session().settings.Get(statement.name);
+  return Listing({{statement.name, TypeId::kVarchar}}).Add({value}).ToOutcome();
+}
+
+Outcome Execute(const sql::CopyTo& statement, StatementRun& run) {
+  const std::string path = run.BindPath(statement.path);
+  Outcome query = Execute(statement.query, run);
+  const uint64_t rows = WriteFile(path, ToFileOptions(BindOptions(statement.options, run)),
+                                  query.schema, *query.rows, run.context());
+  return WriteReport({rows}, run);
+}
+
+Outcome Execute(const sql::Checkpoint& /*statement*/, StatementRun& run) {
+  run.client().CheckMayWrite();
+  run.engine().Checkpoint(run.context());
+  if (auto& rollups = run.client().instance().auto_rollups) rollups->Tune(run.context());
+  return {};
+}
+
+Outcome Execute(const sql::Compact& statement, StatementRun& run) {
+  run.client().CheckMayWrite();
+  run.engine().Compact(statement.table, run.context());
+  return {};
+}
+
+Outcome Execute(const sql::Backup& statement, StatementRun& run) {
+  run.engine().Backup(run.BindPath(statement.path), run.context());
+  return {};
+}
+
+Outcome Execute(const sql::CheckDatabase& /*statement*/, StatementRun& run) {
+  const auto [files, bytes] = run.engine().Check(run.context());
+  return Listing({{"files", TypeId::kBigInt}, {"bytes", TypeId::kBigInt}})
+      .Add({files, bytes})
+      .ToOutcome();
+}
+
+}  // namespace
+
+Outcome Execute(ParsedStatement& parsed, StatementRun& run) {
+  const sql::Statement& statement = parsed.statement;
+  const bool controls_transaction = std::holds_alternative<sql::Begin>(statement.node) ||
+                                    std::holds_alternative<sql::Rollback>(statement.node) ||
+                                    std::holds_alternative<sql::Commit>(statement.node);
+  if (!controls_transaction) CheckTransactionGoesOn(run.session());
+  run.context().CheckCancelled();
+  if (const auto* query = std::get_if<sql::QueryPtr>(&statement.node)) {
+    return Execute(parsed.bound.Bind(**query, run), run);
+  }
+  Outcome outcome =
+      std::visit([&](const auto& node) { return Execute(node, run); }, statement.node);
+  run.FinishChange();
+  return outcome;
+}
+
+}  // namespace quern::internal

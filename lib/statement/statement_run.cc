@@ -1,0 +1,221 @@
+#include "statement/statement_run.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "function/prunable.h"
+#include "plan/build.h"
+#include "statement/describe.h"
+#include "statement/table_functions.h"
+
+namespace quern::internal {
+namespace {
+
+// Passes its input on, and tells the meter.
+class MeteredSource final : public Source, public Prunable {
+ public:
+  MeteredSource(SourcePtr input, double rows) : input_(std::move(input)), rows_(rows) {}
+
+  void NeedOnly(const ExprPtr& condition) override { Prune(*input_, condition); }
+
+  size_t Start(const Context& context) override {
+    meter_ = context.progress;
+    if (meter_ != nullptr) meter_->Expect(static_cast<uint64_t>(std::min(rows_, 1e18)));
+    return input_->Start(context);
+  }
+
+  std::unique_ptr<Cursor> Open() override {
+    return meter_ == nullptr ? input_->Open() : std::make_unique<Reader>(input_->Open(), *meter_);
+  }
+
+ private:
+  struct Reader final : Cursor {
+    Reader(std::unique_ptr<Cursor> input, ProgressMeter& meter)
+        : input(std::move(input)), meter(meter) {}
+
+    std::optional<Batch> Next() override {
+      std::optional<Batch> batch = input->Next();
+      if (batch) meter.Advance(batch->rows);
+      return batch;
+    }
+
+    std::unique_ptr<Cursor> input;
+    ProgressMeter& meter;
+  };
+
+  SourcePtr input_;
+  double rows_;
+  ProgressMeter* meter_ = nullptr;
+};
+
+TableSource Metered(TableSource table) {
+  table.open = [open = std::move(table.open), rows = table.rows](std::vector<size_t> positions) {
+    return std::make_unique<MeteredSource>(open(std::move(positions)), rows);
+  };
+  return table;
+}
+
+}  // namespace
+
+StatementRun::StatementRun(Session& session, std::string_view sql, std::vector<Datum> parameters,
+                           MemoryBudget* memory)
+    : session_(session),
+      sql_(sql),
+      parameters_(std::move(parameters)),
+      log_(client().instance().queries, client().id(), sql),
+      context_(client().context()),
+      gathered_(memory == nullptr ? context_.memory : memory) {
+  if (memory != nullptr) context_.memory = memory;
+  context_.start = log_.start();
+  context_.cancelled = &client().cancelled();
+  if (const auto timeout = session.settings.timeout; timeout.count() > 0) {
+    context_.deadline = log_.start() + timeout;
+  }
+  if (session.on_progress) context_.progress = &progress_.emplace(session.on_progress);
+}
+
+void StatementRun::CancelBy(CancelFlag flag) {
+  cancelled_ = std::move(flag);
+  context_.cancelled = cancelled_.get();
+}
+
+void StatementRun::ClaimRightOfWay() {
+  right_of_way_.emplace(*context_.right_of_way, context_.start, context_.priority);
+}
+
+const Snapshot& StatementRun::snapshot() {
+  if (snapshot_ == nullptr) {
+    Transaction* transaction =
+        session_.transaction ? session_.transaction->changes.get() : own_transaction_.get();
+    snapshot_ = transaction == nullptr ? engine().Latest() : transaction->snapshot();
+  }
+  return *snapshot_;
+}
+
+Transaction& StatementRun::Change() {
+  client().CheckMayWrite();
+  if (!session_.transaction) {
+    if (!own_transaction_) own_transaction_ = engine().Begin(Transaction::Scope::kStatement);
+    return *own_transaction_;
+  }
+  if (session_.transaction->read_only) {
+    Fail(ErrorCode::kInvalid, "the transaction is READ ONLY, so it cannot change anything");
+  }
+  return *session_.transaction->changes;
+}
+
+void StatementRun::FinishChange() {
+  if (const auto own = std::move(own_transaction_)) own->Commit({}, context_);
+  // Or a write that is committed could be reported as cancelled, and be sent again.
+  context_.cancelled = nullptr;
+  context_.deadline.reset();
+}
+
+std::string StatementRun::BindPath(const sql::Expr& path) {
+  client().CheckMayUseFiles();
+  const Datum value = BindConstant(path, *this);
+  if (value.is_null() || value.type() != TypeId::kVarchar) {
+    Fail(ErrorCode::kInvalid, "a path must be text, such as 'events.csv', not ", value);
+  }
+  return value.ToString();
+}
+
+TableSource StatementRun::OpenFile(std::string path, std::string format,
+                                   std::vector<NamedValue> options,
+                                   std::vector<TargetColumn> target) {
+  client().CheckMayUseFiles();
+  reads_outside_ = true;
+  std::string label = Quoted(path);
+  const bool may_reject = std::any_of(options.begin(), options.end(),
+                                      [](const auto& option) { return option.name == "on_error"; });
+  ReadRequest request = {std::move(path), std::move(format), ToFileOptions(std::move(options)),
+                         std::move(target)};
+  request.s3 = client().instance().options.bucket.s3;
+  if (may_reject) {
+    if (rejected_ == nullptr) session_.rejected = rejected_ = request.rejected;
+    request.rejected = rejected_;
+  }
+  FileTable file = OpenFiles(std::move(request), context_);
+  return Metered({std::move(label), std::move(file.schema), std::move(file.open), file.rows});
+}
+
+void StatementRun::DefineRelation(std::string name, TableSource rows) {
+  defined_.emplace(defined_.begin(), std::move(name), std::move(rows));
+}
+
+std::optional<NamedRelation> StatementRun::FindRelation(std::string_view name) {
+  for (const auto& [defined, rows] : defined_) {
+    if (SameName(defined, name)) return NamedRelation{.source = rows};
+  }
+  if (auto table = snapshot().FindTable(name)) return NamedRelation{std::move(table)};
+  if (auto [table, rollup] = snapshot().FindRollup(name); table != nullptr) {
+    return NamedRelation{std::move(table), rollup};
+  }
+  if (const View* view = snapshot().FindView(name)) return NamedRelation{.view = view->sql};
+  if (auto rows = session_.arrow_tables.Find(name)) {
+    return NamedRelation{.source = Metered(*std::move(rows))};
+  }
+  if (auto rows = InformationSchema(name, *this)) return NamedRelation{.source = std::move(rows)};
+  return std::nullopt;
+}
+
+std::vector<std::string> StatementRun::RelationNames() { return snapshot().Names(); }
+
+TableSource StatementRun::CallTableFunction(std::string_view name, std::vector<Datum> args,
+                                            std::vector<NamedValue> options) {
+  reads_outside_ |= !IsBuiltInTableFunction(name);
+  TableSource table =
+      internal::CallTableFunction({name, std::move(args), std::move(options)}, *this);
+  return name.starts_with("read_") ? std::move(table) : Metered(std::move(table));
+}
+
+TableSource StatementRun::ReadFile(std::string_view path) {
+  return OpenFile(std::string(path), "", {});
+}
+
+ExprPtr StatementRun::CallHostFunction(std::string_view name, std::span<const ExprPtr> args) {
+  return client().instance().functions.CallScalar(name, args);
+}
+
+Datum StatementRun::Parameter(size_t index) {
+  if (index >= parameters_.size()) {
+    Fail(ErrorCode::kInvalid, "there is no value for the parameter $", index + 1);
+  }
+  return parameters_[index];
+}
+
+int64_t StatementRun::Now() {
+  if (!now_) now_ = engine().Now();
+  return *now_;
+}
+
+std::vector<Batch> StatementRun::Run(Query query) { return Gather(*Compile(query, options())); }
+
+std::vector<Batch> StatementRun::Gather(Source& source) {
+  std::mutex mutex;
+  std::vector<Batch> batches;
+  Drain(source, context_, [&](size_t /*lane*/, Batch batch) {
+    const size_t bytes = batch.Bytes();
+    const std::lock_guard lock(mutex);
+    gathered_.Resize(gathered_.bytes() + bytes, "holding the whole result, rather than a stream,");
+    batches.push_back(std::move(batch));
+  });
+  const auto by_piece = [](const Batch& a, const Batch& b) { return a.piece < b.piece; };
+  if (!std::is_sorted(batches.begin(), batches.end(), by_piece)) {
+    std::stable_sort(batches.begin(), batches.end(), by_piece);
+  }
+  return batches;
+}
+
+bool StatementRun::Rewind() {
+  gathered_.TryResize(0);
+  return !reads_outside_;
+}
+
+std::vector<FileOption> ToFileOptions(std::vector<NamedValue> options) {
+  std::vector<FileOption> converted;
+  for (auto& [name, value] : options) converted.push_back({std::move(name), std::move(value)});
+  return converted;
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,109 @@
+// One run of one statement.
+#pragma once
+
+#include "base/progress.h"
+#include "base/right_of_way.h"
+#include "plan/binder.h"
+#include "session/session.h"
+
+namespace quern::internal {
+
+// What a statement gives. The rows may need its run for as long as they are read.
+struct Outcome {
+  Schema schema;
+  SourcePtr rows = MakeBatchSource({});
+  bool is_write_report = false;
+};
+
+using CancelFlag = std::shared_ptr<std::atomic<bool>>;
+
+// The session is needed only until the statement has given its Outcome.
+class StatementRun final : public Environment {
+ public:
+  // Without `memory`, it takes from the connection's.
+  StatementRun(Session& session, std::string_view sql, std::vector<Datum> parameters,
+               MemoryBudget* memory = nullptr);
+
+  Session& session() const { return session_; }
+  Client& client() const { return *session_.client; }
+  Engine& engine() const { return *client().instance().engine; }
+  const Context& context() const { return context_; }
+  std::string_view sql() const { return sql_; }
+  QueryLog::Entry& log() { return log_; }
+
+  // What the statement reads: the database as it was before the statement changed anything.
+  const Snapshot& snapshot();
+
+  // The connection's transaction, or else the statement's own. Call it before snapshot(). Throws if
+  // the connection may not write.
+  Transaction& Change();
+  // Commits, if the transaction is the statement's own. After it the run cannot be cancelled.
+  void FinishChange();
+
+  // The name of a file or folder. Throws unless SQL may use files.
+  std::string BindPath(const sql::Expr& path);
+  // Checks that SQL may read files, and keeps the rows that ON_ERROR leaves out.
+  TableSource OpenFile(std::string path, std::string format, std::vector<NamedValue> options,
+                       std::vector<TargetColumn> target = {});
+  // Null unless a file was opened with ON_ERROR.
+  const RejectedRows* rejected() const { return rejected_.get(); }
+
+  // From now on the name stands for these rows.
+  void DefineRelation(std::string name, TableSource rows);
+
+  std::optional<NamedRelation> FindRelation(std::string_view name) override;
+  std::vector<std::string> RelationNames() override;
+  TableSource CallTableFunction(std::string_view name, std::vector<Datum> args,
+                                std::vector<NamedValue> options) override;
+  TableSource ReadFile(std::string_view path) override;
+  ExprPtr CallHostFunction(std::string_view name, std::span<const ExprPtr> args) override;
+  Datum Parameter(size_t index) override;
+  int64_t Now() override;
+  const PlanOptions& options() override { return session_.settings.plan; }
+  std::vector<Batch> Run(Query query) override;
+
+  // All of `source`, in order. It counts against the memory limit until the run ends.
+  std::vector<Batch> Gather(Source& source);
+
+  // Readies a query that failed to be bound and run again. Returns false if it reads a file or a
+  // host's table, which may not be there to read twice.
+  bool Rewind();
+
+  // Makes the run stop when `flag` is set, rather than when its connection is cancelled.
+  void CancelBy(CancelFlag flag);
+
+  // For a query: until it proves long, other work gives way to it.
+  void ClaimRightOfWay();
+
+ private:
+  Session& session_;
+  const std::string_view sql_;
+  const std::vector<Datum> parameters_;
+  QueryLog::Entry log_;
+  std::optional<ProgressMeter> progress_;
+  CancelFlag cancelled_;
+  Context context_;
+  std::optional<RightOfWay::Claim> right_of_way_;
+  Reservation gathered_;
+  bool reads_outside_ = false;
+  std::optional<int64_t> now_;
+  std::unique_ptr<Transaction> own_transaction_;
+  SnapshotPtr snapshot_;
+  std::shared_ptr<RejectedRows> rejected_;
+  std::vector<std::pair<std::string, TableSource>> defined_;
+};
+
+// Notes in the query log what `work` throws.
+template <typename Work>
+std::invoke_result_t<Work> Logged(StatementRun& run, Work work) {
+  try {
+    return work();
+  } catch (const std::exception& error) {
+    run.log().SetError(error.what());
+    throw;
+  }
+}
+
+std::vector<FileOption> ToFileOptions(std::vector<NamedValue> options);
+
+}  // namespace quern::internal

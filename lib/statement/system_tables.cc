@@ -1,0 +1,197 @@
+#include "statement/system_tables.h"
+
+#include "catalog/coverage.h"
+#include "column/interval.h"
+#include "column/text.h"
+#include "exec/scan.h"
+#include "plan/advice/advice.h"
+#include "statement/listing.h"
+
+namespace quern::internal {
+namespace {
+
+constexpr Type kListedText = TypeId::kVarchar;
+constexpr Type kListedCount = TypeId::kBigInt;
+constexpr Type kListedTime = TypeId::kTimestamp;
+
+// NULL for the ends of time.
+Value ListedTime(int64_t micros) {
+  if (micros == kStartOfTime || micros == kEndOfTime) return {};
+  return Timestamp(Timestamp::duration(micros));
+}
+
+Value ListedRetention(const Layout& layout) {
+  if (!layout.retention) return {};
+  const auto [months, days, micros] = UnpackInterval(layout.retention->as<Int128>());
+  return quern::Interval{months, days, micros};
+}
+
+// Text that failed as SQL need not be UTF-8.
+std::string ListedText(const std::string& text) {
+  return IsValidUtf8(text) ? text : Datum::Of<std::string_view>(TypeId::kBlob, text).ToString();
+}
+
+uint64_t DeletedRows(const LiveSegment& live) { return live.deleted ? live.deleted->size() : 0; }
+
+struct LayoutSize {
+  explicit LayoutSize(const Layout& layout) {
+    for (const LiveSegment& live : *layout.segments) {
+      rows += live.segment->info().rows - DeletedRows(live);
+      bytes += live.segment->info().file_bytes;
+    }
+  }
+
+  uint64_t rows = 0;
+  uint64_t bytes = 0;
+};
+
+// How many events the rows in the rollup's segments stand for.
+int64_t EventsIn(const Rollup& rollup, const Context& context) {
+  const auto& [id, count] = rollup.states[0];
+  const SourcePtr counts = MakeScan({.segments = rollup.layout.segments,
+                                     .columns = {{id, count.type()}},
+                                     .outputs = {MakeColumn(id, count.type())}});
+  std::atomic<int64_t> events = 0;
+  Drain(*counts, context, [&](size_t /*lane*/, const Batch& batch) {
+    int64_t sum = 0;
+    for (size_t r = 0; r < batch.rows; ++r) sum += batch.columns[0].At<int64_t>(r);
+    events += sum;
+  });
+  return events;
+}
+
+}  // namespace
+
+TableSource ListAdvice(StatementRun& run) {
+  constexpr std::array<std::string_view, 3> kKinds = {"create", "cluster", "drop"};
+  Listing list({{"table_name", kListedText},
+                {"kind", kListedText},
+                {"statement", kListedText},
+                {"bytes", kListedCount},
+                {"queries", kListedCount},
+                {"saving", TypeId::kDouble}});
+  const Workload& workload = run.client().instance().workload;
+  for (const auto& table : run.snapshot().tables) {
+    for (const Advice& advice : Advise(run.snapshot(), *table, workload, run.context())) {
+      list.Add({table->name, kKinds[static_cast<size_t>(advice.kind)], advice.statement,
+                static_cast<int64_t>(advice.bytes), advice.queries, advice.saving});
+    }
+  }
+  return list.ToTable();
+}
+
+TableSource ListMemory(StatementRun& run) {
+  Listing list(
+      {{"scope", kListedText}, {"used_bytes", kListedCount}, {"limit_bytes", kListedCount}});
+  const MemoryBudget* database = run.engine().context().memory;
+  const MemoryBudget* connection = run.client().context().memory;
+  list.Add({"database", database->used(), database->limit()});
+  if (connection != database) list.Add({"connection", connection->used(), connection->limit()});
+  if (const auto& cache = run.client().instance().result_cache) {
+    list.Add({"result_cache", cache->bytes(), cache->capacity()});
+  }
+  return list.ToTable();
+}
+
+TableSource ListQueries(StatementRun& run) {
+  Listing list({{"id", kListedCount},
+                {"connection", kListedCount},
+                {"sql", kListedText},
+                {"state", kListedText},
+                {"started", kListedTime},
+                {"milliseconds", TypeId::kDouble},
+                {"rows", kListedCount},
+                {"error", kListedText}});
+  const Timestamp now{Timestamp::duration(run.Now())};
+  for (const LoggedQuery& query : run.client().instance().queries.Queries()) {
+    const bool failed = !query.error.empty();
+    const std::string_view ending = failed ? "failed" : "done";
+    list.Add({query.id, query.connection, ListedText(query.sql),
+              query.is_running ? "running" : ending,
+              now - std::chrono::floor<Timestamp::duration>(run.log().start() - query.start),
+              std::chrono::duration<double, std::milli>(query.elapsed).count(),
+              query.is_running ? Value() : Value(query.rows),
+              failed ? Value(ListedText(query.error)) : Value()});
+  }
+  return list.ToTable();
+}
+
+TableSource ListRejects(StatementRun& run) {
+  std::vector<Batch> batches;
+  if (const auto& rejected = run.session().rejected) batches.push_back(rejected->ToBatch());
+  return TableOfBatches(RejectedRows::TableSchema(), std::move(batches));
+}
+
+TableSource ListRollups(StatementRun& run) {
+  Listing list({{"name", kListedText},
+                {"table_name", kListedText},
+                {"events", kListedCount},
+                {"rows", kListedCount},
+                {"bytes", kListedCount},
+                {"segments", kListedCount},
+                {"complete_from", kListedTime},
+                {"retention", TypeId::kInterval}});
+  for (const auto& table : run.snapshot().tables) {
+    for (const Rollup& rollup : table->rollups) {
+      const Layout& layout = rollup.layout;
+      const LayoutSize size(layout);
+      list.Add({rollup.name, table->name, EventsIn(rollup, run.context()), size.rows, size.bytes,
+                layout.segments->size(), ListedTime(CompleteFrom(layout, run.Now())),
+                ListedRetention(layout)});
+    }
+  }
+  return list.ToTable();
+}
+
+TableSource ListSegments(StatementRun& run) {
+  Listing list({{"table_name", kListedText},
+                {"rollup", kListedText},
+                {"file", kListedText},
+                {"rows", kListedCount},
+                {"deleted_rows", kListedCount},
+                {"bytes", kListedCount},
+                {"first_time", kListedTime},
+                {"last_time", kListedTime}});
+  for (const auto& table : run.snapshot().tables) {
+    const auto add = [&](Value rollup, const Layout& layout) {
+      for (const LiveSegment& live : *layout.segments) {
+        const SegmentInfo& info = live.segment->info();
+        list.Add({table->name, rollup, info.file, info.rows, DeletedRows(live), info.file_bytes,
+                  ListedTime(info.time.from),
+                  info.time.to == kEndOfTime ? Value() : ListedTime(info.time.to - 1)});
+      }
+    };
+    add({}, table->events);
+    for (const Rollup& rollup : table->rollups) add(rollup.name, rollup.layout);
+  }
+  return list.ToTable();
+}
+
+TableSource ListSources(StatementRun& run) {
+  Listing list({{"source", kListedText}, {"position", kListedCount}});
+  for (const auto& [source, position] : *run.snapshot().sources) {
+    list.Add({ListedText(source), position});
+  }
+  return list.ToTable();
+}
+
+TableSource ListTables(StatementRun& run) {
+  Listing list({{"name", kListedText},
+                {"rows", kListedCount},
+                {"tail_rows", kListedCount},
+                {"bytes", kListedCount},
+                {"segments", kListedCount},
+                {"keep_events", TypeId::kBoolean},
+                {"complete_from", kListedTime},
+                {"retention", TypeId::kInterval}});
+  for (const auto& table : run.snapshot().tables) {
+    const Layout& layout = table->events;
+    const LayoutSize size(layout);
+    list.Add({table->name, size.rows + table->tail.rows(), table->tail.rows(), size.bytes,
+              layout.segments->size(), table->keep_events,
+              ListedTime(CompleteFrom(layout, run.Now())), ListedRetention(layout)});
+  }
+  return list.ToTable();
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,117 @@
+#include "statement/tasks/pinned_query.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "column/serialize.h"
+#include "log/changes.h"
+#include "plan/build.h"
+
+namespace quern::internal {
+namespace {
+
+constexpr bool PlanOptions::*kPinnedFlags[] = {
+    &PlanOptions::integer_division, &PlanOptions::rollups_only, &PlanOptions::use_rollups,
+    &PlanOptions::use_indexes};
+
+class PinnedEnvironment final : public Environment {
+ public:
+  PinnedEnvironment(PinnedQuery& pinned, StatementRun& run) : pinned_(pinned), run_(run) {}
+
+  bool HasUsed(const Table& table) const { return used_tables_.contains(table.id); }
+
+  std::optional<NamedRelation> FindRelation(std::string_view name) override {
+    const Snapshot& snapshot = pinned_.snapshot;
+    if (const View* view = snapshot.FindView(name)) return NamedRelation{.view = view->sql};
+    RollupOfTable found = snapshot.FindRollup(name);
+    if (found.table == nullptr) found.table = snapshot.FindTable(name);
+    if (found.table != nullptr) {
+      used_tables_.insert(found.table->id);
+      return NamedRelation{found.table, found.rollup};
+    }
+    if (run_.FindRelation(name)) RefuseToRead(Quoted(name));
+    return std::nullopt;
+  }
+
+  std::vector<std::string> RelationNames() override { return pinned_.snapshot.Names(); }
+
+  TableSource CallTableFunction(std::string_view name, std::vector<Datum> args,
+                                std::vector<NamedValue> options) override {
+    if (name != "range" && name != "generate_series") RefuseToRead(Concat(name, "()"));
+    return run_.CallTableFunction(name, std::move(args), std::move(options));
+  }
+
+  TableSource ReadFile(std::string_view path) override { RefuseToRead(Quoted(path)); }
+
+  ExprPtr CallHostFunction(std::string_view name, std::span<const ExprPtr> args) override {
+    return run_.CallHostFunction(name, args);
+  }
+
+  Datum Parameter(size_t index) override { return pinned_.parameters.at(index); }
+  int64_t Now() override { return pinned_.now; }
+  const PlanOptions& options() override { return pinned_.options; }
+
+  std::vector<Batch> Run(Query query) override {
+    if (runs_ == pinned_.fixed_rows.size()) {
+      pinned_.fixed_rows.push_back(run_.Gather(*Compile(query, pinned_.options)));
+    }
+    return pinned_.fixed_rows[runs_++];
+  }
+
+ private:
+  [[noreturn]] static void RefuseToRead(std::string_view what) {
+    RefuseToSplit(Concat("it reads ", what, ", which is not a table of the database"));
+  }
+
+  PinnedQuery& pinned_;
+  StatementRun& run_;
+  std::set<uint64_t> used_tables_;
+  size_t runs_ = 0;
+};
+
+}  // namespace
+
+void RefuseToSplit(std::string_view reason) {
+  Fail(ErrorCode::kUnsupported, "the statement cannot be split into tasks: ", reason,
+       "; run it in one process");
+}
+
+SplitPlan PinnedQuery::Plan(const sql::Query& query, StatementRun& run) {
+  PinnedEnvironment environment(*this, run);
+  SplitPlan plan(BindQuery(query, environment), options);
+  std::erase_if(snapshot.tables, [&](const auto& table) { return !environment.HasUsed(*table); });
+  snapshot.sources = std::make_shared<SourcePositions>();
+  snapshot.clock = nullptr;
+  return plan;
+}
+
+void PinnedQuery::Write(ByteWriter& out) const {
+  out.Text(sql);
+  out.Varint(parameters.size());
+  for (const Datum& parameter : parameters) WriteDatum(parameter, out);
+  for (const auto flag : kPinnedFlags) out.Fixed<uint8_t>(options.*flag);
+  out.Signed(now);
+  out.Varint(fixed_rows.size());
+  for (const std::vector<Batch>& batches : fixed_rows) {
+    out.Varint(batches.size());
+    for (const Batch& batch : batches) WriteBatch(batch, out);
+  }
+  WriteChanges({}, snapshot, out);
+}
+
+PinnedQuery PinnedQuery::Read(ByteReader& in, SegmentFiles& files) {
+  PinnedQuery pinned = {.sql = std::string(in.Text())};
+  for (size_t left = in.Count(); left > 0; --left) pinned.parameters.push_back(ReadDatum(in));
+  for (const auto flag : kPinnedFlags) pinned.options.*flag = in.Fixed<uint8_t>() != 0;
+  pinned.now = in.Signed();
+  pinned.fixed_rows.resize(in.Count());
+  for (std::vector<Batch>& batches : pinned.fixed_rows) {
+    batches.resize(in.Count());
+    for (Batch& batch : batches) batch = ReadBatch(in);
+  }
+  ApplyChanges(in, kFormatVersion, files, pinned.snapshot);
+  return pinned;
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,29 @@
+// A query with all that its plan depends on, so that another process comes to the same plan.
+#pragma once
+
+#include "plan/split.h"
+#include "statement/statement_run.h"
+
+namespace quern::internal {
+
+struct PinnedQuery {
+  static PinnedQuery Read(ByteReader& in, SegmentFiles& files);
+  void Write(ByteWriter& out) const;
+
+  // The first call, which is for the process that splits, fills in `fixed_rows`, and leaves in
+  // `snapshot` only what the query names. Throws kUnsupported if it reads what only this process
+  // has.
+  SplitPlan Plan(const sql::Query& query, StatementRun& run);
+
+  std::string sql;
+  std::vector<Datum> parameters;
+  PlanOptions options;
+  int64_t now = 0;
+  Snapshot snapshot;
+  // What was computed while binding, such as a WITH query that makes random values.
+  std::vector<std::vector<Batch>> fixed_rows;
+};
+
+[[noreturn]] void RefuseToSplit(std::string_view reason);
+
+}  // namespace quern::internal
