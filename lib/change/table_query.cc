@@ -3,7 +3,7 @@
 #include "catalog/layouts.h"
 #include "plan/build.h"
 #include "plan/choose_layouts.h"
-#include "plan/layouts/question.h"
+#include "plan/layouts/request.h"
 
 namespace quern::internal {
 namespace {

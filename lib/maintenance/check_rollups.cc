@@ -13,7 +13,7 @@
 #include "ingest/row_times.h"
 #include "plan/build.h"
 #include "plan/choose_layouts.h"
-#include "plan/layouts/question.h"
+#include "plan/layouts/request.h"
 
 namespace quern::internal {
 namespace {

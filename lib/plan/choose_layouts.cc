@@ -18,42 +18,42 @@ bool UsesRollups(const LayoutChoice& choice) {
                              [](const auto& piece) { return piece.match.has_value(); });
 }
 
-bool HasDistinctState(const Reading& reading) {
-  return std::ranges::any_of(reading.states, &State::distinct);
+bool HasDistinctState(const LayoutScan& scan) {
+  return std::ranges::any_of(scan.states, &State::distinct);
 }
 
-// The tail holds events that no layout has yet, so it is read for all of the question's time.
-bool NeedsTail(const Question& question) {
-  const Table& table = question.table;
+// The tail holds events that no layout has yet, so it is read for all of the request's time.
+bool NeedsTail(const AggregateRequest& request) {
+  const Table& table = request.table;
   if (table.tail.rows() == 0) return false;
   const TimeSpan held = table.time ? TailTime(table) : TimeSpan();
   return std::ranges::any_of(
-      question.spans, [held](TimeSpan span) { return span.from < held.to && held.from < span.to; });
+      request.spans, [held](TimeSpan span) { return span.from < held.to && held.from < span.to; });
 }
 
-bool IsOnePart(const Question& question, const LayoutChoice& choice) {
-  return choice.pieces.size() <= 1 && !(UsesRollups(choice) && NeedsTail(question));
+bool IsOnePart(const AggregateRequest& request, const LayoutChoice& choice) {
+  return choice.pieces.size() <= 1 && !(UsesRollups(choice) && NeedsTail(request));
 }
 
-std::vector<LayoutPart> PartsOf(Question question, LayoutChoice choice) {
-  const bool with_tail = NeedsTail(question);
+std::vector<LayoutPart> PartsOf(AggregateRequest request, LayoutChoice choice) {
+  const bool with_tail = NeedsTail(request);
   std::vector<LayoutPart> parts;
   if (!UsesRollups(choice)) {
-    // Not the question's spans, where expired rows may linger in time that now counts as empty.
+    // Not the request's spans, where expired rows may linger in time that now counts as empty.
     TimeSpans spans = choice.pieces.empty() ? TimeSpans{} : std::move(choice.pieces[0].spans);
-    parts.push_back({nullptr, true, with_tail, std::move(spans), std::move(question.reading)});
+    parts.push_back({nullptr, true, with_tail, std::move(spans), std::move(request.scan)});
     return parts;
   }
   for (auto& [match, spans] : choice.pieces) {
     if (!match) {
-      parts.push_back({.spans = std::move(spans), .reading = question.reading});
+      parts.push_back({.spans = std::move(spans), .scan = request.scan});
       continue;
     }
     RollupMatch& chosen = choice.matches[*match];
-    parts.push_back({chosen.rollup, true, false, std::move(spans), std::move(chosen.reading)});
+    parts.push_back({chosen.rollup, true, false, std::move(spans), std::move(chosen.scan)});
   }
   if (with_tail) {
-    parts.push_back({nullptr, false, true, std::move(question.spans), std::move(question.reading)});
+    parts.push_back({nullptr, false, true, std::move(request.spans), std::move(request.scan)});
   }
   return parts;
 }
@@ -83,13 +83,13 @@ class LayoutChooser {
   }
 
  private:
-  // For another form of a question that the workload already has.
+  // For another form of a request that the workload already has.
   void VisitAgain(PlanPtr& plan) { LayoutChooser(columns_, options_, nullptr).Visit(plan); }
 
-  Question Ask(const TableNode& node, const AggregateNode* aggregate) const {
-    Question question = QuestionOf(node, aggregate);
-    if (workload_ != nullptr) workload_->Note(question);
-    return question;
+  AggregateRequest RecordedRequest(const TableNode& node, const AggregateNode* aggregate) const {
+    AggregateRequest request = RequestOf(node, aggregate);
+    if (workload_ != nullptr) workload_->Note(request);
+    return request;
   }
 
   PlanPtr ReadNamedRollup(const TableNode& node) {
@@ -97,37 +97,37 @@ class LayoutChooser {
     return PlanNamedRollup(node, columns_, options_);
   }
 
-  LayoutChoice ChooseOrRefuse(const Question& question) const {
-    LayoutChoice choice = Choose(question, options_);
-    if (!choice.gaps.empty()) RefuseQuery(question, choice, options_);
+  LayoutChoice ChooseOrRefuse(const AggregateRequest& request) const {
+    LayoutChoice choice = Choose(request, options_);
+    if (!choice.gaps.empty()) RefuseQuery(request, choice, options_);
     return choice;
   }
 
   PlanPtr ReadEvents(const TableNode& node, std::vector<ColumnId> ids) {
-    Question question = Ask(node, nullptr);
-    LayoutChoice choice = ChooseOrRefuse(question);
+    AggregateRequest request = RecordedRequest(node, nullptr);
+    LayoutChoice choice = ChooseOrRefuse(request);
     return ScanPlanner(*node.table, columns_, options_)
-        .Rows(std::move(PartsOf(std::move(question), std::move(choice))[0]), std::move(ids));
+        .Rows(std::move(PartsOf(std::move(request), std::move(choice))[0]), std::move(ids));
   }
 
   // Null if the aggregate's DISTINCT states are to be split off first: because they are all that it
   // has, and grouping runs in parallel, or because several layouts take part.
   PlanPtr ReadGroups(const TableNode& node, const AggregateNode& aggregate,
                      const std::vector<ColumnId>& ids) {
-    Question question = Ask(node, &aggregate);
-    if (std::optional<Question> of_bitmaps = WithBitmaps(question)) {
+    AggregateRequest request = RecordedRequest(node, &aggregate);
+    if (std::optional<AggregateRequest> of_bitmaps = WithBitmaps(request)) {
       LayoutChoice choice = ChooseOrRefuse(*of_bitmaps);
       if (UsesRollups(choice)) return CountBitmaps(node, aggregate, *of_bitmaps);
     }
-    LayoutChoice choice = ChooseOrRefuse(question);
+    LayoutChoice choice = ChooseOrRefuse(request);
     if (IsAllDistinct(aggregate)) return nullptr;
-    if (HasDistinctState(question.reading) && !IsOnePart(question, choice)) return nullptr;
+    if (HasDistinctState(request.scan) && !IsOnePart(request, choice)) return nullptr;
     return ScanPlanner(*node.table, columns_, options_)
-        .Groups(PartsOf(std::move(question), std::move(choice)), ids);
+        .Groups(PartsOf(std::move(request), std::move(choice)), ids);
   }
 
-  // Plans the aggregate with the bitmaps that `question` has in place of some of its counts.
-  PlanPtr CountBitmaps(TableNode node, AggregateNode aggregate, const Question& question) {
+  // Plans the aggregate with the bitmaps that `request` has in place of some of its counts.
+  PlanPtr CountBitmaps(TableNode node, AggregateNode aggregate, const AggregateRequest& request) {
     ProjectNode counts;
     for (const Computed& key : aggregate.keys) {
       counts.columns.push_back({key.id, columns_.Reference(key.id)});
@@ -135,7 +135,7 @@ class LayoutChooser {
     for (size_t i = 0; i < aggregate.states.size(); ++i) {
       auto& [id, state] = aggregate.states[i];
       counts.columns.push_back({id, columns_.Reference(id)});
-      const State& asked = question.reading.states[i];
+      const State& asked = request.scan.states[i];
       if (asked.name == state.name) continue;
       state = AsBitmap(state);
       id = columns_.Add(asked.name, state.type());

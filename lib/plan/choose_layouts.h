@@ -10,7 +10,8 @@ namespace quern::internal {
 // directly on its TableNode.
 void ChooseLayouts(Query& query, const PlanOptions& options);
 
-// For the upkeep of rollups. `wanted` may be one of the table's, and then does not fill itself.
+// For the maintenance of rollups. `wanted` may be one of the table's, and then does not fill
+// itself.
 
 // The time for which the table's layouts cannot fill `wanted`, whether it has events or not. That
 // includes time that is gone from them all.

@@ -10,7 +10,7 @@
 #include "change/alter.h"
 #include "change/table_query.h"
 #include "plan/choose_layouts.h"
-#include "plan/layouts/question.h"
+#include "plan/layouts/request.h"
 
 namespace quern::internal {
 namespace {

@@ -84,7 +84,7 @@ class Adviser {
         limits_(limits),
         recent_(workload.Of(table)),
         used_(recent_.named_rollups) {
-    for (const Question& question : recent_.questions) Weigh(question);
+    for (const AggregateRequest& request : recent_.requests) Weigh(request);
   }
 
   std::vector<Advice> Advise() && {
@@ -92,15 +92,15 @@ class Adviser {
       AdviseRollups();
       AdviseClustering();
     }
-    if (!recent_.questions.empty() || !used_.empty()) AdviseDrops();
+    if (!recent_.requests.empty() || !used_.empty()) AdviseDrops();
     return std::move(advice_);
   }
 
  private:
-  // One recent question, and the rows that it reads. Its own conditions are left aside, since they
+  // One recent request, and the rows that it reads. Its own conditions are left aside, since they
   // spare about the same share in any layout.
   struct Asked {
-    const Question* question;
+    const AggregateRequest* request;
     std::optional<RollupDesign> design;
     double rows = 0;
     bool reads_rollups = false;
@@ -109,12 +109,12 @@ class Adviser {
   struct Proposal {
     RollupDesign design;
     double bytes;
-    std::vector<std::pair<Asked*, double>> rows_left;  // For each question that it can serve.
+    std::vector<std::pair<Asked*, double>> rows_left;  // For each request that it can serve.
   };
 
-  void Weigh(const Question& question) {
-    Asked asked = {&question, RollupDesign::For(question)};
-    const LayoutChoice choice = Choose(WithBitmaps(question).value_or(question), {});
+  void Weigh(const AggregateRequest& request) {
+    Asked asked = {&request, RollupDesign::For(request)};
+    const LayoutChoice choice = Choose(WithBitmaps(request).value_or(request), {});
     for (const auto& [match, spans] : choice.pieces) {
       const Rollup* rollup = match ? choice.matches[*match].rollup : nullptr;
       asked.rows += RowsIn(rollup != nullptr ? rollup->layout : table_.events, spans);
@@ -149,7 +149,7 @@ class Adviser {
     std::vector<Asked*> served;
     for (Asked& asked : asked_) {
       if (!asked.design || !design.Includes(*asked.design)) continue;
-      design.AddAggregates(*asked.question, limits_.only_safe);
+      design.AddAggregates(*asked.request, limits_.only_safe);
       served.push_back(&asked);
     }
     if (const auto column = MostPinned(served)) design.ClusterBy(*column);
@@ -161,17 +161,16 @@ class Adviser {
     const double events = RowsIn(table_.events, {{.from = rollup.layout.complete_from}});
     Proposal proposal = {std::move(design), sample.bytes / sample.events * events};
     for (Asked* asked : served) {
-      const RollupMatch match = MatchRollup(*asked->question, rollup);
-      if (match.obstacle) continue;
-      TimeSpans whole = Intersect(asked->question->spans, match.spans);
+      const RollupMatch match = MatchRollup(*asked->request, rollup);
+      if (match.mismatch) continue;
+      TimeSpans whole = Intersect(asked->request->spans, match.spans);
       for (TimeSpan& span : whole) {
         if (rollup.time)
           span = {rollup.time->grain.Ceil(span.from), rollup.time->grain.Floor(span.to)};
       }
       Clip(whole, {});
       const double spared = RowsIn(table_.events, whole) * (1 - sample.rows / sample.events);
-      proposal.rows_left.emplace_back(asked,
-                                      RowsIn(table_.events, asked->question->spans) - spared);
+      proposal.rows_left.emplace_back(asked, RowsIn(table_.events, asked->request->spans) - spared);
     }
     return proposal;
   }
@@ -210,14 +209,14 @@ class Adviser {
     }
   }
 
-  // The column that the questions with most of the rows give one value. The table's first cluster
+  // The column that the requests with most of the rows give one value. The table's first cluster
   // column wins unless another is far ahead.
-  std::optional<ColumnId> MostPinned(std::span<Asked* const> questions) const {
+  std::optional<ColumnId> MostPinned(std::span<Asked* const> requests) const {
     std::map<ColumnId, double> rows;
     double all = 0;
-    for (const Asked* asked : questions) {
+    for (const Asked* asked : requests) {
       all += asked->rows;
-      for (const ExprPtr& condition : asked->question->reading.conditions) {
+      for (const ExprPtr& condition : asked->request->scan.conditions) {
         for (const ColumnId id : ColumnsOf(*condition)) {
           if (PinsColumn({&condition, 1}, id)) rows[id] += asked->rows;
         }
@@ -246,7 +245,7 @@ class Adviser {
                      .statement = Concat("ALTER TABLE ", NameInSql(table_.name), " CLUSTER BY (",
                                          NameInSql(column.name), ")")};
     for (const Asked* asked : on_events) {
-      if (!PinsColumn(asked->question->reading.conditions, *id)) continue;
+      if (!PinsColumn(asked->request->scan.conditions, *id)) continue;
       advice.saving += asked->rows * (1 - share_left) / all_rows_;
       ++advice.queries;
     }

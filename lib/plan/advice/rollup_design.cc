@@ -56,33 +56,33 @@ bool CanFailWrites(const State& state) {
 
 }  // namespace
 
-std::optional<RollupDesign> RollupDesign::For(const Question& question) {
-  if (!question.grouped) return std::nullopt;
-  const Table& table = question.table;
+std::optional<RollupDesign> RollupDesign::For(const AggregateRequest& request) {
+  if (!request.grouped) return std::nullopt;
+  const Table& table = request.table;
   RollupDesign design(table);
-  for (const ExprPtr& key : question.reading.keys) {
+  for (const ExprPtr& key : request.scan.keys) {
     const std::vector<ColumnId> columns = ColumnsOf(*key);
     const bool of_time = table.time && std::ranges::count(columns, table.time->id) > 0;
     const bool fits = !of_time && !columns.empty() && key->deterministic && !key->can_fail;
     fits ? design.AddKey(key) : design.AddColumnsOf(*key);
   }
-  for (const ExprPtr& condition : question.reading.conditions) design.AddColumnsOf(*condition);
-  for (const State& state : question.reading.states) {
+  for (const ExprPtr& condition : request.scan.conditions) design.AddColumnsOf(*condition);
+  for (const State& state : request.scan.states) {
     if (state.filter != nullptr) design.AddColumnsOf(*state.filter);
     if (!state.distinct && state.kind->fits_rollups) continue;
     for (const ExprPtr& arg : state.args) design.AddColumnsOf(*arg);
   }
   if (!table.time) return design;
 
-  const Question of_keys = {
-      table, question.spans, {question.reading.conditions, question.reading.keys}, true};
+  const AggregateRequest of_keys = {
+      table, request.spans, {request.scan.conditions, request.scan.keys}, true};
   for (; design.unit_ < kDesignUnits.size(); ++design.unit_) {
     const Rollup rollup = design.ToRollup("");
     const auto is_mostly_whole = [&](TimeSpan span) {
       return IsMostlyWhole(span, rollup.time->grain);
     };
-    if (std::ranges::all_of(question.spans, is_mostly_whole) &&
-        !MatchRollup(of_keys, rollup).obstacle) {
+    if (std::ranges::all_of(request.spans, is_mostly_whole) &&
+        !MatchRollup(of_keys, rollup).mismatch) {
       return design;
     }
   }
@@ -95,8 +95,8 @@ bool RollupDesign::Includes(const RollupDesign& other) const {
          });
 }
 
-void RollupDesign::AddAggregates(const Question& question, bool only_safe) {
-  for (State state : question.reading.states) {
+void RollupDesign::AddAggregates(const AggregateRequest& request, bool only_safe) {
+  for (State state : request.scan.states) {
     if (state.distinct || !state.kind->fits_rollups || state.args.empty()) continue;
     if (only_safe && CanFailWrites(state)) continue;
     if (!std::ranges::all_of(state.args, &Expr::deterministic)) continue;

@@ -1,22 +1,22 @@
-// A rollup that does not exist yet, made to measure for some questions.
+// A rollup that does not exist yet, made to measure for some requests.
 #pragma once
 
-#include "plan/layouts/question.h"
+#include "plan/layouts/request.h"
 
 namespace quern::internal {
 
 class RollupDesign {
  public:
-  // The fewest keys and widest buckets that serve most of the question's time, and no aggregates
+  // The fewest keys and widest buckets that serve most of the request's time, and no aggregates
   // yet. Nothing if there are none.
-  static std::optional<RollupDesign> For(const Question& question);
+  static std::optional<RollupDesign> For(const AggregateRequest& request);
 
   // Whether it has the keys and buckets that `other` needs.
   bool Includes(const RollupDesign& other) const;
 
-  // Adds the aggregates that the question needs, unless `only_safe` and they can fail for some
+  // Adds the aggregates that the request needs, unless `only_safe` and they can fail for some
   // event.
-  void AddAggregates(const Question& question, bool only_safe);
+  void AddAggregates(const AggregateRequest& request, bool only_safe);
   void ClusterBy(ColumnId column) { cluster_by_ = column; }
 
   // From the table's name and the keys, such as "ads_by_day_tenant".

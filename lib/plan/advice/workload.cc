@@ -8,14 +8,14 @@
 namespace quern::internal {
 namespace {
 
-// Larger questions, such as those with long lists of values, would hold too much memory.
+// Larger requests, such as those with long lists of values, would hold too much memory.
 constexpr size_t kMostNodesKept = 2000;
 
 template <typename Visit>
-void ForEachExprOf(const Reading& reading, Visit visit) {
-  for (const ExprPtr& condition : reading.conditions) visit(*condition);
-  for (const ExprPtr& key : reading.keys) visit(*key);
-  for (const State& state : reading.states) {
+void ForEachExprOf(const LayoutScan& scan, Visit visit) {
+  for (const ExprPtr& condition : scan.conditions) visit(*condition);
+  for (const ExprPtr& key : scan.keys) visit(*key);
+  for (const State& state : scan.states) {
     for (const ExprPtr& arg : state.args) visit(*arg);
     if (state.filter != nullptr) visit(*state.filter);
   }
@@ -41,10 +41,10 @@ bool StillFits(const Expr& expr, const Table& table) {
 
 }  // namespace
 
-void Workload::Note(const Question& question) {
-  size_t nodes = question.spans.size();
+void Workload::Note(const AggregateRequest& request) {
+  size_t nodes = request.spans.size();
   bool from_host = false;  // No rollup can store what a host's function gives.
-  ForEachExprOf(question.reading, [&](const Expr& expr) {
+  ForEachExprOf(request.scan, [&](const Expr& expr) {
     nodes += expr.nodes;
     from_host = from_host || CallsHost(expr);
   });
@@ -52,11 +52,11 @@ void Workload::Note(const Question& question) {
 
   const std::lock_guard lock(mutex_);
   Entry& entry = NextEntry();
-  entry.table = question.table.id;
+  entry.table = request.table.id;
   entry.named_rollup.reset();
-  entry.spans = question.spans;
-  entry.reading = question.reading;
-  entry.grouped = question.grouped;
+  entry.spans = request.spans;
+  entry.scan = request.scan;
+  entry.grouped = request.grouped;
 }
 
 void Workload::NoteNamed(const Table& table, const Rollup& rollup) {
@@ -83,11 +83,11 @@ Workload::Recent Workload::Of(const Table& table) const {
       continue;
     }
     bool fits = true;
-    ForEachExprOf(entry.reading, [&](const Expr& expr) { fits = fits && StillFits(expr, table); });
+    ForEachExprOf(entry.scan, [&](const Expr& expr) { fits = fits && StillFits(expr, table); });
     entry.spans = Intersect(entry.spans, HeldTime(table));
     if (!fits || entry.spans.empty()) continue;
-    recent.questions.push_back(
-        {table, std::move(entry.spans), std::move(entry.reading), entry.grouped});
+    recent.requests.push_back(
+        {table, std::move(entry.spans), std::move(entry.scan), entry.grouped});
   }
   return recent;
 }

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <vector>
 
-#include "plan/layouts/question.h"
+#include "plan/layouts/request.h"
 
 namespace quern::internal {
 
@@ -12,11 +12,11 @@ namespace quern::internal {
 class Workload {
  public:
   struct Recent {
-    std::vector<Question> questions;
+    std::vector<AggregateRequest> requests;
     std::vector<uint64_t> named_rollups;  // The ids of those that were selected from.
   };
 
-  void Note(const Question& question);
+  void Note(const AggregateRequest& request);
   void NoteNamed(const Table& table, const Rollup& rollup);
 
   // Goes up with each note.
@@ -24,7 +24,7 @@ class Workload {
   // Whether it has begun to forget.
   bool is_full() const { return count() >= kNotesKept; }
 
-  // Leaves out questions about columns that have since been dropped or changed.
+  // Leaves out requests about columns that have since been dropped or changed.
   Recent Of(const Table& table) const;
 
  private:
@@ -34,7 +34,7 @@ class Workload {
     uint64_t table = 0;
     std::optional<uint64_t> named_rollup;
     TimeSpans spans;
-    Reading reading;
+    LayoutScan scan;
     bool grouped = false;
   };
 

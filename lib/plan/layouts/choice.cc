@@ -15,14 +15,14 @@ constexpr size_t kSegmentsSampled = 8;
 constexpr double kRowsToOpen = 100;
 // A rollup never has more rows than its events, so the events must look much cheaper to be chosen.
 constexpr double kEventsHandicap = 4;
-// The share of its rows that a layout reads if the question pins the column that it is sorted by.
+// The share of its rows that a layout reads if the request pins the column that it is sorted by.
 constexpr double kClusteredShare = 1.0 / 32;
 
-// A layout that can serve some of the question.
+// A layout that can serve some of the request.
 struct Candidate {
   std::optional<size_t> match;
   const Layout* layout;
-  const Reading* reading;
+  const LayoutScan* scan;
   const TimeGrain* grain;  // Null if it can be cut anywhere.
   std::span<const TimeSpan> spans;
   size_t fallbacks = 0;  // As in RollupMatch.
@@ -46,7 +46,7 @@ void SetCosts(Candidates& candidates, TimeSpan asked, const PlanOptions& options
   for (Candidate& each : candidates) {
     double rows = EstimateRows(*each.layout, asked);
     const std::vector<ColumnId>& cluster_by = each.layout->cluster_by;
-    if (!cluster_by.empty() && PinsColumn(each.reading->conditions, cluster_by[0])) {
+    if (!cluster_by.empty() && PinsColumn(each.scan->conditions, cluster_by[0])) {
       rows *= kClusteredShare;
     }
     each.cost = (rows + kRowsToOpen) * nudge;
@@ -56,8 +56,8 @@ void SetCosts(Candidates& candidates, TimeSpan asked, const PlanOptions& options
 }
 
 // The times within `span` at which it may pay to change from one layout to another.
-std::vector<int64_t> TurningPoints(const Candidates& candidates, const TimeSpans& empty,
-                                   TimeSpan span) {
+std::vector<int64_t> CutPoints(const Candidates& candidates, const TimeSpans& empty,
+                               TimeSpan span) {
   std::vector<int64_t> points = {span.from, span.to};
   const auto add = [&](int64_t time) {
     if (time > span.from && time < span.to) points.push_back(time);
@@ -86,9 +86,10 @@ std::vector<int64_t> TurningPoints(const Candidates& candidates, const TimeSpans
   return points;
 }
 
-// A shortest path through the turning points. Taking the cheapest layout first would not do: whole
+// A shortest path through the cut points. Taking the cheapest layout first would not do: whole
 // weeks can leave ends that nothing serves, in a month that another rollup has whole.
-void ShareOut(TimeSpan span, const TimeSpans& empty, Candidates& candidates, LayoutChoice& choice) {
+void AssignSpans(TimeSpan span, const TimeSpans& empty, Candidates& candidates,
+                 LayoutChoice& choice) {
   struct Step {
     // In the order of importance.
     struct Total {
@@ -102,7 +103,7 @@ void ShareOut(TimeSpan span, const TimeSpans& empty, Candidates& candidates, Lay
     TimeSpans* taker = nullptr;
   };
   constexpr size_t kNoEdge = ~size_t{0};
-  const std::vector<int64_t> points = TurningPoints(candidates, empty, span);
+  const std::vector<int64_t> points = CutPoints(candidates, empty, span);
   std::vector<Step> best(points.size());
   absl::InlinedVector<size_t, 4> last_edge(candidates.size(), kNoEdge);
   for (size_t to = 0; to < points.size(); ++to) {
@@ -151,11 +152,11 @@ TimeSpans TimeWithoutEvents(const Table& table, const PlanOptions& options) {
 
 }  // namespace
 
-LayoutChoice Choose(const Question& question, const PlanOptions& options) {
+LayoutChoice Choose(const AggregateRequest& request, const PlanOptions& options) {
   LayoutChoice choice;
-  if (question.spans.empty()) return choice;
-  const Table& table = question.table;
-  const TimeSpan asked = {question.spans.front().from, question.spans.back().to};
+  if (request.spans.empty()) return choice;
+  const Table& table = request.table;
+  const TimeSpan asked = {request.spans.front().from, request.spans.back().to};
 
   Candidates candidates;
   const auto offer = [&](Candidate candidate) {
@@ -167,32 +168,32 @@ LayoutChoice Choose(const Question& question, const PlanOptions& options) {
   };
   choice.matches.reserve(table.rollups.size());
   for (const Rollup& rollup : table.rollups) {
-    const RollupMatch& match = choice.matches.emplace_back(MatchRollup(question, rollup));
+    const RollupMatch& match = choice.matches.emplace_back(MatchRollup(request, rollup));
     if (rollup.automatic && options.rollups_only) continue;  // It would go with the events.
-    offer({choice.matches.size() - 1, &rollup.layout, &match.reading,
+    offer({choice.matches.size() - 1, &rollup.layout, &match.scan,
            rollup.time ? &rollup.time->grain : nullptr, match.spans, match.fallbacks});
   }
   const TimeSpans of_events = TimeOfEvents(table, options);
-  offer({std::nullopt, &table.events, &question.reading, nullptr, of_events});
+  offer({std::nullopt, &table.events, &request.scan, nullptr, of_events});
   if (candidates.size() > 1) SetCosts(candidates, asked, options);
 
   const auto cheapest = std::ranges::min_element(
       candidates, {}, [](const Candidate& each) { return std::pair(each.fallbacks, each.cost); });
-  const auto share_out = [&](const TimeSpans& empty) {
+  const auto assign_spans = [&](const TimeSpans& empty) {
     choice.gaps.clear();
     for (Candidate& each : candidates) each.given.clear();
-    for (const TimeSpan span : question.spans) {
+    for (const TimeSpan span : request.spans) {
       if (cheapest != candidates.end() && cheapest->Holds(span) && cheapest->HasEdge(span.from) &&
           cheapest->HasEdge(span.to)) {
         Extend(cheapest->given, span);
       } else {
-        ShareOut(span, empty, candidates, choice);
+        AssignSpans(span, empty, candidates, choice);
       }
     }
   };
   // Most queries are served in full, and need not pay for working out where the events are.
-  share_out({});
-  if (!choice.gaps.empty()) share_out(TimeWithoutEvents(table, options));
+  assign_spans({});
+  if (!choice.gaps.empty()) assign_spans(TimeWithoutEvents(table, options));
   for (Candidate& each : candidates) {
     if (!each.given.empty()) choice.pieces.push_back({each.match, std::move(each.given)});
   }

@@ -1,4 +1,4 @@
-// Cuts a question's time into pieces, and gives each to the cheapest layout that is exact for it.
+// Cuts a request's time into pieces, and gives each to the cheapest layout that is exact for it.
 #pragma once
 
 #include "plan/layouts/rollup_match.h"
@@ -19,8 +19,8 @@ struct LayoutChoice {
   TimeSpans empty;
 };
 
-// Leaves the tail aside, which can serve any question for any time.
-LayoutChoice Choose(const Question& question, const PlanOptions& options);
+// Leaves the tail aside, which can serve any request for any time.
+LayoutChoice Choose(const AggregateRequest& request, const PlanOptions& options);
 
 // About how many rows the layout's segments have in `span`. It looks at only a few of them.
 double EstimateRows(const Layout& layout, TimeSpan span);

@@ -93,13 +93,13 @@ void SplitOffDistinct(Plan& plan, PlanColumns& columns) {
   plan.inputs[0] = MakePlan(std::move(inner), std::move(plan.inputs[0]));
 }
 
-std::optional<Question> WithBitmaps(const Question& question) {
-  std::optional<Question> changed;
-  for (size_t i = 0; i < question.reading.states.size(); ++i) {
-    const State& state = question.reading.states[i];
-    if (!CountsDistinct(state) || !StoresBitmapOf(question.table, state.args[0])) continue;
-    if (!changed) changed.emplace(question);
-    changed->reading.states[i] = AsBitmap(state);
+std::optional<AggregateRequest> WithBitmaps(const AggregateRequest& request) {
+  std::optional<AggregateRequest> changed;
+  for (size_t i = 0; i < request.scan.states.size(); ++i) {
+    const State& state = request.scan.states[i];
+    if (!CountsDistinct(state) || !StoresBitmapOf(request.table, state.args[0])) continue;
+    if (!changed) changed.emplace(request);
+    changed->scan.states[i] = AsBitmap(state);
   }
   return changed;
 }

@@ -1,7 +1,7 @@
 // Other forms of aggregates with DISTINCT, whose finished states cannot be merged.
 #pragma once
 
-#include "plan/layouts/question.h"
+#include "plan/layouts/request.h"
 
 namespace quern::internal {
 
@@ -18,8 +18,8 @@ bool HasStoredBitmaps(const State& state, Plan& plan);
 // The state that gathers the values which `count` counts, and which can be merged.
 State AsBitmap(const State& count);
 
-// The question with a bitmap in place of each count(DISTINCT x) for which some rollup stores one;
+// The request with a bitmap in place of each count(DISTINCT x) for which some rollup stores one;
 // nothing if there is none.
-std::optional<Question> WithBitmaps(const Question& question);
+std::optional<AggregateRequest> WithBitmaps(const AggregateRequest& request);
 
 }  // namespace quern::internal

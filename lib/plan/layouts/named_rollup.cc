@@ -13,7 +13,7 @@ PlanPtr PlanNamedRollup(const TableNode& node, PlanColumns& columns, const PlanO
   const Table& table = *node.table;
   const Rollup& rollup = *node.rollup;
   LayoutPart stored = {.rollup = &rollup};
-  Reading of_tail = {.conditions = Conjuncts(rollup.where)};
+  LayoutScan of_tail = {.conditions = Conjuncts(rollup.where)};
 
   // Rows are merged by all keys, whichever of them the query reads.
   std::vector<ColumnId> ids;
@@ -24,9 +24,9 @@ PlanPtr PlanNamedRollup(const TableNode& node, PlanColumns& columns, const PlanO
     ids.push_back(read != node.columns.end()
                       ? read->id
                       : columns.Add(SqlOf(*key.expr, table), key.expr->type));
-    stored.reading.keys.push_back(MakeColumn(key.id, key.expr->type));
+    stored.scan.keys.push_back(MakeColumn(key.id, key.expr->type));
     of_tail.keys.push_back(key.expr);
-    as_stored.push_back({ids.back(), stored.reading.keys.back()});
+    as_stored.push_back({ids.back(), stored.scan.keys.back()});
     as_defined.push_back({ids.back(), key.expr});
   }
   ProjectNode wanted;
@@ -35,7 +35,7 @@ PlanPtr PlanNamedRollup(const TableNode& node, PlanColumns& columns, const PlanO
     const auto read = std::ranges::find(rollup.states, column, &Rollup::StoredState::id);
     if (read == rollup.states.end()) continue;
     ids.push_back(id);
-    stored.reading.states.push_back(MergeOf(read->state, MakeColumn(column, read->state.type())));
+    stored.scan.states.push_back(MergeOf(read->state, MakeColumn(column, read->state.type())));
     of_tail.states.push_back(read->state);
   }
 
@@ -44,7 +44,7 @@ PlanPtr PlanNamedRollup(const TableNode& node, PlanColumns& columns, const PlanO
   const auto is_key = [&](ColumnId id) { return std::ranges::count(key_ids, id) > 0; };
   for (const ExprPtr& condition : node.conditions) {
     if (condition->deterministic && std::ranges::all_of(ColumnsOf(*condition), is_key)) {
-      stored.reading.conditions.push_back(Substitute(condition, as_stored));
+      stored.scan.conditions.push_back(Substitute(condition, as_stored));
       of_tail.conditions.push_back(Substitute(condition, as_defined));
     } else {
       on_states.conditions.push_back(condition);
@@ -52,14 +52,14 @@ PlanPtr PlanNamedRollup(const TableNode& node, PlanColumns& columns, const PlanO
   }
 
   const TimeSpans covered = CoveredTime(rollup.layout);
-  stored.spans = TakeSpans(stored.reading.conditions,
+  stored.spans = TakeSpans(stored.scan.conditions,
                            rollup.time ? std::optional(rollup.time->id) : std::nullopt);
   const TimeSpan outdated = {.from = OutdatedFrom(table, rollup)};
   stored.spans = Intersect(stored.spans, covered);
   Clip(stored.spans, {.to = outdated.from});
   std::vector<LayoutPart> parts;
   parts.push_back(std::move(stored));
-  if (!outdated.empty()) parts.push_back({.spans = {outdated}, .reading = of_tail});
+  if (!outdated.empty()) parts.push_back({.spans = {outdated}, .scan = of_tail});
   if (table.tail.rows() > 0 && !covered.empty()) {
     parts.push_back({nullptr, false, true, covered, std::move(of_tail)});
   }

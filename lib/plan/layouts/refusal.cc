@@ -15,37 +15,36 @@ std::string KeptGrainText(const Rollup& rollup) {
 }
 
 // Continues a sentence that starts with the rollup's name.
-struct ObstacleText {
+struct MismatchText {
   std::string operator()(const MissingKey& missing) const {
-    return Concat("has no key ", SqlOf(*missing.column, question.table));
+    return Concat("has no key ", SqlOf(*missing.column, request.table));
   }
   std::string operator()(const MissingState& missing) const {
-    const std::string text = Concat("does not store ", SqlOf(missing.state, question.table));
-    const auto is_time = [&](const ExprPtr& arg) { return GrainOf(*arg, question.table.time->id); };
+    const std::string text = Concat("does not store ", SqlOf(missing.state, request.table));
+    const auto is_time = [&](const ExprPtr& arg) { return GrainOf(*arg, request.table.time->id); };
     const bool of_time = rollup.time && std::ranges::any_of(missing.state.args, [&](auto& arg) {
                            return is_time(arg).has_value();
                          });
     return of_time ? Concat(text, ", and ", KeptGrainText(rollup)) : text;
   }
   std::string operator()(const CoarseTime& coarse) const {
-    return Concat(KeptGrainText(rollup), ", too coarse for ",
-                  SqlOf(*coarse.needed, question.table));
+    return Concat(KeptGrainText(rollup), ", too coarse for ", SqlOf(*coarse.needed, request.table));
   }
   std::string operator()(const MissingEvents& missing) const {
-    return Concat("has only the events where ", SqlOf(*missing.where, question.table));
+    return Concat("has only the events where ", SqlOf(*missing.where, request.table));
   }
   std::string operator()(NeedsEvents /*needs*/) const {
-    const std::vector<ExprPtr>& keys = question.reading.keys;
+    const std::vector<ExprPtr>& keys = request.scan.keys;
     std::vector<std::string> needed;
     for (const ExprPtr& key : std::span(keys).first(std::min(keys.size(), kColumnsNamed))) {
-      needed.push_back(SqlOf(*key, question.table));
+      needed.push_back(SqlOf(*key, request.table));
     }
     if (keys.size() > kColumnsNamed) needed.emplace_back("more");
     return Concat("holds groups, and the query needs ", Join(needed, ", "),
                   needed.empty() ? "" : " of ", "each event");
   }
 
-  const Question& question;
+  const AggregateRequest& request;
   const Rollup& rollup;
 };
 
@@ -60,10 +59,10 @@ std::optional<TimeSpan> LackedAround(const Layout& layout, TimeSpan gap) {
   return std::nullopt;
 }
 
-std::string Shortfall(const Question& question, const RollupMatch& match, TimeSpan gap) {
+std::string Shortfall(const AggregateRequest& request, const RollupMatch& match, TimeSpan gap) {
   const Rollup& rollup = *match.rollup;
   std::string text = Concat("rollup ", Quoted(rollup.name), " ");
-  if (match.obstacle) return text + std::visit(ObstacleText{question, rollup}, *match.obstacle);
+  if (match.mismatch) return text + std::visit(MismatchText{request, rollup}, *match.mismatch);
   if (const std::optional<TimeSpan> lacked = LackedAround(rollup.layout, gap)) {
     if (lacked->to == kEndOfTime) return text + "holds nothing";
     if (lacked->from == kStartOfTime) return Concat(text, "starts at ", TimeText(lacked->to));
@@ -71,9 +70,9 @@ std::string Shortfall(const Question& question, const RollupMatch& match, TimeSp
   }
   std::vector<ExprPtr> where = Conjuncts(rollup.where);
   const TimeSpans held =
-      TakeSpans(where, rollup.time ? std::optional(question.table.time->id) : std::nullopt);
+      TakeSpans(where, rollup.time ? std::optional(request.table.time->id) : std::nullopt);
   if (!rollup.time || Intersect(held, {gap}) != TimeSpans{gap}) {
-    return text + ObstacleText{question, rollup}(MissingEvents{rollup.where});
+    return text + MismatchText{request, rollup}(MissingEvents{rollup.where});
   }
   return Concat(text, KeptGrainText(rollup), ", and the statement takes part of one (",
                 SpansText({gap}), ")");
@@ -88,12 +87,13 @@ std::string LossText(const Table& table, TimeSpan gap) {
 
 }  // namespace
 
-void RefuseQuery(const Question& question, const LayoutChoice& choice, const PlanOptions& options) {
-  const Table& table = question.table;
+void RefuseQuery(const AggregateRequest& request, const LayoutChoice& choice,
+                 const PlanOptions& options) {
+  const Table& table = request.table;
   const TimeSpan gap = choice.gaps.back();
   std::vector<std::string> reasons;
   for (const RollupMatch& match : choice.matches) {
-    if (!match.rollup->automatic) reasons.push_back(Shortfall(question, match, gap));
+    if (!match.rollup->automatic) reasons.push_back(Shortfall(request, match, gap));
   }
   if (reasons.empty()) reasons.push_back(Concat(Quoted(table.name), " has no rollup"));
 
@@ -101,7 +101,7 @@ void RefuseQuery(const Question& question, const LayoutChoice& choice, const Pla
   // Empty time next to the gap is not offered, since a late event would take it away again.
   const TimeSpans unserved = Unite(choice.gaps, choice.empty);
   const int64_t served_from = std::ranges::lower_bound(unserved, gap.to, {}, &TimeSpan::to)->to;
-  if (served_from < question.spans.back().to) {
+  if (served_from < request.spans.back().to) {
     works_from = served_from;
   } else if (works_from == kEndOfTime && gap.to < served_from) {
     works_from = gap.to;
@@ -114,12 +114,12 @@ void RefuseQuery(const Question& question, const LayoutChoice& choice, const Pla
            : Concat(". The query would work from ", TimeText(works_from), " on"));
 }
 
-void RefuseChange(const Question& question, const RollupMatch& match, TimeSpan gap) {
-  const int64_t bound = CompleteFrom(question.table.events);
+void RefuseChange(const AggregateRequest& request, const RollupMatch& match, TimeSpan gap) {
+  const int64_t bound = CompleteFrom(request.table.events);
   const int64_t works_from = match.rollup->time ? match.rollup->time->grain.Ceil(bound) : bound;
-  Fail(ErrorCode::kNotAnswerable, LossText(question.table, gap),
+  Fail(ErrorCode::kNotAnswerable, LossText(request.table, gap),
        ", so only whole rows of its rollups can be removed there, but ",
-       Shortfall(question, match, gap),
+       Shortfall(request, match, gap),
        works_from == kEndOfTime
            ? ""
            : Concat(". The statement would work from ", TimeText(works_from), " on"));

@@ -6,11 +6,12 @@
 namespace quern::internal {
 
 // `choice` has gaps.
-[[noreturn]] void RefuseQuery(const Question& question, const LayoutChoice& choice,
+[[noreturn]] void RefuseQuery(const AggregateRequest& request, const LayoutChoice& choice,
                               const PlanOptions& options);
 
-// For a DELETE or UPDATE of the events that `question` asks about, some of which, in `gap`, the
+// For a DELETE or UPDATE of the events that `request` asks about, some of which, in `gap`, the
 // matched rollup cannot tell from others.
-[[noreturn]] void RefuseChange(const Question& question, const RollupMatch& match, TimeSpan gap);
+[[noreturn]] void RefuseChange(const AggregateRequest& request, const RollupMatch& match,
+                               TimeSpan gap);
 
 }  // namespace quern::internal

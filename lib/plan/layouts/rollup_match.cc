@@ -57,24 +57,24 @@ bool HoldsState(const State& stored, const State& wanted, const StateName& sourc
 // Turns expressions of events into expressions of a rollup's rows.
 class RollupMatcher {
  public:
-  RollupMatcher(const Question& question, const Rollup& rollup)
-      : question_(question),
-        table_(question.table),
+  RollupMatcher(const AggregateRequest& request, const Rollup& rollup)
+      : request_(request),
+        table_(request.table),
         rollup_(rollup),
         where_(Conjuncts(rollup.where)),
         match_{&rollup} {}
 
   RollupMatch Whole() && {
-    if (!question_.grouped) return {&rollup_, NeedsEvents{}};
+    if (!request_.grouped) return {&rollup_, NeedsEvents{}};
     TimeSpans held = TakeSpans(where_, table_.time ? std::optional(table_.time->id) : std::nullopt);
     for (const ExprPtr& condition : where_) {
-      if (Implies(question_.reading.conditions, condition)) continue;
+      if (Implies(request_.scan.conditions, condition)) continue;
       return {&rollup_, MissingEvents{rollup_.where}};
     }
-    for (const ExprPtr& key : question_.reading.keys) match_.reading.keys.push_back(OnKeys(key));
+    for (const ExprPtr& key : request_.scan.keys) match_.scan.keys.push_back(OnKeys(key));
     AddConditions();
-    for (const State& state : question_.reading.states) {
-      if (!match_.obstacle) AddState(state);
+    for (const State& state : request_.scan.states) {
+      if (!match_.mismatch) AddState(state);
     }
     return Finish(std::move(held));
   }
@@ -86,7 +86,7 @@ class RollupMatcher {
 
  private:
   RollupMatch Finish(TimeSpans held) {
-    if (match_.obstacle) return {&rollup_, std::move(match_.obstacle)};
+    if (match_.mismatch) return {&rollup_, std::move(match_.mismatch)};
     held = Intersect(held, CoveredTime(rollup_.layout));
     Clip(held, {.to = OutdatedFrom(table_, rollup_)});
     if (!rollup_.time) {
@@ -108,18 +108,18 @@ class RollupMatcher {
   }
 
   void AddConditions() {
-    for (const ExprPtr& condition : question_.reading.conditions) {
-      if (!Implies(where_, condition)) match_.reading.conditions.push_back(OnKeys(condition));
+    for (const ExprPtr& condition : request_.scan.conditions) {
+      if (!Implies(where_, condition)) match_.scan.conditions.push_back(OnKeys(condition));
     }
   }
 
   void AddState(const State& wanted) {
-    std::optional<Obstacle> in_filter;
+    std::optional<Mismatch> in_filter;
     const auto add_stored = [&](const StateName& source) {
       for (const Rollup::StoredState& stored : rollup_.states) {
         if (!HoldsState(stored.state, wanted, source, table_)) continue;
         if (AddStoredState(stored, wanted)) return true;
-        if (match_.obstacle) in_filter = std::exchange(match_.obstacle, std::nullopt);
+        if (match_.mismatch) in_filter = std::exchange(match_.mismatch, std::nullopt);
       }
       return false;
     };
@@ -128,12 +128,12 @@ class RollupMatcher {
       return;
 
     State of_keys = RewriteState(wanted, [&](const ExprPtr& expr) { return OnKeys(expr); });
-    if (!std::exchange(match_.obstacle, std::nullopt)) {
-      match_.reading.states.push_back(Weighted(std::move(of_keys)));
+    if (!std::exchange(match_.mismatch, std::nullopt)) {
+      match_.scan.states.push_back(Weighted(std::move(of_keys)));
     } else if (sources && add_stored(sources->fallback)) {
       ++match_.fallbacks;
     } else {
-      match_.obstacle = in_filter ? *in_filter : MissingState{wanted};
+      match_.mismatch = in_filter ? *in_filter : MissingState{wanted};
     }
   }
 
@@ -142,7 +142,7 @@ class RollupMatcher {
     std::vector<ExprPtr> given = Conjuncts(stored.state.filter);
     const std::vector<ExprPtr> filter = Conjuncts(wanted.filter);
     if (!given.empty()) {
-      std::vector<ExprPtr> known = question_.reading.conditions;
+      std::vector<ExprPtr> known = request_.scan.conditions;
       known.insert(known.end(), filter.begin(), filter.end());
       const auto implied = [&](const ExprPtr& part) { return Implies(known, part); };
       if (!std::ranges::all_of(given, implied)) return false;
@@ -152,10 +152,10 @@ class RollupMatcher {
     for (const ExprPtr& part : filter) {
       if (!Implies(given, part)) left.push_back(OnKeys(part));
     }
-    if (match_.obstacle) return false;
+    if (match_.mismatch) return false;
     State merged = MergeOf(wanted, MakeColumn(stored.id, stored.state.type()));
     merged.filter = MakeConjunction(std::move(left));
-    match_.reading.states.push_back(std::move(merged));
+    match_.scan.states.push_back(std::move(merged));
     return true;
   }
 
@@ -181,18 +181,18 @@ class RollupMatcher {
     return state;
   }
 
-  // Once there is an obstacle, what this returns means nothing.
+  // Once there is a mismatch, what this returns means nothing.
   ExprPtr OnKeys(const ExprPtr& expr) {
-    if (!expr->deterministic && !match_.obstacle) match_.obstacle = NeedsEvents{};
-    if (match_.obstacle) return expr;
+    if (!expr->deterministic && !match_.mismatch) match_.mismatch = NeedsEvents{};
+    if (match_.mismatch) return expr;
     return Rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
-      if (part->is_constant() || match_.obstacle) return part;
+      if (part->is_constant() || match_.mismatch) return part;
       for (const Rollup::Key& key : rollup_.keys) {
         if (SameExpr(key.expr, part)) return MakeColumn(key.id, part->type);
       }
       if (ExprPtr of_time = rollup_.time ? OnTimeKey(part) : nullptr) return of_time;
       if (part->is_call()) return nullptr;
-      match_.obstacle = MissingKey{part};
+      match_.mismatch = MissingKey{part};
       return part;
     });
   }
@@ -204,7 +204,7 @@ class RollupMatcher {
     if (const std::optional<TimeGrain> grain = GrainOf(*expr, time)) {
       const bool is_local = expr->is_call() && (*VaryingArgument(*expr))->Calls("to_local");
       if (is_local ? !Refines(*grain, &TimeGrain::RefinesWallClock) : !Decides(*grain)) {
-        match_.obstacle = CoarseTime{expr};
+        match_.mismatch = CoarseTime{expr};
         return expr;
       }
     } else if (const auto spans = ComparesTime(*expr) ? SpansOf(expr, time) : std::nullopt) {
@@ -235,8 +235,8 @@ class RollupMatcher {
   bool Refines(const TimeGrain& needed,
                decltype(&TimeGrain::Refines) refines = &TimeGrain::Refines) const {
     const TimeGrain& grain = rollup_.time->grain;
-    if (question_.spans.empty()) return true;
-    TimeSpan span = {question_.spans.front().from, question_.spans.back().to};
+    if (request_.spans.empty()) return true;
+    TimeSpan span = {request_.spans.front().from, request_.spans.back().to};
     if (grain.zone == needed.zone && grain.zone.empty()) return grain.Refines(needed, span);
 
     // Most zones once had odd offsets, which matter only if there are events from back then.
@@ -247,7 +247,7 @@ class RollupMatcher {
     return span.empty() || (grain.*refines)(needed, span);
   }
 
-  const Question& question_;
+  const AggregateRequest& request_;
   const Table& table_;
   const Rollup& rollup_;
   std::vector<ExprPtr> where_;
@@ -257,21 +257,21 @@ class RollupMatcher {
 
 }  // namespace
 
-RollupMatch MatchRollup(const Question& question, const Rollup& rollup) {
-  RollupMatch match = RollupMatcher(question, rollup).Whole();
+RollupMatch MatchRollup(const AggregateRequest& request, const Rollup& rollup) {
+  RollupMatch match = RollupMatcher(request, rollup).Whole();
   const bool may_be_version1 = rollup.source == nullptr && !rollup.automatic;
-  if (!match.obstacle || !may_be_version1) return match;
-  Question respelled = question;
-  auto& [conditions, keys, states] = respelled.reading;
+  if (!match.mismatch || !may_be_version1) return match;
+  AggregateRequest respelled = request;
+  auto& [conditions, keys, states] = respelled.scan;
   for (ExprPtr& condition : conditions) condition = WithVersion1Quotients(condition);
   for (ExprPtr& key : keys) key = WithVersion1Quotients(key);
   for (State& state : states) state = RewriteState(state, WithVersion1Quotients);
   RollupMatch again = RollupMatcher(respelled, rollup).Whole();
-  return again.obstacle ? std::move(match) : std::move(again);
+  return again.mismatch ? std::move(match) : std::move(again);
 }
 
-RollupMatch MatchConditions(const Question& question, const Rollup& rollup) {
-  return RollupMatcher(question, rollup).Conditions();
+RollupMatch MatchConditions(const AggregateRequest& request, const Rollup& rollup) {
+  return RollupMatcher(request, rollup).Conditions();
 }
 
 std::optional<TimeGrain> GrainOf(const Expr& expr, ColumnId time) {

@@ -3,7 +3,7 @@
 
 #include <variant>
 
-#include "plan/layouts/question.h"
+#include "plan/layouts/request.h"
 
 namespace quern::internal {
 
@@ -18,26 +18,26 @@ struct CoarseTime {
   ExprPtr needed;  // It changes within the rollup's buckets.
 };
 struct MissingEvents {
-  ExprPtr where;  // The rollup has only these, and the question may ask about others.
+  ExprPtr where;  // The rollup has only these, and the request may ask about others.
 };
 struct NeedsEvents {};
-using Obstacle = std::variant<MissingKey, MissingState, CoarseTime, MissingEvents, NeedsEvents>;
+using Mismatch = std::variant<MissingKey, MissingState, CoarseTime, MissingEvents, NeedsEvents>;
 
 struct RollupMatch {
   const Rollup* rollup;
-  std::optional<Obstacle> obstacle;
-  // If there is no obstacle: what to compute from the rollup's rows, which is exact for any whole
+  std::optional<Mismatch> mismatch;
+  // If there is no mismatch: what to compute from the rollup's rows, which is exact for any whole
   // buckets within `spans`.
-  Reading reading;
+  LayoutScan scan;
   TimeSpans spans;
-  // How many of the question's states it has only as their less accurate fallback.
+  // How many of the request's states it has only as their less accurate fallback.
   size_t fallbacks = 0;
 };
 
-RollupMatch MatchRollup(const Question& question, const Rollup& rollup);
+RollupMatch MatchRollup(const AggregateRequest& request, const Rollup& rollup);
 
-// The same for the question's conditions alone, over whichever events the rollup has.
-RollupMatch MatchConditions(const Question& question, const Rollup& rollup);
+// The same for the request's conditions alone, over whichever events the rollup has.
+RollupMatch MatchConditions(const AggregateRequest& request, const Rollup& rollup);
 
 // The buckets that decide the value of `expr`, if it is a function of the time column alone.
 std::optional<TimeGrain> GrainOf(const Expr& expr, ColumnId time);

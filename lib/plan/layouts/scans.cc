@@ -31,7 +31,7 @@ std::string RollupColumnName(const Table& table, const Rollup& rollup, ColumnId 
 
 PlanPtr ScanPlanner::Rows(LayoutPart part, std::vector<ColumnId> ids) {
   ScanNode scan = {.ids = std::move(ids)};
-  scan.spec.outputs = std::move(part.reading.keys);
+  scan.spec.outputs = std::move(part.scan.keys);
   return Scan(std::move(part), std::move(scan));
 }
 
@@ -48,7 +48,7 @@ PlanPtr ScanPlanner::Groups(std::vector<LayoutPart> parts, const std::vector<Col
   };
   UnionNode all = {.ids = copy_ids()};
   AggregateNode merge;
-  const Reading& shape = parts[0].reading;
+  const LayoutScan& shape = parts[0].scan;
   for (size_t i = 0; i < ids.size(); ++i) {
     ExprPtr partial = columns_.Reference(all.ids[i]);
     if (i < shape.keys.size()) {
@@ -88,10 +88,10 @@ PlanPtr ScanPlanner::GroupsOfOne(LayoutPart part, const std::vector<ColumnId>& i
 
   AggregateNode aggregate;
   auto id = ids.begin();
-  for (const ExprPtr& key : part.reading.keys) aggregate.keys.push_back({*id++, scanned(key)});
+  for (const ExprPtr& key : part.scan.keys) aggregate.keys.push_back({*id++, scanned(key)});
   scan.spec.key_count = outputs.size();
-  aggregate.states.reserve(part.reading.states.size());
-  for (State& state : part.reading.states) {
+  aggregate.states.reserve(part.scan.states.size());
+  for (State& state : part.scan.states) {
     const ExprPtr filter = std::exchange(state.filter, nullptr);
     state = filter == nullptr ? RewriteState(std::move(state), scanned)
                               : RewriteState(std::move(state), scanned_if_safe);
@@ -112,7 +112,7 @@ PlanPtr ScanPlanner::Scan(LayoutPart part, ScanNode scan) {
   if (const auto& time = part.rollup != nullptr ? part.rollup->time : table_.time) {
     spec.time_column = time->id;
   }
-  spec.conditions = std::move(part.reading.conditions);
+  spec.conditions = std::move(part.scan.conditions);
   spec.use_indexes = options_.use_indexes;
   AddStoredColumns(part, spec);
   if (part.with_tail) scan.rows += static_cast<double>(table_.tail.rows());
@@ -152,7 +152,7 @@ std::string ScanPlanner::Describe(const LayoutPart& part) const {
                                                     " of ", table_.name);
   if (table_.time || part.spans.empty()) text += Concat(", ", SpansText(part.spans));
   std::vector<std::string> conditions;
-  for (const ExprPtr& condition : part.reading.conditions) {
+  for (const ExprPtr& condition : part.scan.conditions) {
     const std::string sql = Sql(*condition, part.rollup);
     conditions.push_back(condition->Calls("or") ? Concat("(", sql, ")") : sql);
   }

@@ -1,7 +1,7 @@
 // Plans that read layouts.
 #pragma once
 
-#include "plan/layouts/question.h"
+#include "plan/layouts/request.h"
 
 namespace quern::internal {
 
@@ -11,7 +11,7 @@ struct LayoutPart {
   bool with_segments = true;
   bool with_tail = false;
   TimeSpans spans;
-  Reading reading;
+  LayoutScan scan;
 };
 
 class ScanPlanner {

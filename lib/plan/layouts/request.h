@@ -8,23 +8,23 @@
 namespace quern::internal {
 
 // What to compute from the rows of one layout. Columns are its stored ids.
-struct Reading {
+struct LayoutScan {
   std::vector<ExprPtr> conditions;
   std::vector<ExprPtr> keys;
   std::vector<State> states;
 };
 
-struct Question {
+struct AggregateRequest {
   const Table& table;
   TimeSpans spans;  // Without time that is gone from every layout.
-  Reading reading;  // Of the events. Conditions that `spans` stands for are left out.
+  LayoutScan scan;  // Of the events. Conditions that `spans` stands for are left out.
   bool grouped;     // If not, it asks for the keys of each event.
 };
 
-// Takes the conditions on time out of `reading`.
-Question MakeQuestion(const Table& table, Reading reading, bool grouped);
+// Takes the conditions on time out of `scan`.
+AggregateRequest MakeRequest(const Table& table, LayoutScan scan, bool grouped);
 // `aggregate` stands directly on `node`, or is null.
-Question QuestionOf(const TableNode& node, const AggregateNode* aggregate);
+AggregateRequest RequestOf(const TableNode& node, const AggregateNode* aggregate);
 
 // The least span that holds the events of the tail, for a table with a time column.
 TimeSpan TailTime(const Table& table);

@@ -1,4 +1,4 @@
-#include "plan/layouts/question.h"
+#include "plan/layouts/request.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -15,17 +15,17 @@ std::string StoredColumnName(const Table& table, ColumnId id) {
 
 }  // namespace
 
-Question MakeQuestion(const Table& table, Reading reading, bool grouped) {
+AggregateRequest MakeRequest(const Table& table, LayoutScan scan, bool grouped) {
   TimeSpans spans =
-      TakeSpans(reading.conditions, table.time ? std::optional(table.time->id) : std::nullopt);
+      TakeSpans(scan.conditions, table.time ? std::optional(table.time->id) : std::nullopt);
   spans = Intersect(spans, HeldTime(table));
-  for (State& state : reading.states) {
+  for (State& state : scan.states) {
     if (CountsEvents(state, table)) state.args.clear();
   }
-  return {table, std::move(spans), std::move(reading), grouped};
+  return {table, std::move(spans), std::move(scan), grouped};
 }
 
-Question QuestionOf(const TableNode& node, const AggregateNode* aggregate) {
+AggregateRequest RequestOf(const TableNode& node, const AggregateNode* aggregate) {
   std::unordered_map<ColumnId, ColumnId> stored_ids;
   stored_ids.reserve(node.columns.size());
   for (const TableNode::Column& column : node.columns) stored_ids[column.id] = column.stored;
@@ -34,25 +34,25 @@ Question QuestionOf(const TableNode& node, const AggregateNode* aggregate) {
   };
 
   const Table& table = *node.table;
-  Reading reading;
+  LayoutScan scan;
   for (const ExprPtr& condition : node.conditions) {
-    for (const ExprPtr& part : Conjuncts(condition)) reading.conditions.push_back(as_stored(part));
+    for (const ExprPtr& part : Conjuncts(condition)) scan.conditions.push_back(as_stored(part));
   }
   if (aggregate != nullptr) {
-    for (const Computed& key : aggregate->keys) reading.keys.push_back(as_stored(key.expr));
-    reading.states.reserve(aggregate->states.size());
+    for (const Computed& key : aggregate->keys) scan.keys.push_back(as_stored(key.expr));
+    scan.states.reserve(aggregate->states.size());
     for (const auto& each : aggregate->states) {
-      reading.states.push_back(RewriteState(each.state, as_stored));
+      scan.states.push_back(RewriteState(each.state, as_stored));
     }
   } else {
     for (const auto [id, stored] : node.columns) {
-      reading.keys.push_back(
+      scan.keys.push_back(
           MakeColumn(stored, stored == kRowIdColumn
                                  ? TypeId::kBigInt
                                  : table.columns[ColumnPosition(table, stored)].stored.type));
     }
   }
-  return MakeQuestion(table, std::move(reading), aggregate != nullptr);
+  return MakeRequest(table, std::move(scan), aggregate != nullptr);
 }
 
 TimeSpan TailTime(const Table& table) {

@@ -15,18 +15,18 @@ Table WithoutRollup(Table table, const Rollup& rollup) {
   return table;
 }
 
-Reading DefinitionOf(const Rollup& rollup) {
-  Reading reading = {.conditions = Conjuncts(rollup.where)};
-  for (const Rollup::Key& key : rollup.keys) reading.keys.push_back(key.expr);
-  for (const Rollup::StoredState& stored : rollup.states) reading.states.push_back(stored.state);
-  return reading;
+LayoutScan DefinitionOf(const Rollup& rollup) {
+  LayoutScan scan = {.conditions = Conjuncts(rollup.where)};
+  for (const Rollup::Key& key : rollup.keys) scan.keys.push_back(key.expr);
+  for (const Rollup::StoredState& stored : rollup.states) scan.states.push_back(stored.state);
+  return scan;
 }
 
 }  // namespace
 
 TimeSpans UnanswerableTime(const Table& table, const Rollup& wanted) {
   const Table sources = WithoutRollup(table, wanted);
-  const LayoutChoice choice = Choose(MakeQuestion(sources, DefinitionOf(wanted), true), {});
+  const LayoutChoice choice = Choose(MakeRequest(sources, DefinitionOf(wanted), true), {});
   return Unite(Unite(OtherTimes(HeldTime(sources)), choice.gaps), choice.empty);
 }
 
@@ -61,7 +61,7 @@ Query FillQuery(const Table& table, const Rollup& wanted, TimeSpan span) {
     return query.outputs.emplace_back(query.columns.Add(std::move(name), type));
   };
 
-  Reading definition = DefinitionOf(wanted);
+  LayoutScan definition = DefinitionOf(wanted);
   if (table.time) {
     for (const ExprPtr& edge : Conjuncts(MakeSpansCondition(TimeColumnOf(table), {span}))) {
       definition.conditions.push_back(edge);
@@ -90,29 +90,29 @@ Query FillQuery(const Table& table, const Rollup& wanted, TimeSpan span) {
 
 ExprPtr ConditionOnKeys(const Table& table, const Rollup& rollup, const ExprPtr& condition,
                         TimeSpan span) {
-  Question question = MakeQuestion(table, {.conditions = Conjuncts(condition)}, true);
-  question.spans = Intersect(question.spans, CoveredTime(rollup.layout));
-  Clip(question.spans, span);
-  if (question.spans.empty()) return MakeConstant(Datum::Boolean(false));
+  AggregateRequest request = MakeRequest(table, {.conditions = Conjuncts(condition)}, true);
+  request.spans = Intersect(request.spans, CoveredTime(rollup.layout));
+  Clip(request.spans, span);
+  if (request.spans.empty()) return MakeConstant(Datum::Boolean(false));
 
-  RollupMatch match = MatchConditions(question, rollup);
-  if (match.obstacle) RefuseChange(question, match, span);
-  if (!rollup.time) return MakeConjunction(std::move(match.reading.conditions));
+  RollupMatch match = MatchConditions(request, rollup);
+  if (match.mismatch) RefuseChange(request, match, span);
+  if (!rollup.time) return MakeConjunction(std::move(match.scan.conditions));
 
   const TimeGrain& grain = rollup.time->grain;
-  for (const TimeSpan each : question.spans) {
+  for (const TimeSpan each : request.spans) {
     TimeSpans whole = match.spans;
     Clip(whole, {grain.Ceil(each.from), grain.Floor(each.to)});
     if (whole == TimeSpans{each}) continue;
-    RefuseChange(question, match,
+    RefuseChange(request, match,
                  whole.empty()               ? each
                  : whole[0].from > each.from ? TimeSpan{each.from, whole[0].from}
                                              : TimeSpan{whole[0].to, each.to});
   }
-  for (const ExprPtr& edge : Conjuncts(MakeSpansCondition(TimeKeyOf(rollup), question.spans))) {
-    match.reading.conditions.push_back(edge);
+  for (const ExprPtr& edge : Conjuncts(MakeSpansCondition(TimeKeyOf(rollup), request.spans))) {
+    match.scan.conditions.push_back(edge);
   }
-  return MakeConjunction(std::move(match.reading.conditions));
+  return MakeConjunction(std::move(match.scan.conditions));
 }
 
 }  // namespace quern::internal
