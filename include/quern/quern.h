@@ -73,7 +73,8 @@ typedef enum quern_type_id {
   QUERN_TYPE_TIMESTAMP,
   QUERN_TYPE_INTERVAL,
   QUERN_TYPE_UUID,
-  QUERN_TYPE_JSON
+  QUERN_TYPE_JSON,
+  QUERN_TYPE_TIME = 18 /* A time of day. */
 } quern_type_id;
 
 /* DECIMAL(9,2)[] is {QUERN_TYPE_DECIMAL, 9, 2, 1}. */
@@ -100,7 +101,7 @@ typedef struct quern_value {
   quern_type_id type; /* QUERN_TYPE_NULL for NULL. */
   union {
     int64_t int64;           /* BOOLEAN, TINYINT to BIGINT; since 1970, DATE in days and */
-                             /* TIMESTAMP in microseconds. */
+                             /* TIMESTAMP in microseconds; TIME in microseconds since midnight. */
     uint64_t uint64;         /* UBIGINT. */
     double real;             /* REAL, DOUBLE. */
     quern_bytes bytes;       /* VARCHAR, BLOB. */
@@ -110,7 +111,7 @@ typedef struct quern_value {
 
 /* A host's array of values for one column. `type` says what the array is made of: bool for BOOLEAN,
  * int8_t to int64_t for TINYINT to BIGINT, uint64_t, float, double, quern_bytes for VARCHAR and
- * BLOB, int32_t for DATE, int64_t for TIMESTAMP, or quern_interval. */
+ * BLOB, int32_t for DATE, int64_t for TIMESTAMP and TIME, or quern_interval. */
 typedef struct quern_column {
   quern_type_id type;
   const void* values;
@@ -222,8 +223,8 @@ QUERN_API quern_error* quern_result_elements(quern_result* result, size_t row, s
 
 /* A whole column, as an array with a value for each row; that in the place of a NULL means nothing.
  *
- *   int64s    BOOLEAN, TINYINT to BIGINT, DATE, TIMESTAMP, DECIMAL of up to 18 digits (times
- *             10^scale).
+ *   int64s    BOOLEAN, TINYINT to BIGINT, DATE, TIMESTAMP, TIME, DECIMAL of up to 18 digits
+ *             (times 10^scale).
  *   doubles   REAL, DOUBLE.
  *   strings   VARCHAR, JSON, BLOB.
  *   nulls     Any type: 1 where the value is NULL. The array may be NULL if no value is. */

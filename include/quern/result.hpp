@@ -42,6 +42,7 @@ class QUERN_EXPORT Result {
   // One value. Throws kData if it is NULL, and kInvalid unless T suits the column:
   //
   //   bool, Date, Timestamp, Interval   That type.
+  //   TimeOfDay                         TIME.
   //   int64_t, uint64_t                 Any integer type; kData if the value does not fit.
   //   double                            Any number, rounded if need be.
   //   std::string_view                  VARCHAR, JSON, or the bytes of a BLOB.
@@ -57,7 +58,8 @@ class QUERN_EXPORT Result {
   // A whole column. The value in the place of a NULL means nothing. T is:
   //
   //   int64_t            BOOLEAN (0 or 1), TINYINT to BIGINT, DATE (days since 1970), TIMESTAMP
-  //                      (microseconds since 1970), DECIMAL of up to 18 digits (times 10^scale).
+  //                      (microseconds since 1970), TIME (microseconds since midnight), DECIMAL of
+  //                      up to 18 digits (times 10^scale).
   //   double             REAL, DOUBLE.
   //   std::string_view   VARCHAR, JSON, BLOB.
   template <typename T>

@@ -28,6 +28,7 @@ enum class TypeId : uint8_t {
   kUuid,
   kJson,
   kList,
+  kTime,  // A time of day.
 };
 
 // A small value. `Type t = TypeId::kDate` makes any type that has no parameters.

@@ -16,6 +16,13 @@ namespace quern {
 using Date = std::chrono::sys_days;
 using Timestamp = std::chrono::sys_time<std::chrono::microseconds>;
 
+// A TIME: what a clock shows, from 00:00:00 to 24:00:00.
+struct TimeOfDay {
+  std::chrono::microseconds since_midnight{0};
+
+  friend bool operator==(const TimeOfDay&, const TimeOfDay&) = default;
+};
+
 // Months and days vary in length, so they are counted apart.
 struct Interval {
   int32_t months = 0;
@@ -36,7 +43,7 @@ struct Blob {
 class Value {
  public:
   using Variant = std::variant<std::monostate, bool, int64_t, uint64_t, double, std::string_view,
-                               Blob, Date, Timestamp, Interval>;
+                               Blob, Date, Timestamp, Interval, TimeOfDay>;
 
   // NOLINTBEGIN(google-explicit-constructor)
   Value() = default;  // NULL.
@@ -59,6 +66,7 @@ class Value {
   Value(Blob value) : held_(value) {}
   Value(Date value) : held_(value) {}
   Value(Interval value) : held_(value) {}
+  Value(TimeOfDay value) : held_(value) {}
   // Rounds down to microseconds.
   template <typename Duration>
   Value(std::chrono::sys_time<Duration> time)
@@ -91,7 +99,7 @@ class ColumnView {
                    std::span<const float>, std::span<const double>,
                    std::span<const std::string_view>, std::span<const std::string>,
                    std::span<const Blob>, std::span<const Date>, std::span<const Timestamp>,
-                   std::span<const Interval>>;
+                   std::span<const Interval>, std::span<const TimeOfDay>>;
 
   // `values` is a vector, array or span of one of the types above. `nulls` is empty, or has a byte
   // for each value that is not 0 where the value is NULL.

@@ -27,6 +27,9 @@ class ResultCell {
   void Read(Timestamp& out) const {
     out = Timestamp(Timestamp::duration(Of<int64_t>(Is(TypeId::kTimestamp), "Timestamp")));
   }
+  void Read(TimeOfDay& out) const {
+    out = {std::chrono::microseconds(Of<int64_t>(Is(TypeId::kTime), "TimeOfDay"))};
+  }
   void Read(quern::Interval& out) const {
     const auto [months, days, micros] =
         UnpackInterval(Of<Int128>(Is(TypeId::kInterval), "Interval"));
@@ -124,6 +127,7 @@ template double Result::Get(size_t, size_t) const;
 template std::string_view Result::Get(size_t, size_t) const;
 template Date Result::Get(size_t, size_t) const;
 template Timestamp Result::Get(size_t, size_t) const;
+template TimeOfDay Result::Get(size_t, size_t) const;
 template Interval Result::Get(size_t, size_t) const;
 
 std::string_view Result::Text(size_t row, size_t column) const { return data_->Text(row, column); }

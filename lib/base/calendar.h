@@ -15,6 +15,8 @@ inline constexpr int64_t kFirstTimestamp = (1 - kDayLimit) * kMicrosPerDay;
 constexpr bool IsValidDate(int64_t days) { return days > -kDayLimit && days < kDayLimit; }
 constexpr int64_t DayOf(int64_t micros) { return FloorDiv(micros, kMicrosPerDay); }
 constexpr bool IsValidTimestamp(int64_t micros) { return IsValidDate(DayOf(micros)); }
+// As in SQL, 24:00:00 is a time: the end of the day.
+constexpr bool IsValidTimeOfDay(int64_t micros) { return micros >= 0 && micros <= kMicrosPerDay; }
 
 struct CivilDate {
   int64_t year;  // The year before 1 is 0.

@@ -36,15 +36,21 @@ TimeSpan BetweenListedChanges(absl::TimeZone zone, int64_t time) {
 
 }  // namespace
 
-Zone Zone::Named(std::string_view name) {
+std::optional<Zone> Zone::Find(std::string_view name) {
   Zone zone;
   if (SameName(name, "UTC")) return zone;
-  if (!LooksLikeZoneName(name) || !absl::LoadTimeZone(std::string(name), &zone.zone_)) {
+  if (LooksLikeZoneName(name) && absl::LoadTimeZone(std::string(name), &zone.zone_)) return zone;
+  return std::nullopt;
+}
+
+Zone Zone::Named(std::string_view name) {
+  const std::optional<Zone> zone = Find(name);
+  if (!zone) {
     Fail(ErrorCode::kInvalid, "there is no time zone ", Quoted(name),
          " in this machine's tzdata; use an IANA name with its capitals, such as "
          "'America/New_York'");
   }
-  return zone;
+  return *zone;
 }
 
 int64_t Zone::OffsetAt(int64_t time) const {

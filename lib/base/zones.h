@@ -4,6 +4,7 @@
 #include <absl/time/time.h>
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -25,6 +26,7 @@ class Zone {
   Zone() = default;
   // Throws kInvalid unless the system's database has this name, such as "Asia/Kolkata".
   static Zone Named(std::string_view name);
+  static std::optional<Zone> Find(std::string_view name);
 
   int64_t OffsetAt(int64_t time) const;
   ZonePeriod PeriodAt(int64_t time) const;

@@ -1,8 +1,8 @@
 // How values are held while a query runs. Every SQL type is one of four C++ types, so that
 // storing, hashing, sorting and joining are each written four times at most.
 //
-//   int64_t           BOOLEAN (0 or 1), TINYINT to BIGINT, DATE (days), TIMESTAMP (microseconds),
-//                     DECIMAL of up to 18 digits (unscaled), and the NULL type
+//   int64_t           BOOLEAN (0 or 1), TINYINT to BIGINT, DATE (days), TIMESTAMP and TIME
+//                     (microseconds), DECIMAL of up to 18 digits (unscaled), and the NULL type
 //   Int128            wider DECIMAL, UBIGINT, UUID (top bit flipped), INTERVAL (interval.h)
 //   double            DOUBLE, and REAL (always a value that a float holds)
 //   std::string_view  VARCHAR, BLOB, JSON, lists (list.h)
@@ -64,6 +64,7 @@ constexpr bool IsFloat(Type type) { return PhysicalOf(type) == Physical::kFloat;
 constexpr bool IsNumber(Type type) {
   return type.id() >= TypeId::kTinyInt && type.id() <= TypeId::kDecimal;
 }
+// A point on the time line, which a TIME is not.
 constexpr bool IsTime(Type type) { return type == TypeId::kDate || type == TypeId::kTimestamp; }
 
 // NaN equals NaN and is greater than every number; -0.0 equals 0.0.

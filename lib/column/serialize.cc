@@ -62,7 +62,7 @@ Type ReadType(ByteReader& in) {
   size_t depth = 0;
   auto id = in.Fixed<TypeId>();
   for (; id == TypeId::kList; id = in.Fixed<TypeId>()) ++depth;
-  in.Expect(id < TypeId::kList, "a type is unknown");
+  in.Expect(id <= TypeId::kTime, "a type is unknown");
   try {
     Type type = id;
     if (id == TypeId::kDecimal) {

@@ -18,7 +18,7 @@ void AppendText(Type type, std::string_view value, std::string& out);
 void AppendText(const Vector& vector, size_t row, std::string& out);
 
 // Each parser gives the physical value, or nothing unless all of the text is such a value. They
-// neither throw nor allocate, and take no spaces around the value.
+// do not throw, and take no spaces around the value.
 
 std::string_view TrimSpaces(std::string_view text);
 
@@ -39,13 +39,20 @@ std::optional<Int128> ParseDecimal(std::string_view text, int precision, int sca
 
 // 2026-01-31, also with slashes, or with one digit for the month or day.
 std::optional<int64_t> ParseDate(std::string_view text);
-// A date, and optionally: T or a space, 08:00[:00[.25]], and Z, UTC or an offset such as +05:30.
-// Digits past the microsecond are dropped. Sets `offset` to how far ahead of UTC it is, if it says.
+// A date, and optionally: T or a space, 08:00[:00[.25]], and Z, UTC, an offset such as +05:30
+// or a zone such as Europe/Lisbon. Digits past the microsecond are dropped. Sets `offset` to how
+// far ahead of UTC it is, if it says.
 std::optional<int64_t> ParseTimestamp(std::string_view text,
                                       std::optional<int64_t>* offset = nullptr);
 // The same text, as the date and time that it shows, whatever its offset.
-std::optional<int64_t> ParseWallClock(std::string_view text);
-// Such as "1 year 2 months", "1.5 hours", "3 days 04:05:06" or "2 weeks ago".
+struct WrittenTime {
+  int64_t day;
+  int64_t time_of_day;  // May be 24:00:00.
+};
+std::optional<WrittenTime> ParseWallClock(std::string_view text);
+// 8:00[:00[.25]], and optionally AM or PM.
+std::optional<int64_t> ParseTimeOfDay(std::string_view text);
+// Such as "1 year 2 months", "1.5 hours", "3 days 04:05:06", "2 weeks ago" or ISO 8601's "PT1H30M".
 std::optional<Int128> ParseInterval(std::string_view text);
 // 32 hexadecimal digits, with or without hyphens and braces.
 std::optional<Int128> ParseUuid(std::string_view text);

@@ -1,8 +1,9 @@
-// The parsers of text.h for dates, timestamps and intervals.
+// The parsers of text.h for dates, times and intervals.
 #include <algorithm>
 
 #include "base/calendar.h"
 #include "base/text.h"
+#include "base/zones.h"
 #include "column/interval.h"
 #include "column/number.h"
 #include "column/text.h"
@@ -84,14 +85,45 @@ class TimeScanner {
     return minutes * kMicrosPerMinute + seconds * kMicrosPerSecond + micros;
   }
 
-  int64_t Offset() {
+  int64_t Clock() {
+    const int64_t hours = Number<1, 2>();
+    Require(Take(':'));
+    const int64_t time = hours * kMicrosPerHour + MinutesAndSeconds();
+    Require(IsValidTimeOfDay(time));
+    return time;
+  }
+
+  // Sets `offset` if the text has an offset or a zone.
+  WrittenTime DateAndTime(std::optional<int64_t>& offset) {
+    WrittenTime written = {Date(), 0};
+    const bool has_space = Take(' ');
+    if (!has_space && !Take('T') && !Take('t')) return written;
+    if (!has_space || Peek() < 'A') written.time_of_day = Clock();
+    if (!at_end()) offset = Offset(written.day * kMicrosPerDay + written.time_of_day);
+    return written;
+  }
+
+  // A count of units in an interval, as it is written.
+  std::string_view Count() {
+    return TakeWhile([](char c) { return IsDecimalDigit(c) || c == '.' || c == '-' || c == '+'; });
+  }
+
+ private:
+  // The rest of the text is the name. Abbreviations are refused: CET is one offset to some
+  // programs and follows summer time in others, and CST has three meanings.
+  int64_t OffsetOfZone(int64_t wall_time) {
+    const std::string_view name = TakeWhile([](char) { return true; });
+    if (SameName(name, "Z") || SameName(name, "UTC") || SameName(name, "GMT")) return 0;
+    Require(std::ranges::any_of(name, [](char c) { return c == '/' || c >= 'a'; }));
+    const std::optional<Zone> zone = ok_ ? Zone::Find(name) : std::nullopt;
+    Require(zone.has_value());
+    return zone ? wall_time - zone->FromLocal(wall_time) : 0;
+  }
+
+  int64_t Offset(int64_t wall_time) {
     SkipSpaces();
     const bool negative = Take('-');
-    if (!negative && !Take('+')) {
-      const std::string_view word = Word();
-      Require(SameName(word, "Z") || SameName(word, "UTC"));
-      return 0;
-    }
+    if (!negative && !Take('+')) return OffsetOfZone(wall_time);
     const int64_t hours = Number<2, 2>();
     const int64_t minutes = Take(':') || !at_end() ? Number<2, 2>() : 0;
     const int64_t seconds = Take(':') ? Number<2, 2>() : 0;
@@ -99,7 +131,6 @@ class TimeScanner {
     return ((hours * 60 + minutes) * 60 + seconds) * (negative ? -1 : 1) * kMicrosPerSecond;
   }
 
- private:
   const char* at_;
   const char* end_;
   bool ok_ = true;
@@ -110,6 +141,12 @@ struct IntervalSum {
   static constexpr int kCountDigits = 28;
   static constexpr int kCountScale = 9;
   static constexpr Int128 kOne = kPowersOfTen[kCountScale];
+
+  bool Add(std::string_view number, const TimeGrain& unit) {
+    const std::optional<Int128> count =
+        ParseDecimal(number, kCountDigits, kCountScale, Excess::kRound);
+    return count && Add(*count, unit);
+  }
 
   bool Add(Int128 count, const TimeGrain& unit) {
     const bool is_days = unit.micros % kMicrosPerDay == 0;
@@ -122,10 +159,44 @@ struct IntervalSum {
     return PackInterval(months, days, micros).has_value();
   }
 
+  std::optional<Int128> Pack(int sign) const {
+    return PackInterval(sign * months, sign * days, sign * micros);
+  }
+
   Int128 months = 0;
   Int128 days = 0;
   Int128 micros = 0;
 };
+
+struct IsoUnit {
+  char letter;
+  std::string_view name;
+};
+
+// Adds counts that are each followed by the letter of their unit, in the order of `units`.
+void AddIsoCounts(TimeScanner& in, std::span<const IsoUnit> units, IntervalSum& sum) {
+  while (in.ok() && !in.at_end() && in.Peek() != 'T') {
+    const std::string_view count = in.Count();
+    const auto unit = std::ranges::find(units, in.Peek(), &IsoUnit::letter);
+    if (unit == units.end()) return in.Require(false);
+    in.Take(unit->letter);
+    in.Require(sum.Add(count, TimeGrain::Named(unit->name).value_or(TimeGrain())));
+    units = {unit + 1, units.end()};
+  }
+}
+
+// ISO 8601's durations: P1Y2M3W4DT5H6M7.5S, where any of the parts may be left out.
+std::optional<Int128> ParseIsoInterval(std::string_view text) {
+  static constexpr IsoUnit kOfDate[] = {{'Y', "year"}, {'M', "month"}, {'W', "week"}, {'D', "day"}};
+  static constexpr IsoUnit kOfClock[] = {{'H', "hour"}, {'M', "minute"}, {'S', "second"}};
+  TimeScanner in(text);
+  const int sign = in.Take('-') ? -1 : 1;
+  in.Require(in.Take('P') && !text.ends_with('P') && !text.ends_with('T'));
+  IntervalSum sum;
+  AddIsoCounts(in, kOfDate, sum);
+  if (in.Take('T')) AddIsoCounts(in, kOfClock, sum);
+  return in.ok() && in.at_end() ? sum.Pack(sign) : std::nullopt;
+}
 
 }  // namespace
 
@@ -138,37 +209,42 @@ std::optional<int64_t> ParseDate(std::string_view text) {
 
 std::optional<int64_t> ParseTimestamp(std::string_view text, std::optional<int64_t>* offset) {
   TimeScanner in(text);
-  int64_t time = in.Date() * kMicrosPerDay;
   std::optional<int64_t> ahead;
-  if (in.Take(' ') || in.Take('T') || in.Take('t')) {
-    const int64_t hours = in.Number<1, 2>();
-    in.Require(in.Take(':'));
-    const int64_t clock = hours * kMicrosPerHour + in.MinutesAndSeconds();
-    in.Require(clock <= kMicrosPerDay);
-    if (!in.at_end()) ahead = in.Offset();
-    time += clock - ahead.value_or(0);
-  }
+  const auto [day, time_of_day] = in.DateAndTime(ahead);
+  const int64_t time = day * kMicrosPerDay + time_of_day - ahead.value_or(0);
   if (!in.ok() || !in.at_end() || !IsValidTimestamp(time)) return std::nullopt;
   if (offset != nullptr) *offset = ahead;
   return time;
 }
 
-std::optional<int64_t> ParseWallClock(std::string_view text) {
+std::optional<WrittenTime> ParseWallClock(std::string_view text) {
+  TimeScanner in(text);
   std::optional<int64_t> offset;
-  const std::optional<int64_t> time = ParseTimestamp(text, &offset);
-  if (!time) return std::nullopt;
-  const int64_t shown = *time + offset.value_or(0);
-  return IsValidTimestamp(shown) ? std::optional(shown) : std::nullopt;
+  const WrittenTime written = in.DateAndTime(offset);
+  if (!in.ok() || !in.at_end()) return std::nullopt;
+  return written;
+}
+
+std::optional<int64_t> ParseTimeOfDay(std::string_view text) {
+  constexpr int64_t kHalfDay = 12 * kMicrosPerHour;
+  TimeScanner in(text);
+  int64_t time = in.Clock();
+  in.SkipSpaces();
+  if (const std::string_view half = in.Word(); !half.empty()) {
+    const bool is_afternoon = SameName(half, "PM");
+    in.Require((is_afternoon || SameName(half, "AM")) && time < kHalfDay + kMicrosPerHour);
+    time = time % kHalfDay + (is_afternoon ? kHalfDay : 0);
+  }
+  if (!in.ok() || !in.at_end()) return std::nullopt;
+  return time;
 }
 
 std::optional<Int128> ParseInterval(std::string_view text) {
+  if (text.starts_with('P') || text.starts_with("-P")) return ParseIsoInterval(text);
   TimeScanner in(text);
   IntervalSum sum;
   do {
-    const std::string_view number =
-        in.TakeWhile([](char c) { return IsDecimalDigit(c) || c == '.' || c == '-' || c == '+'; });
-    const std::optional<Int128> count =
-        ParseDecimal(number, IntervalSum::kCountDigits, IntervalSum::kCountScale, Excess::kRound);
+    const std::string_view number = in.Count();
     std::optional<TimeGrain> unit = TimeGrain{.micros = kMicrosPerHour};
     if (in.Take(':')) {
       sum.micros += number.starts_with('-') ? -in.MinutesAndSeconds() : in.MinutesAndSeconds();
@@ -176,14 +252,14 @@ std::optional<Int128> ParseInterval(std::string_view text) {
       in.SkipSpaces();
       unit = TimeGrain::Named(in.Word());
     }
-    if (!in.ok() || !count || !unit || !sum.Add(*count, *unit)) return std::nullopt;
+    if (!in.ok() || !unit || !sum.Add(number, *unit)) return std::nullopt;
     in.Take(',');
     in.SkipSpaces();
   } while (!in.at_end() && (in.Peek() | 0x20) != 'a');
 
-  if (in.at_end()) return PackInterval(sum.months, sum.days, sum.micros);
+  if (in.at_end()) return sum.Pack(1);
   if (!SameName(in.Word(), "ago") || !in.at_end()) return std::nullopt;
-  return PackInterval(-sum.months, -sum.days, -sum.micros);
+  return sum.Pack(-1);
 }
 
 }  // namespace quern::internal

@@ -150,6 +150,8 @@ void AppendText(Type type, int64_t value, std::string& out) {
       AppendDate(DayOf(value), out);
       out += ' ';
       return AppendClock(FloorMod(value, kMicrosPerDay), out);
+    case TypeId::kTime:
+      return AppendClock(value, out);
     default:
       return AppendPart(out, value);
   }

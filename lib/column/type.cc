@@ -37,7 +37,7 @@ std::string Type::ToString() const {
   static constexpr std::array kNames = {"NULL",    "BOOLEAN", "TINYINT", "SMALLINT",  "INTEGER",
                                         "BIGINT",  "UBIGINT", "REAL",    "DOUBLE",    "DECIMAL",
                                         "VARCHAR", "BLOB",    "DATE",    "TIMESTAMP", "INTERVAL",
-                                        "UUID",    "JSON"};
+                                        "UUID",    "JSON",    "LIST",    "TIME"};
   std::string name = kNames.at(static_cast<size_t>(scalar_));
   if (scalar_ == TypeId::kDecimal) name += internal::Concat("(", precision_, ",", scale_, ")");
   for (int i = 0; i < depth_; ++i) name += "[]";

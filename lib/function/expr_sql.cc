@@ -55,7 +55,8 @@ std::string ConstantAsSql(const Datum& value) {
   for (const char c : text) quoted.append(c == '\'' ? 2 : 1, c);
   quoted += '\'';
   if (type == TypeId::kVarchar) return quoted;
-  if (IsTime(type) || type == TypeId::kInterval) return Concat(type, " ", quoted);
+  if (IsTime(type) || type == TypeId::kTime || type == TypeId::kInterval)
+    return Concat(type, " ", quoted);
   return Concat("CAST(", quoted, " AS ", type, ")");
 }
 

@@ -89,7 +89,7 @@ CONVERTED = [
     (pa.timestamp("ms", "Asia/Kolkata"), [-2000], [MOMENT]),
     (pa.timestamp("ns"), [-2 * 10**9 + 999], [MOMENT]),
     (pa.duration("ms"), [-5], [(0, 0, -5 * 10**6)]),
-    (pa.time32("s"), [3600], [(0, 0, 3600 * 10**9)]),
+    (pa.time32("s"), [3600], [dt.time(1)]),
     (pa.large_list(pa.int8()), [[1], [2, 3]], [[1], [2, 3]]),
     (pa.list_view(pa.int8()), [[1], [2, 3]], [[1], [2, 3]]),
     (pa.list_(pa.int8(), 2), [[1, 2], [3, None]], [[1, 2], [3, None]]),

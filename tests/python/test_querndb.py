@@ -3,7 +3,7 @@ import re
 import signal
 import threading
 import uuid
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from pathlib import Path
 
@@ -53,6 +53,8 @@ def test_the_manual_runs(tmp_path, monkeypatch):
         (b"\0\xff", "BLOB"),
         (date(1969, 12, 31), "DATE"),
         (datetime(2026, 1, 1, 0, 0, 0, 7, timezone(timedelta(hours=5))), "TIMESTAMP"),
+        (time(23, 59, 59, 999_999), "TIME"),
+        (timedelta(days=1), "TIME"),
         (timedelta(days=-1, microseconds=5), "INTERVAL"),
         (querndb.Interval(1, 2, 3), "INTERVAL"),
         (uuid.UUID(int=2**127 + 5), "UUID"),

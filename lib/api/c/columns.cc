@@ -55,6 +55,9 @@ ColumnView CColumns::View(const quern_column& column) {
       return Copied<int32_t>(column, [](int32_t days) { return Date(Date::duration(days)); });
     case QUERN_TYPE_TIMESTAMP:
       return Copied<int64_t>(column, [](int64_t t) { return Timestamp(Timestamp::duration(t)); });
+    case QUERN_TYPE_TIME:
+      return Copied<int64_t>(column,
+                             [](int64_t t) { return TimeOfDay{std::chrono::microseconds(t)}; });
     case QUERN_TYPE_INTERVAL:
       return Copied<quern_interval>(column, [](quern_interval i) {
         return quern::Interval{i.months, i.days, i.micros};

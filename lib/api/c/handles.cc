@@ -3,6 +3,7 @@
 namespace quern::internal {
 
 static_assert(static_cast<int>(TypeId::kJson) == QUERN_TYPE_JSON);
+static_assert(static_cast<int>(TypeId::kTime) == QUERN_TYPE_TIME);
 
 std::vector<std::string> FromC(const char* const* list) {
   std::vector<std::string> strings;
@@ -40,6 +41,8 @@ Value FromC(const quern_value& value) {
       return Date(Date::duration(value.as.int64));
     case QUERN_TYPE_TIMESTAMP:
       return Timestamp(Timestamp::duration(value.as.int64));
+    case QUERN_TYPE_TIME:
+      return TimeOfDay{std::chrono::microseconds(value.as.int64)};
     case QUERN_TYPE_INTERVAL:
       return quern::Interval{value.as.interval.months, value.as.interval.days,
                              value.as.interval.micros};
@@ -57,7 +60,7 @@ std::vector<Value> FromC(std::span<const quern_value> values) {
 }
 
 Type FromC(quern_type type) {
-  if (static_cast<unsigned>(type.id) > QUERN_TYPE_JSON) {
+  if (static_cast<unsigned>(type.id) > QUERN_TYPE_JSON && type.id != QUERN_TYPE_TIME) {
     Fail(ErrorCode::kInvalid, static_cast<int>(type.id), " is not a quern_type_id");
   }
   Type result = type.id == QUERN_TYPE_DECIMAL ? Type::Decimal(type.precision, type.scale)

@@ -13,9 +13,9 @@ namespace {
 
 std::string ArrowFormatOf(Type type) {
   // In the order of TypeId.
-  static constexpr std::array kFormats = {"n",   "b",       "c",   "s",    "i", "l",
-                                          "L",   "f",       "g",   "d",    "u", "z",
-                                          "tdD", "tsu:UTC", "tin", "w:16", "u", "+l"};
+  static constexpr std::array kFormats = {"n",   "b",    "c", "s",  "i",  "l",   "L",
+                                          "f",   "g",    "d", "u",  "z",  "tdD", "tsu:UTC",
+                                          "tin", "w:16", "u", "+l", "ttu"};
   if (type.id() == TypeId::kDecimal) return Concat("d:", type.precision(), ",", type.scale());
   return kFormats.at(static_cast<size_t>(type.id()));
 }
@@ -87,6 +87,14 @@ void AddIntervals(const Vector& flat, ArrayNode& node) {
   }
 }
 
+void AddTimesOfDay(const Vector& flat, ArrayNode& node) {
+  for (size_t row = 0; row < flat.size(); ++row) {
+    if (flat.IsNull(row) || flat.At<int64_t>(row) < kMicrosPerDay) continue;
+    Fail(ErrorCode::kData, "Arrow and Parquet have no time 24:00:00; cast it to INTERVAL");
+  }
+  AddNumbers<int64_t>(flat, node);
+}
+
 void AddUuids(const Vector& flat, ArrayNode& node) {
   auto* bytes = node.AddBuffer<uint8_t>(16 * flat.size());
   for (size_t row = 0; row < flat.size(); ++row) {
@@ -138,6 +146,8 @@ void AddArrowValues(const Vector& flat, ArrayNode& node) {
       return AddStrings(flat, node);
     case TypeId::kInterval:
       return AddIntervals(flat, node);
+    case TypeId::kTime:
+      return AddTimesOfDay(flat, node);
     case TypeId::kUuid:
       return AddUuids(flat, node);
     case TypeId::kList:

@@ -22,7 +22,6 @@ struct ArrowFormat {
   int64_t per = 1;
 };
 
-// SQL has no type for a time of day, which becomes the interval since midnight.
 constexpr ArrowFormat kArrowFormats[] = {
     {"n", TypeId::kNull, ArrowLayout::kNull},
     {"b", TypeId::kBoolean, ArrowLayout::kBits},
@@ -55,10 +54,10 @@ constexpr ArrowFormat kArrowFormats[] = {
     {"tDm", TypeId::kInterval, ArrowLayout::kSigned, 8, 1000},
     {"tDu", TypeId::kInterval, ArrowLayout::kSigned, 8},
     {"tDn", TypeId::kInterval, ArrowLayout::kSigned, 8, 1, 1000},
-    {"tts", TypeId::kInterval, ArrowLayout::kSigned, 4, kMicrosPerSecond},
-    {"ttm", TypeId::kInterval, ArrowLayout::kSigned, 4, 1000},
-    {"ttu", TypeId::kInterval, ArrowLayout::kSigned, 8},
-    {"ttn", TypeId::kInterval, ArrowLayout::kSigned, 8, 1, 1000},
+    {"tts", TypeId::kTime, ArrowLayout::kSigned, 4, kMicrosPerSecond},
+    {"ttm", TypeId::kTime, ArrowLayout::kSigned, 4, 1000},
+    {"ttu", TypeId::kTime, ArrowLayout::kSigned, 8},
+    {"ttn", TypeId::kTime, ArrowLayout::kSigned, 8, 1, 1000},
     {"tiM", TypeId::kInterval, ArrowLayout::kMonths, 4},
     {"tiD", TypeId::kInterval, ArrowLayout::kDaysAndMillis, 8},
     {"tin", TypeId::kInterval, ArrowLayout::kMonthsDaysAndNanos, 16},

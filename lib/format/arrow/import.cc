@@ -25,6 +25,7 @@ double FromHalfFloat(uint16_t bits) {
 
 ExactRange ValidRangeOf(Type type) {
   if (type == TypeId::kDate) return {1 - kDayLimit, kDayLimit - 1};
+  if (type == TypeId::kTime) return {0, kMicrosPerDay};
   if (type != TypeId::kTimestamp) return RangeOf(type);
   return {Int128{1 - kDayLimit} * kMicrosPerDay, Int128{kDayLimit} * kMicrosPerDay - 1};
 }

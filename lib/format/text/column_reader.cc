@@ -234,6 +234,7 @@ ColumnReader::Outcome ColumnReader::Parse(std::string_view text, Type type,
   std::optional<Int128> value;
   if (type == TypeId::kBoolean) value = ParseSpelledBoolean(text);
   if (type == TypeId::kUuid) value = ParseUuid(text);
+  if (type == TypeId::kTime) value = ParseTimeOfDay(text);
   if (type == TypeId::kInterval) value = ParseInterval(text);
   if (value) return ExactDatum(type, *value);
   return Refusal(text, type);

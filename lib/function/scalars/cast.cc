@@ -22,6 +22,8 @@ std::string_view ExampleOf(Type type) {
       return "; write it like '2026-01-31', or use strptime";
     case TypeId::kTimestamp:
       return "; write it like '2026-01-31 08:00:00', or use strptime";
+    case TypeId::kTime:
+      return "; write it like '08:30:00'";
     case TypeId::kInterval:
       return "; write it like '1 day 6 hours'";
     case TypeId::kBlob:
@@ -224,7 +226,10 @@ ExprPtr MakeCast(ExprPtr value, Type to, CastMode mode) {
     Fail(ErrorCode::kInvalid, from, " does not convert to ", to,
          IsNumber(from) && IsTime(to)   ? "; use to_timestamp for seconds since 1970"
          : IsNumber(to) && IsTime(from) ? "; use epoch for seconds since 1970"
-                                        : "");
+         : from == TypeId::kTimestamp && to == TypeId::kTime
+             ? " by itself; CAST it to drop its date"
+         : from == TypeId::kTime && IsTime(to) ? "; add it to a DATE"
+                                               : "");
   }
   // A conversion that always works has one name, so that equal expressions are found equal.
   if (mode != CastMode::kExplicit && !value->is_constant() && !conversion.can_fail &&

@@ -96,7 +96,9 @@ ExprPtr ReadConstantBeside(const ExprPtr& constant, Type type) {
   if (type == TypeId::kReal && IsExactNumber(constant->type)) return MakeCast(constant, type);
   if (type == TypeId::kDate && IsTextConstant(*constant) && !constant->constant.is_null()) {
     const auto written = ParseWallClock(TrimSpaces(constant->constant.as<std::string_view>()));
-    if (written) return MakeConstant(Datum::Timestamp(*written));
+    if (written) {
+      return MakeConstant(Datum::Timestamp(written->day * kMicrosPerDay + written->time_of_day));
+    }
   }
   if (!IsTextConstant(*constant) || type == TypeId::kNull) return constant;
   return MakeImplicitCast(constant, type == TypeId::kDate ? TypeId::kTimestamp : type);

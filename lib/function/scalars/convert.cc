@@ -1,6 +1,8 @@
 #include "function/scalars/convert.h"
 
 #include "base/calendar.h"
+#include "base/text.h"
+#include "column/interval.h"
 #include "column/text.h"
 #include "function/scalars/exact.h"
 #include "function/scalars/json.h"
@@ -114,8 +116,34 @@ Conversion BetweenNumbers(Type from, Type to, bool may_round) {
   return IsFloat(to) ? ExactToFloat(from, to) : ExactToExact(from, to, may_round);
 }
 
-std::optional<int64_t> TimestampAsDate(int64_t time, bool may_round) {
-  return may_round || time % kMicrosPerDay == 0 ? std::optional(DayOf(time)) : std::nullopt;
+bool IsEpoch(std::string_view text) { return SameName(text, "epoch"); }
+
+std::optional<int64_t> TextAsDate(std::string_view text, bool may_round) {
+  const std::optional<WrittenTime> written = ParseWallClock(text);
+  if (written && (may_round || written->time_of_day == 0)) return written->day;
+  return IsEpoch(text) ? std::optional(0) : std::nullopt;
+}
+
+// Only a CAST may drop a date or an offset.
+std::optional<int64_t> TextAsTimeOfDay(std::string_view text, bool may_round) {
+  if (const std::optional<int64_t> time = ParseTimeOfDay(text); time || !may_round) return time;
+  std::optional<WrittenTime> written = ParseWallClock(text);
+  if (!written) written = ParseWallClock(Concat("1970-01-01T", text));
+  return written && text.find(':') != std::string_view::npos ? std::optional(written->time_of_day)
+                                                             : std::nullopt;
+}
+
+Conversion ToTimeOfDay(Type from, bool may_round) {
+  constexpr Type kTo = TypeId::kTime;
+  if (from == TypeId::kTimestamp && may_round) {
+    return {RowKernel(kTo, [](int64_t time) { return FloorMod(time, kMicrosPerDay); }), false};
+  }
+  if (from != TypeId::kInterval) return {};
+  return {RowKernel(kTo, [](Int128 interval) -> std::optional<int64_t> {
+    if (!IsValidTimeOfDay(IntervalLength(interval)) || UnpackInterval(interval).months != 0)
+      return std::nullopt;
+    return IntervalLength(interval);
+  })};
 }
 
 template <typename Parse>
@@ -147,12 +175,14 @@ Conversion FromText(Type to, bool may_round) {
     case TypeId::kUuid:
       return Parsing(to, ParseUuid);
     case TypeId::kTimestamp:
-      return Parsing(to, [](std::string_view text) { return ParseTimestamp(text); });
+      return Parsing(
+          to, [](std::string_view text) { return IsEpoch(text) ? 0 : ParseTimestamp(text); });
     case TypeId::kDate:
-      return Parsing(to, [may_round](std::string_view text) {
-        const std::optional<int64_t> time = ParseWallClock(text);
-        return time ? TimestampAsDate(*time, may_round) : std::nullopt;
-      });
+      return Parsing(to,
+                     [may_round](std::string_view text) { return TextAsDate(text, may_round); });
+    case TypeId::kTime:
+      return Parsing(
+          to, [may_round](std::string_view text) { return TextAsTimeOfDay(text, may_round); });
     case TypeId::kJson:
       return {RowKernel(to, [](std::string_view text) {
         return IsValidJson(text) ? std::optional(text) : std::nullopt;
@@ -178,7 +208,13 @@ Conversion ConversionBetween(Type from, Type to, bool may_round) {
   }
   if (from == TypeId::kTimestamp && to == TypeId::kDate) {
     if (may_round) return {RowKernel(to, [](int64_t time) { return DayOf(time); }), false};
-    return {RowKernel(to, [](int64_t time) { return TimestampAsDate(time, false); })};
+    return {RowKernel(to, [](int64_t time) {
+      return time % kMicrosPerDay == 0 ? std::optional(DayOf(time)) : std::nullopt;
+    })};
+  }
+  if (to == TypeId::kTime) return ToTimeOfDay(from, may_round);
+  if (from == TypeId::kTime && to == TypeId::kInterval) {
+    return {RowKernel(to, [](int64_t time) { return PackInterval(0, 0, time); }), false};
   }
   return {};
 }

@@ -30,6 +30,7 @@ inline constexpr Type kVarchar = TypeId::kVarchar;
 inline constexpr Type kBlob = TypeId::kBlob;
 inline constexpr Type kDate = TypeId::kDate;
 inline constexpr Type kTimestamp = TypeId::kTimestamp;
+inline constexpr Type kTime = TypeId::kTime;
 inline constexpr Type kInterval = TypeId::kInterval;
 inline constexpr Type kUuid = TypeId::kUuid;
 inline constexpr Type kJson = TypeId::kJson;

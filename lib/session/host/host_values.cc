@@ -52,6 +52,14 @@ Typed<int64_t> FromHost(Timestamp time) {
   return {TypeId::kTimestamp, micros};
 }
 
+Typed<int64_t> FromHost(TimeOfDay time) {
+  const int64_t micros = time.since_midnight.count();
+  if (!IsValidTimeOfDay(micros)) {
+    Fail(ErrorCode::kData, micros, " microseconds since midnight is out of a TIME's range");
+  }
+  return {TypeId::kTime, micros};
+}
+
 Typed<Int128> FromHost(quern::Interval interval) {
   const auto packed = PackInterval(interval.months, interval.days, interval.micros);
   if (!packed) Fail(ErrorCode::kData, "the INTERVAL is longer than 292,000 years");

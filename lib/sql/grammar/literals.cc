@@ -119,7 +119,7 @@ std::optional<Expr> ReadTypedLiteral(TokenStream& in) {
                             next.kind == Token::Kind::kParameter || next.key == "("_key)) {
     return ReadInterval(in);
   }
-  const bool names_zone = in.At("TIMESTAMP") && in.Ahead(2).key == "TIME"_key &&
+  const bool names_zone = (in.At("TIMESTAMP") || in.At("TIME")) && in.Ahead(2).key == "TIME"_key &&
                           (next.key == "WITH"_key || next.key == "WITHOUT"_key);
   if (!before_text && !names_zone) return std::nullopt;
   const Type type = ReadType(in);

@@ -13,37 +13,22 @@ struct TypeSpelling {
 };
 
 constexpr TypeSpelling kTypeSpellings[] = {
-    {"BOOLEAN", TypeId::kBoolean},
-    {"BOOL", TypeId::kBoolean},
-    {"TINYINT", TypeId::kTinyInt},
-    {"SMALLINT", TypeId::kSmallInt},
-    {"SHORT", TypeId::kSmallInt},
-    {"INTEGER", TypeId::kInteger},
-    {"INT", TypeId::kInteger},
-    {"BIGINT", TypeId::kBigInt},
-    {"LONG", TypeId::kBigInt},
-    {"UBIGINT", TypeId::kUBigInt},
-    {"REAL", TypeId::kReal},
-    {"FLOAT", TypeId::kReal},
-    {"DOUBLE", TypeId::kDouble},
-    {"DECIMAL", TypeId::kDecimal},
-    {"NUMERIC", TypeId::kDecimal},
-    {"VARCHAR", TypeId::kVarchar},
-    {"TEXT", TypeId::kVarchar},
-    {"STRING", TypeId::kVarchar},
-    {"CHAR", TypeId::kVarchar},
-    {"CHARACTER", TypeId::kVarchar},
-    {"BLOB", TypeId::kBlob},
-    {"BYTEA", TypeId::kBlob},
-    {"BINARY", TypeId::kBlob},
-    {"VARBINARY", TypeId::kBlob},
-    {"DATE", TypeId::kDate},
-    {"TIMESTAMP", TypeId::kTimestamp},
-    {"TIMESTAMPTZ", TypeId::kTimestamp},
-    {"DATETIME", TypeId::kTimestamp},
-    {"INTERVAL", TypeId::kInterval},
-    {"UUID", TypeId::kUuid},
-    {"JSON", TypeId::kJson},
+    {"BOOLEAN", TypeId::kBoolean},     {"BOOL", TypeId::kBoolean},
+    {"TINYINT", TypeId::kTinyInt},     {"SMALLINT", TypeId::kSmallInt},
+    {"SHORT", TypeId::kSmallInt},      {"INTEGER", TypeId::kInteger},
+    {"INT", TypeId::kInteger},         {"BIGINT", TypeId::kBigInt},
+    {"LONG", TypeId::kBigInt},         {"UBIGINT", TypeId::kUBigInt},
+    {"REAL", TypeId::kReal},           {"FLOAT", TypeId::kReal},
+    {"DOUBLE", TypeId::kDouble},       {"DECIMAL", TypeId::kDecimal},
+    {"NUMERIC", TypeId::kDecimal},     {"VARCHAR", TypeId::kVarchar},
+    {"TEXT", TypeId::kVarchar},        {"STRING", TypeId::kVarchar},
+    {"CHAR", TypeId::kVarchar},        {"CHARACTER", TypeId::kVarchar},
+    {"BLOB", TypeId::kBlob},           {"BYTEA", TypeId::kBlob},
+    {"BINARY", TypeId::kBlob},         {"VARBINARY", TypeId::kBlob},
+    {"DATE", TypeId::kDate},           {"TIME", TypeId::kTime},
+    {"TIMESTAMP", TypeId::kTimestamp}, {"TIMESTAMPTZ", TypeId::kTimestamp},
+    {"DATETIME", TypeId::kTimestamp},  {"INTERVAL", TypeId::kInterval},
+    {"UUID", TypeId::kUuid},           {"JSON", TypeId::kJson},
     {"JSONB", TypeId::kJson},
 };
 
@@ -61,7 +46,7 @@ constexpr std::pair<std::string_view, std::string_view> kAbsentTypes[] = {
     {"STRUCT", "JSON"},
     {"MAP", "JSON"},
     {"ENUM", "VARCHAR, which is stored as codes"},
-    {"TIME", "an INTERVAL, such as ts - date_trunc('day', ts)"},
+    {"TIMETZ", "TIME, or TIMESTAMP for an instant"},
 };
 
 TypeId ReadTypeName(TokenStream& in) {
@@ -104,6 +89,7 @@ Type ReadTypeParameters(TokenStream& in, Type type) {
       return ReadTypeSize(in) <= kBitsOfReal ? TypeId::kReal : TypeId::kDouble;
     case TypeId::kVarchar:
     case TypeId::kBlob:
+    case TypeId::kTime:
     case TypeId::kTimestamp:
       ReadTypeSize(in);
       return type;
@@ -142,7 +128,12 @@ Type ReadType(TokenStream& in) {
     type = ReadTypeParameters(in, type);
     in.Expect(")");
   }
-  if (type == TypeId::kTimestamp && (in.Accept("WITH", "TIME") || in.Accept("WITHOUT", "TIME"))) {
+  if (type == TypeId::kTime && in.At("WITH", "TIME")) {
+    in.FailAt(in.token(), "a TIME has no zone; use TIMESTAMP for an instant",
+              ErrorCode::kUnsupported);
+  }
+  if ((type == TypeId::kTimestamp || type == TypeId::kTime) &&
+      (in.Accept("WITH", "TIME") || in.Accept("WITHOUT", "TIME"))) {
     in.Expect("ZONE");
   }
   while (in.Accept("[", "]")) type = Type::List(type);

@@ -13,10 +13,11 @@ from querndb import _library
 from querndb._errors import InterfaceError
 from querndb._library import Handle, library
 
+# The C API has no id for a list, and skips its number.
 TypeId = enum.IntEnum(
     "TypeId",
     "NULL BOOLEAN TINYINT SMALLINT INTEGER BIGINT UBIGINT REAL DOUBLE DECIMAL VARCHAR BLOB DATE "
-    "TIMESTAMP INTERVAL UUID JSON",
+    "TIMESTAMP INTERVAL UUID JSON LIST TIME",
     start=0,
 )
 
@@ -67,7 +68,8 @@ def _to_value(value: object) -> _library.Value:
         case date():
             return _library.Value(TypeId.DATE, int64=(value - _EPOCH.date()).days)
         case time(tzinfo=None):
-            return _to_value(datetime.combine(date.min, value) - datetime.min)
+            since_midnight = datetime.combine(date.min, value) - datetime.min
+            return _library.Value(TypeId.TIME, int64=since_midnight // _MICROSECOND)
         case timedelta():
             return _to_value(Interval(0, value.days, value % timedelta(days=1) // _MICROSECOND))
         case Interval():
@@ -101,6 +103,12 @@ def _from_interval(interval: _library.Interval) -> timedelta | Interval:
     if interval.months != 0:
         return Interval(interval.months, interval.days, interval.micros)
     return timedelta(days=interval.days, microseconds=interval.micros)
+
+
+def _from_time(micros: int) -> time | timedelta:
+    """A `time` cannot hold 24:00:00, which is given as the length of a day."""
+    since_midnight = micros * _MICROSECOND
+    return since_midnight if since_midnight.days else (datetime.min + since_midnight).time()
 
 
 def _cell_reader(result: c.c_void_p, column: int) -> Callable[[int], Any]:
@@ -145,6 +153,8 @@ def _cell_reader(result: c.c_void_p, column: int) -> Callable[[int], Any]:
             return lambda row: _EPOCH.date() + timedelta(days=integers[row])
         case TypeId.TIMESTAMP:
             return lambda row: _EPOCH + integers[row] * _MICROSECOND
+        case TypeId.TIME:
+            return lambda row: _from_time(integers[row])
     return lambda row: integers[row]
 
 
