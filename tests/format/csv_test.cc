@@ -168,7 +168,7 @@ TEST(CsvTokenizerTest, AgreesWithAPlainParserWhereverChunksEnd) {
                               [&](size_t, Cell cell) {
                                 out += Concat(cell.data() == nullptr ? "-" : cell, "|");
                               })
-                        .flaw == CsvRow::Flaw::kOpenQuote;
+                        .quote_error == CsvRow::QuoteError::kOpenQuote;
         }
       }
       return out;

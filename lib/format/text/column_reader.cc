@@ -14,14 +14,14 @@
 namespace quern::internal {
 namespace {
 
-// From one to eight digits, all at once. Sets bits of `flaws` if one is no digit.
+// From one to eight digits, all at once. Sets bits of `non_digits` if one is no digit.
 [[gnu::always_inline]] inline uint64_t UpToEightDigits(const char* digits, size_t count,
-                                                       uint64_t& flaws) {
+                                                       uint64_t& non_digits) {
   static_assert(std::endian::native == std::endian::little);
   uint64_t word = 0;
   std::memcpy(&word, digits, sizeof(word));
   word = (word ^ 0x3030'3030'3030'3030) << (64 - 8 * count);
-  flaws |= (word | (word + 0x7676'7676'7676'7676)) & 0x8080'8080'8080'8080;
+  non_digits |= (word | (word + 0x7676'7676'7676'7676)) & 0x8080'8080'8080'8080;
   word = (word * 10 + (word >> 8)) & 0x00FF'00FF'00FF'00FF;
   word = (word * 100 + (word >> 16)) & 0x0000'FFFF'0000'FFFF;
   return (word * 10'000 + (word >> 32)) & 0xFFFF'FFFF;
@@ -33,13 +33,13 @@ namespace {
   const char* digits = cell.data() + negative;
   const size_t count = cell.size() - negative;
   if (count - 1 >= 19) return std::nullopt;
-  uint64_t flaws = static_cast<uint64_t>(digits[0] == '0') & static_cast<uint64_t>(count > 1);
+  uint64_t non_digits = static_cast<uint64_t>(digits[0] == '0') & static_cast<uint64_t>(count > 1);
   const size_t leading = (count - 1) % 8 + 1;
-  uint64_t value = UpToEightDigits(digits, leading, flaws);
+  uint64_t value = UpToEightDigits(digits, leading, non_digits);
   for (size_t at = leading; at < count; at += 8) {
-    value = value * 100'000'000 + UpToEightDigits(digits + at, 8, flaws);
+    value = value * 100'000'000 + UpToEightDigits(digits + at, 8, non_digits);
   }
-  if ((flaws | value >> 63) != 0) return std::nullopt;
+  if ((non_digits | value >> 63) != 0) return std::nullopt;
   return static_cast<int64_t>(negative ? -value : value);
 }
 
@@ -134,7 +134,7 @@ Vector ColumnReader::Read(Records& records, size_t index, JsonParser& json) cons
   for (const size_t row : defaulted) StoreDatum(column_.absent, row, out);
   for (size_t row = 0; column_.not_null && out.nulls() != nullptr && row < out.size(); ++row) {
     if (!out.IsNull(row)) continue;
-    records.faults.push_back({row, column_.name, "there is no value, but the column is NOT NULL"});
+    records.errors.push_back({row, column_.name, "there is no value, but the column is NOT NULL"});
   }
   return out;
 }
@@ -214,7 +214,7 @@ void ColumnReader::ReadSlowly(Cell cell, size_t row, Vector& out, Records& recor
   Outcome outcome = Parse(cell, column_.type, json);
   if (const Datum* value = std::get_if<Datum>(&outcome)) return StoreDatum(*value, row, out);
   out.SetNull(row);
-  records.faults.push_back({row, column_.name, std::get<std::string>(std::move(outcome))});
+  records.errors.push_back({row, column_.name, std::get<std::string>(std::move(outcome))});
 }
 
 ColumnReader::Outcome ColumnReader::Parse(std::string_view text, Type type,

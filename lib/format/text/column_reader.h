@@ -25,7 +25,7 @@ class ColumnReader {
 
   const TargetColumn& column() const { return column_; }
 
-  // Adds to the faults of `records`, and may change the cells.
+  // Adds to the errors of `records`, and may change the cells.
   Vector Read(Records& records, size_t index, JsonParser& json) const;
 
  private:

@@ -19,7 +19,7 @@ struct ProbedRow {
   std::vector<Cell> cells;
   size_t begin = 0;  // In the head.
   size_t end = 0;
-  bool flawed = false;
+  bool has_quote_error = false;
   bool follows_blank = false;
 
   size_t Filled() const { return cells.size() - std::ranges::count(cells, Cell()); }
@@ -47,7 +47,7 @@ std::vector<ProbedRow> ProbeRows(const ChunkReader& reader, const CsvDialect& di
       if (position <= kMaxFileColumns) row.cells.push_back(cell);
     });
     row.end = tokens.position() - text.data();
-    row.flawed = found.flaw != CsvRow::Flaw::kNone;
+    row.has_quote_error = found.quote_error != CsvRow::QuoteError::kNone;
     row.follows_blank = std::exchange(follows_blank, dialect.IsBlank(found.text));
     if (!follows_blank) rows.push_back(std::move(row));
   }
@@ -59,7 +59,7 @@ std::pair<size_t, size_t> CommonWidth(ProbedRows rows) {
   std::map<size_t, size_t> counts;
   std::pair<size_t, size_t> best;
   for (const ProbedRow& row : rows) {
-    if (!row.flawed) best = std::max(best, {++counts[row.cells.size()], row.cells.size()});
+    if (!row.has_quote_error) best = std::max(best, {++counts[row.cells.size()], row.cells.size()});
   }
   return best;
 }
@@ -81,7 +81,7 @@ char GuessDelimiter(const ChunkReader& reader, CsvDialect dialect, const simd::K
     Arena arena;
     const std::vector<ProbedRow> rows = ProbeRows(reader, dialect, kernels, arena);
     const auto [agreeing, width] = CommonWidth(rows);
-    const bool splits_first = !rows.empty() && !rows[0].flawed && rows[0].cells.size() > 1;
+    const bool splits_first = !rows.empty() && !rows[0].has_quote_error && rows[0].cells.size() > 1;
     if (width < 2 && !splits_first) continue;
     const std::tuple<size_t, size_t, size_t> score(width < 2 ? 0 : agreeing, splits_first, width);
     if (score > best_score) std::tie(best, best_score) = std::pair(delimiter, score);
@@ -218,7 +218,7 @@ CsvLayout ReadCsvLayout(ChunkReader& reader, const std::string& path, const Read
     if (!IsValidUtf8(text) || text.find('\0') != std::string_view::npos) {
       Fail(ErrorCode::kData, place, kNotUtf8);
     }
-    if (first.flawed) {
+    if (first.has_quote_error) {
       Fail(ErrorCode::kData, place, "a quote is out of place; if quotes are text, say QUOTE ''");
     }
   }

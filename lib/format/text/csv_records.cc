@@ -4,15 +4,15 @@
 namespace quern::internal {
 namespace {
 
-class CsvSplitter final : public Splitter {
+class CsvRecordParser final : public RecordParser {
  public:
-  CsvSplitter(const Chunk& chunk, const CsvLayout& layout, const simd::Kernels& kernels)
+  CsvRecordParser(const Chunk& chunk, const CsvLayout& layout, const simd::Kernels& kernels)
       : layout_(layout), tokens_(chunk.text, layout.dialect, kernels) {}
 
   void Next(Records& out) override {
     const size_t width = layout_.columns.size();
     const size_t limit = Records::RowLimit(width);
-    if (places_.empty()) MakeRoom(out, limit);
+    if (places_.empty()) AllocateCells(out, limit);
     Cell* const* const places = places_.data();
     for (size_t row = 0; row < limit && !tokens_.AtEnd();) {
       bool has_extra = false;
@@ -24,9 +24,10 @@ class CsvSplitter final : public Splitter {
         }
       });
       if ((width == 0 || places[0][row].empty()) && layout_.dialect.IsBlank(found.text)) continue;
-      if (found.cells < width || has_extra || found.flaw != CsvRow::Flaw::kNone) [[unlikely]] {
+      if (found.cells < width || has_extra || found.quote_error != CsvRow::QuoteError::kNone)
+          [[unlikely]] {
         for (size_t position = 0; position < width; ++position) places[position][row] = {};
-        out.faults.push_back({row, "", Explain(found)});
+        out.errors.push_back({row, "", Explain(found)});
       }
       out.texts.push_back(found.text);
       ++row;
@@ -34,7 +35,7 @@ class CsvSplitter final : public Splitter {
   }
 
  private:
-  void MakeRoom(Records& out, size_t rows) {
+  void AllocateCells(Records& out, size_t rows) {
     for (std::vector<Cell>& cells : out.cells) cells.clear();
     for (const std::optional<size_t>& column : layout_.columns) {
       if (column && *column >= out.cells.size()) out.cells.resize(*column + 1);
@@ -46,10 +47,10 @@ class CsvSplitter final : public Splitter {
   }
 
   std::string Explain(const CsvRow& row) const {
-    if (row.flaw == CsvRow::Flaw::kOpenQuote) {
+    if (row.quote_error == CsvRow::QuoteError::kOpenQuote) {
       return "a quote is never closed; is the file cut off? If quotes are text, say QUOTE ''";
     }
-    if (row.flaw == CsvRow::Flaw::kTextAfterQuote) {
+    if (row.quote_error == CsvRow::QuoteError::kTextAfterQuote) {
       return "text follows a closing quote; double a quote within quotes, or say QUOTE ''";
     }
     return Concat("the row has ", row.cells, row.cells == 1 ? " value" : " values", " for ",
@@ -64,16 +65,16 @@ class CsvSplitter final : public Splitter {
   std::vector<Cell> left_out_;
 };
 
-class CsvGrammar final : public Grammar {
+class CsvFormat final : public RecordFormat {
  public:
-  CsvGrammar(CsvLayout layout, const simd::Kernels& kernels)
+  CsvFormat(CsvLayout layout, const simd::Kernels& kernels)
       : layout_(std::move(layout)), kernels_(kernels) {}
 
   size_t WholeRecords(std::string_view text) const override {
     return layout_.dialect.WholeRows(text);
   }
-  std::unique_ptr<Splitter> Split(const Chunk& chunk) const override {
-    return std::make_unique<CsvSplitter>(chunk, layout_, kernels_);
+  std::unique_ptr<RecordParser> NewParser(const Chunk& chunk) const override {
+    return std::make_unique<CsvRecordParser>(chunk, layout_, kernels_);
   }
   bool SuggestsDecimalComma() const override { return layout_.dialect.delimiter != ','; }
 
@@ -84,11 +85,10 @@ class CsvGrammar final : public Grammar {
 
 }  // namespace
 
-std::unique_ptr<Grammar> OpenCsv(ChunkReader& reader, const std::string& path,
-                                 const ReadOptions& options, ColumnNames& names,
-                                 const simd::Kernels& kernels) {
-  return std::make_unique<CsvGrammar>(ReadCsvLayout(reader, path, options, names, kernels),
-                                      kernels);
+std::unique_ptr<RecordFormat> OpenCsv(ChunkReader& reader, const std::string& path,
+                                      const ReadOptions& options, ColumnNames& names,
+                                      const simd::Kernels& kernels) {
+  return std::make_unique<CsvFormat>(ReadCsvLayout(reader, path, options, names, kernels), kernels);
 }
 
 }  // namespace quern::internal

@@ -97,13 +97,13 @@ CsvTokenizer::QuotedCell CsvTokenizer::ReadQuoted(const char* start, const char*
   };
   if (!is_padding(start, quote)) {
     const char* const end = end_of_cell();
-    return {Bare(start, end), end, CsvRow::Flaw::kNone};
+    return {Bare(start, end), end, CsvRow::QuoteError::kNone};
   }
 
   size_t doubled = 0;
   const char* close = NextMark();
   for (;; close = NextMark()) {
-    if (close == end_) return {{}, end_, CsvRow::Flaw::kOpenQuote};
+    if (close == end_) return {{}, end_, CsvRow::QuoteError::kOpenQuote};
     if (*close != quote_) continue;
     if (close + 1 == end_ || close[1] != quote_) break;
     ++doubled;
@@ -116,8 +116,9 @@ CsvTokenizer::QuotedCell CsvTokenizer::ReadQuoted(const char* start, const char*
     for (const char* in = quote + 1; in != close; in += *in == quote_ ? 2 : 1) *out++ = *in;
   }
   const char* const end = end_of_cell();
-  return {cell, end,
-          is_padding(close + 1, end) ? CsvRow::Flaw::kNone : CsvRow::Flaw::kTextAfterQuote};
+  return {
+      cell, end,
+      is_padding(close + 1, end) ? CsvRow::QuoteError::kNone : CsvRow::QuoteError::kTextAfterQuote};
 }
 
 }  // namespace quern::internal

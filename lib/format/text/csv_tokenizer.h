@@ -20,16 +20,16 @@ struct CsvDialect {
   bool IsBlank(std::string_view row) const {
     return std::ranges::all_of(row, [&](char c) { return c == delimiter || IsPadding(c); });
   }
-  // As Grammar::WholeRecords.
+  // As RecordFormat::WholeRecords.
   size_t WholeRows(std::string_view text) const;
 };
 
 struct CsvRow {
-  enum class Flaw { kNone, kTextAfterQuote, kOpenQuote };
+  enum class QuoteError { kNone, kTextAfterQuote, kOpenQuote };
 
   std::string_view text;  // Without its line end.
   size_t cells = 0;
-  Flaw flaw = Flaw::kNone;
+  QuoteError quote_error = QuoteError::kNone;
 };
 
 class CsvTokenizer {
@@ -46,7 +46,7 @@ class CsvTokenizer {
     const char delimiter = dialect_.delimiter;
     const char* start = next_row_;
     const char* mark = nullptr;
-    CsvRow::Flaw flaw = CsvRow::Flaw::kNone;
+    CsvRow::QuoteError quote_error = CsvRow::QuoteError::kNone;
     size_t cells = 0;
     do {
       mark = NextMark();
@@ -54,13 +54,13 @@ class CsvTokenizer {
         const QuotedCell quoted = ReadQuoted(start, mark, arena);
         emit(cells++, quoted.cell);
         mark = quoted.end;
-        flaw = std::max(flaw, quoted.flaw);
+        quote_error = std::max(quote_error, quoted.quote_error);
       } else {
         emit(cells++, Bare(start, mark));
       }
       start = mark + 1;
     } while (*mark == delimiter && mark != end_);
-    const CsvRow row{{next_row_, mark}, cells, flaw};
+    const CsvRow row{{next_row_, mark}, cells, quote_error};
     if (*mark == '\r' && start < end_ && *start == '\n') start = NextMark() + 1;
     next_row_ = std::min(start, end_);
     return row;
@@ -70,7 +70,7 @@ class CsvTokenizer {
   struct QuotedCell {
     Cell cell;
     const char* end;
-    CsvRow::Flaw flaw;
+    CsvRow::QuoteError quote_error;
   };
   static constexpr size_t kWindowBytes = 4096;
   static constexpr int kNoQuote = 256;

@@ -36,9 +36,9 @@ size_t JsonValueLength(std::string_view text) {
   return 0;
 }
 
-class JsonSplitter final : public Splitter {
+class JsonRecordParser final : public RecordParser {
  public:
-  JsonSplitter(const Chunk& chunk, JsonFraming framing, ColumnNames& names)
+  JsonRecordParser(const Chunk& chunk, JsonFraming framing, ColumnNames& names)
       : rest_(chunk.text),
         framing_(framing),
         names_(names),
@@ -48,11 +48,11 @@ class JsonSplitter final : public Splitter {
   void Next(Records& out) override {
     for (std::vector<Cell>& cells : out.cells) cells.clear();
     while (out.rows() < Records::RowLimit(names_.size())) {
-      std::string fault;
-      const std::optional<std::string_view> text = NextObject(fault);
+      std::string error;
+      const std::optional<std::string_view> text = NextObject(error);
       if (!text) break;
-      if (fault.empty()) fault = AddCells(*text, out);
-      if (!fault.empty()) out.faults.push_back({out.rows(), "", std::move(fault)});
+      if (error.empty()) error = AddCells(*text, out);
+      if (!error.empty()) out.errors.push_back({out.rows(), "", std::move(error)});
       out.texts.push_back(*text);
     }
     for (std::vector<Cell>& cells : out.cells) {
@@ -77,24 +77,24 @@ class JsonSplitter final : public Splitter {
     return rest_.starts_with(c) && !Take(1).empty();
   }
 
-  std::optional<std::string_view> NextObject(std::string& fault) {
+  std::optional<std::string_view> NextObject(std::string& error) {
     Take(LeadingJsonSpace(rest_));
     if (framing_ == JsonFraming::kArray) {
       if (wants_bracket_ && (rest_.empty() || rest_[0] == ']')) {
         wants_bracket_ = false;
         if (!TakeAfterSpace(']')) {
-          fault = "the array has no end; is the file cut off?";
+          error = "the array has no end; is the file cut off?";
         } else if (Take(LeadingJsonSpace(rest_)); rest_.empty()) {
           return std::nullopt;
         } else {
-          fault = "text follows the array; a file holds one array of objects, or one object a line";
+          error = "text follows the array; a file holds one array of objects, or one object a line";
         }
         return Take(rest_.size());
       }
       if (!rest_.empty() && std::exchange(wants_comma_, true)) {
-        if (!TakeAfterSpace(',')) fault = "a comma is missing between two objects";
+        if (!TakeAfterSpace(',')) error = "a comma is missing between two objects";
         Take(LeadingJsonSpace(rest_));
-        if (rest_.empty() || rest_[0] == ']') return NextObject(fault);
+        if (rest_.empty() || rest_[0] == ']') return NextObject(error);
       }
     }
     if (rest_.empty()) return std::nullopt;
@@ -108,7 +108,7 @@ class JsonSplitter final : public Splitter {
 
   std::string AddCells(std::string_view text, Records& out) {
     if (!text.starts_with('{')) return Concat(Quoted(text), " is not a JSON object");
-    if (std::string fault = parser_.Split(text, members_); !fault.empty()) return fault;
+    if (std::string error = parser_.Split(text, members_); !error.empty()) return error;
     for (size_t i = 0; i < members_.size(); ++i) {
       const auto [name, value] = members_[i];
       // Most objects have the keys of the one before, in the same order.
@@ -139,9 +139,9 @@ class JsonSplitter final : public Splitter {
   std::vector<Key> keys_;
 };
 
-class JsonGrammar final : public Grammar {
+class JsonFormat final : public RecordFormat {
  public:
-  JsonGrammar(JsonFraming framing, ColumnNames& names) : framing_(framing), names_(names) {}
+  JsonFormat(JsonFraming framing, ColumnNames& names) : framing_(framing), names_(names) {}
 
   size_t WholeRecords(std::string_view text) const override {
     if (framing_ == JsonFraming::kLines) {
@@ -159,8 +159,8 @@ class JsonGrammar final : public Grammar {
     }
   }
 
-  std::unique_ptr<Splitter> Split(const Chunk& chunk) const override {
-    return std::make_unique<JsonSplitter>(chunk, framing_, names_);
+  std::unique_ptr<RecordParser> NewParser(const Chunk& chunk) const override {
+    return std::make_unique<JsonRecordParser>(chunk, framing_, names_);
   }
 
  private:
@@ -180,15 +180,15 @@ JsonFraming FramingOfObjects(std::string_view text) {
 
 }  // namespace
 
-std::unique_ptr<Grammar> OpenJson(ChunkReader& reader, ColumnNames& names) {
+std::unique_ptr<RecordFormat> OpenJson(ChunkReader& reader, ColumnNames& names) {
   while (LeadingJsonSpace(reader.head()) == reader.head().size() && reader.Extend()) {
   }
   reader.Skip(LeadingJsonSpace(reader.head()));
   if (!reader.head().starts_with('[')) {
-    return std::make_unique<JsonGrammar>(FramingOfObjects(reader.head()), names);
+    return std::make_unique<JsonFormat>(FramingOfObjects(reader.head()), names);
   }
   reader.Skip(1);
-  return std::make_unique<JsonGrammar>(JsonFraming::kArray, names);
+  return std::make_unique<JsonFormat>(JsonFraming::kArray, names);
 }
 
 }  // namespace quern::internal

@@ -20,7 +20,7 @@ inline char* AllocateCell(Arena& arena, size_t size) {
   return bytes;
 }
 
-struct RowFault {
+struct RowError {
   size_t row;
   std::string column;
   std::string reason;
@@ -42,25 +42,25 @@ struct Records {
 
   std::vector<std::string_view> texts;   // Each record, in its chunk.
   std::vector<std::vector<Cell>> cells;  // By column, then by row.
-  std::vector<RowFault> faults;          // The cells of these rows mean nothing.
+  std::vector<RowError> errors;          // The cells of these rows mean nothing.
   std::shared_ptr<Arena> arena;          // Keeps all cells alive.
 };
 
 // Goes through one chunk.
-class Splitter {
+class RecordParser {
  public:
-  virtual ~Splitter() = default;
-  // Adds records to `out`, which has no texts or faults, and the cells of an earlier call.
+  virtual ~RecordParser() = default;
+  // Adds records to `out`, which has no texts or errors, and the cells of an earlier call.
   virtual void Next(Records& out) = 0;
 };
 
 // How one file is written. Thread-safe.
-class Grammar {
+class RecordFormat {
  public:
-  virtual ~Grammar() = default;
+  virtual ~RecordFormat() = default;
   // The length of the whole records at the start of `text`, which may be 0.
   virtual size_t WholeRecords(std::string_view text) const = 0;
-  virtual std::unique_ptr<Splitter> Split(const Chunk& chunk) const = 0;
+  virtual std::unique_ptr<RecordParser> NewParser(const Chunk& chunk) const = 0;
   // Whether 1,5 in a column of unknown type is more likely a number than a list.
   virtual bool SuggestsDecimalComma() const { return false; }
 };
@@ -68,11 +68,11 @@ class Grammar {
 inline constexpr std::string_view kNotUtf8 =
     "the text is not UTF-8; name its encoding, such as ENCODING 'windows-1252' or 'utf-16'";
 
-// Each reads what comes before the records. The arguments outlive the grammar.
-std::unique_ptr<Grammar> OpenCsv(ChunkReader& reader, const std::string& path,
-                                 const ReadOptions& options, ColumnNames& names,
-                                 const simd::Kernels& kernels);
+// Each reads what comes before the records. The arguments outlive the result.
+std::unique_ptr<RecordFormat> OpenCsv(ChunkReader& reader, const std::string& path,
+                                      const ReadOptions& options, ColumnNames& names,
+                                      const simd::Kernels& kernels);
 // Its cells are JSON text.
-std::unique_ptr<Grammar> OpenJson(ChunkReader& reader, ColumnNames& names);
+std::unique_ptr<RecordFormat> OpenJson(ChunkReader& reader, ColumnNames& names);
 
 }  // namespace quern::internal

@@ -10,13 +10,13 @@ TextFile::TextFile(std::unique_ptr<Input> input, std::string path, const ReadOpt
     : path_(std::move(path)),
       kernels_(kernels),
       reader_(std::move(input), path_, kernels, chunk_bytes),
-      grammar_(options.format == FileFormat::kJson
-                   ? OpenJson(reader_, names)
-                   : OpenCsv(reader_, path_, options, names, kernels)) {}
+      format_(options.format == FileFormat::kJson
+                  ? OpenJson(reader_, names)
+                  : OpenCsv(reader_, path_, options, names, kernels)) {}
 
 std::optional<Chunk> TextFile::NextChunk() {
   if (put_back_.empty()) {
-    return reader_.Next([&](std::string_view text) { return grammar_->WholeRecords(text); });
+    return reader_.Next([&](std::string_view text) { return format_->WholeRecords(text); });
   }
   Chunk chunk = std::move(put_back_.front());
   put_back_.pop_front();
@@ -27,30 +27,30 @@ ChunkRecords::ChunkRecords(std::shared_ptr<const TextFile> file, Chunk chunk)
     : file_(std::move(file)),
       chunk_(std::move(chunk)),
       is_utf8_(IsUtf8Block(chunk_.text)),
-      splitter_(file_->grammar().Split(chunk_)),
+      parser_(file_->format().NewParser(chunk_)),
       counted_to_(chunk_.text.data()),
       line_(chunk_.first_line) {}
 
 bool ChunkRecords::Next(Records& out) {
   out.texts.clear();
-  out.faults.clear();
+  out.errors.clear();
   out.arena = std::make_shared<Arena>();
   out.arena->Retain(chunk_.memory);
-  splitter_->Next(out);
+  parser_->Next(out);
   if (!is_utf8_) {
-    std::vector<RowFault> faults;
+    std::vector<RowError> errors;
     for (size_t row = 0; row < out.rows(); ++row) {
-      if (!IsValidUtf8(out.texts[row])) faults.push_back({row, "", std::string(kNotUtf8)});
+      if (!IsValidUtf8(out.texts[row])) errors.push_back({row, "", std::string(kNotUtf8)});
     }
-    out.faults.insert(out.faults.begin(), faults.begin(), faults.end());
+    out.errors.insert(out.errors.begin(), errors.begin(), errors.end());
   }
   return out.rows() > 0;
 }
 
-RejectedRow ChunkRecords::Describe(const Records& records, RowFault fault) {
-  const std::string_view text = records.texts[fault.row];
+RejectedRow ChunkRecords::Describe(const Records& records, RowError error) {
+  const std::string_view text = records.texts[error.row];
   line_ += CountLineEnds({std::exchange(counted_to_, text.data()), text.data()}, file_->kernels());
-  RejectedRow row{file_->path(), line_, std::move(fault.column), std::move(fault.reason)};
+  RejectedRow row{file_->path(), line_, std::move(error.column), std::move(error.reason)};
   AppendText(IsValidUtf8(text) ? TypeId::kVarchar : TypeId::kBlob, text, row.text);
   return row;
 }

@@ -14,7 +14,7 @@ class TextFile {
            ColumnNames& names, const simd::Kernels& kernels, size_t chunk_bytes);
 
   const std::string& path() const { return path_; }
-  const Grammar& grammar() const { return *grammar_; }
+  const RecordFormat& format() const { return *format_; }
   const simd::Kernels& kernels() const { return kernels_; }
   uint64_t stored_bytes_read() const { return reader_.stored_bytes_read(); }
 
@@ -27,7 +27,7 @@ class TextFile {
   const std::string path_;
   const simd::Kernels& kernels_;
   ChunkReader reader_;
-  std::unique_ptr<Grammar> grammar_;
+  std::unique_ptr<RecordFormat> format_;
   std::deque<Chunk> put_back_;
 };
 
@@ -39,13 +39,13 @@ class ChunkRecords {
   bool Next(Records& out);
 
   // Faults are given in the order of the chunk.
-  RejectedRow Describe(const Records& records, RowFault fault);
+  RejectedRow Describe(const Records& records, RowError error);
 
  private:
   const std::shared_ptr<const TextFile> file_;
   const Chunk chunk_;
   const bool is_utf8_;
-  const std::unique_ptr<Splitter> splitter_;
+  const std::unique_ptr<RecordParser> parser_;
   const char* counted_to_;
   int64_t line_;
 };

@@ -21,9 +21,9 @@ class Sampler {
     for (size_t i = 0; i < table_.files.size() && (i == 0 || !HasEnough()); ++i) SampleFile(i);
     table_.names.Close();
     if (table_.names.size() == 0) {
-      Fail(ErrorCode::kData, first_fault_.empty()
+      Fail(ErrorCode::kData, first_error_.empty()
                                  ? table_.files[0].path + " is empty, so it has no columns"
-                                 : first_fault_);
+                                 : first_error_);
     }
     guesses_.resize(table_.names.size());
     const std::optional<char> common_mark = CommonDecimalMark();
@@ -48,7 +48,7 @@ class Sampler {
   void SampleFile(size_t index) {
     const std::shared_ptr<TextFile> file = table_.Open(index, context_);
     const bool is_pipe = table_.files[index].is_pipe;
-    suggests_comma_ |= file->grammar().SuggestsDecimalComma();
+    suggests_comma_ |= file->format().SuggestsDecimalComma();
     std::deque<Chunk> kept;
     while (!HasEnough() && !(is_pipe && bytes_ >= kLongSampleBytes)) {
       // A CSV header has already said that there is nothing to add.
@@ -69,9 +69,9 @@ class Sampler {
   }
 
   void SampleRecords(ChunkRecords& batches) {
-    if (first_fault_.empty() && !records_.faults.empty()) {
-      const RejectedRow row = batches.Describe(records_, records_.faults[0]);
-      first_fault_ = Concat(row.file, " line ", row.line, ": ", row.reason);
+    if (first_error_.empty() && !records_.errors.empty()) {
+      const RejectedRow row = batches.Describe(records_, records_.errors[0]);
+      first_error_ = Concat(row.file, " line ", row.line, ": ", row.reason);
     }
     const size_t rows =
         std::min<uint64_t>(records_.rows(), options_.sample_rows.value_or(UINT64_MAX) - rows_);
@@ -79,7 +79,7 @@ class Sampler {
     for (size_t column = 0; column < guesses_.size(); ++column) {
       const std::span<Cell> cells = records_.Column(column);
       if (cells.empty() || !NeedsGuess(column)) continue;
-      for (const RowFault& fault : records_.faults) cells[fault.row] = {};
+      for (const RowError& error : records_.errors) cells[error.row] = {};
       for (const Cell cell : cells.first(rows)) {
         is_json() ? guesses_[column].AddJson(cell, json_) : guesses_[column].AddCsv(cell);
       }
@@ -137,7 +137,7 @@ class Sampler {
   std::vector<TypeGuess> guesses_;
   Records records_;
   JsonParser json_;
-  std::string first_fault_;
+  std::string first_error_;
   bool suggests_comma_ = false;
   uint64_t rows_ = 0;
   size_t bytes_ = 0;

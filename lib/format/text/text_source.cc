@@ -50,23 +50,23 @@ class TextSource final : public Source {
         batch.columns.push_back(table_.columns[column].Read(records_, column, json_));
       }
       batch.columns.resize(source_.given_);
-      if (!records_.faults.empty()) batch = batch.Take(RejectFaultyRows());
+      if (!records_.errors.empty()) batch = batch.Take(RejectBadRows());
       rows_read_ += records_.rows();
       return batch;
     }
 
     // Returns the other rows.
-    std::vector<uint32_t> RejectFaultyRows() {
-      std::vector<RowFault>& faults = records_.faults;
-      std::ranges::stable_sort(faults, {}, &RowFault::row);
+    std::vector<uint32_t> RejectBadRows() {
+      std::vector<RowError>& errors = records_.errors;
+      std::ranges::stable_sort(errors, {}, &RowError::row);
       std::vector<uint32_t> good;
-      auto fault = faults.begin();
+      auto error = errors.begin();
       for (uint32_t row = 0; row < records_.rows(); ++row) {
-        if (fault == faults.end() || fault->row != row) {
+        if (error == errors.end() || error->row != row) {
           good.push_back(row);
           continue;
         }
-        RejectedRow rejected = chunk_->Describe(records_, *fault);
+        RejectedRow rejected = chunk_->Describe(records_, *error);
         if (!table_.options.skip_errors) {
           // A host's JSON array is often all on one line.
           const std::string place =
@@ -76,7 +76,7 @@ class TextSource final : public Source {
                rejected.reason);
         }
         table_.rejected->Add(std::move(rejected));
-        while (fault != faults.end() && fault->row == row) ++fault;
+        while (error != errors.end() && error->row == row) ++error;
       }
       return good;
     }
