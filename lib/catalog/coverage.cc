@@ -88,8 +88,9 @@ void RemoveEventTimes(Table& table, const TimeSpans& emptied) {
   table.event_times = Subtract(table.event_times, emptied);
   ShrinkHoles(table.events, table.time, table);
   for (Rollup& rollup : table.rollups) {
-    // An automatic rollup must not come to cover more than the events do.
-    if (!rollup.automatic) ShrinkHoles(rollup.layout, rollup.time, table);
+    // An automatic rollup must not come to cover more than the events do, nor a replaced one the
+    // future.
+    if (!rollup.automatic && !rollup.replaced) ShrinkHoles(rollup.layout, rollup.time, table);
   }
 }
 

@@ -72,8 +72,22 @@ bool SameColumns(const Table& a, const Table& b) {
   });
 }
 
+Table WithElements(Table table, const Rollup& rollup) {
+  for (const auto& [id, list] : rollup.unnest) {
+    const Type type = list->type.element();
+    table.columns.push_back({{id, type, Datum::Null(type)}, "unnest"});
+  }
+  return table;
+}
+
+bool ReadsElements(const Expr& expr) {
+  const std::vector<ColumnId> columns = ColumnsOf(expr);
+  return !columns.empty() && columns.back() >= kFirstElementColumn;
+}
+
 std::vector<ExprPtr> InputsOf(const Rollup& rollup) {
   std::vector<ExprPtr> inputs = {rollup.where};
+  for (const Rollup::Element& element : rollup.unnest) inputs.push_back(element.list);
   for (const Rollup::Key& key : rollup.keys) inputs.push_back(key.expr);
   for (const Rollup::StoredState& stored : rollup.states) {
     inputs.insert(inputs.end(), stored.state.args.begin(), stored.state.args.end());

@@ -32,7 +32,16 @@ size_t PositionOf(const Table& table, ColumnId id);
 // The same ids and types, in the same order.
 bool SameColumns(const Table& a, const Table& b);
 
-// The expressions of a rollup that are of its table's columns. Some may be null.
+// The table with one more column for each list that the rollup unnests: all that the rollup's
+// expressions refer to. Its segments and its tail lack those columns.
+Table WithElements(Table table, const Rollup& rollup);
+bool ReadsElements(const Expr& expr);
+// Whether every event is in the rollup's count(*), once.
+inline bool CountsEveryEvent(const Rollup& rollup) {
+  return rollup.where == nullptr && rollup.unnest.empty();
+}
+
+// The expressions of a rollup that are of its table's columns and its elements. Some may be null.
 std::vector<ExprPtr> InputsOf(const Rollup& rollup);
 bool ReadsColumn(const Rollup& rollup, ColumnId column);
 

@@ -37,7 +37,7 @@ std::shared_ptr<const Table> Snapshot::FindTable(std::string_view name) const {
 RollupOfTable Snapshot::FindRollup(std::string_view name) const {
   for (const auto& table : tables) {
     for (const Rollup& rollup : table->rollups) {
-      if (SameName(rollup.name, name)) return {table, &rollup};
+      if (!rollup.replaced && SameName(rollup.name, name)) return {table, &rollup};
     }
   }
   return {};
@@ -59,7 +59,9 @@ std::vector<std::string> Snapshot::Names() const {
   std::vector<std::string> names;
   for (const auto& table : tables) {
     names.push_back(table->name);
-    for (const Rollup& rollup : table->rollups) names.push_back(rollup.name);
+    for (const Rollup& rollup : table->rollups) {
+      if (!rollup.replaced) names.push_back(rollup.name);
+    }
   }
   for (const View& view : *views) names.push_back(view.name);
   return names;

@@ -62,9 +62,18 @@ struct RollupSource {
   std::vector<Column> columns;  // Those that the table had.
 };
 
+// Far above the id of any column of a table.
+inline constexpr ColumnId kFirstElementColumn = 0x8000'0000;
+
 // Its segments have a column for each key and state. Several rows may share their keys, and are
 // then merged as they are read.
 struct Rollup {
+  // A list that the rollup's FROM unnests. `where`, the keys and the states read its elements as
+  // one more column of the table.
+  struct Element {
+    ColumnId id;   // kFirstElementColumn, plus its position in `unnest`.
+    ExprPtr list;  // Of the table's columns.
+  };
   struct Key {
     ColumnId id;
     ExprPtr expr;  // Of the table's columns.
@@ -80,7 +89,10 @@ struct Rollup {
 
   uint64_t id = 0;
   std::string name;
-  ExprPtr where;  // Null if it takes every event.
+  // If there are any, the rollup groups a row for each element of an event's lists, which are
+  // unnested side by side, and its count(*) counts those rows.
+  std::vector<Element> unnest;
+  ExprPtr where;  // Null if it takes every row.
   std::vector<Key> keys;
   std::vector<StoredState> states;  // The first is count(*).
   std::vector<Output> outputs;      // What selecting from it by name gives.
@@ -94,6 +106,9 @@ struct Rollup {
   // Its rows were computed by functions that have since been corrected, so they are read only for
   // time whose events are gone.
   bool outdated = false;
+  // An earlier definition of the rollup with the same name, kept for time that only it can answer.
+  // It has a hole for all other time, and no statement can name it.
+  bool replaced = false;
 };
 
 struct Table {

@@ -12,6 +12,11 @@
 namespace quern::internal {
 namespace {
 
+// The bits of a rollup's traits.
+constexpr uint64_t kAutomaticRollup = 1;
+constexpr uint64_t kReplacedRollup = 2;
+constexpr uint64_t kUnnestingRollup = 4;
+
 bool WriteFlag(bool flag, ByteWriter& out) {
   out.Fixed<uint8_t>(flag);
   return flag;
@@ -131,7 +136,10 @@ void WriteRollupDefinition(const Rollup& rollup, ByteWriter& out) {
   }
   WriteTimeColumn(rollup.time, out);
   WriteLayoutOptions(rollup.layout, out);
-  out.Varint(rollup.automatic ? 1 : 0);
+  out.Varint((rollup.automatic ? kAutomaticRollup : 0) | (rollup.replaced ? kReplacedRollup : 0) |
+             (rollup.unnest.empty() ? 0 : kUnnestingRollup));
+  if (!rollup.unnest.empty()) out.Varint(rollup.unnest.size());
+  for (const Rollup::Element& element : rollup.unnest) WriteExpr(*element.list, out);
   if (WriteFlag(rollup.source != nullptr, out)) WriteRollupSource(*rollup.source, out);
   WriteFlag(rollup.outdated, out);
 }
@@ -154,7 +162,15 @@ Rollup ReadRollupDefinition(ByteReader& in, uint64_t format_version) {
   }
   rollup.time = ReadTimeColumn(in);
   rollup.layout = ReadLayoutOptions(in);
-  rollup.automatic = in.Varint() != 0;
+  const uint64_t traits = in.Varint();
+  rollup.automatic = (traits & kAutomaticRollup) != 0;
+  rollup.replaced = (traits & kReplacedRollup) != 0;
+  rollup.unnest.resize((traits & kUnnestingRollup) != 0 ? in.Count() : 0);
+  for (ColumnId id = kFirstElementColumn; Rollup::Element & element : rollup.unnest) {
+    element = {id++, ReadExpr(in)};
+    in.Expect(element.list->type.id() == TypeId::kList && !ReadsElements(*element.list),
+              "a rollup unnests what is not a list");
+  }
   if (format_version == 1) {
     UpgradeVersion1Rollup(rollup);
     return rollup;
@@ -185,7 +201,7 @@ bool IsCoherent(const SegmentShape& shape) {
 }
 
 bool IsCoherent(const Rollup& rollup, const Table& table) {
-  const std::vector<StoredColumn> events = StoredColumns(table);
+  const std::vector<StoredColumn> events = StoredColumns(WithElements(table, rollup));
   const SegmentShape shape = ShapeOf(table, rollup.id);
   const auto is_of_events = [&](const ExprPtr& input) { return RefersOnlyTo(input, events); };
   const auto is_of_rollup = [&](const Rollup::Output& output) {
