@@ -64,7 +64,7 @@ class SessionCall {
     StatementRun run(session_, request.text, std::move(request.parameters),
                      ticket ? &ticket->memory() : nullptr);
     if (request.cancelled) run.CancelBy(std::move(request.cancelled));
-    if (ticket) run.ClaimRightOfWay();
+    if (ticket) run.ClaimPriority();
     return Logged(run, [&] {
       while (true) {
         try {

@@ -18,7 +18,7 @@ EngineOptions EngineOptionsOf(const DatabaseOptions& options, Clock clock) {
                           .read_only = options.read_only,
                           .sync = options.sync,
                           .instruction_set = options.instruction_set,
-                          .bucket = options.bucket};
+                          .object_store = options.object_store};
   if (clock)
     engine.clock = [clock = std::move(clock)] { return clock().time_since_epoch().count(); };
   return engine;

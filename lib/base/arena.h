@@ -11,7 +11,8 @@
 
 namespace quern::internal {
 
-// Returns `to`. Most strings are short, and a call of memcpy costs more than copying them.
+// Copies `text` to `to`, and returns `to`. Most strings are so short that calling memcpy costs more
+// than the copy.
 [[gnu::always_inline]] inline char* CopyBytes(std::string_view text, char* to) {
   const size_t size = text.size();
   const auto copy = [&]<typename Word>(Word, auto... at) {
@@ -52,7 +53,7 @@ class Arena {
     }
   }
 
-  // Of its own; retained memory is not counted.
+  // The bytes that the arena has allocated, not counting retained memory.
   size_t bytes() const { return bytes_; }
 
  private:

@@ -59,7 +59,7 @@ class ByteWriter {
   }
 
   size_t size() const { return bytes_.size() - unused_; }
-  // Good until the next write.
+  // The bytes written so far. The reference is valid until the next write.
   std::string& bytes() {
     bytes_.erase(bytes_.size() - std::exchange(unused_, 0));
     return bytes_;
@@ -75,7 +75,7 @@ class ByteWriter {
   void Append(std::string_view more);
   void MakeRoom(size_t least);
 
-  // The string ends in bytes that are not written yet, which spares each small field a call.
+  // Longer than what has been written, so that writing a small field need not resize the string.
   std::string bytes_;
   size_t unused_ = 0;
 };
@@ -98,7 +98,8 @@ class ByteReader {
     const uint64_t zigzag = Varint();
     return static_cast<int64_t>(zigzag >> 1 ^ -(zigzag & 1));
   }
-  // A varint that counts items still to come, so that it is safe to allocate for them.
+  // Reads the number of items that follow, and checks it against the bytes left, so that it is safe
+  // to allocate for that many.
   size_t Count();
   std::string_view Text() { return Raw(Varint()); }
   std::string_view Raw(size_t size) {

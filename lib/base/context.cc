@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "base/error.h"
-#include "base/right_of_way.h"
+#include "base/query_priority.h"
 #include "base/worker_pool.h"
 
 namespace quern::internal {
@@ -18,7 +18,7 @@ void Context::CheckCancelled() const {
   if (deadline && std::chrono::steady_clock::now() > *deadline) {
     Fail(ErrorCode::kCancelled, "the statement ran past its timeout");
   }
-  if (right_of_way != nullptr && right_of_way->AsksForCore(start, priority)) {
+  if (query_priority != nullptr && query_priority->ShouldYield(start, priority)) {
     std::this_thread::yield();
   }
 }

@@ -1,4 +1,4 @@
-// What one piece of work, such as a statement or a compaction, runs with.
+// The threads, memory and limits with which a statement or a background job runs.
 #pragma once
 
 #include <absl/functional/function_ref.h>
@@ -13,7 +13,7 @@
 namespace quern::internal {
 
 class ProgressMeter;
-class RightOfWay;
+class QueryPriority;
 class SlabAllocator;
 class WorkerPool;
 
@@ -27,13 +27,14 @@ struct Context {
   const std::atomic<bool>* cancelled = nullptr;
   std::optional<std::chrono::steady_clock::time_point> deadline;
   ProgressMeter* progress = nullptr;  // Null if nobody is listening.
-  RightOfWay* right_of_way = nullptr;
-  std::chrono::steady_clock::time_point start;  // Of a statement. Other work counts as long.
+  QueryPriority* query_priority = nullptr;
+  // When the statement began. Other work leaves the epoch here, and so counts as long-running.
+  std::chrono::steady_clock::time_point start;
 
   size_t threads() const;
 
-  // Throws kCancelled if the work should stop. Long loops call it about once a batch, so it is also
-  // where they give way to short queries.
+  // Throws kCancelled if the work should stop. Long loops call this about once a batch, so it is
+  // also where they yield their core to short queries.
   void CheckCancelled() const;
 
   // WorkerPool::Run, checking for cancellation before each step.

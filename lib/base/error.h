@@ -16,6 +16,6 @@ template <typename... Parts>
 
 }  // namespace quern::internal
 
-// For what only a bug in Quern can make false. It is on in every build.
+// Checks an invariant that only a bug in Quern can break. It is on in every build.
 #define QUERN_CHECK(condition) \
   ((condition) ? static_cast<void>(0) : ::quern::internal::FailCheck(#condition, __func__))

@@ -15,7 +15,7 @@ class ExactDivisor {
     for (int i = 0; i < 5; ++i) inverse_ *= 2 - odd * inverse_;
   }
 
-  // For any other number, something above greatest_quotient().
+  // For a number that is not a multiple, the result is above greatest_quotient().
   uint64_t Quotient(uint64_t multiple) const { return std::rotr(multiple * inverse_, shift_); }
   uint64_t greatest_quotient() const { return greatest_; }
   bool Divides(uint64_t number) const { return Quotient(number) <= greatest_; }

@@ -15,14 +15,14 @@ class MemoryBudget {
   explicit MemoryBudget(size_t limit, MemoryBudget* parent = nullptr)
       : limit_(limit), parent_(parent) {}
 
-  // `reclaim(bytes)` is asked to free that much when less than `margin` would be left, and says
-  // whether it freed anything. Set it before the budget is shared.
+  // `reclaim(bytes)` is called when less than `margin` would be left. It should free that many
+  // bytes, and return whether it freed any. Set it before the budget is shared.
   void set_reclaimer(std::function<bool(size_t)> reclaim, size_t margin = 0) {
     reclaim_ = std::move(reclaim);
     margin_ = margin;
   }
 
-  // Allocators keep what is freed. `trim` is called to give that back to the system, when it may
+  // Allocators hold on to freed memory. `trim` is called to return it to the system, when it could
   // otherwise take the process well past the limit. Set it before the budget is shared.
   void set_trimmer(std::function<void()> trim) { trim_ = std::move(trim); }
 

@@ -1,11 +1,11 @@
-// Tells the process that made an object from a child that inherited it through fork.
+// Detects that an object was inherited through fork, rather than made by this process.
 #pragma once
 
 #include <sys/types.h>
 
 namespace quern::internal {
 
-// Thread-safe. Every call of the API asks, so in the first process the answer takes no system call.
+// Thread-safe. Every API call checks it, so in the original process the check makes no system call.
 class ProcessMark {
  public:
   ProcessMark();
@@ -17,7 +17,7 @@ class ProcessMark {
 
  private:
   const pid_t process_;
-  bool* is_original_;  // On a page that a child finds zeroed.
+  bool* is_original_;  // Points into a page that fork zeroes in the child.
 };
 
 }  // namespace quern::internal

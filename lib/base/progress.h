@@ -16,7 +16,7 @@ class ProgressMeter {
 
   explicit ProgressMeter(Report report) : report_(std::move(report)) {}
 
-  // A reader announces its rows, as well as it knows them, and then counts them off.
+  // A reader first announces its estimated rows with Expect, and then counts them with Advance.
   void Expect(uint64_t rows) { expected_ += rows; }
   void Advance(uint64_t rows);
 

@@ -58,9 +58,15 @@ std::shared_ptr<void> SlabAllocator::AllocateOnHeap(size_t bytes) {
 
 std::shared_ptr<void> SlabAllocator::Allocate(size_t bytes) {
   if (!SuitsSlabs(bytes)) return AllocateOnHeap(bytes);
-  constexpr int kSlabsTried = 16;
   const size_t count = CeilDiv(bytes, kUnitBytes);
-  std::unique_lock lock(mutex_);
+  const auto [slab, first] = TakeUnits(count);
+  return {slab->memory.get() + first * kUnitBytes,
+          [this, slab = slab, units = UnitsAt(first, count)](void*) { Free(slab, units); }};
+}
+
+std::pair<SlabAllocator::SlabList::iterator, size_t> SlabAllocator::TakeUnits(size_t count) {
+  constexpr int kSlabsTried = 16;
+  const MutexLock lock(mutex_);
   auto slab = slabs_.begin();
   size_t first = kSlabUnits;
   for (int tried = 0; tried < kSlabsTried && slab != slabs_.end(); ++tried, ++slab) {
@@ -73,18 +79,15 @@ std::shared_ptr<void> SlabAllocator::Allocate(size_t bytes) {
     slabs_.splice(slabs_.begin(), spares_, slab);
     first = 0;
   }
-  const Units units = ~Units() >> (kSlabUnits - count) << first;
-  slab->free_units &= ~units;
+  slab->free_units &= ~UnitsAt(first, count);
   if (slab->free_units.none()) slabs_.splice(slabs_.end(), slabs_, slab);
-  lock.unlock();
-  return {slab->memory.get() + first * kUnitBytes,
-          [this, slab, units](void*) { Free(slab, units); }};
+  return {slab, first};
 }
 
 void SlabAllocator::Trim(size_t tolerated_bytes) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   spares_.clear();
-  // A page that is larger than a unit would take a neighbour along.
+  // Releasing a page that is larger than a unit would also discard the neighbouring unit.
   if (getpagesize() > static_cast<int>(kUnitBytes)) return;
   size_t free_bytes = 0;
   for (const Slab& slab : slabs_) free_bytes += slab.free_units.count() * kUnitBytes;
@@ -99,7 +102,7 @@ void SlabAllocator::Trim(size_t tolerated_bytes) {
 }
 
 void SlabAllocator::Free(SlabList::iterator slab, const Units& units) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   slab->free_units |= units;
   if (!slab->free_units.all()) {
     slabs_.splice(slabs_.begin(), slabs_, slab);

@@ -7,25 +7,27 @@
 #include <cstdint>
 #include <list>
 #include <memory>
-#include <mutex>
+
+#include "base/mutex.h"
 
 namespace quern::internal {
 
 // Thread-safe. It outlives what it allocates.
 class SlabAllocator {
  public:
-  // Keeps empty slabs up to this size for the next use, unless the kernel has need of them.
+  // Keeps up to `spare_bytes` of empty slabs for reuse. The kernel may reclaim their pages.
   explicit SlabAllocator(size_t spare_bytes);
 
   // Uninitialized, and aligned to 16 bytes or more.
   std::shared_ptr<void> Allocate(size_t bytes);
-  // The same outside of any slab, for what will not be kept long.
+  // Like Allocate, but from the heap, for memory that will not be kept long.
   static std::shared_ptr<void> AllocateOnHeap(size_t bytes);
 
   // What an allocation of `bytes` really takes.
   static size_t Footprint(size_t bytes);
 
-  // Gives spare slabs back to the system, and free parts of others if they come to more than this.
+  // Returns the empty slabs to the system. The free parts of other slabs are returned too, if they
+  // add up to more than `tolerated_bytes`.
   void Trim(size_t tolerated_bytes);
 
  private:
@@ -42,12 +44,17 @@ class SlabAllocator {
 
   // Where the first run of `count` units starts; kSlabUnits if there is none.
   static size_t FirstRun(const Units& units, size_t count);
+  static Units UnitsAt(size_t first, size_t count) {
+    return ~Units() >> (kSlabUnits - count) << first;
+  }
+  // Marks `count` adjacent units as used. Returns their slab and the number of the first.
+  std::pair<SlabList::iterator, size_t> TakeUnits(size_t count);
   void Free(SlabList::iterator slab, const Units& units);
 
   const size_t most_spares_;
-  std::mutex mutex_;
-  SlabList slabs_;  // Those with room come first.
-  SlabList spares_;
+  Mutex mutex_;
+  SlabList slabs_ ABSL_GUARDED_BY(mutex_);  // Slabs with free units come first.
+  SlabList spares_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace quern::internal

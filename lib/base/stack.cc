@@ -37,7 +37,8 @@ const ThreadStack& OwnStack() noexcept {
   return kStack;
 }
 
-// On a foreign stack the difference is huge or wraps around, and so counts as plenty.
+// On a stack that is not the thread's own, such as a fiber's, the difference is huge or wraps
+// around. Either way it counts as plenty.
 size_t BytesLeftOn(const ThreadStack& stack) noexcept {
   return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - stack.lowest;
 }

@@ -20,7 +20,8 @@ bool IsStackNearlyFull() noexcept;
 // Runs `work` on a new thread and waits for it, or runs it here if no thread can be started.
 void RunOnNewStack(absl::FunctionRef<void()> work) noexcept;
 
-// For a destructor. If the stack is nearly full, destroys what `children` holds on another.
+// For destructors. If the stack is nearly full, destroys the contents of `children` on a new
+// thread.
 template <typename T>
 void DestroyIfStackIsFull(T& children) noexcept {
   if (!IsStackNearlyFull()) [[likely]]

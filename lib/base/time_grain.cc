@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/buckets.h"
+#include "base/bucket_edges.h"
 #include "base/calendar.h"
 #include "base/text.h"
 
@@ -77,7 +77,7 @@ std::optional<TimeGrain> TimeGrain::Named(std::string_view unit) {
 
 int64_t TimeGrain::Floor(int64_t time) const {
   if (!IsValidTimestamp(time)) return time;
-  return Buckets(*this).Floor(time);
+  return BucketEdges(*this).Floor(time);
 }
 
 int64_t TimeGrain::Ceil(int64_t time) const { return Floor(time) == time ? time : Next(time); }
@@ -85,17 +85,17 @@ int64_t TimeGrain::Ceil(int64_t time) const { return Floor(time) == time ? time 
 int64_t TimeGrain::Next(int64_t time) const {
   if (time == kStartOfTime) return time;
   if (!IsValidTimestamp(time)) return time < 0 ? kFirstTimestamp : kEndOfTime;
-  return Buckets(*this).Next(time);
+  return BucketEdges(*this).Next(time);
 }
 
 bool TimeGrain::Refines(const TimeGrain& coarser, TimeSpan span) const {
-  Buckets wide(coarser);
-  return Buckets(*this).Refine(wide, span);
+  BucketEdges wide(coarser);
+  return BucketEdges(*this).Refine(wide, span);
 }
 
 bool TimeGrain::RefinesWallClock(const TimeGrain& coarser, TimeSpan span) const {
-  Buckets wide(coarser);
-  Buckets own(*this);
+  BucketEdges wide(coarser);
+  BucketEdges own(*this);
   return own.Refine(wide, span) && own.HasEdgesWhereClocksGoBack(wide, span);
 }
 

@@ -46,7 +46,8 @@ struct TimeGrain {
   // Whether, within `span`, every edge of `coarser` is an edge of this grain too. A zone's offsets
   // count only where they are in force, so UTC hours refine New York's days from 1884 on.
   bool Refines(const TimeGrain& coarser, TimeSpan span) const;
-  // The same for the buckets of what the wall clock shows, which may return to an earlier one.
+  // Like Refines, but for buckets of the wall clock's reading, which returns to an earlier bucket
+  // when clocks go back.
   bool RefinesWallClock(const TimeGrain& coarser, TimeSpan span) const;
 
   // For messages: "hour", "15 minutes", "day in Asia/Kolkata".

@@ -8,7 +8,7 @@
 
 namespace quern::internal {
 
-// In order, apart and not empty.
+// Spans that are sorted, disjoint and not empty.
 using TimeSpans = std::vector<TimeSpan>;
 
 // The set of the times in `spans`, which may overlap and be in any order.

@@ -5,6 +5,7 @@
 
 namespace quern::internal {
 
+// The fields that change are guarded by the pool's mutex, except for `failed`.
 struct WorkerPool::Job {
   Job(size_t lanes, int priority, absl::FunctionRef<bool(size_t)> step)
       : step(step), priority(priority) {
@@ -18,15 +19,15 @@ struct WorkerPool::Job {
   size_t running = 0;
   std::atomic<bool> failed = false;
   std::exception_ptr error;
-  std::condition_variable lane_left;
+  CondVar lane_left;
 };
 
 WorkerPool::~WorkerPool() {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     closing_ = true;
   }
-  work_posted_.notify_all();
+  work_posted_.NotifyAll();
   for (std::thread& worker : workers_) worker.join();
 }
 
@@ -39,9 +40,9 @@ void WorkerPool::Run(size_t lanes, int priority, absl::FunctionRef<bool(size_t)>
     return;
   }
   Job job(lanes, priority, step);
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   Post(job);
-  Complete(job, lock);
+  Complete(job);
   if (job.error) std::rethrow_exception(job.error);
 }
 
@@ -49,27 +50,27 @@ void WorkerPool::Post(Job& job) {
   while (workers_.size() + 1 < threads_) workers_.emplace_back([this] { Serve(); });
   jobs_.push_back(&job);
   ++postings_;
-  work_posted_.notify_all();
+  work_posted_.NotifyAll();
 }
 
-void WorkerPool::Complete(Job& job, std::unique_lock<std::mutex>& lock) {
+void WorkerPool::Complete(Job& job) {
   while (!job.free_lanes.empty() || job.running > 0) {
     if (job.free_lanes.empty()) {
-      job.lane_left.wait(lock);
+      job.lane_left.Wait(mutex_);
     } else {
-      WorkOn(job, /*may_leave=*/false, lock);
+      WorkOn(job, /*may_leave=*/false);
     }
   }
   std::erase(jobs_, &job);
 }
 
 void WorkerPool::Serve() {
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   while (!closing_) {
     if (Job* job = MostUrgent()) {
-      WorkOn(*job, /*may_leave=*/true, lock);
+      WorkOn(*job, /*may_leave=*/true);
     } else {
-      work_posted_.wait(lock);
+      work_posted_.Wait(mutex_);
     }
   }
 }
@@ -83,22 +84,21 @@ WorkerPool::Job* WorkerPool::MostUrgent() const {
   return best;
 }
 
-void WorkerPool::WorkOn(Job& job, bool may_leave, std::unique_lock<std::mutex>& lock) {
+void WorkerPool::WorkOn(Job& job, bool may_leave) {
   const size_t lane = job.free_lanes.back();
   job.free_lanes.pop_back();
   ++job.running;
   const uint64_t postings = postings_;
-  lock.unlock();
 
   bool more = true;
   std::exception_ptr error;
   try {
+    const MutexUnlock unlock(mutex_);
     while (more && !job.failed && !(may_leave && postings_ != postings)) more = job.step(lane);
   } catch (...) {
     error = std::current_exception();
   }
 
-  lock.lock();
   if (error && !job.failed.exchange(true)) job.error = std::move(error);
   if (job.failed) {
     job.free_lanes.clear();
@@ -106,30 +106,31 @@ void WorkerPool::WorkOn(Job& job, bool may_leave, std::unique_lock<std::mutex>& 
     (more ? job.free_lanes : job.ended_lanes).push_back(lane);
   }
   --job.running;
-  job.lane_left.notify_one();
+  job.lane_left.NotifyOne();
 }
 
-WorkerPool::Errand::Errand(WorkerPool& pool, int priority, std::function<bool(size_t)> step)
+WorkerPool::BackgroundTask::BackgroundTask(WorkerPool& pool, int priority,
+                                           std::function<bool(size_t)> step)
     : pool_(pool),
       step_(std::move(step)),
       job_(std::make_unique<Job>(pool.threads_, priority, step_)) {
-  const std::lock_guard lock(pool_.mutex_);
+  const MutexLock lock(pool_.mutex_);
   pool_.Post(*job_);
 }
 
-WorkerPool::Errand::~Errand() {
-  std::unique_lock lock(pool_.mutex_);
+WorkerPool::BackgroundTask::~BackgroundTask() {
+  const MutexLock lock(pool_.mutex_);
   job_->failed = true;
   job_->free_lanes.clear();
-  pool_.Complete(*job_, lock);
+  pool_.Complete(*job_);
 }
 
-void WorkerPool::Errand::Resume() {
-  const std::lock_guard lock(pool_.mutex_);
+void WorkerPool::BackgroundTask::Resume() {
+  const MutexLock lock(pool_.mutex_);
   if (job_->failed || job_->ended_lanes.empty()) return;
   for (const size_t lane : std::exchange(job_->ended_lanes, {})) job_->free_lanes.push_back(lane);
   ++pool_.postings_;
-  pool_.work_posted_.notify_all();
+  pool_.work_posted_.NotifyAll();
 }
 
 }  // namespace quern::internal

@@ -4,12 +4,12 @@
 #include <absl/functional/function_ref.h>
 
 #include <atomic>
-#include <condition_variable>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <thread>
 #include <vector>
+
+#include "base/mutex.h"
 
 namespace quern::internal {
 
@@ -17,47 +17,52 @@ namespace quern::internal {
 // thread, jobs may nest, and a job of one lane costs no synchronization.
 class WorkerPool {
  public:
-  // `threads` counts the caller. The others start when a job first has room for them.
+  // `threads` includes the caller's. Pool threads are started when the first parallel job is
+  // posted.
   explicit WorkerPool(size_t threads) : threads_(threads) {}
   ~WorkerPool();
 
   size_t threads() const { return threads_; }
 
-  // For each lane below `lanes`, calls step(lane) until it returns false. A lane is on one thread
-  // at a time, but may move between steps; no step may wait for another lane to start. Between
-  // steps, pool threads turn to the job of the highest priority, and of those the newest. The first
+  // For each lane below `lanes`, calls step(lane) until it returns false. A lane is one of a job's
+  // parallel strands, and its number indexes per-thread state: it runs on one thread at a time, but
+  // may change threads between steps. No step may wait for another lane to start. Between steps,
+  // pool threads switch to the job with the highest priority, and among those the newest. The first
   // exception ends the job and is rethrown.
   void Run(size_t lanes, int priority, absl::FunctionRef<bool(size_t)> step);
 
-  class Errand;
+  class BackgroundTask;
 
  private:
   struct Job;
 
-  void Post(Job& job);
-  void Complete(Job& job, std::unique_lock<std::mutex>& lock);
+  void Post(Job& job) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Works on the job, and waits, until all of its lanes have ended.
+  void Complete(Job& job) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // The loop of a pool thread.
   void Serve();
-  Job* MostUrgent() const;
-  void WorkOn(Job& job, bool may_leave, std::unique_lock<std::mutex>& lock);
+  Job* MostUrgent() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Runs one free lane, with the mutex released. With `may_leave` it returns when a job is posted.
+  void WorkOn(Job& job, bool may_leave) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const size_t threads_;
-  std::mutex mutex_;
-  std::condition_variable work_posted_;
-  std::vector<Job*> jobs_;
+  Mutex mutex_;
+  CondVar work_posted_;
+  std::vector<Job*> jobs_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::thread> workers_;
   std::atomic<uint64_t> postings_ = 0;  // Lets a busy thread see new jobs without the lock.
-  bool closing_ = false;
+  bool closing_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 // A job that pool threads work on while its owner does something else. An exception ends it, and
 // is not passed on.
-class WorkerPool::Errand {
+class WorkerPool::BackgroundTask {
  public:
-  Errand(WorkerPool& pool, int priority, std::function<bool(size_t)> step);
+  BackgroundTask(WorkerPool& pool, int priority, std::function<bool(size_t)> step);
   // Waits for the steps that are under way, and drops the rest.
-  ~Errand();
+  ~BackgroundTask();
 
-  // Has the lanes that have ended begin again, for work that came since.
+  // Restarts the lanes that have ended, because there is new work for them.
   void Resume();
 
  private:

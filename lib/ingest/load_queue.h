@@ -59,7 +59,7 @@ class LoadQueue {
   std::vector<Reader> readers_;  // For each layout.
   std::exception_ptr failure_;
 
-  WorkerPool::Errand helpers_;  // Last, so that it ends first.
+  WorkerPool::BackgroundTask helpers_;  // Last, so that it ends first.
 };
 
 }  // namespace quern::internal

@@ -28,7 +28,7 @@ void CountCommit(size_t bytes, BucketFollower::Head& head) {
 
 }  // namespace
 
-BucketFollower::BucketFollower(BucketStore& store, SegmentFiles& files)
+BucketFollower::BucketFollower(ObjectStore& store, SegmentFiles& files)
     : store_(store), files_(files) {
   CatchUp(std::chrono::steady_clock::now());
 }

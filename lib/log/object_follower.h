@@ -26,7 +26,7 @@ class BucketFollower {
   static constexpr uint64_t kCommitsPerManifest = 64;
 
   // Throws kInvalid if the store holds no database.
-  BucketFollower(BucketStore& store, SegmentFiles& files);
+  BucketFollower(ObjectStore& store, SegmentFiles& files);
 
   HeadPtr head() const;
   // Whether a commit after `head` would still be there, had it been made.
@@ -47,7 +47,7 @@ class BucketFollower {
   void Apply(std::span<const std::string> commits, Head& head);
   void Publish(Head head);
 
-  BucketStore& store_;
+  ObjectStore& store_;
   SegmentFiles& files_;
 
   std::mutex moving_mutex_;  // Held by whoever moves the head.

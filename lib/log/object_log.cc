@@ -12,7 +12,7 @@
 namespace quern::internal {
 namespace {
 
-BucketStore& WithDatabase(BucketStore& store, bool may_create) {
+ObjectStore& WithDatabase(ObjectStore& store, bool may_create) {
   if (!may_create || !ListRecords(store, kManifestFolder).empty()) return store;
   if (store.IsEmpty()) {
     FoundDatabase(store, {});
@@ -49,7 +49,7 @@ void RefuseSegmentsBefore(int64_t fence, const Snapshot& before, const Snapshot&
 
 }  // namespace
 
-BucketLog::BucketLog(BucketStore& store, SegmentFiles& files, std::chrono::seconds grace_period,
+BucketLog::BucketLog(ObjectStore& store, SegmentFiles& files, std::chrono::seconds grace_period,
                      bool may_create)
     : store_(WithDatabase(store, may_create)),
       files_(files),

@@ -11,7 +11,7 @@ namespace quern::internal {
 class BucketLog final : public CommitLog {
  public:
   // Starts a database if `may_create` and the store is empty.
-  BucketLog(BucketStore& store, SegmentFiles& files, std::chrono::seconds grace_period,
+  BucketLog(ObjectStore& store, SegmentFiles& files, std::chrono::seconds grace_period,
             bool may_create);
 
   SnapshotPtr Latest() override;
@@ -36,7 +36,7 @@ class BucketLog final : public CommitLog {
   // Null if it landed. Otherwise what to build on instead.
   BucketFollower::HeadPtr TryToLand(const Head& base, BucketState next);
 
-  BucketStore& store_;
+  ObjectStore& store_;
   SegmentFiles& files_;
   const std::chrono::seconds grace_period_;
   BucketFollower follower_;

@@ -50,7 +50,7 @@ void ApplyRecord(std::string_view bytes, std::string_view folder, uint64_t numbe
   }
 }
 
-std::string ReadRecord(BucketStore& store, const std::string& name) {
+std::string ReadRecord(ObjectStore& store, const std::string& name) {
   std::optional<std::string> bytes = std::move(store.ReadAll({&name, 1})[0]);
   if (!bytes) Fail(ErrorCode::kCorrupt, store.Describe(name), " is missing");
   return *std::move(bytes);
@@ -64,7 +64,7 @@ std::string RecordName(std::string_view folder, uint64_t number) {
   return Concat(folder, std::string(kDigits - digits.size(), '0'), digits);
 }
 
-std::vector<ListedRecord> ListRecords(BucketStore& store, std::string_view folder) {
+std::vector<ListedRecord> ListRecords(ObjectStore& store, std::string_view folder) {
   std::vector<ListedRecord> records;
   for (const S3Object& object : store.ListFolder(folder)) {
     const std::string& name = object.key;
@@ -83,18 +83,18 @@ void ApplyCommit(std::string_view bytes, SegmentFiles& files, BucketState& state
   ApplyRecord(bytes, kCommitFolder, state.snapshot.commit + 1, files, state);
 }
 
-void WriteManifest(BucketStore& store, const BucketState& state) {
+void WriteManifest(ObjectStore& store, const BucketState& state) {
   store.PutIfAbsent(RecordName(kManifestFolder, state.snapshot.commit), EncodeManifest(state));
 }
 
-BucketState ReadManifest(BucketStore& store, SegmentFiles& files, uint64_t number) {
+BucketState ReadManifest(ObjectStore& store, SegmentFiles& files, uint64_t number) {
   BucketState state;
   ApplyRecord(ReadRecord(store, RecordName(kManifestFolder, number)), kManifestFolder, number,
               files, state);
   return state;
 }
 
-bool FoundDatabase(BucketStore& store, Snapshot snapshot) {
+bool FoundDatabase(ObjectStore& store, Snapshot snapshot) {
   snapshot.commit = 0;
   const std::string name = RecordName(kManifestFolder, 0);
   const std::string bytes = EncodeManifest({std::move(snapshot)});

@@ -4,7 +4,7 @@
 
 #include "catalog/segment_files.h"
 #include "catalog/snapshot.h"
-#include "store/bucket_store.h"
+#include "store/object_store.h"
 
 namespace quern::internal {
 
@@ -20,7 +20,7 @@ struct ListedRecord {
   int64_t written = 0;  // Seconds since 1970.
 };
 // In order.
-std::vector<ListedRecord> ListRecords(BucketStore& store, std::string_view folder);
+std::vector<ListedRecord> ListRecords(ObjectStore& store, std::string_view folder);
 
 // The database after one commit.
 struct BucketState {
@@ -36,11 +36,11 @@ std::string EncodeCommit(const BucketState& before, const BucketState& after);
 void ApplyCommit(std::string_view bytes, SegmentFiles& files, BucketState& state);
 
 // Does nothing if there is one already.
-void WriteManifest(BucketStore& store, const BucketState& state);
-BucketState ReadManifest(BucketStore& store, SegmentFiles& files, uint64_t number);
+void WriteManifest(ObjectStore& store, const BucketState& state);
+BucketState ReadManifest(ObjectStore& store, SegmentFiles& files, uint64_t number);
 
 // Starts a database with `snapshot`, whose segments are in place. Returns false if another has been
 // started there first.
-bool FoundDatabase(BucketStore& store, Snapshot snapshot);
+bool FoundDatabase(ObjectStore& store, Snapshot snapshot);
 
 }  // namespace quern::internal

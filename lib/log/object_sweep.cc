@@ -20,7 +20,7 @@ std::optional<uint64_t> NewestBefore(std::span<const ListedRecord> records, int6
 }
 
 void RemoveRecordsBelow(uint64_t end, std::span<const ListedRecord> records,
-                        std::string_view folder, BucketStore& store) {
+                        std::string_view folder, ObjectStore& store) {
   std::vector<std::string> names;
   for (const ListedRecord& record : records) {
     if (record.number < end) names.push_back(RecordName(folder, record.number));
@@ -30,7 +30,7 @@ void RemoveRecordsBelow(uint64_t end, std::span<const ListedRecord> records,
 
 }  // namespace
 
-SweepResult Sweep(BucketStore& store, SegmentFiles& files, const Snapshot& latest,
+SweepResult Sweep(ObjectStore& store, SegmentFiles& files, const Snapshot& latest,
                   int64_t grace_seconds) {
   const std::vector<ListedRecord> manifests = ListRecords(store, kManifestFolder);
   const int64_t now = store.Now();

@@ -12,7 +12,7 @@ enum class SweepResult {
 
 // It keeps nothing between calls, and any number of processes may do it at once. A segment goes
 // when a manifest that is a grace period old lacks it, and has its fence beyond it.
-SweepResult Sweep(BucketStore& store, SegmentFiles& files, const Snapshot& latest,
+SweepResult Sweep(ObjectStore& store, SegmentFiles& files, const Snapshot& latest,
                   int64_t grace_seconds);
 
 }  // namespace quern::internal

@@ -4,7 +4,7 @@
 
 #include "base/stack.h"
 #include "column/serialize.h"
-#include "plan/bind/open_tests.h"
+#include "plan/bind/late_conditions.h"
 #include "plan/bind/queries.h"
 #include "plan/traverse.h"
 
@@ -27,17 +27,17 @@ struct SeenRelation {
 
 namespace {
 
-using bind::CannotBeKept;
-using bind::OpenTests;
+using bind::LateConditions;
+using bind::NotCacheable;
 
 // Notes all that the binder asks for, and refuses what a later run could not check.
 class Recorder final : public Environment {
  public:
-  Recorder(Environment& real, OpenTests& tests) : real_(real), tests_(tests) {}
+  Recorder(Environment& real, LateConditions& tests) : real_(real), tests_(tests) {}
 
   std::optional<NamedRelation> FindRelation(std::string_view name) override {
     std::optional<NamedRelation> found = real_.FindRelation(name);
-    if (!found || found->source || found->rollup != nullptr) throw CannotBeKept();
+    if (!found || found->source || found->rollup != nullptr) throw NotCacheable();
     relations.push_back({std::string(name), found->view});
     if (found->table != nullptr) relations.back().columns = found->table->columns;
     tables.push_back(found->table);
@@ -48,7 +48,7 @@ class Recorder final : public Environment {
     return real_.Parameter(index);
   }
   int64_t Now() override {
-    tests_.built_in().push_back(OpenTests::kNow);
+    tests_.built_in().push_back(LateConditions::kNow);
     return real_.Now();
   }
   const PlanOptions& options() override { return real_.options(); }
@@ -56,20 +56,20 @@ class Recorder final : public Environment {
 
   TableSource CallTableFunction(std::string_view /*name*/, std::vector<Datum> /*args*/,
                                 std::vector<NamedValue> /*options*/) override {
-    throw CannotBeKept();
+    throw NotCacheable();
   }
-  TableSource ReadFile(std::string_view /*path*/) override { throw CannotBeKept(); }
+  TableSource ReadFile(std::string_view /*path*/) override { throw NotCacheable(); }
   ExprPtr CallHostFunction(std::string_view /*name*/, std::span<const ExprPtr> /*args*/) override {
-    throw CannotBeKept();
+    throw NotCacheable();
   }
-  std::vector<Batch> Run(Query /*query*/) override { throw CannotBeKept(); }
+  std::vector<Batch> Run(Query /*query*/) override { throw NotCacheable(); }
 
   std::vector<SeenRelation> relations;
   std::vector<std::shared_ptr<const Table>> tables;  // Of each relation.
 
  private:
   Environment& real_;
-  OpenTests& tests_;
+  LateConditions& tests_;
 };
 
 // Values can be equal and yet not the same: 0.0 and -0.0, or a month and 30 days.
@@ -92,11 +92,11 @@ class QueryTemplate::Kept {
       : divides_integers_(environment.options().integer_division) {
     Recorder recorder(environment, tests_);
     bind::Binding binding(recorder);
-    binding.LeaveOpen(tests_);
+    binding.BindLate(tests_);
     query_ = bind::FinishQuery(binding, bind::BindRelation(binding, query, {}));
     views_ = binding.TakeViews();
     for (const size_t index : tests_.built_in()) {
-      if (index == OpenTests::kNow) throw CannotBeKept();
+      if (index == LateConditions::kNow) throw NotCacheable();
       built_in_.push_back(ExactBytes(environment.Parameter(index)));
     }
     relations_ = std::move(recorder.relations);
@@ -139,7 +139,8 @@ class QueryTemplate::Kept {
   PlanPtr FilledCopy(const Plan& plan, Filling& filling) const {
     CheckStack();
     auto copy = std::make_unique<Plan>(Plan{plan.node});
-    ForEachExpr(*copy, [&](ExprPtr& expr) { expr = tests_.Fill(expr, filling.environment); });
+    ForEachExpr(*copy,
+                [&](ExprPtr& expr) { expr = tests_.BindPlaceholders(expr, filling.environment); });
     if (auto* table = copy->As<TableNode>()) {
       table->table = filling.tables[relation_of_node_[filling.table_nodes++]];
     }
@@ -150,7 +151,7 @@ class QueryTemplate::Kept {
   }
 
   const bool divides_integers_;
-  OpenTests tests_;
+  LateConditions tests_;
   Query query_;
   std::vector<sql::QueryPtr> views_;  // Open tests may point into them.
   std::vector<std::string> built_in_;
@@ -171,7 +172,7 @@ Query QueryTemplate::Bind(const sql::Query& query, Environment& environment) {
   try {
     kept_ = std::make_unique<Kept>(query, environment);
     if (std::optional<Query> filled = kept_->Fill(environment)) return *std::move(filled);
-  } catch (const CannotBeKept&) {
+  } catch (const NotCacheable&) {
     can_be_kept_ = false;
   } catch (const Error&) {
     // Plain binding says what is wrong in the query's own terms.

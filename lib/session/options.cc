@@ -121,7 +121,7 @@ constexpr int kMostThreads = 1024;
 
 template <std::string S3Options::*kField>
 void SetS3Text(DatabaseOptions& to, const OptionText& text) {
-  to.bucket.s3.*kField = text.value;
+  to.object_store.s3.*kField = text.value;
 }
 
 constexpr OptionRule<DatabaseOptions> kDatabaseRules[] = {
@@ -136,17 +136,19 @@ constexpr OptionRule<DatabaseOptions> kDatabaseRules[] = {
      }},
     {"file_access", [](auto& to, auto& text) { to.file_access = text.Flag(); }},
     {"simd", [](auto& to, auto& text) { to.instruction_set = text.SupportedInstructionSet(); }},
-    {"cache_folder", [](auto& to, auto& text) { to.bucket.cache_folder = text.LocalPath(); }},
-    {"cache_size", [](auto& to, auto& text) { to.bucket.cache_size = text.MemorySize(); }},
-    {"grace_period", [](auto& to, auto& text) { to.bucket.grace_period = text.LongDuration(); }},
-    {"max_staleness", [](auto& to, auto& text) { to.bucket.max_staleness = text.Duration(); }},
+    {"cache_folder", [](auto& to, auto& text) { to.object_store.cache_folder = text.LocalPath(); }},
+    {"cache_size", [](auto& to, auto& text) { to.object_store.cache_size = text.MemorySize(); }},
+    {"grace_period",
+     [](auto& to, auto& text) { to.object_store.grace_period = text.LongDuration(); }},
+    {"max_staleness",
+     [](auto& to, auto& text) { to.object_store.max_staleness = text.Duration(); }},
     {"s3_endpoint", SetS3Text<&S3Options::endpoint>},
     {"s3_region", SetS3Text<&S3Options::region>},
     {"s3_access_key_id", SetS3Text<&S3Options::access_key_id>},
     {"s3_secret_access_key", SetS3Text<&S3Options::secret_access_key>},
     {"s3_session_token", SetS3Text<&S3Options::session_token>},
-    {"s3_retries", [](auto& to, auto& text) { to.bucket.s3.retries = text.Integer(0, 100); }},
-    {"s3_timeout", [](auto& to, auto& text) { to.bucket.s3.timeout = text.LongDuration(); }},
+    {"s3_retries", [](auto& to, auto& text) { to.object_store.s3.retries = text.Integer(0, 100); }},
+    {"s3_timeout", [](auto& to, auto& text) { to.object_store.s3.timeout = text.LongDuration(); }},
 };
 
 constexpr OptionRule<ConnectionOptions> kConnectionRules[] = {

@@ -26,7 +26,7 @@ struct DatabaseOptions {
   bool sync = true;
   bool file_access = true;
   InstructionSet instruction_set = BestInstructionSet();
-  BucketOptions bucket;
+  ObjectStoreOptions object_store;
 };
 
 // What SQL may change.

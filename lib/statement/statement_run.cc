@@ -79,8 +79,8 @@ void StatementRun::CancelBy(CancelFlag flag) {
   context_.cancelled = cancelled_.get();
 }
 
-void StatementRun::ClaimRightOfWay() {
-  right_of_way_.emplace(*context_.right_of_way, context_.start, context_.priority);
+void StatementRun::ClaimPriority() {
+  priority_claim_.emplace(*context_.query_priority, context_.start, context_.priority);
 }
 
 const Snapshot& StatementRun::snapshot() {
@@ -130,7 +130,7 @@ TableSource StatementRun::OpenFile(std::string path, std::string format,
                                       [](const auto& option) { return option.name == "on_error"; });
   ReadRequest request = {std::move(path), std::move(format), ToFileOptions(std::move(options)),
                          std::move(target)};
-  request.s3 = client().instance().options.bucket.s3;
+  request.s3 = client().instance().options.object_store.s3;
   if (may_reject) {
     if (rejected_ == nullptr) session_.rejected = rejected_ = request.rejected;
     request.rejected = rejected_;

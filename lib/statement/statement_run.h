@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/progress.h"
-#include "base/right_of_way.h"
+#include "base/query_priority.h"
 #include "plan/binder.h"
 #include "session/session.h"
 
@@ -73,7 +73,7 @@ class StatementRun final : public Environment {
   void CancelBy(CancelFlag flag);
 
   // For a query: until it proves long, other work gives way to it.
-  void ClaimRightOfWay();
+  void ClaimPriority();
 
  private:
   Session& session_;
@@ -83,7 +83,7 @@ class StatementRun final : public Environment {
   std::optional<ProgressMeter> progress_;
   CancelFlag cancelled_;
   Context context_;
-  std::optional<RightOfWay::Claim> right_of_way_;
+  std::optional<QueryPriority::Claim> priority_claim_;
   Reservation gathered_;
   bool reads_outside_ = false;
   std::optional<int64_t> now_;

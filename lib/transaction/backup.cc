@@ -19,7 +19,7 @@ std::unique_ptr<Store> VerifiedCopy(const SegmentInfo& info, Store& store) {
   return copy;
 }
 
-CheckReport CheckBucketLog(BucketStore& store, SegmentFiles& files, uint64_t commit) {
+CheckReport CheckBucketLog(ObjectStore& store, SegmentFiles& files, uint64_t commit) {
   const BucketFollower::HeadPtr head = BucketFollower(store, files).head();
   const uint64_t last = head->snapshot.commit;
   const std::vector<ListedRecord> listed = ListRecords(store, kCommitFolder);
@@ -34,7 +34,7 @@ CheckReport CheckBucketLog(BucketStore& store, SegmentFiles& files, uint64_t com
 }  // namespace
 
 void CopyDatabase(const Snapshot& snapshot, Store& from, Store& to, const Context& context) {
-  auto* const bucket = dynamic_cast<BucketStore*>(&to);
+  auto* const bucket = dynamic_cast<ObjectStore*>(&to);
   const auto refuse = [&] {
     Fail(ErrorCode::kInvalid, "cannot back up to ", to.Describe(""),
          ": it is not empty; name a folder that is new or empty");
@@ -72,7 +72,7 @@ void CopyDatabase(const Snapshot& snapshot, Store& from, Store& to, const Contex
 
 CheckReport CheckCatalog(Store& store, BlockCache& cache, uint64_t commit) {
   SegmentFiles files(store, cache);
-  if (auto* bucket = dynamic_cast<BucketStore*>(&store))
+  if (auto* bucket = dynamic_cast<ObjectStore*>(&store))
     return CheckBucketLog(*bucket, files, commit);
   Follower follower(files);
   follower.CatchUp();

@@ -6,10 +6,10 @@
 #include "change/retention.h"
 #include "ingest/event_checks.h"
 #include "maintenance/check_rollups.h"
-#include "store/bucket_store.h"
 #include "store/disk_store.h"
 #include "store/location.h"
 #include "store/memory_store.h"
+#include "store/object_store.h"
 #include "transaction/backup.h"
 #include "transaction/engine_parts.h"
 #include "transaction/rebuild.h"
@@ -18,10 +18,10 @@ namespace quern::internal {
 namespace {
 
 std::unique_ptr<Store> OpenStoreAt(const std::string& path, DiskOptions disk,
-                                   const BucketOptions& bucket) {
+                                   const ObjectStoreOptions& bucket) {
   const Location location = LocationOf(path);
   if (location == Location::kMemory) return MakeMemoryStore();
-  if (location == Location::kS3) return std::make_unique<BucketStore>(path, bucket);
+  if (location == Location::kS3) return std::make_unique<ObjectStore>(path, bucket);
   return OpenDiskStore(path, disk);
 }
 
@@ -33,7 +33,7 @@ TableVersion::TableVersion(const Table& table)
 Engine::Engine(const std::string& path, EngineOptions options) {
   const bool is_durable = LocationOf(path) != Location::kMemory;
   const DiskOptions disk = {.create = !options.read_only, .sync = options.sync};
-  std::unique_ptr<Store> store = OpenStoreAt(path, disk, options.bucket);
+  std::unique_ptr<Store> store = OpenStoreAt(path, disk, options.object_store);
   parts_ = std::make_unique<EngineParts>(std::move(store), std::move(options), is_durable);
   if (!parts_->options.read_only) RebuildOutdatedRollups(*parts_);
 }
@@ -63,7 +63,7 @@ SegmentFiles& Engine::files() { return parts_->files; }
 
 SnapshotPtr Engine::Latest() {
   CheckUsable();
-  parts_->CatchUp(parts_->options.bucket.max_staleness);
+  parts_->CatchUp(parts_->options.object_store.max_staleness);
   return parts_->Latest();
 }
 
@@ -123,8 +123,8 @@ void Engine::Backup(const std::string& path, const Context& context) {
     Fail(ErrorCode::kInvalid, "BACKUP needs a folder, not :memory:");
   }
   const SnapshotPtr snapshot = Latest();
-  CopyDatabase(*snapshot, *parts_->store, *OpenStoreAt(path, {}, {.s3 = parts_->options.bucket.s3}),
-               context);
+  CopyDatabase(*snapshot, *parts_->store,
+               *OpenStoreAt(path, {}, {.s3 = parts_->options.object_store.s3}), context);
 }
 
 CheckReport Engine::Check(const Context& context) {

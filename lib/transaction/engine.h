@@ -28,7 +28,7 @@ struct EngineOptions {
   std::function<int64_t()> clock;  // Microseconds since 1970; the system's if empty.
   std::shared_ptr<const SystemClock> system_clock = MakeSystemClock();
   WriteSizes sizes;
-  BucketOptions bucket;
+  ObjectStoreOptions object_store;
 };
 
 struct CheckReport {

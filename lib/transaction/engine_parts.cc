@@ -38,7 +38,7 @@ EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, boo
               .memory = &memory,
               .slabs = &scratch,
               .instruction_set = options.instruction_set,
-              .right_of_way = &right_of_way},
+              .query_priority = &query_priority},
       files(*store, cache) {
   memory.set_trimmer([this] {
     for (SlabAllocator* slabs : {&cache.slabs(), &scratch}) slabs->Trim(memory.limit() / 32);
@@ -46,8 +46,9 @@ EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, boo
     malloc_trim(0);
 #endif
   });
-  if (auto* bucket = dynamic_cast<BucketStore*>(store.get())) {
-    const auto grace_period = std::chrono::ceil<std::chrono::seconds>(options.bucket.grace_period);
+  if (auto* bucket = dynamic_cast<ObjectStore*>(store.get())) {
+    const auto grace_period =
+        std::chrono::ceil<std::chrono::seconds>(options.object_store.grace_period);
     journal = std::make_unique<BucketLog>(*bucket, files, grace_period, !options.read_only);
     if (!options.read_only) upkeep.emplace(*this);
     return;
@@ -97,7 +98,7 @@ ClockReading EngineParts::ReadClock() {
     }
     return {now, now, now, /*is_rewound=*/now < latest};
   }
-  const auto* bucket = dynamic_cast<const BucketStore*>(store.get());
+  const auto* bucket = dynamic_cast<const ObjectStore*>(store.get());
   if (bucket == nullptr) return {now, now, now};
   // All of a bucket's writers share the server's clock, so it takes two wrong ones to do harm.
   const int64_t server = bucket->Now() * kMicrosPerSecond;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/process_mark.h"
-#include "base/right_of_way.h"
+#include "base/query_priority.h"
 #include "base/worker_pool.h"
 #include "catalog/clock_guard.h"
 #include "ingest/segment_writer.h"
@@ -44,7 +44,7 @@ struct EngineParts {
   BlockCache cache;
   SlabAllocator scratch;
   WorkerPool pool;
-  RightOfWay right_of_way;
+  QueryPriority query_priority;
   const Context context;
   SegmentFiles files;
 

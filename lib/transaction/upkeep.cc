@@ -122,7 +122,7 @@ void Upkeep::PrepareSnapshot() {
   Attempt([&] {
     if (engine_.options.threads == 1) return ask(0);
     const std::lock_guard lock(preparing_mutex_);
-    preparing_ = std::make_unique<WorkerPool::Errand>(engine_.pool, 0, ask);
+    preparing_ = std::make_unique<WorkerPool::BackgroundTask>(engine_.pool, 0, ask);
     return true;
   });
 }

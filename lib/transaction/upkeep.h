@@ -89,7 +89,7 @@ class Upkeep {
   std::atomic<bool> on_duty_;
 
   std::mutex preparing_mutex_;
-  std::unique_ptr<WorkerPool::Errand> preparing_;
+  std::unique_ptr<WorkerPool::BackgroundTask> preparing_;
 
   std::mutex round_mutex_;
   std::chrono::steady_clock::time_point next_tick_;

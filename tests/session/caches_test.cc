@@ -45,7 +45,7 @@ TEST_F(ShapeCacheTest, ValuesOfAnyTypeTakeEachOthersPlace) {
   EXPECT_FAILS(Rows("SELECT count(*) FROM t WHERE n = 3", {3}), kInvalid, "has 0 parameters");
 }
 
-TEST_F(ShapeCacheTest, ValuesOutsideOpenTestsAreNotKeptFromEarlierRuns) {
+TEST_F(ShapeCacheTest, ValuesOutsideLateConditionsAreNotKeptFromEarlierRuns) {
   for (const int n : {2, 3, 2}) {
     const std::string row = std::to_string(n) + "\n";
     EXPECT_EQ(Often("SELECT count(*) FROM (FROM t LIMIT ?)", {n}), row);

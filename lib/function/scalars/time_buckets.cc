@@ -1,5 +1,5 @@
 // Cutting time into buckets, and going between instants and wall clocks.
-#include "base/buckets.h"
+#include "base/bucket_edges.h"
 #include "column/interval.h"
 #include "function/call.h"
 #include "function/scalars/families.h"
@@ -29,7 +29,7 @@ Kernel BucketKernel(const TimeGrain& grain, Type from, Type to) {
     if (grain == TimeGrain{.micros = kMicrosPerMinute}) return FloorToWidth<kMicrosPerMinute>;
   }
   return [=](std::span<const Vector> args, size_t rows, const Context&) {
-    Buckets buckets(grain);
+    BucketEdges buckets(grain);
     // Times mostly come in order, and so fall between the last bucket's start and a time in it.
     int64_t start = kEndOfTime;
     int64_t latest = kStartOfTime;

@@ -34,7 +34,7 @@ std::vector<Batch> Binding::Run(PlanPtr root, std::vector<ColumnId> outputs) {
   return environment_.Run({columns_, std::move(root), std::move(outputs), std::move(schema)});
 }
 
-void Binding::Spend(size_t steps) {
+void Binding::CountSteps(size_t steps) {
   steps_ += steps;
   if (steps_ > kMaxBindingSteps) {
     Fail(ErrorCode::kLimit, "with its views and WITH queries written out, this statement has over ",
@@ -42,7 +42,7 @@ void Binding::Spend(size_t steps) {
   }
 }
 
-Binding::Descent::Descent(Binding& binding, int levels) : binding_(binding), levels_(levels) {
+Binding::DepthGuard::DepthGuard(Binding& binding, int levels) : binding_(binding), levels_(levels) {
   CheckStack();
   if (binding.depth_ + levels > kMaxBindingDepth) {
     Fail(ErrorCode::kLimit,

@@ -18,7 +18,7 @@ template <typename... Parts>
   Fail(ErrorCode::kInvalid, parts...);
 }
 
-class OpenTests;
+class LateConditions;
 
 class Binding {
  public:
@@ -30,7 +30,7 @@ class Binding {
   Purpose purpose() const { return purpose_; }
 
   ColumnId AddColumn(std::string name, Type type) {
-    Spend(1);
+    CountSteps(1);
     return columns_.Add(std::move(name), type);
   }
   // Without `name`, EXPLAIN calls it after the column or function that `value` is.
@@ -46,15 +46,15 @@ class Binding {
   std::vector<Batch> Run(PlanPtr root, std::vector<ColumnId> outputs);
 
   // Counts work, since a few lines of views can stand for any amount of it.
-  void Spend(size_t steps);
+  void CountSteps(size_t steps);
 
   // Held during a recursion. A query takes more of the stack than an expression.
-  class Descent {
+  class DepthGuard {
    public:
-    Descent(Binding& binding, int levels);
-    Descent(const Descent&) = delete;
-    Descent& operator=(const Descent&) = delete;
-    ~Descent() { binding_.depth_ -= levels_; }
+    DepthGuard(Binding& binding, int levels);
+    DepthGuard(const DepthGuard&) = delete;
+    DepthGuard& operator=(const DepthGuard&) = delete;
+    ~DepthGuard() { binding_.depth_ -= levels_; }
 
    private:
     Binding& binding_;
@@ -71,9 +71,9 @@ class Binding {
   const sql::Query& Keep(sql::QueryPtr view) { return *views_.emplace_back(std::move(view)); }
   std::vector<sql::QueryPtr> TakeViews() { return std::move(views_); }
 
-  // For a plan that is to be kept.
-  void LeaveOpen(OpenTests& tests) { open_tests_ = &tests; }
-  OpenTests* open_tests() const { return open_tests_; }
+  // For a plan that is to be cached: conditions with parameters are left to `tests`.
+  void BindLate(LateConditions& tests) { late_conditions_ = &tests; }
+  LateConditions* late_conditions() const { return late_conditions_; }
 
  private:
   Environment& environment_;
@@ -83,7 +83,7 @@ class Binding {
   int depth_ = 0;
   std::vector<FixedRows> fixed_rows_;
   std::vector<sql::QueryPtr> views_;
-  OpenTests* open_tests_ = nullptr;
+  LateConditions* late_conditions_ = nullptr;
 };
 
 }  // namespace quern::internal::bind

@@ -85,7 +85,7 @@ ExprPtr ExpressionBinder::Call(std::string_view name, std::vector<ExprPtr> args)
   ExprPtr call = MakeCall(name, args);
   // One that is held elsewhere is just a part of an argument.
   if (call->is_call() && call->args != args && call.use_count() == 1) {
-    promises_.written_calls[call.get()] = {call, std::string(name), std::move(args)};
+    deferred_.written_calls[call.get()] = {call, std::string(name), std::move(args)};
   }
   return call;
 }
@@ -114,7 +114,7 @@ AggregateCall ExpressionBinder::BindAggregateArguments(const sql::Call& call) {
   const bool counts_rows = call.name == "count" && call.args.size() == 1 && call.args[0].AsRow();
   AggregateCall aggregate = {call.name, BindEach(counts_rows ? *call.args[0].AsRow() : call.args)};
   if (counts_rows) aggregate.args = {RowAsBytes(aggregate.args)};
-  for (const ExprPtr& arg : aggregate.args) binding_.Spend(arg->nodes - 1);
+  for (const ExprPtr& arg : aggregate.args) binding_.CountSteps(arg->nodes - 1);
   aggregate.in_rollup = binding_.purpose() == Binding::Purpose::kRollup;
   if (call.clauses == nullptr) return aggregate;
   aggregate.distinct = call.clauses->distinct;
@@ -133,8 +133,8 @@ ExprPtr ExpressionBinder::BindAggregateCall(const sql::Call& call) {
     Fail(ErrorCode::kUnsupported, call.name,
          " uses only columns of the query around its own; compute it there, in a subquery of FROM");
   }
-  return promises_.aggregates.emplace_back(BindAggregate(
-      aggregate, [&](State state) { return promises_.NeedState(binding_, std::move(state)); }));
+  return deferred_.aggregates.emplace_back(BindAggregate(
+      aggregate, [&](State state) { return deferred_.NeedState(binding_, std::move(state)); }));
 }
 
 ExprPtr ExpressionBinder::BindGrouping(const sql::Call& call) {
@@ -145,7 +145,7 @@ ExprPtr ExpressionBinder::BindGrouping(const sql::Call& call) {
   const Within within(*this, {"the arguments of grouping"});
   std::vector<ExprPtr> keys = BindEach(call.args);
   const ColumnId id = binding_.AddColumn("grouping()", TypeId::kBigInt);
-  promises_.groupings.push_back({id, std::move(keys)});
+  deferred_.groupings.push_back({id, std::move(keys)});
   return binding_.Reference(id);
 }
 
@@ -154,10 +154,10 @@ ExprPtr ExpressionBinder::BindUnnest(const sql::Call& call) {
   const Within within(*this, {"the argument of unnest", kAggregates | kWindows});
   if (call.args.size() != 1) Invalid("unnest takes one list");
   Computed elements = ElementsOf(binding_, Bind(call.args[0]));
-  for (const Computed& known : promises_.unnests) {
+  for (const Computed& known : deferred_.unnests) {
     if (SameExpr(known.expr, elements.expr)) return binding_.Reference(known.id);
   }
-  return binding_.Reference(promises_.unnests.emplace_back(std::move(elements)).id);
+  return binding_.Reference(deferred_.unnests.emplace_back(std::move(elements)).id);
 }
 
 Computed ElementsOf(Binding& binding, ExprPtr list) {

@@ -28,17 +28,18 @@ Relation ChangedTable::Scan() const {
   return {MakePlan(std::move(node)), rows_.columns};
 }
 
-std::vector<ColumnId> ChangedTable::ColumnsFor(const ExprPtr& expr, Promises& promises) const {
+std::vector<ColumnId> ChangedTable::ColumnsFor(const ExprPtr& expr,
+                                               DeferredColumns& deferred) const {
   CheckStack();
   std::vector<ColumnId> ids;
   if (expr == nullptr) return ids;
   for (const ColumnId id : ColumnsOf(*expr)) {
     if (ids_.Has(id)) ids.push_back(id);
-    const auto promised = promises.subqueries.find(id);
-    if (promised == promises.subqueries.end()) continue;
-    const ColumnSet used = UsedColumns(*promised->second.rows.plan, ids_);
+    const auto pending = deferred.subqueries.find(id);
+    if (pending == deferred.subqueries.end()) continue;
+    const ColumnSet used = UsedColumns(*pending->second.rows.plan, ids_);
     ids.insert(ids.end(), used.ids().begin(), used.ids().end());
-    std::ranges::copy(ColumnsFor(promised->second.test, promises), std::back_inserter(ids));
+    std::ranges::copy(ColumnsFor(pending->second.test, deferred), std::back_inserter(ids));
   }
   return ColumnSet(std::move(ids)).ids();
 }
@@ -49,16 +50,16 @@ ExprPtr ChangedTable::Stored(const ExprPtr& expr) const {
       expr, [&](ColumnId id) { return table_.columns.at(id - rows_.columns[0].id).stored.id; });
 }
 
-ExprPtr ChangedTable::AnswerSubquery(const ExprPtr& subquery, Promises& promises,
+ExprPtr ChangedTable::AnswerSubquery(const ExprPtr& subquery, DeferredColumns& deferred,
                                      const std::vector<ExprPtr>& where) const {
   std::vector<ExprPtr> keys;
   AggregateNode distinct;
-  for (const ColumnId id : ColumnsFor(subquery, promises)) {
+  for (const ColumnId id : ColumnsFor(subquery, deferred)) {
     distinct.keys.push_back(binding_.Compute(keys.emplace_back(binding_.Reference(id))));
   }
   Relation rows = keys.empty() ? OneRow() : Scan();
   if (!keys.empty()) rows.Filter(where);
-  promises.Keep(binding_, rows, subquery);
+  deferred.AddToPlan(binding_, rows, subquery);
   distinct.keys.push_back(binding_.Compute(subquery));
   std::vector<ColumnId> outputs;
   for (const Computed& key : distinct.keys) outputs.push_back(key.id);
@@ -68,13 +69,13 @@ ExprPtr ChangedTable::AnswerSubquery(const ExprPtr& subquery, Promises& promises
       .Value(0);
 }
 
-ExprPtr ChangedTable::Answer(const ExprPtr& expr, Promises& promises,
+ExprPtr ChangedTable::Answer(const ExprPtr& expr, DeferredColumns& deferred,
                              const std::vector<ExprPtr>& where) const {
   std::map<ColumnId, ExprPtr> answers;
   return Rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
     if (!part->is_column() || ids_.Has(part->column)) return nullptr;
     ExprPtr& answer = answers[part->column];
-    if (answer == nullptr) answer = AnswerSubquery(part, promises, where);
+    if (answer == nullptr) answer = AnswerSubquery(part, deferred, where);
     return answer;
   });
 }
@@ -86,7 +87,7 @@ std::vector<ExprPtr> BindChangeCondition(const ChangedTable& table, ExpressionBi
                                          const std::optional<sql::Expr>& where) {
   if (!where) return {};
   std::vector<ExprPtr> conditions = Conjuncts(binder.BindCondition(*where, {"WHERE"}));
-  if (binder.promises().subqueries.empty()) return conditions;
+  if (binder.deferred().subqueries.empty()) return conditions;
   const ColumnSet own = Scope{.columns = table.columns()}.AllColumns();
   std::vector<ExprPtr> known;
   bool is_guarded = false;  // Whether an earlier condition is missing from `known`.
@@ -95,7 +96,7 @@ std::vector<ExprPtr> BindChangeCondition(const ChangedTable& table, ExpressionBi
     is_guarded |= !is_plain;
     if (is_plain && !(is_guarded && MayFailOnData(*condition))) known.push_back(condition);
   }
-  return Conjuncts(table.Answer(MakeConjunction(conditions), binder.promises(), known));
+  return Conjuncts(table.Answer(MakeConjunction(conditions), binder.deferred(), known));
 }
 
 }  // namespace
@@ -128,7 +129,7 @@ BoundUpdate BindUpdate(const sql::Update& statement, const Table& table, Environ
     const ExprPtr value =
         bind::BindAssignment(binding, binder, statement.assignments[i].value, *targets[i], {"SET"});
     update.values[targets[i] - table.columns.data()] =
-        changed.Stored(changed.Answer(value, binder.promises(), where));
+        changed.Stored(changed.Answer(value, binder.deferred(), where));
   }
   return update;
 }

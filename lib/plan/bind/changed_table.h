@@ -13,15 +13,16 @@ class ChangedTable {
   // Its rows, in the same columns each time, for queries that are run apart.
   Relation Scan() const;
   // The columns of this table that `expr` needs, with its subqueries.
-  std::vector<ColumnId> ColumnsFor(const ExprPtr& expr, Promises& promises) const;
+  std::vector<ColumnId> ColumnsFor(const ExprPtr& expr, DeferredColumns& deferred) const;
 
   // For the writer: in stored ids.
   ExprPtr Stored(const ExprPtr& expr) const;
   // Runs the subqueries of `expr`, for the rows that meet `where`, and puts their answers in.
-  ExprPtr Answer(const ExprPtr& expr, Promises& promises, const std::vector<ExprPtr>& where) const;
+  ExprPtr Answer(const ExprPtr& expr, DeferredColumns& deferred,
+                 const std::vector<ExprPtr>& where) const;
 
  private:
-  ExprPtr AnswerSubquery(const ExprPtr& subquery, Promises& promises,
+  ExprPtr AnswerSubquery(const ExprPtr& subquery, DeferredColumns& deferred,
                          const std::vector<ExprPtr>& where) const;
 
   Binding& binding_;

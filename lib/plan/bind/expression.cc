@@ -11,7 +11,7 @@ ExprPtr ExpressionBinder::Bind(const sql::Expr& expr, Clause clause) {
   uses_ = 0;
   ExprPtr bound = Bind(expr);
   // Aliases and shorthands can make it much larger than its text.
-  binding_.Spend(bound->nodes - 1);
+  binding_.CountSteps(bound->nodes - 1);
   return bound;
 }
 
@@ -46,13 +46,13 @@ ExprPtr ExpressionBinder::Once(ExprPtr value) {
     Invalid("a random value cannot be tested with BETWEEN or CASE in ", clause_.name,
             "; use < or >");
   const auto [id, expr] = binding_.Compute(std::move(value));
-  promises_.random_values.emplace(id, expr);
+  deferred_.random_values.emplace(id, expr);
   return binding_.Reference(id);
 }
 
 ExprPtr ExpressionBinder::Bind(const sql::Expr& expr) {
-  const Binding::Descent descent(binding_, 1);
-  binding_.Spend(1);
+  const Binding::DepthGuard depth_guard(binding_, 1);
+  binding_.CountSteps(1);
   if (const auto* name = expr.As<sql::ColumnName>()) return BindOrRecallName(*name);
   if (const auto* literal = expr.As<sql::Literal>()) return MakeConstant(literal->value);
   if (const auto* call = expr.As<sql::Call>()) return BindCall(*call);
@@ -92,7 +92,7 @@ Item* ExpressionBinder::FindAlias(const sql::ColumnName& name, const NamedColumn
 }
 
 ExprPtr ExpressionBinder::BindName(const sql::ColumnName& name) {
-  binding_.Spend((scope_.columns.size() + (items_ != nullptr ? items_->size() : 0)) / 128);
+  binding_.CountSteps((scope_.columns.size() + (items_ != nullptr ? items_->size() : 0)) / 128);
   const NamedColumn* column = scope_.FindHere(name);
   if (Item* item = FindAlias(name, column)) {
     item->expr = Once(item->expr);
@@ -187,22 +187,21 @@ ExprPtr ExpressionBinder::BindSubquery(const sql::Subquery& subquery) {
     Invalid(binding_.purpose() == Binding::Purpose::kRollup ? "a rollup" : "a default",
             " cannot have a subquery");
   }
-  PromisedSubquery promised = {subquery.kind, BindRelation(binding_, *subquery.query, scope_)};
-  promised.selected = clause_.name == kSelectList.name;
+  DeferredSubquery pending = {subquery.kind, BindRelation(binding_, *subquery.query, scope_)};
+  pending.selected = clause_.name == kSelectList.name;
   if (subquery.kind == sql::Subquery::Kind::kAny) {
     const std::vector<sql::Expr>* row = subquery.value->AsRow();
-    promised.test = CompareFields(
+    pending.test = CompareFields(
         subquery.comparison, row != nullptr ? BindEach(*row) : std::vector{Bind(*subquery.value)},
-        promised.rows.Values(binding_));
+        pending.rows.Values(binding_));
   }
   const bool is_scalar = subquery.kind == sql::Subquery::Kind::kScalar;
-  if (is_scalar && promised.rows.columns.size() != 1) {
-    Invalid("a subquery that stands for a value has one column, not ",
-            promised.rows.columns.size());
+  if (is_scalar && pending.rows.columns.size() != 1) {
+    Invalid("a subquery that stands for a value has one column, not ", pending.rows.columns.size());
   }
   const ColumnId id =
-      is_scalar ? promised.rows.columns[0].id : binding_.AddColumn("found", TypeId::kBoolean);
-  promises_.subqueries.emplace(id, std::move(promised));
+      is_scalar ? pending.rows.columns[0].id : binding_.AddColumn("found", TypeId::kBoolean);
+  deferred_.subqueries.emplace(id, std::move(pending));
   return binding_.Reference(id);
 }
 

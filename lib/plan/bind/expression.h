@@ -1,7 +1,7 @@
 // Gives expressions their types, and their names a meaning.
 #pragma once
 
-#include "plan/bind/promises.h"
+#include "plan/bind/deferred_columns.h"
 #include "plan/bind/scope.h"
 
 namespace quern::internal::bind {
@@ -52,7 +52,7 @@ class ExpressionBinder {
   // For a value that is used in several places, and must be the same in each.
   ExprPtr Once(ExprPtr value);
 
-  Promises& promises() { return promises_; }
+  DeferredColumns& deferred() { return deferred_; }
 
  private:
   class Within;
@@ -68,7 +68,7 @@ class ExpressionBinder {
   ExprPtr BindRowComparison(const sql::Call& call);
   ExprPtr BindSubquery(const sql::Subquery& subquery);
 
-  // open_tests.cc
+  // late_conditions.cc
   ExprPtr BindOrRecallName(const sql::ColumnName& name);
 
   // calls.cc
@@ -91,7 +91,7 @@ class ExpressionBinder {
   const std::span<const sql::NamedWindow> named_windows_;
   std::vector<Item>* items_ = nullptr;
   const std::vector<ExprPtr>* keys_ = nullptr;
-  Promises promises_;
+  DeferredColumns deferred_;
   Clause clause_;
   Uses uses_ = 0;
   std::optional<std::vector<ExprPtr>> names_bound_;

@@ -63,7 +63,7 @@ Relation BindRollupRows(Binding& binding, std::shared_ptr<const Table> table,
 Relation BindNamed(Binding& binding, const std::string& name, const Scope& scope) {
   for (const Scope* level = &scope; level != nullptr; level = level->outer) {
     const std::span<const sql::CommonTable> tables = level->common_tables;
-    binding.Spend(tables.size() / 64);
+    binding.CountSteps(tables.size() / 64);
     for (size_t i = tables.size(); i-- > 0;) {
       if (!SameName(tables[i].name, name)) continue;
       return BindCommonTable(binding, tables[i],
@@ -83,7 +83,7 @@ Relation BindNamed(Binding& binding, const std::string& name, const Scope& scope
   if (found->table != nullptr) return RelationOf(binding, std::move(found->table));
   if (found->source) return RelationOf(binding, std::move(*found->source));
   QUERN_CHECK(found->view.has_value());
-  binding.Spend(found->view->size() / 16);
+  binding.CountSteps(found->view->size() / 16);
   return BindRelation(binding, binding.Keep(sql::ParseQuery(*found->view)), {});
 }
 
@@ -94,7 +94,7 @@ Relation UnnestLists(Binding& binding, const sql::TableCall& call, ExpressionBin
   UnnestNode unnest;
   const auto add = [&](ExprPtr list, std::string name) {
     unnest.lists.push_back(ElementsOf(binding, std::move(list)));
-    binder.promises().Keep(binding, relation, unnest.lists.back().expr);
+    binder.deferred().AddToPlan(binding, relation, unnest.lists.back().expr);
     relation.columns.push_back({unnest.lists.back().id, std::move(name)});
   };
   for (ExprPtr& list : lists) add(std::move(list), call.name);

@@ -49,22 +49,22 @@ std::vector<Computed> CountByBitmaps(Binding& binding, Plan& input,
 
 }  // namespace
 
-Grouping::Grouping(Binding& binding, Relation& relation, Promises& promises,
+Grouping::Grouping(Binding& binding, Relation& relation, DeferredColumns& deferred,
                    std::span<const ExprPtr> keys, std::span<const std::vector<size_t>> sets)
-    : binding_(binding), written_calls_(promises.written_calls) {
+    : binding_(binding), written_calls_(deferred.written_calls) {
   for (const ExprPtr& key : keys) {
-    promises.Keep(binding, relation, key);
+    deferred.AddToPlan(binding, relation, key);
     if (FindKey(key) == nullptr) keys_.push_back(binding.Compute(key));
   }
-  for (const auto& [id, state] : promises.states) {
-    for (const ExprPtr& arg : state.args) promises.Keep(binding, relation, arg);
-    promises.Keep(binding, relation, state.filter);
+  for (const auto& [id, state] : deferred.states) {
+    for (const ExprPtr& arg : state.args) deferred.AddToPlan(binding, relation, arg);
+    deferred.AddToPlan(binding, relation, state.filter);
   }
   ungrouped_ = ColumnSet(OutputsOf(*relation.plan));
 
   std::vector<Computed> counts;
   if (sets.size() > 1 || HasJoins(*relation.plan)) {
-    counts = CountByBitmaps(binding, *relation.plan, promises.states);
+    counts = CountByBitmaps(binding, *relation.plan, deferred.states);
   }
   if (sets.size() > 1) {
     std::vector<size_t> positions;
@@ -73,14 +73,14 @@ Grouping::Grouping(Binding& binding, Relation& relation, Promises& promises,
       sets_.emplace_back(keys_.size());
       for (const size_t key : set) sets_.back()[positions[key]] = true;
     }
-    AggregateSets(relation, std::move(promises.states));
-  } else if (keys_.empty() && promises.states.empty()) {
+    AggregateSets(relation, std::move(deferred.states));
+  } else if (keys_.empty() && deferred.states.empty()) {
     relation = OneRow();
   } else {
-    relation.Push(AggregateNode{keys_, std::move(promises.states)});
+    relation.Push(AggregateNode{keys_, std::move(deferred.states)});
   }
   relation.Extend(binding, std::move(counts));
-  for (const auto& [id, args] : promises.groupings) groupings_.push_back({id, GroupingOf(args)});
+  for (const auto& [id, args] : deferred.groupings) groupings_.push_back({id, GroupingOf(args)});
 }
 
 const Computed* Grouping::FindKey(const ExprPtr& expr) const {
@@ -154,7 +154,7 @@ ExprPtr Grouping::GroupingOf(std::span<const ExprPtr> keys) const {
 
 ExprPtr Grouping::Translate(const ExprPtr& expr, std::span<const Computed> stand_ins) const {
   CheckStack();
-  binding_.Spend(expr->nodes * keys_.size() / 128);
+  binding_.CountSteps(expr->nodes * keys_.size() / 128);
   return Rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
     if (part->is_constant()) return part;
     if (const Computed* key = FindKey(part)) return binding_.Reference(key->id);

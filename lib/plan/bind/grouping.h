@@ -1,16 +1,16 @@
 // GROUP BY: the aggregation, and expressions as they are after it.
 #pragma once
 
+#include "plan/bind/deferred_columns.h"
 #include "plan/bind/plan_walks.h"
-#include "plan/bind/promises.h"
 
 namespace quern::internal::bind {
 
 class Grouping {
  public:
-  // Aggregates `relation` into the states of `promises`. `sets` are as in sql::GroupBy.
-  Grouping(Binding& binding, Relation& relation, Promises& promises, std::span<const ExprPtr> keys,
-           std::span<const std::vector<size_t>> sets);
+  // Aggregates `relation` into the states of `deferred`. `sets` are as in sql::GroupBy.
+  Grouping(Binding& binding, Relation& relation, DeferredColumns& deferred,
+           std::span<const ExprPtr> keys, std::span<const std::vector<size_t>> sets);
 
   // Without repeats. The ids are the aggregation's.
   const std::vector<Computed>& keys() const { return keys_; }

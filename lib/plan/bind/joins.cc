@@ -80,9 +80,9 @@ bool IsBareUnnest(const sql::Join& join, Plan& right) {
 }
 
 // A subquery in the condition of an outer join is computed on the side that it depends on.
-void KeepOnOneSide(Binding& binding, Relation& left, Relation& right, Promises& promises) {
-  while (!promises.subqueries.empty()) {
-    auto& [id, subquery] = *promises.subqueries.rbegin();
+void KeepOnOneSide(Binding& binding, Relation& left, Relation& right, DeferredColumns& deferred) {
+  while (!deferred.subqueries.empty()) {
+    auto& [id, subquery] = *deferred.subqueries.rbegin();
     const auto depends_on = [&subquery = subquery](const Relation& side) {
       const ColumnSet columns(OutputsOf(*side.plan));
       return !UsedColumns(*subquery.rows.plan, columns).empty() ||
@@ -90,13 +90,13 @@ void KeepOnOneSide(Binding& binding, Relation& left, Relation& right, Promises& 
     };
     const bool nests = subquery.test != nullptr &&
                        std::ranges::any_of(ColumnsOf(*subquery.test), [&, id = id](ColumnId used) {
-                         return used != id && promises.subqueries.contains(used);
+                         return used != id && deferred.subqueries.contains(used);
                        });
     if (nests || (depends_on(left) && depends_on(right))) {
       Fail(ErrorCode::kUnsupported,
            "a subquery in the ON of an outer, SEMI or ANTI join can use only one of its sides");
     }
-    promises.Keep(binding, depends_on(left) ? left : right, binding.Reference(id));
+    deferred.AddToPlan(binding, depends_on(left) ? left : right, binding.Reference(id));
   }
 }
 
@@ -115,18 +115,18 @@ std::vector<ExprPtr> EquateColumns(Binding& binding, const Relation& left, const
 }
 
 void JoinOn(Binding& binding, Relation& left, JoinKind kind, Relation right,
-            const ExprPtr& condition, Promises& promises) {
-  if (kind == JoinKind::kInner && !promises.subqueries.empty()) {
+            const ExprPtr& condition, DeferredColumns& deferred) {
+  if (kind == JoinKind::kInner && !deferred.subqueries.empty()) {
     JoinCorrelated(binding, left, {kind}, std::move(right));
-    promises.Filter(binding, left, condition);
+    deferred.Filter(binding, left, condition);
     return;
   }
-  KeepOnOneSide(binding, left, right, promises);
+  KeepOnOneSide(binding, left, right, deferred);
   JoinCorrelated(binding, left, {kind, Conjuncts(condition)}, std::move(right));
 }
 
 Relation BindJoin(Binding& binding, const sql::Join& join, const Scope& scope) {
-  const Binding::Descent descent(binding, 1);
+  const Binding::DepthGuard depth_guard(binding, 1);
   Relation left = BindFrom(binding, *join.left, scope);
   Relation right = BindFrom(binding, *join.right, {&scope, left.columns});
   const JoinKind kind = KindOf(join.kind);
@@ -147,10 +147,10 @@ Relation BindJoin(Binding& binding, const sql::Join& join, const Scope& scope) {
   if (join.asof) condition = KeepToNearest(binding, left, right, condition);
   if (IsBareUnnest(join, *right.plan)) {
     left.Push(std::move(*right.plan->As<UnnestNode>()));
-    binder.promises().Filter(binding, left, condition);
+    binder.deferred().Filter(binding, left, condition);
     return left;
   }
-  JoinOn(binding, left, kind, std::move(right), condition, binder.promises());
+  JoinOn(binding, left, kind, std::move(right), condition, binder.deferred());
   left.Extend(binding, std::move(merged));
   if (kind == JoinKind::kSemi || kind == JoinKind::kAnti) left.columns.resize(left_columns);
   return left;

@@ -76,13 +76,13 @@ class MergeBinder {
            merge_.clauses.end();
   }
 
-  void NoteColumnsOf(const ExprPtr& expr, Promises& promises) {
-    std::ranges::copy(changed_.ColumnsFor(expr, promises), std::back_inserter(mentioned_));
+  void NoteColumnsOf(const ExprPtr& expr, DeferredColumns& deferred) {
+    std::ranges::copy(changed_.ColumnsFor(expr, deferred), std::back_inserter(mentioned_));
     const auto note = [&](const ExprPtr& user) {
       if (user != nullptr) ForEachColumn(*user, [&](ColumnId id) { used_.push_back(id); });
     };
     note(expr);
-    promises.ForEachLateExpr(note);
+    deferred.ForEachLateExpr(note);
   }
 
   // Where values go by name, a misspelt column of the source would be dropped in silence.
@@ -107,7 +107,7 @@ class MergeBinder {
         merge_.on
             ? binder.BindCondition(*merge_.on, {"ON"})
             : MakeConjunction(EquateColumns(binding_, target_, source_, merge_.using_columns));
-    NoteColumnsOf(on, binder.promises());
+    NoteColumnsOf(on, binder.deferred());
     source_row_ = source_.NumberRows(binding_, {});
     const Computed present = binding_.Compute(BooleanConstant(true), "matched");
     target_.Extend(binding_, {present});
@@ -116,7 +116,7 @@ class MergeBinder {
                               ? (Has(When::kNotMatched) ? JoinKind::kFull : JoinKind::kLeft)
                           : Has(When::kNotMatched) ? JoinKind::kRight
                                                    : JoinKind::kInner;
-    JoinOn(binding_, target_, kind, std::move(source_), on, binder.promises());
+    JoinOn(binding_, target_, kind, std::move(source_), on, binder.deferred());
   }
 
   ExprPtr SidesFor(When when) const {
@@ -168,11 +168,11 @@ class MergeBinder {
       bound.applies =
           MakeCall("and", {bound.applies, binder.BindCondition(*clause.condition, {"WHEN"})});
     }
-    NoteColumnsOf(bound.applies, binder.promises());
-    binder.promises().Keep(binding_, target_, bound.applies);
+    NoteColumnsOf(bound.applies, binder.deferred());
+    binder.deferred().AddToPlan(binding_, target_, bound.applies);
     for (const ExprPtr& value : bound.values) {
-      NoteColumnsOf(value, binder.promises());
-      binder.promises().Keep(binding_, target_, value);
+      NoteColumnsOf(value, binder.deferred());
+      binder.deferred().AddToPlan(binding_, target_, value);
     }
     clauses_.push_back(std::move(bound));
   }

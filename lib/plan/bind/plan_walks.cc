@@ -15,11 +15,11 @@ class PlanCopier {
 
   PlanPtr Copy(const Plan& plan) {
     CheckStack();
-    binding_.Spend(64);
+    binding_.CountSteps(64);
     auto copy = std::make_unique<Plan>(Plan{plan.node});
     for (const PlanPtr& input : plan.inputs) copy->inputs.push_back(Copy(*input));
     ForEachExpr(*copy, [&](ExprPtr& expr) {
-      binding_.Spend(expr->nodes);
+      binding_.CountSteps(expr->nodes);
       expr = RenumberColumns(expr, [&](ColumnId id) { return Counterpart(id); });
     });
     std::visit([&](auto& node) { Renew(node); }, copy->node);

@@ -27,8 +27,8 @@ std::optional<LimitNode> BindLimit(Binding& binding, const sql::Query& query) {
 }
 
 Relation BindRelation(Binding& binding, const sql::Query& query, const Scope& scope) {
-  const Binding::Descent descent(binding, 4);
-  binding.Spend(kStepsOfQuery);
+  const Binding::DepthGuard depth_guard(binding, 4);
+  binding.CountSteps(kStepsOfQuery);
   const Scope with = {.outer = &scope, .common_tables = query.with};
   if (const auto* select = std::get_if<sql::Select>(&query.body)) {
     return BindSelect(binding, *select, query, with);

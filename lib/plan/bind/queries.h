@@ -27,7 +27,7 @@ std::vector<ExprPtr> EquateColumns(Binding& binding, const Relation& left, const
                                    std::span<const std::string> names);
 // Joins on a condition that `binder` has bound. Leaves `left.columns` as they are.
 void JoinOn(Binding& binding, Relation& left, JoinKind kind, Relation right,
-            const ExprPtr& condition, Promises& promises);
+            const ExprPtr& condition, DeferredColumns& deferred);
 
 // set_operations.cc
 Relation BindSetOperation(Binding& binding, const sql::SetOperation& operation, const Scope& scope);

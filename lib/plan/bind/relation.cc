@@ -26,7 +26,7 @@ void Relation::Filter(std::vector<ExprPtr> conditions) {
 void Relation::Extend(Binding& binding, std::vector<Computed> more) {
   if (more.empty()) return;
   for (const ColumnId id : OutputsOf(*plan)) more.push_back({id, binding.Reference(id)});
-  binding.Spend(more.size());
+  binding.CountSteps(more.size());
   Push(ProjectNode{std::move(more)});
 }
 

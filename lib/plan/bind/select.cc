@@ -39,16 +39,16 @@ class SelectBinder {
     }
     for (const sql::OrderItem& item : query.order_by) BindOrder(item);
 
-    promises().Filter(binding_, rows_, where_);
+    deferred().Filter(binding_, rows_, where_);
     if (IsGrouped()) Group();
-    promises().KeepWindows(binding_, rows_);
-    promises().Filter(binding_, rows_, qualify_);
+    deferred().AddWindowsToPlan(binding_, rows_);
+    deferred().Filter(binding_, rows_, qualify_);
     Finish(BindLimit(binding_, query));
     return std::move(rows_);
   }
 
  private:
-  Promises& promises() { return binder_.promises(); }
+  DeferredColumns& deferred() { return binder_.deferred(); }
 
   void AddItem(Item item) {
     if (items_.size() == kMaxColumns)
@@ -167,7 +167,7 @@ class SelectBinder {
 
   bool IsGrouped() {
     return !keys_.empty() || having_ != nullptr || select_.fill != nullptr ||
-           !promises().aggregates.empty() || !promises().groupings.empty() ||
+           !deferred().aggregates.empty() || !deferred().groupings.empty() ||
            (select_.group_by && !select_.group_by->all);
   }
 
@@ -177,17 +177,17 @@ class SelectBinder {
     for (ExprPtr& key : distinct_on_) visit(key);
 
     if (qualify_ != nullptr) visit(qualify_);
-    promises().ForEachLateExpr(visit);
+    deferred().ForEachLateExpr(visit);
   }
 
   // What is left over from WHERE or an aggregate's arguments would seem to read ungrouped columns.
-  void DropUnusedPromises() {
-    if (promises().subqueries.empty() && promises().random_values.empty()) return;
+  void DropUnusedDeferredColumns() {
+    if (deferred().subqueries.empty() && deferred().random_values.empty()) return;
     std::vector<ExprPtr> users = distinct_on_;
     users.insert(users.end(), {having_, qualify_});
     for (const Item& item : items_) users.push_back(item.expr);
     for (const OrderKey& key : order_) users.push_back(key.expr);
-    promises().DropUnused(std::move(users));
+    deferred().DropUnused(std::move(users));
   }
 
   // After SELECT date_trunc('day', ts) AS ts ... GROUP BY 1, HAVING and ORDER BY can mean only the
@@ -213,15 +213,15 @@ class SelectBinder {
     std::span<const std::vector<size_t>> sets;
     if (select_.group_by) sets = select_.group_by->sets;
     if (bucket != nullptr && sets.size() > 1) Invalid("FILL cannot be used with grouping sets");
-    const Grouping grouping(binding_, rows_, promises(), keys_, sets);
-    DropUnusedPromises();
+    const Grouping grouping(binding_, rows_, deferred(), keys_, sets);
+    DropUnusedDeferredColumns();
     const std::vector<Computed> aliases = having_ != nullptr || !order_.empty()
                                               ? KeysNamedAsColumns(grouping)
                                               : std::vector<Computed>();
     for (OrderKey& key : order_) key.expr = grouping.Translate(key.expr, aliases);
     ForEachLateExpr([&](ExprPtr& expr) { expr = grouping.Translate(expr); });
     if (having_ != nullptr)
-      promises().Filter(binding_, rows_, grouping.Translate(having_, aliases));
+      deferred().Filter(binding_, rows_, grouping.Translate(having_, aliases));
     if (bucket != nullptr) Fill(*select_.fill, bucket, grouping.keys());
   }
 
@@ -240,7 +240,7 @@ class SelectBinder {
       Invalid("FILL sets columns of the result that are aggregates, and ", Quoted(name),
               " is not one");
     }
-    promises().Keep(binding_, rows_, item->expr);
+    deferred().AddToPlan(binding_, rows_, item->expr);
     return *item;
   }
 
@@ -263,7 +263,7 @@ class SelectBinder {
                                                   expr->type, CastMode::kAssign)
                                        : nullptr});
     }
-    for (const ExprPtr& call : promises().aggregates)
+    for (const ExprPtr& call : deferred().aggregates)
       spec.values.push_back({call, NullConstant(call->type)});
 
     std::vector<ExprPtr> before;
@@ -288,7 +288,7 @@ class SelectBinder {
     std::vector<Computed> columns;
     columns.reserve(items_.size() + order_.size());
     for (Item& item : items_) {
-      promises().Keep(binding_, rows_, item.expr);
+      deferred().AddToPlan(binding_, rows_, item.expr);
       columns.push_back(binding_.Compute(item.expr, item.name));
     }
     const auto as_column = [&](ExprPtr& key) {
@@ -299,7 +299,7 @@ class SelectBinder {
           Invalid("with SELECT DISTINCT, each key of ORDER BY must be in the select list");
         if (columns.size() >= 2 * kMaxColumns)
           Fail(ErrorCode::kLimit, "ORDER BY has at most ", kMaxColumns, " keys");
-        promises().Keep(binding_, rows_, key);
+        deferred().AddToPlan(binding_, rows_, key);
         column = columns.insert(column, binding_.Compute(key));
       }
       key = binding_.Reference(column->id);

@@ -44,7 +44,7 @@ void JoinCorrelated(Binding& binding, Relation& left, JoinNode join, Relation ri
   left.PushJoin(std::move(join), std::move(right));
 }
 
-void JoinSubquery(Binding& binding, Relation& relation, ColumnId id, PromisedSubquery subquery) {
+void JoinSubquery(Binding& binding, Relation& relation, ColumnId id, DeferredSubquery subquery) {
   if (subquery.kind != sql::Subquery::Kind::kScalar) {
     JoinCorrelated(binding, relation, {JoinKind::kMark, {}, id, std::move(subquery.test)},
                    std::move(subquery.rows));

@@ -1,7 +1,7 @@
 // Subqueries as joins.
 #pragma once
 
-#include "plan/bind/promises.h"
+#include "plan/bind/deferred_columns.h"
 
 namespace quern::internal::bind {
 
@@ -9,6 +9,6 @@ namespace quern::internal::bind {
 void JoinCorrelated(Binding& binding, Relation& left, JoinNode join, Relation right);
 
 // Adds the column `id`: the subquery's value for each row.
-void JoinSubquery(Binding& binding, Relation& relation, ColumnId id, PromisedSubquery subquery);
+void JoinSubquery(Binding& binding, Relation& relation, ColumnId id, DeferredSubquery subquery);
 
 }  // namespace quern::internal::bind

@@ -113,7 +113,7 @@ class ValueRows {
         values.push_back(computed[c].empty() ? MakeConstant(constants.columns[c].Get(row))
                                              : computed[c][row]);
         names.push_back(schema[c].name);
-        binder_.promises().Keep(binding_, input, values.back());
+        binder_.deferred().AddToPlan(binding_, input, values.back());
       }
       input.Project(binding_, std::move(values), std::move(names));
     }
@@ -142,7 +142,7 @@ Datum BindValue(Binding& binding, const sql::Expr& expr, std::string_view place,
   const ExprPtr value = binder.Bind(expr, {place});
   if (value->is_constant()) return value->constant;
   Relation row = OneRow();
-  binder.promises().Keep(binding, row, value);
+  binder.deferred().AddToPlan(binding, row, value);
   row.Project(binding, {value}, {"value"});
   if (scope.UsedBy(*row.plan)) Invalid(place, " cannot depend on a column");
   if (ColumnsOf(*value).empty()) return EvaluateConstant(*value);

@@ -123,7 +123,7 @@ std::vector<std::string> BinderFunctionNames() {
 const sql::Frame* ExpressionBinder::BindWindow(const sql::Window& window,
                                                std::span<const sql::NamedWindow> known,
                                                WindowNode& node) {
-  const Binding::Descent descent(binding_, 1);
+  const Binding::DepthGuard depth_guard(binding_, 1);
   const sql::Frame* frame = nullptr;
   if (!window.base.empty()) {
     const auto base = std::ranges::find_if(
@@ -162,7 +162,7 @@ ExprPtr ExpressionBinder::BindWindowCall(const sql::Call& call) {
     window.calls[0].function = function->name;
     window.calls[0].args = BindEach(call.args);
     const Type type = FitWindowArguments(*function, window.calls[0].args);
-    return promises_.NeedWindow(binding_, std::move(window), type);
+    return deferred_.NeedWindow(binding_, std::move(window), type);
   }
   if (!IsAggregate(call.name)) {
     std::vector<std::string> known = AggregateNames();
@@ -173,7 +173,7 @@ ExprPtr ExpressionBinder::BindWindowCall(const sql::Call& call) {
   return BindAggregate(BindAggregateArguments(call), [&](State state) {
     WindowNode of_state = window;
     const Type type = of_state.calls[0].state.emplace(std::move(state)).type();
-    return promises_.NeedWindow(binding_, std::move(of_state), type);
+    return deferred_.NeedWindow(binding_, std::move(of_state), type);
   });
 }
 

@@ -19,7 +19,7 @@ struct S3Options {
 };
 
 // How to keep a database there.
-struct BucketOptions {
+struct ObjectStoreOptions {
   S3Options s3;
   std::string cache_folder;  // Without one, the cache is in memory.
   size_t cache_size = 0;     // 0 for the default.

@@ -1,4 +1,4 @@
-#include "base/buckets.h"
+#include "base/bucket_edges.h"
 
 #include <algorithm>
 
@@ -24,7 +24,7 @@ int64_t HorizonOf(TimeSpan span) {
 
 }  // namespace
 
-Buckets::Buckets(const TimeGrain& grain)
+BucketEdges::BucketEdges(const TimeGrain& grain)
     : grain_(grain),
       zoned_(!grain.zone.empty()),
       clock_(zoned_ ? Zone::Named(grain.zone) : Zone()) {
@@ -36,13 +36,13 @@ Buckets::Buckets(const TimeGrain& grain)
   }
 }
 
-int64_t Buckets::GridPointIn(int64_t month) const {
+int64_t BucketEdges::GridPointIn(int64_t month) const {
   const int64_t day = FirstDayOfMonth(month) + shift_ / kMicrosPerDay;
   const int64_t last_day = MayMissItsDay() ? FirstDayOfMonth(month + 1) - 1 : day;
   return std::min(day, last_day) * kMicrosPerDay + shift_ % kMicrosPerDay;
 }
 
-int64_t Buckets::GridFloor(int64_t wall_time) const {
+int64_t BucketEdges::GridFloor(int64_t wall_time) const {
   if (grain_.months == 0) return wall_time - FloorMod(wall_time - shift_, grain_.micros);
   int64_t month = MonthNumber(ToCivil(DayOf(wall_time)));
   month -= FloorMod<int64_t>(month - first_month_, grain_.months);
@@ -50,13 +50,13 @@ int64_t Buckets::GridFloor(int64_t wall_time) const {
   return point <= wall_time ? point : GridPointIn(month - grain_.months);
 }
 
-int64_t Buckets::GridNext(int64_t wall_time) const {
+int64_t BucketEdges::GridNext(int64_t wall_time) const {
   const int64_t start = GridFloor(wall_time);
   if (grain_.months == 0) return start + grain_.micros;
   return GridPointIn(MonthNumber(ToCivil(DayOf(start))) + grain_.months);
 }
 
-bool Buckets::GridHolds(const Buckets& coarser, int64_t ahead) const {
+bool BucketEdges::GridHolds(const BucketEdges& coarser, int64_t ahead) const {
   const TimeGrain& wide = coarser.grain_;
   const int64_t apart = coarser.shift_ - ahead - shift_;
   if (grain_.months == 0) {
@@ -68,7 +68,7 @@ bool Buckets::GridHolds(const Buckets& coarser, int64_t ahead) const {
          (coarser.first_month_ - first_month_) % grain_.months == 0;
 }
 
-int64_t Buckets::FloorInZone(int64_t time) {
+int64_t BucketEdges::FloorInZone(int64_t time) {
   const bool edges_repeat = grain_.months == 0 && grain_.micros < kMicrosPerDay;
   while (true) {
     const auto [span, offset, offset_before] = clock_.PeriodAt(time);
@@ -80,7 +80,7 @@ int64_t Buckets::FloorInZone(int64_t time) {
   }
 }
 
-int64_t Buckets::Next(int64_t time) {
+int64_t BucketEdges::Next(int64_t time) {
   if (!zoned_) return GridNext(time);
   do {
     const ZonePeriod period = clock_.PeriodAt(time);
@@ -89,7 +89,7 @@ int64_t Buckets::Next(int64_t time) {
   return time;
 }
 
-bool Buckets::HasEachEdge(Buckets& coarser, TimeSpan span) {
+bool BucketEdges::HasEachEdge(BucketEdges& coarser, TimeSpan span) {
   constexpr int kMostEdges = 1000;
   int64_t edge = coarser.Next(span.from - 1);
   for (int seen = 0; edge < span.to; edge = coarser.Next(edge)) {
@@ -98,7 +98,7 @@ bool Buckets::HasEachEdge(Buckets& coarser, TimeSpan span) {
   return true;
 }
 
-bool Buckets::Refine(Buckets& coarser, TimeSpan span) {
+bool BucketEdges::Refine(BucketEdges& coarser, TimeSpan span) {
   if (grain_.zone == coarser.grain_.zone && GridHolds(coarser, 0)) return true;
 
   span = ClampedToTimestamps(span);
@@ -123,14 +123,14 @@ bool Buckets::Refine(Buckets& coarser, TimeSpan span) {
   return true;
 }
 
-bool Buckets::HasEdgesWhereClocksGoBack(Buckets& coarser, TimeSpan span) {
+bool BucketEdges::HasEdgesWhereClocksGoBack(BucketEdges& coarser, TimeSpan span) {
   span = ClampedToTimestamps(span);
   for (int64_t time = span.from; time < std::min(span.to, HorizonOf(span));) {
     const auto [period, offset, offset_before] = coarser.clock_.PeriodAt(time);
     time = period.to;
     if (offset >= offset_before) continue;
-    // If the clock goes back over a point of the grid, its bucket changes then and on the way
-    // forward.
+    // If the clock goes back over a point of the grid, the bucket changes twice: when the clock
+    // goes back, and when it passes the point again.
     const int64_t again = coarser.GridNext(period.from + offset) - offset;
     if (again + offset >= period.from + offset_before) continue;
     for (const int64_t edge : {period.from, again}) {

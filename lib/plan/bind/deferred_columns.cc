@@ -1,4 +1,4 @@
-#include "plan/bind/promises.h"
+#include "plan/bind/deferred_columns.h"
 
 #include <algorithm>
 
@@ -42,17 +42,17 @@ std::string LabelOf(const Binding& binding, const State& state) {
 
 }  // namespace
 
-ExprPtr Promises::NeedState(Binding& binding, State state) {
+ExprPtr DeferredColumns::NeedState(Binding& binding, State state) {
   for (const auto& known : states) {
     if (SameState(known.state, state)) return binding.Reference(known.id);
   }
-  binding.Spend(states.size() / 64);
+  binding.CountSteps(states.size() / 64);
   const ColumnId id = binding.AddColumn(LabelOf(binding, state), state.type());
   states.push_back({id, std::move(state)});
   return binding.Reference(id);
 }
 
-ExprPtr Promises::NeedWindow(Binding& binding, WindowNode window, Type type) {
+ExprPtr DeferredColumns::NeedWindow(Binding& binding, WindowNode window, Type type) {
   WindowNode::Call call = std::move(window.calls[0]);
   window.calls.clear();
   auto shared = std::ranges::find_if(windows, [&](const WindowNode& known) {
@@ -63,40 +63,40 @@ ExprPtr Promises::NeedWindow(Binding& binding, WindowNode window, Type type) {
   for (const WindowNode::Call& known : shared->calls) {
     if (SameWindowCall(known, call)) return binding.Reference(known.id);
   }
-  binding.Spend((windows.size() + shared->calls.size()) / 64);
+  binding.CountSteps((windows.size() + shared->calls.size()) / 64);
   call.id =
       binding.AddColumn(call.state ? LabelOf(binding, *call.state) : call.function + "()", type);
   return binding.Reference(shared->calls.emplace_back(std::move(call)).id);
 }
 
-void Promises::Keep(Binding& binding, Relation& relation, const ExprPtr& expr) {
+void DeferredColumns::AddToPlan(Binding& binding, Relation& relation, const ExprPtr& expr) {
   CheckStack();
   if (expr == nullptr || (subqueries.empty() && unnests.empty() && random_values.empty())) return;
   for (const ColumnId id : ColumnsOf(*expr)) {
-    if (auto promised = subqueries.extract(id)) {
-      Keep(binding, relation, promised.mapped().test);
-      JoinSubquery(binding, relation, id, std::move(promised.mapped()));
+    if (auto pending = subqueries.extract(id)) {
+      AddToPlan(binding, relation, pending.mapped().test);
+      JoinSubquery(binding, relation, id, std::move(pending.mapped()));
     } else if (auto random = random_values.extract(id)) {
-      Keep(binding, relation, random.mapped());
+      AddToPlan(binding, relation, random.mapped());
       relation.Extend(binding, {{id, random.mapped()}});
     } else if (std::ranges::find(unnests, id, &Computed::id) != unnests.end()) {
       UnnestNode unnest = {std::exchange(unnests, {})};
-      for (const Computed& list : unnest.lists) Keep(binding, relation, list.expr);
+      for (const Computed& list : unnest.lists) AddToPlan(binding, relation, list.expr);
       relation.Push(std::move(unnest));
     }
   }
 }
 
-void Promises::KeepWindows(Binding& binding, Relation& relation) {
+void DeferredColumns::AddWindowsToPlan(Binding& binding, Relation& relation) {
   for (WindowNode& window : std::exchange(windows, {})) {
-    ForEachWindowExpr(window, [&](ExprPtr& expr) { Keep(binding, relation, expr); });
+    ForEachWindowExpr(window, [&](ExprPtr& expr) { AddToPlan(binding, relation, expr); });
     relation.Push(std::move(window));
   }
 }
 
-void Promises::Filter(Binding& binding, Relation& relation, const ExprPtr& condition) {
+void DeferredColumns::Filter(Binding& binding, Relation& relation, const ExprPtr& condition) {
   if (subqueries.empty()) {
-    Keep(binding, relation, condition);
+    AddToPlan(binding, relation, condition);
     relation.Filter(Conjuncts(condition));
     return;
   }
@@ -108,7 +108,7 @@ void Promises::Filter(Binding& binding, Relation& relation, const ExprPtr& condi
     const bool has_subquery = std::ranges::any_of(
         ColumnsOf(*conjunct), [&](ColumnId id) { return subqueries.contains(id); });
     const bool waits = has_subquery || (!later.empty() && MayFailOnData(*conjunct));
-    if (!waits) Keep(binding, relation, conjunct);
+    if (!waits) AddToPlan(binding, relation, conjunct);
     (waits ? later : plain).push_back(std::move(conjunct));
   }
   relation.Filter(std::move(plain));
@@ -121,20 +121,20 @@ void Promises::Filter(Binding& binding, Relation& relation, const ExprPtr& condi
     if (found == subqueries.end() || found->second.selected ||
         found->second.kind == sql::Subquery::Kind::kScalar ||
         (negated && found->second.kind == sql::Subquery::Kind::kAny)) {
-      Keep(binding, relation, conjunct);
+      AddToPlan(binding, relation, conjunct);
       rest.push_back(std::move(conjunct));
       continue;
     }
-    auto promised = subqueries.extract(found);
-    Keep(binding, relation, promised.mapped().test);
+    auto pending = subqueries.extract(found);
+    AddToPlan(binding, relation, pending.mapped().test);
     JoinCorrelated(binding, relation,
-                   {negated ? JoinKind::kAnti : JoinKind::kSemi, Conjuncts(promised.mapped().test)},
-                   std::move(promised.mapped().rows));
+                   {negated ? JoinKind::kAnti : JoinKind::kSemi, Conjuncts(pending.mapped().test)},
+                   std::move(pending.mapped().rows));
   }
   relation.Filter(std::move(rest));
 }
 
-void Promises::DropUnused(std::vector<ExprPtr> users) {
+void DeferredColumns::DropUnused(std::vector<ExprPtr> users) {
   auto unused_subqueries = std::exchange(subqueries, {});
   auto unused_values = std::exchange(random_values, {});
   const auto add_user = [&](const ExprPtr& expr) { users.push_back(expr); };
@@ -156,7 +156,7 @@ void Promises::DropUnused(std::vector<ExprPtr> users) {
   }
 }
 
-void Promises::ForEachLateExpr(absl::FunctionRef<void(ExprPtr&)> visit) {
+void DeferredColumns::ForEachLateExpr(absl::FunctionRef<void(ExprPtr&)> visit) {
   for (WindowNode& window : windows) ForEachWindowExpr(window, visit);
   for (Computed& list : unnests) visit(list.expr);
   for (auto& [id, value] : random_values) visit(value);

@@ -13,18 +13,18 @@ namespace quern::internal {
 // No grain is wider, so that the edges around any timestamp fit in 64 bits.
 inline constexpr int64_t kMaxBucketYears = 10'000;
 
-// Not thread-safe. Times are valid timestamps.
-class Buckets {
+// Finds the edges of one grain. Not thread-safe. Times must be valid timestamps.
+class BucketEdges {
  public:
-  explicit Buckets(const TimeGrain& grain);
+  explicit BucketEdges(const TimeGrain& grain);
 
   int64_t Floor(int64_t time) { return zoned_ ? FloorInZone(time) : GridFloor(time); }
   int64_t Next(int64_t time);
 
-  // TimeGrain::Refines.
-  bool Refine(Buckets& coarser, TimeSpan span);
-  // TimeGrain::RefinesWallClock, given Refine.
-  bool HasEdgesWhereClocksGoBack(Buckets& coarser, TimeSpan span);
+  // Implements TimeGrain::Refines.
+  bool Refine(BucketEdges& coarser, TimeSpan span);
+  // The condition that TimeGrain::RefinesWallClock adds to Refine.
+  bool HasEdgesWhereClocksGoBack(BucketEdges& coarser, TimeSpan span);
 
  private:
   // For a grid of months: whether some month is too short for its day, and its point in a month.
@@ -34,17 +34,17 @@ class Buckets {
   int64_t GridFloor(int64_t wall_time) const;
   int64_t GridNext(int64_t wall_time) const;
   // Whether this grid has every point of `coarser`, on a clock that is `ahead` of this one's.
-  bool GridHolds(const Buckets& coarser, int64_t ahead) const;
+  bool GridHolds(const BucketEdges& coarser, int64_t ahead) const;
 
   int64_t FloorInZone(int64_t time);
   bool IsEdge(int64_t time) { return Floor(time) == time; }
-  // Looks at the edges one by one, and says no if there are too many.
-  bool HasEachEdge(Buckets& coarser, TimeSpan span);
+  // Checks the edges of `coarser` one by one. Returns false if there are too many to check.
+  bool HasEachEdge(BucketEdges& coarser, TimeSpan span);
 
   const TimeGrain& grain_;
   bool zoned_;
   WallClock clock_;
-  // The grid is `shift_` after the multiples of its width, which for months count from this one.
+  // Edges lie `shift_` after each multiple of the width. Multiples of months count from this month.
   int64_t first_month_ = 0;
   int64_t shift_ = 0;
 };

@@ -8,10 +8,10 @@ namespace quern::internal {
 
 // An object is durable once it is written, and cannot grow. There are no locks and no pins: any
 // number may write, and files outlast their readers by a grace period. List gives only segments.
-class BucketStore final : public Store {
+class ObjectStore final : public Store {
  public:
   // Of "s3://bucket/prefix". Sends nothing yet.
-  BucketStore(std::string_view path, const BucketOptions& options);
+  ObjectStore(std::string_view path, const ObjectStoreOptions& options);
 
   void Read(const std::string& name, uint64_t offset, size_t size, char* out) override;
   std::optional<uint64_t> Size(const std::string& name) override;
@@ -44,7 +44,7 @@ class BucketStore final : public Store {
   int64_t Now() const { return client_.Now(); }
 
  private:
-  BucketStore(const S3Path& path, const BucketOptions& options);
+  ObjectStore(const S3Path& path, const ObjectStoreOptions& options);
 
   std::vector<std::string> KeysOf(std::span<const std::string> names) const;
   void Fetch(std::vector<Piece> pieces);

@@ -1,4 +1,4 @@
-#include "store/bucket_store.h"
+#include "store/object_store.h"
 
 #include <algorithm>
 #include <tuple>
@@ -8,7 +8,7 @@
 namespace quern::internal {
 namespace {
 
-uint64_t CacheCapacity(const BucketOptions& options) {
+uint64_t CacheCapacity(const ObjectStoreOptions& options) {
   if (options.cache_size > 0) return options.cache_size;
   return options.cache_folder.empty() ? 256'000'000 : 10'000'000'000;
 }
@@ -24,28 +24,28 @@ bool IsWorthJoining(const Piece& first, uint64_t end, const Piece& next) {
 
 }  // namespace
 
-BucketStore::BucketStore(std::string_view path, const BucketOptions& options)
-    : BucketStore(S3Path::Parse(path), options) {}
+ObjectStore::ObjectStore(std::string_view path, const ObjectStoreOptions& options)
+    : ObjectStore(S3Path::Parse(path), options) {}
 
-BucketStore::BucketStore(const S3Path& path, const BucketOptions& options)
+ObjectStore::ObjectStore(const S3Path& path, const ObjectStoreOptions& options)
     : prefix_(path.key.empty() || path.key.ends_with('/') ? path.key : path.key + '/'),
       client_(path.bucket, options.s3),
       cache_(options.cache_folder, CacheCapacity(options)) {}
 
-std::string BucketStore::Describe(const std::string& name) const {
+std::string ObjectStore::Describe(const std::string& name) const {
   std::string path = client_.Describe(prefix_ + name);
   if (name.empty()) path.pop_back();
   return path;
 }
 
-std::vector<std::string> BucketStore::KeysOf(std::span<const std::string> names) const {
+std::vector<std::string> ObjectStore::KeysOf(std::span<const std::string> names) const {
   std::vector<std::string> keys;
   keys.reserve(names.size());
   for (const std::string& name : names) keys.push_back(prefix_ + name);
   return keys;
 }
 
-void BucketStore::Read(const std::string& name, uint64_t offset, size_t size, char* out) {
+void ObjectStore::Read(const std::string& name, uint64_t offset, size_t size, char* out) {
   const std::optional<uint64_t> got = client_.Read({prefix_ + name, offset, size}, out);
   if (!got) {
     Fail(ErrorCode::kCorrupt, Describe(name),
@@ -55,55 +55,55 @@ void BucketStore::Read(const std::string& name, uint64_t offset, size_t size, ch
   if (*got < size) Fail(ErrorCode::kCorrupt, Describe(name), " is damaged: it ends early");
 }
 
-std::vector<std::optional<std::string>> BucketStore::ReadAll(std::span<const std::string> names) {
+std::vector<std::optional<std::string>> ObjectStore::ReadAll(std::span<const std::string> names) {
   return client_.Get(KeysOf(names));
 }
 
-std::optional<uint64_t> BucketStore::Size(const std::string& name) {
+std::optional<uint64_t> ObjectStore::Size(const std::string& name) {
   const std::optional<S3Object> object = client_.Head(prefix_ + name);
   return object ? std::optional(object->size) : std::nullopt;
 }
 
-std::vector<S3Object> BucketStore::ListFolder(std::string_view folder) {
+std::vector<S3Object> ObjectStore::ListFolder(std::string_view folder) {
   std::vector<S3Object> objects = client_.List(Concat(prefix_, folder), S3Client::Depth::kTop);
   for (S3Object& object : objects) object.key.erase(0, prefix_.size());
   return objects;
 }
 
-std::vector<std::string> BucketStore::List() {
+std::vector<std::string> ObjectStore::List() {
   std::vector<std::string> names;
   for (S3Object& object : ListFolder("")) names.push_back(std::move(object.key));
   return names;
 }
 
-void BucketStore::Write(const std::string& name, std::string_view bytes) {
+void ObjectStore::Write(const std::string& name, std::string_view bytes) {
   client_.Put(prefix_ + name, bytes);
 }
 
-bool BucketStore::PutIfAbsent(const std::string& name, std::string_view bytes) {
+bool ObjectStore::PutIfAbsent(const std::string& name, std::string_view bytes) {
   bool may_be_written = false;
   return PutIfAbsent(name, bytes, may_be_written);
 }
 
-bool BucketStore::PutIfAbsent(const std::string& name, std::string_view bytes,
+bool ObjectStore::PutIfAbsent(const std::string& name, std::string_view bytes,
                               bool& may_be_written) {
   return client_.PutIfAbsent(prefix_ + name, bytes, may_be_written);
 }
 
-std::unique_ptr<AppendFile> BucketStore::OpenToAppend(const std::string& name,
+std::unique_ptr<AppendFile> ObjectStore::OpenToAppend(const std::string& name,
                                                       uint64_t /*length*/) {
   Fail(ErrorCode::kUnsupported, Describe(name), " is an object, which cannot grow");
 }
 
-void BucketStore::RemoveAll(std::span<const std::string> names) { client_.Delete(KeysOf(names)); }
+void ObjectStore::RemoveAll(std::span<const std::string> names) { client_.Delete(KeysOf(names)); }
 
-void BucketStore::ReadPiece(const Piece& piece, char* out) {
+void ObjectStore::ReadPiece(const Piece& piece, char* out) {
   if (cache_.Read(piece, out)) return;
   Read(std::string(piece.file), piece.offset, piece.size, out);
   cache_.Add(piece, {out, piece.size});
 }
 
-void BucketStore::Prefetch(std::span<const WantedPiece> pieces) {
+void ObjectStore::Prefetch(std::span<const WantedPiece> pieces) {
   std::vector<Piece> missing;
   uint64_t bytes = 0;
   for (const auto& [piece, is_decoded] : pieces) {
@@ -114,7 +114,7 @@ void BucketStore::Prefetch(std::span<const WantedPiece> pieces) {
   if (!missing.empty()) Fetch(std::move(missing));
 }
 
-void BucketStore::Fetch(std::vector<Piece> pieces) {
+void ObjectStore::Fetch(std::vector<Piece> pieces) {
   constexpr uint64_t kBytesAtOnce = uint64_t{64} << 20;
   std::ranges::sort(pieces, {}, [](const Piece& each) { return std::tie(each.file, each.offset); });
   for (std::span<const Piece> left = pieces; !left.empty();) {

@@ -1,4 +1,4 @@
-#include "plan/bind/open_tests.h"
+#include "plan/bind/late_conditions.h"
 
 #include <algorithm>
 
@@ -7,22 +7,23 @@
 
 namespace quern::internal::bind {
 
-ExprPtr OpenTests::Leave(const sql::Expr& test, std::vector<ExprPtr> names, bool can_fail) {
-  const auto refuse = [](auto&&...) -> Vector { throw CannotBeKept(); };
-  ExprPtr call =
-      MakeHostCall({.name = Concat("$", tests_.size()), .kernel = refuse, .can_fail = can_fail},
-                   TypeId::kBoolean, std::move(names));
-  tests_.push_back({&test, call->function});
+ExprPtr LateConditions::AddPlaceholder(const sql::Expr& test, std::vector<ExprPtr> names,
+                                       bool can_fail) {
+  const auto refuse = [](auto&&...) -> Vector { throw NotCacheable(); };
+  ExprPtr call = MakeHostCall(
+      {.name = Concat("$", conditions_.size()), .kernel = refuse, .can_fail = can_fail},
+      TypeId::kBoolean, std::move(names));
+  conditions_.push_back({&test, call->function});
   return call;
 }
 
-ExprPtr OpenTests::Fill(const ExprPtr& expr, Environment& environment) const {
+ExprPtr LateConditions::BindPlaceholders(const ExprPtr& expr, Environment& environment) const {
   return Rewrite(expr, [&](const ExprPtr& node) -> ExprPtr {
     if (!node->is_call() || !node->function->from_host) return nullptr;
-    const auto test = std::ranges::find(tests_, node->function, &Test::mark);
-    QUERN_CHECK(test != tests_.end());
+    const auto test = std::ranges::find(conditions_, node->function, &Condition::placeholder);
+    QUERN_CHECK(test != conditions_.end());
     std::vector<ExprPtr> names = node->args;
-    for (ExprPtr& name : names) name = Fill(name, environment);
+    for (ExprPtr& name : names) name = BindPlaceholders(name, environment);
     Binding binding(environment);
     const Scope no_names;
     return ExpressionBinder(binding, no_names).BindAgain(*test->written, names);
@@ -30,27 +31,27 @@ ExprPtr OpenTests::Fill(const ExprPtr& expr, Environment& environment) const {
 }
 
 ExprPtr ExpressionBinder::BindWhere(const sql::Expr& condition) {
-  OpenTests* open = binding_.open_tests();
-  if (open == nullptr) return BindCondition(condition, {"WHERE"});
+  LateConditions* late = binding_.late_conditions();
+  if (late == nullptr) return BindCondition(condition, {"WHERE"});
   if (const auto* call = condition.As<sql::Call>(); call != nullptr && call->name == "and") {
     std::vector<ExprPtr> tests;
     tests.reserve(call->args.size());
     for (const sql::Expr& test : call->args) tests.push_back(BindWhere(test));
     return MakeCall("and", std::move(tests));
   }
-  const size_t built_in = open->built_in().size();
-  const size_t subqueries = promises_.subqueries.size();
-  const size_t random_values = promises_.random_values.size();
+  const size_t built_in = late->built_in().size();
+  const size_t subqueries = deferred_.subqueries.size();
+  const size_t random_values = deferred_.random_values.size();
   names_bound_.emplace();
   ExprPtr test = BindCondition(condition, {"WHERE"});
   std::vector<ExprPtr> names = *std::exchange(names_bound_, std::nullopt);
-  if (open->built_in().size() == built_in || names.empty() || !IsDeterministic(*test) ||
-      promises_.subqueries.size() != subqueries ||
-      promises_.random_values.size() != random_values) {
+  if (late->built_in().size() == built_in || names.empty() || !IsDeterministic(*test) ||
+      deferred_.subqueries.size() != subqueries ||
+      deferred_.random_values.size() != random_values) {
     return test;
   }
-  open->built_in().resize(built_in);
-  return open->Leave(condition, std::move(names), MayFailOnData(*test));
+  late->built_in().resize(built_in);
+  return late->AddPlaceholder(condition, std::move(names), MayFailOnData(*test));
 }
 
 ExprPtr ExpressionBinder::BindAgain(const sql::Expr& test, std::span<const ExprPtr> names) {

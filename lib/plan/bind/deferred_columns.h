@@ -1,5 +1,5 @@
-// An expression is bound before the plan that it needs is built. Where it has an aggregate, a
-// window, a subquery or unnest(), it refers to a column that the plan promises to give.
+// An expression is bound before the plan below it is built. So each aggregate, window, subquery and
+// unnest() in it is bound to a reference to a deferred column, which is added to the plan later.
 #pragma once
 
 #include <map>
@@ -8,14 +8,14 @@
 
 namespace quern::internal::bind {
 
-struct PromisedSubquery {
+struct DeferredSubquery {
   sql::Subquery::Kind kind;
   Relation rows;
   ExprPtr test;           // For kAny: the comparison, of columns on both sides.
   bool selected = false;  // Its value is needed, and not only the rows for which it is true.
 };
 
-struct PromisedGrouping {
+struct DeferredGrouping {
   ColumnId id;
   std::vector<ExprPtr> keys;
 };
@@ -28,32 +28,33 @@ struct WrittenCall {
   std::vector<ExprPtr> args;
 };
 
-struct Promises {
+struct DeferredColumns {
   std::vector<AggregateNode::ComputedState> states;
   std::vector<ExprPtr> aggregates;  // Each call, as an expression of `states`.
-  std::vector<PromisedGrouping> groupings;
+  std::vector<DeferredGrouping> groupings;
   std::map<const Expr*, WrittenCall> written_calls;
   std::vector<WindowNode> windows;
-  // These three hold only what has not been added to the plan yet.
+  // These three hold only the columns that have not been added to the plan yet.
   std::vector<Computed> unnests;
   std::map<ColumnId, ExprPtr> random_values;
-  std::map<ColumnId, PromisedSubquery> subqueries;
+  std::map<ColumnId, DeferredSubquery> subqueries;
 
   ExprPtr NeedState(Binding& binding, State state);
-  // `window` has the one call, whose id is given here.
+  // `window` has exactly one call, whose id is assigned here.
   ExprPtr NeedWindow(Binding& binding, WindowNode window, Type type);
 
   // Adds to the plan the subqueries, unnests and random values that `expr` uses.
-  void Keep(Binding& binding, Relation& relation, const ExprPtr& expr);
-  void KeepWindows(Binding& binding, Relation& relation);
-  // The same for a condition, which is then applied.
+  void AddToPlan(Binding& binding, Relation& relation, const ExprPtr& expr);
+  void AddWindowsToPlan(Binding& binding, Relation& relation);
+  // Calls AddToPlan for a condition, and then filters `relation` by it.
   void Filter(Binding& binding, Relation& relation, const ExprPtr& condition);
 
   // Forgets the subqueries and random values that were simplified away: those that neither `users`
-  // nor any other promise needs.
+  // nor another deferred column needs.
   void DropUnused(std::vector<ExprPtr> users);
 
-  // Of all that is still to be added after an aggregation, and would see its columns.
+  // Visits the expressions that are still to be added to the plan above an aggregation, and so must
+  // be rewritten in terms of its output.
   void ForEachLateExpr(absl::FunctionRef<void(ExprPtr&)> visit);
 };
 
