@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "exec/aggregation/lane.h"
+#include "exec/aggregation/local_aggregation.h"
 #include "exec/project.h"
 #include "function/evaluate.h"
 #include "function/exact_key.h"
@@ -11,13 +11,13 @@
 namespace quern::internal {
 
 // What the lanes gather, and the result is read from.
-struct Gathered {
-  explicit Gathered(const Context& context) : context(context), lanes(context.threads()) {}
+struct AggregationState {
+  explicit AggregationState(const Context& context) : context(context), lanes(context.threads()) {}
 
   const Context context;
   GroupShape shape;
   SpillFile spill;
-  std::vector<std::unique_ptr<AggregationLane>> lanes;
+  std::vector<std::unique_ptr<LocalAggregation>> lanes;
 };
 
 namespace {
@@ -26,16 +26,16 @@ namespace {
 // few partitions of their runs.
 class GroupSource final : public Source {
  public:
-  explicit GroupSource(std::unique_ptr<Gathered> gathered) : gathered_(std::move(gathered)) {
-    std::vector<std::unique_ptr<AggregationLane>>& lanes = gathered_->lanes;
+  explicit GroupSource(std::unique_ptr<AggregationState> shared) : shared_(std::move(shared)) {
+    std::vector<std::unique_ptr<LocalAggregation>>& lanes = shared_->lanes;
     std::erase(lanes, nullptr);
     if (lanes.empty()) {
-      lanes.push_back(std::make_unique<AggregationLane>(gathered_->shape, gathered_->context,
-                                                        gathered_->spill));
+      lanes.push_back(
+          std::make_unique<LocalAggregation>(shared_->shape, shared_->context, shared_->spill));
     }
-    Context workers = gathered_->context;
+    Context workers = shared_->context;
     if (lanes[0]->Bytes() < kRowsPerTable * 64) workers.pool = nullptr;
-    workers.ForEach(lanes.size(), [&](size_t i) { lanes[i]->Settle(); });
+    workers.ForEach(lanes.size(), [&](size_t i) { lanes[i]->Flush(); });
     if (IsQuickToMerge()) {
       for (; lanes.size() > 1; lanes.pop_back()) {
         if (lanes.back()->table().size() > 0)
@@ -43,9 +43,9 @@ class GroupSource final : public Source {
       }
       return;
     }
-    gathered_->context.ForEach(lanes.size(), [&](size_t i) { lanes[i]->SetTableAside(); });
+    shared_->context.ForEach(lanes.size(), [&](size_t i) { lanes[i]->SetTableAside(); });
     size_t rows = 0;
-    for (const std::unique_ptr<AggregationLane>& lane : lanes) {
+    for (const std::unique_ptr<LocalAggregation>& lane : lanes) {
       for (const GroupRun& run : lane->runs()) rows += run.rows();
       has_spilled_ |= lane->has_spilled();
     }
@@ -64,12 +64,12 @@ class GroupSource final : public Source {
   bool IsQuickToMerge() const {
     constexpr size_t kMostPackedGroups = 1 << 19;
     size_t packed_groups = 0;
-    for (const std::unique_ptr<AggregationLane>& lane : gathered_->lanes) {
+    for (const std::unique_ptr<LocalAggregation>& lane : shared_->lanes) {
       const GroupTable& table = lane->table();
       if (!lane->runs().empty()) return false;
       if (table.size() < 2 * kRowsPerTable) continue;
-      if (!table.is_packed() || gathered_->shape.HasObjects()) return false;
-      if (table.Bytes() > MostBytesToCopy(gathered_->context)) return false;
+      if (!table.is_packed() || shared_->shape.HasObjects()) return false;
+      if (table.Bytes() > MostBytesToCopy(shared_->context)) return false;
       packed_groups += table.size();
     }
     return packed_groups <= kMostPackedGroups;
@@ -78,13 +78,13 @@ class GroupSource final : public Source {
   class Reader final : public Cursor {
    public:
     explicit Reader(GroupSource& source)
-        : source_(source), gathered_(*source.gathered_), memory_(gathered_.context.memory) {}
+        : source_(source), shared_(*source.shared_), memory_(shared_.context.memory) {}
 
     std::optional<Batch> Next() override {
       while (table_ == nullptr || given_ == table_->size()) {
         piece_ = source_.next_++;
         if (piece_ >= source_.tables_) return std::nullopt;
-        table_ = source_.is_partitioned_ ? &Merge() : &gathered_.lanes[0]->table();
+        table_ = source_.is_partitioned_ ? &Merge() : &shared_.lanes[0]->table();
         given_ = 0;
       }
       const size_t count = std::min(kBatchRows, table_->size() - given_);
@@ -97,15 +97,15 @@ class GroupSource final : public Source {
     GroupTable& Merge() {
       const size_t expected = merged_ ? merged_->size() : 0;
       merged_.emplace(
-          gathered_.shape, gathered_.context,
+          shared_.shape, shared_.context,
           source_.has_spilled_ ? KeyTable::Strings::kCopied : KeyTable::Strings::kBorrowed);
       merged_->Reserve(expected + expected / 16 + kBatchRows);
       const size_t width = GroupRun::kPartitions / source_.tables_;
       const size_t from = piece_ * width;
-      for (const std::unique_ptr<AggregationLane>& lane : gathered_.lanes) {
+      for (const std::unique_ptr<LocalAggregation>& lane : shared_.lanes) {
         const std::vector<GroupRun>& runs = lane->runs();
         for (size_t r = 0; r < runs.size(); ++r) {
-          gathered_.context.CheckCancelled();
+          shared_.context.CheckCancelled();
           if (r + 1 < runs.size()) runs[r + 1].Prefetch(from, from + width);
           runs[r].AddTo(*merged_, from, from + width);
         }
@@ -115,7 +115,7 @@ class GroupSource final : public Source {
     }
 
     GroupSource& source_;
-    Gathered& gathered_;
+    AggregationState& shared_;
     Reservation memory_;
     std::optional<GroupTable> merged_;
     GroupTable* table_ = nullptr;
@@ -123,7 +123,7 @@ class GroupSource final : public Source {
     size_t given_ = 0;
   };
 
-  std::unique_ptr<Gathered> gathered_;
+  std::unique_ptr<AggregationState> shared_;
   bool is_partitioned_ = false;
   bool has_spilled_ = false;
   size_t tables_ = 1;
@@ -157,7 +157,7 @@ struct Aggregation::Impl {
   std::vector<ExprPtr> keys;
   std::vector<ColumnId> inputs;  // The columns that the states read.
   std::vector<ExprPtr> outputs;  // Empty unless exact keys have to be turned back into floats.
-  std::unique_ptr<Gathered> gathered;
+  std::unique_ptr<AggregationState> shared;
   std::atomic<size_t> bytes = 0;
 };
 
@@ -176,8 +176,8 @@ Aggregation::Aggregation(AggregationSpec spec, const Context& context)
     }
   }
   impl_->keys = std::move(spec.keys);
-  impl_->gathered = std::make_unique<Gathered>(context);
-  GroupShape& shape = impl_->gathered->shape;
+  impl_->shared = std::make_unique<AggregationState>(context);
+  GroupShape& shape = impl_->shared->shape;
   for (const ExprPtr& key : impl_->keys) shape.key_types.push_back(key->type);
 
   std::vector<ColumnId>& inputs = impl_->inputs;
@@ -196,17 +196,16 @@ Aggregation::~Aggregation() = default;
 
 void Aggregation::Consume(size_t lane, const Batch& batch) {
   if (batch.rows == 0) return;
-  Gathered& gathered = *impl_->gathered;
+  AggregationState& shared = *impl_->shared;
   KeyedRows rows = {.values = {.rows = batch.rows}};
   rows.keys.reserve(impl_->keys.size());
-  for (const ExprPtr& key : impl_->keys)
-    rows.keys.push_back(Evaluate(*key, batch, gathered.context));
+  for (const ExprPtr& key : impl_->keys) rows.keys.push_back(Evaluate(*key, batch, shared.context));
   rows.values.columns.reserve(impl_->inputs.size());
   for (const ColumnId column : impl_->inputs) rows.values.columns.push_back(batch.columns[column]);
 
-  std::unique_ptr<AggregationLane>& own = gathered.lanes[lane];
+  std::unique_ptr<LocalAggregation>& own = shared.lanes[lane];
   if (own == nullptr) {
-    own = std::make_unique<AggregationLane>(gathered.shape, gathered.context, gathered.spill);
+    own = std::make_unique<LocalAggregation>(shared.shape, shared.context, shared.spill);
   }
   const size_t before = own->Bytes();
   own->Consume(std::move(rows));
@@ -216,7 +215,7 @@ void Aggregation::Consume(size_t lane, const Batch& batch) {
 size_t Aggregation::Bytes() const { return impl_->bytes; }
 
 SourcePtr Aggregation::Finish() {
-  SourcePtr groups = std::make_unique<GroupSource>(std::move(impl_->gathered));
+  SourcePtr groups = std::make_unique<GroupSource>(std::move(impl_->shared));
   if (impl_->outputs.empty()) return groups;
   return MakeProject(std::move(groups), std::move(impl_->outputs));
 }

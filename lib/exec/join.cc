@@ -79,7 +79,7 @@ class OneAfterAnother final : public Cursor {
   const Context& context_;
 };
 
-class HashJoin final : public Staged {
+class HashJoin final : public BlockingSource {
  public:
   HashJoin(SourcePtr left, SourcePtr right, JoinSpec spec, int earlier_cuts)
       : left_(std::move(left)),
@@ -136,7 +136,7 @@ class HashJoin final : public Staged {
   std::optional<Reservation> memory_;
 };
 
-class KeyFilteredScan final : public Staged {
+class KeyFilteredScan final : public BlockingSource {
  public:
   KeyFilteredScan(ScanSpec spec, std::vector<JoinSpec::Filter> filters)
       : spec_(std::move(spec)), filters_(std::move(filters)) {}

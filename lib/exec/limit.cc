@@ -38,7 +38,7 @@ class LimitCursor final : public Cursor {
   const Context& context_;
 };
 
-class Limit final : public Staged {
+class Limit final : public BlockingSource {
  public:
   Limit(SourcePtr input, uint64_t limit, uint64_t offset)
       : input_(std::move(input)), limit_(limit), offset_(offset) {}

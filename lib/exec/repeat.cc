@@ -11,13 +11,13 @@ namespace {
 
 // Makes several batches of each one. `step` gives the next of them from `position`, which starts
 // at 0 for each input batch, and moves it on; it returns nothing once that batch is used up.
-class Repeater final : public Streaming {
+class Repeater final : public StreamingSource {
  public:
   using Step = std::function<std::optional<Batch>(const Batch& input, const Batch& values,
                                                   size_t& position)>;
 
   Repeater(SourcePtr input, std::vector<ExprPtr> values, Step step)
-      : Streaming(std::move(input)), values_(std::move(values)), step_(std::move(step)) {}
+      : StreamingSource(std::move(input)), values_(std::move(values)), step_(std::move(step)) {}
 
   std::unique_ptr<Cursor> Open() override { return std::make_unique<Reader>(*this); }
 

@@ -19,9 +19,9 @@ constexpr size_t kScanBatchBytes = 1 << 20;  // Fewer rows make a batch if their
 constexpr size_t kScanRowsPerCursor = 32768;
 
 // Roughly the most bytes that a row of the terms takes in strings.
-size_t StringBytesOf(const Recipe& recipe, const Segment& segment) {
+size_t StringBytesOf(const ScanExpressions& expressions, const Segment& segment) {
   size_t bytes = 0;
-  for (const Term& term : recipe.terms()) {
+  for (const Term& term : expressions.terms()) {
     const SegmentColumn* column = segment.FindColumn(term.column.id);
     if (column != nullptr && column->dictionary() != nullptr) {
       bytes += column->dictionary()->longest_mean_length();
@@ -30,15 +30,15 @@ size_t StringBytesOf(const Recipe& recipe, const Segment& segment) {
   return bytes;
 }
 
-// Computes a recipe for rows of one segment.
-class RecipeReader {
+// Computes expressions for rows of one segment.
+class ExpressionReader {
  public:
-  RecipeReader(const Recipe& recipe, const SegmentWork& work, size_t expected_rows,
-               BlockReader& blocks, const Context& context)
-      : recipe_(recipe), context_(context) {
+  ExpressionReader(const ScanExpressions& expressions, const SegmentWork& work,
+                   size_t expected_rows, BlockReader& blocks, const Context& context)
+      : expressions_(expressions), context_(context) {
     const auto first_row_id = static_cast<int64_t>(work.position()) << 32;
-    readers_.reserve(recipe.terms().size());
-    for (const Term& term : recipe.terms()) {
+    readers_.reserve(expressions.terms().size());
+    for (const Term& term : expressions.terms()) {
       readers_.emplace_back(term, work.segment(), first_row_id, expected_rows, blocks, context);
     }
   }
@@ -47,11 +47,11 @@ class RecipeReader {
     Batch terms = {.rows = rows.count};
     terms.columns.reserve(readers_.size());
     for (TermReader& reader : readers_) terms.columns.push_back(reader.Read(rows));
-    return recipe_.Cook(terms, context_);
+    return expressions_.Compute(terms, context_);
   }
 
  private:
-  const Recipe& recipe_;
+  const ScanExpressions& expressions_;
   const Context& context_;
   std::vector<TermReader> readers_;
 };
@@ -120,7 +120,7 @@ class ScanCursor final : public Cursor {
     while (given_ < selected_.count || SelectMore()) {
       const size_t count = std::min(selected_.count - given_, batch_rows_);
       const Selection rows =
-          PassLeftovers(selected_.Slice(std::exchange(given_, given_ + count), count));
+          PassResiduals(selected_.Slice(std::exchange(given_, given_ + count), count));
       if (rows.count == 0) continue;
       if (!outputs_) {
         outputs_.emplace(work_->plan().outputs, *work_, expected_rows_, blocks_, context_);
@@ -134,9 +134,9 @@ class ScanCursor final : public Cursor {
 
  private:
   // A condition that is computed row by row.
-  struct Leftover {
-    Recipe recipe;
-    std::optional<RecipeReader> reader;
+  struct Residual {
+    ScanExpressions expressions;
+    std::optional<ExpressionReader> reader;
   };
 
   // Where order does not matter, a cursor takes whole segments while there are any, so that what
@@ -158,7 +158,7 @@ class ScanCursor final : public Cursor {
         work_ = nullptr;
         expected_rows_ = 0;
         outputs_.reset();
-        leftovers_.clear();
+        residuals_.clear();
         blocks_.Clear();
         contenders_.reset();
         top_version_ = 0;
@@ -168,21 +168,21 @@ class ScanCursor final : public Cursor {
       selected_ = filter.Select(claimed->candidate, selector_, Contenders());
       given_ = 0;
       if (selected_.count == 0) continue;
-      if (expected_rows_ == 0) StartReading(filter, filter.StretchOf(claimed->candidate));
+      if (expected_rows_ == 0) StartReading(filter, filter.RangeOf(claimed->candidate));
       return true;
     }
     return false;
   }
 
-  // Once the segment has given its first rows, from `stretch`.
-  void StartReading(const SegmentFilter& filter, Stretch stretch) {
-    expected_rows_ = selected_.count * filter.rows() / stretch.rows();
+  // Once the segment has given its first rows, from `range`.
+  void StartReading(const SegmentFilter& filter, BlockRange range) {
+    expected_rows_ = selected_.count * filter.rows() / range.rows();
     size_t row_bytes = StringBytesOf(work_->plan().outputs, work_->segment());
-    for (const ExprPtr& condition : filter.leftovers()) {
-      leftovers_.push_back({Recipe({&condition, 1}, 0, work_->plan().spec.columns)});
-      row_bytes += StringBytesOf(leftovers_.back().recipe, work_->segment());
+    for (const ExprPtr& condition : filter.residuals()) {
+      residuals_.push_back({ScanExpressions({&condition, 1}, 0, work_->plan().spec.columns)});
+      row_bytes += StringBytesOf(residuals_.back().expressions, work_->segment());
     }
-    const bool reads = !leftovers_.empty() || !scan_.spec_.outputs.empty();
+    const bool reads = !residuals_.empty() || !scan_.spec_.outputs.empty();
     batch_rows_ =
         reads ? std::min(kScanBatchRows, 1 + kScanBatchBytes / (1 + row_bytes)) : kBlockRows;
   }
@@ -197,13 +197,13 @@ class ScanCursor final : public Cursor {
     return contenders_ ? &*contenders_ : nullptr;
   }
 
-  Selection PassLeftovers(Selection rows) {
-    for (Leftover& leftover : leftovers_) {
+  Selection PassResiduals(Selection rows) {
+    for (Residual& residual : residuals_) {
       if (rows.count == 0) break;
-      if (!leftover.reader) {
-        leftover.reader.emplace(leftover.recipe, *work_, expected_rows_, blocks_, context_);
+      if (!residual.reader) {
+        residual.reader.emplace(residual.expressions, *work_, expected_rows_, blocks_, context_);
       }
-      const std::vector<uint32_t> passing = TrueRows(leftover.reader->Read(rows).columns[0]);
+      const std::vector<uint32_t> passing = TrueRows(residual.reader->Read(rows).columns[0]);
       passed_.resize(kScanBatchRows);
       for (size_t i = 0; i < passing.size(); ++i) {
         passed_[i] = static_cast<uint16_t>(rows[passing[i]]);
@@ -235,8 +235,8 @@ class ScanCursor final : public Cursor {
   SegmentWork* work_ = nullptr;
   size_t expected_rows_ = 0;
   size_t batch_rows_ = 0;
-  std::vector<Leftover> leftovers_;
-  std::optional<RecipeReader> outputs_;
+  std::vector<Residual> residuals_;
+  std::optional<ExpressionReader> outputs_;
   std::optional<CodeSet> contenders_;
   uint64_t top_version_ = 0;
   Selection selected_;

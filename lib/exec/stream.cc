@@ -41,10 +41,10 @@ class PieceSource final : public Source {
   std::atomic<uint64_t> next_ = 0;
 };
 
-class Transform final : public Streaming {
+class Transform final : public StreamingSource {
  public:
   Transform(SourcePtr input, std::function<Batch(Batch, const Context&)> transform)
-      : Streaming(std::move(input)), transform_(std::move(transform)) {}
+      : StreamingSource(std::move(input)), transform_(std::move(transform)) {}
 
   std::unique_ptr<Cursor> Open() override { return std::make_unique<Reader>(*this); }
 

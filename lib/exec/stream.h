@@ -18,7 +18,7 @@ SourcePtr MakeTransform(SourcePtr input, std::function<Batch(Batch, const Contex
 SourcePtr MakeSerialSource(std::unique_ptr<Cursor> cursor);
 
 // An operator that does its work in Start, and then stands for the source that the work gave.
-class Staged : public Source {
+class BlockingSource : public Source {
  public:
   size_t Start(const Context& context) final {
     result_ = Prepare(context);
@@ -34,9 +34,9 @@ class Staged : public Source {
 };
 
 // An operator whose pieces are those of its input.
-class Streaming : public Source {
+class StreamingSource : public Source {
  public:
-  explicit Streaming(SourcePtr input) : input_(std::move(input)) {}
+  explicit StreamingSource(SourcePtr input) : input_(std::move(input)) {}
 
   size_t Start(const Context& context) override {
     context_ = &context;

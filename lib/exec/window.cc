@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "exec/row_order.h"
+#include "exec/sort/row_order.h"
 #include "exec/stream.h"
 #include "exec/window/frame_states.h"
 #include "exec/window/functions.h"

@@ -1,7 +1,7 @@
 // Window functions.
 #pragma once
 
-#include "exec/sort.h"
+#include "exec/sort/sort.h"
 #include "exec/window/frame.h"
 #include "function/aggregate.h"
 

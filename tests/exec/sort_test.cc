@@ -1,4 +1,4 @@
-#include "exec/sort.h"
+#include "exec/sort/sort.h"
 
 #include <gtest/gtest.h>
 

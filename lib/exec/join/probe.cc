@@ -30,10 +30,10 @@ Vector AsCodesIfFewValues(const Vector& column) {
   return coded;
 }
 
-class Probe final : public Streaming {
+class Probe final : public StreamingSource {
  public:
   Probe(SourcePtr left, std::vector<Batch> right, const JoinSpec& spec, const Context& context)
-      : Streaming(std::move(left)), spec_(spec) {
+      : StreamingSource(std::move(left)), spec_(spec) {
     for (const Batch& batch : right) right_rows_ += batch.rows;
     if (right.empty() || (KeepsUnmatchedLeft(spec.kind) && GivesRightColumns(spec.kind))) {
       Batch& nulls = right.emplace_back(Batch{.rows = 1});
@@ -57,7 +57,7 @@ class Probe final : public Streaming {
   }
 
   std::unique_ptr<Cursor> Open() override;
-  uint64_t PieceLimit() const override { return Streaming::PieceLimit() + 1; }
+  uint64_t PieceLimit() const override { return StreamingSource::PieceLimit() + 1; }
 
  private:
   class Reader;

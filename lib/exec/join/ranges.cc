@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "base/error.h"
-#include "exec/row_order.h"
+#include "exec/sort/row_order.h"
 #include "function/evaluate.h"
 
 namespace quern::internal {

@@ -171,7 +171,7 @@ std::span<const CodeRange> CodeSet::RangesMeeting(uint64_t low, uint64_t high) c
                                       [high](CodeRange range) { return range.low <= high; })};
 }
 
-CodeSet::Verdict CodeSet::Judge(size_t block) const {
+CodeSet::Verdict CodeSet::Classify(size_t block) const {
   const BlockStats& stats = column_->stats(block);
   if (bits_) {
     if (!stats.is_constant()) return Verdict::kSome;

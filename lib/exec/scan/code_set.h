@@ -26,7 +26,7 @@ class CodeSet {
 
   // What a block's statistics say of its rows.
   enum class Verdict { kNone, kSome, kAll };
-  Verdict Judge(size_t block) const;
+  Verdict Classify(size_t block) const;
   // The share of a block's rows that pass, if all of its codes are equally common.
   double ShareOf(size_t block) const;
 

@@ -1,6 +1,6 @@
 #include "exec/scan/conditions.h"
 
-#include "exec/scan/recipe.h"
+#include "exec/scan/scan_expressions.h"
 
 namespace quern::internal {
 namespace {
@@ -33,9 +33,9 @@ ScanConditions::ScanConditions(const ScanSpec& spec) {
         Narrow(FindStored(spec.columns, read[0]), *std::move(values))
             .conditions.push_back(condition);
       } else {
-        lone.push_back({FindStored(spec.columns, read[0]), condition,
-                        RenumberColumns(condition, [](ColumnId) { return ColumnId{0}; }),
-                        rest.size()});
+        single_column.push_back({FindStored(spec.columns, read[0]), condition,
+                                 RenumberColumns(condition, [](ColumnId) { return ColumnId{0}; }),
+                                 rest.size()});
       }
     }
   }

@@ -16,7 +16,7 @@ struct ScanConditions {
     std::vector<ExprPtr> conditions;  // The same but for the spans, as they were written.
   };
   // Any other condition of one column.
-  struct Lone {
+  struct SingleColumn {
     StoredColumn column;
     ExprPtr condition;
     ExprPtr of_first;    // With the column at position 0.
@@ -24,7 +24,7 @@ struct ScanConditions {
   };
 
   std::vector<Ranged> ranged;
-  std::vector<Lone> lone;
+  std::vector<SingleColumn> single_column;
   std::vector<ExprPtr> rest;
 
  private:

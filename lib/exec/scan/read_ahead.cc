@@ -18,19 +18,20 @@ std::vector<const SegmentColumn*> ColumnsReadByRow(SegmentWork& work) {
   };
   std::ranges::for_each(plan.spec.outputs, add);
   std::ranges::for_each(plan.conditions.rest, add);
-  for (const ScanConditions::Lone& lone : plan.conditions.lone) add(lone.condition);
+  for (const ScanConditions::SingleColumn& single : plan.conditions.single_column)
+    add(single.condition);
   return columns;
 }
 
-// Whether so few of a stretch's rows will pass that most of its pages hold none.
+// Whether so few of a range's rows will pass that most of its pages hold none.
 bool IsSparse(const SegmentFilter& filter, size_t candidate) {
   constexpr double kFewRows = 8;
-  const Stretch stretch = filter.StretchOf(candidate);
+  const BlockRange range = filter.RangeOf(candidate);
   double share = 1;
   for (size_t set = 0; set < filter.sets().size(); ++set) {
-    if (filter.Tests(candidate, set)) share *= filter.sets()[set].ShareOf(stretch.block);
+    if (filter.Tests(candidate, set)) share *= filter.sets()[set].ShareOf(range.block);
   }
-  return share < 1 && share * static_cast<double>(stretch.rows()) < kFewRows;
+  return share < 1 && share * static_cast<double>(range.rows()) < kFewRows;
 }
 
 // The round trips for some segments.
@@ -102,26 +103,26 @@ class FetchRounds {
     SegmentFilter& filter = work.MakeFilter(context_);
     filter.SkipBlocks();
     for (size_t candidate = 0; candidate < filter.size(); ++candidate) {
-      const Stretch stretch = filter.StretchOf(candidate);
+      const BlockRange range = filter.RangeOf(candidate);
       for (const ColumnId id : work.segment().info().sort_key) {
         const SegmentColumn* column = work.segment().FindColumn(id);
-        if (column == nullptr || column->stats(stretch.block).is_constant()) continue;
+        if (column == nullptr || column->stats(range.block).is_constant()) continue;
         const auto set = std::ranges::find(filter.sets(), column,
                                            [](const CodeSet& each) { return &each.column(); });
         if (set == filter.sets().end() || !filter.Tests(candidate, set - filter.sets().begin()))
           break;
-        BlockReader::WantPages(*column, stretch.all(), pieces);
+        BlockReader::WantPages(*column, range.all(), pieces);
       }
     }
   }
 
-  // The tests of each stretch and, unless it is sparse, the columns that are read by row.
+  // The tests of each range and, unless it is sparse, the columns that are read by row.
   void ForEachRead(SegmentWork& work, WantedPieces& pieces, Want want) const {
     const SegmentFilter& filter = work.MakeFilter(context_);
     if (filter.size() == 0) return;
     const std::vector<const SegmentColumn*> columns = ColumnsReadByRow(work);
     for (size_t candidate = 0; candidate < filter.size(); ++candidate) {
-      const Selection rows = filter.StretchOf(candidate).all();
+      const Selection rows = filter.RangeOf(candidate).all();
       for (size_t set = 0; set < filter.sets().size(); ++set) {
         if (filter.Tests(candidate, set)) want(filter.sets()[set].column(), rows, pieces);
       }
@@ -129,7 +130,7 @@ class FetchRounds {
     }
   }
 
-  // Runs the tests of each sparse stretch, to fetch only the pages of the rows that pass.
+  // Runs the tests of each sparse range, to fetch only the pages of the rows that pass.
   void ForEachSparseRead(SegmentWork& work, WantedPieces& pieces, Want want) const {
     const SegmentFilter& filter = work.MakeFilter(context_);
     const std::vector<const SegmentColumn*> columns = ColumnsReadByRow(work);
@@ -137,7 +138,7 @@ class FetchRounds {
     Selector selector(blocks, /*use_indexes=*/false);
     for (size_t candidate = 0; candidate < filter.size(); ++candidate) {
       const auto is_cached = [&](const SegmentColumn* column) {
-        return BlockReader::IsCached(*column, filter.StretchOf(candidate).block);
+        return BlockReader::IsCached(*column, filter.RangeOf(candidate).block);
       };
       if (!IsSparse(filter, candidate) || std::ranges::all_of(columns, is_cached)) continue;
       const Selection rows = filter.Select(candidate, selector, nullptr);

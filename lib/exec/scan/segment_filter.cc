@@ -11,29 +11,29 @@ namespace {
 // std::partition_point, for codes that are not in the processor's cache: it tests eight at a time,
 // so that their misses overlap.
 template <typename Passes>
-uint32_t FirstFailing(simd::PackedCodes codes, Stretch stretch, Passes passes) {
+uint32_t FirstFailing(simd::PackedCodes codes, BlockRange range, Passes passes) {
   constexpr uint32_t kWays = 8;
-  while (stretch.rows() > 0) {
-    const auto step = static_cast<uint32_t>(CeilDiv(stretch.rows(), kWays));
+  while (range.rows() > 0) {
+    const auto step = static_cast<uint32_t>(CeilDiv(range.rows(), kWays));
     uint32_t passed = 0;
-    for (uint32_t row = stretch.from + step - 1; row < stretch.to; row += step) {
+    for (uint32_t row = range.from + step - 1; row < range.to; row += step) {
       passed += passes(codes[row]);
     }
-    stretch.from += passed * step;
-    stretch.to = std::min(stretch.to, stretch.from + step - 1);
+    range.from += passed * step;
+    range.to = std::min(range.to, range.from + step - 1);
   }
-  return stretch.from;
+  return range.from;
 }
 
-// Cuts off the parts at either end of the stretch that cannot hold a match.
-void TrimToParts(Stretch& stretch, const std::vector<bool>& may_hold, uint32_t part_rows) {
+// Cuts off the parts at either end of the range that cannot hold a match.
+void TrimToParts(BlockRange& range, const std::vector<bool>& may_hold, uint32_t part_rows) {
   const auto is_ruled_out = [&](size_t row) {
-    return stretch.rows() > 0 && !may_hold[(stretch.block * kBlockRows + row) / part_rows];
+    return range.rows() > 0 && !may_hold[(range.block * kBlockRows + row) / part_rows];
   };
-  while (is_ruled_out(stretch.from)) {
-    stretch.from = std::min(stretch.to, (stretch.from / part_rows + 1) * part_rows);
+  while (is_ruled_out(range.from)) {
+    range.from = std::min(range.to, (range.from / part_rows + 1) * part_rows);
   }
-  while (is_ruled_out(stretch.to - 1)) stretch.to = (stretch.to - 1) / part_rows * part_rows;
+  while (is_ruled_out(range.to - 1)) range.to = (range.to - 1) / part_rows * part_rows;
 }
 
 }  // namespace
@@ -41,7 +41,7 @@ void TrimToParts(Stretch& stretch, const std::vector<bool>& may_hold, uint32_t p
 SegmentFilter::SegmentFilter(const LiveSegment& live, const ScanConditions& conditions,
                              bool use_indexes, const Context& context)
     : live_(live), conditions_(conditions), use_indexes_(use_indexes) {
-  sets_.reserve(conditions.ranged.size() + conditions.lone.size());
+  sets_.reserve(conditions.ranged.size() + conditions.single_column.size());
   for (const ScanConditions::Ranged& ranged : conditions.ranged) {
     const SegmentColumn* column = live.segment->FindColumn(ranged.column.id);
     const Type type = ranged.column.type;
@@ -64,7 +64,7 @@ void SegmentFilter::SkipBlocks() {
   const size_t rows = live_.segment->info().rows;
   for (uint32_t block = 0; block * kBlockRows < rows; ++block) {
     const auto rules_out = [block](const CodeSet& set) {
-      return set.Judge(block) == CodeSet::Verdict::kNone;
+      return set.Classify(block) == CodeSet::Verdict::kNone;
     };
     if (std::ranges::any_of(sets_, rules_out)) continue;
     candidates_.push_back(
@@ -77,7 +77,7 @@ void SegmentFilter::SkipBlocks() {
     const SkipIndex& index = *set.column().skip_index();
     const std::vector<bool> may_hold = index.Search(hashes);
     for (Candidate& candidate : candidates_)
-      TrimToParts(candidate.stretch, may_hold, index.part_rows());
+      TrimToParts(candidate.range, may_hold, index.part_rows());
     DropEmptyCandidates();
   }
   has_skipped_blocks_ = true;
@@ -96,44 +96,44 @@ void SegmentFilter::SearchSortKey(InstructionSet instruction_set) {
 
 void SegmentFilter::SkipBlocksOutside(const CodeSet& set) {
   for (Candidate& candidate : candidates_) {
-    Stretch& stretch = candidate.stretch;
-    if (set.Judge(stretch.block) == CodeSet::Verdict::kNone) stretch.to = stretch.from;
+    BlockRange& range = candidate.range;
+    if (set.Classify(range.block) == CodeSet::Verdict::kNone) range.to = range.from;
   }
   DropEmptyCandidates();
 }
 
 void SegmentFilter::DropEmptyCandidates() {
-  std::erase_if(candidates_, [](const Candidate& each) { return each.stretch.rows() == 0; });
+  std::erase_if(candidates_, [](const Candidate& each) { return each.range.rows() == 0; });
   rows_ = 0;
-  for (const Candidate& candidate : candidates_) rows_ += candidate.stretch.rows();
+  for (const Candidate& candidate : candidates_) rows_ += candidate.range.rows();
 }
 
 // A column of the sort key is in order wherever those before it have one value.
 void SegmentFilter::Narrow(Candidate& candidate, BlockReader& blocks) const {
-  Stretch& stretch = candidate.stretch;
+  BlockRange& range = candidate.range;
   for (const ColumnId id : live_.segment->info().sort_key) {
     const SegmentColumn* column = live_.segment->FindColumn(id);
     QUERN_CHECK(column != nullptr);
-    const BlockStats& stats = column->stats(stretch.block);
+    const BlockStats& stats = column->stats(range.block);
     if (stats.is_constant()) continue;
     const auto set = std::find_if(sets_.begin(), sets_.end(),
                                   [column](const CodeSet& s) { return &s.column() == column; });
-    if (set == sets_.end() || set->Judge(stretch.block) == CodeSet::Verdict::kAll ||
-        stretch.rows() == 0) {
+    if (set == sets_.end() || set->Classify(range.block) == CodeSet::Verdict::kAll ||
+        range.rows() == 0) {
       return;
     }
 
     const std::span<const CodeRange> ranges = set->RangesMeeting(stats.low, stats.top);
     const uint64_t low = std::max(ranges.front().low, stats.low) - stats.low;
     const uint64_t high = std::min(ranges.back().high, stats.top) - stats.low;
-    const simd::PackedCodes codes = blocks.Read(*column, stretch.all());
-    stretch.from = FirstFailing(codes, stretch, [low](uint64_t code) { return code < low; });
+    const simd::PackedCodes codes = blocks.Read(*column, range.all());
+    range.from = FirstFailing(codes, range, [low](uint64_t code) { return code < low; });
     // The end is usually near, on lines of memory that the first search has fetched.
     constexpr uint32_t kNear = 512;
-    if (stretch.rows() > kNear && codes[stretch.from + kNear] > high) {
-      stretch.to = stretch.from + kNear;
+    if (range.rows() > kNear && codes[range.from + kNear] > high) {
+      range.to = range.from + kNear;
     }
-    stretch.to = FirstFailing(codes, stretch, [high](uint64_t code) { return code <= high; });
+    range.to = FirstFailing(codes, range, [high](uint64_t code) { return code <= high; });
     const auto number = static_cast<size_t>(set - sets_.begin());
     if (ranges.size() == 1 && number < 64) candidate.settled |= uint64_t{1} << number;
     if (low != high) return;
@@ -156,48 +156,49 @@ void SegmentFilter::TabulateConditions(const Context& context) {
   for (const ScanConditions::Ranged* ranged : without_sets_) {
     for (const ExprPtr& condition : ranged->conditions) {
       const ExprPtr of_first = RenumberColumns(condition, [](ColumnId) { return ColumnId{0}; });
-      if (!TryToTabulate(ranged->column, *of_first, context)) leftovers_.push_back(condition);
+      if (!TryToTabulate(ranged->column, *of_first, context)) residuals_.push_back(condition);
     }
   }
-  // Leftovers keep the order in which they were written, since one may be there to guard the next.
+  // Residuals keep the order in which they were written, since one may be there to guard the next.
   size_t rest_left_over = 0;
   const auto leave_rest_up_to = [&](size_t end) {
-    while (rest_left_over < end) leftovers_.push_back(conditions_.rest[rest_left_over++]);
+    while (rest_left_over < end) residuals_.push_back(conditions_.rest[rest_left_over++]);
   };
-  for (const ScanConditions::Lone& lone : conditions_.lone) {
-    leave_rest_up_to(lone.rest_before);
-    const SegmentColumn* column = live_.segment->FindColumn(lone.column.id);
-    const IntegerBits* bits = IntegerBits::OfCondition(*lone.condition);
-    if (bits != nullptr && column != nullptr && column->type() == lone.column.type) {
+  for (const ScanConditions::SingleColumn& single : conditions_.single_column) {
+    leave_rest_up_to(single.rest_before);
+    const SegmentColumn* column = live_.segment->FindColumn(single.column.id);
+    const IntegerBits* bits = IntegerBits::OfCondition(*single.condition);
+    if (bits != nullptr && column != nullptr && column->type() == single.column.type) {
       if (const std::optional<simd::BitTest> test = bits->TestOf(column->coding())) {
         sets_.emplace_back(*column, *test, bits->density());
         continue;
       }
     }
-    if (use_indexes_ && column != nullptr && column->type() == lone.column.type) {
-      if (std::optional<ListFilter> filter = ListFilter::Of(*lone.condition, *column, rows_)) {
+    if (use_indexes_ && column != nullptr && column->type() == single.column.type) {
+      if (std::optional<ListFilter> filter = ListFilter::Of(*single.condition, *column, rows_)) {
         list_filters_.push_back(*std::move(filter));
         continue;
       }
     }
-    if (!TryToTabulate(lone.column, *lone.of_first, context)) leftovers_.push_back(lone.condition);
+    if (!TryToTabulate(single.column, *single.of_first, context))
+      residuals_.push_back(single.condition);
   }
   leave_rest_up_to(conditions_.rest.size());
   // What cannot fail guards all the others.
-  std::stable_partition(leftovers_.begin(), leftovers_.end(),
+  std::stable_partition(residuals_.begin(), residuals_.end(),
                         [](const ExprPtr& condition) { return !condition->can_fail; });
 }
 
 bool SegmentFilter::Tests(size_t candidate, size_t set) const {
   return !candidates_[candidate].IsSettled(set) &&
-         sets_[set].Judge(StretchOf(candidate).block) == CodeSet::Verdict::kSome;
+         sets_[set].Classify(RangeOf(candidate).block) == CodeSet::Verdict::kSome;
 }
 
 Selection SegmentFilter::Select(size_t candidate, Selector& selector, const CodeSet* also) const {
-  const Stretch stretch = StretchOf(candidate);
+  const BlockRange range = RangeOf(candidate);
   absl::InlinedVector<const CodeSet*, 8> tests;
   const auto some_pass = [&](const CodeSet& set) {
-    const CodeSet::Verdict verdict = set.Judge(stretch.block);
+    const CodeSet::Verdict verdict = set.Classify(range.block);
     if (verdict == CodeSet::Verdict::kSome) tests.push_back(&set);
     return verdict != CodeSet::Verdict::kNone;
   };
@@ -207,15 +208,15 @@ Selection SegmentFilter::Select(size_t candidate, Selector& selector, const Code
   }
   std::vector<uint32_t> deleted;
   if (live_.deleted != nullptr) {
-    const auto start = static_cast<uint32_t>(stretch.block * kBlockRows);
-    deleted = live_.deleted->Members(start + stretch.from, start + stretch.to);
+    const auto start = static_cast<uint32_t>(range.block * kBlockRows);
+    deleted = live_.deleted->Members(start + range.from, start + range.to);
   }
-  if (list_filters_.empty()) return selector.Select(stretch, tests, deleted);
+  if (list_filters_.empty()) return selector.Select(range, tests, deleted);
   std::vector<uint64_t> among(kBlockRows / 64, ~uint64_t{0});
   for (const ListFilter& filter : list_filters_) {
-    filter.Narrow(stretch.block, selector.blocks(), among.data());
+    filter.Narrow(range.block, selector.blocks(), among.data());
   }
-  return selector.Select(stretch, tests, deleted, among.data());
+  return selector.Select(range, tests, deleted, among.data());
 }
 
 }  // namespace quern::internal

@@ -19,30 +19,30 @@ class SegmentFilter {
   // Leaves the blocks that neither statistics nor skip indexes rule out. A second call does
   // nothing.
   void SkipBlocks();
-  // After that, narrows those blocks to stretches by the sort key. A second call does nothing.
+  // After that, narrows those blocks to ranges by the sort key. A second call does nothing.
   void SearchSortKey(InstructionSet instruction_set);
-  // Drops the stretches whose statistics show that no row is in `set`.
+  // Drops the ranges whose statistics show that no row is in `set`.
   void SkipBlocksOutside(const CodeSet& set);
   // Runs the other conditions of one column over its codes, where those are fewer than its rows.
   // This may take long, unlike the other steps.
   void TabulateConditions(const Context& context);
 
   const std::vector<CodeSet>& sets() const { return sets_; }
-  // The stretches that may hold a match, and their rows.
+  // The ranges that may hold a match, and their rows.
   size_t size() const { return candidates_.size(); }
   size_t rows() const { return rows_; }
-  Stretch StretchOf(size_t candidate) const { return candidates_[candidate].stretch; }
-  // Whether a stretch's rows have to be tested against sets()[set].
+  BlockRange RangeOf(size_t candidate) const { return candidates_[candidate].range; }
+  // Whether a range's rows have to be tested against sets()[set].
   bool Tests(size_t candidate, size_t set) const;
 
-  // The rows of a stretch that pass all conditions but leftovers(), and `also` if it is given.
+  // The rows of a range that pass all conditions but residuals(), and `also` if it is given.
   Selection Select(size_t candidate, Selector& selector, const CodeSet* also) const;
   // To be computed for each row, in this order.
-  const std::vector<ExprPtr>& leftovers() const { return leftovers_; }
+  const std::vector<ExprPtr>& residuals() const { return residuals_; }
 
  private:
   struct Candidate {
-    Stretch stretch;
+    BlockRange range;
     // A bit for each of the first 64 sets: searching the sort key left no row that fails it.
     uint64_t settled = 0;
 
@@ -60,7 +60,7 @@ class SegmentFilter {
   std::vector<CodeSet> sets_;
   std::vector<const ScanConditions::Ranged*> without_sets_;
   std::vector<ListFilter> list_filters_;
-  std::vector<ExprPtr> leftovers_;
+  std::vector<ExprPtr> residuals_;
   std::vector<Candidate> candidates_;
   size_t rows_ = 0;
   bool has_skipped_blocks_ = false;

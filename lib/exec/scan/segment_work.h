@@ -1,9 +1,9 @@
-// One segment's share of a scan, which cursors claim a stretch at a time.
+// One segment's share of a scan, which cursors claim a range at a time.
 #pragma once
 
 #include <mutex>
 
-#include "exec/scan/recipe.h"
+#include "exec/scan/scan_expressions.h"
 #include "exec/scan/segment_filter.h"
 
 namespace quern::internal {
@@ -15,7 +15,7 @@ struct ScanPlan {
 
   const ScanSpec& spec;
   const ScanConditions conditions;
-  const Recipe outputs;
+  const ScanExpressions outputs;
 };
 
 // The latest events are asked for far more often than the earliest, and starting with them lets the

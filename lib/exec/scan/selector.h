@@ -9,7 +9,7 @@
 namespace quern::internal {
 
 // The rows [from, to) of a block.
-struct Stretch {
+struct BlockRange {
   uint32_t block;
   uint32_t from;
   uint32_t to;
@@ -30,7 +30,7 @@ class Selector {
 
   // The rows that pass all of `tests` and are not `deleted` (numbered in their segment). They are
   // valid until the next call. `among` may be a mask of the block's rows to choose from.
-  Selection Select(Stretch stretch, std::span<const CodeSet* const> tests, Rows deleted,
+  Selection Select(BlockRange range, std::span<const CodeSet* const> tests, Rows deleted,
                    const uint64_t* among = nullptr);
 
  private:
@@ -54,19 +54,19 @@ class Selector {
   const simd::Kernels& kernels_;
   const bool use_indexes_;
 
-  Stretch stretch_{};
-  // The mask covers the whole groups that the stretch meets.
+  BlockRange range_{};
+  // The mask covers the whole groups that the range meets.
   size_t first_word_ = 0;
   size_t words_ = 0;
 
-  struct Room {
+  struct Buffers {
     alignas(64) uint64_t mask[kBlockRows / 64];
     alignas(64) uint64_t of_step[kBlockRows / 64];
     alignas(64) uint64_t of_range[kBlockRows / 64];
     alignas(64) uint64_t codes[4 * simd::kGroupRows];
     uint16_t positions[kBlockRows + simd::kPositionSlack];
   };
-  std::unique_ptr<Room> room_;
+  std::unique_ptr<Buffers> buffers_;
 };
 
 }  // namespace quern::internal

@@ -2,7 +2,7 @@
 // once for each code, once for each bucket of time, or else for each row.
 #pragma once
 
-#include "exec/scan/recipe.h"
+#include "exec/scan/scan_expressions.h"
 #include "segment/block_reader.h"
 #include "segment/segment.h"
 

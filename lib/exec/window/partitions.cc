@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "exec/row_order.h"
+#include "exec/sort/row_order.h"
 #include "function/evaluate.h"
 
 namespace quern::internal {

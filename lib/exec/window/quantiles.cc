@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "exec/row_order.h"
+#include "exec/sort/row_order.h"
 #include "function/quantile.h"
 
 namespace quern::internal {

@@ -1,4 +1,4 @@
-#include "exec/aggregation/lane.h"
+#include "exec/aggregation/local_aggregation.h"
 
 #include <algorithm>
 #include <numeric>
@@ -30,7 +30,8 @@ size_t MostBytesToCopy(const Context& context) {
   return context.memory == nullptr ? SIZE_MAX : context.memory->limit() / 16 / context.threads();
 }
 
-AggregationLane::AggregationLane(const GroupShape& shape, const Context& context, SpillFile& spill)
+LocalAggregation::LocalAggregation(const GroupShape& shape, const Context& context,
+                                   SpillFile& spill)
     : shape_(shape),
       context_(context),
       spill_(spill),
@@ -38,7 +39,7 @@ AggregationLane::AggregationLane(const GroupShape& shape, const Context& context
       codes_(simd::KernelsFor(context.instruction_set)),
       memory_(context.memory) {}
 
-void AggregationLane::Consume(KeyedRows rows) {
+void LocalAggregation::Consume(KeyedRows rows) {
   const size_t count = rows.values.rows;
   rows_seen_ += count;
   if (rows_to_pass_ > 0) {
@@ -62,14 +63,14 @@ void AggregationLane::Consume(KeyedRows rows) {
   Account();
 }
 
-bool AggregationLane::IsTableFull() const {
+bool LocalAggregation::IsTableFull() const {
   if (table_->size() <= kMostGroupsInTable) return false;
   // One more batch must not make its arrays double.
   return !table_->is_packed() || table_->size() + kBatchRows > kMostPackedGroups ||
          table_->Bytes() > MostBytesToCopy(context_);
 }
 
-bool AggregationLane::ConsumeByTally(const KeyedRows& rows) {
+bool LocalAggregation::ConsumeByTally(const KeyedRows& rows) {
   tally_credit_ += rows.values.rows;
   if (tally_ && tally_->Take(rows)) return true;
   EndTally();
@@ -79,17 +80,18 @@ bool AggregationLane::ConsumeByTally(const KeyedRows& rows) {
   const std::optional<size_t> slots = KeySlots::CountFor(rows.keys);
   if (!slots) return false;
   const size_t cost = kLeastCost + (rows.keys.size() == 1 ? *slots / 16 : *slots);
-  if (cost > tally_credit_ || !Tally::Suits(shape_)) return false;
+  if (cost > tally_credit_ || !ArrayAggregator::Suits(shape_)) return false;
   tally_credit_ -= cost;
   EndWideCodes();
   Account();
-  if (!GrowWithinShare(memory_, Tally::BytesFor(shape_, *slots), context_.threads(), context_)) {
+  if (!GrowWithinShare(memory_, ArrayAggregator::BytesFor(shape_, *slots), context_.threads(),
+                       context_)) {
     return false;
   }
   return tally_.emplace(shape_, rows.keys, context_).Take(rows);
 }
 
-bool AggregationLane::ConsumeByCodes(const KeyedRows& rows) {
+bool LocalAggregation::ConsumeByCodes(const KeyedRows& rows) {
   if (!codes_.Holds(rows.keys)) {
     // Clearing a slot costs a small fraction of hashing a row.
     const std::optional<size_t> slots = KeySlots::CountFor(rows.keys);
@@ -114,7 +116,7 @@ bool AggregationLane::ConsumeByCodes(const KeyedRows& rows) {
   return true;
 }
 
-void AggregationLane::ConsumeByHashes(const KeyedRows& rows) {
+void LocalAggregation::ConsumeByHashes(const KeyedRows& rows) {
   EndWideCodes();
   if (table_->is_packed()) return table_->Take(rows);
   hashes_.clear();
@@ -122,7 +124,7 @@ void AggregationLane::ConsumeByHashes(const KeyedRows& rows) {
   table_->Take(rows, hashes_.data());
 }
 
-void AggregationLane::EndTally() {
+void LocalAggregation::EndTally() {
   if (!tally_) return;
   const KeyedRows groups = tally_->Export();
   memory_.Resize(memory_.bytes() - std::min(memory_.bytes(), tally_->Bytes()), "an aggregation");
@@ -130,7 +132,7 @@ void AggregationLane::EndTally() {
   TakeGroups(groups);
 }
 
-void AggregationLane::EndWideCodes() {
+void LocalAggregation::EndWideCodes() {
   if (!wide_states_) return;
   const KeyedRows groups = {codes_.Keys(), wide_states_->Export(codes_.size()), /*exported=*/true};
   wide_states_.reset();
@@ -138,7 +140,7 @@ void AggregationLane::EndWideCodes() {
   TakeGroups(groups);
 }
 
-void AggregationLane::TakeGroups(const KeyedRows& groups) {
+void LocalAggregation::TakeGroups(const KeyedRows& groups) {
   if (groups.values.rows <= kMostGroupsInTable / 2) return table_->Take(groups);
   SetTableAside();
   const Batch keys = {groups.keys, groups.values.rows};
@@ -150,36 +152,36 @@ void AggregationLane::TakeGroups(const KeyedRows& groups) {
   }
 }
 
-void AggregationLane::SetTableAside() {
+void LocalAggregation::SetTableAside() {
   if (table_->size() > 0) AddRun(table_->Export());
   table_.emplace(shape_, context_);
   codes_.Clear();
   rows_in_table_ = 0;
 }
 
-void AggregationLane::SetPendingAside() {
+void LocalAggregation::SetPendingAside() {
   if (!pending_.empty()) AddRun(pending_, pending_hashes_);
   pending_.clear();
   pending_hashes_.clear();
 }
 
-void AggregationLane::Settle() {
+void LocalAggregation::Flush() {
   EndTally();
   EndWideCodes();
   SetPendingAside();
 }
 
-void AggregationLane::AddRun(const KeyedRows& groups) {
+void LocalAggregation::AddRun(const KeyedRows& groups) {
   hashes_.clear();
   hasher_.Append(groups.keys, hashes_);
   AddRun({&groups, 1}, hashes_);
 }
 
-void AggregationLane::AddRun(std::span<const KeyedRows> parts, std::span<const uint64_t> hashes) {
+void LocalAggregation::AddRun(std::span<const KeyedRows> parts, std::span<const uint64_t> hashes) {
   run_bytes_ += runs_.emplace_back(parts, hashes, context_.slabs).Bytes();
 }
 
-void AggregationLane::Account() {
+void LocalAggregation::Account() {
   const auto held = [this] {
     return table_->Bytes() + codes_.Bytes() + (wide_states_ ? wide_states_->Bytes() : 0) +
            (tally_ ? tally_->Bytes() : 0) + run_bytes_;
@@ -189,7 +191,7 @@ void AggregationLane::Account() {
   const size_t more = bytes_ - memory_.bytes();
   if (GrowWithinShare(memory_, more, context_.threads(), context_)) return;
   if (!shape_.key_types.empty()) {
-    Settle();
+    Flush();
     SetTableAside();
     run_bytes_ = 0;
     for (GroupRun& run : runs_) {

@@ -1,7 +1,7 @@
 // Putting rows that are in memory in order.
 #pragma once
 
-#include "exec/sort.h"
+#include "exec/sort/sort.h"
 
 namespace quern::internal {
 

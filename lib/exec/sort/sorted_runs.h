@@ -1,7 +1,7 @@
 // The part of a sort that is on disk.
 #pragma once
 
-#include "exec/sort.h"
+#include "exec/sort/sort.h"
 #include "exec/spill.h"
 
 namespace quern::internal {

@@ -3,9 +3,9 @@
 
 #include "column/vector_builder.h"
 #include "exec/limit.h"
-#include "exec/row_order.h"
 #include "exec/scan/top_bound.h"
-#include "exec/sort.h"
+#include "exec/sort/row_order.h"
+#include "exec/sort/sort.h"
 #include "exec/stream.h"
 
 namespace quern::internal {
@@ -21,9 +21,9 @@ std::vector<uint32_t> OrderWithPieces(const Batch& rows, std::span<const SortKey
 
 // The best rows that one cursor has given. Once it has enough, the last of them is a bound, and
 // nearly every later row costs one comparison with its first key.
-class Leaders {
+class LocalTopN {
  public:
-  Leaders(std::span<const SortKey> keys, size_t count, TopBound* shared, const Context& context)
+  LocalTopN(std::span<const SortKey> keys, size_t count, TopBound* shared, const Context& context)
       : keys_(keys), count_(count), shared_(shared), context_(context), memory_(context.memory) {}
 
   void Consume(Batch batch) {
@@ -129,22 +129,22 @@ class Leaders {
   std::vector<uint32_t> before_;
 };
 
-class TopN final : public Staged {
+class TopN final : public BlockingSource {
  public:
   TopN(SourcePtr input, std::vector<SortKey> keys, uint64_t count, std::shared_ptr<TopBound> bound)
       : input_(std::move(input)), keys_(std::move(keys)), count_(count), bound_(std::move(bound)) {}
 
  private:
   SourcePtr Prepare(const Context& context) override {
-    std::vector<std::unique_ptr<Leaders>> lanes(context.threads());
+    std::vector<std::unique_ptr<LocalTopN>> lanes(context.threads());
     Drain(*input_, context, [&](size_t lane, Batch batch) {
       if (lanes[lane] == nullptr)
-        lanes[lane] = std::make_unique<Leaders>(keys_, count_, bound_.get(), context);
+        lanes[lane] = std::make_unique<LocalTopN>(keys_, count_, bound_.get(), context);
       lanes[lane]->Consume(std::move(batch));
     });
     input_ = nullptr;
     std::vector<Batch> batches;
-    for (const std::unique_ptr<Leaders>& lane : lanes) {
+    for (const std::unique_ptr<LocalTopN>& lane : lanes) {
       if (lane != nullptr) std::ranges::move(lane->batches(), std::back_inserter(batches));
     }
     if (batches.empty()) return MakeBatchSource({});

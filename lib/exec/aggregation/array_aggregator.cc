@@ -1,4 +1,4 @@
-#include "exec/aggregation/tally.h"
+#include "exec/aggregation/array_aggregator.h"
 
 #include <algorithm>
 #include <limits>
@@ -23,7 +23,7 @@ bool SameOrBothAbsent(const ExprPtr& a, const ExprPtr& b) {
 }  // namespace
 
 // A sum, least or greatest value for each slot.
-class Tally::Cells {
+class ArrayAggregator::Cells {
  public:
   Cells(const State& state, size_t slots)
       : type_(state.type()),
@@ -112,7 +112,7 @@ class Tally::Cells {
 };
 
 // The states that have one argument and one filter, and so skip the same rows.
-struct Tally::Feed {
+struct ArrayAggregator::Feed {
   ExprPtr argument;
   ExprPtr filter;
   std::vector<uint32_t> skipped;  // By slot. Empty until a row is.
@@ -120,7 +120,7 @@ struct Tally::Feed {
   std::vector<std::pair<size_t, Cells>> cells;
 };
 
-bool Tally::Suits(const GroupShape& shape) {
+bool ArrayAggregator::Suits(const GroupShape& shape) {
   return std::ranges::all_of(shape.states, [](const State& state) {
     if (state.distinct || state.merges || state.weight != nullptr) return false;
     if (state.args.empty()) return state.name == "count";
@@ -133,7 +133,7 @@ bool Tally::Suits(const GroupShape& shape) {
   });
 }
 
-size_t Tally::BytesFor(const GroupShape& shape, size_t slots) {
+size_t ArrayAggregator::BytesFor(const GroupShape& shape, size_t slots) {
   size_t bytes = sizeof(uint32_t);
   for (const State& state : shape.states) {
     if (!state.args.empty() || state.filter != nullptr) bytes += sizeof(uint32_t);
@@ -143,7 +143,8 @@ size_t Tally::BytesFor(const GroupShape& shape, size_t slots) {
   return bytes * slots * CopiesFor(slots);
 }
 
-Tally::Tally(const GroupShape& shape, std::span<const Vector> keys, const Context& context)
+ArrayAggregator::ArrayAggregator(const GroupShape& shape, std::span<const Vector> keys,
+                                 const Context& context)
     : shape_(shape),
       context_(context),
       kernels_(simd::KernelsFor(context.instruction_set)),
@@ -163,9 +164,9 @@ Tally::Tally(const GroupShape& shape, std::span<const Vector> keys, const Contex
   }
 }
 
-Tally::~Tally() = default;
+ArrayAggregator::~ArrayAggregator() = default;
 
-Tally::Feed& Tally::FeedOf(const State& state) {
+ArrayAggregator::Feed& ArrayAggregator::FeedOf(const State& state) {
   const ExprPtr argument = state.args.empty() ? nullptr : state.args[0];
   const auto found = std::ranges::find_if(feeds_, [&](const Feed& feed) {
     return SameOrBothAbsent(feed.argument, argument) && SameOrBothAbsent(feed.filter, state.filter);
@@ -173,7 +174,7 @@ Tally::Feed& Tally::FeedOf(const State& state) {
   return found != feeds_.end() ? *found : feeds_.emplace_back(Feed{argument, state.filter});
 }
 
-bool Tally::Take(const KeyedRows& rows) {
+bool ArrayAggregator::Take(const KeyedRows& rows) {
   const size_t count = rows.values.rows;
   if (rows_taken_ + count > UINT32_MAX || !key_slots_.Holds(rows.keys, rows_taken_ / 16)) {
     return false;
@@ -200,8 +201,8 @@ bool Tally::Take(const KeyedRows& rows) {
 }
 
 // Counts the rows that are NULL or filtered out. Returns the slots, with spare ones for those rows.
-const uint32_t* Tally::DivertSkipped(Feed& feed, const uint32_t* slots, const Batch& values,
-                                     const Vector& argument) {
+const uint32_t* ArrayAggregator::DivertSkipped(Feed& feed, const uint32_t* slots,
+                                               const Batch& values, const Vector& argument) {
   const size_t rows = values.rows;
   const uint8_t* nulls = argument.nulls();
   if (nulls == nullptr && feed.filter == nullptr) return slots;
@@ -228,7 +229,7 @@ const uint32_t* Tally::DivertSkipped(Feed& feed, const uint32_t* slots, const Ba
   return diverted_.data();
 }
 
-KeyedRows Tally::Export() const {
+KeyedRows ArrayAggregator::Export() const {
   std::vector<uint32_t> filled(1 + slot_count_ - std::ranges::count(rows_, 0));
   for (uint32_t slot = 0, at = 0; slot < slot_count_; ++slot) {
     filled[at] = slot;

@@ -1,10 +1,10 @@
 // One thread's part of an aggregation.
 #pragma once
 
+#include "exec/aggregation/array_aggregator.h"
 #include "exec/aggregation/code_map.h"
 #include "exec/aggregation/key_hasher.h"
 #include "exec/aggregation/run.h"
-#include "exec/aggregation/tally.h"
 
 namespace quern::internal {
 
@@ -14,17 +14,17 @@ size_t MostBytesToCopy(const Context& context);
 
 // Groups rows in a table while that stays small. A table that outgrows the processor's cache or the
 // memory budget is put aside as a run; if it hardly merged any rows, the next ones skip the table.
-class AggregationLane {
+class LocalAggregation {
  public:
   // The arguments outlive it.
-  AggregationLane(const GroupShape& shape, const Context& context, SpillFile& spill);
+  LocalAggregation(const GroupShape& shape, const Context& context, SpillFile& spill);
 
   void Consume(KeyedRows rows);
   size_t Bytes() const { return bytes_; }
   bool has_spilled() const { return has_spilled_; }
 
   // After the last row. Afterwards everything is in table() or runs().
-  void Settle();
+  void Flush();
   // Then this leaves everything in runs().
   void SetTableAside();
 
@@ -55,7 +55,7 @@ class AggregationLane {
   KeyHasher hasher_;
   std::vector<uint64_t> hashes_;
 
-  std::optional<Tally> tally_;
+  std::optional<ArrayAggregator> tally_;
   size_t tally_credit_ = 0;  // Rows seen, less what tallies have cost to set up.
 
   // It numbers the groups of `table_` or, for large dictionaries, of `wide_states_`. Those groups

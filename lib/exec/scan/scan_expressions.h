@@ -12,15 +12,16 @@ struct Term {
   bool is_key = false;  // It is grouped by, so it is best given as codes.
 };
 
-class Recipe {
+class ScanExpressions {
  public:
   // `exprs` refer to `columns` by id. The first `key_count` are grouped by.
-  Recipe(std::span<const ExprPtr> exprs, size_t key_count, std::span<const StoredColumn> columns);
+  ScanExpressions(std::span<const ExprPtr> exprs, size_t key_count,
+                  std::span<const StoredColumn> columns);
 
   const std::vector<Term>& terms() const { return terms_; }
 
   // The expressions, from a batch of the terms.
-  Batch Cook(const Batch& terms, const Context& context) const;
+  Batch Compute(const Batch& terms, const Context& context) const;
 
  private:
   ExprPtr Cut(const ExprPtr& expr, bool may_be_skipped, std::span<const StoredColumn> columns);

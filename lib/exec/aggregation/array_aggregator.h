@@ -8,15 +8,15 @@
 namespace quern::internal {
 
 // For one thread.
-class Tally {
+class ArrayAggregator {
  public:
   static bool Suits(const GroupShape& shape);
   // The most memory that it takes for keys of this many slots.
   static size_t BytesFor(const GroupShape& shape, size_t slots);
 
   // For the dictionaries and constants of `keys`. The other two outlive it.
-  Tally(const GroupShape& shape, std::span<const Vector> keys, const Context& context);
-  ~Tally();
+  ArrayAggregator(const GroupShape& shape, std::span<const Vector> keys, const Context& context);
+  ~ArrayAggregator();
 
   // Returns false, and takes nothing, if the keys' codes mean something else or it is full.
   bool Take(const KeyedRows& rows);

@@ -1,15 +1,15 @@
-#include "exec/sort.h"
+#include "exec/sort/sort.h"
 
 #include <algorithm>
 
-#include "exec/row_order.h"
-#include "exec/sorted_runs.h"
+#include "exec/sort/row_order.h"
+#include "exec/sort/sorted_runs.h"
 #include "exec/stream.h"
 
 namespace quern::internal {
 namespace {
 
-class Sort final : public Staged {
+class Sort final : public BlockingSource {
  public:
   Sort(SourcePtr input, std::vector<SortKey> keys)
       : input_(std::move(input)), keys_(std::move(keys)) {}

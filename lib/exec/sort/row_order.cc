@@ -1,6 +1,6 @@
 // Keys are cut into 64-bit words that order as the values do. Rows are sorted by their first word,
 // and only those that tie go on to the next, so most rows never have a second key read.
-#include "exec/row_order.h"
+#include "exec/sort/row_order.h"
 
 #include <algorithm>
 #include <array>

@@ -1,10 +1,10 @@
-#include "exec/sorted_runs.h"
+#include "exec/sort/sorted_runs.h"
 
 #include <algorithm>
 #include <numeric>
 
 #include "exec/project.h"
-#include "exec/row_order.h"
+#include "exec/sort/row_order.h"
 #include "exec/stream.h"
 
 namespace quern::internal {

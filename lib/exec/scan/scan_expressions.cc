@@ -1,4 +1,4 @@
-#include "exec/scan/recipe.h"
+#include "exec/scan/scan_expressions.h"
 
 #include <algorithm>
 
@@ -9,8 +9,8 @@
 
 namespace quern::internal {
 
-Recipe::Recipe(std::span<const ExprPtr> exprs, size_t key_count,
-               std::span<const StoredColumn> columns) {
+ScanExpressions::ScanExpressions(std::span<const ExprPtr> exprs, size_t key_count,
+                                 std::span<const StoredColumn> columns) {
   exprs_.reserve(exprs.size());
   terms_.reserve(exprs.size());
   for (const ExprPtr& expr : exprs) {
@@ -22,8 +22,8 @@ Recipe::Recipe(std::span<const ExprPtr> exprs, size_t key_count,
 }
 
 // A term is computed for every row, so what can fail is not taken out of a branch.
-ExprPtr Recipe::Cut(const ExprPtr& expr, bool may_be_skipped,
-                    std::span<const StoredColumn> columns) {
+ExprPtr ScanExpressions::Cut(const ExprPtr& expr, bool may_be_skipped,
+                             std::span<const StoredColumn> columns) {
   CheckStack();
   if (expr->is_column()) return AddTerm(expr, expr->column, columns);
   if (expr->is_constant()) return expr;
@@ -38,7 +38,8 @@ ExprPtr Recipe::Cut(const ExprPtr& expr, bool may_be_skipped,
   });
 }
 
-ExprPtr Recipe::AddTerm(const ExprPtr& expr, ColumnId id, std::span<const StoredColumn> columns) {
+ExprPtr ScanExpressions::AddTerm(const ExprPtr& expr, ColumnId id,
+                                 std::span<const StoredColumn> columns) {
   ExprPtr of_first = RenumberColumns(expr, [](ColumnId) { return ColumnId{0}; });
   const auto found = std::find_if(terms_.begin(), terms_.end(), [&](const Term& term) {
     return term.column.id == id && SameExpr(term.expr, of_first);
@@ -48,11 +49,11 @@ ExprPtr Recipe::AddTerm(const ExprPtr& expr, ColumnId id, std::span<const Stored
   return MakeColumn(position, expr->type);
 }
 
-Batch Recipe::Cook(const Batch& terms, const Context& context) const {
-  Batch cooked = {.rows = terms.rows};
-  cooked.columns.reserve(exprs_.size());
-  for (const ExprPtr& expr : exprs_) cooked.columns.push_back(Evaluate(*expr, terms, context));
-  return cooked;
+Batch ScanExpressions::Compute(const Batch& terms, const Context& context) const {
+  Batch results = {.rows = terms.rows};
+  results.columns.reserve(exprs_.size());
+  for (const ExprPtr& expr : exprs_) results.columns.push_back(Evaluate(*expr, terms, context));
+  return results;
 }
 
 StoredColumn FindStored(std::span<const StoredColumn> columns, ColumnId id) {
