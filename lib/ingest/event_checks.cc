@@ -83,7 +83,7 @@ TimeSpans EventTimesOf(const Table& table, const Batch& events) {
   return RowTimes(events.columns[PositionOf(table, table.time->id)]).Spans();
 }
 
-Admitted Admit(const Table& table, Batch events) {
+AcceptedEvents AcceptEvents(const Table& table, Batch events) {
   if (events.rows == 0) return {};
   const TimeSpan time = CheckEvents(table, events);
   if (table.time && !AnyLayoutCovers(table, time)) {
@@ -96,25 +96,25 @@ Admitted Admit(const Table& table, Batch events) {
   return {std::move(events), std::move(times)};
 }
 
-bool NeedsRehearsal(const Table& table) {
+bool RollupsMayRefuseEvents(const Table& table) {
   return std::ranges::any_of(table.rollups, [](const Rollup& rollup) { return MayRefuse(rollup); });
 }
 
-void RehearseRollup(const Table& table, const Rollup& rollup, std::span<const Batch> events,
-                    const Context& context) {
+void ValidateForRollup(const Table& table, const Rollup& rollup, std::span<const Batch> events,
+                       const Context& context) {
   if (!MayRefuse(rollup)) return;
-  const RollupRecipe recipe(table, rollup);
+  const RollupExpressions expressions(table, rollup);
   std::span<const ExprPtr> computing;  // For the message.
   try {
     for (const Batch& batch : events) {
-      computing = {&recipe.where, 1};
-      const Batch taken = recipe.Filter(batch, context);
+      computing = {&expressions.where, 1};
+      const Batch taken = expressions.Filter(batch, context);
       if (taken.rows == 0) continue;
-      for (const ExprPtr& key : recipe.aggregation.keys) {
+      for (const ExprPtr& key : expressions.aggregation.keys) {
         computing = {&key, 1};
         Evaluate(*key, taken, context);
       }
-      for (const State& state : recipe.aggregation.states) {
+      for (const State& state : expressions.aggregation.states) {
         if (!MayRefuse(state)) continue;
         computing = {&state.filter, 1};
         if (MayRefuse(state.filter)) Evaluate(*state.filter, taken, context);

@@ -8,7 +8,7 @@ namespace quern::internal {
 // Throws kInvalid if the table would store an event nowhere.
 void RequireSomeLayout(const Table& table);
 
-struct Admitted {
+struct AcceptedEvents {
   Batch events;     // Without those that have expired. If none is left, it may lack its columns.
   TimeSpans times;  // They are all within these.
 };
@@ -21,15 +21,15 @@ TimeSpan CheckEvents(const Table& table, const Batch& events);
 TimeSpans EventTimesOf(const Table& table, const Batch& events);
 
 // Throws as CheckEvents.
-Admitted Admit(const Table& table, Batch events);
+AcceptedEvents AcceptEvents(const Table& table, Batch events);
 
-// Whether RehearseRollup could throw for one of its rollups.
-bool NeedsRehearsal(const Table& table);
+// Whether ValidateForRollup could throw for one of its rollups.
+bool RollupsMayRefuseEvents(const Table& table);
 
 // Throws kData if rolling up these events would. The tail is rolled up later, when there is nobody
 // left to refuse.
-void RehearseRollup(const Table& table, const Rollup& rollup, std::span<const Batch> events,
-                    const Context& context);
+void ValidateForRollup(const Table& table, const Rollup& rollup, std::span<const Batch> events,
+                       const Context& context);
 
 // Gives events of `from` the columns of `to`, a later definition of the same table.
 Batch Conform(const Batch& events, const Table& from, const Table& to, const Context& context);

@@ -9,7 +9,7 @@
 
 namespace quern::internal {
 
-RollupRecipe::RollupRecipe(const Table& table, const Rollup& rollup) {
+RollupExpressions::RollupExpressions(const Table& table, const Rollup& rollup) {
   const auto by_position = [&](const ExprPtr& expr) {
     return RenumberColumns(
         expr, [&](ColumnId id) { return static_cast<ColumnId>(PositionOf(table, id)); });
@@ -22,23 +22,23 @@ RollupRecipe::RollupRecipe(const Table& table, const Rollup& rollup) {
   }
 }
 
-Batch RollupRecipe::Filter(const Batch& events, const Context& context) const {
+Batch RollupExpressions::Filter(const Batch& events, const Context& context) const {
   if (where == nullptr || events.rows == 0) return events;
   return events.Take(SelectRows(*where, events, context));
 }
 
 RollupWriter::RollupWriter(SegmentTarget target, const Table& table, const Rollup& rollup,
                            Grouping grouping, const Context& context)
-    : recipe_(table, rollup),
+    : expressions_(table, rollup),
       grouping_(grouping),
       memory_(target.memory),
       context_(context),
-      groups_(std::make_unique<Aggregation>(recipe_.aggregation, context)),
+      groups_(std::make_unique<Aggregation>(expressions_.aggregation, context)),
       output_({target.files, target.rows, target.memory / 2}, ShapeOf(table, rollup.id),
               PartitionCuts(table), context) {}
 
 void RollupWriter::Consume(size_t lane, const Batch& events) {
-  const Batch taken = recipe_.Filter(events, context_);
+  const Batch taken = expressions_.Filter(events, context_);
   if (taken.rows == 0) return;
   if (grouping_ == Grouping::kNone) return WriteEach(lane, taken);
   {
@@ -52,7 +52,7 @@ void RollupWriter::Consume(size_t lane, const Batch& events) {
   std::unique_lock lock(groups_mutex_);
   if (!has_events_ || groups_->Bytes() <= memory_) return;
   const std::unique_ptr<Aggregation> full =
-      std::exchange(groups_, std::make_unique<Aggregation>(recipe_.aggregation, context_));
+      std::exchange(groups_, std::make_unique<Aggregation>(expressions_.aggregation, context_));
   has_events_ = false;
   lock.unlock();
   Write(*full);
@@ -67,10 +67,10 @@ void RollupWriter::WriteEach(size_t lane, const Batch& events) {
   for (size_t first = 0; first < events.rows; first += groups.size()) {
     const Batch some = events.Slice(first, std::min(groups.size(), events.rows - first));
     Batch rows = {.rows = some.rows};
-    for (const ExprPtr& key : recipe_.aggregation.keys) {
+    for (const ExprPtr& key : expressions_.aggregation.keys) {
       rows.columns.push_back(Evaluate(*key, some, context_));
     }
-    for (const State& state : recipe_.aggregation.states) {
+    for (const State& state : expressions_.aggregation.states) {
       StateColumn column(state, context_);
       column.Resize(some.rows);
       column.Consume({groups.data(), some.rows}, some);

@@ -9,8 +9,8 @@
 namespace quern::internal {
 
 // A rollup's definition, with columns as positions in a batch of its table's events.
-struct RollupRecipe {
-  RollupRecipe(const Table& table, const Rollup& rollup);
+struct RollupExpressions {
+  RollupExpressions(const Table& table, const Rollup& rollup);
 
   // The events that the rollup takes.
   Batch Filter(const Batch& events, const Context& context) const;
@@ -36,7 +36,7 @@ class RollupWriter {
   void Write(Aggregation& groups);
   void WriteEach(size_t lane, const Batch& events);
 
-  const RollupRecipe recipe_;
+  const RollupExpressions expressions_;
   const Grouping grouping_;
   const size_t memory_;
   const Context& context_;

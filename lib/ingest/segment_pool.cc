@@ -4,8 +4,8 @@
 
 namespace quern::internal {
 
-struct SegmentPool::Filling {
-  Filling(SegmentShape shape, int64_t key, size_t number, const Context& context)
+struct SegmentPool::OpenSegment {
+  OpenSegment(SegmentShape shape, int64_t key, size_t number, const Context& context)
       : builder(std::make_unique<SegmentBuilder>(std::move(shape), context.instruction_set)),
         key(key),
         number(number) {}
@@ -30,10 +30,10 @@ SegmentPool::SegmentPool(SegmentTarget target, SegmentShape shape, const Context
       reservation_(context.memory) {}
 
 void SegmentPool::Add(int64_t key, const Batch& batch, const std::function<void()>& placed) {
-  const std::shared_ptr<Filling> filling = Enter(key, batch.rows);
+  const std::shared_ptr<OpenSegment> segment = Enter(key, batch.rows);
   if (placed) placed();
-  filling->builder->Append(batch);
-  for (const std::shared_ptr<Filling>& full : Leave(filling)) Write(*full);
+  segment->builder->Append(batch);
+  for (const std::shared_ptr<OpenSegment>& full : Leave(segment)) Write(*full);
 }
 
 bool SegmentPool::HasSeen(int64_t key) {
@@ -41,45 +41,45 @@ bool SegmentPool::HasSeen(int64_t key) {
   return seen_.contains(key);
 }
 
-std::shared_ptr<SegmentPool::Filling> SegmentPool::Enter(int64_t key, size_t rows) {
+std::shared_ptr<SegmentPool::OpenSegment> SegmentPool::Enter(int64_t key, size_t rows) {
   std::unique_lock lock(mutex_);
   write_ended_.wait(
       lock, [this] { return writing_bytes_ == 0 || open_bytes_ + writing_bytes_ <= most_bytes_; });
   auto slot = open_.find(key);
   if (slot == open_.end()) {
     // `open_` changes last, since other threads still use the pool after an allocation fails here.
-    auto fresh = std::make_shared<Filling>(shape_, key, written_.size(), context_);
+    auto fresh = std::make_shared<OpenSegment>(shape_, key, written_.size(), context_);
     written_.emplace_back();
     seen_.insert(key);
     slot = open_.emplace(key, std::move(fresh)).first;
   }
-  std::shared_ptr<Filling> filling = slot->second;
-  ++filling->users;
-  filling->rows += rows;
-  filling->last_used = rows_seen_ += rows;
-  if (filling->rows >= target_.rows) Retire(*filling);
-  return filling;
+  std::shared_ptr<OpenSegment> segment = slot->second;
+  ++segment->users;
+  segment->rows += rows;
+  segment->last_used = rows_seen_ += rows;
+  if (segment->rows >= target_.rows) Retire(*segment);
+  return segment;
 }
 
-std::vector<std::shared_ptr<SegmentPool::Filling>> SegmentPool::Leave(
-    const std::shared_ptr<Filling>& filling) {
-  std::vector<std::shared_ptr<Filling>> full;
+std::vector<std::shared_ptr<SegmentPool::OpenSegment>> SegmentPool::Leave(
+    const std::shared_ptr<OpenSegment>& segment) {
+  std::vector<std::shared_ptr<OpenSegment>> full;
   const std::lock_guard lock(mutex_);
-  if (--filling->users == 0 && filling->retired) full.push_back(filling);
-  if (filling->retired) return full;
+  if (--segment->users == 0 && segment->retired) full.push_back(segment);
+  if (segment->retired) return full;
 
-  open_bytes_ -= std::exchange(filling->bytes, filling->builder->Bytes());
-  open_bytes_ += filling->bytes;
+  open_bytes_ -= std::exchange(segment->bytes, segment->builder->Bytes());
+  open_bytes_ += segment->bytes;
   // When others hold the memory, small segments are better than none, but not tiny ones.
   const bool granted =
       reservation_.TryResize(open_bytes_ + writing_bytes_) || open_bytes_ < most_open_bytes_ / 4;
   if (granted && open_bytes_ <= most_open_bytes_) return full;
 
   // The largest, but rather one that input in the order of time has left behind.
-  const auto urgency = [&](const Filling& each) {
+  const auto urgency = [&](const OpenSegment& each) {
     return each.bytes * (rows_seen_ - each.last_used > target_.rows ? 16 : 1);
   };
-  std::shared_ptr<Filling> chosen = filling;
+  std::shared_ptr<OpenSegment> chosen = segment;
   for (const auto& [key, each] : open_) {
     if (urgency(*each) > urgency(*chosen)) chosen = each;
   }
@@ -88,10 +88,10 @@ std::vector<std::shared_ptr<SegmentPool::Filling>> SegmentPool::Leave(
   return full;
 }
 
-void SegmentPool::Retire(Filling& filling) {
-  filling.retired = true;
-  open_bytes_ -= filling.bytes;
-  open_.erase(filling.key);
+void SegmentPool::Retire(OpenSegment& segment) {
+  segment.retired = true;
+  open_bytes_ -= segment.bytes;
+  open_.erase(segment.key);
 }
 
 void SegmentPool::AccountForWriting(size_t added, size_t removed) {
@@ -101,23 +101,23 @@ void SegmentPool::AccountForWriting(size_t added, size_t removed) {
   write_ended_.notify_all();
 }
 
-void SegmentPool::Write(Filling& filling) {
-  const size_t bytes = 2 * filling.builder->Bytes();
+void SegmentPool::Write(OpenSegment& segment) {
+  const size_t bytes = 2 * segment.builder->Bytes();
   AccountForWriting(bytes, 0);
   const absl::Cleanup on_exit = [&] { AccountForWriting(0, bytes); };
   // A bucket takes a file whole, and a read of it takes neighbouring columns together.
   const auto order = target_.files.store().is_remote() ? SegmentBuilder::ColumnOrder::kAsInShape
                                                        : SegmentBuilder::ColumnOrder::kAsFinished;
   LiveSegment live = target_.files.Write([&](NewFile& file) {
-    return std::move(*std::exchange(filling.builder, nullptr)).Finish(file, order, context_);
+    return std::move(*std::exchange(segment.builder, nullptr)).Finish(file, order, context_);
   });
   const std::lock_guard lock(mutex_);
-  written_[filling.number] = std::move(live);
+  written_[segment.number] = std::move(live);
 }
 
 std::vector<LiveSegment> SegmentPool::Finish() {
-  std::vector<std::shared_ptr<Filling>> rest;
-  for (auto& [key, filling] : open_) rest.push_back(std::move(filling));
+  std::vector<std::shared_ptr<OpenSegment>> rest;
+  for (auto& [key, segment] : open_) rest.push_back(std::move(segment));
   open_bytes_ = 0;
   context_.ForEach(rest.size(), [&](size_t i) { Write(*rest[i]); });
   reservation_.TryResize(0);

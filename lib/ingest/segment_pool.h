@@ -33,13 +33,13 @@ class SegmentPool {
   std::vector<LiveSegment> Finish();
 
  private:
-  struct Filling;
+  struct OpenSegment;
 
-  std::shared_ptr<Filling> Enter(int64_t key, size_t rows);
+  std::shared_ptr<OpenSegment> Enter(int64_t key, size_t rows);
   // Returns the segments that the caller is to write.
-  std::vector<std::shared_ptr<Filling>> Leave(const std::shared_ptr<Filling>& filling);
-  void Retire(Filling& filling);
-  void Write(Filling& filling);
+  std::vector<std::shared_ptr<OpenSegment>> Leave(const std::shared_ptr<OpenSegment>& segment);
+  void Retire(OpenSegment& segment);
+  void Write(OpenSegment& segment);
   void AccountForWriting(size_t added, size_t removed);
 
   const SegmentTarget target_;
@@ -50,7 +50,7 @@ class SegmentPool {
 
   std::mutex mutex_;
   std::condition_variable write_ended_;
-  std::map<int64_t, std::shared_ptr<Filling>> open_;
+  std::map<int64_t, std::shared_ptr<OpenSegment>> open_;
   std::set<int64_t> seen_;  // Keys that are or were open.
   size_t open_bytes_ = 0;
   size_t writing_bytes_ = 0;

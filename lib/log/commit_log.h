@@ -1,4 +1,4 @@
-// Where commits go: the Journal of a folder, or the BucketLog of a bucket.
+// Where commits go: the FolderLog of a folder, or the ObjectLog of a bucket.
 #pragma once
 
 #include <absl/functional/function_ref.h>

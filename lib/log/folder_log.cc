@@ -39,7 +39,7 @@ class FrameMark {
 
 }  // namespace
 
-Journal::Journal(SegmentFiles& files, Mode mode) : files_(files), mode_(mode) {
+FolderLog::FolderLog(SegmentFiles& files, Mode mode) : files_(files), mode_(mode) {
   Follower follower(files);
   if (mode != Mode::kVolatile) {
     follower.CatchUp();
@@ -48,7 +48,7 @@ Journal::Journal(SegmentFiles& files, Mode mode) : files_(files), mode_(mode) {
   visible_ = std::make_shared<const Snapshot>(follower.snapshot());
 }
 
-SnapshotPtr Journal::Latest() {
+SnapshotPtr FolderLog::Latest() {
   if (const std::lock_guard lock(visible_mutex_); appended_.commits == 0) return visible_;
   const std::lock_guard fold_lock(fold_mutex_);
   std::unique_lock lock(visible_mutex_);
@@ -66,17 +66,17 @@ SnapshotPtr Journal::Latest() {
   return visible_ = std::move(after);
 }
 
-SnapshotPtr Journal::LatestDefinitions() {
+SnapshotPtr FolderLog::LatestDefinitions() {
   const std::lock_guard lock(visible_mutex_);
   return visible_;
 }
 
-void Journal::Publish(SnapshotPtr snapshot) {
+void FolderLog::Publish(SnapshotPtr snapshot) {
   const std::lock_guard lock(visible_mutex_);
   visible_.swap(snapshot);
 }
 
-void Journal::Commit(absl::FunctionRef<void(Snapshot&)> change) {
+void FolderLog::Commit(absl::FunctionRef<void(Snapshot&)> change) {
   std::unique_lock lock(mutex_);
   const SnapshotPtr before = head_ != nullptr ? head_ : Latest();
   const auto after = std::make_shared<Snapshot>(*before);
@@ -101,7 +101,7 @@ void Journal::Commit(absl::FunctionRef<void(Snapshot&)> change) {
   if (group->failure) std::rethrow_exception(group->failure);
 }
 
-void Journal::FlushGroup(std::unique_lock<std::mutex>& lock) {
+void FolderLog::FlushGroup(std::unique_lock<std::mutex>& lock) {
   const std::shared_ptr<Group> group = std::move(group_);
   std::string frame = std::exchange(frame_.bytes(), {});
   const SnapshotPtr snapshot = head_;
@@ -128,8 +128,8 @@ void Journal::FlushGroup(std::unique_lock<std::mutex>& lock) {
   }
 }
 
-std::optional<size_t> Journal::TryAppend(const Table& table, std::span<const Batch> rows,
-                                         std::span<const TimeSpan> times) {
+std::optional<size_t> FolderLog::TryAppend(const Table& table, std::span<const Batch> rows,
+                                           std::span<const TimeSpan> times) {
   if (mode_ == Mode::kSynced) return std::nullopt;
   const std::lock_guard lock(mutex_);
   if (log_busy_ || head_ != nullptr || (log_ && !log_->is_sound())) return std::nullopt;
@@ -158,7 +158,7 @@ std::optional<size_t> Journal::TryAppend(const Table& table, std::span<const Bat
   return frame_.size();
 }
 
-SnapshotPtr Journal::Fold(const Snapshot& before, const Appended& appended) {
+SnapshotPtr FolderLog::Fold(const Snapshot& before, const Appended& appended) {
   Table table = *before.TableById(appended.table_id);
   Batch rows{.rows = appended.rows};
   for (const TableColumn& column : table.columns) {
@@ -173,14 +173,14 @@ SnapshotPtr Journal::Fold(const Snapshot& before, const Appended& appended) {
   return after;
 }
 
-void Journal::AwaitLog(std::unique_lock<std::mutex>& lock) {
+void FolderLog::AwaitLog(std::unique_lock<std::mutex>& lock) {
   ++upkeep_waiting_;
   log_free_.wait(lock, [&] { return !log_busy_; });
   --upkeep_waiting_;
   log_free_.notify_all();
 }
 
-void Journal::Checkpoint() {
+void FolderLog::Checkpoint() {
   if (!log_) return;
   std::unique_lock lock(mutex_);
   AwaitLog(lock);
@@ -202,15 +202,15 @@ void Journal::Checkpoint() {
   log_->RemoveGenerationsBefore(generation);
 }
 
-bool Journal::IsLogLongerThan(uint64_t bytes) const {
+bool FolderLog::IsLogLongerThan(uint64_t bytes) const {
   return log_ && log_->log_bytes() >= std::max(bytes, log_->manifest_bytes());
 }
 
-void Journal::RemoveDeadFiles() {
+void FolderLog::RemoveDeadFiles() {
   files_.RemoveUnneeded([&] { return LastCommit(); });
 }
 
-std::optional<uint64_t> Journal::LastCommit() {
+std::optional<uint64_t> FolderLog::LastCommit() {
   std::unique_lock lock(mutex_);
   AwaitLog(lock);
   if (log_ && log_->is_in_doubt()) return std::nullopt;

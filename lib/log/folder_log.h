@@ -12,7 +12,7 @@
 namespace quern::internal {
 
 // Thread-safe. Commits that arrive while one is being synced share the next sync.
-class Journal final : public CommitLog {
+class FolderLog final : public CommitLog {
  public:
   enum class Mode {
     kVolatile,  // No manifest and no log.
@@ -21,7 +21,7 @@ class Journal final : public CommitLog {
   };
 
   // Recovers what the store holds, or starts a database in it. The caller has its writer's lock.
-  Journal(SegmentFiles& files, Mode mode);
+  FolderLog(SegmentFiles& files, Mode mode);
 
   SnapshotPtr Latest() override;
   SnapshotPtr LatestDefinitions() override;

@@ -21,35 +21,35 @@ Table Succeeding(const Table& old, Table table) {
   return table;
 }
 
-void CountCommit(size_t bytes, BucketFollower::Head& head) {
-  const bool has_manifest = head.snapshot.commit % BucketFollower::kCommitsPerManifest == 0;
+void CountCommit(size_t bytes, ObjectFollower::Head& head) {
+  const bool has_manifest = head.snapshot.commit % ObjectFollower::kCommitsPerManifest == 0;
   head.log_bytes = has_manifest ? 0 : head.log_bytes + bytes;
 }
 
 }  // namespace
 
-BucketFollower::BucketFollower(ObjectStore& store, SegmentFiles& files)
+ObjectFollower::ObjectFollower(ObjectStore& store, SegmentFiles& files)
     : store_(store), files_(files) {
   CatchUp(std::chrono::steady_clock::now());
 }
 
-BucketFollower::HeadPtr BucketFollower::head() const {
+ObjectFollower::HeadPtr ObjectFollower::head() const {
   const std::lock_guard lock(head_mutex_);
   return head_;
 }
 
-void BucketFollower::Publish(Head head) {
+void ObjectFollower::Publish(Head head) {
   HeadPtr next = std::make_shared<const Head>(std::move(head));
   const std::lock_guard lock(head_mutex_);
   head_.swap(next);
 }
 
-bool BucketFollower::IsRecent(const Head& head) const {
+bool ObjectFollower::IsRecent(const Head& head) const {
   // The other half is for clocks of servers that differ.
   return store_.Now() - head.newest_at < kCommitLifeSeconds / 2;
 }
 
-BucketFollower::HeadPtr BucketFollower::CatchUp(std::chrono::steady_clock::time_point since) {
+ObjectFollower::HeadPtr ObjectFollower::CatchUp(std::chrono::steady_clock::time_point since) {
   constexpr size_t kMostAtOnce = 16;
   if (caught_up_to_.load() >= since && head() != nullptr) return head();
   const std::lock_guard lock(moving_mutex_);
@@ -75,7 +75,7 @@ BucketFollower::HeadPtr BucketFollower::CatchUp(std::chrono::steady_clock::time_
   return head_;
 }
 
-void BucketFollower::SkipToNewestManifest(Head& head) {
+void ObjectFollower::SkipToNewestManifest(Head& head) {
   const std::vector<ListedRecord> manifests = ListRecords(store_, kManifestFolder);
   if (manifests.empty()) {
     if (head_ != nullptr) Fail(ErrorCode::kCorrupt, store_.Describe(""), " has lost its manifests");
@@ -84,7 +84,7 @@ void BucketFollower::SkipToNewestManifest(Head& head) {
   }
   head.manifest = manifests.back().number;
   if (head_ != nullptr && head.manifest <= head.snapshot.commit) return;
-  BucketState state = ReadManifest(store_, files_, head.manifest);
+  ObjectLogState state = ReadManifest(store_, files_, head.manifest);
   for (const auto& old : head.snapshot.tables) {
     if (const auto table = state.snapshot.TableById(old->id)) {
       state.snapshot.Put(Succeeding(*old, *table));
@@ -94,7 +94,7 @@ void BucketFollower::SkipToNewestManifest(Head& head) {
   files_.ForgetUnneeded();
 }
 
-std::vector<std::string> BucketFollower::ReadCommits(uint64_t number, size_t count) {
+std::vector<std::string> ObjectFollower::ReadCommits(uint64_t number, size_t count) {
   std::vector<std::string> names;
   while (names.size() < count) names.push_back(RecordName(kCommitFolder, ++number));
   std::vector<std::string> commits;
@@ -105,7 +105,7 @@ std::vector<std::string> BucketFollower::ReadCommits(uint64_t number, size_t cou
   return commits;
 }
 
-void BucketFollower::Apply(std::span<const std::string> commits, Head& head) {
+void ObjectFollower::Apply(std::span<const std::string> commits, Head& head) {
   for (const std::string& commit : commits) {
     ApplyCommit(commit, files_, head);
     CountCommit(commit.size(), head);
@@ -113,7 +113,7 @@ void BucketFollower::Apply(std::span<const std::string> commits, Head& head) {
   }
 }
 
-BucketFollower::HeadPtr BucketFollower::Adopt(const Head& base,
+ObjectFollower::HeadPtr ObjectFollower::Adopt(const Head& base,
                                               std::span<const std::string> commits) {
   const std::lock_guard lock(moving_mutex_);
   const uint64_t known = head_->snapshot.commit - base.snapshot.commit;
@@ -125,7 +125,7 @@ BucketFollower::HeadPtr BucketFollower::Adopt(const Head& base,
   return head_;
 }
 
-void BucketFollower::AdoptOwn(const Head& base, BucketState next, size_t bytes) {
+void ObjectFollower::AdoptOwn(const Head& base, ObjectLogState next, size_t bytes) {
   const std::lock_guard lock(moving_mutex_);
   if (head_->snapshot.commit != base.snapshot.commit) return;
   Head head = {std::move(next), head_->newest_at, head_->manifest, head_->log_bytes};
@@ -133,7 +133,7 @@ void BucketFollower::AdoptOwn(const Head& base, BucketState next, size_t bytes) 
   Publish(std::move(head));
 }
 
-void BucketFollower::NoteManifest(uint64_t number) {
+void ObjectFollower::NoteManifest(uint64_t number) {
   const std::lock_guard lock(moving_mutex_);
   Head head = *head_;
   head.manifest = number;

@@ -13,9 +13,9 @@ namespace quern::internal {
 // A commit whose object is missing has not been made yet, or was removed long ago. The first is
 // certain only for a while after a state was last seen to be the newest. Beyond that, the follower
 // looks for a newer manifest before it goes on.
-class BucketFollower {
+class ObjectFollower {
  public:
-  struct Head : BucketState {
+  struct Head : ObjectLogState {
     int64_t newest_at = 0;   // By the server's clock, no later commit had been made by then.
     uint64_t manifest = 0;   // The newest that is known of,
     uint64_t log_bytes = 0;  // and the size of the commits since.
@@ -26,7 +26,7 @@ class BucketFollower {
   static constexpr uint64_t kCommitsPerManifest = 64;
 
   // Throws kInvalid if the store holds no database.
-  BucketFollower(ObjectStore& store, SegmentFiles& files);
+  ObjectFollower(ObjectStore& store, SegmentFiles& files);
 
   HeadPtr head() const;
   // Whether a commit after `head` would still be there, had it been made.
@@ -39,7 +39,7 @@ class BucketFollower {
   std::vector<std::string> ReadCommits(uint64_t number, size_t count);
   // These take in the commits after `base`, unless CatchUp has done so meanwhile.
   HeadPtr Adopt(const Head& base, std::span<const std::string> commits);
-  void AdoptOwn(const Head& base, BucketState next, size_t bytes);
+  void AdoptOwn(const Head& base, ObjectLogState next, size_t bytes);
   void NoteManifest(uint64_t number);
 
  private:

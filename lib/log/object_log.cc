@@ -15,7 +15,7 @@ namespace {
 ObjectStore& WithDatabase(ObjectStore& store, bool may_create) {
   if (!may_create || !ListRecords(store, kManifestFolder).empty()) return store;
   if (store.IsEmpty()) {
-    FoundDatabase(store, {});
+    StartDatabase(store, {});
   } else if (ListRecords(store, kManifestFolder).empty()) {
     Fail(ErrorCode::kInvalid, store.Describe(""),
          " is not a database: it holds objects, but no manifest; name a prefix that is unused or a "
@@ -49,7 +49,7 @@ void RefuseSegmentsBefore(int64_t fence, const Snapshot& before, const Snapshot&
 
 }  // namespace
 
-BucketLog::BucketLog(ObjectStore& store, SegmentFiles& files, std::chrono::seconds grace_period,
+ObjectLog::ObjectLog(ObjectStore& store, SegmentFiles& files, std::chrono::seconds grace_period,
                      bool may_create)
     : store_(WithDatabase(store, may_create)),
       files_(files),
@@ -58,28 +58,28 @@ BucketLog::BucketLog(ObjectStore& store, SegmentFiles& files, std::chrono::secon
   files.StampNames([this] { return std::max(store_.Now(), follower_.head()->fence); });
 }
 
-SnapshotPtr BucketLog::Latest() {
-  const BucketFollower::HeadPtr head = follower_.head();
+SnapshotPtr ObjectLog::Latest() {
+  const ObjectFollower::HeadPtr head = follower_.head();
   return {head, &head->snapshot};
 }
 
-void BucketLog::CatchUp(std::chrono::microseconds staleness) {
+void ObjectLog::CatchUp(std::chrono::microseconds staleness) {
   follower_.CatchUp(std::chrono::steady_clock::now() - staleness);
 }
 
-void BucketLog::Commit(absl::FunctionRef<void(Snapshot&)> change) {
+void ObjectLog::Commit(absl::FunctionRef<void(Snapshot&)> change) {
   Waiting own{change};
   {
     const std::lock_guard lock(waiting_mutex_);
     waiting_.push_back(&own);
   }
-  const std::lock_guard landing(landing_mutex_);
+  const std::lock_guard committing(commit_mutex_);
   if (!own.done) {
     std::unique_lock lock(waiting_mutex_);
     const std::vector<Waiting*> group = std::exchange(waiting_, {});
     lock.unlock();
     try {
-      Land(group);
+      CommitGroup(group);
     } catch (...) {
       for (Waiting* each : group) each->failure = std::current_exception();
     }
@@ -88,24 +88,24 @@ void BucketLog::Commit(absl::FunctionRef<void(Snapshot&)> change) {
   if (own.failure) std::rethrow_exception(own.failure);
 }
 
-void BucketLog::Land(std::span<Waiting* const> group) {
-  BucketFollower::HeadPtr base = follower_.CatchUp(std::chrono::steady_clock::now());
+void ObjectLog::CommitGroup(std::span<Waiting* const> group) {
+  ObjectFollower::HeadPtr base = follower_.CatchUp(std::chrono::steady_clock::now());
   while (base != nullptr) {
-    BucketState next = Changed(*base, group);
+    ObjectLogState next = Changed(*base, group);
     if (ByteWriter changes;
         !group.empty() && !WriteChanges(base->snapshot, next.snapshot, changes)) {
       return;
     }
     // Changes may take long, as when a rollup is filled.
-    base = follower_.IsRecent(*base) ? TryToLand(*base, std::move(next))
+    base = follower_.IsRecent(*base) ? TryToPut(*base, std::move(next))
                                      : follower_.CatchUp(std::chrono::steady_clock::now());
   }
 }
 
-BucketState BucketLog::Changed(const Head& base, std::span<Waiting* const> group) const {
+ObjectLogState ObjectLog::Changed(const Head& base, std::span<Waiting* const> group) const {
   // The server's clock is read in whole seconds.
-  BucketState next = {base.snapshot,
-                      std::max(base.fence, store_.Now() - grace_period_.count() - 1)};
+  ObjectLogState next = {base.snapshot,
+                         std::max(base.fence, store_.Now() - grace_period_.count() - 1)};
   for (Waiting* each : group) {
     try {
       Snapshot changed = next.snapshot;
@@ -121,7 +121,7 @@ BucketState BucketLog::Changed(const Head& base, std::span<Waiting* const> group
   return next;
 }
 
-BucketFollower::HeadPtr BucketLog::TryToLand(const Head& base, BucketState next) {
+ObjectFollower::HeadPtr ObjectLog::TryToPut(const Head& base, ObjectLogState next) {
   // Enough, as a rule, to find the end of the log in the same round trip.
   constexpr size_t kCommitsAfterLoss = 4;
   const uint64_t number = next.snapshot.commit;
@@ -146,12 +146,12 @@ BucketFollower::HeadPtr BucketLog::TryToLand(const Head& base, BucketState next)
                         : "; the commit was not made");
   }
   if (!found.empty() && found[0] != bytes) {
-    BucketFollower::HeadPtr head = follower_.Adopt(base, found);
+    ObjectFollower::HeadPtr head = follower_.Adopt(base, found);
     if (found.size() < kCommitsAfterLoss) return head;
     return follower_.CatchUp(std::chrono::steady_clock::now());
   }
   follower_.AdoptOwn(base, next, bytes.size());
-  if (number % BucketFollower::kCommitsPerManifest != 0) return nullptr;
+  if (number % ObjectFollower::kCommitsPerManifest != 0) return nullptr;
   try {
     WriteManifest(store_, next);
     follower_.NoteManifest(number);
@@ -161,18 +161,18 @@ BucketFollower::HeadPtr BucketLog::TryToLand(const Head& base, BucketState next)
   return nullptr;
 }
 
-void BucketLog::Checkpoint() {
-  const BucketFollower::HeadPtr head = follower_.head();
+void ObjectLog::Checkpoint() {
+  const ObjectFollower::HeadPtr head = follower_.head();
   if (head->manifest == head->snapshot.commit) return;
   WriteManifest(store_, *head);
   follower_.NoteManifest(head->snapshot.commit);
 }
 
-bool BucketLog::IsLogLongerThan(uint64_t bytes) const {
+bool ObjectLog::IsLogLongerThan(uint64_t bytes) const {
   return follower_.head()->log_bytes >= bytes;
 }
 
-void BucketLog::RemoveDeadFiles() {
+void ObjectLog::RemoveDeadFiles() {
   const std::lock_guard lock(sweep_mutex_);
   const auto now = std::chrono::steady_clock::now();
   if (now < next_sweep_) return;
@@ -180,8 +180,8 @@ void BucketLog::RemoveDeadFiles() {
   files_.ForgetUnneeded();
   if (Sweep(store_, files_, *Latest(), grace_period_.count()) == SweepResult::kDone) return;
   {
-    const std::lock_guard landing(landing_mutex_);
-    Land({});
+    const std::lock_guard committing(commit_mutex_);
+    CommitGroup({});
   }
   Checkpoint();
 }

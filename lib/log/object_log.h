@@ -8,10 +8,10 @@ namespace quern::internal {
 
 // A commit is a conditional put of the next number. Whoever loses that race reads the winner's
 // commit and makes its own change again. Changes that arrive meanwhile share the next put.
-class BucketLog final : public CommitLog {
+class ObjectLog final : public CommitLog {
  public:
   // Starts a database if `may_create` and the store is empty.
-  BucketLog(ObjectStore& store, SegmentFiles& files, std::chrono::seconds grace_period,
+  ObjectLog(ObjectStore& store, SegmentFiles& files, std::chrono::seconds grace_period,
             bool may_create);
 
   SnapshotPtr Latest() override;
@@ -22,7 +22,7 @@ class BucketLog final : public CommitLog {
   void RemoveDeadFiles() override;
 
  private:
-  using Head = BucketFollower::Head;
+  using Head = ObjectFollower::Head;
 
   struct Waiting {
     absl::FunctionRef<void(Snapshot&)> change;
@@ -31,19 +31,19 @@ class BucketLog final : public CommitLog {
   };
 
   // With no changes, it commits only to move the fence.
-  void Land(std::span<Waiting* const> group);
-  BucketState Changed(const Head& base, std::span<Waiting* const> group) const;
-  // Null if it landed. Otherwise what to build on instead.
-  BucketFollower::HeadPtr TryToLand(const Head& base, BucketState next);
+  void CommitGroup(std::span<Waiting* const> group);
+  ObjectLogState Changed(const Head& base, std::span<Waiting* const> group) const;
+  // Null if the commit was made. Otherwise what to build on instead.
+  ObjectFollower::HeadPtr TryToPut(const Head& base, ObjectLogState next);
 
   ObjectStore& store_;
   SegmentFiles& files_;
   const std::chrono::seconds grace_period_;
-  BucketFollower follower_;
+  ObjectFollower follower_;
 
   std::mutex waiting_mutex_;
   std::vector<Waiting*> waiting_;
-  std::mutex landing_mutex_;
+  std::mutex commit_mutex_;
 
   std::mutex sweep_mutex_;
   std::chrono::steady_clock::time_point next_sweep_;

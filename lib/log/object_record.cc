@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kRecordTokenBytes = 16;
 
-std::string EncodeRecord(const Snapshot& before, const BucketState& after) {
+std::string EncodeRecord(const Snapshot& before, const ObjectLogState& after) {
   ByteWriter out;
   std::random_device random;
   while (out.size() < kRecordTokenBytes) out.Fixed<uint32_t>(random());
@@ -28,10 +28,12 @@ std::string EncodeRecord(const Snapshot& before, const BucketState& after) {
   return FileOfOneFrame(out.bytes(), after.snapshot.commit);
 }
 
-std::string EncodeManifest(const BucketState& state) { return EncodeRecord({.next_id = 0}, state); }
+std::string EncodeManifest(const ObjectLogState& state) {
+  return EncodeRecord({.next_id = 0}, state);
+}
 
 void ApplyRecord(std::string_view bytes, std::string_view folder, uint64_t number,
-                 SegmentFiles& files, BucketState& state) {
+                 SegmentFiles& files, ObjectLogState& state) {
   const std::string source = files.store().Describe(RecordName(folder, number));
   const VersionedContents contents = ContentsOfOneFrame(bytes, number, source);
   ByteReader in(contents.bytes, source);
@@ -75,26 +77,26 @@ std::vector<ListedRecord> ListRecords(ObjectStore& store, std::string_view folde
   return records;
 }
 
-std::string EncodeCommit(const BucketState& before, const BucketState& after) {
+std::string EncodeCommit(const ObjectLogState& before, const ObjectLogState& after) {
   return EncodeRecord(before.snapshot, after);
 }
 
-void ApplyCommit(std::string_view bytes, SegmentFiles& files, BucketState& state) {
+void ApplyCommit(std::string_view bytes, SegmentFiles& files, ObjectLogState& state) {
   ApplyRecord(bytes, kCommitFolder, state.snapshot.commit + 1, files, state);
 }
 
-void WriteManifest(ObjectStore& store, const BucketState& state) {
+void WriteManifest(ObjectStore& store, const ObjectLogState& state) {
   store.PutIfAbsent(RecordName(kManifestFolder, state.snapshot.commit), EncodeManifest(state));
 }
 
-BucketState ReadManifest(ObjectStore& store, SegmentFiles& files, uint64_t number) {
-  BucketState state;
+ObjectLogState ReadManifest(ObjectStore& store, SegmentFiles& files, uint64_t number) {
+  ObjectLogState state;
   ApplyRecord(ReadRecord(store, RecordName(kManifestFolder, number)), kManifestFolder, number,
               files, state);
   return state;
 }
 
-bool FoundDatabase(ObjectStore& store, Snapshot snapshot) {
+bool StartDatabase(ObjectStore& store, Snapshot snapshot) {
   snapshot.commit = 0;
   const std::string name = RecordName(kManifestFolder, 0);
   const std::string bytes = EncodeManifest({std::move(snapshot)});

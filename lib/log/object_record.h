@@ -23,7 +23,7 @@ struct ListedRecord {
 std::vector<ListedRecord> ListRecords(ObjectStore& store, std::string_view folder);
 
 // The database after one commit.
-struct BucketState {
+struct ObjectLogState {
   Snapshot snapshot;
   // No later commit adds a segment whose stamp is before this. So one that has such a stamp, and is
   // not in the snapshot, is dead, and not part of a load that is under way somewhere.
@@ -31,16 +31,16 @@ struct BucketState {
 };
 
 // No two calls give the same bytes, so a writer can tell whether a stored commit is its own.
-std::string EncodeCommit(const BucketState& before, const BucketState& after);
+std::string EncodeCommit(const ObjectLogState& before, const ObjectLogState& after);
 // Of the commit after `state`'s.
-void ApplyCommit(std::string_view bytes, SegmentFiles& files, BucketState& state);
+void ApplyCommit(std::string_view bytes, SegmentFiles& files, ObjectLogState& state);
 
 // Does nothing if there is one already.
-void WriteManifest(ObjectStore& store, const BucketState& state);
-BucketState ReadManifest(ObjectStore& store, SegmentFiles& files, uint64_t number);
+void WriteManifest(ObjectStore& store, const ObjectLogState& state);
+ObjectLogState ReadManifest(ObjectStore& store, SegmentFiles& files, uint64_t number);
 
 // Starts a database with `snapshot`, whose segments are in place. Returns false if another has been
 // started there first.
-bool FoundDatabase(ObjectStore& store, Snapshot snapshot);
+bool StartDatabase(ObjectStore& store, Snapshot snapshot);
 
 }  // namespace quern::internal

@@ -40,7 +40,7 @@ SweepResult Sweep(ObjectStore& store, SegmentFiles& files, const Snapshot& lates
   const std::optional<uint64_t> settled = NewestBefore(manifests, now - grace_seconds);
   if (!settled) return SweepResult::kDone;
 
-  const BucketState state = ReadManifest(store, files, *settled);
+  const ObjectLogState state = ReadManifest(store, files, *settled);
   const std::unordered_set<std::string> then = SegmentNamesOf(state.snapshot);
   const std::unordered_set<std::string> live = SegmentNamesOf(latest);
   std::vector<std::string> dead;

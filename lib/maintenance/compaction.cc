@@ -53,8 +53,9 @@ std::array<Batch, 2> SplitByTime(const Batch& batch, size_t time_column,
 
 }  // namespace
 
-TableEdit Merge(const Table& table, uint64_t layout, const SegmentGroup& group, TimeCuts cuts,
-                Regrouping regrouping, SegmentTarget target, const Context& context) {
+TableEdit CompactSegments(const Table& table, uint64_t layout, const SegmentGroup& group,
+                          TimeCuts cuts, Regrouping regrouping, SegmentTarget target,
+                          const Context& context) {
   // A cache of its own, so that rows which are read once push out nothing that queries use.
   MemoryBudget budget(target.memory / 8, context.memory);
   BlockCache cache(budget.limit(), budget);

@@ -15,7 +15,8 @@ enum class Regrouping {
 };
 
 // The edit puts the new segments in the place of `group`.
-TableEdit Merge(const Table& table, uint64_t layout, const SegmentGroup& group, TimeCuts cuts,
-                Regrouping regrouping, SegmentTarget target, const Context& context);
+TableEdit CompactSegments(const Table& table, uint64_t layout, const SegmentGroup& group,
+                          TimeCuts cuts, Regrouping regrouping, SegmentTarget target,
+                          const Context& context);
 
 }  // namespace quern::internal

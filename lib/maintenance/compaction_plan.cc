@@ -12,9 +12,9 @@ namespace quern::internal {
 namespace {
 
 // Whatever their rows, the files of one merge add up to no more than this.
-constexpr uint64_t kMostMergedFileBytes = uint64_t{256} << 20;
+constexpr uint64_t kMostCompactedFileBytes = uint64_t{256} << 20;
 
-// Segments of one tier are within a factor of kMergeFanIn of each other.
+// Segments of one tier are within a factor of kCompactionFanIn of each other.
 size_t TierOf(const LiveSegment& live) { return std::bit_width(LiveRows(live) / 8) / 3; }
 
 bool IsAmong(const LiveSegment& live, const FileNames& files) {
@@ -35,7 +35,7 @@ class GroupBuilder {
   bool Add(const LiveSegment& live) {
     const uint64_t rows = rows_ + LiveRows(live);
     const uint64_t bytes = bytes_ + live.segment->info().file_bytes;
-    if (!group.empty() && (rows > most_rows_ || bytes > kMostMergedFileBytes)) return false;
+    if (!group.empty() && (rows > most_rows_ || bytes > kMostCompactedFileBytes)) return false;
     rows_ = rows;
     bytes_ = bytes;
     group.push_back(live);
@@ -56,12 +56,12 @@ SegmentGroup FirstThatFit(std::span<const LiveSegment> segments, uint64_t most_r
   for (const LiveSegment& live : segments) {
     if (!builder.Add(live)) break;
   }
-  return builder.group.size() < kMergeFanIn / 2 ? SegmentGroup{} : std::move(builder.group);
+  return builder.group.size() < kCompactionFanIn / 2 ? SegmentGroup{} : std::move(builder.group);
 }
 
 }  // namespace
 
-MergePlanner::MergePlanner(const Table& table, uint64_t layout, size_t segment_rows)
+CompactionPlanner::CompactionPlanner(const Table& table, uint64_t layout, size_t segment_rows)
     : table_(table),
       layout_(LayoutOf(table, layout)),
       segments_(*layout_.segments),
@@ -69,53 +69,53 @@ MergePlanner::MergePlanner(const Table& table, uint64_t layout, size_t segment_r
       sort_key_(ShapeOf(table, layout).sort_key),
       segment_rows_(segment_rows) {}
 
-TimeSpan MergePlanner::Reach(const LiveSegment& live) const {
+TimeSpan CompactionPlanner::Reach(const LiveSegment& live) const {
   const TimeSpan time = live.segment->info().time;
   return {time_->grain.Floor(time.from), time_->grain.Ceil(time.to)};
 }
 
-bool MergePlanner::IsInOnePartition(const LiveSegment& live) const {
+bool CompactionPlanner::IsInOnePartition(const LiveSegment& live) const {
   const TimeSpan time = live.segment->info().time;
   return time.to <= time_->grain.Next(time.from);
 }
 
-SegmentGroup MergePlanner::Crowd(size_t least, const FileNames& left_out) const {
+SegmentGroup CompactionPlanner::SameTier(size_t least, const FileNames& excluded) const {
   if (segments_.size() < least) return {};
-  if (!time_) return CrowdWithoutTime(least, left_out);
+  if (!time_) return SameTierWithoutTime(least, excluded);
   // Small segments merge with their neighbours in time; larger ones only within their partition.
   constexpr int64_t kAnyPartition = kStartOfTime;
-  std::map<std::pair<size_t, int64_t>, SegmentGroup> crowds;
+  std::map<std::pair<size_t, int64_t>, SegmentGroup> tiers;
   for (const LiveSegment& live : segments_) {
     const uint64_t rows = LiveRows(live);
-    if (rows > segment_rows_ / 2 || IsAmong(live, left_out)) continue;
+    if (rows > segment_rows_ / 2 || IsAmong(live, excluded)) continue;
     if (rows >= segment_rows_ / 32 && IsInOnePartition(live)) {
-      crowds[{TierOf(live), Reach(live).from}].push_back(live);
+      tiers[{TierOf(live), Reach(live).from}].push_back(live);
     } else if (rows < segment_rows_ / 8) {
-      crowds[{TierOf(live), kAnyPartition}].push_back(live);
+      tiers[{TierOf(live), kAnyPartition}].push_back(live);
     }
   }
-  for (const auto& [kind, crowd] : crowds) {
-    if (crowd.size() < least) continue;
-    const size_t growth = kind.second == kAnyPartition ? 1 : kMergedGrowth;
-    SegmentGroup group = FirstThatFit(crowd, growth * segment_rows_);
+  for (const auto& [kind, members] : tiers) {
+    if (members.size() < least) continue;
+    const size_t growth = kind.second == kAnyPartition ? 1 : kCompactedGrowth;
+    SegmentGroup group = FirstThatFit(members, growth * segment_rows_);
     if (!group.empty()) return group;
   }
   return {};
 }
 
 // Only neighbours merge, which keeps the rows in order. Smaller ones among them go along.
-SegmentGroup MergePlanner::CrowdWithoutTime(size_t least, const FileNames& left_out) const {
+SegmentGroup CompactionPlanner::SameTierWithoutTime(size_t least, const FileNames& excluded) const {
   for (size_t tier = 0; (uint64_t{1} << (3 * tier)) < segment_rows_; ++tier) {
     size_t first = 0;
     size_t of_tier = 0;
     for (size_t i = 0; i < segments_.size(); ++i) {
       if (TierOf(segments_[i]) > tier || LiveRows(segments_[i]) > segment_rows_ / 2 ||
-          IsAmong(segments_[i], left_out)) {
+          IsAmong(segments_[i], excluded)) {
         first = i + 1;
         of_tier = 0;
       } else if (TierOf(segments_[i]) == tier && ++of_tier == least) {
         SegmentGroup group = FirstThatFit(std::span(segments_).subspan(first, i + 1 - first),
-                                          kMergedGrowth * segment_rows_);
+                                          kCompactedGrowth * segment_rows_);
         if (!group.empty()) return group;
       }
     }
@@ -123,16 +123,16 @@ SegmentGroup MergePlanner::CrowdWithoutTime(size_t least, const FileNames& left_
   return {};
 }
 
-SegmentGroup MergePlanner::Wasteful(const FileNames& left_out) const {
+SegmentGroup CompactionPlanner::WithDeadRows(const FileNames& excluded) const {
   for (const LiveSegment& live : segments_) {
-    if (IsAmong(live, left_out)) continue;
+    if (IsAmong(live, excluded)) continue;
     const SegmentInfo& info = live.segment->info();
     if (4 * LiveRows(live) <= 3 * info.rows || IsWorthExpiring(info.time)) return {live};
   }
   return {};
 }
 
-bool MergePlanner::IsWorthExpiring(TimeSpan time) const {
+bool CompactionPlanner::IsWorthExpiring(TimeSpan time) const {
   const int64_t bound = layout_.complete_from;
   if (time.from >= bound) return false;
   // Whatever else a segment holds, no row outstays its retention by more than a quarter.
@@ -144,8 +144,8 @@ bool MergePlanner::IsWorthExpiring(TimeSpan time) const {
 }
 
 // Adds a piece for each partition, with its rows as if each segment's were spread evenly.
-void MergePlanner::AddCutsWithin(std::span<const LiveSegment> overlapping,
-                                 std::vector<std::pair<int64_t, double>>& pieces) const {
+void CompactionPlanner::AddCutsWithin(std::span<const LiveSegment> overlapping,
+                                      std::vector<std::pair<int64_t, double>>& pieces) const {
   constexpr int kMostSlices = 4096;  // Against a few events that are centuries off.
   std::map<int64_t, double> rows_at;
   for (const LiveSegment& live : overlapping) {
@@ -162,7 +162,7 @@ void MergePlanner::AddCutsWithin(std::span<const LiveSegment> overlapping,
   pieces.insert(pieces.end(), rows_at.begin(), rows_at.end());
 }
 
-std::vector<int64_t> MergePlanner::Cuts() const {
+std::vector<int64_t> CompactionPlanner::Cuts() const {
   if (!time_) return {};
   const auto full = static_cast<double>(segment_rows_);
   // Stretches of time that are not to be cut: where each starts, and its rows.
@@ -198,7 +198,7 @@ std::vector<int64_t> MergePlanner::Cuts() const {
   return cuts;
 }
 
-SegmentGroup MergePlanner::Straddlers(std::span<const int64_t> cuts) const {
+SegmentGroup CompactionPlanner::Straddlers(std::span<const int64_t> cuts) const {
   SegmentGroup across;
   for (const LiveSegment& live : segments_) {
     const TimeSpan time = live.segment->info().time;
@@ -208,14 +208,14 @@ SegmentGroup MergePlanner::Straddlers(std::span<const int64_t> cuts) const {
   return across;
 }
 
-std::vector<SegmentGroup> MergePlanner::Groups(std::span<const int64_t> cuts) const {
+std::vector<SegmentGroup> CompactionPlanner::Groups(std::span<const int64_t> cuts) const {
   std::vector<GroupBuilder> builders;
   std::optional<ptrdiff_t> last_range;
   for (const LiveSegment& live : segments_) {
     const ptrdiff_t range =
         std::ranges::upper_bound(cuts, live.segment->info().time.from) - cuts.begin();
     if (range != last_range || !builders.back().Add(live)) {
-      builders.emplace_back(kMergedGrowth * segment_rows_ + segment_rows_ / 8).Add(live);
+      builders.emplace_back(kCompactedGrowth * segment_rows_ + segment_rows_ / 8).Add(live);
     }
     last_range = range;
   }

@@ -11,20 +11,20 @@ using SegmentGroup = std::vector<LiveSegment>;
 using FileNames = std::unordered_set<std::string>;
 
 // A merged segment has up to this many times the rows of a new one.
-inline constexpr size_t kMergedGrowth = 4;
+inline constexpr size_t kCompactedGrowth = 4;
 // How many segments of like size the background waits for.
-inline constexpr size_t kMergeFanIn = 8;
+inline constexpr size_t kCompactionFanIn = 8;
 
-class MergePlanner {
+class CompactionPlanner {
  public:
   // `segment_rows` are those of a full new segment.
-  MergePlanner(const Table& table, uint64_t layout, size_t segment_rows);
+  CompactionPlanner(const Table& table, uint64_t layout, size_t segment_rows);
 
   // Segments of like size, if `least` of them could become one. Each merge makes a row's segment
   // several times larger, so a row is rewritten only a few times.
-  SegmentGroup Crowd(size_t least, const FileNames& left_out) const;
+  SegmentGroup SameTier(size_t least, const FileNames& excluded) const;
   // A segment of which a quarter or more is deleted or expired.
-  SegmentGroup Wasteful(const FileNames& left_out) const;
+  SegmentGroup WithDeadRows(const FileNames& excluded) const;
 
   // For COMPACT. Cuts time into ranges, each a dense partition or a run of sparse ones.
   std::vector<int64_t> Cuts() const;
@@ -38,7 +38,7 @@ class MergePlanner {
   TimeSpan Reach(const LiveSegment& live) const;
   bool IsInOnePartition(const LiveSegment& live) const;
   bool IsWorthExpiring(TimeSpan time) const;
-  SegmentGroup CrowdWithoutTime(size_t least, const FileNames& left_out) const;
+  SegmentGroup SameTierWithoutTime(size_t least, const FileNames& excluded) const;
   void AddCutsWithin(std::span<const LiveSegment> overlapping,
                      std::vector<std::pair<int64_t, double>>& pieces) const;
 

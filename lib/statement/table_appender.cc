@@ -164,9 +164,9 @@ void TableAppender::HandOver(const Table& table, const Batch& events) {
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kData) throw;
     const auto refused = FindRefusedRow(events.rows, [&](size_t first, size_t count) {
-      const Batch taken = Admit(table, events.Slice(first, count)).events;
+      const Batch taken = AcceptEvents(table, events.Slice(first, count)).events;
       for (const Rollup& rollup : table.rollups)
-        RehearseRollup(table, rollup, {&taken, 1}, context);
+        ValidateForRollup(table, rollup, {&taken, 1}, context);
     });
     if (!refused) throw;
     Fail(error.code(), "row ", report_.rows + refused->row + 1, " of the commit, ",

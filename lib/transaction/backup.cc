@@ -19,8 +19,8 @@ std::unique_ptr<Store> VerifiedCopy(const SegmentInfo& info, Store& store) {
   return copy;
 }
 
-CheckReport CheckBucketLog(ObjectStore& store, SegmentFiles& files, uint64_t commit) {
-  const BucketFollower::HeadPtr head = BucketFollower(store, files).head();
+CheckReport CheckObjectLog(ObjectStore& store, SegmentFiles& files, uint64_t commit) {
+  const ObjectFollower::HeadPtr head = ObjectFollower(store, files).head();
   const uint64_t last = head->snapshot.commit;
   const std::vector<ListedRecord> listed = ListRecords(store, kCommitFolder);
   const std::string next = RecordName(kCommitFolder, last + 1);
@@ -60,7 +60,7 @@ void CopyDatabase(const Snapshot& snapshot, Store& from, Store& to, const Contex
     } else {
       // From here on a manifest may stand whatever the reply, and then needs its segments.
       names.clear();
-      if (!FoundDatabase(*bucket, snapshot)) refuse();
+      if (!StartDatabase(*bucket, snapshot)) refuse();
     }
   } catch (...) {
     names.insert(names.begin(),
@@ -73,7 +73,7 @@ void CopyDatabase(const Snapshot& snapshot, Store& from, Store& to, const Contex
 CheckReport CheckCatalog(Store& store, BlockCache& cache, uint64_t commit) {
   SegmentFiles files(store, cache);
   if (auto* bucket = dynamic_cast<ObjectStore*>(&store))
-    return CheckBucketLog(*bucket, files, commit);
+    return CheckObjectLog(*bucket, files, commit);
   Follower follower(files);
   follower.CatchUp();
   const Follower::Position& read = follower.position();

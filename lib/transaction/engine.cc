@@ -28,7 +28,9 @@ std::unique_ptr<Store> OpenStoreAt(const std::string& path, DiskOptions disk,
 }  // namespace
 
 TableVersion::TableVersion(const Table& table)
-    : table_id(table.id), version(table.version), needs_rehearsal(NeedsRehearsal(table)) {}
+    : table_id(table.id),
+      version(table.version),
+      rollups_may_refuse(RollupsMayRefuseEvents(table)) {}
 
 Engine::Engine(const std::string& path, EngineOptions options) {
   const bool is_durable = LocationOf(path) != Location::kMemory;
@@ -86,8 +88,8 @@ bool Engine::TryAppend(const TableVersion& target, const Batch& events, const Co
   RequireSomeLayout(*table);
   const TimeSpan time = CheckEvents(*table, events);
   if (!AnyLayoutCovers(*table, time)) return false;
-  for (size_t i = 0; target.needs_rehearsal && i < table->rollups.size(); ++i) {
-    RehearseRollup(*table, table->rollups[i], {&events, 1}, context);
+  for (size_t i = 0; target.rollups_may_refuse && i < table->rollups.size(); ++i) {
+    ValidateForRollup(*table, table->rollups[i], {&events, 1}, context);
   }
   parts_->upkeep->BeforeAppend(table->id, context);
   // Events that are close together, as most are, are spared the allocation.

@@ -47,7 +47,7 @@ struct TableVersion {
 
   uint64_t table_id;
   uint64_t version;
-  bool needs_rehearsal;
+  bool rollups_may_refuse;
 };
 
 // Thread-safe. It outlives its transactions and snapshots, and every batch read from them.

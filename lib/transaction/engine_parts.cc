@@ -49,7 +49,7 @@ EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, boo
   if (auto* bucket = dynamic_cast<ObjectStore*>(store.get())) {
     const auto grace_period =
         std::chrono::ceil<std::chrono::seconds>(options.object_store.grace_period);
-    journal = std::make_unique<BucketLog>(*bucket, files, grace_period, !options.read_only);
+    journal = std::make_unique<ObjectLog>(*bucket, files, grace_period, !options.read_only);
     if (!options.read_only) upkeep.emplace(*this);
     return;
   }
@@ -62,9 +62,9 @@ EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, boo
     return;
   }
   writer_lock = store->LockForWriting();
-  journal = std::make_unique<Journal>(files, !is_durable    ? Journal::Mode::kVolatile
-                                             : options.sync ? Journal::Mode::kSynced
-                                                            : Journal::Mode::kUnsynced);
+  journal = std::make_unique<FolderLog>(files, !is_durable    ? FolderLog::Mode::kVolatile
+                                               : options.sync ? FolderLog::Mode::kSynced
+                                                              : FolderLog::Mode::kUnsynced);
   next_id = journal->Latest()->next_id;
   if (!options.clock) clock_guard.emplace(options.system_clock, LastClockRecord(*Latest(), *store));
   upkeep.emplace(*this);

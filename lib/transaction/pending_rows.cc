@@ -48,18 +48,18 @@ void PendingRows::StartLoad() {
   }
 }
 
-void PendingRows::Rehearse(std::span<const Batch> events, const Context& context) const {
-  for (const Rollup& rollup : table_->rollups) RehearseRollup(*table_, rollup, events, context);
+void PendingRows::ValidateForRollups(std::span<const Batch> events, const Context& context) const {
+  for (const Rollup& rollup : table_->rollups) ValidateForRollup(*table_, rollup, events, context);
 }
 
 WriteCount PendingRows::Hold(Batch events, const Context& context) {
   const size_t rows = events.rows;
-  Admitted admitted = Admit(*table_, std::move(events));
-  const WriteCount count = {rows, rows - admitted.events.rows};
-  if (admitted.events.rows == 0) return count;
-  Rehearse({&admitted.events, 1}, context);
-  AddEventTimes(times_, admitted.times);
-  Keep(std::move(admitted.events));
+  AcceptedEvents accepted = AcceptEvents(*table_, std::move(events));
+  const WriteCount count = {rows, rows - accepted.events.rows};
+  if (accepted.events.rows == 0) return count;
+  ValidateForRollups({&accepted.events, 1}, context);
+  AddEventTimes(times_, accepted.times);
+  Keep(std::move(accepted.events));
   return count;
 }
 
@@ -102,20 +102,20 @@ WriteCount PendingRows::Add(Source& events, const Context& context) {
   Drain(events, context, [&](size_t lane, Batch batch) {
     const size_t rows = batch.rows;
     const uint64_t piece = first_piece + batch.piece;
-    Admitted admitted = Admit(*table_, std::move(batch));
-    admitted.events.piece = piece;
+    AcceptedEvents accepted = AcceptEvents(*table_, std::move(batch));
+    accepted.events.piece = piece;
     std::vector<Batch> to_load;
     {
       const std::lock_guard lock(mutex);
       count.rows += rows;
-      count.expired += rows - admitted.events.rows;
-      if (admitted.events.rows == 0) return;
-      AddEventTimes(times_, admitted.times);
+      count.expired += rows - accepted.events.rows;
+      if (accepted.events.rows == 0) return;
+      AddEventTimes(times_, accepted.times);
       next_piece_ = std::max(next_piece_, piece + 1);
       if (is_load()) {
-        to_load.push_back(std::move(admitted.events));
+        to_load.push_back(std::move(accepted.events));
       } else {
-        Keep(std::move(admitted.events));
+        Keep(std::move(accepted.events));
         if (!IsFull()) return;
         StartLoad();
         to_load.swap(held_);
@@ -127,7 +127,7 @@ WriteCount PendingRows::Add(Source& events, const Context& context) {
   if (!is_load()) {
     const std::span<Batch> added = std::span(held_).subspan(held_before);
     std::ranges::stable_sort(added, {}, &Batch::piece);
-    Rehearse(added, context);
+    ValidateForRollups(added, context);
   }
   return count;
 }

@@ -34,7 +34,7 @@ class PendingRows {
   bool IsFull() const;
   void QueueHeld(const Context& context);
   void LoadHeld(const Context& context);
-  void Rehearse(std::span<const Batch> events, const Context& context) const;
+  void ValidateForRollups(std::span<const Batch> events, const Context& context) const;
 
   EngineParts& engine_;
   const std::shared_ptr<const Table> table_;

@@ -53,9 +53,9 @@ Step TailStep(const std::shared_ptr<const Table>& basis, std::vector<Batch> batc
       } else {
         RequireSomeLayout(table);
         const Batch conformed = Conform(batch, *basis, table, context);
-        Admit(table, conformed);
+        AcceptEvents(table, conformed);
         for (const Rollup& rollup : table.rollups)
-          RehearseRollup(table, rollup, {&conformed, 1}, context);
+          ValidateForRollup(table, rollup, {&conformed, 1}, context);
         table.tail.Append(conformed, serial);
       }
       serial += static_cast<int64_t>(batch.rows);
@@ -210,7 +210,7 @@ Step AddRollupStep(EngineParts& engine, const Table& basis, Rollup rollup) {
   auto add = [&engine, rollup = std::move(rollup), now = engine.ReadClock().expiry,
               last = std::optional<Filling>()](Table& table, const Context& context) mutable {
     Filling filling{alter::StartOf(table, rollup, now), SegmentsOfAllLayouts(table)};
-    RehearseRollup(table, rollup, table.tail.Batches(), context);
+    ValidateForRollup(table, rollup, table.tail.Batches(), context);
     Rollup& added = table.rollups.emplace_back(rollup);
     added.layout.complete_from = filling.start.from;
     added.layout.holes = filling.start.holes;

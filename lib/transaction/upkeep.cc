@@ -305,14 +305,14 @@ bool Upkeep::MergeOnce(Urge urge, const Context& context) {
     SegmentGroup group;
   };
   const auto find_job = [&]() -> std::optional<Job> {
-    const FileNames left_out = FilesSetAside();
+    const FileNames excluded = FilesSetAside();
     for (const SnapshotPtr latest = engine_.Latest(); const auto& table : latest->tables) {
       for (const uint64_t layout : LayoutIds(*table)) {
-        const MergePlanner planner(*table, layout, engine_.options.sizes.segment_rows);
+        const CompactionPlanner planner(*table, layout, engine_.options.sizes.segment_rows);
         SegmentGroup group;
         if (urge != Urge::kReclaim)
-          group = planner.Crowd(kMergeFanIn * (urge == Urge::kBacklog ? 4 : 1), left_out);
-        if (urge != Urge::kBacklog && group.empty()) group = planner.Wasteful(left_out);
+          group = planner.SameTier(kCompactionFanIn * (urge == Urge::kBacklog ? 4 : 1), excluded);
+        if (urge != Urge::kBacklog && group.empty()) group = planner.WithDeadRows(excluded);
         if (!group.empty()) return Job{table, layout, std::move(group)};
       }
     }
@@ -334,19 +334,19 @@ bool Upkeep::MergeOnce(Urge urge, const Context& context) {
 
 void Upkeep::CompactLayout(uint64_t table_id, uint64_t layout, const Context& context) {
   std::shared_ptr<const Table> table;
-  const auto planner = [&]() -> std::optional<MergePlanner> {
+  const auto planner = [&]() -> std::optional<CompactionPlanner> {
     table = Current(table_id);
     if (table == nullptr || FindLayout(*table, layout) == nullptr) return std::nullopt;
-    return MergePlanner(*table, layout, engine_.options.sizes.segment_rows);
+    return CompactionPlanner(*table, layout, engine_.options.sizes.segment_rows);
   };
   std::vector<int64_t> cuts;
-  if (const std::optional<MergePlanner> plan = planner()) {
+  if (const std::optional<CompactionPlanner> plan = planner()) {
     cuts = plan->Cuts();
     // Splitting comes before grouping, so that it need not hold all of the groups at once.
     const SegmentGroup across = plan->Straddlers(cuts);
     if (!across.empty()) Rewrite(*table, layout, across, cuts, Regrouping::kNone, context);
   }
-  if (const std::optional<MergePlanner> plan = planner()) {
+  if (const std::optional<CompactionPlanner> plan = planner()) {
     for (const SegmentGroup& group : plan->Groups(cuts))
       Rewrite(*table, layout, group, {}, Regrouping::kAll, context);
   }
@@ -355,10 +355,10 @@ void Upkeep::CompactLayout(uint64_t table_id, uint64_t layout, const Context& co
 void Upkeep::Rewrite(const Table& table, uint64_t layout, const SegmentGroup& group,
                      const TimeCuts& cuts, Regrouping regrouping, const Context& context) {
   SegmentTarget target = engine_.Target();
-  target.rows *= kMergedGrowth + 1;  // The plan has set the size; this is only a backstop.
+  target.rows *= kCompactedGrowth + 1;  // The plan has set the size; this is only a backstop.
   const TableEdit edit = CombinedIfPossible([&](bool combines) {
-    return Merge(table, layout, group, cuts, combines ? regrouping : Regrouping::kNone, target,
-                 context);
+    return CompactSegments(table, layout, group, cuts, combines ? regrouping : Regrouping::kNone,
+                           target, context);
   });
   // Short of memory, a merge may leave as many segments as it found.
   const std::vector<LiveSegment>& merged = edit.layouts.front().added;

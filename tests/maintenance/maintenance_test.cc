@@ -10,7 +10,7 @@
 namespace quern::internal {
 namespace {
 
-class UpkeepTest : public ::testing::Test {
+class MaintenanceTest : public ::testing::Test {
  protected:
   void Open(EngineOptions options, std::string_view clauses = "") {
     options.clock = [this] { return (ToDays({2025, 1, 1}) + today_) * kMicrosPerDay; };
@@ -48,7 +48,7 @@ class UpkeepTest : public ::testing::Test {
   std::optional<SqlClient> client_;
 };
 
-TEST_F(UpkeepTest, ALoadInNoOrderStaysWithinItsMemoryAndCompactsToPartitions) {
+TEST_F(MaintenanceTest, ALoadInNoOrderStaysWithinItsMemoryAndCompactsToPartitions) {
   Open({.threads = 2, .memory_limit = 4 << 20, .sizes = {.load_rows = 4096, .segment_rows = 8192}});
   Insert(150'000, "i * 7 % 30");
   Do("COMPACT t");
@@ -59,14 +59,14 @@ TEST_F(UpkeepTest, ALoadInNoOrderStaysWithinItsMemoryAndCompactsToPartitions) {
   EXPECT_EQ(store_->bytes_written(), written);
 }
 
-TEST_F(UpkeepTest, ALoadInTheOrderOfTimeWritesEachPartitionOnce) {
+TEST_F(MaintenanceTest, ALoadInTheOrderOfTimeWritesEachPartitionOnce) {
   Open({.memory_limit = 4 << 20, .sizes = {.load_rows = 4096, .segment_rows = 65536}});
   Insert(400'000, "i // 10000");
   ASSERT_EQ(Segments().size(), 40);
   for (const SegmentInfo& info : Segments()) EXPECT_EQ(info.rows, 10'000);
 }
 
-TEST_F(UpkeepTest, ALongTextThatRepeatsIsNotSpelledOutInTheLog) {
+TEST_F(MaintenanceTest, ALongTextThatRepeatsIsNotSpelledOutInTheLog) {
   Open({.memory_limit = 64 << 20});
   Do("CREATE TABLE notes (note VARCHAR); INSERT INTO notes SELECT repeat('x', 1000) FROM "
      "range(9000)");
@@ -74,7 +74,7 @@ TEST_F(UpkeepTest, ALongTextThatRepeatsIsNotSpelledOutInTheLog) {
   EXPECT_LT(store_->bytes_written() + StoredBytes(), 100'000);
 }
 
-TEST_F(UpkeepTest, ManySmallWritesInOneTransactionDoNotAllWaitForTheLog) {
+TEST_F(MaintenanceTest, ManySmallWritesInOneTransactionDoNotAllWaitForTheLog) {
   Open({.memory_limit = 8 << 20});
   for (const bool is_backfill : {true, false}) {
     client_->Begin();
@@ -97,7 +97,7 @@ TEST_F(UpkeepTest, ManySmallWritesInOneTransactionDoNotAllWaitForTheLog) {
             "160000 8000 8000");
 }
 
-TEST_F(UpkeepTest, MergingGoesOnAroundADamagedSegment) {
+TEST_F(MaintenanceTest, MergingGoesOnAroundADamagedSegment) {
   Open({.sizes = {.seal_rows = 10}});
   Insert(10, "0");
   const std::string damaged = Segments().front().file;
@@ -107,7 +107,7 @@ TEST_F(UpkeepTest, MergingGoesOnAroundADamagedSegment) {
   EXPECT_FAILS(Do("SELECT sum(n) FROM t"), kCorrupt, damaged);
 }
 
-TEST_F(UpkeepTest, SparsePartitionsShareSegments) {
+TEST_F(MaintenanceTest, SparsePartitionsShareSegments) {
   Open({});
   for (int i = 0; i < 3; ++i) {
     Insert(1000, "i");
@@ -118,7 +118,7 @@ TEST_F(UpkeepTest, SparsePartitionsShareSegments) {
   EXPECT_EQ(Segments().size(), 1);
 }
 
-TEST_F(UpkeepTest, AStrayEventDoesNotKeepExpiredRowsInItsSegment) {
+TEST_F(MaintenanceTest, AStrayEventDoesNotKeepExpiredRowsInItsSegment) {
   Open({});
   Insert(1001, "CASE WHEN i = 0 THEN 27000 ELSE -1 END");
   Do("CHECKPOINT");
@@ -127,7 +127,7 @@ TEST_F(UpkeepTest, AStrayEventDoesNotKeepExpiredRowsInItsSegment) {
   EXPECT_EQ(Segments().at(0).rows, 1);
 }
 
-TEST_F(UpkeepTest, NorDoManyForLongerThanAQuarterOfTheRetention) {
+TEST_F(MaintenanceTest, NorDoManyForLongerThanAQuarterOfTheRetention) {
   Open({}, "WITH (retention = '8 days')");
   Insert(1200, "CASE WHEN i < 200 THEN 100 * (i + 1) ELSE 0 END");
   Do("CHECKPOINT");
@@ -138,7 +138,7 @@ TEST_F(UpkeepTest, NorDoManyForLongerThanAQuarterOfTheRetention) {
   EXPECT_EQ(rows, 200);
 }
 
-TEST_F(UpkeepTest, ATableWithoutTimeKeepsItsOrder) {
+TEST_F(MaintenanceTest, ATableWithoutTimeKeepsItsOrder) {
   Open({.threads = 3, .sizes = {.load_rows = 4096, .segment_rows = 8192}});
   Do("CREATE TABLE plain (n BIGINT); INSERT INTO plain SELECT i FROM range(60000)");
   const std::string misplaced =
@@ -148,7 +148,7 @@ TEST_F(UpkeepTest, ATableWithoutTimeKeepsItsOrder) {
   EXPECT_EQ(Do(misplaced), "0");
 }
 
-TEST_F(UpkeepTest, SmallCommitsKeepTheTailTheSegmentsAndTheRewritingBounded) {
+TEST_F(MaintenanceTest, SmallCommitsKeepTheTailTheSegmentsAndTheRewritingBounded) {
   Open({.sizes = {.seal_rows = 64, .segment_rows = 4096, .log_bytes = 20'000}});
   for (int i = 0; i < 200; ++i) {
     Insert(64, "0");
@@ -159,7 +159,7 @@ TEST_F(UpkeepTest, SmallCommitsKeepTheTailTheSegmentsAndTheRewritingBounded) {
   EXPECT_EQ(Do("SELECT count(*) FROM t"), "12800");
 }
 
-TEST_F(UpkeepTest, MergingLeavesARollupOneRowForEachGroupWhereSegmentsOverlap) {
+TEST_F(MaintenanceTest, MergingLeavesARollupOneRowForEachGroupWhereSegmentsOverlap) {
   Open({});
   Do("CREATE ROLLUP r AS SELECT date_trunc('day', ts) AS day, count(*) AS c FROM t GROUP BY ALL");
   // Ten days each, which are apart from the others, meet them, or lie over several.
@@ -175,7 +175,7 @@ TEST_F(UpkeepTest, MergingLeavesARollupOneRowForEachGroupWhereSegmentsOverlap) {
   EXPECT_EQ(Do("SELECT sum(c), max(c) FROM r"), "161 6");
 }
 
-TEST_F(UpkeepTest, RowsThatDoNotCombineHoldUpOnlyTheQueriesThatCombineThem) {
+TEST_F(MaintenanceTest, RowsThatDoNotCombineHoldUpOnlyTheQueriesThatCombineThem) {
   Open({.sizes = kTinySizes});
   Do(R"(CREATE TABLE u (k INTEGER, v DECIMAL(38,0), f BLOB) WITH (keep_events = false);
         CREATE ROLLUP r AS SELECT k, sum(v), bloom_union(f) FROM u GROUP BY k)");
@@ -192,7 +192,7 @@ TEST_F(UpkeepTest, RowsThatDoNotCombineHoldUpOnlyTheQueriesThatCombineThem) {
   EXPECT_EQ(engine_->Latest()->GetTable("u")->rollups[0].layout.segments->size(), 1);
 }
 
-TEST_F(UpkeepTest, ATailThatCannotBeSealedStopsTakingRows) {
+TEST_F(MaintenanceTest, ATailThatCannotBeSealedStopsTakingRows) {
   Open({.sizes = {.seal_rows = 10}});
   store_->refuses_segments = true;
   for (int i = 0; i < 4; ++i) Insert(10, "0");
@@ -202,7 +202,7 @@ TEST_F(UpkeepTest, ATailThatCannotBeSealedStopsTakingRows) {
   EXPECT_EQ(Do("SELECT count(*) FROM t"), "50");
 }
 
-TEST_F(UpkeepTest, DeletingWholePartitionsReadsAndWritesNoSegment) {
+TEST_F(MaintenanceTest, DeletingWholePartitionsReadsAndWritesNoSegment) {
   Open({.sizes = kTinySizes});
   Do("CREATE ROLLUP r AS SELECT date_trunc('day', ts), n, count(*) FROM t GROUP BY ALL");
   Insert(300, "i // 100");
@@ -212,7 +212,7 @@ TEST_F(UpkeepTest, DeletingWholePartitionsReadsAndWritesNoSegment) {
   EXPECT_EQ(Do("SELECT count(*) FROM r"), "200");
 }
 
-TEST_F(UpkeepTest, RetentionFollowsTheClockAndGivesSpaceBack) {
+TEST_F(MaintenanceTest, RetentionFollowsTheClockAndGivesSpaceBack) {
   Open({}, "WITH (retention = '10 days')");
   Do(R"(CREATE ROLLUP r WITH (retention = '30 days') AS
         SELECT date_trunc('day', ts), count(*) FROM t GROUP BY ALL)");
@@ -234,7 +234,7 @@ TEST_F(UpkeepTest, RetentionFollowsTheClockAndGivesSpaceBack) {
   EXPECT_EQ(Insert(10, "i"), "10 5");
 }
 
-TEST_F(UpkeepTest, AReaderElsewhereKeepsItsFilesOnlyWhileItReads) {
+TEST_F(MaintenanceTest, AReaderElsewhereKeepsItsFilesOnlyWhileItReads) {
   Open({});
   Insert(5000, "0");
   Do("CHECKPOINT");
@@ -249,7 +249,7 @@ TEST_F(UpkeepTest, AReaderElsewhereKeepsItsFilesOnlyWhileItReads) {
   EXPECT_LT(StoredBytes(), full / 10);
 }
 
-TEST_F(UpkeepTest, ARolledBackLoadLeavesNoFiles) {
+TEST_F(MaintenanceTest, ARolledBackLoadLeavesNoFiles) {
   Open({.sizes = kTinySizes});
   const size_t files = store_->List().size();
   client_->Begin();

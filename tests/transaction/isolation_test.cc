@@ -1,4 +1,4 @@
-// Which transactions conflict, and writers, readers and upkeep on threads of their own.
+// Which transactions conflict, and writers, readers and maintenance on threads of their own.
 #include <gtest/gtest.h>
 
 #include <latch>
@@ -50,7 +50,7 @@ TEST_F(IsolationTest, ADeleteSparesWhatWasAppendedMeanwhile) {
   EXPECT_EQ(Totals(), "54320 54320");
 }
 
-TEST_F(IsolationTest, ADeleteFollowsRowsThatUpkeepHasMoved) {
+TEST_F(IsolationTest, ADeleteFollowsRowsThatMaintenanceHasMoved) {
   mine_.Do("UPDATE ledger SET amount = 2 WHERE account = 1; DELETE FROM ledger WHERE account = 3");
   other_.Do("INSERT INTO ledger VALUES ('2025-01-01', 9, 50000); COMPACT ledger");
   mine_.Commit();
@@ -238,7 +238,7 @@ TEST(Threads, ConcurrentCommitsShareSyncs) {
 
 class ThreadsOnDisk : public ::testing::TestWithParam<bool> {};
 
-TEST_P(ThreadsOnDisk, WritersReadersAndUpkeepKeepTheLedgerBalanced) {
+TEST_P(ThreadsOnDisk, WritersReadersAndMaintenanceKeepTheLedgerBalanced) {
   const testing::ScratchFolder folder;
   Engine engine("db", {.threads = 3, .sync = GetParam(), .sizes = kTinySizes});
   SqlClient(engine).Do(kLedger);
