@@ -6,6 +6,7 @@
 #include "base/stack.h"
 #include "function/call.h"
 #include "function/evaluate.h"
+#include "function/lambda.h"
 
 namespace quern::internal {
 namespace {
@@ -52,7 +53,8 @@ ExprPtr MakeFittedCall(std::shared_ptr<const Function> function, Type type,
             .type = type,
             .deterministic = function->deterministic,
             .can_fail = function->can_fail};
-  bool folds = function->deterministic && !function->from_host;
+  // Lambdas may run for any length of time, and folding cannot be cancelled.
+  bool folds = function->deterministic && !function->from_host && !TakesLambda(function->name);
   for (const ExprPtr& arg : args) {
     call.depth = std::max(call.depth, arg->depth + 1);
     call.nodes += arg->nodes;

@@ -4,6 +4,7 @@
 #include "base/stack.h"
 #include "base/text.h"
 #include "function/call.h"
+#include "function/lambda.h"
 
 namespace quern::internal {
 namespace {
@@ -62,7 +63,8 @@ std::string ConstantAsSql(const Datum& value) {
 
 class SqlWriter {
  public:
-  explicit SqlWriter(ColumnNamer name_of) : name_of_(name_of) {}
+  explicit SqlWriter(ColumnNamer name_of, size_t outer_parameters = 0)
+      : name_of_(name_of), outer_parameters_(outer_parameters) {}
 
   void Write(const Expr& expr, Binding within = Binding::kNone) {
     const size_t start = text.size();
@@ -97,6 +99,8 @@ class SqlWriter {
     }
     if (expr.Calls("case")) {
       WriteCase(expr.args);
+    } else if (TakesLambda(expr.function->name)) {
+      WriteLambdaCall(expr);
     } else if (const std::optional<CastMode> mode = ModeOfCast(expr.function->name)) {
       text += mode == CastMode::kTry ? "TRY_CAST(" : "CAST(";
       Write(*expr.args[0]);
@@ -144,6 +148,32 @@ class SqlWriter {
     text += " END";
   }
 
+  // The parameters are x1, x2 and so on, counted through nested lambdas.
+  void WriteLambdaCall(const Expr& expr) {
+    const LambdaCall call(expr.function->name, expr.args);
+    std::vector<std::string> names;
+    for (size_t i = 1; i <= call.parameters; ++i)
+      names.push_back(Concat("x", outer_parameters_ + i));
+    const std::string parameters = Join(names, ", ");
+    for (const ExprPtr& capture : call.captures) {
+      SqlWriter writer(name_of_, outer_parameters_);
+      writer.Write(*capture, Binding::kSign);
+      names.push_back(std::move(writer.text));
+    }
+    const auto name_in_body = [&names](ColumnId column) { return names[column]; };
+    SqlWriter body(name_in_body, outer_parameters_ + call.parameters);
+    body.Write(*call.body);
+
+    text += Concat(call.initial != nullptr ? "list_reduce" : expr.function->name.substr(1), "(");
+    Write(*call.list);
+    text += Concat(", lambda ", parameters, ": ", body.text);
+    if (call.initial != nullptr) {
+      text += ", ";
+      Write(*call.initial);
+    }
+    text += ')';
+  }
+
   void WriteList(std::span<const ExprPtr> items) {
     text += '(';
     for (size_t i = 0; i < items.size(); ++i) {
@@ -154,6 +184,7 @@ class SqlWriter {
   }
 
   ColumnNamer name_of_;
+  size_t outer_parameters_;  // Of the lambdas around what is written.
 };
 
 }  // namespace

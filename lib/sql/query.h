@@ -54,6 +54,13 @@ struct Cast {
   std::unique_ptr<Expr> value;
   Type type;
   bool is_try = false;
+  bool with_time_zone = false;  // Spelled TIMESTAMPTZ, which only AT TIME ZONE tells apart.
+};
+
+// The second argument of list_transform, list_filter or list_reduce.
+struct Lambda {
+  std::vector<std::string> parameters;
+  std::unique_ptr<Expr> body;
 };
 
 struct Subquery {
@@ -77,8 +84,8 @@ struct Star {
 struct Default {};
 
 struct Expr {
-  Nested<
-      std::variant<Literal, Parameter, ColumnName, Call, Shorthand, Cast, Subquery, Star, Default>>
+  Nested<std::variant<Literal, Parameter, ColumnName, Call, Shorthand, Cast, Lambda, Subquery, Star,
+                      Default>>
       node;
 
   template <typename Node>

@@ -90,7 +90,8 @@ std::string_view LiftValue(TokenStream& in, std::vector<Datum>& values) {
     values.push_back(Datum::Varchar(in.String()));
     return is_date ? " CAST(? AS DATE) " : " CAST(? AS TIMESTAMP) ";
   }
-  if (in.At(Token::Kind::kString)) {
+  // Before AT TIME ZONE, text does not mean what a parameter would.
+  if (in.At(Token::Kind::kString) && in.Ahead().key != "AT"_key) {
     lift(ReadString(in));
   } else if (in.At(Token::Kind::kNumber)) {
     lift(ReadNumber(in, /*negative=*/false));

@@ -10,8 +10,8 @@ namespace quern::internal {
 namespace {
 
 constexpr std::array kAggregateFamilies = {
-    &BasicAggregates,  &BehaviourAggregates, &FoldAggregates,   &ListAggregates,
-    &MomentAggregates, &PickAggregates,      &SketchAggregates,
+    &BasicAggregates,  &BehaviourAggregates,  &FoldAggregates, &ListAggregates,
+    &MomentAggregates, &OrderedSetAggregates, &PickAggregates, &SketchAggregates,
 };
 
 template <typename Entry>
@@ -41,6 +41,11 @@ ExprPtr AggregateBinder::Need(std::string_view name, std::vector<ExprPtr> args,
   state.filter = call_.filter;
   state.distinct = call_.distinct && !state.kind->ignores_repeats;
   return need_(call_.in_rollup ? StoredStateFor(std::move(state)) : std::move(state));
+}
+
+ExprPtr AggregateBinder::BindAs(std::string_view name, std::vector<ExprPtr> args) const {
+  return BindAggregate(
+      {std::string(name), std::move(args), call_.distinct, call_.filter, call_.in_rollup}, need_);
 }
 
 ExprPtr AggregateBinder::Counting(const ExprPtr& condition) const {
@@ -101,19 +106,24 @@ bool IsAggregate(std::string_view name) {
 }
 
 ExprPtr BindAggregate(const AggregateCall& call, NeedState need) {
-  const AggregateEntry* entry = FindInFamilies(&AggregateFamily::aggregates, call.name);
-  if (entry == nullptr) {
+  const AggregateBinder binder(call, need);
+  size_t least = SIZE_MAX;
+  size_t most = 0;
+  for (const auto family : kAggregateFamilies) {
+    for (const AggregateEntry& entry : family().aggregates) {
+      if (!SameName(entry.name, call.name)) continue;
+      if (binder.size() >= entry.least_args && binder.size() <= entry.most_args)
+        return entry.bind(binder);
+      least = std::min(least, entry.least_args);
+      most = std::max(most, entry.most_args);
+    }
+  }
+  if (least > most) {
     Fail(ErrorCode::kInvalid, "there is no aggregate ", Quoted(call.name),
          Suggestion(call.name, AggregateNames()));
   }
-  const AggregateBinder binder(call, need);
-  if (binder.size() < entry->least_args || binder.size() > entry->most_args) {
-    const std::string range = entry->least_args == entry->most_args
-                                  ? Concat(entry->least_args)
-                                  : Concat(entry->least_args, " to ", entry->most_args);
-    binder.Refuse(Concat(range, range == "1" ? " argument" : " arguments"));
-  }
-  return entry->bind(binder);
+  const std::string range = least == most ? Concat(least) : Concat(least, " to ", most);
+  binder.Refuse(Concat(range, range == "1" ? " argument" : " arguments"));
 }
 
 std::vector<std::string> AggregateNames() {

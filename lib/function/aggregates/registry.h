@@ -23,6 +23,9 @@ class AggregateBinder {
   ExprPtr Need(std::string_view state, std::vector<ExprPtr> args,
                std::vector<Datum> options = {}) const;
 
+  // The result of another aggregate, with the call's FILTER and DISTINCT.
+  ExprPtr BindAs(std::string_view name, std::vector<ExprPtr> args) const;
+
   // The column of count(*), with this condition added to the FILTER.
   ExprPtr Counting(const ExprPtr& condition) const;
   // A BLOB that sorts as the call's ORDER BY does. Throws if it has none.
@@ -43,6 +46,7 @@ struct StateEntry {
   StateKind (*fit)(std::span<const Type> args, std::span<const Datum> options);
 };
 
+// A name may have several entries, for different numbers of arguments.
 struct AggregateEntry {
   std::string_view name;
   size_t least_args;
@@ -61,6 +65,7 @@ AggregateFamily BehaviourAggregates();
 AggregateFamily FoldAggregates();
 AggregateFamily ListAggregates();
 AggregateFamily MomentAggregates();
+AggregateFamily OrderedSetAggregates();
 AggregateFamily PickAggregates();
 AggregateFamily SketchAggregates();
 

@@ -8,11 +8,13 @@ namespace quern::internal {
 Scalars ArithmeticScalars();
 Scalars BucketScalars();
 Scalars ComparisonScalars();
+Scalars DistributionScalars();
 Scalars EncodingScalars();
 Scalars FinisherScalars();
 Scalars FormattingScalars();
 Scalars JsonScalars();
 Scalars LikeScalars();
+Scalars ListLambdaScalars();
 Scalars ListScalars();
 Scalars LogicScalars();
 Scalars MathScalars();

@@ -102,6 +102,18 @@ ExprPtr FitJsonExtract(ScalarCall& call) {
   return call.Finish(type, {.kernel = RowKernel(type, extract), .can_fail = false, .sole_arg = 0});
 }
 
+// json.key, where the key is never read as a path.
+ExprPtr FitJsonMember(ScalarCall& call) {
+  const auto key = call.Constant(1, "the key").as<std::string_view>();
+  if (call.type(0) != TypeId::kJson) {
+    Fail(ErrorCode::kInvalid, "a value of type ", call.type(0), " has no member ", Quoted(key),
+         "; only JSON has members");
+  }
+  std::string path = "$.";
+  AppendJsonString(key, path);
+  return MakeCall("json_extract", {call.args[0], MakeConstant(Datum::Varchar(path))});
+}
+
 // f(json, path) is f(json->path).
 ExprPtr FitAtPath(ScalarCall& call) {
   return MakeCall(call.name, {MakeCall("json_extract", std::move(call.args))});
@@ -197,6 +209,7 @@ Scalars JsonScalars() {
       Scalar("json_extract", {kJson, kBigInt}, FitJsonExtract),
       Scalar("json_extract_string", {kJson, kVarchar}, FitJsonExtract),
       Scalar("json_extract_string", {kJson, kBigInt}, FitJsonExtract),
+      Scalar("$member", {kAny, kVarchar}, FitJsonMember),
       Scalar("json_exists", {kJson, kVarchar}, FitJsonExists),
 
       Total("json_type", {kJson}, kVarchar,

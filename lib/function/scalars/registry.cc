@@ -101,23 +101,11 @@ const Scalars& AllScalars() {
   static const Scalars kAll = [] {
     Scalars all;
     for (const auto family : {
-             ArithmeticScalars,
-             BucketScalars,
-             ComparisonScalars,
-             EncodingScalars,
-             FinisherScalars,
-             FormattingScalars,
-             JsonScalars,
-             LikeScalars,
-             ListScalars,
-             LogicScalars,
-             MathScalars,
-             RegexScalars,
-             SketchScalars,
-             StringScalars,
-             TimeFormatScalars,
-             TimePartScalars,
-             TimeScalars,
+             ArithmeticScalars, BucketScalars,     ComparisonScalars, DistributionScalars,
+             EncodingScalars,   FinisherScalars,   FormattingScalars, JsonScalars,
+             LikeScalars,       ListLambdaScalars, ListScalars,       LogicScalars,
+             MathScalars,       RegexScalars,      SketchScalars,     StringScalars,
+             TimeFormatScalars, TimePartScalars,   TimeScalars,
          }) {
       std::ranges::copy(family(), std::back_inserter(all));
     }

@@ -26,10 +26,18 @@ bool ComparesArguments(std::string_view name) {
   return IsComparison(name) || std::ranges::find(kSearches, name) != kSearches.end();
 }
 
+constexpr auto kLambdaFunctionNames =
+    std::to_array<std::string_view>({"list_transform", "list_filter", "list_reduce"});
+
+bool IsLambdaFunction(std::string_view name) {
+  return std::ranges::count(kLambdaFunctionNames, name) > 0;
+}
+
 [[noreturn]] void FailToFindFunction(std::string_view name) {
   std::vector<std::string> known = ScalarNames();
   for (std::string& other : AggregateNames()) known.push_back(std::move(other));
   for (std::string& other : BinderFunctionNames()) known.push_back(std::move(other));
+  known.insert(known.end(), kLambdaFunctionNames.begin(), kLambdaFunctionNames.end());
   Invalid("there is no function ", Quoted(name), Suggestion(name, known));
 }
 
@@ -56,6 +64,7 @@ ExprPtr ExpressionBinder::BindCall(const sql::Call& call) {
   if (call.clauses != nullptr && call.clauses->over) return BindWindowCall(call);
   if (ComparesRows(call)) return BindRowComparison(call);
   if (call.clauses == nullptr && IsScalar(call.name)) return BindScalar(call);
+  if (call.clauses == nullptr && IsLambdaFunction(call.name)) return BindLambdaCall(call);
   if (IsAggregate(call.name)) return BindAggregateCall(call);
   if (call.clauses == nullptr && call.name == "unnest") return BindUnnest(call);
   if (call.clauses == nullptr && (call.name == "grouping" || call.name == "grouping_id"))
@@ -94,7 +103,7 @@ ExprPtr ExpressionBinder::Call(std::string_view name, std::vector<ExprPtr> args)
 ExprPtr ExpressionBinder::BindOtherCall(const sql::Call& call) {
   const std::string& name = call.name;
   if (call.clauses != nullptr && !IsWindowFunction(name)) {
-    if (!IsScalar(name)) FailToFindFunction(name);
+    if (!IsScalar(name) && !IsLambdaFunction(name)) FailToFindFunction(name);
     Invalid(name, " is not an aggregate, so it takes no DISTINCT, ORDER BY or FILTER");
   }
   const std::vector<ExprPtr> args = BindEach(call.args);

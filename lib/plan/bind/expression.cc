@@ -42,9 +42,9 @@ void ExpressionBinder::Use(Uses uses, std::string_view what) {
 
 ExprPtr ExpressionBinder::Once(ExprPtr value) {
   if (IsDeterministic(*value)) return value;
-  if (items_ == nullptr)
-    Invalid("a random value cannot be tested with BETWEEN or CASE in ", clause_.name,
-            "; use < or >");
+  if (items_ == nullptr || !lambda_parameters_.empty())
+    Invalid("a random value cannot be tested with BETWEEN or CASE in ",
+            lambda_parameters_.empty() ? clause_.name : "a lambda", "; use < or >");
   const auto [id, expr] = binding_.Compute(std::move(value));
   deferred_.random_values.emplace(id, expr);
   return binding_.Reference(id);
@@ -53,7 +53,10 @@ ExprPtr ExpressionBinder::Once(ExprPtr value) {
 ExprPtr ExpressionBinder::Bind(const sql::Expr& expr) {
   const Binding::DepthGuard depth_guard(binding_, 1);
   binding_.CountSteps(1);
-  if (const auto* name = expr.As<sql::ColumnName>()) return BindOrRecallName(*name);
+  if (const auto* name = expr.As<sql::ColumnName>()) {
+    ExprPtr parameter = FindLambdaParameter(*name);
+    return parameter != nullptr ? std::move(parameter) : BindOrRecallName(*name);
+  }
   if (const auto* literal = expr.As<sql::Literal>()) return MakeConstant(literal->value);
   if (const auto* call = expr.As<sql::Call>()) return BindCall(*call);
   if (const auto* shorthand = expr.As<sql::Shorthand>()) return BindShorthand(*shorthand);
@@ -105,6 +108,14 @@ ExprPtr ExpressionBinder::BindName(const sql::ColumnName& name) {
   }
   if (column == nullptr) column = scope_.Find(name);
   if (column != nullptr) return binding_.Reference(column->id);
+  if (!name.table.empty()) {
+    // With no such table, the first name may be that of some JSON.
+    const sql::ColumnName first = {.column = name.table};
+    if (scope_.Find(first) != nullptr || FindAlias(first, nullptr) != nullptr) {
+      ExprPtr json = BindName(first);
+      if (json->type == TypeId::kJson) return JsonMember(std::move(json), name.column);
+    }
+  }
   std::vector<std::string> aliases;
   for (const Item& item : items_ != nullptr ? std::span(*items_) : std::span<const Item>()) {
     if (item.aliased) aliases.push_back(item.name);
@@ -147,6 +158,10 @@ void ReadLiteralsAsReals(std::span<const sql::Expr> written, std::span<ExprPtr> 
   }
 }
 
+ExprPtr JsonMember(ExprPtr json, std::string_view key) {
+  return MakeCall("$member", {std::move(json), MakeConstant(Datum::Varchar(key))});
+}
+
 ExprPtr CompareFields(std::string_view comparison, std::span<const ExprPtr> left,
                       std::span<const ExprPtr> right) {
   if (left.size() != right.size()) {
@@ -186,6 +201,10 @@ ExprPtr ExpressionBinder::BindSubquery(const sql::Subquery& subquery) {
   if (binding_.purpose() != Binding::Purpose::kRun) {
     Invalid(binding_.purpose() == Binding::Purpose::kRollup ? "a rollup" : "a default",
             " cannot have a subquery");
+  }
+  if (!lambda_parameters_.empty()) {
+    Fail(ErrorCode::kUnsupported,
+         "a lambda cannot have a subquery, ANY or ALL; use list_contains, or unnest the list");
   }
   DeferredSubquery pending = {subquery.kind, BindRelation(binding_, *subquery.query, scope_)};
   pending.selected = clause_.name == kSelectList.name;

@@ -1,6 +1,7 @@
 // Gives expressions their types, and their names a meaning.
 #pragma once
 
+#include "function/lambda.h"
 #include "plan/bind/deferred_columns.h"
 #include "plan/bind/scope.h"
 
@@ -57,6 +58,13 @@ class ExpressionBinder {
  private:
   class Within;
 
+  struct LambdaParameter {
+    std::string_view name;
+    ExprPtr value;
+    // Where the lambda is. An aggregate inside the lambda cannot see the parameter.
+    std::string_view clause;
+  };
+
   ExprPtr Bind(const sql::Expr& expr);
   std::vector<ExprPtr> BindEach(std::span<const sql::Expr> exprs);
   static ExprPtr AsCondition(const ExprPtr& value, std::string_view place);
@@ -67,6 +75,13 @@ class ExpressionBinder {
   ExprPtr BindShorthand(const sql::Shorthand& shorthand);
   ExprPtr BindRowComparison(const sql::Call& call);
   ExprPtr BindSubquery(const sql::Subquery& subquery);
+
+  // lambdas.cc
+  ExprPtr BindLambdaCall(const sql::Call& call);
+  Lambda BindLambda(const sql::Lambda& written, std::string_view function,
+                    std::initializer_list<Type> types);
+  // Null if the name is not of a lambda's parameter, or of a member of one.
+  ExprPtr FindLambdaParameter(const sql::ColumnName& name) const;
 
   // late_conditions.cc
   ExprPtr BindOrRecallName(const sql::ColumnName& name);
@@ -94,6 +109,7 @@ class ExpressionBinder {
   DeferredColumns deferred_;
   Clause clause_;
   Uses uses_ = 0;
+  std::vector<LambdaParameter> lambda_parameters_;  // The innermost lambda's are last.
   std::optional<std::vector<ExprPtr>> names_bound_;
   std::span<const ExprPtr> names_given_;
 };
@@ -120,6 +136,9 @@ ExprPtr CompareFields(std::string_view comparison, std::span<const ExprPtr> left
 // Of values that are compared, which are bound from `written`. If one is a REAL, reads a literal
 // such as 1e-3, or a parameter, as the REAL that it would be stored as.
 void ReadLiteralsAsReals(std::span<const sql::Expr> written, std::span<ExprPtr> values);
+
+// json.key
+ExprPtr JsonMember(ExprPtr json, std::string_view key);
 
 // For an UnnestNode.
 Computed ElementsOf(Binding& binding, ExprPtr list);

@@ -1,4 +1,6 @@
 // Function calls, with the clauses of aggregates and windows.
+#include <algorithm>
+
 #include "base/text.h"
 #include "sql/grammar/grammar.h"
 
@@ -62,18 +64,17 @@ void ReadArguments(TokenStream& in, Call& call) {
   ReadNullTreatment(in, call);
 }
 
-// percentile_cont(q) WITHIN GROUP (ORDER BY x) is quantile_cont(x, q).
+// The same as ORDER BY among the arguments.
 void ReadWithinGroup(TokenStream& in, const Token& name, Call& call) {
-  if (call.name == "percentile_cont" || call.name == "percentile_disc") {
-    call.name.replace(0, call.name.find('_'), "quantile");
-  } else if (call.name != "mode") {
-    in.FailAt(name, "WITHIN GROUP is for percentile_cont, percentile_disc and mode");
+  constexpr std::string_view kOrdered[] = {"percentile_cont", "percentile_disc", "mode",
+                                           "listagg",         "string_agg",      "array_agg"};
+  if (std::ranges::count(kOrdered, call.name) == 0 || !ClausesOf(call).order_by.empty()) {
+    in.FailAt(name, "WITHIN GROUP is for percentile_cont, percentile_disc, mode and listagg");
   }
   in.Expect("(");
   in.Expect("ORDER");
   in.Expect("BY");
-  call.args.insert(call.args.begin(), ReadExpression(in));
-  in.Accept("ASC");
+  ClausesOf(call).order_by = in.List(ReadOrderItem);
   in.Expect(")");
 }
 
@@ -157,9 +158,12 @@ Expr ReadCall(TokenStream& in) {
       ReadTrim(in, call);
       break;
     default:
-      ReadArguments(in, call);
+      if (!ReadLambdaArguments(in, call)) ReadArguments(in, call);
   }
   in.Expect(")");
+  if (call.name == "timezone" && call.args.size() == 2 && call.clauses == nullptr) {
+    return AtTimeZone(in, name, std::move(call.args[1]), std::move(call.args[0]));
+  }
   if (in.Accept("WITHIN", "GROUP")) ReadWithinGroup(in, name, call);
   if (in.Accept("FILTER", "(")) {
     in.Accept("WHERE");

@@ -14,8 +14,8 @@ Expr CallOf(std::string_view name, Args... args) {
   return {std::move(call)};
 }
 inline Expr LiteralOf(Datum value) { return {Literal{std::move(value)}}; }
-inline Expr CastOf(Expr value, Type type, bool is_try = false) {
-  return {Cast{std::make_unique<Expr>(std::move(value)), type, is_try}};
+inline Expr CastOf(Expr value, Type type, bool is_try = false, bool with_time_zone = false) {
+  return {Cast{std::make_unique<Expr>(std::move(value)), type, is_try, with_time_zone}};
 }
 
 // operators.cc
@@ -33,6 +33,16 @@ Expr ReadCall(TokenStream& in);
 OrderItem ReadOrderItem(TokenStream& in);
 Window ReadWindow(TokenStream& in);
 
+// lambdas.cc
+// False, with no token taken, unless the call is of a function that takes a lambda.
+bool ReadLambdaArguments(TokenStream& in, Call& call);
+// The rest of [element FOR x IN list IF condition].
+Expr ReadComprehension(TokenStream& in, Expr element);
+
+// time_zones.cc
+// Throws, pointing at `place`, unless the text shows which way to convert.
+Expr AtTimeZone(const TokenStream& in, const Token& place, Expr time, Expr zone);
+
 // literals.cc
 Expr ReadNumber(TokenStream& in, bool negative);
 Expr ReadString(TokenStream& in);
@@ -42,6 +52,7 @@ std::optional<Expr> ReadTypedLiteral(TokenStream& in);
 // types.cc
 Type ReadType(TokenStream& in);
 bool IsTypeName(Key word);
+bool AtTimestampWithTimeZone(const TokenStream& in);
 
 // queries.cc
 bool StartsQuery(const Token& token);

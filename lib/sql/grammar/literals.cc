@@ -122,8 +122,9 @@ std::optional<Expr> ReadTypedLiteral(TokenStream& in) {
   const bool names_zone = (in.At("TIMESTAMP") || in.At("TIME")) && in.Ahead(2).key == "TIME"_key &&
                           (next.key == "WITH"_key || next.key == "WITHOUT"_key);
   if (!before_text && !names_zone) return std::nullopt;
+  const bool with_time_zone = AtTimestampWithTimeZone(in);
   const Type type = ReadType(in);
-  return CastOf(LiteralOf(Datum::Varchar(in.String())), type);
+  return CastOf(LiteralOf(Datum::Varchar(in.String())), type, /*is_try=*/false, with_time_zone);
 }
 
 }  // namespace quern::internal::sql

@@ -27,14 +27,10 @@ Expr ReadCast(TokenStream& in) {
   in.Expect("(");
   Expr value = ReadExpression(in);
   in.Expect("AS");
+  const bool with_time_zone = AtTimestampWithTimeZone(in);
   const Type type = ReadType(in);
   in.Expect(")");
-  return CastOf(std::move(value), type, is_try);
-}
-
-[[noreturn]] void RefuseLambda(const TokenStream& in) {
-  in.FailAt(in.token(), "there are no lambdas; write (SELECT list(x + 1) FROM unnest(l) AS t(x))",
-            ErrorCode::kUnsupported);
+  return CastOf(std::move(value), type, is_try, with_time_zone);
 }
 
 Expr ReadListLiteral(TokenStream& in) {
@@ -43,7 +39,8 @@ Expr ReadListLiteral(TokenStream& in) {
   Call list = {"list_value"};
   while (!in.At("]")) {
     list.args.push_back(ReadExpression(in));
-    if (in.At("FOR")) RefuseLambda(in);
+    if (in.At("FOR") && list.args.size() == 1)
+      return ReadComprehension(in, std::move(list.args[0]));
     if (!in.Accept(",")) break;
   }
   in.Expect("]");
@@ -100,19 +97,14 @@ Expr ReadStar(TokenStream& in, std::string table) {
 }
 
 Expr ReadColumn(TokenStream& in) {
-  const Token first = in.token();
   const bool bare = in.At(Token::Kind::kWord);
   ColumnName name = {.column = in.Name("an expression")};
   if (bare && SameName(name.column, "current_timestamp")) return CallOf("now");
   if (bare && SameName(name.column, "current_date")) return CallOf("today");
   // A schema may come before the table, and says nothing that the table's name does not.
-  for (int dots = 0; dots < 2 && in.Accept("."); ++dots) {
-    if (dots == 1 && !SameName(name.table, "main") && !SameName(name.table, "information_schema")) {
-      in.FailAt(first,
-                Concat("there is no schema ", Quoted(name.table),
-                       "; for a part of a JSON column, write column->'key'"),
-                ErrorCode::kInvalid);
-    }
+  const bool is_schema =
+      SameName(name.column, "main") || SameName(name.column, "information_schema");
+  for (int dots = is_schema ? 2 : 1; dots > 0 && in.Accept("."); --dots) {
     name.table = std::move(name.column);
     if (in.At("*")) return ReadStar(in, std::move(name.table));
     name.column = in.AnyName("a column name");
@@ -124,7 +116,9 @@ Expr ReadNamed(TokenStream& in) {
   const Token next = in.Ahead();
   if (in.At("ARRAY") && next.key == "["_key) return ReadListLiteral(in);
   if (std::optional<Expr> literal = ReadTypedLiteral(in)) return std::move(*literal);
-  if (in.At("LAMBDA") && (in.Ahead(2).key == ":"_key)) RefuseLambda(in);
+  if (in.At("LAMBDA") && (in.Ahead(2).key == ":"_key)) {
+    in.FailAt(in.token(), "a lambda is only for list_transform, list_filter and list_reduce");
+  }
   if (next.key != "("_key) return ReadColumn(in);
   if (in.At("EXISTS")) return ReadExists(in);
   if (in.At("TRY_CAST")) return ReadCast(in);

@@ -18,6 +18,7 @@ enum class Precedence {
   kSum,
   kProduct,
   kPower,
+  kTimeZone,
   kSign,
   kSuffix,
 };
@@ -56,7 +57,7 @@ Infix InfixOf(Key key) {
     case "//"_key:  return {kProduct, "//"};
     case "%"_key:   return {kProduct, "%"};
     case "^"_key: case "**"_key:  return {kPower, "pow"};
-    case "::"_key: case "["_key:  return {kSuffix};
+    case "::"_key: case "["_key: case "."_key:  return {kSuffix};
     default:        return {};
   }
   // clang-format on
@@ -169,7 +170,13 @@ Expr ReadQuantified(TokenStream& in, Expr value, std::string_view comparison) {
 }
 
 Expr ReadSuffix(TokenStream& in, Expr value) {
-  if (in.Accept("::")) return CastOf(std::move(value), ReadType(in));
+  if (in.Accept("::")) {
+    const bool with_time_zone = AtTimestampWithTimeZone(in);
+    return CastOf(std::move(value), ReadType(in), /*is_try=*/false, with_time_zone);
+  }
+  if (in.Accept(".")) {
+    return CallOf("$member", std::move(value), LiteralOf(Datum::Varchar(in.AnyName("a key"))));
+  }
   in.Expect("[");
   Expr first = in.At(":") ? LiteralOf(Datum::BigInt(1)) : ReadExpression(in);
   if (!in.Accept(":")) {
@@ -181,7 +188,15 @@ Expr ReadSuffix(TokenStream& in, Expr value) {
   return CallOf("list_slice", std::move(value), std::move(first), std::move(last));
 }
 
+Expr ReadAtTimeZone(TokenStream& in, Expr time) {
+  const Token place = in.Take();
+  in.Expect("TIME");
+  in.Expect("ZONE");
+  return AtTimeZone(in, place, std::move(time), ReadAbove(in, Precedence::kTimeZone));
+}
+
 Expr ReadInfix(TokenStream& in, Expr left, Infix infix) {
+  if (infix.precedence == Precedence::kTimeZone) return ReadAtTimeZone(in, std::move(left));
   if (infix.precedence == Precedence::kIs) return ReadIs(in, std::move(left));
   if (infix.precedence == Precedence::kSuffix) return ReadSuffix(in, std::move(left));
   if (infix.precedence == Precedence::kMembership) {
@@ -202,12 +217,7 @@ Expr ReadInfix(TokenStream& in, Expr left, Infix infix) {
 }
 
 Infix NextInfix(const TokenStream& in) {
-  if (in.At("AT", "TIME")) {
-    in.FailAt(in.token(),
-              "AT TIME ZONE is ambiguous; use to_local(ts, zone) for the wall clock in a zone, or "
-              "from_local(ts, zone) for the instant of a wall-clock time there",
-              ErrorCode::kUnsupported);
-  }
+  if (in.At("AT", "TIME")) return {Precedence::kTimeZone};
   if (!in.At("NOT")) return InfixOf(in.token().key);
   const Infix negated = InfixOf(in.Ahead().key);
   return negated.precedence == Precedence::kMembership ? negated : Infix();

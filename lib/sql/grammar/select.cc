@@ -26,7 +26,12 @@ SelectItem ReadSelectItem(TokenStream& in) {
   item.aliased = !item.name.empty();
   if (!item.aliased) {
     const auto* column = item.expr.As<ColumnName>();
-    item.name = column != nullptr ? column->column : NameOfText(text);
+    const auto* call = item.expr.As<Call>();
+    if (call != nullptr && call->name == "$member") {
+      item.name = call->args[1].As<Literal>()->value.ToString();
+    } else {
+      item.name = column != nullptr ? column->column : NameOfText(text);
+    }
   }
   return item;
 }

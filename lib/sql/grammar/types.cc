@@ -120,6 +120,12 @@ bool IsTypeName(Key word) {
                              [&](const auto& type) { return type.name.key == word; });
 }
 
+bool AtTimestampWithTimeZone(const TokenStream& in) {
+  if (!in.At("TIMESTAMP")) return in.At("TIMESTAMPTZ");
+  const int past_precision = in.Ahead().key == "("_key ? 4 : 1;
+  return in.Ahead(past_precision).key == "WITH"_key;
+}
+
 Type ReadType(TokenStream& in) {
   Type type = ReadTypeName(in);
   if (type == TypeId::kDouble) in.Accept("PRECISION");
