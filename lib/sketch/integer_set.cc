@@ -1,6 +1,7 @@
 #include "sketch/integer_set.h"
 
 #include <algorithm>
+#include <ranges>
 #include <span>
 
 #include "sketch/sort.h"
@@ -114,6 +115,48 @@ int64_t IntegerSet::CountStored(std::string_view stored) {
   return static_cast<int64_t>(total);
 }
 
+IntegerSet IntegerSet::Union(std::string_view a, std::string_view b) {
+  IntegerSet either;
+  either.Merge(a);
+  either.Merge(b);
+  return either;
+}
+
+IntegerSet IntegerSet::Intersection(std::string_view a, std::string_view b) {
+  return a.size() <= b.size() ? Select(a, b, true) : Select(b, a, true);
+}
+
+IntegerSet IntegerSet::Difference(std::string_view a, std::string_view b) {
+  return Select(a, b, false);
+}
+
+IntegerSet IntegerSet::Select(std::string_view a, std::string_view b, bool in_b) {
+  const StoredIntegerSet candidates(a);
+  const StoredIntegerSet others(b);
+  IntegerSet selected;
+  for (const StoredIntegerSet::Container& own : candidates.containers_) {
+    const StoredIntegerSet::Container other = others.Find(own.key);
+    if (own.is_listed) {
+      const StoredArray<uint16_t> lows(own.bytes);
+      for (size_t i = 0; i < lows.size(); ++i) {
+        if (other.Contains(lows[i]) != in_b) continue;
+        selected.Add(static_cast<int64_t>(own.key << 16 | lows[i]));
+      }
+      continue;
+    }
+    Block& block = selected.BlockFor(own.key);
+    if (other.is_listed) {
+      const StoredArray<uint16_t> lows(other.bytes);
+      for (size_t i = 0; i < lows.size(); ++i) block[lows[i] / 64] |= uint64_t{1} << lows[i] % 64;
+    }
+    for (size_t w = 0; w < block.size(); ++w) {
+      const uint64_t of_other = other.is_listed ? block[w] : other.Word(w);
+      block[w] = own.Word(w) & (in_b ? of_other : ~of_other);
+    }
+  }
+  return selected;
+}
+
 std::vector<IntegerSet::Container> IntegerSet::Containers() const {
   std::vector<Container> containers;
   for (const uint64_t& value : loose_) {
@@ -159,6 +202,51 @@ void IntegerSet::Write(ByteWriter& out) {
     for (const Container& container : bucket) container.Write(out);
   }
   std::memcpy(out.bytes().data() + start, &buckets, sizeof(buckets));
+}
+
+StoredIntegerSet::StoredIntegerSet(std::string_view stored) {
+  ForEachContainer(stored, [this](uint64_t key, size_t count, std::string_view bytes) {
+    containers_.push_back({key, count <= kRoaringMostListed, bytes});
+  });
+}
+
+bool StoredIntegerSet::Container::Contains(uint16_t low) const {
+  if (!is_listed) return (Word(low / 64) >> low % 64 & 1) != 0;
+  const StoredArray<uint16_t> lows(bytes);
+  return std::ranges::binary_search(std::views::iota(0, static_cast<int>(lows.size())), low, {},
+                                    [&](int i) { return lows[i]; });
+}
+
+StoredIntegerSet::Container StoredIntegerSet::Find(uint64_t key) const {
+  const auto found = std::ranges::lower_bound(containers_, key, {}, &Container::key);
+  return found != containers_.end() && found->key == key ? *found : Container();
+}
+
+bool StoredIntegerSet::Contains(int64_t value) const {
+  return Find(static_cast<uint64_t>(value) >> 16).Contains(static_cast<uint16_t>(value));
+}
+
+std::vector<int64_t> StoredIntegerSet::SortedValues() const {
+  std::vector<int64_t> values;
+  for (const Container& container : containers_) {
+    const auto add = [&](uint64_t low) {
+      values.push_back(static_cast<int64_t>(container.key << 16 | low));
+    };
+    if (container.is_listed) {
+      const StoredArray<uint16_t> lows(container.bytes);
+      for (size_t i = 0; i < lows.size(); ++i) add(lows[i]);
+      continue;
+    }
+    for (size_t w = 0; w < kRoaringBlockBytes / sizeof(uint64_t); ++w) {
+      for (uint64_t bits = container.Word(w); bits != 0; bits &= bits - 1) {
+        add(64 * w + std::countr_zero(bits));
+      }
+    }
+  }
+  // Roaring orders its values as unsigned, which puts the negative ones last.
+  std::ranges::rotate(values,
+                      std::ranges::partition_point(values, [](int64_t v) { return v >= 0; }));
+  return values;
 }
 
 }  // namespace quern::internal

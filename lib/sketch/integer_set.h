@@ -27,7 +27,11 @@ class IntegerSet {
   // Not const: it first puts the set in order.
   void Write(ByteWriter& out);
 
+  // These take stored sets.
   static int64_t CountStored(std::string_view stored);
+  static IntegerSet Union(std::string_view a, std::string_view b);
+  static IntegerSet Intersection(std::string_view a, std::string_view b);
+  static IntegerSet Difference(std::string_view a, std::string_view b);
 
   bool empty() const { return loose_.empty() && blocks_ == nullptr; }
   size_t Bytes() const {
@@ -40,6 +44,8 @@ class IntegerSet {
   using Block = std::array<uint64_t, 1024>;
   struct Container;
 
+  // The values of `a` that are in `b` or, if not `in_b`, those that are not.
+  static IntegerSet Select(std::string_view a, std::string_view b, bool in_b);
   bool AddToBlock(uint64_t value);
   Block& BlockFor(uint64_t key);
   void MakeRoom();
@@ -50,6 +56,34 @@ class IntegerSet {
   std::vector<uint64_t> loose_;
   size_t settled_ = 0;  // So many of them are in order.
   std::unique_ptr<std::unordered_map<uint64_t, Block>> blocks_;
+};
+
+// A stored IntegerSet, read where it lies.
+class StoredIntegerSet {
+ public:
+  explicit StoredIntegerSet(std::string_view stored);
+
+  bool Contains(int64_t value) const;
+  std::vector<int64_t> SortedValues() const;
+
+ private:
+  friend class IntegerSet;
+
+  // The values that share their high 48 bits.
+  struct Container {
+    // Word `w` of the bits of a container that is not listed.
+    uint64_t Word(size_t w) const { return StoredArray<uint64_t>(bytes)[w]; }
+    bool Contains(uint16_t low) const;
+
+    uint64_t key = 0;
+    bool is_listed = true;  // Its bytes are the values' low 16 bits, in order, and not a bit each.
+    std::string_view bytes;
+  };
+
+  // An empty container if there is none.
+  Container Find(uint64_t key) const;
+
+  std::vector<Container> containers_;
 };
 
 }  // namespace quern::internal

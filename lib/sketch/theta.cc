@@ -149,6 +149,13 @@ EstimateBounds ThetaSample::Bounds(int64_t sigmas) const {
           (count + v / 2 + spread) / fraction};
 }
 
+ThetaSample Union(const ThetaSample& a, const ThetaSample& b) {
+  ThetaSample either = {.theta = std::min(a.theta, b.theta)};
+  std::ranges::set_union(a.hashes, b.hashes, std::back_inserter(either.hashes));
+  either.hashes.erase(std::ranges::lower_bound(either.hashes, either.theta), either.hashes.end());
+  return either;
+}
+
 ThetaSample Intersection(const ThetaSample& a, const ThetaSample& b) {
   if (a.empty() || b.empty()) return {};
   ThetaSample both = {.theta = std::min(a.theta, b.theta)};

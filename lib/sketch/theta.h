@@ -24,6 +24,8 @@ struct ThetaSample {
   bool empty() const { return theta == kWhole && hashes.empty(); }
 };
 
+// Keeps every hash below the lesser theta, so it may be as large as both together.
+ThetaSample Union(const ThetaSample& a, const ThetaSample& b);
 ThetaSample Intersection(const ThetaSample& a, const ThetaSample& b);
 ThetaSample Difference(const ThetaSample& a, const ThetaSample& b);
 

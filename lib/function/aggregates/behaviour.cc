@@ -128,6 +128,13 @@ StateKind FitFunnel(std::span<const Type> /*args*/, std::span<const Datum> /*opt
           .sees_nulls = true};
 }
 
+// An event that is there twice can meet two steps.
+StateKind FitStrictFunnel(std::span<const Type> args, std::span<const Datum> options) {
+  StateKind kind = FitFunnel(args, options);
+  kind.ignores_repeats = false;
+  return kind;
+}
+
 StateKind FitSessions(std::span<const Type> args, std::span<const Datum> options) {
   QUERN_CHECK(options.size() == 1);
   const Type type = Type::List(Type::List(args[0]));
@@ -169,15 +176,26 @@ EventAxis BindEventAxis(const AggregateBinder& call, size_t time_arg, size_t dis
 }
 
 ExprPtr BindWindowFunnel(const AggregateBinder& call) {
-  constexpr std::string_view kUsage = "an INTERVAL, a time, and a condition for each step";
-  const EventAxis axis = BindEventAxis(call, 1, 0, kUsage);
+  constexpr std::string_view kUsage =
+      "an INTERVAL, perhaps 'strict', a time, and a condition for each of up to 32 steps";
+  const bool is_strict = call.arg(1)->is_constant() && call.arg(1)->type == TypeId::kVarchar;
+  if (is_strict) {
+    const std::string mode = call.Option(1, TypeId::kVarchar).ToString();
+    if (!SameName(mode, "strict")) {
+      Fail(ErrorCode::kInvalid, "the only mode of window_funnel is 'strict', not ", Quoted(mode));
+    }
+  }
+  const size_t first_step = is_strict ? 3 : 2;
+  if (call.size() == first_step || call.size() > first_step + kMostFunnelSteps) call.Refuse(kUsage);
+  const EventAxis axis = BindEventAxis(call, first_step - 1, 0, kUsage);
   std::vector<ExprPtr> args = {axis.time};
-  for (size_t i = 2; i < call.size(); ++i) {
+  for (size_t i = first_step; i < call.size(); ++i) {
     args.push_back(MakeImplicitCast(call.arg(i), TypeId::kBoolean));
     if (args.back() == nullptr) call.Refuse(kUsage);
   }
-  ExprPtr reached =
-      MakeCall("$funnel", {call.Need("funnel", std::move(args)), MakeConstant(axis.distance)});
+  const std::string_view state = is_strict ? "strict_funnel" : "funnel";
+  ExprPtr reached = MakeCall(Concat("$", state),
+                             {call.Need(state, std::move(args)), MakeConstant(axis.distance)});
   return MakeCall("coalesce", {std::move(reached), MakeConstant(Datum::BigInt(0))});
 }
 
@@ -196,10 +214,11 @@ ExprPtr BindSessionCount(const AggregateBinder& call) {
 AggregateFamily BehaviourAggregates() {
   static constexpr StateEntry kStates[] = {
       {"funnel", 2, 1 + kMostFunnelSteps, FitFunnel},
+      {"strict_funnel", 2, 1 + kMostFunnelSteps, FitStrictFunnel},
       {"sessions", 1, 1, FitSessions},
   };
   static constexpr AggregateEntry kAggregates[] = {
-      {"window_funnel", 3, 2 + kMostFunnelSteps, BindWindowFunnel},
+      {"window_funnel", 3, 3 + kMostFunnelSteps, BindWindowFunnel},
       {"sessions", 2, 2, BindSessions},
       {"session_count", 2, 2, BindSessionCount},
   };

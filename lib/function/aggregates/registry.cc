@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::array kAggregateFamilies = {
     &BasicAggregates,  &BehaviourAggregates,  &FoldAggregates, &ListAggregates,
-    &MomentAggregates, &OrderedSetAggregates, &PickAggregates, &SketchAggregates,
+    &MomentAggregates, &OrderedSetAggregates, &PickAggregates, &SetAggregates,
+    &SketchAggregates, &TimeSeriesAggregates,
 };
 
 template <typename Entry>

@@ -67,7 +67,9 @@ AggregateFamily ListAggregates();
 AggregateFamily MomentAggregates();
 AggregateFamily OrderedSetAggregates();
 AggregateFamily PickAggregates();
+AggregateFamily SetAggregates();
 AggregateFamily SketchAggregates();
+AggregateFamily TimeSeriesAggregates();
 
 // Argument `i` as a constant DOUBLE from 0 to 1, or a list of them.
 ExprPtr QuantileOption(const AggregateBinder& call, size_t i);

@@ -1,4 +1,4 @@
-// The aggregates that make sketches from values or merge them, and the exact set of a rollup.
+// The aggregates that make sketches from values or merge them.
 #include "base/error.h"
 #include "function/aggregates/objects.h"
 #include "function/sketch_input.h"
@@ -6,7 +6,6 @@
 #include "sketch/frequent.h"
 #include "sketch/histogram.h"
 #include "sketch/hll.h"
-#include "sketch/integer_set.h"
 #include "sketch/kll.h"
 #include "sketch/theta.h"
 
@@ -162,14 +161,6 @@ StateKind FitApproxTopK(std::span<const Type> /*args*/, std::span<const Datum> o
                                         .fallback = {"frequent", {options[1]}}}};
 }
 
-StateKind FitDistinctBitmap(std::span<const Type> /*args*/, std::span<const Datum> /*options*/) {
-  const auto make = [](const Context&) {
-    return std::make_unique<ValueAccumulator<IntegerSet, int64_t>>(TypeId::kBlob,
-                                                                   [] { return IntegerSet(); });
-  };
-  return {.type = TypeId::kBlob, .make = make, .ignores_repeats = true};
-}
-
 // The size that the call gives as argument `i`, if it has one.
 Datum SketchSizeAt(const AggregateBinder& call, size_t i, int otherwise) {
   return i < call.size() ? call.Option(i, TypeId::kBigInt) : Datum::BigInt(otherwise);
@@ -300,7 +291,6 @@ AggregateFamily SketchAggregates() {
       {"bloom_union", 1, 1, FitSketchUnion<Bloom>},
       {"approx_quantile", 1, 1, FitApproxQuantile},
       {"approx_top_k", 1, 1, FitApproxTopK},
-      {"distinct_bitmap", 1, 1, FitDistinctBitmap},
   };
   static constexpr AggregateEntry kAggregates[] = {
       {"hll_sketch", 1, 2, BindHllSketch},

@@ -12,6 +12,7 @@ Scalars DistributionScalars();
 Scalars EncodingScalars();
 Scalars FinisherScalars();
 Scalars FormattingScalars();
+Scalars JsonEntryScalars();
 Scalars JsonScalars();
 Scalars LikeScalars();
 Scalars ListLambdaScalars();

@@ -1,10 +1,12 @@
 // What aggregates need around their states, and no other function does. SQL cannot call these.
 #include <algorithm>
 
+#include "base/time_sets.h"
 #include "column/list.h"
 #include "function/funnel.h"
 #include "function/quantile.h"
 #include "function/scalars/families.h"
+#include "function/series.h"
 
 namespace quern::internal {
 namespace {
@@ -166,6 +168,23 @@ Scalars FinisherScalars() {
             [](std::string_view events, int64_t window) {
               return FunnelStepsReached(events, window);
             }),
+      Total("$strict_funnel", {kBlob, kBigInt}, kBigInt,
+            [](std::string_view events, int64_t window) {
+              return StrictFunnelStepsReached(events, window);
+            }),
+      Partial("$counter_increase", {kBlob}, kDouble,
+              [](std::string_view series) { return Series::Read(series).Totals().increase; }),
+      Partial("$time_integral", {kBlob}, kDouble,
+              [](std::string_view series) {
+                return Series::Read(series).Totals().integral / kMicrosPerSecond;
+              }),
+      Partial(
+          "$time_weighted_avg", {kBlob}, kDouble,
+          [](std::string_view series) -> std::optional<double> {
+            const SeriesStretch all = Series::Read(series).Totals();
+            if (all.first.time == all.last.time) return std::nullopt;
+            return all.integral / static_cast<double>(LengthOf({all.first.time, all.last.time}));
+          }),
   };
 }
 

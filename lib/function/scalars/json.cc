@@ -160,6 +160,19 @@ void AppendAsJson(const Vector& vector, size_t row, std::string& out) {
   }
 }
 
+std::string_view MinifiedJson(Arena& arena, std::string_view json) {
+  constexpr std::string_view kSpaces = " \n\r\t";
+  if (json.starts_with('"') || json.find_first_of(kSpaces) == std::string_view::npos) return json;
+  std::string out;
+  bool in_string = false;
+  for (size_t i = 0; i < json.size(); ++i) {
+    if (in_string || kSpaces.find(json[i]) == std::string_view::npos) out += json[i];
+    in_string ^= json[i] == '"';
+    if (json[i] == '\\' && ++i < json.size()) out += json[i];
+  }
+  return arena.Copy(out);
+}
+
 std::string_view JsonAsText(std::string_view value, std::string& scratch) {
   if (!value.starts_with('"')) return value;
   const std::string_view text = value.substr(1, value.size() - 2);

@@ -19,6 +19,10 @@ void AppendAsJson(const Vector& vector, size_t row, std::string& out);
 
 // The rest take a valid value with no spaces around it.
 
+// Without the spaces between its tokens, so that equal values from different writers are equal. It
+// is `json` itself if that has none.
+std::string_view MinifiedJson(Arena& arena, std::string_view json);
+
 // A string without its quotes and escapes, or any other value as it is. It points into `value` if
 // it can, and otherwise into `scratch`.
 std::string_view JsonAsText(std::string_view value, std::string& scratch);

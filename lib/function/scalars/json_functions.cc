@@ -12,25 +12,11 @@ namespace {
 
 using Json = std::string_view;
 
-// Without the spaces between its tokens, so that equal values from different writers are equal.
-Json Minified(Arena& arena, Json json) {
-  constexpr std::string_view kSpaces = " \n\r\t";
-  if (json.starts_with('"') || json.find_first_of(kSpaces) == Json::npos) return json;
-  std::string out;
-  bool in_string = false;
-  for (size_t i = 0; i < json.size(); ++i) {
-    if (in_string || kSpaces.find(json[i]) == Json::npos) out += json[i];
-    in_string ^= json[i] == '"';
-    if (json[i] == '\\' && ++i < json.size()) out += json[i];
-  }
-  return arena.Copy(out);
-}
-
 // What json_extract gives for a value that it has found or, `as_text`, json_extract_string does.
 std::optional<Json> Extracted(Arena& arena, Json found, bool as_text) {
-  if (!as_text) return Minified(arena, found);
+  if (!as_text) return MinifiedJson(arena, found);
   if (found == "null") return std::nullopt;
-  if (!found.starts_with('"')) return Minified(arena, found);
+  if (!found.starts_with('"')) return MinifiedJson(arena, found);
   std::string scratch;
   const std::string_view text = JsonAsText(found, scratch);
   return scratch.empty() ? text : arena.Copy(text);
@@ -230,7 +216,7 @@ Scalars JsonScalars() {
             [](std::string_view text) { return IsValidJson(text); }),
 
       Total("json", {kJson}, kJson,
-            [](Arena& arena, Json json) { return Minified(arena, TrimSpaces(json)); }),
+            [](Arena& arena, Json json) { return MinifiedJson(arena, TrimSpaces(json)); }),
       Scalar("to_json", {kAny}, FitToJson),
       Scalar("json_array", {kAny}, FitJsonContainer).Variadic(),
       Scalar("json_object", {kAny}, FitJsonContainer).Variadic(),

@@ -9,6 +9,15 @@
 
 namespace quern::internal {
 
+void AppendJsonKeyStep(std::string_view key, std::string& path) {
+  path += '.';
+  if (key.empty() || key.find_first_of(".[\"*") != std::string_view::npos) {
+    AppendJsonString(key, path);
+  } else {
+    path += key;
+  }
+}
+
 JsonPath::JsonPath(std::string_view text) {
   if (text.starts_with('/')) {
     ReadPointer(text);
@@ -77,10 +86,8 @@ std::optional<std::string> JsonPath::Spelling() const {
       text += Concat("[", *index, "]");
     } else if (!key) {
       text += container == '[' ? "[*]" : ".*";
-    } else if (key->empty() || key->find_first_of(".[\"*") != std::string::npos) {
-      AppendJsonString(*key, text += '.');
     } else {
-      text += Concat(".", *key);
+      AppendJsonKeyStep(*key, text);
     }
   }
   return text;

@@ -10,6 +10,9 @@
 
 namespace quern::internal {
 
+// Appends `.key`, with the key in quotes if a path needs them.
+void AppendJsonKeyStep(std::string_view key, std::string& path);
+
 class JsonPath {
  public:
   // `$.a."b c"[0][#-1][*]`, a JSON Pointer such as `/a/0`, or one key. Throws kData.

@@ -102,10 +102,10 @@ const Scalars& AllScalars() {
     Scalars all;
     for (const auto family : {
              ArithmeticScalars, BucketScalars,     ComparisonScalars, DistributionScalars,
-             EncodingScalars,   FinisherScalars,   FormattingScalars, JsonScalars,
-             LikeScalars,       ListLambdaScalars, ListScalars,       LogicScalars,
-             MathScalars,       RegexScalars,      SketchScalars,     StringScalars,
-             TimeFormatScalars, TimePartScalars,   TimeScalars,
+             EncodingScalars,   FinisherScalars,   FormattingScalars, JsonEntryScalars,
+             JsonScalars,       LikeScalars,       ListLambdaScalars, ListScalars,
+             LogicScalars,      MathScalars,       RegexScalars,      SketchScalars,
+             StringScalars,     TimeFormatScalars, TimePartScalars,   TimeScalars,
          }) {
       std::ranges::copy(family(), std::back_inserter(all));
     }

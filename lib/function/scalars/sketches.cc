@@ -2,6 +2,7 @@
 #include "column/list.h"
 #include "column/text.h"
 #include "function/scalars/families.h"
+#include "function/scalars/utf8.h"
 #include "function/sketch_input.h"
 #include "sketch/bloom.h"
 #include "sketch/frequent.h"
@@ -150,6 +151,14 @@ Vector MapBitmapCount(Type type, std::span<const Vector> args, size_t rows) {
   return counts;
 }
 
+Vector MapBitmapContains(Type type, std::span<const Vector> args, size_t rows) {
+  LastSketch<StoredIntegerSet> read(
+      [](std::string_view stored) { return StoredIntegerSet(stored); });
+  return MapRows(type, args, rows, [&](std::string_view stored, int64_t value) {
+    return read(stored).Contains(value);
+  });
+}
+
 }  // namespace
 
 Scalars SketchScalars() {
@@ -164,6 +173,10 @@ Scalars SketchScalars() {
               [](Bytes s) { return ThetaSample::Read(s).Estimate(); }),
       Partial("theta_bounds", {kBlob, kBigInt}, doubles,
               [](Bytes s, int64_t z) { return ListOfBounds(ThetaSample::Read(s).Bounds(z)); }),
+      Partial("theta_union", {kBlob, kBlob}, kBlob,
+              [](Bytes a, Bytes b) {
+                return StoredForm(Union(ThetaSample::Read(a), ThetaSample::Read(b)));
+              }),
       Partial("theta_intersect", {kBlob, kBlob}, kBlob,
               [](Bytes a, Bytes b) {
                 return StoredForm(Intersection(ThetaSample::Read(a), ThetaSample::Read(b)));
@@ -188,6 +201,18 @@ Scalars SketchScalars() {
       {"frequent_count", {kBlob, kAny}, kBigInt, MapFrequentCount, true},
       {"bloom_contains", {kBlob, kAny}, FitBloomContains},
       {"bitmap_count", {kBlob}, kBigInt, MapBitmapCount, true},
+      {"bitmap_contains", {kBlob, kBigInt}, kBoolean, MapBitmapContains, true},
+      Partial("bitmap_values", {kBlob}, Type::List(kBigInt),
+              [](Arena& arena, Bytes s) {
+                CheckTextSize(IntegerSet::CountStored(s) * sizeof(int64_t), arena);
+                return ListOfNumbers(StoredIntegerSet(s).SortedValues());
+              }),
+      Partial("bitmap_union", {kBlob, kBlob}, kBlob,
+              [](Bytes a, Bytes b) { return StoredForm(IntegerSet::Union(a, b)); }),
+      Partial("bitmap_intersect", {kBlob, kBlob}, kBlob,
+              [](Bytes a, Bytes b) { return StoredForm(IntegerSet::Intersection(a, b)); }),
+      Partial("bitmap_difference", {kBlob, kBlob}, kBlob,
+              [](Bytes a, Bytes b) { return StoredForm(IntegerSet::Difference(a, b)); }),
   };
 }
 

@@ -73,6 +73,13 @@ ExprPtr ExpressionBinder::BindCall(const sql::Call& call) {
 }
 
 ExprPtr ExpressionBinder::BindScalar(const sql::Call& call) {
+  if (IsAggregate(call.name)) {
+    // A set operation is a scalar of two sets, and an aggregate of one set and perhaps a size.
+    const std::span<const sql::Expr> given = call.args;
+    const ExprPtr second = given.size() == 2 ? BindEach(given.last(1))[0] : nullptr;
+    if (second == nullptr || IsInteger(second->type)) return BindAggregateCall(call);
+    return Call(call.name, {BindEach(given.first(1))[0], second});
+  }
   std::vector<ExprPtr> args = BindEach(call.args);
   if (call.name == "and" || call.name == "or" || call.name == "not") {
     for (ExprPtr& arg : args) {

@@ -1,6 +1,7 @@
 // What FROM names: tables, rollups, views, WITH queries, files and table functions.
 #include <algorithm>
 
+#include "plan/bind/json_tables.h"
 #include "plan/bind/plan_walks.h"
 #include "plan/bind/queries.h"
 #include "plan/traverse.h"
@@ -108,20 +109,43 @@ Relation UnnestLists(Binding& binding, const sql::TableCall& call, ExpressionBin
   return relation;
 }
 
-// unnest, or a series that depends on the tables before it and so is made as a list.
+Relation UnnestJson(Binding& binding, const sql::TableCall& call, ExpressionBinder& binder,
+                    std::vector<ExprPtr> args) {
+  const JsonTable table = BindJsonTable(call.name, std::move(args));
+  Relation relation = UnnestLists(binding, call, binder, {table.list});
+  std::vector<ExprPtr> values;
+  std::vector<std::string> names;
+  for (auto& [name, value] : table.columns(binding.Reference(relation.columns[0].id))) {
+    values.push_back(std::move(value));
+    names.push_back(std::move(name));
+  }
+  const bool is_one_value = values.size() == 1;
+  if (call.with_ordinality) {
+    values.push_back(binding.Reference(relation.columns[1].id));
+    names.push_back(relation.columns[1].name);
+  }
+  relation.Project(binding, std::move(values), std::move(names));
+  relation.columns[0].goes_by_table = is_one_value;
+  return relation;
+}
+
+// unnest, json_each and its family, or a series that depends on the tables before it and so is made
+// as a list.
 std::optional<Relation> BindListCall(Binding& binding, const sql::TableCall& call,
                                      const Scope& scope) {
   const bool is_series = call.name == "range" || call.name == "generate_series";
-  if (!is_series && call.name != "unnest") return std::nullopt;
+  const bool is_json = IsJsonTable(call.name);
+  if (!is_series && !is_json && call.name != "unnest") return std::nullopt;
   if (call.args.empty() || !call.options.empty()) {
     if (is_series) return std::nullopt;
-    Invalid("unnest takes one or more lists");
+    Invalid(call.name, " takes ", is_json ? "JSON, and perhaps a path" : "one or more lists");
   }
   const Scope inside = {.outer = &scope};
   ExpressionBinder binder(binding, inside);
   const std::string place = Concat("the arguments of ", call.name);
   std::vector<ExprPtr> args;
   for (const sql::Expr& arg : call.args) args.push_back(binder.Bind(arg, {place}));
+  if (is_json) return UnnestJson(binding, call, binder, std::move(args));
   if (is_series) {
     const ColumnSet outer = scope.AllColumns();
     const auto varies = [&](const ExprPtr& arg) { return outer.UsedBy(*arg); };
@@ -133,7 +157,7 @@ std::optional<Relation> BindListCall(Binding& binding, const sql::TableCall& cal
 
 Relation BindTableCall(Binding& binding, const sql::TableCall& call, const Scope& scope) {
   if (std::optional<Relation> rows = BindListCall(binding, call, scope)) return *std::move(rows);
-  if (call.with_ordinality) Invalid("WITH ORDINALITY is for unnest, range and generate_series");
+  if (call.with_ordinality) Invalid("WITH ORDINALITY is for unnest, json_each, range and the like");
   const std::string place = Concat("the arguments of ", call.name);
   std::vector<Datum> args;
   for (const sql::Expr& arg : call.args) args.push_back(BindValue(binding, arg, place, scope));

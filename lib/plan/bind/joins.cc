@@ -72,11 +72,19 @@ std::vector<Computed> MergeShared(Binding& binding, JoinKind kind,
   return computed;
 }
 
-// FROM t, unnest(t.tags) repeats the rows of t, with no need for a join.
-bool IsBareUnnest(const sql::Join& join, Plan& right) {
-  return join.kind == sql::Join::Kind::kInner && right.As<UnnestNode>() != nullptr &&
-         std::holds_alternative<sql::TableCall>(join.right->source) &&
-         right.inputs[0]->inputs.empty();
+// FROM t, unnest(t.tags) repeats the rows of t, with no need for a join. So does json_each, whose
+// columns are a projection of the element. Returns false, changing nothing, for any other join.
+bool RepeatRowsByUnnest(Binding& binding, const sql::Join& join, Relation& left, Plan& right) {
+  ProjectNode* project = right.As<ProjectNode>();
+  Plan& unnest = project != nullptr ? *right.inputs[0] : right;
+  if (join.kind != sql::Join::Kind::kInner || unnest.As<UnnestNode>() == nullptr ||
+      !std::holds_alternative<sql::TableCall>(join.right->source) ||
+      !unnest.inputs[0]->inputs.empty()) {
+    return false;
+  }
+  left.Push(std::move(*unnest.As<UnnestNode>()));
+  if (project != nullptr) left.Extend(binding, std::move(project->columns));
+  return true;
 }
 
 // A subquery in the condition of an outer join is computed on the side that it depends on.
@@ -145,8 +153,7 @@ Relation BindJoin(Binding& binding, const sql::Join& join, const Scope& scope) {
   ExpressionBinder binder(binding, both);
   if (join.on) condition = binder.BindCondition(*join.on, {"ON"});
   if (join.asof) condition = KeepToNearest(binding, left, right, condition);
-  if (IsBareUnnest(join, *right.plan)) {
-    left.Push(std::move(*right.plan->As<UnnestNode>()));
+  if (RepeatRowsByUnnest(binding, join, left, *right.plan)) {
     binder.deferred().Filter(binding, left, condition);
     return left;
   }

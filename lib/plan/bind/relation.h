@@ -10,6 +10,8 @@ struct NamedColumn {
   std::string name;
   std::string table;
   bool needs_table = false;  // USING has put another in its place.
+  // The table's name means this column too, as in SELECT e FROM json_array_elements(j) e.
+  bool goes_by_table = false;
 };
 
 struct Relation {

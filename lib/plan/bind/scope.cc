@@ -31,6 +31,10 @@ const NamedColumn* Scope::FindHere(const sql::ColumnName& name) const {
     if (found != nullptr) FailAsAmbiguous(*found, column);
     found = &column;
   }
+  if (found != nullptr || !name.table.empty()) return found;
+  for (const NamedColumn& column : columns) {
+    if (column.goes_by_table && SameName(column.table, name.column)) found = &column;
+  }
   return found;
 }
 
