@@ -45,6 +45,11 @@ struct TableNode {
   std::vector<ExprPtr> conditions;  // Of `columns`.
   // If set, the query names this rollup of the table, and `stored` counts its keys and states.
   const Rollup* rollup = nullptr;
+  // kept_events(): time whose events are gone reads as empty.
+  bool kept_only = false;
+  // If there are any, the node gives a row for each element of these lists, which are of `columns`.
+  // The elements are among `columns` too, and `stored` has their ids.
+  std::vector<Rollup::Element> unnest;
 };
 
 // Some of one layout. ChooseLayouts puts these in place of every TableNode.
@@ -172,10 +177,12 @@ PlanPtr MakePlan(Node node, Inputs... inputs) {
 struct Query {
   PlanColumns columns;
   PlanPtr root;
-  std::vector<ColumnId> outputs;  // The result's columns, among the root's. One may repeat.
-  Schema schema;                  // Their names and types.
+  std::vector<ColumnId> outputs;   // The result's columns, among the root's. One may repeat.
+  Schema schema;                   // Their names and types.
+  std::vector<std::string> notes;  // For EXPLAIN: why rollups were passed over.
 };
 
+class Environment;
 class ResultCache;
 class Workload;
 
@@ -188,6 +195,9 @@ struct PlanOptions {
   bool explains = false;         // Describe scans and name what they compute, which takes time.
   Workload* workload = nullptr;  // If set, it is told what queries ask of tables.
   ResultCache* result_cache = nullptr;
+  // If set, the planner may run parts of a query that it would otherwise have to refuse, to learn
+  // their bounds on time, or whether the events that are left settle the answer.
+  Environment* environment = nullptr;
 };
 
 }  // namespace quern::internal

@@ -63,6 +63,7 @@ struct ExprLister {
     if (expr != nullptr) visit(expr);
   }
   void Each(Computed& column) const { Each(column.expr); }
+  void Each(Rollup::Element& element) const { Each(element.list); }
   void Each(OrderKey& key) const { Each(key.expr); }
   void Each(AggregateNode::ComputedState& column) const { Each(column.state); }
   void Each(State& state) const { All(state.args, state.filter, state.weight); }
@@ -79,7 +80,7 @@ struct ExprLister {
     (Each(parts), ...);
   }
 
-  void operator()(TableNode& node) const { All(node.conditions); }
+  void operator()(TableNode& node) const { All(node.conditions, node.unnest); }
   void operator()(FilterNode& node) const { All(node.conditions); }
   void operator()(ProjectNode& node) const { All(node.columns); }
   void operator()(AggregateNode& node) const { All(node.keys, node.states); }
@@ -108,6 +109,19 @@ bool HasJoins(const Plan& plan) {
   CheckStack();
   return std::holds_alternative<JoinNode>(plan.node) ||
          std::ranges::any_of(plan.inputs, [](const PlanPtr& input) { return HasJoins(*input); });
+}
+
+PlanPtr ClonePlan(const Plan& plan) {
+  CheckStack();
+  auto copy = std::make_unique<Plan>(Plan{plan.node});
+  for (const PlanPtr& input : plan.inputs) copy->inputs.push_back(ClonePlan(*input));
+  return copy;
+}
+
+bool IsDeterministicNode(Plan& plan) {
+  bool all = true;
+  ForEachExpr(plan, [&](const ExprPtr& expr) { all = all && expr->deterministic; });
+  return all;
 }
 
 void ForEachExpr(Plan& plan, absl::FunctionRef<void(ExprPtr&)> visit) {

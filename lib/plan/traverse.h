@@ -10,6 +10,12 @@ std::vector<ColumnId> OutputsOf(const Plan& plan);
 
 bool HasJoins(const Plan& plan);
 
+// A copy with the same column ids, so it cannot be in one query with the original.
+PlanPtr ClonePlan(const Plan& plan);
+
+// Whether all expressions of this node (not of its inputs) are deterministic.
+bool IsDeterministicNode(Plan& plan);
+
 // Calls `visit` with each expression of this node (not of its inputs), which it may replace. None
 // is null. A ScanNode has none, since its expressions count stored columns.
 void ForEachExpr(Plan& plan, absl::FunctionRef<void(ExprPtr&)> visit);
