@@ -128,5 +128,7 @@ void ApplyTableOptions(const sql::Options& options, Table& table, Environment& e
 void ApplyRollupOptions(const sql::Options& options, Rollup& rollup, Environment& environment);
 std::vector<ColumnId> BindClusterBy(std::span<const std::string> names, const Table& table);
 std::vector<ColumnId> BindClusterBy(std::span<const std::string> names, const Rollup& rollup);
+// The order of a rollup that names none: those of the table's cluster columns that are keys.
+std::vector<ColumnId> InheritedClusterBy(const Rollup& rollup, const Table& table);
 
 }  // namespace quern::internal

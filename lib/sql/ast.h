@@ -186,6 +186,11 @@ struct Set {
   std::optional<Expr> value;  // None for RESET. A bare word is text.
 };
 
+struct ShowCreate {
+  ObjectKind kind = ObjectKind::kTable;
+  std::string name;
+};
+
 // SHOW setting.
 struct Show {
   std::string name;  // In lower case.
@@ -203,9 +208,9 @@ struct Explain {
 };
 
 struct Statement {
-  std::variant<QueryPtr, Explain, Describe, ShowTables, Show, Set, CreateTable, CreateRollup,
-               CreateView, Drop, Alter, Insert, Delete, Update, Merge, CopyFrom, CopyTo, Begin,
-               Commit, Rollback, Checkpoint, Compact, Backup, CheckDatabase>
+  std::variant<QueryPtr, Explain, Describe, ShowTables, ShowCreate, Show, Set, CreateTable,
+               CreateRollup, CreateView, Drop, Alter, Insert, Delete, Update, Merge, CopyFrom,
+               CopyTo, Begin, Commit, Rollback, Checkpoint, Compact, Backup, CheckDatabase>
       node;
   size_t parameters = 0;  // How many values it needs.
   // Where it lies in the text, without its semicolon.

@@ -76,7 +76,8 @@ StatementNode ReadStatement(TokenStream& in) {
   if (in.At("DESCRIBE") || in.At("DESC")) return ReadDescribe(in);
   if (in.Accept("EXPLAIN")) return Explain{in.Accept("ANALYZE"), ReadQuery(in)};
   if (in.Accept("SHOW", "TABLES")) return ShowTables{};
-  if (in.Accept("SHOW")) return Show{AsciiLower(in.Name("TABLES or a setting"))};
+  if (in.Accept("SHOW", "CREATE")) return ReadShowCreate(in);
+  if (in.Accept("SHOW")) return Show{AsciiLower(in.Name("TABLES, CREATE or a setting"))};
   if (in.Accept("CHECKPOINT")) return Checkpoint{};
   if (in.Accept("COMPACT")) return Compact{AtStatementEnd(in) ? "" : ReadTableName(in)};
   if (in.Accept("CHECK")) {
@@ -147,6 +148,7 @@ bool HasOnlyQueries(std::string_view text) {
 std::string QuoteName(std::string_view name) {
   const Token token = Lexer(name).Next();
   if (token.kind == Token::Kind::kWord && token.text == name && !IsReserved(token.key) &&
+      token.key != "CONSTRAINT"_key && token.key != "INTERVAL"_key &&
       !SameName(name.substr(0, 8), "current_")) {
     return std::string(name);
   }

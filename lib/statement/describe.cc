@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "plan/definition/create_statements.h"
 #include "statement/listing.h"
 
 namespace quern::internal {
@@ -115,6 +116,20 @@ Outcome Execute(const sql::ShowTables& /*statement*/, StatementRun& run) {
   Listing list({{"name", TypeId::kVarchar}});
   for (const std::string& name : SortedNames(run.snapshot())) list.Add({name});
   return list.ToOutcome();
+}
+
+Outcome Execute(const sql::ShowCreate& statement, StatementRun& run) {
+  const Snapshot& snapshot = run.snapshot();
+  std::string text;
+  if (statement.kind == sql::ObjectKind::kView) {
+    text = SqlOfView(snapshot.GetView(statement.name));
+  } else if (statement.kind == sql::ObjectKind::kTable) {
+    text = SqlOfTable(*snapshot.GetTable(statement.name));
+  } else {
+    const auto [table, rollup] = snapshot.GetRollup(statement.name);
+    text = SqlOfRollup(*table, *rollup);
+  }
+  return Listing({{"sql", TypeId::kVarchar}}).Add({text}).ToOutcome();
 }
 
 std::optional<TableSource> InformationSchema(std::string_view name, StatementRun& run) {

@@ -73,16 +73,6 @@ TimeColumn FindTimeKey(const Rollup& rollup, const Table& table, const TimeColum
           " needs a bucket of time among its keys, such as date_trunc('day', ", column->name, ")");
 }
 
-std::vector<ColumnId> InheritedClusterBy(const Rollup& rollup, const Table& table) {
-  std::vector<ColumnId> ids;
-  for (const ColumnId column : table.events.cluster_by) {
-    for (const Rollup::Key& key : rollup.keys) {
-      if (key.expr->is_column() && key.expr->column == column) ids.push_back(key.id);
-    }
-  }
-  return ids;
-}
-
 // Of a projection of an aggregate of a table, which may be filtered.
 Rollup RollupOf(const bind::Relation& query) {
   Plan& grouped = *query.plan->inputs[0];
@@ -165,6 +155,16 @@ BoundRollup BindCreateRollup(const sql::CreateRollup& statement, Environment& en
                                                   : InheritedClusterBy(rollup, *table);
   ApplyRollupOptions(statement.options, rollup, environment);
   return bound;
+}
+
+std::vector<ColumnId> InheritedClusterBy(const Rollup& rollup, const Table& table) {
+  std::vector<ColumnId> ids;
+  for (const ColumnId column : table.events.cluster_by) {
+    for (const Rollup::Key& key : rollup.keys) {
+      if (key.expr->is_column() && key.expr->column == column) ids.push_back(key.id);
+    }
+  }
+  return ids;
 }
 
 std::vector<ColumnId> BindClusterBy(std::span<const std::string> names, const Rollup& rollup) {

@@ -198,6 +198,8 @@ StatementNode ReadCreate(TokenStream& in) {
   return ReadCreateView(in, {std::move(name), if_taken});
 }
 
+ShowCreate ReadShowCreate(TokenStream& in) { return {ReadObjectKind(in), ReadTableName(in)}; }
+
 Drop ReadDrop(TokenStream& in) {
   in.Expect("DROP");
   Drop drop = {ReadObjectKind(in)};

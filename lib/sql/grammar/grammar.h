@@ -82,6 +82,7 @@ Options ReadOptions(TokenStream& in);
 // definitions.cc and changes.cc
 using StatementNode = decltype(Statement::node);
 StatementNode ReadCreate(TokenStream& in);
+ShowCreate ReadShowCreate(TokenStream& in);  // After those two words.
 Drop ReadDrop(TokenStream& in);
 Alter ReadAlter(TokenStream& in);
 Insert ReadInsert(TokenStream& in);
