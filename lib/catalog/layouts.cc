@@ -85,6 +85,18 @@ bool ReadsElements(const Expr& expr) {
   return !columns.empty() && columns.back() >= kFirstElementColumn;
 }
 
+ExprPtr EventConditionOf(const Rollup& rollup) {
+  std::vector<ExprPtr> conditions = Conjuncts(rollup.where);
+  std::erase_if(conditions, [](const ExprPtr& condition) { return ReadsElements(*condition); });
+  return MakeConjunction(std::move(conditions));
+}
+
+bool SameInput(const Rollup& a, const Rollup& b) {
+  return SameExpr(a.where, b.where) &&
+         std::ranges::equal(a.unnest, b.unnest, SameExpr, &Rollup::Element::list,
+                            &Rollup::Element::list);
+}
+
 std::vector<ExprPtr> InputsOf(const Rollup& rollup) {
   std::vector<ExprPtr> inputs = {rollup.where};
   for (const Rollup::Element& element : rollup.unnest) inputs.push_back(element.list);

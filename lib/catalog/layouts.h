@@ -36,6 +36,10 @@ bool SameColumns(const Table& a, const Table& b);
 // expressions refer to. Its segments and its tail lack those columns.
 Table WithElements(Table table, const Rollup& rollup);
 bool ReadsElements(const Expr& expr);
+// The part of the rollup's WHERE that is tested before any list is unnested. Null if there is none.
+ExprPtr EventConditionOf(const Rollup& rollup);
+// Whether the two group the same rows: they unnest the same lists, and have the same WHERE.
+bool SameInput(const Rollup& a, const Rollup& b);
 // Whether every event is in the rollup's count(*), once.
 inline bool CountsEveryEvent(const Rollup& rollup) {
   return rollup.where == nullptr && rollup.unnest.empty();

@@ -87,8 +87,8 @@ void RequireHistoryKept(const Table& table, const Table& changed, int64_t now,
     TimeSpans alone = Subtract(CoveredTime(rollup.layout), CoveredTime(table.events));
     Clip(alone, {RetainedFrom(rollup.layout, rollup.time, now), bound});
     for (const Rollup& other : table.rollups) {
-      const bool has_all_rows = other.where == nullptr ||
-                                (rollup.where != nullptr && SameExpr(other.where, rollup.where));
+      const bool has_all_rows =
+          SameInput(other, rollup) || (CountsEveryEvent(other) && rollup.unnest.empty());
       if (other.id != rollup.id && has_all_rows) alone = Subtract(alone, CoveredTime(other.layout));
     }
     if (!HasRowsIn(table, rollup, alone, context)) continue;

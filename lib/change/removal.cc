@@ -98,7 +98,8 @@ class RemovalPlanner {
       if (rollup.time && key.id == rollup.time->id)
         keys.push_back(MakeCast(key.expr, TypeId::kTimestamp));
     }
-    const SourcePtr counts = CountEvents(table_, ConditionIn(spans, rollup.where), keys);
+    const SourcePtr counts =
+        CountEvents(table_, ConditionIn(spans, EventConditionOf(rollup)), keys);
     const std::vector<Batch> groups = Collect(*counts, context_);
     if (!rollup.time) return TotalOf(groups) > 0 ? TimeSpans{TimeSpan{}} : TimeSpans{};
     std::vector<int64_t> starts;
@@ -197,7 +198,7 @@ TimeSpans ForgetEmptiedTime(Table& table, TimeSpans candidates, const Context& c
   TimeSpans emptied;
   for (const uint64_t id : LayoutIds(table)) {
     const Rollup* rollup = FindRollup(table, id);
-    if (candidates.empty() || (rollup != nullptr && rollup->where != nullptr)) continue;
+    if (candidates.empty() || (rollup != nullptr && !CountsEveryEvent(*rollup))) continue;
     const TimeSpans covered = CoveredTime(LayoutOf(table, id));
     const RowFinder finder(table, id, context);
     for (const TimeSpan span : Intersect(candidates, covered)) {

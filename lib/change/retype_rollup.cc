@@ -99,6 +99,10 @@ std::optional<Rollup> WithWiderColumn(Rollup rollup, ColumnId column, Type from,
     fits &= IsWidening(was, is) && KeepsValues(was, is);
     stored_types[id] = is;
   };
+  // Elements keep their type.
+  for (const Rollup::Element& element : rollup.unnest) {
+    if (std::ranges::binary_search(ColumnsOf(*element.list), column)) return std::nullopt;
+  }
   rollup.where = retyped(rollup.where);
   for (Rollup::Key& key : rollup.keys) {
     const ExprPtr was = std::exchange(key.expr, retyped(key.expr));
@@ -231,6 +235,7 @@ std::optional<RetypedRollup> RetypeRollup(const Rollup& rollup, const Table& tab
   };
   rebound.id = rollup.id;
   rebound.name = rollup.name;
+  rebound.replaced = rollup.replaced;
   rebound.layout = rollup.layout;
   for (ColumnId& key : rebound.layout.cluster_by) key = position_of(key);
   std::erase(rebound.layout.cluster_by, values.size());

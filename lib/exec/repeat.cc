@@ -49,6 +49,8 @@ class Repeater final : public StreamingSource {
   const Step step_;
 };
 
+}  // namespace
+
 std::optional<Batch> UnnestFrom(const Batch& input, const Batch& lists, size_t& row) {
   std::vector<VectorBuilder> elements;
   for (const Vector& list : lists.columns) {
@@ -72,8 +74,6 @@ std::optional<Batch> UnnestFrom(const Batch& input, const Batch& lists, size_t& 
   for (VectorBuilder& column : elements) out.columns.push_back(column.Finish());
   return out;
 }
-
-}  // namespace
 
 SourcePtr MakeUnnest(SourcePtr input, std::vector<ExprPtr> lists) {
   return std::make_unique<Repeater>(std::move(input), std::move(lists), UnnestFrom);

@@ -37,16 +37,24 @@ bool MayRefuse(const Rollup& rollup) {
     return !(rollup.time && key.id == rollup.time->id) && MayRefuse(key.expr);
   };
   const auto state_may = [](const Rollup::StoredState& stored) { return MayRefuse(stored.state); };
-  return MayRefuse(rollup.where) || std::ranges::any_of(rollup.keys, key_may) ||
-         std::ranges::any_of(rollup.states, state_may);
+  const auto list_may = [](const Rollup::Element& element) { return MayRefuse(element.list); };
+  return MayRefuse(rollup.where) || std::ranges::any_of(rollup.unnest, list_may) ||
+         std::ranges::any_of(rollup.keys, key_may) || std::ranges::any_of(rollup.states, state_may);
 }
 
-// Such as `column "a" or "b", `. The expressions have columns by position, and may be null.
-std::string NameColumnsOf(std::span<const ExprPtr> expressions, const Table& table) {
+// Such as `column "a" or "b", `. The expressions have columns by position, and may be null. An
+// element goes by the columns of its list.
+std::string NameColumnsOf(std::span<const ExprPtr> expressions, std::span<const ExprPtr> lists,
+                          const Table& table) {
   std::set<ColumnId> positions;
   for (const ExprPtr& expr : expressions) {
     if (expr != nullptr)
       std::ranges::copy(ColumnsOf(*expr), std::inserter(positions, positions.end()));
+  }
+  while (!positions.empty() && *positions.rbegin() >= table.columns.size()) {
+    const ExprPtr& list = lists[*positions.rbegin() - table.columns.size()];
+    positions.erase(*positions.rbegin());
+    std::ranges::copy(ColumnsOf(*list), std::inserter(positions, positions.end()));
   }
   std::string names;
   for (const ColumnId position : positions) {
@@ -104,29 +112,30 @@ void ValidateForRollup(const Table& table, const Rollup& rollup, std::span<const
                        const Context& context) {
   if (!MayRefuse(rollup)) return;
   const RollupExpressions expressions(table, rollup);
-  std::span<const ExprPtr> computing;  // For the message.
-  try {
-    for (const Batch& batch : events) {
-      computing = {&expressions.where, 1};
-      const Batch taken = expressions.Filter(batch, context);
-      if (taken.rows == 0) continue;
-      for (const ExprPtr& key : expressions.aggregation.keys) {
-        computing = {&key, 1};
-        Evaluate(*key, taken, context);
-      }
-      for (const State& state : expressions.aggregation.states) {
-        if (!MayRefuse(state)) continue;
-        computing = {&state.filter, 1};
-        if (MayRefuse(state.filter)) Evaluate(*state.filter, taken, context);
-        computing = state.args;
-        StateColumn column(state, context);
-        column.Resize(1);
-        column.Consume({.rows = taken.rows}, taken);
-      }
+  std::vector<ExprPtr> choosing_rows = expressions.lists;
+  choosing_rows.push_back(expressions.event_condition);
+  std::span<const ExprPtr> computing = choosing_rows;  // For the message.
+  const auto validate = [&](const Batch& rows) {
+    for (const ExprPtr& key : expressions.aggregation.keys) {
+      computing = {&key, 1};
+      Evaluate(*key, rows, context);
     }
+    for (const State& state : expressions.aggregation.states) {
+      if (!MayRefuse(state)) continue;
+      computing = {&state.filter, 1};
+      if (MayRefuse(state.filter)) Evaluate(*state.filter, rows, context);
+      computing = state.args;
+      StateColumn column(state, context);
+      column.Resize(1);
+      column.Consume({.rows = rows.rows}, rows);
+    }
+    computing = choosing_rows;
+  };
+  try {
+    for (const Batch& batch : events) expressions.ForEachInput(batch, context, validate);
   } catch (const Error& error) {
-    Fail(error.code(), NameColumnsOf(computing, table), "in rollup ", Quoted(rollup.name), ": ",
-         error.what());
+    Fail(error.code(), NameColumnsOf(computing, expressions.lists, table), "in rollup ",
+         Quoted(rollup.name), ": ", error.what());
   }
 }
 

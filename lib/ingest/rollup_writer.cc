@@ -4,6 +4,8 @@
 #include <numeric>
 
 #include "catalog/layouts.h"
+#include "exec/project.h"
+#include "exec/repeat.h"
 #include "function/evaluate.h"
 #include "function/state_column.h"
 
@@ -11,20 +13,40 @@ namespace quern::internal {
 
 RollupExpressions::RollupExpressions(const Table& table, const Rollup& rollup) {
   const auto by_position = [&](const ExprPtr& expr) {
-    return RenumberColumns(
-        expr, [&](ColumnId id) { return static_cast<ColumnId>(PositionOf(table, id)); });
+    return RenumberColumns(expr, [&](ColumnId id) {
+      const bool is_element = id >= kFirstElementColumn;
+      return static_cast<ColumnId>(is_element ? table.columns.size() + (id - kFirstElementColumn)
+                                              : PositionOf(table, id));
+    });
   };
   aggregation.exact_keys = true;
-  if (rollup.where != nullptr) where = by_position(rollup.where);
+  if (const ExprPtr where = EventConditionOf(rollup)) event_condition = by_position(where);
+  for (const Rollup::Element& element : rollup.unnest) lists.push_back(by_position(element.list));
+  std::vector<ExprPtr> of_elements;
+  for (const ExprPtr& condition : Conjuncts(rollup.where)) {
+    if (ReadsElements(*condition)) of_elements.push_back(by_position(condition));
+  }
+  element_condition = MakeConjunction(std::move(of_elements));
   for (const Rollup::Key& key : rollup.keys) aggregation.keys.push_back(by_position(key.expr));
   for (const Rollup::StoredState& stored : rollup.states) {
     aggregation.states.push_back(RewriteState(stored.state, by_position));
   }
 }
 
-Batch RollupExpressions::Filter(const Batch& events, const Context& context) const {
-  if (where == nullptr || events.rows == 0) return events;
-  return events.Take(SelectRows(*where, events, context));
+void RollupExpressions::ForEachInput(const Batch& events, const Context& context,
+                                     absl::FunctionRef<void(const Batch&)> visit) const {
+  const auto filtered = [&](const ExprPtr& condition, const Batch& rows) {
+    return condition == nullptr ? rows : rows.Take(SelectRows(*condition, rows, context));
+  };
+  if (events.rows == 0) return;
+  const Batch taken = filtered(event_condition, events);
+  if (taken.rows == 0) return;
+  if (lists.empty()) return visit(taken);
+  const Batch values = Project(lists, taken, context);
+  for (size_t row = 0; const std::optional<Batch> repeated = UnnestFrom(taken, values, row);) {
+    context.CheckCancelled();
+    if (const Batch rows = filtered(element_condition, *repeated); rows.rows > 0) visit(rows);
+  }
 }
 
 RollupWriter::RollupWriter(SegmentTarget target, const Table& table, const Rollup& rollup,
@@ -38,12 +60,15 @@ RollupWriter::RollupWriter(SegmentTarget target, const Table& table, const Rollu
               PartitionCuts(table), context) {}
 
 void RollupWriter::Consume(size_t lane, const Batch& events) {
-  const Batch taken = expressions_.Filter(events, context_);
-  if (taken.rows == 0) return;
-  if (grouping_ == Grouping::kNone) return WriteEach(lane, taken);
+  expressions_.ForEachInput(events, context_, [&](const Batch& rows) {
+    grouping_ == Grouping::kNone ? WriteEach(lane, rows) : Group(lane, rows);
+  });
+}
+
+void RollupWriter::Group(size_t lane, const Batch& rows) {
   {
     const std::shared_lock lock(groups_mutex_);
-    groups_->Consume(lane, taken);
+    groups_->Consume(lane, rows);
     has_events_ = true;
     if (groups_->Bytes() <= memory_) return;
   }

@@ -8,14 +8,20 @@
 
 namespace quern::internal {
 
-// A rollup's definition, with columns as positions in a batch of its table's events.
+// A rollup's definition, with columns as positions in a batch of its table's events, which the
+// elements of its lists follow.
 struct RollupExpressions {
   RollupExpressions(const Table& table, const Rollup& rollup);
 
-  // The events that the rollup takes.
-  Batch Filter(const Batch& events, const Context& context) const;
+  // Calls `visit` with the rows that the rollup groups: the events that it takes, each repeated for
+  // the elements of its lists. No batch is empty.
+  void ForEachInput(const Batch& events, const Context& context,
+                    absl::FunctionRef<void(const Batch&)> visit) const;
 
-  ExprPtr where;
+  // Either condition may be null.
+  ExprPtr event_condition;
+  std::vector<ExprPtr> lists;
+  ExprPtr element_condition;
   AggregationSpec aggregation;
 };
 
@@ -33,6 +39,7 @@ class RollupWriter {
   std::vector<LiveSegment> Finish();
 
  private:
+  void Group(size_t lane, const Batch& rows);
   void Write(Aggregation& groups);
   void WriteEach(size_t lane, const Batch& events);
 

@@ -19,9 +19,13 @@ namespace quern::internal {
 namespace {
 
 // The states whose value does not depend on the order of their rows, unless they add up floats.
-constexpr std::array<std::string_view, 12> kOrderFreeStates = {
-    "count",   "sum",     "min",     "max",      "bit_and",   "bit_or",
-    "bit_xor", "arg_min", "arg_max", "sessions", "histogram", "histogram_merge"};
+constexpr std::string_view kOrderFreeStates[] = {
+    "count",    "sum",          "min",
+    "max",      "bit_and",      "bit_or",
+    "bit_xor",  "arg_min",      "arg_max",
+    "sessions", "histogram",    "histogram_merge",
+    "series",   "bitmap_union", "bitmap_intersect",
+};
 
 bool IsFloatSum(const State& state) { return state.name == "sum" && IsFloat(state.type()); }
 
@@ -113,7 +117,8 @@ class RollupComparison {
     const size_t keys = spec_.keys.size();
     const ExprPtr of_events = columns_[keys + state_count_ + position];
     const std::string sketch = state.name.substr(0, state.name.find('_'));
-    Probe probe = {SqlOf(state, table_), ComparedValue(state, sketch, of_events),
+    Probe probe = {SqlOf(state, WithElements(table_, rollup_)),
+                   ComparedValue(state, sketch, of_events),
                    ComparedValue(state, sketch, columns_[keys + position])};
     if (sketch == "hll" || sketch == "theta") {
       probe.tolerance = ToleranceOfEstimate(sketch, of_events);

@@ -51,8 +51,7 @@ bool SameRollupQuery(const Rollup& a, const Rollup& b) {
     return SameState(x.state, y.state);
   };
   using std::ranges::equal;
-  return SameExpr(a.where, b.where) && equal(a.states, b.states, same_states) &&
-         equal(a.unnest, b.unnest, SameExpr, &Rollup::Element::list, &Rollup::Element::list) &&
+  return SameInput(a, b) && equal(a.states, b.states, same_states) &&
          equal(a.keys, b.keys, SameExpr, &Rollup::Key::expr, &Rollup::Key::expr) &&
          equal(a.outputs, b.outputs, SameExpr, &Rollup::Output::expr, &Rollup::Output::expr);
 }
