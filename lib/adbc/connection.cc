@@ -120,7 +120,7 @@ void ConnectionState::EndTransaction(std::string_view ending) {
 
 CancelFlag ConnectionState::NewCancelFlag() {
   auto flag = std::make_shared<std::atomic<bool>>(false);
-  const std::lock_guard lock(flags_mutex_);
+  const MutexLock lock(flags_mutex_);
   std::erase_if(cancel_flags_, [](const auto& each) { return each.expired(); });
   cancel_flags_.push_back(flag);
   return flag;
@@ -128,7 +128,7 @@ CancelFlag ConnectionState::NewCancelFlag() {
 
 void ConnectionState::Cancel() {
   connection().Cancel();
-  const std::lock_guard lock(flags_mutex_);
+  const MutexLock lock(flags_mutex_);
   for (const auto& each : cancel_flags_) {
     if (const CancelFlag flag = each.lock()) *flag = true;
   }

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 
+#include "base/mutex.h"
 #include "quern/quern.hpp"
 #include "statement/statement_run.h"
 
@@ -56,8 +56,8 @@ class ConnectionState {
   Options options_;
   bool autocommit_ = true;
   std::optional<Connection> connection_;
-  std::mutex flags_mutex_;
-  std::vector<CancelFlag::weak_type> cancel_flags_;
+  Mutex flags_mutex_;
+  std::vector<CancelFlag::weak_type> cancel_flags_ ABSL_GUARDED_BY(flags_mutex_);
 };
 
 }  // namespace quern::internal::adbc

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
 #include <string>
 #include <vector>
 
+#include "base/mutex.h"
 #include "column/source.h"
 #include "store/s3/options.h"
 
@@ -37,9 +37,9 @@ class RejectedRows {
   Batch ToBatch() const;
 
  private:
-  mutable std::mutex mutex_;
-  std::vector<RejectedRow> rows_;
-  size_t bytes_ = 0;
+  mutable Mutex mutex_;
+  std::vector<RejectedRow> rows_ ABSL_GUARDED_BY(mutex_);
+  size_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 // A column of the table that is being loaded.

@@ -8,7 +8,7 @@ namespace quern::internal {
 
 void RejectedRows::Add(RejectedRow row) {
   constexpr size_t kMaxBytes = size_t{256} << 20;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   bytes_ += sizeof(row) + row.file.size() + row.column.size() + row.reason.size() + row.text.size();
   if (bytes_ > kMaxBytes) {
     Fail(ErrorCode::kLimit, rows_.size() + 1, " rejected rows take more than ", kMaxBytes >> 20,
@@ -18,7 +18,7 @@ void RejectedRows::Add(RejectedRow row) {
 }
 
 size_t RejectedRows::size() const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return rows_.size();
 }
 
@@ -31,7 +31,7 @@ Schema RejectedRows::TableSchema() {
 }
 
 Batch RejectedRows::ToBatch() const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<const RejectedRow*> ordered;
   ordered.reserve(rows_.size());
   for (const RejectedRow& row : rows_) ordered.push_back(&row);

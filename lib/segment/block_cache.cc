@@ -24,7 +24,7 @@ BlockCache::BlockCache(size_t capacity, MemoryBudget& budget, size_t threads)
 }
 
 std::shared_ptr<const void> BlockCache::Get(Slot& slot, absl::FunctionRef<Loaded()> load) {
-  const std::lock_guard slot_lock(slot.mutex_);
+  const MutexLock slot_lock(slot.mutex_);
   slot.last_use_ = misses_.load(std::memory_order_relaxed);
   if (slot.value_ != nullptr) {
     slot.used_again_ = true;
@@ -36,7 +36,7 @@ std::shared_ptr<const void> BlockCache::Get(Slot& slot, absl::FunctionRef<Loaded
   if (own_budget_.TryTake(loaded.bytes)) {
     slot.value_ = loaded.value;
     slot.used_again_ = false;
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     slot.bytes_ = loaded.bytes;
     slot.place_ = entry.begin();
     clock_.splice(clock_.end(), entry);
@@ -45,7 +45,7 @@ std::shared_ptr<const void> BlockCache::Get(Slot& slot, absl::FunctionRef<Loaded
 }
 
 std::shared_ptr<const void> BlockCache::Find(Slot& slot) {
-  const std::lock_guard slot_lock(slot.mutex_);
+  const MutexLock slot_lock(slot.mutex_);
   if (slot.value_ == nullptr) return nullptr;
   slot.used_again_ = true;
   slot.last_use_ = misses_.load(std::memory_order_relaxed);
@@ -53,12 +53,13 @@ std::shared_ptr<const void> BlockCache::Find(Slot& slot) {
 }
 
 bool BlockCache::Holds(Slot& slot) {
-  const std::lock_guard slot_lock(slot.mutex_);
+  const MutexLock slot_lock(slot.mutex_);
   return slot.value_ != nullptr;
 }
 
 void BlockCache::Forget(Slot& slot) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
+  slot.mutex_.AssertHeld();  // In effect: only eviction can still reach the slot, under `mutex_`.
   if (slot.bytes_ > 0) Drop(slot);
 }
 
@@ -66,7 +67,7 @@ bool BlockCache::Earns(Slot& slot, size_t cost, size_t bytes) {
   // Keeping a value costs about as much time as reading it two and a half times.
   const size_t price = bytes * 5 / 2;
   const uint64_t now = misses_.fetch_add(1, std::memory_order_relaxed) + 1;
-  const std::lock_guard slot_lock(slot.mutex_);
+  const MutexLock slot_lock(slot.mutex_);
   if (slot.value_ != nullptr) return true;
   // Only values that go unused while the second half of the price is paid may be evicted for it.
   if (slot.spent_ <= price / 2) slot.last_use_ = now;
@@ -82,17 +83,19 @@ bool BlockCache::Earns(Slot& slot, size_t cost, size_t bytes) {
 bool BlockCache::MakeRoom(size_t bytes, uint64_t time) {
   if (bytes > largest_value()) return false;
   constexpr int kMostPassedOver = 8;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (int passed = 0; FreeBytes() < bytes && !clock_.empty() && passed < kMostPassedOver;) {
     Slot& slot = *clock_.front();
     // Only tried, because the two locks are otherwise taken in the other order.
-    const std::unique_lock slot_lock(slot.mutex_, std::try_to_lock);
-    if (slot_lock && slot.last_use_ < time) {
-      Drop(slot);
-    } else {
-      clock_.splice(clock_.end(), clock_, clock_.begin());
-      ++passed;
+    if (slot.mutex_.TryLock()) {
+      const MutexLock slot_lock(slot.mutex_, std::adopt_lock);
+      if (slot.last_use_ < time) {
+        Drop(slot);
+        continue;
+      }
     }
+    clock_.splice(clock_.end(), clock_, clock_.begin());
+    ++passed;
   }
   return FreeBytes() >= bytes;
 }
@@ -111,7 +114,7 @@ std::shared_ptr<char> BlockCache::BorrowBuffer(size_t bytes) {
     return std::static_pointer_cast<char>(SlabAllocator::AllocateOnHeap(bytes));
   }
   std::unique_ptr<char[]> buffer;
-  if (const std::lock_guard lock(buffers_mutex_); !spare_buffers_.empty()) {
+  if (const MutexLock lock(buffers_mutex_); !spare_buffers_.empty()) {
     buffer = std::move(spare_buffers_.back());
     spare_buffers_.pop_back();
   }
@@ -120,7 +123,7 @@ std::shared_ptr<char> BlockCache::BorrowBuffer(size_t bytes) {
   char* const start = buffer.get() + -reinterpret_cast<uintptr_t>(buffer.get()) % kLineBytes;
   return {start, [this, memory = buffer.release()](char*) {
             std::unique_ptr<char[]> returned(memory);
-            const std::lock_guard lock(buffers_mutex_);
+            const MutexLock lock(buffers_mutex_);
             if (spare_buffers_.size() < spare_buffers_.capacity()) {
               spare_buffers_.push_back(std::move(returned));
             }
@@ -132,18 +135,20 @@ bool BlockCache::is_roomy() const {
 }
 
 bool BlockCache::Evict(size_t bytes) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   size_t freed = 0;
   for (size_t visits = 2 * clock_.size(); visits > 0 && freed < bytes && !clock_.empty();
        --visits) {
     Slot& slot = *clock_.front();
-    const std::unique_lock slot_lock(slot.mutex_, std::try_to_lock);
-    if (!slot_lock || std::exchange(slot.used_again_, false)) {
-      clock_.splice(clock_.end(), clock_, clock_.begin());
-    } else {
-      freed += slot.bytes_;
-      Drop(slot);
+    if (slot.mutex_.TryLock()) {
+      const MutexLock slot_lock(slot.mutex_, std::adopt_lock);
+      if (!std::exchange(slot.used_again_, false)) {
+        freed += slot.bytes_;
+        Drop(slot);
+        continue;
+      }
     }
+    clock_.splice(clock_.end(), clock_, clock_.begin());
   }
   return freed > 0;
 }

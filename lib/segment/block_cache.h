@@ -6,10 +6,10 @@
 #include <atomic>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "base/memory_budget.h"
+#include "base/mutex.h"
 #include "base/slab_allocator.h"
 
 namespace quern::internal {
@@ -27,13 +27,14 @@ class BlockCache {
   class Slot {
     friend BlockCache;
 
-    std::mutex mutex_;
-    std::shared_ptr<const void> value_;
-    bool used_again_ = false;
+    Mutex mutex_;
+    std::shared_ptr<const void> value_ ABSL_GUARDED_BY(mutex_);
+    bool used_again_ ABSL_GUARDED_BY(mutex_) = false;
     // Times are counts of misses. While the slot is empty, this is when the latter half of
     // `spent_` began to be spent.
-    uint64_t last_use_ = 0;
-    size_t spent_ = 0;  // On reading the value without keeping it, in bytes.
+    uint64_t last_use_ ABSL_GUARDED_BY(mutex_) = 0;
+    size_t spent_ ABSL_GUARDED_BY(mutex_) =
+        0;  // On reading the value without keeping it, in bytes.
     // The rest belongs to the cache's mutex.
     size_t bytes_ = 0;
     std::list<Slot*>::iterator place_;
@@ -79,17 +80,18 @@ class BlockCache {
   size_t FreeBytes() const;
   // Returns whether it freed anything.
   bool Evict(size_t bytes);
-  void Drop(Slot& slot);
+  // Empties a slot that is full.
+  void Drop(Slot& slot) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_, slot.mutex_);
 
   const size_t threads_;
   MemoryBudget& budget_;
   MemoryBudget own_budget_;
   SlabAllocator slabs_;
   std::atomic<uint64_t> misses_ = 0;
-  std::mutex mutex_;
-  std::list<Slot*> clock_;  // The hand is at the front.
-  std::mutex buffers_mutex_;
-  std::vector<std::unique_ptr<char[]>> spare_buffers_;
+  Mutex mutex_;
+  std::list<Slot*> clock_ ABSL_GUARDED_BY(mutex_);  // The hand is at the front.
+  Mutex buffers_mutex_;
+  std::vector<std::unique_ptr<char[]>> spare_buffers_ ABSL_GUARDED_BY(buffers_mutex_);
 };
 
 }  // namespace quern::internal

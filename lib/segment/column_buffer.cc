@@ -108,33 +108,35 @@ size_t ColumnBuffer::AppendStrings(const Vector& values, Chunk& chunk) {
   const auto ids = std::make_unique_for_overwrite<uint32_t[]>(rows);
   const bool by_code = values.is_dictionary() && values.dictionary()->size() <= kMaxSegmentRows;
   const Vector flat = by_code ? Vector() : values.Flatten();
-  std::unique_lock lock(mutex_);
-  const size_t bytes_before = interner_.Bytes();
-  if (by_code) {
-    if (std::exchange(known_dictionary_, values.dictionary()) != values.dictionary()) {
-      known_ids_.assign(known_dictionary_->size(), kUnknownId);
+  size_t grown = 0;
+  {
+    const MutexLock lock(mutex_);
+    const size_t bytes_before = interner_.Bytes();
+    if (by_code) {
+      if (std::exchange(known_dictionary_, values.dictionary()) != values.dictionary()) {
+        known_ids_.assign(known_dictionary_->size(), kUnknownId);
+      }
+      uint32_t* known = known_ids_.data();
+      const auto look_up = simd::KernelsFor(instruction_set_).look_up;
+      if (look_up(values.codes(), rows, known, ids.get()) == kUnknownId) {
+        std::transform(values.codes(), values.codes() + rows, ids.get(), [&](uint32_t code) {
+          if (known[code] == kUnknownId && !known_dictionary_->IsNull(code)) [[unlikely]] {
+            interner_.Intern(values.values<std::string_view>() + code, 1, known + code);
+          }
+          return known[code];
+        });
+      }
+    } else {
+      // The runs between NULLs.
+      for (size_t first = 0, end = 0; first < rows; first = end + 1) {
+        const uint8_t* nulls = chunk.nulls.data();
+        end = chunk.nulls.empty() ? rows : std::find(nulls + first, nulls + rows, 1) - nulls;
+        interner_.Intern(flat.values<std::string_view>() + first, end - first, &ids[first]);
+        if (end < rows) ids[end] = kUnknownId;
+      }
     }
-    uint32_t* known = known_ids_.data();
-    const auto look_up = simd::KernelsFor(instruction_set_).look_up;
-    if (look_up(values.codes(), rows, known, ids.get()) == kUnknownId) {
-      std::transform(values.codes(), values.codes() + rows, ids.get(), [&](uint32_t code) {
-        if (known[code] == kUnknownId && !known_dictionary_->IsNull(code)) [[unlikely]] {
-          interner_.Intern(values.values<std::string_view>() + code, 1, known + code);
-        }
-        return known[code];
-      });
-    }
-  } else {
-    // The runs between NULLs.
-    for (size_t first = 0, end = 0; first < rows; first = end + 1) {
-      const uint8_t* nulls = chunk.nulls.data();
-      end = chunk.nulls.empty() ? rows : std::find(nulls + first, nulls + rows, 1) - nulls;
-      interner_.Intern(flat.values<std::string_view>() + first, end - first, &ids[first]);
-      if (end < rows) ids[end] = kUnknownId;
-    }
+    grown = interner_.Bytes() - bytes_before;
   }
-  const size_t grown = interner_.Bytes() - bytes_before;
-  lock.unlock();
   Pack(ids.get(), chunk);
   return grown;
 }
@@ -176,7 +178,7 @@ size_t ColumnBuffer::Append(size_t number, const Vector& values) {
     Pack(numbers.data(), chunk);
   }
   bytes += rows * chunk.offsets.width() + chunk.nulls.size() + 8 * chunk.high_halves.size();
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   chunks_.resize(std::max(chunks_.size(), number + 1));
   chunks_[number] = std::move(chunk);
   bytes_ += bytes;

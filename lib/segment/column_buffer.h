@@ -2,9 +2,9 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <vector>
 
+#include "base/mutex.h"
 #include "segment/footer.h"
 #include "segment/string_interner.h"
 
@@ -88,7 +88,9 @@ class ColumnBuffer {
 
   const Type type_;
   const InstructionSet instruction_set_;
-  std::mutex mutex_;
+  // Append holds this for the members below. Everything else runs after the last Append, without
+  // it.
+  Mutex mutex_;
   std::vector<Chunk> chunks_;
   StringInterner interner_;
   // The ids of the entries of the last dictionary seen.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/mutex.h"
 #include "segment/encoding/version1.h"
 #include "segment/segment_column.h"
 
@@ -42,7 +43,7 @@ class Segment::Contents {
   }
 
   std::span<const SegmentColumn* const> PathColumns() {
-    const std::lock_guard lock(paths_mutex_);
+    const MutexLock lock(paths_mutex_);
     for (size_t i = PositionOf(kFirstPathColumn) + paths_.size(); i < descriptions_.size(); ++i) {
       paths_.push_back(ColumnAt(i));
     }
@@ -64,14 +65,14 @@ class Segment::Contents {
 
   const SegmentColumn* ColumnAt(size_t i) {
     if (const SegmentColumn* column = columns_[i].load(std::memory_order_acquire)) return column;
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (columns_[i] == nullptr) {
       Keep(i, ReadColumnFooter(descriptions_[i], file_.info(), file_.description()));
     }
     return columns_[i];
   }
 
-  void Keep(size_t i, ColumnFooter footer) {
+  void Keep(size_t i, ColumnFooter footer) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     columns_[i] =
         kept_.emplace_back(std::make_unique<SegmentColumn>(file_, std::move(footer))).get();
   }
@@ -81,10 +82,10 @@ class Segment::Contents {
   uint32_t version_;
   std::vector<ColumnDescription> descriptions_;             // By id.
   std::vector<std::atomic<const SegmentColumn*>> columns_;  // Null until they are parsed.
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<SegmentColumn>> kept_;
-  std::mutex paths_mutex_;
-  std::vector<const SegmentColumn*> paths_;
+  Mutex mutex_;
+  std::vector<std::unique_ptr<SegmentColumn>> kept_ ABSL_GUARDED_BY(mutex_);
+  Mutex paths_mutex_;
+  std::vector<const SegmentColumn*> paths_ ABSL_GUARDED_BY(paths_mutex_);
 };
 
 Segment::Segment(SegmentInfo info, Store& store, BlockCache& cache)
@@ -94,7 +95,7 @@ Segment::~Segment() = default;
 
 Segment::Contents& Segment::Open() const {
   if (!open_.load(std::memory_order_acquire)) {
-    const std::lock_guard lock(opening_);
+    const MutexLock lock(opening_);
     if (!open_) contents_ = std::make_unique<Contents>(info_, store_, cache_);
     open_ = true;
   }

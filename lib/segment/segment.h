@@ -2,9 +2,9 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <vector>
 
+#include "base/mutex.h"
 #include "segment/block_cache.h"
 #include "segment/segment_info.h"
 #include "store/store.h"
@@ -45,8 +45,9 @@ class Segment {
   Store& store_;
   BlockCache& cache_;
 
-  mutable std::mutex opening_;
+  mutable Mutex opening_;
   mutable std::atomic<bool> open_ = false;
+  // Set under `opening_`, and read without it once `open_` is true.
   mutable std::unique_ptr<Contents> contents_;
 };
 

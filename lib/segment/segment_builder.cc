@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "base/mutex.h"
 #include "segment/column_buffer.h"
 #include "segment/column_writer.h"
 #include "segment/json_paths.h"
@@ -20,7 +21,7 @@ class FileAssembler {
   explicit FileAssembler(NewFile& file) : file_(file) { Put(SegmentHeader()); }
 
   void Add(EncodedColumn column) {
-    std::unique_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     column.footer.offset = planned_size_;
     for (const std::string& piece : column.pieces) planned_size_ += piece.size();
     footers_.push_back(std::move(column.footer));
@@ -28,9 +29,8 @@ class FileAssembler {
     if (std::exchange(is_writing_, true)) return;
     while (!unwritten_.empty()) {
       const std::vector<std::string> pieces = std::exchange(unwritten_, {});
-      lock.unlock();
+      const MutexUnlock unlock(mutex_);
       for (const std::string& piece : pieces) Put(piece);
-      lock.lock();
     }
     is_writing_ = false;
   }
@@ -53,11 +53,12 @@ class FileAssembler {
 
   NewFile& file_;
   uint64_t size_ = 0;
-  std::mutex mutex_;
-  uint64_t planned_size_ = SegmentHeader().size();  // With what is not written yet.
-  std::vector<ColumnFooter> footers_;
-  std::vector<std::string> unwritten_;
-  bool is_writing_ = false;
+  Mutex mutex_;
+  uint64_t planned_size_ ABSL_GUARDED_BY(mutex_) =
+      SegmentHeader().size();          // With what is not written yet.
+  std::vector<ColumnFooter> footers_;  // Add holds the mutex for it; the rest run alone.
+  std::vector<std::string> unwritten_ ABSL_GUARDED_BY(mutex_);
+  bool is_writing_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 // Adds columns for the paths that a JSON column's documents share.
@@ -95,7 +96,7 @@ struct SegmentBuilder::Impl {
 
   SegmentShape shape;
   std::deque<ColumnBuffer> buffers;
-  std::mutex mutex;
+  Mutex mutex;
   std::vector<uint64_t> pieces;  // Of each chunk.
   std::atomic<size_t> rows = 0;
   std::atomic<size_t> bytes = 0;
@@ -113,10 +114,11 @@ SegmentBuilder::~SegmentBuilder() = default;
 
 void SegmentBuilder::Append(const Batch& batch) {
   if (batch.rows == 0) return;
-  std::unique_lock lock(impl_->mutex);
-  const size_t chunk = impl_->pieces.size();
-  impl_->pieces.push_back(batch.piece);
-  lock.unlock();
+  const size_t chunk = [&] {
+    const MutexLock lock(impl_->mutex);
+    impl_->pieces.push_back(batch.piece);
+    return impl_->pieces.size() - 1;
+  }();
   // Each batch starts at another column, so that threads seldom meet at a column's lock.
   const size_t columns = batch.columns.size();
   size_t bytes = 0;

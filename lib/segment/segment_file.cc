@@ -5,7 +5,7 @@
 namespace quern::internal {
 
 std::shared_ptr<const ReadableFile> SegmentFile::KeepOpen() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::shared_ptr<const ReadableFile> file = open_file_.lock();
   if (file == nullptr) open_file_ = file = store_.OpenToRead(info_.file);
   return file;

@@ -1,8 +1,7 @@
 // The bytes of one segment. Nothing leaves here before its checksum is verified.
 #pragma once
 
-#include <mutex>
-
+#include "base/mutex.h"
 #include "segment/block_cache.h"
 #include "segment/footer.h"
 #include "store/store.h"
@@ -37,8 +36,8 @@ class SegmentFile {
   Store& store_;
   BlockCache& cache_;
   const std::string description_;
-  mutable std::mutex mutex_;
-  mutable std::weak_ptr<const ReadableFile> open_file_;
+  mutable Mutex mutex_;
+  mutable std::weak_ptr<const ReadableFile> open_file_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace quern::internal

@@ -2,10 +2,10 @@
 // so all start at once, and one that is crowded out queues to run again.
 #pragma once
 
-#include <mutex>
 #include <vector>
 
 #include "base/context.h"
+#include "base/mutex.h"
 
 namespace quern::internal {
 
@@ -28,19 +28,20 @@ class Admission {
     bool AwaitTurn(const Context& context);
 
    private:
-    bool OthersHoldMuch() const;
+    // Returns whether this ticket has the turn now, and the other queries hold little memory.
+    bool TryTakeTurn();
 
     Admission& admission_;
     MemoryBudget memory_;
-    std::unique_lock<std::mutex> turn_;
     bool had_company_ = false;  // Under the admission's mutex.
     int retries_ = 0;
   };
 
  private:
-  std::mutex mutex_;
-  std::vector<Ticket*> tickets_;
-  std::mutex turn_;
+  Mutex mutex_;
+  std::vector<Ticket*> tickets_ ABSL_GUARDED_BY(mutex_);
+  // The ticket whose query is being run again, if any. It has its turn until it is destroyed.
+  const Ticket* retrying_ ABSL_GUARDED_BY(mutex_) = nullptr;
 };
 
 }  // namespace quern::internal

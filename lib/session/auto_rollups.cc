@@ -41,15 +41,15 @@ AutoRollups::AutoRollups(Engine& engine, const Workload& workload, size_t budget
 
 AutoRollups::~AutoRollups() {
   {
-    const std::lock_guard lock(waiting_);
+    const MutexLock lock(waiting_);
     stopping_ = true;
   }
-  stopped_.notify_one();
+  stopped_.NotifyOne();
   if (thread_.joinable()) thread_.join();
 }
 
 bool AutoRollups::Tune(const Context& context) {
-  const std::lock_guard lock(tuning_);
+  const MutexLock lock(tuning_);
   bool changed = false;
   try {
     if (const uint64_t notes = workload_.count(); std::exchange(notes_seen_, notes) != notes) {
@@ -63,16 +63,20 @@ bool AutoRollups::Tune(const Context& context) {
   return changed;
 }
 
+bool AutoRollups::Sleep(std::chrono::seconds pause) {
+  const auto deadline = std::chrono::steady_clock::now() + pause;
+  const MutexLock lock(waiting_);
+  while (!stopping_ && stopped_.WaitUntil(waiting_, deadline)) {
+  }
+  return !stopping_;
+}
+
 void AutoRollups::Serve() {
   Context context = engine_.context();
   context.priority = std::numeric_limits<int>::min();
   context.cancelled = &stopping_;
   std::chrono::seconds pause = kShortestTuningPause;
-  for (;;) {
-    {
-      std::unique_lock lock(waiting_);
-      if (stopped_.wait_for(lock, pause, [this] { return stopping_.load(); })) return;
-    }
+  while (Sleep(pause)) {
     pause = std::min(2 * pause, kLongestTuningPause);
     try {
       if (Tune(context)) pause = kShortestTuningPause;

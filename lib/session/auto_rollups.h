@@ -2,10 +2,9 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
-#include <mutex>
 #include <thread>
 
+#include "base/mutex.h"
 #include "plan/advice/workload.h"
 #include "transaction/engine.h"
 
@@ -22,6 +21,8 @@ class AutoRollups {
   bool Tune(const Context& context);
 
  private:
+  // Returns false, perhaps early, if the thread should stop.
+  bool Sleep(std::chrono::seconds pause);
   void Serve();
   bool FollowAdvice(uint64_t table_id, const Context& context);
   // Drops the largest rollups until the others fit.
@@ -32,11 +33,11 @@ class AutoRollups {
   const Workload& workload_;
   const double budget_;
 
-  std::mutex tuning_;
-  uint64_t notes_seen_ = 0;
+  Mutex tuning_;
+  uint64_t notes_seen_ ABSL_GUARDED_BY(tuning_) = 0;
 
-  std::mutex waiting_;
-  std::condition_variable stopped_;
+  Mutex waiting_;
+  CondVar stopped_;
   std::atomic<bool> stopping_ = false;
   std::thread thread_;
 };

@@ -23,7 +23,7 @@ void CallGate::CheckOpen() const {
 bool CallGate::Close() {
   if ((calls_.fetch_or(kClosed) & kClosed) != 0) return false;
   for (uint32_t calls = calls_; calls != kClosed; calls = calls_) calls_.wait(calls);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   while (!holders_.empty()) holders_.extract(holders_.begin()).value()->Drop();
   return true;
 }
@@ -33,13 +33,13 @@ void CallGate::Leave() {
 }
 
 void CallGate::Add(Holder* holder) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   holders_.insert(holder);
 }
 
 void CallGate::Remove(Holder* holder) noexcept {
   if (IsInherited()) return;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   holders_.erase(holder);
   holder->Drop();
 }

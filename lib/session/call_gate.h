@@ -3,9 +3,9 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <unordered_set>
 
+#include "base/mutex.h"
 #include "base/process_mark.h"
 
 namespace quern::internal {
@@ -56,8 +56,8 @@ class CallGate {
   ProcessMark process_;
   std::atomic<uint32_t> calls_ = 0;  // And kClosed.
   // Recursive, since dropping a query may run a host's destructor that frees other handles.
-  std::recursive_mutex mutex_;
-  std::unordered_set<Holder*> holders_;
+  RecursiveMutex mutex_;
+  std::unordered_set<Holder*> holders_ ABSL_GUARDED_BY(mutex_);
 };
 
 template <typename T>

@@ -16,7 +16,7 @@ std::string_view LoggedPartOf(std::string_view sql) {
 
 QueryLog::Entry::Entry(QueryLog& log, uint64_t connection, std::string_view sql) : log_(log) {
   const auto now = std::chrono::steady_clock::now();
-  const std::lock_guard lock(log.mutex_);
+  const MutexLock lock(log.mutex_);
   if (log.ended_.size() < kLoggedQueries) log.ended_.emplace_front();
   query_ = log.ended_.begin();
   query_->sql = LoggedPartOf(sql);
@@ -31,7 +31,7 @@ QueryLog::Entry::Entry(QueryLog& log, uint64_t connection, std::string_view sql)
 
 QueryLog::Entry::~Entry() {
   const auto now = std::chrono::steady_clock::now();
-  const std::lock_guard lock(log_.mutex_);
+  const MutexLock lock(log_.mutex_);
   query_->elapsed = now - query_->start;
   query_->is_running = false;
   query_->rows = rows_;
@@ -40,7 +40,7 @@ QueryLog::Entry::~Entry() {
 }
 
 std::vector<LoggedQuery> QueryLog::Queries() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<LoggedQuery> queries(ended_.begin(), ended_.end());
   for (const LoggedQuery& query : running_) {
     queries.emplace_back(query).elapsed = std::chrono::steady_clock::now() - query.start;

@@ -3,9 +3,10 @@
 
 #include <chrono>
 #include <list>
-#include <mutex>
 #include <string>
 #include <vector>
+
+#include "base/mutex.h"
 
 namespace quern::internal {
 
@@ -46,10 +47,10 @@ class QueryLog {
   std::vector<LoggedQuery> Queries() const;
 
  private:
-  mutable std::mutex mutex_;
-  std::list<LoggedQuery> running_;
-  std::list<LoggedQuery> ended_;
-  uint64_t count_ = 0;
+  mutable Mutex mutex_;
+  std::list<LoggedQuery> running_ ABSL_GUARDED_BY(mutex_);
+  std::list<LoggedQuery> ended_ ABSL_GUARDED_BY(mutex_);
+  uint64_t count_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace quern::internal

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/mutex.h"
 #include "function/prunable.h"
 #include "plan/build.h"
 #include "statement/describe.h"
@@ -192,11 +193,11 @@ int64_t StatementRun::Now() {
 std::vector<Batch> StatementRun::Run(Query query) { return Gather(*Compile(query, options())); }
 
 std::vector<Batch> StatementRun::Gather(Source& source) {
-  std::mutex mutex;
+  Mutex mutex;
   std::vector<Batch> batches;
   Drain(source, context_, [&](size_t /*lane*/, Batch batch) {
     const size_t bytes = batch.Bytes();
-    const std::lock_guard lock(mutex);
+    const MutexLock lock(mutex);
     gathered_.Resize(gathered_.bytes() + bytes, "holding the whole result, rather than a stream,");
     batches.push_back(std::move(batch));
   });

@@ -30,7 +30,7 @@ bool FolderGuard::WatchedFile::IsInPlace() const {
 void FolderGuard::Check() {
   Check(folder_);
   // Held throughout, or a log that a checkpoint removes meanwhile would pass for a lost one.
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (log_ != nullptr) Check(*log_);
 }
 
@@ -44,13 +44,13 @@ void FolderGuard::Check(const WatchedFile& file) {
 
 std::shared_ptr<FolderGuard::WatchedFile> FolderGuard::WatchLog(const std::string& name) {
   auto log = std::make_shared<WatchedFile>(folder().Open(name, O_PATH));
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   log_name_ = name;
   return log_ = std::move(log);
 }
 
 void FolderGuard::StopWatching(const std::string& name) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (name == log_name_) log_ = nullptr;
 }
 

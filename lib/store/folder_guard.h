@@ -2,8 +2,8 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "store/descriptor.h"
 
 namespace quern::internal {
@@ -50,9 +50,9 @@ class FolderGuard {
  private:
   const WatchedFile folder_;
   std::atomic<bool> is_lost_ = false;
-  std::mutex mutex_;
-  std::string log_name_;
-  std::shared_ptr<WatchedFile> log_;
+  Mutex mutex_;
+  std::string log_name_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<WatchedFile> log_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace quern::internal

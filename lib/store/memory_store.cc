@@ -1,10 +1,9 @@
 #include "store/memory_store.h"
 
 #include <map>
-#include <mutex>
-#include <shared_mutex>
 
 #include "base/error.h"
+#include "base/mutex.h"
 
 namespace quern::internal {
 namespace {
@@ -14,7 +13,7 @@ class MemoryStore final : public Store {
   explicit MemoryStore(std::string label) : label_(std::move(label)) {}
 
   void Read(const std::string& name, uint64_t offset, size_t size, char* out) override {
-    const std::shared_lock lock(mutex_);
+    const ReaderLock lock(mutex_);
     const auto file = files_.find(name);
     if (file == files_.end()) Fail(ErrorCode::kCorrupt, Describe(name), " is missing");
     if (offset > file->second.size() || file->second.copy(out, size, offset) != size) {
@@ -23,13 +22,13 @@ class MemoryStore final : public Store {
   }
 
   std::optional<uint64_t> Size(const std::string& name) override {
-    const std::shared_lock lock(mutex_);
+    const ReaderLock lock(mutex_);
     const auto file = files_.find(name);
     return file == files_.end() ? std::nullopt : std::optional(file->second.size());
   }
 
   std::vector<std::string> List() override {
-    const std::shared_lock lock(mutex_);
+    const ReaderLock lock(mutex_);
     std::vector<std::string> names;
     names.reserve(files_.size());
     for (const auto& [name, bytes] : files_) names.push_back(name);
@@ -38,14 +37,14 @@ class MemoryStore final : public Store {
 
   void Write(const std::string& name, std::string_view bytes) override {
     std::string copy(bytes);
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     files_[name] = std::move(copy);
   }
 
   void Sync(std::span<const std::string> /*names*/) override {}
 
   bool PutIfAbsent(const std::string& name, std::string_view bytes) override {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return files_.try_emplace(name, bytes).second;
   }
 
@@ -55,12 +54,12 @@ class MemoryStore final : public Store {
   }
 
   void Remove(const std::string& name) override {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     files_.erase(name);
   }
 
   Hold LockForWriting() override {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (!writer_.expired()) Fail(ErrorCode::kConflict, Describe(""), " already has a writer");
     Hold hold = std::make_shared<bool>();
     writer_ = hold;
@@ -69,14 +68,14 @@ class MemoryStore final : public Store {
 
   Hold Pin(uint64_t commit) override {
     auto pin = std::make_shared<const uint64_t>(commit);
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     std::erase_if(pins_, [](const auto& other) { return other.expired(); });
     pins_.push_back(pin);
     return pin;
   }
 
   bool IsPinnedBefore(uint64_t commit) override {
-    const std::shared_lock lock(mutex_);
+    const ReaderLock lock(mutex_);
     for (const auto& held : pins_) {
       if (const auto pin = held.lock(); pin != nullptr && *pin < commit) return true;
     }
@@ -90,12 +89,12 @@ class MemoryStore final : public Store {
     GrowingFile(MemoryStore& store, std::string name) : store(store), name(std::move(name)) {}
 
     void Append(std::string_view bytes) override {
-      const std::lock_guard lock(store.mutex_);
+      const MutexLock lock(store.mutex_);
       store.files_[name] += bytes;
     }
     void Revert() override {}  // An Append that fails adds nothing.
     void Replace(uint64_t offset, std::string_view bytes) override {
-      const std::lock_guard lock(store.mutex_);
+      const MutexLock lock(store.mutex_);
       store.files_[name].replace(offset, bytes.size(), bytes);
     }
 
@@ -104,10 +103,10 @@ class MemoryStore final : public Store {
   };
 
   const std::string label_;
-  std::shared_mutex mutex_;
-  std::map<std::string, std::string> files_;
-  std::weak_ptr<const void> writer_;
-  std::vector<std::weak_ptr<const uint64_t>> pins_;
+  SharedMutex mutex_;
+  std::map<std::string, std::string> files_ ABSL_GUARDED_BY(mutex_);
+  std::weak_ptr<const void> writer_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::weak_ptr<const uint64_t>> pins_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

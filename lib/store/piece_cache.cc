@@ -40,7 +40,7 @@ PieceCache::Entries& PieceCache::ListOf(const Entry& entry) {
 
 bool PieceCache::Use(const Piece& piece) {
   const Key key = KeyOf(piece);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = index_.find(key);
   if (found == index_.end()) return false;
   Entry& entry = *found->second;
@@ -55,24 +55,25 @@ bool PieceCache::Use(const Piece& piece) {
 
 bool PieceCache::Holds(const Piece& piece) {
   const Key key = KeyOf(piece);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return index_.contains(key);
 }
 
 bool PieceCache::Read(const Piece& piece, char* out) {
   const Key key = KeyOf(piece);
-  std::unique_lock lock(mutex_);
-  auto found = index_.find(key);
-  if (found == index_.end()) return false;
-  const std::shared_ptr<const std::string> bytes = found->second->bytes;
-  lock.unlock();
+  std::shared_ptr<const std::string> bytes;
+  {
+    const MutexLock lock(mutex_);
+    const auto found = index_.find(key);
+    if (found == index_.end()) return false;
+    bytes = found->second->bytes;
+  }
   if (bytes != nullptr) return bytes->copy(out, piece.size) == piece.size;
   if (folder_->Read(key, piece.size, out) && Checksum({out, piece.size}) == key.checksum) {
     return true;
   }
-  lock.lock();
-  found = index_.find(key);
-  if (found != index_.end()) Erase(found->second);
+  const MutexLock lock(mutex_);
+  if (const auto found = index_.find(key); found != index_.end()) Erase(found->second);
   return false;
 }
 
@@ -84,7 +85,7 @@ void PieceCache::Add(const Piece& piece, std::string_view bytes) {
   } else if (!folder_->Write(entry.key, bytes)) {
     return;
   }
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Insert(std::move(entry));
   Trim();
 }

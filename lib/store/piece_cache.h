@@ -2,9 +2,9 @@
 #pragma once
 
 #include <list>
-#include <mutex>
 #include <unordered_map>
 
+#include "base/mutex.h"
 #include "store/store.h"
 
 namespace quern::internal {
@@ -51,20 +51,20 @@ class PieceCache {
  private:
   using Entries = std::list<Entry>;  // The least recently used first.
 
-  Entries& ListOf(const Entry& entry);
-  void Insert(Entry entry);
-  void Erase(Entries::iterator entry);
-  void Trim();
+  Entries& ListOf(const Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Insert(Entry entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Erase(Entries::iterator entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Trim() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const uint64_t capacity_;
   const std::unique_ptr<CacheFolder> folder_;
 
-  std::mutex mutex_;
-  Entries on_probation_;
-  Entries protected_;
-  std::unordered_map<Key, Entries::iterator, KeyHash> index_;
-  uint64_t bytes_ = 0;
-  uint64_t protected_bytes_ = 0;
+  Mutex mutex_;
+  Entries on_probation_ ABSL_GUARDED_BY(mutex_);
+  Entries protected_ ABSL_GUARDED_BY(mutex_);
+  std::unordered_map<Key, Entries::iterator, KeyHash> index_ ABSL_GUARDED_BY(mutex_);
+  uint64_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t protected_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace quern::internal

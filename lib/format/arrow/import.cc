@@ -312,7 +312,7 @@ class ImportedBatch::Slice {
   }
 
   std::shared_ptr<const Vector> Whole(const ArrowField& field, const ArrowArray& array) const {
-    const std::scoped_lock lock(batch_.mutex_);
+    const MutexLock lock(batch_.mutex_);
     std::shared_ptr<const Vector>& whole = batch_.dictionaries_[&array];
     if (whole == nullptr) {
       Require(array.length < UINT32_MAX, "a dictionary is too large");

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "format/arrow/field.h"
 #include "format/arrow/owner.h"
 
@@ -24,9 +24,9 @@ class ImportedBatch {
   class Slice;
 
   std::shared_ptr<ArrowOwner<ArrowArray>> array_;
-  std::recursive_mutex mutex_;
+  RecursiveMutex mutex_;
   // Each is converted once, and has a NULL added at its end.
-  std::map<const ArrowArray*, std::shared_ptr<const Vector>> dictionaries_;
+  std::map<const ArrowArray*, std::shared_ptr<const Vector>> dictionaries_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace quern::internal

@@ -3,6 +3,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/mutex.h"
 #include "column/refused_row.h"
 #include "format/arrow/import.h"
 #include "function/evaluate.h"
@@ -27,20 +28,33 @@ class ArrowStream::Rows final : public Source {
     Rows& rows;
   };
 
-  std::optional<Batch> Next() {
-    context_->CheckCancelled();
-    std::unique_lock lock(mutex_);
+  // Some rows of the host's batch, which one cursor converts.
+  struct Share {
+    std::shared_ptr<ImportedBatch> from;
+    size_t first;
+    size_t rows;
+    uint64_t rows_before;  // In the whole stream.
+    uint64_t piece;
+  };
+
+  std::optional<Share> TakeShare() {
+    const MutexLock lock(mutex_);
     while (current_ == nullptr || taken_ == current_->rows()) {
       if (!Fetch()) return std::nullopt;
     }
-    const std::shared_ptr<ImportedBatch> from = current_;
-    Batch batch{.rows = std::min(2 * kBatchRows, from->rows() - taken_), .piece = pieces_++};
-    const size_t first = std::exchange(taken_, taken_ + batch.rows);
-    const uint64_t rows_before = std::exchange(rows_given_, rows_given_ + batch.rows);
-    lock.unlock();
+    const size_t rows = std::min(2 * kBatchRows, current_->rows() - taken_);
+    return Share{current_, std::exchange(taken_, taken_ + rows), rows,
+                 std::exchange(rows_given_, rows_given_ + rows), pieces_++};
+  }
+
+  std::optional<Batch> Next() {
+    context_->CheckCancelled();
+    const std::optional<Share> share = TakeShare();
+    if (!share) return std::nullopt;
+    Batch batch{.rows = share->rows, .piece = share->piece};
     for (const size_t column : positions_) {
       const auto read = [&](size_t skipped, size_t count) {
-        return from->Read(stream_.fields_[column], column, first + skipped, count);
+        return share->from->Read(stream_.fields_[column], column, share->first + skipped, count);
       };
       const auto conversion = stream_.conversions_.find(column);
       if (conversion == stream_.conversions_.end()) {
@@ -48,7 +62,7 @@ class ArrowStream::Rows final : public Source {
         continue;
       }
       batch.columns.push_back(
-          NamingRowIn(batch.rows, rows_before, [&](size_t skipped, size_t count) {
+          NamingRowIn(batch.rows, share->rows_before, [&](size_t skipped, size_t count) {
             return Converted(read(skipped, count), conversion->second);
           }));
     }
@@ -63,7 +77,7 @@ class ArrowStream::Rows final : public Source {
     return converted;
   }
 
-  bool Fetch() {
+  bool Fetch() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     // A stream that has failed or ended may not be called again.
     if (std::exchange(ended_, true)) return false;
     ArrowOwner<ArrowArray> array;
@@ -78,12 +92,12 @@ class ArrowStream::Rows final : public Source {
   ArrowStream stream_;
   const std::vector<size_t> positions_;
   const Context* context_ = nullptr;
-  std::mutex mutex_;
-  std::shared_ptr<ImportedBatch> current_;
-  size_t taken_ = 0;
-  uint64_t rows_given_ = 0;
-  uint64_t pieces_ = 0;
-  bool ended_ = false;
+  Mutex mutex_;
+  std::shared_ptr<ImportedBatch> current_ ABSL_GUARDED_BY(mutex_);
+  size_t taken_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t rows_given_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t pieces_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool ended_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 ArrowStream::ArrowStream(ArrowArrayStream* stream) {

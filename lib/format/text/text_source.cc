@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/mutex.h"
 #include "format/text/json_parser.h"
 #include "format/text/text_table.h"
 
@@ -97,7 +98,7 @@ class TextSource final : public Source {
   };
 
   std::optional<Piece> NextPiece() {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     // After one cursor's failure, the others must not go on with a stream in an unknown state.
     if (failure_) std::rethrow_exception(failure_);
     try {
@@ -117,11 +118,11 @@ class TextSource final : public Source {
   const size_t given_;
   const Context* context_ = nullptr;
 
-  std::mutex mutex_;
-  std::shared_ptr<TextFile> file_;
-  size_t next_file_ = 0;
-  uint64_t pieces_ = 0;
-  std::exception_ptr failure_;
+  Mutex mutex_;
+  std::shared_ptr<TextFile> file_ ABSL_GUARDED_BY(mutex_);
+  size_t next_file_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t pieces_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::exception_ptr failure_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/mutex.h"
 #include "base/text.h"
 #include "catalog/coverage.h"
 #include "plan/advice/rollup_design.h"
@@ -49,9 +50,9 @@ TimeSpan SampleTime(const Table& table) {
 struct RollupSample {
   RollupSample(const Table& table, const Rollup& rollup, const Context& context) {
     Query query = FillQuery(table, rollup, SampleTime(table));
-    std::mutex mutex;
+    Mutex mutex;
     Drain(*Compile(query, {}), context, [&](size_t /*lane*/, const Batch& batch) {
-      const std::lock_guard lock(mutex);
+      const MutexLock lock(mutex);
       Add(batch, rollup.keys.size());
     });
   }

@@ -50,7 +50,7 @@ void Workload::Note(const AggregateRequest& request) {
   });
   if (nodes > kMostNodesKept || from_host) return;
 
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Entry& entry = NextEntry();
   entry.table = request.table.id;
   entry.named_rollup.reset();
@@ -60,12 +60,12 @@ void Workload::Note(const AggregateRequest& request) {
 }
 
 void Workload::NoteNamed(const Table& table, const Rollup& rollup) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   NextEntry() = {.table = table.id, .named_rollup = rollup.id};
 }
 
 uint64_t Workload::count() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return count_;
 }
 
@@ -73,7 +73,7 @@ Workload::Recent Workload::Of(const Table& table) const {
   Recent recent;
   std::vector<Entry> entries;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     std::ranges::copy_if(entries_, std::back_inserter(entries),
                          [&](const Entry& entry) { return entry.table == table.id; });
   }

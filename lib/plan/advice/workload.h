@@ -1,9 +1,9 @@
 // What the latest queries asked of their tables.
 #pragma once
 
-#include <mutex>
 #include <vector>
 
+#include "base/mutex.h"
 #include "plan/layouts/request.h"
 
 namespace quern::internal {
@@ -38,11 +38,11 @@ class Workload {
     bool grouped = false;
   };
 
-  Entry& NextEntry();
+  Entry& NextEntry() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  mutable std::mutex mutex_;
-  std::vector<Entry> entries_;  // A ring, whose vectors are used again.
-  uint64_t count_ = 0;
+  mutable Mutex mutex_;
+  std::vector<Entry> entries_ ABSL_GUARDED_BY(mutex_);  // A ring, whose vectors are used again.
+  uint64_t count_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace quern::internal

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/mutex.h"
 #include "format/arrow/stream.h"
 
 namespace quern::internal {
@@ -19,7 +20,7 @@ class ArrowReadings {
   const Schema& schema() const { return schema_; }
 
   ArrowStream Next() {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (unread_) return *std::exchange(unread_, std::nullopt);
     if (!reopen_) {
       Fail(ErrorCode::kInvalid, "the Arrow stream ", Quoted(name_), " can be read only once; ",
@@ -39,10 +40,10 @@ class ArrowReadings {
 
  private:
   const std::string name_;
-  std::optional<ArrowStream> unread_;
+  std::optional<ArrowStream> unread_ ABSL_GUARDED_BY(mutex_);
   const Schema schema_;
   const ArrowOpener reopen_;
-  std::mutex mutex_;
+  Mutex mutex_;
 };
 
 }  // namespace

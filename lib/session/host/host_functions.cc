@@ -1,7 +1,6 @@
 #include "session/host/host_functions.h"
 
-#include <mutex>
-
+#include "base/mutex.h"
 #include "exec/project.h"
 #include "function/aggregate.h"
 #include "function/evaluate.h"
@@ -86,7 +85,7 @@ class HostTable final : public Source {
   };
 
   std::optional<Batch> Next() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (next_ == ready_.size() && reader_) {
       Output output(rows_);
       CallHost(function_.name, [&] { reader_(output); });
@@ -101,12 +100,12 @@ class HostTable final : public Source {
 
   const TableFunction& function_;
   const std::vector<Vector> args_;
-  std::mutex mutex_;
+  Mutex mutex_;
   TableFunction::Reader reader_;  // Null at the end.
   RowGatherer rows_;
-  std::vector<Batch> ready_;
-  size_t next_ = 0;
-  uint64_t pieces_ = 0;
+  std::vector<Batch> ready_ ABSL_GUARDED_BY(mutex_);
+  size_t next_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t pieces_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace
@@ -114,16 +113,16 @@ class HostTable final : public Source {
 template <typename Function>
 void HostFunctions::Insert(ByName<Function>& functions, Function function, bool is_built_in) {
   const std::string name = function.name;
-  const std::lock_guard lock(mutex_);
   if (is_built_in || !functions.emplace(name, std::move(function)).second) {
     Fail(ErrorCode::kInvalid, "there is already a function ", Quoted(name));
   }
 }
 
 template <typename Function>
-const Function* HostFunctions::Find(const ByName<Function>& functions,
+const Function* HostFunctions::Find(ByName<Function> HostFunctions::*kind,
                                     std::string_view name) const {
-  const std::shared_lock lock(mutex_);
+  const ReaderLock lock(mutex_);
+  const ByName<Function>& functions = this->*kind;
   const auto found = functions.find(name);
   return found == functions.end() ? nullptr : &found->second;
 }
@@ -134,6 +133,7 @@ void HostFunctions::Add(ScalarFunction function) {
     Fail(ErrorCode::kInvalid, "a scalar function needs a name, a result type and `compute`");
   }
   const bool is_built_in = IsScalar(function.name) || IsAggregate(function.name);
+  const MutexLock lock(mutex_);
   Insert(scalars_, std::move(function), is_built_in);
 }
 
@@ -142,11 +142,12 @@ void HostFunctions::Add(TableFunction function, bool is_built_in) {
   if (function.name.empty() || function.columns.empty() || !function.open) {
     Fail(ErrorCode::kInvalid, "a table function needs a name, at least one column and `open`");
   }
+  const MutexLock lock(mutex_);
   Insert(tables_, std::move(function), is_built_in);
 }
 
 ExprPtr HostFunctions::CallScalar(std::string_view name, std::span<const ExprPtr> args) const {
-  const ScalarFunction* function = Find(scalars_, name);
+  const ScalarFunction* function = Find(&HostFunctions::scalars_, name);
   if (function == nullptr) return nullptr;
   const auto kernel = [function](std::span<const Vector> args, size_t rows, const Context&) {
     return ComputeInHost(*function, args, rows);
@@ -159,7 +160,7 @@ ExprPtr HostFunctions::CallScalar(std::string_view name, std::span<const ExprPtr
 std::optional<TableSource> HostFunctions::CallTable(std::string_view name,
                                                     std::span<const Datum> args) const {
   constexpr double kGuessedRows = 100'000;
-  const TableFunction* function = Find(tables_, name);
+  const TableFunction* function = Find(&HostFunctions::tables_, name);
   if (function == nullptr) return std::nullopt;
   std::vector<ExprPtr> constants;
   for (const Datum& arg : args) constants.push_back(MakeConstant(arg));
@@ -176,7 +177,7 @@ std::optional<TableSource> HostFunctions::CallTable(std::string_view name,
 }
 
 std::vector<std::string> HostFunctions::TableFunctionNames() const {
-  const std::shared_lock lock(mutex_);
+  const ReaderLock lock(mutex_);
   std::vector<std::string> names;
   for (const auto& [name, function] : tables_) names.push_back(name);
   return names;

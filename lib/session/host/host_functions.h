@@ -3,8 +3,8 @@
 
 #include <map>
 #include <optional>
-#include <shared_mutex>
 
+#include "base/mutex.h"
 #include "plan/binder.h"
 #include "quern/function.hpp"
 
@@ -28,13 +28,13 @@ class HostFunctions {
   using ByName = std::map<std::string, Function, std::less<>>;
 
   template <typename Function>
-  void Insert(ByName<Function>& functions, Function function, bool is_built_in);
+  static void Insert(ByName<Function>& functions, Function function, bool is_built_in);
   template <typename Function>
-  const Function* Find(const ByName<Function>& functions, std::string_view name) const;
+  const Function* Find(ByName<Function> HostFunctions::*kind, std::string_view name) const;
 
-  mutable std::shared_mutex mutex_;
-  ByName<ScalarFunction> scalars_;
-  ByName<TableFunction> tables_;
+  mutable SharedMutex mutex_;
+  ByName<ScalarFunction> scalars_ ABSL_GUARDED_BY(mutex_);
+  ByName<TableFunction> tables_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace quern::internal

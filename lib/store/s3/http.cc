@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <list>
-#include <mutex>
 
 #include "base/error.h"
+#include "base/mutex.h"
 
 namespace quern::internal {
 namespace {
@@ -162,14 +162,14 @@ class CurlHttp final : public Http {
       }
       Advance(multi.get(), running);
     }
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     idle_.push_back(std::move(multi));
     return replies;
   }
 
  private:
   CurlMulti Borrow() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (!idle_.empty()) {
       CurlMulti multi = std::move(idle_.back());
       idle_.pop_back();
@@ -198,8 +198,8 @@ class CurlHttp final : public Http {
   }
 
   const S3Options options_;
-  std::mutex mutex_;
-  std::vector<CurlMulti> idle_;
+  Mutex mutex_;
+  std::vector<CurlMulti> idle_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace
