@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "catalog/coverage.h"
+#include "function/series.h"
 
 namespace quern::internal {
 
@@ -111,6 +112,12 @@ std::vector<ExprPtr> InputsOf(const Rollup& rollup) {
 bool ReadsColumn(const Rollup& rollup, ColumnId column) {
   return std::ranges::any_of(InputsOf(rollup), [&](const ExprPtr& input) {
     return input != nullptr && std::ranges::binary_search(ColumnsOf(*input), column);
+  });
+}
+
+bool HasSeries(const Rollup& rollup) {
+  return std::ranges::any_of(rollup.states, [](const Rollup::StoredState& stored) {
+    return stored.state.name == kSeriesState;
   });
 }
 

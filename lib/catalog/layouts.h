@@ -48,6 +48,8 @@ inline bool CountsEveryEvent(const Rollup& rollup) {
 // The expressions of a rollup that are of its table's columns and its elements. Some may be null.
 std::vector<ExprPtr> InputsOf(const Rollup& rollup);
 bool ReadsColumn(const Rollup& rollup, ColumnId column);
+// Whether it stores the state of counter_increase and its kin.
+bool HasSeries(const Rollup& rollup);
 
 // The first of the rollup's buckets from which it and the events have no hole, or kEndOfTime.
 int64_t EventsKeptFrom(const Table& table, const Rollup& rollup);

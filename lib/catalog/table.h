@@ -18,6 +18,7 @@ namespace quern::internal {
 struct LiveSegment {
   std::shared_ptr<const Segment> segment;
   std::shared_ptr<const RowSet> deleted;  // Null if no row is.
+  bool folded = false;                    // Its series are known to be folded; see series.h.
 };
 
 // The events, or one rollup.

@@ -36,6 +36,10 @@ void BeginChange(ChangeTag tag, uint64_t number, ByteWriter& out) {
   out.Varint(number);
 }
 
+// The bits of a segment's traits.
+constexpr uint8_t kHasDeletedRows = 1;
+constexpr uint8_t kHasFoldedSeries = 2;
+
 void WriteLiveSegment(const LiveSegment& live, ByteWriter& out) {
   const SegmentInfo& info = live.segment->info();
   out.Text(info.file);
@@ -46,7 +50,8 @@ void WriteLiveSegment(const LiveSegment& live, ByteWriter& out) {
   out.Signed(info.time.from);
   out.Signed(info.time.to);
   WriteColumnIds(info.sort_key, out);
-  out.Fixed<uint8_t>(live.deleted != nullptr);
+  out.Fixed<uint8_t>((live.deleted != nullptr ? kHasDeletedRows : 0) |
+                     (live.folded ? kHasFoldedSeries : 0));
   if (live.deleted != nullptr) live.deleted->Write(out);
 }
 
@@ -62,7 +67,10 @@ LiveSegment ReadLiveSegment(ByteReader& in, SegmentFiles& files) {
   info.time.to = in.Signed();
   info.sort_key = ReadColumnIds(in);
   LiveSegment live{.segment = files.Open(std::move(info))};
-  if (in.Fixed<uint8_t>() != 0) live.deleted = std::make_shared<const RowSet>(RowSet::Read(in));
+  const auto traits = in.Fixed<uint8_t>();
+  if ((traits & kHasDeletedRows) != 0)
+    live.deleted = std::make_shared<const RowSet>(RowSet::Read(in));
+  live.folded = (traits & kHasFoldedSeries) != 0;
   return live;
 }
 

@@ -7,6 +7,7 @@
 #include "function/quantile.h"
 #include "function/scalars/families.h"
 #include "function/series.h"
+#include "sketch/sketch.h"
 
 namespace quern::internal {
 namespace {
@@ -172,6 +173,12 @@ Scalars FinisherScalars() {
             [](std::string_view events, int64_t window) {
               return StrictFunnelStepsReached(events, window);
             }),
+      Partial("$fold_series", {kBlob}, kBlob,
+              [](std::string_view stored) {
+                Series series = Series::Read(stored);
+                series.Fold();
+                return StoredForm(series);
+              }),
       Partial("$counter_increase", {kBlob}, kDouble,
               [](std::string_view series) { return Series::Read(series).Totals().increase; }),
       Partial("$time_integral", {kBlob}, kDouble,

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/stack.h"
+#include "catalog/layouts.h"
 #include "plan/bind/queries.h"
 
 namespace quern::internal {
@@ -143,6 +144,11 @@ BoundRollup BindRollupQuery(const sql::CreateRollup& statement, Environment& env
   auto& [table, rollup] = bound;
   for (const Rollup::StoredState& stored : rollup.states) CheckRollupState(stored.state, *table);
   if (table->time) rollup.time = FindTimeKey(rollup, *table, *table->time);
+  if (!table->time && HasSeries(rollup)) {
+    Invalid(
+        "a rollup can keep counter_increase, time_integral and time_weighted_avg only if its "
+        "table has a time column; name it with PARTITION BY, as in day(ts)");
+  }
   rollup.source = std::make_shared<RollupSource>(SourceOfRollup(statement, *table, environment));
   return bound;
 }
