@@ -44,7 +44,7 @@ struct Handle {
 template <typename... Arguments>
 using Call = Status (*)(Handle*, Arguments..., Report*);
 using Text = const char*;
-// A call that Quern leaves null, for the driver manager to refuse.
+// A slot for a call that Quern does not implement. The driver manager refuses calls that are null.
 using Absent = void (*)();
 
 // AdbcDriver, as far as version 1.0 has it.

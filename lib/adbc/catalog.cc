@@ -78,7 +78,7 @@ bool Matches(Connection& connection, std::string_view name, const char* pattern)
   return connection.Query("SELECT ? LIKE ?", {name, PatternOrAll(pattern)}).Get<bool>(0, 0);
 }
 
-// `rows` is as AddTables asks for it.
+// `rows` is the result of the query in AddTables.
 void AddColumnOfRow(const Result& rows, size_t row, NestedColumn& column) {
   column["column_name"].AddText(rows.Text(row, 2));
   column["ordinal_position"].AddInteger(rows.Get<int64_t>(row, 3));

@@ -10,7 +10,7 @@ struct ArrowSchema;
 
 namespace quern::internal::adbc {
 
-// Without `codes`, everything that Quern tells.
+// Exports the items with these `codes`, or without them every item that Quern reports.
 void ExportInfo(std::optional<std::span<const uint32_t>> codes, ArrowArrayStream* out);
 
 // Null matches everything. The names are patterns, as for LIKE.
@@ -26,9 +26,9 @@ void ExportObjects(Connection& connection, const ObjectFilter& filter, ArrowArra
 
 void ExportTableTypes(ArrowArrayStream* out);
 
-// Throws unless the catalog and the schema are the only ones. Either may be null or empty.
+// Throws unless these name Quern's one catalog and one schema. Either may be null or empty.
 void CheckPlace(const char* catalog, const char* schema);
-// Or a rollup or a view.
+// Whether a table, a rollup or a view has this name.
 bool HasTable(Connection& connection, std::string_view name);
 void CheckHasTable(Connection& connection, std::string_view name);
 

@@ -13,7 +13,7 @@ constexpr std::string_view kCurrentCatalog = "adbc.connection.catalog";
 constexpr std::string_view kCurrentSchema = "adbc.connection.db_schema";
 constexpr std::string_view kIsolation = "adbc.connection.transaction.isolation_level";
 
-// A transaction reads one snapshot, which is at least what each of these asks for.
+// Whether snapshot isolation is at least as strict as this isolation level.
 bool IsMetBySnapshots(std::string_view level) {
   constexpr std::array kLevels = {"default", "read_uncommitted", "read_committed",
                                   "repeatable_read", "snapshot"};

@@ -17,7 +17,7 @@ inline constexpr std::string_view kSchemaName = "main";
 
 using Options = std::map<std::string, std::string, std::less<>>;
 
-// Throws unless there is one.
+// Throws if the option is not set.
 const std::string& FindOption(const Options& options, std::string_view key);
 bool ParseSwitch(std::string_view key, std::string_view value);
 
@@ -42,12 +42,13 @@ class ConnectionState {
 
   void Open(DatabaseState& database);
   Connection& connection();
-  // Without autocommit, it first begins a transaction if none is open.
+  // The connection on which to run a statement. Without autocommit, this first begins a transaction
+  // if none is open.
   Connection& ForStatement();
   // `ending` is COMMIT or ROLLBACK.
   void EndTransaction(std::string_view ending);
 
-  // For a new statement, so that it can be cancelled alone.
+  // Gives a new statement a flag of its own, so that it can be cancelled alone.
   CancelFlag NewCancelFlag();
   // From any thread. Stops every statement and stream of the connection.
   void Cancel();

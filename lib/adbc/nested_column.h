@@ -15,7 +15,7 @@ class NestedColumn {
   static NestedColumn Required(NestedColumn column);
 
   NestedColumn& operator[](std::string_view child);
-  // Of a list.
+  // The child that holds a list's elements.
   NestedColumn& item() { return children_[0]; }
 
   void AddText(std::string_view text);
@@ -26,7 +26,7 @@ class NestedColumn {
   // Of a union: adds a row, and returns the member that its value must be added to.
   NestedColumn& Choose(std::string_view member);
 
-  // Of a struct: a stream of one batch.
+  // Exports a struct column as a stream of one batch.
   void Export(ArrowArrayStream* out) const;
 
  private:

@@ -6,7 +6,7 @@
 
 namespace quern::internal::adbc {
 
-// A wrong call, for which ADBC has a more exact status than its code would give.
+// An error with its own ADBC status, where that is more exact than the one for its ErrorCode.
 struct Refusal : Error {
   template <typename... Parts>
   explicit Refusal(Status status, const Parts&... parts)

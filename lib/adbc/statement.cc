@@ -72,8 +72,8 @@ class JoinedResults {
   ReadStream all_;
 };
 
-// Each keeps its SQL type, but for what the other APIs do too: a NULL has no type, and small
-// integers and floats are widened, so that arithmetic on them has room.
+// Parameters keep their SQL types, with the same exceptions as in the other APIs: a NULL has no
+// type, and small integers and floats are widened so that arithmetic does not overflow.
 std::vector<Datum> ParametersOf(const ResultData& rows, size_t row) {
   std::vector<Datum> parameters;
   for (size_t c = 0; c < rows.schema().size(); ++c) {
@@ -98,8 +98,8 @@ Result WriteReportOf(int64_t rows, int64_t expired) {
                     /*is_write_report=*/true);
 }
 
-// Lets SQL read `rows` by this name. They come fitted to the columns of `table`, if the rows are
-// for one that exists, since only the stream can say in which row a value is refused.
+// Registers `rows` under this name. If they are for an existing `table`, the stream itself converts
+// them to its columns, since only the stream knows in which row a value is refused.
 void RegisterForIngest(Connection& connection, std::string_view name, ArrowStream rows,
                        const std::optional<std::string>& table) {
   Session& session = *SessionUse::SessionOf(connection);

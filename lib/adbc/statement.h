@@ -20,14 +20,14 @@ class StatementState {
   void SetOption(const std::string& key, const std::string& value);
   std::string GetOption(std::string_view key) const;
   int64_t GetIntegerOption(std::string_view key) const;
-  // The last of this and the option adbc.ingest.target_table says what the statement does.
+  // Sets the SQL to run. This and the option adbc.ingest.target_table replace each other.
   void SetSql(std::string sql);
   void Prepare();
 
-  // The next Execute uses the rows up.
+  // The next Execute consumes the rows.
   void Bind(ArrowOwner<ArrowArrayStream> rows) { bound_ = std::move(rows); }
 
-  // Neither runs anything.
+  // These two describe the statement without running it.
   void ExportParameterSchema(ArrowSchema* out);
   void ExportSchema(ArrowSchema* out);
 

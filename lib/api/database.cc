@@ -35,7 +35,7 @@ Database::Database(std::string_view path, ListOf<std::string> options, Clock clo
   instance_->engine = std::make_unique<internal::Engine>(
       std::string(path), internal::EngineOptionsOf(instance_->options, std::move(clock)));
   if (const size_t capacity = instance_->options.result_cache; capacity > 0) {
-    // Queries cannot take this memory back.
+    // Capped, because queries cannot reclaim the result cache's memory.
     instance_->result_cache.emplace(std::min(capacity, instance_->options.memory_limit / 4),
                                     instance_->engine->context().memory);
   }

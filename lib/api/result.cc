@@ -43,7 +43,7 @@ class ResultCell {
     if (IsInteger(field_.type)) {
       out = static_cast<double>(values_.At<int64_t>(row_));
     } else if (Is(TypeId::kDecimal) || Is(TypeId::kUBigInt)) {
-      // Through text it is rounded once; dividing by the scale would round twice.
+      // Going through text rounds once; dividing by the scale would round twice.
       out = ParseDouble(values_.Get(row_).ToString()).value_or(0);
     } else {
       out = Of<double>(IsFloat(field_.type), "double");

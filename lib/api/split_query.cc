@@ -88,7 +88,7 @@ SplitPlan PlanAgain(PinnedQuery& pinned, const SplitLabel& label, StatementRun& 
   return plan;
 }
 
-// In the order of their tasks, each at its first part.
+// Returns readers in the order of their tasks, each positioned at its first part.
 std::vector<ByteReader> OpenPartials(ListOf<std::string_view> partials, const SplitLabel& label) {
   std::vector<std::optional<ByteReader>> found(label.task_count);
   for (const std::string_view partial : partials) {
@@ -124,7 +124,7 @@ SplitQuery::SplitQuery(Connection& connection, std::string_view sql, ListOf<Valu
   const std::shared_ptr<internal::Session>& session = SessionUse::SessionOf(connection);
   const SessionUse use(*session);
   if (most_tasks == 0) Fail(ErrorCode::kInvalid, "a query is split into at least 1 task, not 0");
-  internal::CheckTransactionGoesOn(*session);
+  internal::CheckTransactionNotVoid(*session);
   const auto statement = internal::SoleStatement(internal::sql::Parse(sql), "splitting");
   const internal::sql::Query& query = internal::QueryToSplit(statement);
   StatementRun run(*session, sql, {});
@@ -133,7 +133,7 @@ SplitQuery::SplitQuery(Connection& connection, std::string_view sql, ListOf<Valu
                   run.options(), run.Now(), run.snapshot()});
   const SplitPlan plan = Logged(run, [&] { return pinned->Plan(query, run); });
   if (plan.part_count() == 0) internal::RefuseToSplit("it reads no table");
-  pinned->options.workload = nullptr;  // It has been told.
+  pinned->options.workload = nullptr;  // The workload has recorded this query.
 
   std::random_device random;
   internal::ByteWriter out;

@@ -88,7 +88,7 @@ std::string Stage(Connection& connection, std::string_view sql, ListOf<Value> pa
 Result AppendStaged(Connection& connection, ListOf<std::string_view> staged) {
   internal::Session& session = *SessionUse::SessionOf(connection);
   const SessionUse use(session);
-  internal::CheckTransactionGoesOn(session);
+  internal::CheckTransactionNotVoid(session);
   internal::StatementRun run(session, "-- Staged rows", {});
   try {
     return Logged(run, [&] { return internal::AppendAllStaged(staged, run); });

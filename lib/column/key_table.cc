@@ -74,7 +74,7 @@ KeyTable::KeyTable(std::span<const Type> types, Strings strings) : strings_(stri
 void KeyTable::Reserve(size_t keys) {
   if (2 * keys <= slots_.size()) return;
   if (keys >= kEmpty / 2) Fail(ErrorCode::kLimit, "a hash table holds at most 2 billion keys");
-  // While room is cheap, a table that has had to grow does so in long steps.
+  // While the table is small, it grows in large steps, to rehash less often.
   constexpr size_t kCheapSlots = 1 << 16;
   slots_.assign(std::max(std::bit_ceil(2 * keys), std::min(4 * slots_.size(), kCheapSlots)),
                 Slot{});
@@ -92,7 +92,7 @@ void KeyTable::Find(std::span<const Vector> keys, const uint64_t* hashes, uint32
   added_.resize(rows);
   matched_.resize(rows);
 
-  // Take the first slot with the right tag on trust, and check the keys afterwards.
+  // Assume that the first slot with the right tag matches, and verify the keys afterwards.
   Slot* slots = slots_.data();
   const size_t last_slot = slots_.size() - 1;
   const auto first_new = static_cast<uint32_t>(size());

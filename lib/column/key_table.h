@@ -38,7 +38,7 @@ class KeyTable {
     uint32_t tag = 0;
   };
 
-  // Owners partition by a hash's top byte, so neither of these uses it.
+  // Callers partition by a hash's top byte, so neither of these uses that byte.
   size_t HomeOf(uint64_t hash) const { return (hash >> 24) & (slots_.size() - 1); }
   static uint32_t TagOf(uint64_t hash) { return static_cast<uint32_t>(hash); }
 

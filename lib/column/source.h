@@ -9,11 +9,12 @@
 
 namespace quern::internal {
 
-// One thread's way into a source.
+// Reads a source, for one thread.
 class Cursor {
  public:
   virtual ~Cursor() = default;
-  // The next batch, which has at least one row; nothing at the end. Its pieces never go down.
+  // The next batch, which has at least one row; nothing at the end. Batch::piece never decreases
+  // from one batch to the next.
   virtual std::optional<Batch> Next() = 0;
 };
 
@@ -27,7 +28,8 @@ class Source {
   virtual size_t Start(const Context& context) = 0;
   // Thread-safe. The source outlives its cursors.
   virtual std::unique_ptr<Cursor> Open() = 0;
-  // Its pieces are below this, so that a union can number those of the next input from there.
+  // An upper bound on this source's piece numbers, from which a union numbers those of its next
+  // input.
   virtual uint64_t PieceLimit() const { return uint64_t{1} << 48; }
 };
 

@@ -11,8 +11,8 @@
 namespace quern::internal {
 namespace {
 
-// A read that does not match gives a harmless value and spoils the whole text, which keeps the path
-// of valid text short.
+// A read that does not match returns a harmless value and marks the whole text as invalid. Callers
+// check once, at the end, which keeps the path of valid text short.
 class TimeScanner {
  public:
   explicit TimeScanner(std::string_view text) : at_(text.begin()), end_(text.end()) {}

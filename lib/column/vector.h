@@ -78,8 +78,8 @@ class Vector {
   // These two keep the form.
   Vector Take(Rows rows) const;
   Vector Slice(size_t first, size_t count) const;
-  // Makes `view` such a slice of this flat vector, but one that keeps no memory alive. It has kept
-  // none before either.
+  // Makes `view` a slice of this flat vector that does not keep its memory alive, which avoids
+  // reference counting. `view` must not own memory beforehand.
   void Lend(size_t first, size_t count, Vector& view) const;
   // A constant vector of `size` times the value in `row`.
   Vector Repeat(size_t row, size_t size) const;

@@ -15,7 +15,7 @@ template <typename RowAt, typename Hold>
 void VectorBuilder::AppendEach(const Vector& from, size_t count, RowAt row_at, Hold hold) {
   Reserve(size_ + count);
   WithPhysical(type(), [&]<typename T>(T) {
-    T* out = room_.mutable_values<T>() + size_;
+    T* out = storage_.mutable_values<T>() + size_;
     const T* values = from.values<T>();
     if (from.is_flat() && from.nulls() == nullptr) {
       for (size_t i = 0; i < count; ++i) out[i] = hold(values[row_at(i)]);
@@ -30,7 +30,7 @@ void VectorBuilder::AppendEach(const Vector& from, size_t count, RowAt row_at, H
     for (size_t i = 0; i < count; ++i) {
       const size_t index = from.Index(row_at(i));
       if (nulls != nullptr && nulls[index] != 0) {
-        room_.mutable_nulls()[size_ + i] = 1;
+        storage_.mutable_nulls()[size_ + i] = 1;
         out[i] = T{};
       } else {
         out[i] = hold(values[index]);
@@ -54,7 +54,7 @@ void VectorBuilder::Append(const Vector& from, Rows rows) {
 void VectorBuilder::Borrow(const Vector& from, Rows rows) {
   AppendEach(
       from, rows.size(), [rows](size_t i) { return rows[i]; }, std::identity());
-  if (PhysicalOf(type()) == Physical::kBytes && !rows.empty()) room_.Retain(from);
+  if (PhysicalOf(type()) == Physical::kBytes && !rows.empty()) storage_.Retain(from);
 }
 
 Vector VectorBuilder::Finish() {
@@ -64,13 +64,13 @@ Vector VectorBuilder::Finish() {
 }
 
 void VectorBuilder::Grow(size_t least) {
-  Vector larger = Vector::Flat(type(), std::max({least, 2 * room_.size(), size_t{8}}));
+  Vector larger = Vector::Flat(type(), std::max({least, 2 * storage_.size(), size_t{8}}));
   if (size_ > 0) {
-    std::memcpy(larger.mutable_values<char>(), room_.values<char>(), size_ * WidthOf(type()));
-    if (room_.nulls() != nullptr) std::memcpy(larger.mutable_nulls(), room_.nulls(), size_);
-    larger.Retain(room_);
+    std::memcpy(larger.mutable_values<char>(), storage_.values<char>(), size_ * WidthOf(type()));
+    if (storage_.nulls() != nullptr) std::memcpy(larger.mutable_nulls(), storage_.nulls(), size_);
+    larger.Retain(storage_);
   }
-  room_ = std::move(larger);
+  storage_ = std::move(larger);
 }
 
 }  // namespace quern::internal

@@ -21,10 +21,10 @@ struct Groups {
 class Accumulator {
  public:
   virtual ~Accumulator() = default;
-  // Only grows. New groups have seen no rows.
+  // The number of groups only grows. New groups have seen no rows.
   virtual void Resize(size_t groups) = 0;
   virtual void Update(Groups groups, std::span<const Vector> args) = 0;
-  // Takes in what Store gave, possibly in another process or version.
+  // Combines states that Store produced, possibly in another process or version.
   virtual void Merge(Groups groups, const Vector& states) = 0;
   // The states of `count` groups, as a flat vector. NULL stands for a state that has seen no rows.
   virtual Vector Store(size_t first, size_t count) = 0;
@@ -74,7 +74,7 @@ struct State {
   // If set, each row counts this many times: it is a rollup's row, standing for its events.
   ExprPtr weight;
 
-  // Of the column that aggregating gives.
+  // The type of the column that aggregating gives.
   Type type() const { return kind->type; }
 };
 
@@ -106,7 +106,7 @@ struct AggregateCall {
   std::vector<Key> order_by;
 };
 
-// Takes a state that a call needs, and returns the column that will hold it.
+// Is given each state that a call needs, and returns the column that will hold it.
 using NeedState = absl::FunctionRef<ExprPtr(State)>;
 
 bool IsAggregate(std::string_view name);

@@ -1,4 +1,4 @@
-// What the makers of calls share, beyond expr.h.
+// Helpers, beyond expr.h, for the code that builds calls.
 #pragma once
 
 #include "function/expr.h"

@@ -1,4 +1,4 @@
-// Which types convert to which without being asked.
+// Implicit conversions between types.
 #include <algorithm>
 
 #include "base/error.h"

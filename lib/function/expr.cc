@@ -23,7 +23,8 @@ void CollectColumns(const Expr& expr, std::vector<ColumnId>& columns) {
 }
 
 ExprPtr WithArgs(const Expr& call, std::vector<ExprPtr> args) {
-  // A function is fitted to its types, which stay, and to its constants.
+  // A function is specialized for its argument types, which do not change, and for its constants,
+  // which may.
   bool refit = call.Calls("and") || call.Calls("or");
   for (size_t i = 0; i < args.size(); ++i) {
     refit |= args[i] != call.args[i] && (args[i]->is_constant() || call.args[i]->is_constant());
@@ -74,7 +75,7 @@ ExprPtr MakeFittedCall(std::shared_ptr<const Function> function, Type type,
     try {
       return MakeConstant(EvaluateConstant(call));
     } catch (const Error&) {
-      // It is an error only if a row comes to need it.
+      // Left unfolded: the failure is an error only if some row evaluates the call.
       call.can_fail = true;
     }
   }

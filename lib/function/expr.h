@@ -13,14 +13,16 @@
 
 namespace quern::internal {
 
-// What a column reference counts is up to whoever holds the expression: a stored column's id in the
-// catalog, a number that is unique in its query in a plan, a position in the batch in an operator.
+// What a column's number means depends on who holds the expression. In the catalog it is a stored
+// column's id, in a plan a number that is unique in the query, and in an operator a position in the
+// batch.
 using ColumnId = uint32_t;
 
 // Arguments come in any form, each with `rows` rows. Called from several threads at once.
 using Kernel = std::function<Vector(std::span<const Vector> args, size_t rows, const Context&)>;
 
-// A function, fitted to the types and constants of one call.
+// A function that has been fitted to one call: specialized for its argument types and constants.
+// Other systems call this binding a function.
 struct Function {
   std::string name;
   // Empty for "and", "or", "case" and "coalesce", which skip what they need not see.
@@ -105,7 +107,7 @@ Type Unify(std::span<ExprPtr> values, std::string_view what);
 // Converts `value` as an argument for a parameter of this type; null if that needs a CAST.
 ExprPtr MakeImplicitCast(const ExprPtr& value, Type to);
 
-// Null stands for no condition, both ways.
+// Split a condition at its ANDs, and join conditions with AND. In both, null means no condition.
 std::vector<ExprPtr> Conjuncts(const ExprPtr& condition);
 ExprPtr MakeConjunction(std::vector<ExprPtr> conjuncts);
 

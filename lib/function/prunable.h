@@ -9,8 +9,8 @@ namespace quern::internal {
 class Prunable {
  public:
   virtual ~Prunable() = default;
-  // Before Start: it need not give rows for which `condition`, over the positions of its columns,
-  // is not true. It may still give them.
+  // Call it before Start. The source may then skip rows for which `condition` is not true, but need
+  // not. The condition's columns are positions in the source's batches.
   virtual void NeedOnly(const ExprPtr& condition) = 0;
 };
 

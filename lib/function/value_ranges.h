@@ -22,7 +22,7 @@ struct ValueRange {
 };
 
 struct ValueRanges {
-  std::vector<ValueRange> ranges;  // In order, apart and not empty.
+  std::vector<ValueRange> ranges;  // Sorted, disjoint and not empty.
   bool with_null = false;
 
   // Whether every value of `other` is one of these. It does not know that no integer lies between

@@ -5,8 +5,8 @@
 namespace quern::internal {
 namespace {
 
-// Of the budget, for what is not counted: what a query holds only for a moment, and what the
-// allocator keeps.
+// The part of the budget that is left free for memory that is not counted: what a query holds only
+// for a moment, and what the allocator keeps.
 size_t MarginOf(const MemoryBudget& budget) { return budget.limit() / 8; }
 
 }  // namespace
@@ -63,13 +63,14 @@ void BlockCache::Forget(Slot& slot) {
   if (slot.bytes_ > 0) Drop(slot);
 }
 
-bool BlockCache::Earns(Slot& slot, size_t cost, size_t bytes) {
+bool BlockCache::ShouldAdmit(Slot& slot, size_t cost, size_t bytes) {
   // Keeping a value costs about as much time as reading it two and a half times.
   const size_t price = bytes * 5 / 2;
   const uint64_t now = misses_.fetch_add(1, std::memory_order_relaxed) + 1;
   const MutexLock slot_lock(slot.mutex_);
   if (slot.value_ != nullptr) return true;
-  // Only values that go unused while the second half of the price is paid may be evicted for it.
+  // To make room, only values may be evicted that went unused while the second half of this price
+  // was being paid.
   if (slot.spent_ <= price / 2) slot.last_use_ = now;
   slot.spent_ += cost;
   if (slot.spent_ < price) return false;
@@ -86,7 +87,7 @@ bool BlockCache::MakeRoom(size_t bytes, uint64_t time) {
   const MutexLock lock(mutex_);
   for (int passed = 0; FreeBytes() < bytes && !clock_.empty() && passed < kMostPassedOver;) {
     Slot& slot = *clock_.front();
-    // Only tried, because the two locks are otherwise taken in the other order.
+    // TryLock avoids a deadlock, since Get takes the two locks in the other order.
     if (slot.mutex_.TryLock()) {
       const MutexLock slot_lock(slot.mutex_, std::adopt_lock);
       if (slot.last_use_ < time) {

@@ -19,9 +19,9 @@ namespace quern::internal {
 // There is no table to look in: a segment has a slot for each of its parts, so a hit touches only
 // that slot. When others need the memory, eviction is by the CLOCK algorithm.
 //
-// Fresh memory takes longer to fault in than a file's pages take to read into a buffer that is
-// reused. So a large part is kept only once it has earned its bytes: when reading it anew has cost
-// about as much as keeping it would. A scan that is not repeated therefore takes no memory.
+// Faulting in fresh memory takes longer than reading a file's pages into a reused buffer. So a
+// large part is admitted only once rereading it has cost about as much as caching it would. A scan
+// that is not repeated therefore takes no memory.
 class BlockCache {
  public:
   class Slot {
@@ -30,12 +30,12 @@ class BlockCache {
     Mutex mutex_;
     std::shared_ptr<const void> value_ ABSL_GUARDED_BY(mutex_);
     bool used_again_ ABSL_GUARDED_BY(mutex_) = false;
-    // Times are counts of misses. While the slot is empty, this is when the latter half of
-    // `spent_` began to be spent.
+    // A logical time, counted in misses of the whole cache. In an empty slot, it is when `spent_`
+    // passed half of the price of admission.
     uint64_t last_use_ ABSL_GUARDED_BY(mutex_) = 0;
     size_t spent_ ABSL_GUARDED_BY(mutex_) =
-        0;  // On reading the value without keeping it, in bytes.
-    // The rest belongs to the cache's mutex.
+        0;  // Bytes spent on reading the value without caching it.
+    // These two are guarded by the cache's mutex.
     size_t bytes_ = 0;
     std::list<Slot*>::iterator place_;
   };
@@ -55,21 +55,23 @@ class BlockCache {
   std::shared_ptr<const void> Find(Slot& slot);
   // Unlike Find, this does not count as a use of the value.
   static bool Holds(Slot& slot);
-  // Before a slot is destroyed.
+  // Must be called before a slot is destroyed.
   void Forget(Slot& slot);
 
-  // Notes a miss that is about to cost as much as reading `cost` bytes. Returns whether the value,
-  // of `bytes`, should be kept instead. That evicts only values that have gone unused for longer,
-  // so a scan that is larger than the cache keeps a part of itself, and pushes out nothing hot.
-  bool Earns(Slot& slot, size_t cost, size_t bytes);
+  // The admission policy. Records a miss that is about to cost as much as reading `cost` bytes, and
+  // returns whether the value, of size `bytes`, should be cached instead. Admitting it evicts only
+  // values that have been unused for longer. So a scan that is larger than the cache keeps a part
+  // of itself, and evicts nothing hot.
+  bool ShouldAdmit(Slot& slot, size_t cost, size_t bytes);
 
-  // Memory for reading what is not kept. It goes back to a small pool, and so is seldom fresh.
+  // A buffer for reading what is not cached. Buffers return to a small pool, which avoids page
+  // faults.
   std::shared_ptr<char> BorrowBuffer(size_t bytes);
 
   size_t bytes() const { return own_budget_.used(); }
   // The most that one value should take, given that each thread may hold several.
   size_t largest_value() const { return own_budget_.limit() / 4 / threads_; }
-  // Whether half of the room is free, so that an optional index would not push data out.
+  // Whether half of the cache is free, so that an optional index would not evict data.
   bool is_roomy() const;
 
   SlabAllocator& slabs() { return slabs_; }

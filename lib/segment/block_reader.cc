@@ -6,7 +6,7 @@ namespace {
 constexpr uint32_t kNoBlock = UINT32_MAX;
 
 PageSet PagesOfRows(const Selection& rows, const BlockStats& stats) {
-  // So many rows are most likely on every page between the first and the last.
+  // With more rows than this, assume that every page between the first and the last is needed.
   constexpr size_t kMostRowsLookedAt = 4096;
   const int shift = stats.page_shift;
   if (rows.positions == nullptr || rows.count > kMostRowsLookedAt) {
@@ -47,7 +47,7 @@ void BlockReader::Load(OpenBlock& open, PageSet wanted) {
   if (open_file_ == nullptr) open_file_ = column.file_.KeepOpen();
 
   const PageSet pages = column.pages_.Widen(extent, wanted);
-  if (column.pages_.Earns(slot, extent, pages, SlabAllocator::Footprint(bytes))) {
+  if (column.pages_.ShouldAdmit(slot, extent, pages, SlabAllocator::Footprint(bytes))) {
     open.cached = cache.Get(slot, [&] {
       const std::shared_ptr<void> memory = cache.slabs().Allocate(bytes);
       column.LoadPages(open.block, extent.all_pages(), instruction_set_,

@@ -1,5 +1,5 @@
-// Gives a thread the codes of a segment's blocks: from the cache or, for what has not earned a
-// place there, by reading the pages that some rows need into buffers that are reused.
+// Gives a thread the codes of a segment's blocks. A block comes from the cache or, if it has not
+// been admitted there, the pages that the wanted rows need are read into reused buffers.
 #pragma once
 
 #include <absl/container/inlined_vector.h>
@@ -9,7 +9,7 @@
 
 namespace quern::internal {
 
-// For one thread, and one segment at a time. All codes are less BlockStats::low.
+// For one thread, and one segment at a time. BlockStats::low has been subtracted from all codes.
 class BlockReader {
  public:
   explicit BlockReader(InstructionSet instruction_set)
@@ -17,8 +17,8 @@ class BlockReader {
 
   const simd::Kernels& kernels() const { return kernels_; }
 
-  // The block's packed codes, of which those in the groups of `rows` are there. The block is not
-  // constant. They are valid until another block of the column is read.
+  // The packed codes of a block that is not constant. Only the groups that hold `rows` are filled
+  // in. They are valid until another block of the column is read.
   simd::PackedCodes Read(const SegmentColumn& column, const Selection& rows);
 
   // The code of rows[i] is codes[positions[i]], or codes[i] if `positions` is null.
@@ -26,12 +26,13 @@ class BlockReader {
     simd::Codes codes;
     const uint16_t* positions;
   };
-  // Of a block that is not constant. What these two give is valid until the next call of either.
+  // The block must not be constant. The result of either Unpack is valid until the next call of
+  // either.
   Unpacked Unpack(const SegmentColumn& column, const Selection& rows);
   // All rows of any block.
   simd::Codes Unpack(const SegmentColumn& column, size_t block);
 
-  // Lets go of the segment.
+  // Releases everything that refers to the segment.
   void Clear();
 
   // Whether reading the block would read nothing from the store.

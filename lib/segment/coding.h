@@ -1,7 +1,7 @@
 // How a column's codes stand for its values.
 //
-// In a segment every value is a code: a number that, but for an unsorted dictionary, orders as the
-// values do. So one set of kernels filters and groups all types, and a predicate on values is a
+// In a segment every value is a code: a number that sorts as the values do, except in an unsorted
+// dictionary. So one set of kernels filters and groups all types, and a predicate on values is a
 // range of codes.
 #pragma once
 
@@ -13,7 +13,7 @@
 
 namespace quern::internal {
 
-// The codes from low to high, with both.
+// The codes from `low` to `high`, inclusive.
 struct CodeRange {
   uint64_t low;
   uint64_t high;
@@ -37,8 +37,8 @@ inline bool IsScaledExactly(double value, double divisor) {
          (std::bit_cast<int64_t>(scaled / divisor) == std::bit_cast<int64_t>(value));
 }
 
-// But for a dictionary, a code gives the number base + step * code, and the kind says what that
-// number means.
+// Except in a dictionary, a code stands for the number base + step * code, and `kind` says what
+// that number means.
 struct Coding {
   // These numbers are stored: add to the end only.
   enum class Kind : uint8_t {

@@ -14,8 +14,8 @@ namespace {
 
 constexpr uint32_t kUnknownId = 0xFFFF'FFFF;
 
-// A sort key mostly deals rows out to a few thousand runs, whose ends stay in the cache. Fetching
-// each place's row instead would miss it.
+// Scatters rather than gathers. A sort key mostly sends rows to a few thousand runs, whose ends
+// stay in the processor's cache, whereas gathering would miss it for every row.
 template <typename T>
 void ScatterRows(const T* __restrict from, Rows places, T* __restrict to) {
   constexpr size_t kAhead = 64;
@@ -197,7 +197,7 @@ bool ColumnBuffer::ForEachNumber(const Chunk& chunk, Visit visit) {
   return more;
 }
 
-// Quicker than that, since it does not stop.
+// Quicker than the function above, since a loop without an early exit is vectorized.
 template <typename Test>
 bool ColumnBuffer::AllPass(const Chunk& chunk, Test test) const {
   if (!chunk.has_values) return true;
@@ -366,7 +366,7 @@ std::optional<uint8_t> ColumnBuffer::DecimalExponent() const {
   return std::nullopt;
 }
 
-// An estimate, by linear counting: it decides only what is smaller.
+// An estimate by linear counting. A wrong one affects only the file's size.
 bool ColumnBuffer::HasFewValues() const {
   const size_t few = std::min<size_t>(rows_ / 4, 50'000);
   std::vector<bool> seen(std::bit_ceil(8 * few + 1));

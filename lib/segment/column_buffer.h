@@ -45,7 +45,7 @@ class ColumnBuffer {
   // Thread-safe. Each call has its own `chunk` number. Returns the memory that it took.
   size_t Append(size_t chunk, const Vector& values);
 
-  // What those calls returned, once they are over.
+  // The sum of what Append has returned. Call it after the last Append.
   size_t bytes() const { return bytes_; }
 
   // The rows of the chunks, in this order, and then each moved to its place if `places` are given.

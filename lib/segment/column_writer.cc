@@ -10,7 +10,8 @@
 namespace quern::internal {
 namespace {
 
-// Of a filter, for each key. A part without the key then passes about 1 time in 60, 150 and 250.
+// The bits that a Bloom filter spends on each key. A part without the key then passes about 1 time
+// in 60, 150 and 250.
 constexpr size_t kBitsForListedCode = 10;
 constexpr size_t kBitsForId = 14;
 constexpr size_t kBitsForEntry = 16;

@@ -125,8 +125,9 @@ std::shared_ptr<const Vector> Dictionary::ReadAllIfCheaper(size_t reads,
   if (std::shared_ptr<const Vector> all = ReadAllIfCheap(context)) return all;
   if (!fits_in_memory()) return nullptr;
   const size_t bytes = DecodedBytes();
-  const bool pays = reads >= 2 * size_ ||
-                    (cache_.is_roomy() && cache_.Earns(all_slot_, bytes / size_ * reads, bytes));
+  const bool pays =
+      reads >= 2 * size_ ||
+      (cache_.is_roomy() && cache_.ShouldAdmit(all_slot_, bytes / size_ * reads, bytes));
   return pays ? ReadAll(context) : nullptr;
 }
 
@@ -145,7 +146,8 @@ BlockCache::Loaded Dictionary::LoadAll(const Context& context) const {
     for (size_t c = 0; c < chunks_.size(); ++c) {
       context.CheckCancelled();
       FetchAheadFrom(c);
-      // The chunk earns nothing by this, since its values are kept instead.
+      // This read does not count towards caching the chunk, since the decoded values are cached
+      // instead.
       auto loaded = std::static_pointer_cast<const LoadedChunk>(cache_.Find(chunk_slots_[c]));
       if (loaded == nullptr) loaded = LoadChunk(c, chunks_[c].extent.all_pages(), false);
       reader.AddChunk(chunks_[c], *loaded);
@@ -183,7 +185,7 @@ std::shared_ptr<const Dictionary::LoadedChunk> Dictionary::ReadChunk(size_t chun
     const bool is_zstd = column_.dictionary.compression == Compression::kZstd;
     const PageSet pages = pages_.Widen(extent, wanted);
     const size_t bytes = is_zstd ? chunks_[chunk].bytes : SlabAllocator::Footprint(extent.size);
-    if (!pages_.Earns(slot, extent, pages, bytes)) return LoadChunk(chunk, pages, false);
+    if (!pages_.ShouldAdmit(slot, extent, pages, bytes)) return LoadChunk(chunk, pages, false);
     loaded = cache_.Get(slot, [&] {
       const auto kept = LoadChunk(chunk, extent.all_pages(), /*to_keep=*/true);
       return BlockCache::Loaded{kept, sizeof(LoadedChunk) + extent.pages * sizeof(DictionaryPage) +

@@ -24,10 +24,10 @@ class Dictionary {
 
   // The value of each code. It stays in the cache.
   std::shared_ptr<const Vector> ReadAll(const Context& context) const;
-  // The same if that takes no work, or hardly any; else null.
+  // Like ReadAll if that takes hardly any work; otherwise null.
   std::shared_ptr<const Vector> ReadAllIfCheap(const Context& context) const;
-  // The same if it fits in memory and beats reading `reads` entries one at a time, now or, going by
-  // the calls so far, in the long run.
+  // Like ReadAll if the values fit in memory, and that is cheaper than reading `reads` entries one
+  // at a time, either now or, going by the calls so far, in the long run. Otherwise null.
   std::shared_ptr<const Vector> ReadAllIfCheaper(size_t reads, const Context& context) const;
 
   // A flat vector of the codes' values. It reads only their pages.
@@ -36,8 +36,8 @@ class Dictionary {
   void ForEachPiece(const Context& context, absl::FunctionRef<bool(const Vector&)> visit) const;
 
   bool can_search() const { return index_ != nullptr; }
-  // The codes, in order, of those of the values that it has. They are distinct, in order and not
-  // NULL.
+  // The sorted codes of those of `values` that are in the dictionary. `values` are distinct, sorted
+  // and not NULL.
   std::vector<uint32_t> Search(const Vector& values, const Context& context) const;
 
   // For Store::Prefetch: the dictionary if it is small, else the table that finds its pages.
@@ -55,7 +55,8 @@ class Dictionary {
   std::shared_ptr<const LoadedChunk> ReadChunk(size_t chunk, PageSet wanted) const;
   std::shared_ptr<const LoadedChunk> LoadChunk(size_t chunk, PageSet pages, bool to_keep) const;
   void WantChunk(size_t chunk, PageSet wanted, WantedPieces& pieces) const;
-  // Has a remote store fetch some chunks from this one on, if it is their turn.
+  // Prefetches some chunks from a remote store, starting at this one, unless an earlier call
+  // covered it.
   void FetchAheadFrom(size_t chunk) const;
 
   const ColumnFooter& column_;

@@ -9,7 +9,7 @@ namespace quern::internal {
 ElementIndex::ElementIndex(const Vector& lists, uint64_t lowest_code, simd::Codes codes,
                            size_t rows)
     : next_rows_(rows) {
-  // Sized as it is made, since Abseil's tables do not survive a failure to grow.
+  // Sized up front, because Abseil's tables are left broken if an allocation fails while they grow.
   absl::flat_hash_map<uint64_t, uint16_t> last_rows(2 * rows);
   for (size_t row = 0; row < rows; ++row) {
     const uint64_t code =

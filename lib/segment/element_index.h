@@ -25,7 +25,7 @@ class ElementIndex {
  private:
   struct Holders {
     std::vector<uint16_t> first_rows;  // Of each list that has the element.
-    std::vector<uint64_t> bitmap;      // Takes their place if they are many.
+    std::vector<uint64_t> bitmap;      // Replaces `first_rows` if those are many.
   };
 
   void Mark(const Holders& holders, uint64_t* mask) const;

@@ -92,7 +92,7 @@ class ColumnFooterReader {
   }
 
  private:
-  // The logarithm of the rows in some share of a block.
+  // Reads log2 of the rows in a page, or in a part of a skip index.
   uint8_t ReadRowsShift() {
     const auto shift = in_.Fixed<uint8_t>();
     in_.Expect(shift >= 10 && shift <= 16, "a number of rows is impossible");
@@ -167,7 +167,7 @@ uint32_t ReadSegmentHeader(ByteReader& in, std::string_view file) {
 
 std::string WriteFooter(std::span<const ColumnFooter> columns) {
   ByteWriter out;
-  out.Raw(SegmentHeader());  // Again, so that one checksummed read opens a segment.
+  out.Raw(SegmentHeader());  // Repeated, so that one read opens a segment.
   out.Varint(columns.size());
   for (const ColumnFooter& column : columns) {
     ByteWriter description;

@@ -12,7 +12,7 @@ namespace quern::internal {
 
 inline constexpr uint32_t kSegmentVersion = 2;
 
-// So that a row's position in its block is 16 bits.
+// The rows of a block. A row's position in its block fits in 16 bits.
 inline constexpr size_t kBlockRows = 65536;
 
 // Some of an extent's pages, a bit for each.
@@ -40,7 +40,7 @@ struct [[gnu::packed]] PageEntry {
 // How a block's codes are stored. These numbers are stored: add to the end only.
 enum class Encoding : uint8_t { kPacked, kRuns, kPatched, kDelta, kAlp, kVersion1 = 255 };
 
-// A block holds each row's code less `low`.
+// A block holds each row's code minus `low`.
 struct BlockStats {
   // The least and greatest code of a value. Both are the NULL code if the block has only NULLs.
   uint64_t low = 0;
@@ -54,7 +54,7 @@ struct BlockStats {
   bool is_constant() const { return low == top; }
   uint64_t span() const { return top - low; }
   size_t width() const { return simd::UnpackedWidth(simd::PackedBits(span())); }
-  // For each row in memory. Encodings other than kPacked decode to a plain array.
+  // The bits that a row takes in memory. Encodings other than kPacked decode to a plain array.
   int bits() const {
     return encoding == Encoding::kPacked ? simd::PackedBits(span()) : 8 * static_cast<int>(width());
   }

@@ -12,7 +12,8 @@
 namespace quern::internal {
 namespace {
 
-// Reading fewer distinct documents than this for each query costs next to nothing.
+// With fewer distinct documents than this, parsing them for each query is cheap, so no paths are
+// stored.
 constexpr size_t kFewestDocuments = 256;
 constexpr size_t kSampledDocuments = 512;
 // A path is shared if it leads to a string, number or boolean in one row of this many.

@@ -24,8 +24,8 @@ PageSet PageReader::Widen(const Extent& extent, PageSet wanted) const {
                                                                             : extent.all_pages();
 }
 
-bool PageReader::Earns(BlockCache::Slot& slot, const Extent& extent, PageSet pages,
-                       size_t bytes) const {
+bool PageReader::ShouldAdmit(BlockCache::Slot& slot, const Extent& extent, PageSet pages,
+                             size_t bytes) const {
   // A partial read counts for more than its bytes: it also consults the page table, and it mostly
   // serves a short query, whose time it then dominates.
   constexpr size_t kWeightOfPart = 3;
@@ -37,7 +37,7 @@ bool PageReader::Earns(BlockCache::Slot& slot, const Extent& extent, PageSet pag
   } else if (file_.store().is_remote()) {
     cost *= kWeightOfRemote;
   }
-  return file_.cache().Earns(slot, cost, bytes);
+  return file_.cache().ShouldAdmit(slot, cost, bytes);
 }
 
 PageReader::Table PageReader::ReadTable() const {

@@ -17,14 +17,15 @@ class PageReader {
 
   const SegmentFile& file() const { return file_; }
 
-  // The pages to read in order to get `wanted`: with those in small gaps, or simply all.
+  // The pages to read in order to get `wanted`. It adds those in small gaps, or all pages if that
+  // is cheaper.
   PageSet Widen(const Extent& extent, PageSet wanted) const;
-  // BlockCache::Earns, for reading `pages` of an extent that would take `bytes` in the cache.
-  bool Earns(BlockCache::Slot& slot, const Extent& extent, PageSet pages, size_t bytes) const;
+  // BlockCache::ShouldAdmit, for reading `pages` of an extent that would take `bytes` in the cache.
+  bool ShouldAdmit(BlockCache::Slot& slot, const Extent& extent, PageSet pages, size_t bytes) const;
 
   // Puts each page at its own offset in `out`, which has room for the extent.
   void Read(const Extent& extent, PageSet pages, char* out) const;
-  // Then this calls parse(page, bytes) for each of the pages. `parse` takes just its page's bytes.
+  // After Read, calls parse(page, bytes) for each of the pages, with just that page's bytes.
   void Parse(const Extent& extent, PageSet pages, const char* bytes,
              absl::FunctionRef<void(size_t, ByteReader&)> parse) const;
 

@@ -17,7 +17,7 @@ struct SortColumn {
 // Where each row goes in a stable sort by the columns; empty if they are in order already.
 std::vector<uint32_t> PlacesOfRows(std::span<const SortColumn> columns, size_t rows);
 
-// Their numbers, in the strings' order.
+// The ids of the strings, sorted by string.
 std::vector<uint32_t> OrderOfStrings(const StringInterner& strings);
 
 }  // namespace quern::internal

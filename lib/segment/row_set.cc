@@ -7,7 +7,8 @@
 namespace quern::internal {
 namespace {
 
-// Later releases of Roaring put its struct in a namespace, so the header can only have a stand-in.
+// Later releases of Roaring put its struct in a namespace, so row_set.h cannot declare it and holds
+// a void*.
 roaring_bitmap_t* AsRoaring(void* handle) { return static_cast<roaring_bitmap_t*>(handle); }
 ::roaring_bitmap_s* AsHandle(void* bitmap) { return static_cast<::roaring_bitmap_s*>(bitmap); }
 

@@ -26,14 +26,14 @@ class Segment {
 
   // Null if the segment was written without it.
   const SegmentColumn* FindColumn(ColumnId id) const;
-  // Those that repeat paths of JSON columns.
+  // The columns that each hold the values at one path of a JSON column.
   std::span<const SegmentColumn* const> PathColumns() const;
 
   // For Store::Prefetch.
   Store& store() const { return store_; }
   WantedPiece WantFooter() const;
 
-  // Reads and decodes all of the file, past the cache. Throws kCorrupt, naming it.
+  // Reads and decodes all of the file, bypassing the cache. Throws kCorrupt, naming the file.
   void Verify() const;
 
  private:

@@ -14,8 +14,8 @@
 namespace quern::internal {
 namespace {
 
-// Lays columns out in the order that they come. Add is thread-safe, and never waits for the file:
-// whoever is writing to it takes on what others bring meanwhile.
+// Writes columns in the order in which they arrive. Add is thread-safe, and never waits for another
+// thread's write: the thread that is writing also writes what others add meanwhile.
 class FileAssembler {
  public:
   explicit FileAssembler(NewFile& file) : file_(file) { Put(SegmentHeader()); }
@@ -55,7 +55,7 @@ class FileAssembler {
   uint64_t size_ = 0;
   Mutex mutex_;
   uint64_t planned_size_ ABSL_GUARDED_BY(mutex_) =
-      SegmentHeader().size();          // With what is not written yet.
+      SegmentHeader().size();          // Includes `unwritten_`.
   std::vector<ColumnFooter> footers_;  // Add holds the mutex for it; the rest run alone.
   std::vector<std::string> unwritten_ ABSL_GUARDED_BY(mutex_);
   bool is_writing_ ABSL_GUARDED_BY(mutex_) = false;

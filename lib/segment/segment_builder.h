@@ -17,7 +17,8 @@ struct SegmentShape {
 
 class SegmentBuilder {
  public:
-  // Of the columns in the file. As they are finished, one is written while others are encoded.
+  // The order of the columns in the file. With kAsFinished, one is written while others are being
+  // encoded.
   enum class ColumnOrder { kAsInShape, kAsFinished };
 
   SegmentBuilder(SegmentShape shape, InstructionSet instruction_set);

@@ -86,7 +86,7 @@ void SegmentColumn::WantRowIndex(size_t block, BlockReader& blocks) const {
   if (stats(block).span() >= RowIndex::kMostCodes || !cache.is_roomy()) return;
   const size_t code_count = stats(block).span() + 1;
   const size_t bytes = RowIndex::BytesFor(RowsOf(block), code_count);
-  if (!cache.Earns(row_indexes_[block], /*cost=*/bytes, bytes)) return;
+  if (!cache.ShouldAdmit(row_indexes_[block], /*cost=*/bytes, bytes)) return;
   const simd::Codes codes = blocks.Unpack(*this, block);
   cache.Get(row_indexes_[block], [&] {
     return BlockCache::Loaded{

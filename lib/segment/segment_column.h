@@ -40,15 +40,15 @@ class SegmentColumn {
   // Turns a BIGINT vector of Coding::NumberOf(code) into the values. Not for dictionaries.
   Vector ValuesOf(Vector numbers, bool may_have_nulls, const simd::Kernels& kernels) const;
 
-  // Null unless the block's is in the cache.
+  // Null unless the block's index is in the cache.
   std::shared_ptr<const RowIndex> FindRowIndex(size_t block) const;
   // Call it for each filter on the block that an index would have sped up many times over. It
   // builds one once that has happened often enough, if the cache has room to spare.
   void WantRowIndex(size_t block, BlockReader& blocks) const;
 
-  // For a column of lists. Call it for each filter that indexes of its blocks would speed up. It is
-  // false until that has happened before, with room in the cache; blocks are indexed as they are
-  // read from then on.
+  // For a column of lists. Call it for each filter that element indexes would speed up. It returns
+  // true from the second such call on, if the cache has room; blocks are then indexed as they are
+  // read.
   bool WantElementIndexes() const;
   std::shared_ptr<const ElementIndex> ReadElementIndex(size_t block, BlockReader& blocks) const;
 
@@ -59,7 +59,7 @@ class SegmentColumn {
 
   const PageReader& pages() const { return pages_; }
 
-  // Reads and decodes all of it, past the cache.
+  // Reads and decodes all of the column, bypassing the cache.
   void Verify() const;
 
  private:

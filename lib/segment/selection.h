@@ -12,9 +12,10 @@ struct Selection {
   size_t count = 0;
   const uint16_t* positions = nullptr;  // If null, they follow each other from `first` on.
   size_t first = 0;
-  // If set, a bit for each row of the block: between the first and last position, just theirs.
+  // If set, a bit for each row of the block. Between the first and the last position, exactly the
+  // selected rows have their bit set.
   const uint64_t* mask = nullptr;
-  // If set, what this is a slice of. The pages of all of that are read at once.
+  // If set, the selection that this is a slice of. All of its pages are read at once.
   const Selection* whole = nullptr;
 
   size_t operator[](size_t i) const { return positions == nullptr ? first + i : positions[i]; }

@@ -94,7 +94,7 @@ std::vector<bool> SkipIndex::Search(std::span<const uint64_t> hashes) const {
       const auto keep = [&] {
         return read(cache.slabs().Allocate(extent.size), extent.all_pages());
       };
-      bytes = pages_.Earns(slots_[place.extent], extent, pages, extent.size)
+      bytes = pages_.ShouldAdmit(slots_[place.extent], extent, pages, extent.size)
                   ? cache.Get(slots_[place.extent], keep)
                   : read(cache.BorrowBuffer(extent.size), pages).value;
     }

@@ -14,7 +14,8 @@ using simd::PaddedText;
 constexpr size_t kStride = 128;
 constexpr size_t kFewStrings = 1024;
 
-// Brings it into the cache. Of many prefetches in a row, a processor drops most.
+// Loads the slot into the processor's cache. A prefetch would not do: of many in a row, a processor
+// drops most.
 void Touch(const volatile uint32_t& slot) { [[maybe_unused]] const uint32_t unused = slot; }
 
 void SetLongText(PaddedText& entry, std::string_view text) {
@@ -25,7 +26,8 @@ uint64_t WordOf(const PaddedText& entry, size_t word) {
   return LoadUnaligned<uint64_t>(reinterpret_cast<const char*>(&entry) + 8 * word);
 }
 
-// Enough for short strings. Copies of a long one differ in where they are.
+// For short strings this is equality. A long string's entry holds its address, so equal ones may
+// differ here.
 [[gnu::always_inline]] inline bool HaveSameWords(const PaddedText& a, const PaddedText& b) {
   const auto differences = [&](size_t word) { return WordOf(a, word) ^ WordOf(b, word); };
   return (differences(0) | differences(1) | differences(2) | differences(3)) == 0;
@@ -78,7 +80,8 @@ void StringInterner::FindAmongFew(std::span<const Entry> wanted, uint32_t* ids) 
   }
 }
 
-// In passes, so that cache misses overlap. A slot with the right hash is taken on trust at first.
+// Works in passes, so that cache misses overlap. A slot with the right hash is assumed to match,
+// and verified in a later pass.
 void StringInterner::FindAmongMany(std::span<const Entry> wanted, uint32_t* ids) {
   uint32_t* const slots = slots_.data();
   const uint32_t id_bits = slots_.size() - 1;

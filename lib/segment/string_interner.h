@@ -1,4 +1,4 @@
-// Numbers distinct strings.
+// Gives each distinct string an id, counting from 0.
 #pragma once
 
 #include <cstdint>
@@ -29,7 +29,8 @@ class StringInterner {
   size_t Bytes() const;
 
  private:
-  // Its tag is the string's hash. One that is too long has a view of it among its bytes.
+  // The tag is the string's hash. For a string that is too long to fit, the bytes hold a
+  // string_view of it.
   using Entry = simd::PaddedText;
 
   static constexpr uint32_t kEmpty = 0xFFFF'FFFF;

@@ -1,5 +1,5 @@
-// Makes a burst of large queries take turns. How much memory a query needs is not known beforehand,
-// so all start at once, and one that is crowded out queues to run again.
+// Admission control: makes a burst of large queries take turns. A query's need for memory is not
+// known beforehand, so all start at once. One that runs out of memory then queues to run again.
 #pragma once
 
 #include <vector>
@@ -12,7 +12,7 @@ namespace quern::internal {
 // Thread-safe.
 class Admission {
  public:
-  // One query, for as long as its caller waits for it.
+  // Held by one query while it runs.
   class Ticket {
    public:
     // The query takes its memory from `budget` through memory().
@@ -23,8 +23,9 @@ class Admission {
 
     MemoryBudget& memory() { return memory_; }
 
-    // For a query that ran out of memory, and has let go of its own. Returns false if running it
-    // again would not help. Otherwise waits for its turn, and until others hold little.
+    // Call it once the query has run out of memory and released what it held. Returns false if
+    // running it again would not help. Otherwise waits until it is this query's turn and the others
+    // hold little memory.
     bool AwaitTurn(const Context& context);
 
    private:
@@ -33,7 +34,8 @@ class Admission {
 
     Admission& admission_;
     MemoryBudget memory_;
-    bool had_company_ = false;  // Under the admission's mutex.
+    // Whether another query ran meanwhile. Guarded by the Admission's mutex.
+    bool had_company_ = false;
     int retries_ = 0;
   };
 

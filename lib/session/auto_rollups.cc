@@ -81,7 +81,7 @@ void AutoRollups::Serve() {
     try {
       if (Tune(context)) pause = kShortestTuningPause;
     } catch (const std::exception&) {
-      pause = kLongestTuningPause;  // Nothing depends on it, and CHECKPOINT reports the cause.
+      pause = kLongestTuningPause;  // Tuning is optional; CHECKPOINT reports the cause.
     }
   }
 }
@@ -94,7 +94,7 @@ bool AutoRollups::FollowAdvice(uint64_t table_id, const Context& context) {
   bool changed = false;
   for (Advice& advice : Advise(*snapshot, *table, workload_, context, limits)) {
     Rollup& rollup = advice.rollup;
-    // Soon after opening, a rollup may only seem to be unused.
+    // Wait for a full workload: soon after opening, a rollup may only seem to be unused.
     if (advice.kind == Advice::Kind::kDrop && rollup.automatic && workload_.is_full()) {
       Drop(table_id, rollup.id, context);
       changed = true;

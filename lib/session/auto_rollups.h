@@ -10,8 +10,8 @@
 
 namespace quern::internal {
 
-// Thread-safe. It touches only rollups that it made. If the engine has threads, it tunes from time
-// to time on one of its own. `engine` and `workload` outlive it.
+// Thread-safe. It touches only automatic rollups. If the engine has several threads, Tune is also
+// called from time to time on a background thread. `engine` and `workload` must outlive it.
 class AutoRollups {
  public:
   AutoRollups(Engine& engine, const Workload& workload, size_t budget);

@@ -25,16 +25,18 @@ class CallGate {
     CallGate& gate_;
   };
 
-  // What a handle keeps between calls that must not outlast the engine: a transaction, a running
-  // query. Closing destroys it, so use it only within a Call. The gate outlives it.
+  // Owns an object that a handle keeps between calls but that must not outlive the engine, such as
+  // a transaction or a running query. Closing the gate destroys the object, so use it only within a
+  // Call. The gate must outlive the Held.
   template <typename T>
   class Held;
 
-  // Throws kInvalid if it is closed. For what touches nothing but a handle's own memory.
+  // Throws kInvalid if the gate is closed. This is enough, in place of a Call, for an operation
+  // that touches only a handle's own memory.
   void CheckOpen() const;
 
-  // In the child of a fork, threads and locks are not what they seem, and files are the parent's.
-  // So nothing may be used there, nor destroyed.
+  // Whether this is the child of a fork. There the threads are gone, locks may be held forever, and
+  // the files are the parent's, so nothing may be used or even destroyed.
   bool IsInherited() const { return process_.IsInherited(); }
 
   // Refuses new calls, waits for those under way, and destroys all that is held. Returns false if
@@ -54,7 +56,7 @@ class CallGate {
   void Remove(Holder* holder) noexcept;
 
   ProcessMark process_;
-  std::atomic<uint32_t> calls_ = 0;  // And kClosed.
+  std::atomic<uint32_t> calls_ = 0;  // The calls under way, plus the bit kClosed.
   // Recursive, since dropping a query may run a host's destructor that frees other handles.
   RecursiveMutex mutex_;
   std::unordered_set<Holder*> holders_ ABSL_GUARDED_BY(mutex_);
@@ -68,7 +70,7 @@ class CallGate::Held final : Holder {
   Held& operator=(const Held&) = delete;
   ~Held() override {
     gate_.Remove(this);
-    static_cast<void>(value_.release());  // Only in a forked child is there still one.
+    static_cast<void>(value_.release());  // Leaked in a forked child; otherwise already null.
   }
 
   std::unique_ptr<T>& operator*() { return value_; }

@@ -24,7 +24,7 @@ struct Instance {
   QueryLog queries;
   Admission admission;
   Workload workload;
-  std::atomic<uint64_t> connections = 0;  // Ever made.
+  std::atomic<uint64_t> connections = 0;  // How many have ever been made.
   std::unique_ptr<Engine> engine;         // Null once closed.
   std::optional<AutoRollups> auto_rollups;
   std::optional<ResultCache> result_cache;

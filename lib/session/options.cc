@@ -15,7 +15,7 @@ struct OptionText {
   static OptionText Split(std::string_view pair) {
     const size_t equals = pair.find('=');
     if (equals == std::string_view::npos) {
-      // Only as far as it could be a key, since the rest could be a credential.
+      // Show only the part that could be a key, since the rest could be a credential.
       const std::string_view key = pair.substr(0, pair.find_first_of(": "));
       Fail(ErrorCode::kInvalid, "the option ", Quoted(key), " must be written key=value");
     }

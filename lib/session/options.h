@@ -32,7 +32,7 @@ struct DatabaseOptions {
 // What SQL may change.
 struct Settings {
   void Set(std::string_view name, std::string_view value);
-  // As Set takes it.
+  // The value, as text that Set accepts.
   std::string Get(std::string_view name) const;
 
   PlanOptions plan;

@@ -14,7 +14,7 @@ SessionUse::SessionUse(Session& session)
   session.client->cancelled().store(false, std::memory_order_relaxed);
 }
 
-void CheckTransactionGoesOn(const Session& session) {
+void CheckTransactionNotVoid(const Session& session) {
   if (!session.transaction || !session.transaction->is_void()) return;
   Fail(ErrorCode::kInvalid, "the transaction is void, so ROLLBACK to go on; ", WhyVoid(session));
 }

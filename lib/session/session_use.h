@@ -6,7 +6,8 @@
 
 namespace quern::internal {
 
-// One call. Throws kInvalid if the database is closed, or the connection is in another call.
+// Held for the length of one call. Throws kInvalid if the database is closed, or if the connection
+// is already in a call.
 class SessionUse {
  public:
   static const std::shared_ptr<Session>& SessionOf(Connection& connection) {
@@ -24,7 +25,7 @@ class SessionUse {
 };
 
 // Throws kInvalid if the connection's transaction is void.
-void CheckTransactionGoesOn(const Session& session);
+void CheckTransactionNotVoid(const Session& session);
 
 // Says which failure made the transaction void, for a message.
 std::string WhyVoid(const Session& session);
@@ -49,7 +50,7 @@ std::invoke_result_t<Work> VoidingOnFailure(Session& session, std::string_view s
 // a query. If it throws, the transaction is void.
 void AsOneStatement(Connection& connection, absl::FunctionRef<void()> work);
 
-// `use` names what takes only one.
+// These throw unless there is exactly one statement. `use` names the caller, for the message.
 void CheckSoleStatement(std::span<const sql::Statement> statements, std::string_view use);
 sql::Statement SoleStatement(std::vector<sql::Statement> statements, std::string_view use);
 // These throw kInvalid unless there is a value for each parameter.

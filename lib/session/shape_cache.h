@@ -1,4 +1,4 @@
-// The queries that a connection has lately been asked, by shape.
+// A connection's cache of parsed and bound queries, keyed by shape (see sql/shape.h).
 #pragma once
 
 #include <unordered_map>
@@ -22,7 +22,8 @@ class ShapeCache {
  private:
   using Shapes = std::unordered_map<std::string, std::unique_ptr<ParsedStatement>>;
 
-  // When `recent_` is full it becomes `older_`, so what was not asked for in between is dropped.
+  // Two generations. When `recent_` is full it replaces `older_`, which evicts the shapes that were
+  // not used since the last time.
   Shapes recent_;
   Shapes older_;
   size_t recent_bytes_ = 0;

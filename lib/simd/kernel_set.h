@@ -72,8 +72,8 @@ static size_t CountBits(const uint64_t* mask, size_t words) {
   return count;
 }
 
-// Goes only through the words that have a bit. For each it writes kBlind positions whether it has
-// them or not, so that the only branch is for the rare word that has more.
+// Visits only the words that have a bit set. For each it writes kBlind positions unconditionally,
+// so that the only branch is for the rare word that has more.
 template <int kBlind>
 static void ListSparsePositions(const uint64_t* mask, size_t words, size_t first, uint16_t* out) {
   using Lanes = xsimd::batch<uint64_t>;

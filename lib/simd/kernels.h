@@ -26,7 +26,7 @@ struct alignas(32) PaddedText {
 
   char bytes[kMostBytes];  // Zeros after `size`.
   uint32_t size;
-  uint32_t tag;  // The holder's to use.
+  uint32_t tag;  // For the owner's own use.
 };
 
 inline constexpr size_t kJoinSlack = 32;
@@ -110,8 +110,8 @@ struct Kernels {
   // The two halves of the MurmurHash3 of each word's eight bytes.
   void (*murmur)(const int64_t* words, size_t count, uint64_t seed, uint64_t* first,
                  uint64_t* second);
-  // What Checksum gives. The library behind that is built for the baseline, at a third of the
-  // speed.
+  // Computes the same as Checksum. The xxHash library that Checksum calls is built for the baseline
+  // instruction set, at a third of the speed.
   uint64_t (*checksum)(const char* bytes, size_t size);
 };
 

@@ -1,4 +1,4 @@
-// Packs the lanes that a mask chooses, which xsimd cannot do. Only for kernel_set.h.
+// Moves the lanes that a mask selects to the front, which xsimd cannot do. Only for kernel_set.h.
 #pragma once
 
 #include <xsimd/xsimd.hpp>

@@ -18,7 +18,8 @@ struct BloomHeader {
   uint8_t version;
   uint32_t probes;
   uint32_t words;
-  uint32_t entries;  // That follow: the bits if this equals `words`, or else hashes.
+  // How many words follow: the bits if this equals `words`, and otherwise hashes.
+  uint32_t entries;
 };
 
 size_t MostListedHashes(BloomShape shape) { return shape.words / 8; }

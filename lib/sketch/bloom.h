@@ -18,7 +18,7 @@ struct BloomShape {
   friend bool operator==(BloomShape, BloomShape) = default;
 };
 
-// A stored filter, asked in place. Making one takes constant time.
+// Queries a stored filter without copying it. Constructing it takes constant time.
 class StoredBloom {
  public:
   explicit StoredBloom(std::string_view stored);

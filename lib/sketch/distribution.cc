@@ -16,7 +16,7 @@ double CheckFraction(double fraction) {
 }
 
 uint64_t PositionOfQuantile(double fraction, uint64_t count) {
-  // Shaved, so that 0.07 of 100 is 7 although the product is a little more.
+  // Reduced slightly, so that 0.07 of 100 is 7 although the product in doubles is a little more.
   const double wanted =
       std::ceil(CheckFraction(fraction) * static_cast<double>(count) * (1 - 4e-16));
   return std::clamp<uint64_t>(static_cast<uint64_t>(wanted), 1, count) - 1;

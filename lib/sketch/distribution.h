@@ -7,7 +7,8 @@
 
 namespace quern::internal {
 
-// A sketch's values in order, for asking about. Quantile and Rank need at least one.
+// A sketch's values in sorted order, for answering queries. Quantile and Rank need at least one
+// value.
 class Distribution {
  public:
   // A value that stands for `count` of those that the sketch has seen.

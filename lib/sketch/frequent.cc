@@ -11,7 +11,7 @@ namespace {
 constexpr uint8_t kFrequentVersion = 1;
 // Writers disagree on which of two bits means empty, so both are set, and either is believed.
 constexpr uint8_t kFrequentEmptyFlags = 5;
-// Leaves room to add a count and a cut.
+// Low enough that adding a count and the error bound cannot overflow.
 constexpr int64_t kFrequentMostTotal = int64_t{1} << 61;
 
 struct FrequentHeader {

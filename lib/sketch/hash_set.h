@@ -38,7 +38,7 @@ class HashSet {
 
   bool Contains(T hash) const { return Slots()[SlotFor(hash)] == hash; }
 
-  // Where the search for it starts.
+  // The slot at which probing for this hash starts.
   const T* PlaceOf(T hash) const { return Slots() + HomeOf(hash); }
 
   void Insert(T hash) {
@@ -101,7 +101,7 @@ class HashSet {
     return i;
   }
 
-  // Without a branch, and so it writes one entry past the last.
+  // Branch-free, and so it writes one entry past the last.
   void Gather(T* out) const {
     const T* slots = Slots();
     for (size_t i = 0; i < capacity_; ++i) {

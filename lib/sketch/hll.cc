@@ -46,7 +46,8 @@ void Hll::ShrinkTo(uint8_t lg_k) {
 }
 
 Hll::Histogram Hll::CountRegisters() const {
-  // Neighbours are often equal; counted apart, they do not wait for each other.
+  // Neighbouring registers are often equal. Separate counters keep each increment from waiting for
+  // the one before.
   std::array<Histogram, 4> parts{};
   for (size_t slot = 0; slot < registers_.size(); slot += parts.size()) {
 #pragma GCC unroll 4

@@ -10,8 +10,8 @@
 namespace quern::internal {
 
 // A value's coupon is 26 bits of its hash, the low lg_k of which pick a register, and above them
-// what it offers to that register. A sketch keeps the coupons themselves while they are few. Its
-// bytes depend only on lg_k and the set of values.
+// the rank that it would put in that register. A sketch keeps the coupons themselves while they are
+// few. Its bytes depend only on lg_k and the set of values.
 class Hll {
  public:
   static constexpr SketchSizes kSizes = {"the lgK of a HyperLogLog sketch", 4, 12, 21};
@@ -63,7 +63,7 @@ class Hll {
     if (rank > held) held = static_cast<uint8_t>(rank);
   }
   void AddCoupon(uint32_t coupon);
-  // Where other readers of the format expect the change to registers.
+  // The number of coupons at which other readers of the format expect the switch to registers.
   size_t MostCoupons() const { return lg_k_ < 8 ? kMostListed : size_t{3} << (lg_k_ - 5); }
   void UseRegisters();
   void ShrinkTo(uint8_t lg_k);

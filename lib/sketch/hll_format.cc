@@ -45,7 +45,7 @@ uint32_t OrOfLanes(ByteLanes lanes) {
   return all;
 }
 
-// The log of the table that another reader would keep so many entries in.
+// log2 of the size of the table in which DataSketches would keep this many entries.
 uint8_t LgTableFor(size_t entries, int least) {
   return static_cast<uint8_t>(std::max<int>(least, std::bit_width((4 * entries - 1) / 3)));
 }

@@ -14,7 +14,7 @@ constexpr uint32_t kRoaringCookie = 12346;
 // A container with more values is stored as bits, and otherwise as their low 16 bits.
 constexpr size_t kRoaringMostListed = 4096;
 constexpr size_t kRoaringBlockBytes = 8192;
-// In memory, a block is no larger than so many loose values.
+// In memory, a bitmap block takes no more space than this many listed values.
 constexpr size_t kCrowd = kRoaringBlockBytes / sizeof(uint64_t);
 
 size_t ContainerBytes(size_t count) {

@@ -49,12 +49,13 @@ class IntegerSet {
   bool AddToBlock(uint64_t value);
   Block& BlockFor(uint64_t key);
   void MakeRoom();
-  // Sorts the loose values, drops repeats, and moves crowds of them to blocks.
+  // Sorts the loose values (those in no bitmap block), drops repeats, and moves dense ranges of
+  // them into blocks.
   void Settle();
   std::vector<Container> Containers() const;
 
   std::vector<uint64_t> loose_;
-  size_t settled_ = 0;  // So many of them are in order.
+  size_t settled_ = 0;  // How many of the loose values, from the first, are sorted.
   std::unique_ptr<std::unordered_map<uint64_t, Block>> blocks_;
 };
 

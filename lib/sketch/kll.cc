@@ -7,7 +7,8 @@
 
 namespace quern::internal {
 
-// Salted with the data: sketches that all tossed the same coins would err the same way.
+// Seeded from the data: sketches that all made the same random choices would err in the same
+// direction.
 uint64_t Kll::Random(double salt) {
   random_ = HashWord(random_ + count_ + std::bit_cast<uint64_t>(salt));
   return random_ >> 32;

@@ -53,7 +53,7 @@ class Kll {
   void Merge(std::string_view stored);
   void Write(ByteWriter& out) const;
 
-  // In no order. The extremes may be missing from them.
+  // The retained values, unsorted. The least and the greatest value may be missing from them.
   std::vector<Distribution::Step> WeightedValues() const;
   double least() const { return least_; }
   double greatest() const { return greatest_; }

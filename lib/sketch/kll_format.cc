@@ -12,7 +12,7 @@ constexpr uint8_t kKllEmptyFlag = 1;
 constexpr uint8_t kKllSingleFlag = 4;
 constexpr uint8_t kKllLeastWidth = 8;
 constexpr size_t kKllMostLevels = 61;
-// A sketch of this many values has no level past the last.
+// The most values that fit in the levels that the format has.
 constexpr uint64_t kKllMostValues = uint64_t{1} << 60;
 
 struct KllHeader {

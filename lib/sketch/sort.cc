@@ -10,7 +10,7 @@
 namespace quern::internal {
 namespace {
 
-// By masks, since compilers turn a minimum and a maximum into one branch.
+// Swaps with bit masks, since compilers turn a minimum and a maximum into a branch.
 template <typename T>
 [[gnu::always_inline]] inline void OrderPair(T& a, T& b) {
   using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
@@ -42,8 +42,8 @@ void SortFewerThanEight(std::span<T> values) {
 
 }  // namespace
 
-// Works from both ends, which do not wait for each other. Neither can run out of either input in as
-// many steps as the shorter one has values.
+// Merges from both ends at once, as two independent chains of work. Neither end can exhaust an
+// input in as many steps as the shorter input has values.
 template <typename T>
 void MergeNumbers(std::span<const T> first, std::span<const T> second, T* out) {
   const T* a = first.data();

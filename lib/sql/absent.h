@@ -7,7 +7,7 @@
 
 namespace quern::internal::sql {
 
-// What to write instead, if a statement that cannot go on at `token` was starting such syntax.
+// If the parser is stuck at `token` because such syntax starts there, says what to write instead.
 std::optional<std::string_view> AdviceForAbsentSyntax(const Token& token, const Token& next);
 
 }  // namespace quern::internal::sql

@@ -10,7 +10,7 @@ class Lexer {
  public:
   explicit Lexer(std::string_view text) : at_(text.data()), end_(text.data() + text.size()) {}
 
-  // Gives kEnd for ever at the end.
+  // At the end of the text, every call returns kEnd.
   Token Next();
 
  private:

@@ -131,7 +131,7 @@ std::optional<size_t> FindStatementEnd(std::string_view text) {
 bool HasOnlyQueries(std::string_view text) {
   constexpr std::array kOtherStarts = {"("_key,    "EXPLAIN"_key, "DESCRIBE"_key,
                                        "DESC"_key, "SHOW"_key,    ";"_key};
-  // In other dialects, these make a write of what starts with WITH or SELECT.
+  // In other dialects, these words turn a statement that starts with WITH or SELECT into a write.
   constexpr std::array kWrites = {"INTO"_key, "UPDATE"_key, "DELETE"_key};
   Lexer lexer(text);
   bool is_first = true;

@@ -1,4 +1,4 @@
-// What queries have in common that differ only in the values they filter by.
+// A query's shape is its text without the values that it filters by. Plans are cached by shape.
 #pragma once
 
 #include <optional>

@@ -28,7 +28,7 @@ class TokenStream {
     Take();
     return true;
   }
-  // Takes both or neither.
+  // Consumes both tokens, or neither.
   bool Accept(Terminal first, Terminal second) {
     return At(first, second) && Accept(first) && Accept(second);
   }
@@ -39,7 +39,8 @@ class TokenStream {
   }
   // `what` is for the error: "a table name".
   std::string Name(std::string_view what);
-  // Where a reserved word can only be a name, as after AS.
+  // Like the above, but also accepts a reserved word, for places where it can only be a name, as
+  // after AS.
   std::string AnyName(std::string_view what);
   // Column names in parentheses.
   std::vector<std::string> NameList();
@@ -81,7 +82,8 @@ class TokenStream {
     Nesting& operator=(const Nesting&) = delete;
     ~Nesting();
 
-    // Notes that all that was parsed under this one has become the operand of something new.
+    // Records that everything parsed under this Nesting has become the operand of a new operator,
+    // and so is one level deeper.
     void Wrap();
 
    private:

@@ -80,7 +80,7 @@ void TableAppender::AppendArrow(ArrowArrayStream* rows) {
   const Context context = client_->context();
   const SourcePtr source = std::move(stream).Read(std::move(all));
   source->Start(context);
-  // A stream may be larger than memory, so what it has added cannot be taken out again.
+  // A stream may be larger than memory, so its rows cannot be taken back if it fails half way.
   for (const auto cursor = source->Open(); const std::optional<Batch> read = cursor->Next();) {
     const Batch batch = Computed(target.filled, Computed(values, *read));
     gathered_.AddBatches({&batch, 1});

@@ -11,10 +11,10 @@ Outcome Execute(const sql::Delete& statement, StatementRun& run);
 Outcome Execute(const sql::Update& statement, StatementRun& run);
 Outcome Execute(const sql::Merge& statement, StatementRun& run);
 
-// `rows` has been fitted to the table.
+// Appends `rows`, which have been through FitToTable.
 WriteCount AppendQuery(Query rows, const Table& table, StatementRun& run);
 
-// `rows` and `expired`; and `rejected`, if the statement read a file with ON_ERROR.
+// The result of a write: `rows` and `expired`, and `rejected` if it read a file with ON_ERROR.
 Outcome WriteReport(WriteCount count, StatementRun& run);
 
 // A default that differs from row to row, such as uuid(), cannot be left to the file's reader.

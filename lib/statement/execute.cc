@@ -86,7 +86,7 @@ Outcome Execute(ParsedStatement& parsed, StatementRun& run) {
   const bool controls_transaction = std::holds_alternative<sql::Begin>(statement.node) ||
                                     std::holds_alternative<sql::Rollback>(statement.node) ||
                                     std::holds_alternative<sql::Commit>(statement.node);
-  if (!controls_transaction) CheckTransactionGoesOn(run.session());
+  if (!controls_transaction) CheckTransactionNotVoid(run.session());
   run.context().CheckCancelled();
   if (const auto* query = std::get_if<sql::QueryPtr>(&statement.node)) {
     return Execute(parsed.bound.Bind(**query, run), run);

@@ -1,4 +1,4 @@
-// A small table that the database makes up about itself.
+// Builds a small table in memory, for system tables and for the results of statements like SHOW.
 #pragma once
 
 #include "session/host/row_gatherer.h"
@@ -12,7 +12,7 @@ class Listing {
 
   Listing& Add(ListOf<Value> row);
 
-  // Both use up the rows.
+  // Each of these consumes the rows.
   Outcome ToOutcome();
   TableSource ToTable();
 

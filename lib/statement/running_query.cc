@@ -8,8 +8,8 @@ RunningQuery::RunningQuery(std::unique_ptr<StatementRun> run, Outcome outcome)
     : client_(run->session().client),
       schema_(std::move(outcome.schema)),
       is_write_report_(outcome.is_write_report),
-      reading_(client_->instance().gate) {
-  *reading_ = std::make_unique<Reading>(Reading{std::move(run), std::move(outcome.rows)});
+      execution_(client_->instance().gate) {
+  *execution_ = std::make_unique<Execution>(Execution{std::move(run), std::move(outcome.rows)});
 }
 
 Result RunningQuery::Header() const { return MakeResult(schema_, {}, is_write_report_); }
@@ -17,27 +17,27 @@ Result RunningQuery::Header() const { return MakeResult(schema_, {}, is_write_re
 std::optional<Result> RunningQuery::Next() {
   const CallGate::Call call(client_->instance().gate);
   if (failure_) std::rethrow_exception(failure_);
-  if (!reading_) return std::nullopt;
+  if (!execution_) return std::nullopt;
   try {
     if (std::optional<Result> rows = Read()) return rows;
   } catch (const std::exception& error) {
-    reading_->run->log().SetError(error.what());
+    execution_->run->log().SetError(error.what());
     failure_ = std::current_exception();
-    *reading_ = nullptr;
+    *execution_ = nullptr;
     throw;
   }
-  *reading_ = nullptr;
+  *execution_ = nullptr;
   return std::nullopt;
 }
 
 std::optional<Result> RunningQuery::Read() {
-  StatementRun& run = *reading_->run;
+  StatementRun& run = *execution_->run;
   run.context().CheckCancelled();
-  if (reading_->cursor == nullptr) {
-    reading_->source->Start(run.context());
-    reading_->cursor = reading_->source->Open();
+  if (execution_->cursor == nullptr) {
+    execution_->source->Start(run.context());
+    execution_->cursor = execution_->source->Open();
   }
-  std::optional<Batch> batch = reading_->cursor->Next();
+  std::optional<Batch> batch = execution_->cursor->Next();
   if (!batch) return std::nullopt;
   run.log().CountRows(batch->rows);
   return MakeResult(schema_, {&*batch, 1}, is_write_report_);

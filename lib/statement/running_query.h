@@ -15,8 +15,8 @@ class RunningQuery {
   std::optional<Result> Next();
 
  private:
-  // Let go of at the end, so that a stream that is merely kept holds no snapshot.
-  struct Reading {
+  // Released after the last row, so that a finished stream holds no snapshot.
+  struct Execution {
     std::unique_ptr<StatementRun> run;
     SourcePtr source;
     std::unique_ptr<Cursor> cursor;
@@ -27,7 +27,7 @@ class RunningQuery {
   const std::shared_ptr<Client> client_;
   const Schema schema_;
   const bool is_write_report_;
-  CallGate::Held<Reading> reading_;
+  CallGate::Held<Execution> execution_;
   std::exception_ptr failure_;
 };
 

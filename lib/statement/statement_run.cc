@@ -12,7 +12,7 @@
 namespace quern::internal {
 namespace {
 
-// Passes its input on, and tells the meter.
+// Passes its input through, and counts the rows for the progress callback.
 class MeteredSource final : public Source, public Prunable {
  public:
   MeteredSource(SourcePtr input, double rows) : input_(std::move(input)), rows_(rows) {}
@@ -107,7 +107,7 @@ Transaction& StatementRun::Change() {
 
 void StatementRun::FinishChange() {
   if (const auto own = std::move(own_transaction_)) own->Commit({}, context_);
-  // Or a write that is committed could be reported as cancelled, and be sent again.
+  // Otherwise a committed write could be reported as cancelled, and be sent again.
   context_.cancelled = nullptr;
   context_.deadline.reset();
 }

@@ -8,7 +8,7 @@
 
 namespace quern::internal {
 
-// What a statement gives. The rows may need its run for as long as they are read.
+// A statement's result. Keep its StatementRun alive while the rows are read.
 struct Outcome {
   Schema schema;
   SourcePtr rows = MakeBatchSource({});
@@ -20,7 +20,7 @@ using CancelFlag = std::shared_ptr<std::atomic<bool>>;
 // The session is needed only until the statement has given its Outcome.
 class StatementRun final : public Environment {
  public:
-  // Without `memory`, it takes from the connection's.
+  // Without `memory`, the statement uses the connection's budget.
   StatementRun(Session& session, std::string_view sql, std::vector<Datum> parameters,
                MemoryBudget* memory = nullptr);
 
@@ -65,14 +65,14 @@ class StatementRun final : public Environment {
   // All of `source`, in order. It counts against the memory limit until the run ends.
   std::vector<Batch> Gather(Source& source);
 
-  // Readies a query that failed to be bound and run again. Returns false if it reads a file or a
-  // host's table, which may not be there to read twice.
+  // Prepares a query that has failed to be bound and run again. Returns false if it reads a file or
+  // a host's table, since those may not be readable twice.
   bool Rewind();
 
   // Makes the run stop when `flag` is set, rather than when its connection is cancelled.
   void CancelBy(CancelFlag flag);
 
-  // For a query: until it proves long, other work gives way to it.
+  // Makes other work yield its core to this query, until the query proves to be a long one.
   void ClaimPriority();
 
  private:

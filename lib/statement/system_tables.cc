@@ -14,7 +14,7 @@ constexpr Type kListedText = TypeId::kVarchar;
 constexpr Type kListedCount = TypeId::kBigInt;
 constexpr Type kListedTime = TypeId::kTimestamp;
 
-// NULL for the ends of time.
+// kStartOfTime and kEndOfTime are shown as NULL.
 Value ListedTime(int64_t micros) {
   if (micros == kStartOfTime || micros == kEndOfTime) return {};
   return Timestamp(Timestamp::duration(micros));

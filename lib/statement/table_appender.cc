@@ -115,7 +115,8 @@ void TableAppender::CheckIntact() const {
   Fail(ErrorCode::kInvalid, "an earlier failure lost this appender's rows; roll it back to go on");
 }
 
-// A commit's first row fixes what the names stand for, however long it waits here.
+// Looks up the table and the columns at the first row of each commit. That binding then holds until
+// the commit, however long the rows stay buffered.
 void TableAppender::PrepareToAppend() {
   CheckIntact();
   if (gathered_.rows() > 0) return;
@@ -135,8 +136,8 @@ Transaction& TableAppender::Changes() {
   return **transaction_;
 }
 
-// Rows that `may_be_refused` are those of the call under way, so nothing accepted is lost with
-// them.
+// With `may_be_refused`, all buffered rows are from the current call, so a refusal loses no row
+// that an earlier call accepted.
 void TableAppender::Flush(bool may_be_refused) {
   if (gathered_.rows() == 0) return;
   try {

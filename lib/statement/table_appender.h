@@ -47,7 +47,7 @@ class TableAppender {
   Transaction& Changes();
   bool TryCommitAtOnce();
   void Flush(bool may_be_refused);
-  // To the transaction, where a rollup may yet refuse a value.
+  // Passes events to the transaction, where a rollup may still refuse a value.
   void HandOver(const Table& table, const Batch& events);
   Batch ToTableRows(Batch batch, const Table& table) const;
   void Reset() noexcept;

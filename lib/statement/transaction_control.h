@@ -9,7 +9,7 @@ Outcome Execute(const sql::Begin& statement, StatementRun& run);
 Outcome Execute(const sql::Commit& statement, StatementRun& run);
 Outcome Execute(const sql::Rollback& statement, StatementRun& run);
 
-// With the default for `after`.
+// Converts a position of the public API, and fills in the default for `after`.
 SourceAdvance AdvanceOf(const SourcePosition& position);
 
 }  // namespace quern::internal

@@ -12,7 +12,8 @@ namespace {
 
 constexpr std::string_view kOrderFile = "order";
 
-// What that file has for each piece. It is only a hint, so any bytes will do.
+// The record for each piece in the file that SaveOrder writes. The order is only a hint, so damage
+// to it does no harm.
 struct OrderRecord {
   PieceCache::Key key;
   uint64_t uses = 0;

@@ -14,7 +14,8 @@ class CacheFolder {
   // which are given the same options each have their own.
   explicit CacheFolder(const std::string& parent);
 
-  // Its pieces. Those that SaveOrder was told of come in that order, and then the later ones.
+  // Lists the pieces in the folder: first in the order given to SaveOrder, then those written
+  // since.
   std::vector<PieceCache::Entry> Recover() const;
   void SaveOrder(const std::list<PieceCache::Entry>& entries) const noexcept;
 

@@ -52,7 +52,7 @@ class Descriptor {
 
   int fd() const { return fd_; }
   const std::string& path() const { return path_; }
-  // The caller closes it from now on.
+  // Gives up ownership: the caller must close the descriptor.
   void Release() { fd_ = -1; }
 
   uint64_t Size() const {
@@ -97,7 +97,7 @@ class Descriptor {
     if (::fcntl(fd_, F_OFD_SETLK, &range) != 0) FailOnDisk("lock", path_);
   }
 
-  // Where a lock starts that someone else holds in the range.
+  // The start of a lock that someone else holds within the range, if there is one.
   std::optional<uint64_t> FindLock(uint64_t from, uint64_t length) const {
     struct flock range = Range(F_WRLCK, from, length);
     if (::fcntl(fd_, F_OFD_GETLK, &range) != 0) FailOnDisk("examine the locks of", path_);

@@ -16,8 +16,8 @@
 namespace quern::internal {
 namespace {
 
-// A forked child shares its parent's locks, so closing is not enough for the parent to release
-// them, and the child must not.
+// A forked child shares its parent's locks. So the parent must release them explicitly, since
+// closing is not enough, and the child must not release them.
 struct LockedFile {
   explicit LockedFile(Descriptor file) : file(std::move(file)) {}
   ~LockedFile() {
@@ -40,7 +40,7 @@ class DiskAppendFile final : public AppendFile {
     watched_->ExpectSize(size_);
   }
 
-  // Returns false if anything but room follows the length.
+  // Returns false if anything other than preallocated zeros follows the length.
   bool Begin() {
     if (sync_) held_.file.Lock(F_WRLCK, size_, 0);
     const uint64_t more = held_.file.Size() - size_;
@@ -52,8 +52,8 @@ class DiskAppendFile final : public AppendFile {
     return true;
   }
 
-  // The folder is checked before the write only. An append that a removal overtakes ends as if it
-  // had come just before the removal.
+  // The folder is checked only before the write. If it is removed during the write, the outcome is
+  // as if the append had come just before the removal.
   void Append(std::string_view bytes) override {
     guard_->Check(*watched_);
     if (sync_) MakeRoom(bytes.size());
@@ -81,15 +81,17 @@ class DiskAppendFile final : public AppendFile {
  private:
   static constexpr size_t kRoomBytes = 64 << 10;
 
-  // Syncing bytes that replace others takes one write. Syncing a longer file takes a second, for
-  // its length. So small appends go over zeros that were written for many at once.
+  // Preallocates zeros for many small appends at once. Syncing an overwrite takes one disk write,
+  // whereas syncing a file that has grown takes a second one for its length.
   void MakeRoom(size_t bytes) {
     if (size_ + bytes <= room_end_ || bytes > kRoomBytes / 16) return;
     room_end_ = size_ + kRoomBytes;
-    // Unchecked: a disk that is too full for them may still take the commit that frees some of it.
+    // A failure is ignored: a disk that is too full for the zeros may still take the commit that
+    // frees some space.
     const std::string zeros(kRoomBytes, '\0');
     std::ignore = ::pwrite(held_.file.fd(), zeros.data(), zeros.size(), static_cast<off_t>(size_));
-    // Or a power cut could leave a torn append followed by whatever the disk held before.
+    // Without this sync, a power cut could leave a torn append followed by whatever the disk held
+    // before.
     held_.file.Sync();
   }
 
@@ -117,7 +119,7 @@ class NewDiskFile final : public NewFile {
  public:
   NewDiskFile(Descriptor file, bool sync) : file_(std::move(file)), sync_(sync) {}
 
-  // Small bits wait for each other, since each write takes a call.
+  // Small writes are buffered, to save system calls.
   void Add(std::string_view bytes) override {
     constexpr size_t kSmall = 16 << 10;
     if (bytes.size() < kSmall && waiting_.size() < 8 * kSmall) {
@@ -141,7 +143,8 @@ class NewDiskFile final : public NewFile {
     SendUpTo(size_ / kStretch * kStretch);
   }
 
-  // Only a hint: the disk works while the load goes on, and Sync finds little left to do.
+  // Starts writeback early, so that the disk works while the load goes on and Sync has little left
+  // to do. It is only a hint.
   void SendUpTo(uint64_t end) {
     if (sync_ && end > sent_)
       ::sync_file_range(file_.fd(), sent_, end - sent_, SYNC_FILE_RANGE_WRITE);
@@ -230,7 +233,8 @@ class DiskStore final : public Store {
     guard_->Check();
     const int folder = folder_.fd();
     const std::string temporary = Concat(name, kTemporarySuffix);
-    // One that a crash left may still be a second name of the file itself.
+    // A temporary file left by a crash may still be a hard link to the real file, so do not write
+    // through it.
     ::unlinkat(folder, temporary.c_str(), 0);
     const Descriptor file = folder_.Open(temporary, O_WRONLY | O_CREAT | O_EXCL);
     file.Write(0, bytes);
@@ -267,7 +271,7 @@ class DiskStore final : public Store {
   }
 
   Hold Pin(uint64_t commit) override {
-    // Or a reader would go on answering from a database that is no longer at its path.
+    // Otherwise a reader would go on answering from a database that is no longer at its path.
     guard_->Check();
     auto held = std::make_shared<const LockedFile>(OpenFolder());
     held->file.Lock(F_RDLCK, commit, 1);
@@ -290,7 +294,8 @@ class DiskStore final : public Store {
     Fail(ErrorCode::kCorrupt, Describe(name), " is missing");
   }
 
-  // Anew, since locks and the place in a listing belong to one opening.
+  // Opens the folder again, since locks and the position in a listing belong to one open file
+  // description.
   Descriptor OpenFolder() const { return folder_.Open(".", O_RDONLY | O_DIRECTORY); }
 
   const std::shared_ptr<FolderGuard> guard_;

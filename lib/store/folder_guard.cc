@@ -29,7 +29,8 @@ bool FolderGuard::WatchedFile::IsInPlace() const {
 
 void FolderGuard::Check() {
   Check(folder_);
-  // Held throughout, or a log that a checkpoint removes meanwhile would pass for a lost one.
+  // Held throughout. Otherwise a log that a checkpoint removes meanwhile would look like a lost
+  // one.
   const MutexLock lock(mutex_);
   if (log_ != nullptr) Check(*log_);
 }

@@ -38,13 +38,12 @@ class FolderGuard {
 
   // Throws kIo unless the folder and the log are in place. After that it always throws.
   void Check();
-  // The same for one file alone. A file's path leads through its folder's, so this is enough for an
-  // append.
+  // Checks just one file. Its path leads through the folder, so this is enough before an append.
   void Check(const WatchedFile& file);
 
   // Watches this file as the log from now on.
   std::shared_ptr<WatchedFile> WatchLog(const std::string& name);
-  // For a file that the store itself is about to replace or remove.
+  // Call it before the store itself replaces or removes a file.
   void StopWatching(const std::string& name);
 
  private:

@@ -13,8 +13,8 @@ uint64_t CacheCapacity(const ObjectStoreOptions& options) {
   return options.cache_folder.empty() ? 256'000'000 : 10'000'000'000;
 }
 
-// Whether one request should fetch both. A request costs as much time as many kilobytes do, but
-// very long ones would leave connections idle.
+// Whether one request should fetch both pieces. A request takes as long as many kilobytes do, but
+// very long requests would leave other connections idle.
 bool IsWorthJoining(const Piece& first, uint64_t end, const Piece& next) {
   constexpr uint64_t kWidestGap = uint64_t{64} << 10;
   constexpr uint64_t kLongestRange = uint64_t{4} << 20;
@@ -133,7 +133,7 @@ void ObjectStore::Fetch(std::vector<Piece> pieces) {
     }
     const std::vector<std::optional<std::string>> bodies = client_.Get(ranges);
     for (size_t i = 0; i < ranges.size(); ++i) {
-      // What is missing or short is for the read that follows to report.
+      // A missing or short object is skipped here; the read that follows will report it.
       if (!bodies[i] || bodies[i]->size() != ranges[i].size) continue;
       const std::string_view body = *bodies[i];
       for (const Piece& piece : contents[i]) {

@@ -1,4 +1,4 @@
-// Pieces of segments that were fetched from afar, kept close by.
+// A local cache of the pieces of segments that were fetched from an object store.
 #pragma once
 
 #include <list>
@@ -11,9 +11,10 @@ namespace quern::internal {
 
 class CacheFolder;
 
-// Thread-safe. A piece starts out on probation, and is protected once a second scan has used it.
-// Room is made among those on probation, so a scan of all history pushes out only what was used
-// once. Nothing is given out that fails its checksum, and a full or failing disk only means a miss.
+// Thread-safe. A segmented LRU: a piece starts out on probation, and is protected once a second
+// scan has used it. Eviction takes pieces on probation, so a scan of all history evicts only what
+// was used once. A piece that fails its checksum is never returned, and a full or failing disk only
+// causes a miss.
 class PieceCache {
  public:
   struct Key {
@@ -29,7 +30,7 @@ class PieceCache {
   struct Entry {
     Key key;
     uint64_t size = 0;
-    uint8_t uses = 0;                          // Up to 2, which protects it.
+    uint8_t uses = 0;                          // Counts up to 2, at which the piece is protected.
     std::shared_ptr<const std::string> bytes;  // Null if they are in the folder.
   };
 
@@ -37,12 +38,12 @@ class PieceCache {
   PieceCache(const std::string& folder, uint64_t capacity);
   ~PieceCache();
 
-  // How much may be added at once and still be there when it is read.
+  // How many bytes may be prefetched at once without being evicted before they are read.
   uint64_t room_ahead() const { return capacity_ / 8; }
 
   // Notes that a scan wants the piece, and returns whether it is here.
   bool Use(const Piece& piece);
-  // The same, without counting as a use.
+  // Whether the piece is cached. Unlike Use, this does not protect it from eviction.
   bool Holds(const Piece& piece);
   bool Read(const Piece& piece, char* out);
   // Bytes that fail the piece's checksum are left out.

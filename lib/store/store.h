@@ -1,4 +1,4 @@
-// The one seam between a database and its files.
+// The interface through which a database reaches all of its files.
 #pragma once
 
 #include <cstdint>
@@ -16,8 +16,9 @@ class AppendFile {
  public:
   virtual ~AppendFile() = default;
 
-  // Durable on return. Until then Store::Size leaves the bytes out. After a failure any part of
-  // them may be in the file. Once this is gone, the file may turn out to end in added zeros.
+  // The bytes are durable on return, and until then Store::Size leaves them out. After a failure,
+  // any part of them may be in the file. After the AppendFile is destroyed, the file may end in
+  // preallocated zeros.
   virtual void Append(std::string_view bytes) = 0;
   // Durably takes back what a failed Append left.
   virtual void Revert() = 0;
@@ -68,7 +69,7 @@ class Store {
 
   // Fills `out` with `size` bytes. A file that is missing or too short is kCorrupt.
   virtual void Read(const std::string& name, uint64_t offset, size_t size, char* out) = 0;
-  // Unless a store knows better, each read of it is one call of Read.
+  // By default, each read of the file is one call of Read.
   virtual std::unique_ptr<ReadableFile> OpenToRead(const std::string& name);
   // Nothing if there is no such file.
   virtual std::optional<uint64_t> Size(const std::string& name) = 0;
@@ -78,14 +79,14 @@ class Store {
 
   // Makes or replaces a file, which a power cut may lose or tear until it has been through Sync.
   virtual void Write(const std::string& name, std::string_view bytes) = 0;
-  // The same, bit by bit. Unless a store knows better, the bits wait in memory for one Write.
+  // Like Write, but in several steps. By default the bytes are buffered for one Write.
   virtual std::unique_ptr<NewFile> Create(const std::string& name);
   virtual void Sync(std::span<const std::string> names) = 0;
   // Makes a file appear whole and durable, or returns false if the name is taken. It may leave
   // files behind whose names end in kTemporarySuffix.
   virtual bool PutIfAbsent(const std::string& name, std::string_view bytes) = 0;
-  // Goes on after the first `length` bytes of a file, which are made durable. Null if the file has
-  // more, other than the zeros that an AppendFile leaves.
+  // Opens a file to append after its first `length` bytes, which are made durable. Returns null if
+  // the file has more than that, other than the zeros that an AppendFile preallocates.
   virtual std::unique_ptr<AppendFile> OpenToAppend(const std::string& name, uint64_t length) = 0;
   // A missing file is no failure.
   virtual void Remove(const std::string& name) = 0;

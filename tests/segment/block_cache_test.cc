@@ -24,7 +24,7 @@ class CacheAdmissionTest : public ::testing::Test {
     for (BlockCache::Slot& slot : std::span(slots_).subspan(from, to - from)) {
       if (cache_.Find(slot) != nullptr) {
         ++hits;
-      } else if (cache_.Earns(slot, kValueBytes / one_in, kValueBytes)) {
+      } else if (cache_.ShouldAdmit(slot, kValueBytes / one_in, kValueBytes)) {
         cache_.Get(slot, [] { return BlockCache::Loaded{std::make_shared<int>(), kValueBytes}; });
       }
     }

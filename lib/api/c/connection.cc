@@ -9,7 +9,7 @@ using quern::internal::MakeHandle;
 
 namespace {
 
-// For the calls whose `out` may be NULL.
+// Runs a call whose `out` may be NULL, in which case the result is dropped.
 template <typename Run>
 quern_error* RunForResult(quern_result** out, Run run) {
   return out == nullptr ? Catching(run) : MakeHandle(out, run);

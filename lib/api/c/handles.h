@@ -1,4 +1,4 @@
-// The C API is a skin on the C++ one: each handle holds the class that does its work.
+// The C API wraps the C++ one: each handle holds the object that does its work.
 #pragma once
 
 #include <map>
@@ -45,7 +45,7 @@ std::span<const T> GivenArray(const T* array, size_t count, std::string_view nam
   return {count == 0 ? nullptr : Given(array, name), count};
 }
 
-// Of a list that ends in NULL, or is NULL.
+// `list` ends in NULL, or is itself NULL.
 std::vector<std::string> FromC(const char* const* list);
 // Empty for NULL.
 std::string FromC(const char* text);

@@ -12,7 +12,7 @@ struct quern_sketch {
                quern::BloomFilter, quern::HistogramSketch>
       held;
 
-  // What the caller was last given views of.
+  // Backs the views that were last returned to the caller.
   std::string bytes;
   std::vector<quern::FrequentSketch::Item> top;
   std::vector<quern_frequent_item> top_views;

@@ -99,8 +99,8 @@ class DistinctArguments final : public DistinctAccumulator {
   const State& state_;
   const Context& context_;
   KeyTable pairs_;                // The group, then the arguments.
-  std::vector<uint32_t> newest_;  // Each group's pairs are a chain from here,
-  std::vector<uint32_t> older_;   // through here.
+  std::vector<uint32_t> newest_;  // The head of each group's linked list of pairs.
+  std::vector<uint32_t> older_;   // For each pair, the next in that list.
 };
 
 }  // namespace

@@ -13,8 +13,8 @@ namespace {
 // from the means. With one argument, it ends before kMeanY.
 enum Moment : uint8_t { kRowCount, kMeanX, kSquaresX, kMeanY, kSquaresY, kProducts };
 
-// Sums of the distances from a group's first value. Unlike sums of the values themselves they do
-// not cancel, and unlike a running mean they need no division for each row.
+// Sums of the differences from a group's first value. Sums of the values themselves would lose
+// precision by cancellation, and a running mean would need a division for each row.
 struct ShiftedSums {
   double origin = 0;
   double sum = 0;

@@ -84,9 +84,9 @@ class ObjectAccumulator : public Accumulator {
   }
 
  private:
-  // Calls visit(row, group). Updates branch on what they find, so among many groups they would take
-  // their cache misses one at a time, were these not asked for ahead. touched(row, object or null)
-  // is what a row needs besides its object.
+  // Calls visit(row, group), and prefetches the objects of later rows. Updates branch on what they
+  // find, so otherwise their cache misses would not overlap. touched(row, object or null) gives the
+  // memory that a row needs besides its object.
   template <typename Touched, typename Visit>
   [[gnu::always_inline]] void ForEachRow(Groups groups, Touched touched, Visit visit) const {
     constexpr size_t kAhead = 8;

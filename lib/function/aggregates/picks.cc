@@ -76,7 +76,7 @@ class PickAccumulator final : public Accumulator {
 
   const int sign_;
   std::vector<std::string> best_;
-  std::vector<uint32_t> leader_;  // Within one batch.
+  std::vector<uint32_t> leader_;  // Each group's best row in the current batch.
   size_t pair_bytes_ = 0;
 };
 

@@ -244,7 +244,7 @@ ExprPtr NeedTopKSketch(const AggregateBinder& call, size_t k) {
   if (call.size() == 3) {
     return NeedSketch<Frequent>(call, "frequent", call.arg(0), call.Option(2, TypeId::kBigInt));
   }
-  // A cut may forget half of the items.
+  // When the sketch is full, it may forget half of its items.
   int least = Frequent::kSizes.usual;
   while (least < Frequent::kSizes.most && Frequent::CapacityAt(least) / 2 < k) ++least;
   // Cuts then take at most 1/1536 of all rows from any count, so an item with 0.1% always stays.

@@ -57,7 +57,8 @@ Bracket BracketOfQuotient(ExactRange range, Int128 value, Int128 divisor) {
   return {range, clamp(floor + (floor * divisor != value)), clamp(floor + 1)};
 }
 
-// Nothing unless `type` counts in steps and the constant, which is not NULL, measures the same.
+// Returns nothing unless `type` is discrete, and the constant, which is not NULL, is of the same
+// kind of quantity.
 std::optional<Bracket> BracketOf(const Datum& constant, Type type) {
   if (type == TypeId::kDate && constant.type() == TypeId::kTimestamp) {
     return BracketOfQuotient({1 - kDayLimit, kDayLimit - 1}, constant.as<int64_t>(), kMicrosPerDay);
@@ -80,7 +81,7 @@ std::optional<Bracket> BracketOf(const Datum& constant, Type type) {
       range, std::clamp(value, -too_large, too_large) * kPowersOfTen[-extra_places], 1);
 }
 
-// One of a bracket's values: of `type`, or a BIGINT if that is too narrow.
+// Makes a constant of one of a Bracket's values: of `type`, or a BIGINT if it does not fit in that.
 ExprPtr BracketConstant(Type type, Int128 value) {
   const bool is_beyond = IsInteger(type) && !RangeOf(type).Holds(value);
   return MakeConstant(ExactDatum(is_beyond ? TypeId::kBigInt : type, value));
@@ -283,7 +284,7 @@ Kernel MembershipKernel(Type type, std::span<const ExprPtr> candidates) {
     }
   }
   members->values = values.Finish();
-  // Sized as it is made, since Abseil's tables do not survive a failure to grow.
+  // Sized up front, because Abseil's tables are left broken if an allocation fails while they grow.
   members->keys = decltype(members->keys)(2 * candidates.size());
   for (const T& value : std::span(members->values.template values<T>(), members->values.size())) {
     members->keys.insert(MemberKey(value));

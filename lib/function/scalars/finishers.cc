@@ -1,4 +1,5 @@
-// What aggregates need around their states, and no other function does. SQL cannot call these.
+// Internal functions that prepare the arguments of aggregates and finish their states. SQL cannot
+// call these.
 #include <algorithm>
 
 #include "base/time_sets.h"
@@ -68,7 +69,7 @@ std::string_view CommonestElement(std::string_view list, Type type) {
   for (ListReader each(list, type); each.Next();) elements.push_back(each.encoded());
   std::sort(elements.begin(), elements.end());
   std::string_view commonest;
-  // It leads as soon as it has been seen once more than the leader was.
+  // An element becomes the mode as soon as its count exceeds that of the mode so far.
   for (size_t i = 0, most = 0; i < elements.size(); ++i) {
     if (elements[i] != elements[i - most]) continue;
     commonest = elements[i];
@@ -89,7 +90,8 @@ ExprPtr FitMode(ScalarCall& call) {
   });
 }
 
-// Of each key, whether it descends, and whether its NULLs come first: bytes that sort so.
+// The arguments are, for each key, its value, whether it descends, and whether its NULLs come
+// first. The result is bytes that sort in that order.
 Vector OrderKeysOfRows(Type type, std::span<const Vector> args, size_t rows) {
   Vector keys = Vector::Flat(type, rows);
   std::string key;

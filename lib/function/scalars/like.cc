@@ -116,7 +116,8 @@ class LikePattern {
   bool ignore_case_;
 };
 
-// The strings of a dictionary lie end to end, so one search for the clue passes over many of them.
+// The strings of a dictionary lie end to end, so one search for the pattern's required bytes rules
+// out many of them.
 Vector MatchByClue(const LikePattern& pattern, const Vector& flat, const simd::Kernels& kernels) {
   const std::string_view clue = pattern.Clue();
   const auto* texts = flat.values<std::string_view>();
@@ -136,7 +137,7 @@ Vector MatchByClue(const LikePattern& pattern, const Vector& flat, const simd::K
       AppendLowerCase(run, lower);
       searched = lower;
     } else if (pattern.ignores_case()) {
-      // Lower case could move the strings' edges.
+      // Lower-casing can change a string's length, and so move the boundaries between the strings.
       for (; row <= last; ++row) matches[row] = pattern.Matches(texts[row]);
     }
     for (; row <= last; ++row) {

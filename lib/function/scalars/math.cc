@@ -1,4 +1,4 @@
-// Rounding, powers, trigonometry and chance.
+// Rounding, powers, trigonometry and random values.
 #include <algorithm>
 #include <numbers>
 #include <numeric>
@@ -86,7 +86,7 @@ ExprPtr FitExactAbs(ScalarCall& call) {
 struct FloatFunction {
   std::string_view name;
   double (*compute)(double);
-  // What it takes, if not every number.
+  // The function's domain, if that is not every number.
   std::string_view domain;
   bool (*refuses)(double) = nullptr;
 };

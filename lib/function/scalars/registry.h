@@ -50,7 +50,7 @@ struct ScalarCall {
   const Datum& Constant(size_t arg, std::string_view what) const;
   bool HasNullConstant() const;
 
-  // These make the call, and use up `args`. A total function never throws; a partial one may.
+  // These make the call, and consume `args`. A total function never throws; a partial one may.
   ExprPtr Total(Type type, Kernel kernel);
   ExprPtr Partial(Type type, Kernel kernel);
   ExprPtr Finish(Type type, Function function);
@@ -92,13 +92,13 @@ Vector MapRowsWith(Type type, std::span<const Vector> args, size_t rows) {
   return MapRows(type, args, rows, F());
 }
 
-// Of a lambda that captures nothing, and never throws.
+// Defines an overload by a lambda that captures nothing and never throws.
 template <typename F>
 Scalar Total(std::string_view name, std::initializer_list<Type> params, Type result, F) {
   return {name, params, result, MapRowsWith<F>, false};
 }
 
-// Of one that throws for some values.
+// Like Total, for a lambda that throws for some values.
 template <typename F>
 Scalar Partial(std::string_view name, std::initializer_list<Type> params, Type result, F) {
   return {name, params, result, MapRowsWith<F>, true};

@@ -1,4 +1,4 @@
-// Making times and intervals, and reckoning with them.
+// Constructors of times and intervals, and arithmetic on them.
 #include <algorithm>
 
 #include "column/interval.h"

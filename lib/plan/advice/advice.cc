@@ -17,9 +17,9 @@ namespace {
 
 constexpr size_t kMostDesigns = 16;
 constexpr double kSampleRows = 200'000;
-// A change helps a query if it leaves it this share of its rows or less.
+// A change helps a query if the query then reads at most this share of the rows that it does now.
 constexpr double kHelpfulShare = 0.5;
-// Advice that spares the table's queries less than this share of their rows is not given.
+// Advice is given only if it saves at least this share of all rows that the table's queries read.
 constexpr double kLeastSaving = 0.01;
 // What a compressed value takes in a sorted segment, roughly.
 constexpr double kBytesPerKey = 1;
@@ -98,9 +98,9 @@ class Adviser {
   }
 
  private:
-  // One recent request, and the rows that it reads. Its own conditions are left aside, since they
-  // spare about the same share in any layout.
-  struct Asked {
+  // One recent request, and how many rows it reads. Its own conditions are ignored, since they skip
+  // about the same share of any layout.
+  struct CostedRequest {
     const AggregateRequest* request;
     std::optional<RollupDesign> design;
     double rows = 0;
@@ -110,33 +110,34 @@ class Adviser {
   struct Proposal {
     RollupDesign design;
     double bytes;
-    std::vector<std::pair<Asked*, double>> rows_left;  // For each request that it can serve.
+    std::vector<std::pair<CostedRequest*, double>>
+        rows_left;  // For each request that it can serve.
   };
 
   void Weigh(const AggregateRequest& request) {
-    Asked asked = {&request, RollupDesign::For(request)};
+    CostedRequest costed = {&request, RollupDesign::For(request)};
     const LayoutChoice choice = Choose(WithBitmaps(request).value_or(request), {});
     for (const auto& [match, spans] : choice.pieces) {
       const Rollup* rollup = match ? choice.matches[*match].rollup : nullptr;
-      asked.rows += RowsIn(rollup != nullptr ? rollup->layout : table_.events, spans);
+      costed.rows += RowsIn(rollup != nullptr ? rollup->layout : table_.events, spans);
       if (rollup == nullptr) continue;
       used_.push_back(rollup->id);
-      asked.reads_rollups = true;
+      costed.reads_rollups = true;
     }
-    all_rows_ += asked.rows;
-    asked_.push_back(std::move(asked));
+    all_rows_ += costed.rows;
+    costed_.push_back(std::move(costed));
   }
 
-  // The designs that the most rows are read for.
+  // Candidate designs, for the requests that read the most rows.
   std::vector<RollupDesign> Designs() const {
     std::vector<std::pair<double, const RollupDesign*>> wanted;
-    for (const Asked& asked : asked_) {
-      if (!asked.design) continue;
+    for (const CostedRequest& costed : costed_) {
+      if (!costed.design) continue;
       auto same = std::ranges::find_if(wanted, [&](const auto& each) {
-        return each.second->Includes(*asked.design) && asked.design->Includes(*each.second);
+        return each.second->Includes(*costed.design) && costed.design->Includes(*each.second);
       });
-      if (same == wanted.end()) same = wanted.insert(same, {0, &*asked.design});
-      same->first += asked.rows;
+      if (same == wanted.end()) same = wanted.insert(same, {0, &*costed.design});
+      same->first += costed.rows;
     }
     std::ranges::stable_sort(wanted, std::greater<>(), [](const auto& each) { return each.first; });
     std::vector<RollupDesign> designs;
@@ -147,11 +148,11 @@ class Adviser {
   }
 
   Proposal Propose(RollupDesign design) {
-    std::vector<Asked*> served;
-    for (Asked& asked : asked_) {
-      if (!asked.design || !design.Includes(*asked.design)) continue;
-      design.AddAggregates(*asked.request, limits_.only_safe);
-      served.push_back(&asked);
+    std::vector<CostedRequest*> served;
+    for (CostedRequest& costed : costed_) {
+      if (!costed.design || !design.Includes(*costed.design)) continue;
+      design.AddAggregates(*costed.request, limits_.only_safe);
+      served.push_back(&costed);
     }
     if (const auto column = MostPinned(served)) design.ClusterBy(*column);
     Rollup rollup = design.ToRollup("");
@@ -161,25 +162,26 @@ class Adviser {
     rollup.layout.complete_from = AnswerableFrom(table_, rollup);
     const double events = RowsIn(table_.events, {{.from = rollup.layout.complete_from}});
     Proposal proposal = {std::move(design), sample.bytes / sample.events * events};
-    for (Asked* asked : served) {
-      const RollupMatch match = MatchRollup(*asked->request, rollup);
+    for (CostedRequest* costed : served) {
+      const RollupMatch match = MatchRollup(*costed->request, rollup);
       if (match.mismatch) continue;
-      TimeSpans whole = Intersect(asked->request->spans, match.spans);
+      TimeSpans whole = Intersect(costed->request->spans, match.spans);
       for (TimeSpan& span : whole) {
         if (rollup.time)
           span = {rollup.time->grain.Ceil(span.from), rollup.time->grain.Floor(span.to)};
       }
       Clip(whole, {});
       const double spared = RowsIn(table_.events, whole) * (1 - sample.rows / sample.events);
-      proposal.rows_left.emplace_back(asked, RowsIn(table_.events, asked->request->spans) - spared);
+      proposal.rows_left.emplace_back(costed,
+                                      RowsIn(table_.events, costed->request->spans) - spared);
     }
     return proposal;
   }
 
   static double RowsSpared(const Proposal& proposal) {
     double spared = 0;
-    for (const auto& [asked, left] : proposal.rows_left) {
-      if (left <= asked->rows * kHelpfulShare) spared += asked->rows - left;
+    for (const auto& [costed, left] : proposal.rows_left) {
+      if (left <= costed->rows * kHelpfulShare) spared += costed->rows - left;
     }
     return spared;
   }
@@ -198,10 +200,10 @@ class Adviser {
                        .bytes = best->bytes,
                        .saving = RowsSpared(*best) / all_rows_,
                        .rollup = best->design.ToRollup(name)};
-      for (const auto& [asked, left] : best->rows_left) {
-        if (left > asked->rows * kHelpfulShare) continue;
-        asked->rows = left;
-        asked->reads_rollups = true;
+      for (const auto& [costed, left] : best->rows_left) {
+        if (left > costed->rows * kHelpfulShare) continue;
+        costed->rows = left;
+        costed->reads_rollups = true;
         ++advice.queries;
       }
       limits_.bytes -= best->bytes;
@@ -210,16 +212,16 @@ class Adviser {
     }
   }
 
-  // The column that the requests with most of the rows give one value. The table's first cluster
-  // column wins unless another is far ahead.
-  std::optional<ColumnId> MostPinned(std::span<Asked* const> requests) const {
+  // The column that is most often compared with a single value, weighting requests by their rows.
+  // The table's first cluster column wins unless another is far ahead.
+  std::optional<ColumnId> MostPinned(std::span<CostedRequest* const> requests) const {
     std::map<ColumnId, double> rows;
     double all = 0;
-    for (const Asked* asked : requests) {
-      all += asked->rows;
-      for (const ExprPtr& condition : asked->request->scan.conditions) {
+    for (const CostedRequest* costed : requests) {
+      all += costed->rows;
+      for (const ExprPtr& condition : costed->request->scan.conditions) {
         for (const ColumnId id : ColumnsOf(*condition)) {
-          if (PinsColumn({&condition, 1}, id)) rows[id] += asked->rows;
+          if (PinsColumn({&condition, 1}, id)) rows[id] += costed->rows;
         }
       }
     }
@@ -230,9 +232,9 @@ class Adviser {
   }
 
   void AdviseClustering() {
-    std::vector<Asked*> on_events;
-    for (Asked& asked : asked_) {
-      if (!asked.reads_rollups) on_events.push_back(&asked);
+    std::vector<CostedRequest*> on_events;
+    for (CostedRequest& costed : costed_) {
+      if (!costed.reads_rollups) on_events.push_back(&costed);
     }
     const std::optional<ColumnId> id = MostPinned(on_events);
     const std::vector<ColumnId>& cluster_by = table_.events.cluster_by;
@@ -245,9 +247,9 @@ class Adviser {
     Advice advice = {.kind = Advice::Kind::kCluster,
                      .statement = Concat("ALTER TABLE ", NameInSql(table_.name), " CLUSTER BY (",
                                          NameInSql(column.name), ")")};
-    for (const Asked* asked : on_events) {
-      if (!PinsColumn(asked->request->scan.conditions, *id)) continue;
-      advice.saving += asked->rows * (1 - share_left) / all_rows_;
+    for (const CostedRequest* costed : on_events) {
+      if (!PinsColumn(costed->request->scan.conditions, *id)) continue;
+      advice.saving += costed->rows * (1 - share_left) / all_rows_;
       ++advice.queries;
     }
     if (share_left <= kHelpfulShare && advice.saving >= kLeastSaving) {
@@ -280,7 +282,7 @@ class Adviser {
   AdviceLimits limits_;
   const Workload::Recent recent_;
   std::vector<uint64_t> used_;  // Ids of rollups.
-  std::vector<Asked> asked_;
+  std::vector<CostedRequest> costed_;
   double all_rows_ = 0;
   std::vector<Advice> advice_;
 };

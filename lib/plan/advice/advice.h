@@ -13,7 +13,7 @@ struct Advice {
   std::string statement;
   double bytes = 0;    // What the rollup would take, or takes.
   size_t queries = 0;  // How many of the recent ones it helps.
-  double saving = 0;   // The share of the rows that they all read which it would spare them.
+  double saving = 0;   // The share that it would save of all the rows that recent queries read.
   Rollup rollup;       // The one to create or drop.
 };
 

@@ -32,7 +32,8 @@ bool KeepsState(const AggregateCall& call, const State& wanted) {
   return keeps;
 }
 
-// Some call that keeps the state. States have names of their own, such as "hll", so all are tried.
+// Finds an aggregate call that stores this state. States have names of their own, such as "hll", so
+// every aggregate is tried.
 std::optional<AggregateCall> CallFor(const State& state) {
   std::vector<std::string> names = AggregateNames();
   names.insert(names.begin(), state.name);

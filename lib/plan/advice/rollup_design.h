@@ -1,4 +1,4 @@
-// A rollup that does not exist yet, made to measure for some requests.
+// A proposed rollup, designed to serve some requests.
 #pragma once
 
 #include "plan/layouts/request.h"
@@ -42,7 +42,7 @@ class RollupDesign {
   std::optional<ColumnId> cluster_by_;
 };
 
-// A name as SQL has it.
+// The name as SQL text, in quotes if it needs them.
 std::string NameInSql(std::string_view name);
 
 }  // namespace quern::internal

@@ -19,9 +19,9 @@ class Workload {
   void Note(const AggregateRequest& request);
   void NoteNamed(const Table& table, const Rollup& rollup);
 
-  // Goes up with each note.
+  // How many requests have ever been recorded.
   uint64_t count() const;
-  // Whether it has begun to forget.
+  // Whether the ring is full, so that each new request replaces the oldest.
   bool is_full() const { return count() >= kNotesKept; }
 
   // Leaves out requests about columns that have since been dropped or changed.

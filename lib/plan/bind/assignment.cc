@@ -90,7 +90,7 @@ ExprPtr BindDefault(const sql::Expr& value, Type type, Environment& environment)
   const bind::Scope nothing;
   ExprPtr bound = MakeCast(bind::ExpressionBinder(binding, nothing).Bind(value, {"a default"}),
                            type, CastMode::kAssign);
-  // One that can never be computed is refused now, rather than with the first row.
+  // A default that always fails is refused now, rather than at the first row.
   EvaluateConstant(
       *DefaultOf({.stored = {.type = type}, .default_value = bound}, environment.Now()));
   return bound;

@@ -10,12 +10,13 @@ class ChangedTable {
   ChangedTable(Binding& binding, const Table& table, std::string_view alias);
 
   std::span<const NamedColumn> columns() const { return rows_.columns; }
-  // Its rows, in the same columns each time, for queries that are run apart.
+  // A scan of the table. Each call gives the same column ids, so expressions can be shared between
+  // the queries.
   Relation Scan() const;
   // The columns of this table that `expr` needs, with its subqueries.
   std::vector<ColumnId> ColumnsFor(const ExprPtr& expr, DeferredColumns& deferred) const;
 
-  // For the writer: in stored ids.
+  // Rewrites `expr` in terms of stored column ids, as the write path needs it.
   ExprPtr Stored(const ExprPtr& expr) const;
   // Runs the subqueries of `expr`, for the rows that meet `where`, and puts their answers in.
   ExprPtr Answer(const ExprPtr& expr, DeferredColumns& deferred,

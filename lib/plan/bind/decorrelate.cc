@@ -69,7 +69,7 @@ Decorrelator::Lifted Decorrelator::Domain() {
   std::vector<ColumnId> ids = used_.ids();
   if (repeat_number_) std::erase(ids, *repeat_number_);
   const ColumnSet values(ids);
-  // Copy as little of the outer query as will do.
+  // Copy no more of the outer query than is needed to compute the domain.
   const Plan* source = &outer_;
   while (DomainPassesThrough(*source, values)) source = source->inputs[0].get();
   Lifted lifted = {{CopyPlan(binding_, *source, ids)}};
@@ -156,7 +156,7 @@ bool Decorrelator::NeedsConditionsFirst(Plan& node, const Lifted& input) const {
   return may_fail && !input.conditions.empty() && IsRepeatable(outer_);
 }
 
-// Moves those that use outer columns.
+// Lifts the conditions that use outer columns.
 void Decorrelator::Sift(std::vector<ExprPtr>& conditions, Lifted& lifted) const {
   std::erase_if(conditions, [&](const ExprPtr& condition) {
     if (!used_.UsedBy(*condition)) return false;

@@ -1,4 +1,4 @@
-// Frees a subquery of its references to the query around it.
+// Decorrelation: removes a subquery's references to the query around it.
 //
 // Conditions that mention the outer query are lifted through the subquery's plan, and end up in the
 // join. Equalities pass through an aggregate or a window by becoming its keys. Where that is not

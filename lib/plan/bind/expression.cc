@@ -10,7 +10,7 @@ ExprPtr ExpressionBinder::Bind(const sql::Expr& expr, Clause clause) {
   clause_ = clause;
   uses_ = 0;
   ExprPtr bound = Bind(expr);
-  // Aliases and shorthands can make it much larger than its text.
+  // Aliases and shorthands can make an expression much larger than its text.
   binding_.CountSteps(bound->nodes - 1);
   return bound;
 }

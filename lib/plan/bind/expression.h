@@ -38,9 +38,11 @@ class ExpressionBinder {
   ExprPtr Bind(const sql::Expr& expr, Clause clause);
   // Of the type BOOLEAN.
   ExprPtr BindCondition(const sql::Expr& expr, Clause clause);
-  // The same for the WHERE of a query, whose tests a plan that is kept leaves open.
+  // Like BindCondition, for the WHERE of a query. In a plan for the cache, conditions with
+  // parameters become placeholders (see late_conditions.h).
   ExprPtr BindWhere(const sql::Expr& condition);
-  // Binds a test that was left open. `names` are what its names meant then.
+  // Binds the condition of a placeholder. `names` are what its column names meant when the plan was
+  // made.
   ExprPtr BindAgain(const sql::Expr& test, std::span<const ExprPtr> names);
   // What the expression that was bound last holds.
   Uses uses() const { return uses_; }
@@ -50,7 +52,8 @@ class ExpressionBinder {
   // From now on the alias of an aggregate hides a column of its name, unless that is in `keys`.
   void SeeGroups(const std::vector<ExprPtr>& keys) { keys_ = &keys; }
 
-  // For a value that is used in several places, and must be the same in each.
+  // Returns an expression that computes `value` only once, for a value that is used in several
+  // places and must be the same in each.
   ExprPtr Once(ExprPtr value);
 
   DeferredColumns& deferred() { return deferred_; }

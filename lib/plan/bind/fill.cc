@@ -15,8 +15,8 @@ TimeGrain GrainToFill(const Expr& bucket) {
   Invalid("FILL needs a bucket of time, such as date_trunc('hour', ts), or a DATE");
 }
 
-// Of the first bucket that a row stands for, its own and the next row's: the list of all that it
-// stands for. `last` is the end for a row that has no next.
+// Lists all the buckets that a row stands for, given the first of them, its own, and the next
+// row's. `last` is the end for a row that has no next row.
 Kernel ListBuckets(TimeGrain grain, std::optional<int64_t> last) {
   return [grain = std::move(grain), last](std::span<const Vector> args, size_t rows,
                                           const Context& context) {

@@ -15,8 +15,8 @@ class Grouping {
   // Without repeats. The ids are the aggregation's.
   const std::vector<Computed>& keys() const { return keys_; }
 
-  // Makes an expression of the rows one of the groups. Throws if it has no one value for a group.
-  // `stand_ins` say what to take in place of columns that are not grouped.
+  // Rewrites an expression of the input rows as an expression of the groups. Throws if it has no
+  // single value for a group. `stand_ins` say what to use in place of columns that are not grouped.
   ExprPtr Translate(const ExprPtr& expr, std::span<const Computed> stand_ins = {}) const;
   const Computed* FindKey(const ExprPtr& expr) const;
 

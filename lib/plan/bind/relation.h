@@ -9,7 +9,7 @@ struct NamedColumn {
   ColumnId id;
   std::string name;
   std::string table;
-  bool needs_table = false;  // USING has put another in its place.
+  bool needs_table = false;  // Hidden by USING, so only table.column finds it.
   // The table's name means this column too, as in SELECT e FROM json_array_elements(j) e.
   bool goes_by_table = false;
 };

@@ -73,7 +73,8 @@ EncodedBlock EncodeBlock(const void* codes, size_t rows, const BlockFormat& form
     least_cost = std::min(least_cost, cost);
   }
   EncodedBlock block = EncodeBlockAs(best, codes, rows, format);
-  // The sample may have misled, and only packed bytes can be filtered as they are.
+  // The sample may have misled. Packed codes can be filtered without decoding, so another encoding
+  // must save a quarter.
   const bool saves_a_quarter = 4 * block.pages.bytes.size() <= 3 * simd::PackedBytes(rows, bits);
   return best == Encoding::kPacked || saves_a_quarter ? std::move(block)
                                                       : PackBlock(codes, rows, format);

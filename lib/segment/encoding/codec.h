@@ -14,15 +14,16 @@ namespace quern::internal {
 // What the encoder and the decoder of a block both know.
 struct BlockFormat {
   const Coding& coding;
-  uint64_t low;   // The rows hold their codes less this,
-  uint64_t span;  // which is at most this.
+  uint64_t low;   // Each row holds its code minus `low`.
+  uint64_t span;  // The greatest number that a row holds.
   size_t width;   // The bytes of a row in a plain array.
   InstructionSet instruction_set;
 };
 
 // Each function takes a plain array of `format.width` bytes a row.
 struct Codec {
-  // From a sample: the bits that a row would take, and more in proportion to the time to decode it.
+  // Estimates from a sample the bits that a row would take, plus a penalty for the time to decode
+  // it.
   double (*cost)(const void* codes, size_t rows, const BlockFormat& format);
   void (*encode)(const void* codes, size_t rows, const BlockFormat& format, ByteWriter& out);
   // `out` has room for whole groups of simd::kGroupRows, and `in` has simd::kPackedSlack readable

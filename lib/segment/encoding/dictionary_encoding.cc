@@ -37,7 +37,7 @@ class DictionaryEncoder {
     }
     constexpr size_t kFewestCompressedBytes = 4096;
     if (bytes_ < kFewestCompressedBytes) return;
-    // A small one is decoded once and then cached, so only its size counts.
+    // A small dictionary is decoded once and then cached, so only its size matters.
     const bool is_small = bytes_ <= kSmallDictionaryBytes;
     const std::vector<std::string_view> trial = TrialEntries();
     double least = SizeOf(trial, Compression::kNone);
@@ -72,7 +72,7 @@ class DictionaryEncoder {
   }
 
  private:
-  // Two stretches of neighbours, since that is what a page holds.
+  // The entries to try compressions on: two runs of adjacent entries, like those that a page holds.
   std::vector<std::string_view> TrialEntries() const {
     std::vector<std::string_view> trial;
     for (size_t half = 0; half < 2; ++half) {

@@ -17,7 +17,8 @@ void WriteDictionaryPage(std::span<const std::string_view> entries, Compression 
   std::string bytes;
   bool are_equally_long = true;
   for (size_t i = 0; i < entries.size(); ++i) {
-    // They lie in the order in which they were first seen, which is seldom this one.
+    // Prefetched, since the entries lie in memory in the order in which they were first seen, which
+    // is seldom this one.
     const std::string_view ahead = entries[std::min(i + 8, entries.size() - 1)];
     __builtin_prefetch(ahead.data());
     __builtin_prefetch(ahead.data() + ahead.size());

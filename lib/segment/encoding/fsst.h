@@ -82,7 +82,7 @@ class FsstEncoder {
                                                   bool with_pairs);
 
   SymbolTable symbols_;
-  std::vector<LongSymbol> by_hash_;  // Of the first three bytes. One symbol has each place.
+  std::vector<LongSymbol> by_hash_;  // By the hash of the first three bytes; one symbol a slot.
   std::vector<Match> by_two_bytes_;
   std::array<Match, 256> by_byte_;
   std::string padded_;

@@ -11,7 +11,8 @@ namespace quern::internal {
 
 class ArrowTables {
  public:
-  // Takes `first` over. Later readings come from `reopen`, or fail if that is null.
+  // Takes ownership of `first`. Later reads get a new stream from `reopen`, or fail if that is
+  // null.
   void Add(std::string_view name, ArrowStream first, ArrowOpener reopen);
   void Remove(std::string_view name);
 

@@ -110,7 +110,7 @@ Vector CopyHostArray(std::span<const Host> values, std::span<const uint8_t> null
   return copy;
 }
 
-// Whether an integer needs no more than another label to be of the type `to`.
+// Whether the integer can be stored as type `to` without conversion.
 bool FitsAsItIs(int64_t value, Type to) { return IsInteger(to) && RangeOf(to).Holds(value); }
 
 template <typename Host>

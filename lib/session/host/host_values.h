@@ -8,18 +8,19 @@
 
 namespace quern::internal {
 
-// With the type that it has in C++.
+// The datum has the SQL type that corresponds to the value's C++ type.
 Datum ToDatum(const Value& value);
 
 // These two convert as INSERT does, and copy.
 Datum ToDatum(const Value& value, Type type);
 Vector ToVector(const ColumnView& column, Type type, const Context& context);
 
-// Converts likewise.
+// Converts to the column's type, as INSERT does.
 void AddValue(const Value& value, VectorBuilder& column);
 
-// Puts a value that needs no converting into the first row of `cell`, and its bytes into the front
-// of `room`, which shrinks. Returns false for any other, or if they do not fit.
+// Stores a value that needs no conversion in the first row of `cell`. Its bytes are copied to the
+// front of `room`, which then shrinks. Returns false if the value needs converting or its bytes do
+// not fit.
 bool TrySetCell(const Value& value, Vector& cell, std::span<char>& room);
 
 size_t SizeOf(const ColumnView& column);

@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kMostTexts = 255;
 constexpr size_t kMostTextBytes = 1 << 20;
 constexpr size_t kFewestRows = 512;
-// After a column has proved too varied.
+// How long to stop trying once a column has had too many distinct values.
 constexpr size_t kRowsBeforeNextTry = 1 << 20;
 
 }  // namespace
@@ -39,7 +39,7 @@ std::optional<Vector> RepeatedText::Code(const ColumnView& column) {
     rows_to_pass_ -= std::min(rows_to_pass_, texts->size());
     return std::nullopt;
   }
-  // Until the array is accepted, so that a refused text does not stay behind.
+  // The state is put back only once the array is accepted, so that refused text is not kept.
   RepeatedText known = std::exchange(*this, {});
   const auto codes = std::make_unique_for_overwrite<uint32_t[]>(texts->size());
   if (!known.Intern(*texts, nulls, codes.get())) {

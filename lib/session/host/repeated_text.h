@@ -1,5 +1,5 @@
-// A host's column of text with few distinct values, such as a country, as codes. Each value is then
-// copied, checked and hashed once, rather than for every event and every layout.
+// Dictionary-encodes a host's text column that has few distinct values, such as a country. Each
+// value is then copied, checked and hashed once, rather than for every event and every layout.
 #pragma once
 
 #include <optional>
@@ -13,7 +13,8 @@ namespace quern::internal {
 // For the successive arrays of one VARCHAR column.
 class RepeatedText {
  public:
-  // Nothing if the array is not text, or is too short or too varied to gain. Throws as ToVector.
+  // Returns a dictionary vector, or nothing if the array is not text, or is too short or too varied
+  // to gain from one. Throws as ToVector does.
   std::optional<Vector> Code(const ColumnView& column);
 
  private:

@@ -11,8 +11,8 @@ namespace quern::internal {
 
 class ResultData {
  public:
-  // Copies the batches, and lets each column of them go as it does. So a result keeps nothing of
-  // the cache alive, and may outlive its database.
+  // Copies the batches, freeing each column as soon as it is copied. So a result keeps no cached
+  // block alive, and may outlive its database.
   ResultData(Schema schema, std::span<Batch> batches, bool is_write_report = false);
 
   size_t rows() const { return rows_; }

@@ -26,7 +26,7 @@ ColumnView SliceOf(const ColumnView& column, size_t first, size_t count) {
 
 RowGatherer::RowGatherer(std::vector<ColumnDefinition> columns)
     : columns_(std::move(columns)), repeated_(columns_.size()) {
-  for (const ColumnDefinition& column : columns_) loose_.emplace_back(column.type);
+  for (const ColumnDefinition& column : columns_) pending_.emplace_back(column.type);
 }
 
 void RowGatherer::AddRow(std::span<const Value> row) {
@@ -36,16 +36,16 @@ void RowGatherer::AddRow(std::span<const Value> row) {
       __builtin_prefetch(text->data());
     }
   }
-  if (TryAddLoneRow(row)) return;
-  LoosenLoneRow();
-  const size_t size = loose_[0].size();
+  if (TryAddSingleRow(row)) return;
+  MoveSingleRowToPending();
+  const size_t size = pending_[0].size();
   try {
     for (size_t c = 0; c < row.size(); ++c) {
-      NamingColumnIn(columns_[c].name, [&] { AddValue(row[c], loose_[c]); });
-      if (columns_[c].not_null && loose_[c].IsNull(size)) RefuseNullIn(columns_[c].name);
+      NamingColumnIn(columns_[c].name, [&] { AddValue(row[c], pending_[c]); });
+      if (columns_[c].not_null && pending_[c].IsNull(size)) RefuseNullIn(columns_[c].name);
     }
   } catch (...) {
-    for (VectorBuilder& column : loose_) column.Truncate(size);
+    for (VectorBuilder& column : pending_) column.Truncate(size);
     throw;
   }
   ++rows_;
@@ -67,7 +67,7 @@ void RowGatherer::AddColumns(std::span<const ColumnView> columns) {
     }));
   }
   if (batch.rows == 0) return;
-  FinishLooseRows();
+  FinishPendingRows();
   rows_ += batch.rows;
   batches_.push_back(std::move(batch));
 }
@@ -89,41 +89,41 @@ void RowGatherer::AddBatches(std::span<const Batch> batches) {
       if (columns_[c].not_null) RequireNoNulls(batch.columns[c], columns_[c].name);
     }
   }
-  LoosenLoneRow();
+  MoveSingleRowToPending();
   for (const Batch& batch : batches) {
-    for (size_t c = 0; c < columns_.size(); ++c) loose_[c].Append(batch.columns[c]);
+    for (size_t c = 0; c < columns_.size(); ++c) pending_[c].Append(batch.columns[c]);
     rows_ += batch.rows;
   }
 }
 
 bool RowGatherer::IsFull() const {
   constexpr size_t kFullBytes = 4 << 20;
-  if (has_lone_row_) return false;
-  return rows_ >= kBatchRows || LooseBytes() >= kFullBytes || !batches_.empty();
+  if (has_single_row_) return false;
+  return rows_ >= kBatchRows || PendingBytes() >= kFullBytes || !batches_.empty();
 }
 
-size_t RowGatherer::LooseBytes() const {
+size_t RowGatherer::PendingBytes() const {
   size_t bytes = 0;
-  for (const VectorBuilder& column : loose_) bytes += column.Bytes();
+  for (const VectorBuilder& column : pending_) bytes += column.Bytes();
   return bytes;
 }
 
 std::vector<Batch> RowGatherer::Take() {
-  FinishLooseRows();
+  FinishPendingRows();
   rows_ = 0;
   return std::exchange(batches_, {});
 }
 
 void RowGatherer::Clear() noexcept {
   const auto has_more = [this](const VectorBuilder& column) { return column.size() > given_; };
-  if (std::ranges::any_of(loose_, has_more)) DropLooseRows();
+  if (std::ranges::any_of(pending_, has_more)) DropPendingRows();
   batches_.clear();
-  has_lone_row_ = false;
+  has_single_row_ = false;
   rows_ = 0;
 }
 
-void RowGatherer::DropLooseRows() noexcept {
-  for (VectorBuilder& column : loose_) column = VectorBuilder(column.type());
+void RowGatherer::DropPendingRows() noexcept {
+  for (VectorBuilder& column : pending_) column = VectorBuilder(column.type());
   given_ = 0;
 }
 
@@ -135,50 +135,51 @@ void RowGatherer::CheckWidth(size_t width, std::string_view of_what) const {
        Join(names, ", "));
 }
 
-bool RowGatherer::TryAddLoneRow(std::span<const Value> row) {
-  if (rows_ > 0 || !expects_lone_row_) return false;
-  if (lone_ == nullptr) lone_ = std::make_unique<LoneRow>(columns_);
-  has_lone_row_ = lone_->TrySet(row);
-  rows_ = has_lone_row_;
-  return has_lone_row_;
+bool RowGatherer::TryAddSingleRow(std::span<const Value> row) {
+  if (rows_ > 0 || !expects_single_row_) return false;
+  if (single_row_ == nullptr) single_row_ = std::make_unique<SingleRowBuffer>(columns_);
+  has_single_row_ = single_row_->TrySet(row);
+  rows_ = has_single_row_;
+  return has_single_row_;
 }
 
-void RowGatherer::LoosenLoneRow() {
-  if (!has_lone_row_) return;
-  // Apart, so that running out of memory half way changes nothing.
-  std::vector<VectorBuilder> loose;
-  for (const Vector& cell : lone_->batch().columns) loose.emplace_back(cell.type()).Append(cell);
-  loose_ = std::move(loose);
+void RowGatherer::MoveSingleRowToPending() {
+  if (!has_single_row_) return;
+  // Built on the side, so that running out of memory half way changes nothing.
+  std::vector<VectorBuilder> pending;
+  for (const Vector& cell : single_row_->batch().columns)
+    pending.emplace_back(cell.type()).Append(cell);
+  pending_ = std::move(pending);
   given_ = 0;
-  has_lone_row_ = expects_lone_row_ = false;
+  has_single_row_ = expects_single_row_ = false;
 }
 
-void RowGatherer::FinishLooseRows() {
-  LoosenLoneRow();
-  if (loose_[0].size() == given_) return;
-  Batch& batch = batches_.emplace_back(Batch{.rows = loose_[0].size() - given_});
-  batch.columns.reserve(loose_.size());
-  for (const VectorBuilder& column : loose_) batch.columns.push_back(column.View(given_));
+void RowGatherer::FinishPendingRows() {
+  MoveSingleRowToPending();
+  if (pending_[0].size() == given_) return;
+  Batch& batch = batches_.emplace_back(Batch{.rows = pending_[0].size() - given_});
+  batch.columns.reserve(pending_.size());
+  for (const VectorBuilder& column : pending_) batch.columns.push_back(column.View(given_));
   given_ += batch.rows;
-  if (LooseBytes() > kMostKeptBytes) DropLooseRows();
+  if (PendingBytes() > kMostKeptBytes) DropPendingRows();
 }
 
 bool RowGatherer::OfferFewRows(absl::FunctionRef<bool(const Batch&)> copy) {
   constexpr size_t kFewRows = 64;
   if (rows_ == 0 || rows_ > kFewRows || !batches_.empty()) return false;
-  if (has_lone_row_) {
-    if (!copy(lone_->batch())) return false;
-    has_lone_row_ = false;
+  if (has_single_row_) {
+    if (!copy(single_row_->batch())) return false;
+    has_single_row_ = false;
     rows_ = 0;
     return true;
   }
   lent_.rows = rows_;
-  lent_.columns.resize(loose_.size());
-  for (size_t c = 0; c < loose_.size(); ++c) loose_[c].Lend(given_, lent_.columns[c]);
+  lent_.columns.resize(pending_.size());
+  for (size_t c = 0; c < pending_.size(); ++c) pending_[c].Lend(given_, lent_.columns[c]);
   if (!copy(lent_)) return false;
-  expects_lone_row_ = rows_ == 1;
-  if (given_ > 0) DropLooseRows();
-  for (VectorBuilder& column : loose_) {
+  expects_single_row_ = rows_ == 1;
+  if (given_ > 0) DropPendingRows();
+  for (VectorBuilder& column : pending_) {
     column.Truncate(0);
     if (column.Bytes() > kMostKeptBytes) column = VectorBuilder(column.type());
   }

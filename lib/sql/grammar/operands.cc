@@ -73,7 +73,7 @@ std::pair<ColumnName, std::string> ReadRenaming(TokenStream& in) {
   return {std::move(column), in.AnyName("a column name")};
 }
 
-// One needs no parentheses.
+// A single item needs no parentheses.
 template <typename Item>
 std::vector<Item> ReadStarItems(TokenStream& in, Item (*read)(TokenStream&)) {
   const bool several = in.Accept("(");

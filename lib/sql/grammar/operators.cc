@@ -74,7 +74,7 @@ Expr ReadPrefixed(TokenStream& in) {
   if (in.Accept("+")) return ReadAbove(in, Precedence::kSign);
   if (in.Accept("~")) return CallOf("~", ReadAbove(in, Precedence::kOther));
   if (!in.Accept("-")) return ReadOperand(in);
-  // The least BIGINT is not the negation of any.
+  // The least BIGINT must be read as one literal, since its magnitude is not a BIGINT.
   if (in.At(Token::Kind::kNumber) && in.Ahead().key != "::"_key) return ReadNumber(in, true);
   return CallOf("negate", ReadAbove(in, Precedence::kSign));
 }
@@ -115,7 +115,7 @@ Expr ReadIn(TokenStream& in, Expr value) {
   }
   Call call = {"in"};
   call.args.push_back(std::move(value));
-  // The list reads as a row, unless it has only one candidate.
+  // A parenthesized list parses as a row, unless it has only one item.
   const std::vector<Expr>* list = candidates.AsRow();
   if (list != nullptr && (call.args[0].AsRow() == nullptr || list->front().AsRow() != nullptr)) {
     std::ranges::move(std::get<Shorthand>(candidates.node).args, std::back_inserter(call.args));

@@ -16,7 +16,8 @@ bool HasOwnClauses(const Query& query) {
   return !query.with.empty() || !query.order_by.empty() || query.limit || query.offset;
 }
 
-// A query with the same rows that clauses can be added to.
+// Wraps the query if need be, so that more clauses can be added without changing the meaning of its
+// own.
 QueryPtr WithRoomForClauses(QueryPtr query) {
   return HasOwnClauses(*query) ? SelectFrom({std::move(query)}) : std::move(query);
 }

@@ -32,7 +32,7 @@ constexpr TypeSpelling kTypeSpellings[] = {
     {"JSONB", TypeId::kJson},
 };
 
-// These count bytes. With a digit in them, they have no key.
+// INT2, FLOAT8 and the like count bytes. Words with a digit cannot be matched as keywords.
 constexpr std::pair<std::string_view, TypeId> kSizedTypeSpellings[] = {
     {"INT1", TypeId::kTinyInt}, {"INT2", TypeId::kSmallInt}, {"INT4", TypeId::kInteger},
     {"INT8", TypeId::kBigInt},  {"FLOAT4", TypeId::kReal},   {"FLOAT8", TypeId::kDouble},

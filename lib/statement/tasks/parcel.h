@@ -1,4 +1,4 @@
-// Bytes that a host carries from one process to another.
+// The messages that a host carries between processes: tasks, their results, and staged loads.
 #pragma once
 
 #include "base/bytes.h"

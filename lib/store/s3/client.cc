@@ -60,7 +60,7 @@ bool IsMissingObject(const HttpReply& reply) {
   return reply.status == 404 && XmlText(reply.body, "Code") == "NoSuchKey";
 }
 
-// A random time, so that those who failed together do not come back together.
+// Sleeps for a random time, so that clients that failed together do not retry together.
 void BackOff(int retry) {
   const int longest_ms = std::min(25 << std::min(retry, 10), 3000);
   std::random_device random;
@@ -219,7 +219,7 @@ std::vector<S3Object> S3Client::List(const std::string& prefix, Depth depth) {
     std::ranges::move(page.objects, std::back_inserter(objects));
     query["continuation-token"] = page.next_page;
   } while (!query["continuation-token"].empty());
-  std::ranges::sort(objects, {}, &S3Object::key);  // Not every kind of bucket does.
+  std::ranges::sort(objects, {}, &S3Object::key);  // Some buckets list out of order.
   return objects;
 }
 
@@ -248,7 +248,7 @@ void S3Client::PutInParts(const std::string& key, std::string_view bytes) {
   try {
     FinishUpload(key, upload, bytes);
   } catch (const Error&) {
-    Send(Request("DELETE", key, {{"uploadId", upload}}));  // Or its parts would be paid for.
+    Send(Request("DELETE", key, {{"uploadId", upload}}));  // Else the parts are still billed.
     throw;
   }
 }
@@ -270,7 +270,8 @@ void S3Client::FinishUpload(const std::string& key, const std::string& upload,
   const HttpRequest complete = Request("POST", key, {{"uploadId", upload}}, list);
   const HttpReply reply = Send(complete);
   if (Succeeded(complete, reply)) return;
-  // The upload is unknown once it is complete, as it is if the first reply was lost.
+  // S3 forgets an upload once it is complete. So a 404 may mean that it worked and the first reply
+  // was lost.
   const std::optional<S3Object> object = reply.status == 404 ? Head(key) : std::nullopt;
   if (!object || object->size != bytes.size()) FailTo("write", key, reply);
 }

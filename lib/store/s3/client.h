@@ -8,8 +8,8 @@
 
 namespace quern::internal {
 
-// Thread-safe, for one bucket. A request that fails in a way that may pass is sent again, after a
-// growing pause. Failures throw kIo, naming the object. Calls that take lists run in parallel.
+// Thread-safe, for one bucket. A request that fails transiently is retried, after a growing pause.
+// Failures throw kIo, naming the object. Calls that take lists run in parallel.
 class S3Client {
  public:
   enum class Depth { kTop, kAll };
@@ -27,7 +27,7 @@ class S3Client {
   // These three give nothing for an object that is missing.
   std::optional<S3Object> Head(const std::string& key);
   std::vector<std::optional<std::string>> Get(std::span<const std::string> keys);
-  // A range comes short if the object ends within it.
+  // A range is cut short if the object ends within it.
   std::vector<std::optional<std::string>> Get(std::span<const Range> ranges);
   // A long range, in parts. Returns how many bytes there were; nothing if the object is missing.
   std::optional<uint64_t> Read(const Range& range, char* out);
@@ -37,8 +37,9 @@ class S3Client {
   bool HasAny(const std::string& prefix);
 
   void Put(const std::string& key, std::string_view bytes);
-  // False if the key is taken, which may be by this very call if a reply was lost. Whether it
-  // returns or throws, `may_be_written` is left false only if this call certainly wrote nothing.
+  // Returns false if the key exists, which may be this very call's doing if a reply was lost.
+  // Whether it returns or throws, `may_be_written` stays false only if the call certainly wrote
+  // nothing.
   bool PutIfAbsent(const std::string& key, std::string_view bytes, bool& may_be_written);
   void Delete(std::span<const std::string> keys);
 

@@ -141,7 +141,7 @@ void CheckMulti(CURLMcode result) {
 
 class CurlHttp final : public Http {
  public:
-  // Since version 7.84 libcurl counts these two calls, from any thread.
+  // Since version 7.84, libcurl's global init and cleanup are reference-counted and thread-safe.
   explicit CurlHttp(S3Options options) : options_(std::move(options)) {
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
       Fail(ErrorCode::kIo, "libcurl cannot start");
@@ -181,7 +181,7 @@ class CurlHttp final : public Http {
     return multi;
   }
 
-  // Ends some transfers, or else waits until there is more to do.
+  // Collects the transfers that have finished or, if none has, waits for network activity.
   static void Advance(CURLM* multi, std::list<Transfer>& running) {
     constexpr int kLongestWaitMs = 1000;
     const size_t before = running.size();

@@ -19,9 +19,9 @@ struct HttpRequest {
 };
 
 struct HttpReply {
-  int status = 0;            // 0 if no whole reply came,
-  std::string failure;       // and then this says why,
-  bool is_hopeless = false;  // and this whether it would be the same again.
+  int status = 0;            // 0 if no complete reply came.
+  std::string failure;       // Why no complete reply came.
+  bool is_hopeless = false;  // Whether a retry would fail in the same way.
   // 0 if no connection was made. It may be 2: when a connection that was kept open gives no reply,
   // libcurl sends the request again by itself.
   int times_sent = 0;

@@ -15,10 +15,10 @@ struct S3Options {
   std::string session_token;
   std::string ca_bundle;
   int retries = 10;
-  std::chrono::microseconds timeout = std::chrono::seconds(10);  // For a request that stands still.
+  std::chrono::microseconds timeout = std::chrono::seconds(10);  // Of a stalled request.
 };
 
-// How to keep a database there.
+// The options of a database on S3.
 struct ObjectStoreOptions {
   S3Options s3;
   std::string cache_folder;  // Without one, the cache is in memory.

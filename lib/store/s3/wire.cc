@@ -61,7 +61,7 @@ std::string PercentEncoded(std::string_view text, std::string_view kept) {
   return out;
 }
 
-// Listings write a space as forms do.
+// Listings encode a space as +, as HTML forms do.
 std::string PercentDecoded(std::string_view text) {
   std::string out;
   for (size_t i = 0; i < text.size(); ++i) {
@@ -95,7 +95,8 @@ S3Options CompleteS3Options(S3Options options) {
   TakeFromEnvironment(options.endpoint, {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"});
   TakeFromEnvironment(options.region, {"AWS_REGION", "AWS_DEFAULT_REGION"});
   TakeFromEnvironment(options.ca_bundle, {"AWS_CA_BUNDLE"});
-  // The three belong together, so they are never mixed from both places.
+  // The key, its secret and the token belong together, so they are never taken partly from the
+  // options and partly from the environment.
   if (options.access_key_id.empty() && options.secret_access_key.empty()) {
     TakeFromEnvironment(options.access_key_id, {"AWS_ACCESS_KEY_ID"});
     TakeFromEnvironment(options.secret_access_key, {"AWS_SECRET_ACCESS_KEY"});

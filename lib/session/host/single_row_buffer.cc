@@ -1,16 +1,16 @@
-#include "session/host/lone_row.h"
+#include "session/host/single_row_buffer.h"
 
 #include "session/host/host_values.h"
 
 namespace quern::internal {
 
-LoneRow::LoneRow(std::span<const ColumnDefinition> columns) : columns_(columns) {
+SingleRowBuffer::SingleRowBuffer(std::span<const ColumnDefinition> columns) : columns_(columns) {
   for (const ColumnDefinition& column : columns) {
     batch_.columns.push_back(Vector::Flat(column.type, 1));
   }
 }
 
-bool LoneRow::TrySet(std::span<const Value> row) {
+bool SingleRowBuffer::TrySet(std::span<const Value> row) {
   std::span<char> room = strings_;
   for (size_t c = 0; c < row.size(); ++c) {
     Vector& cell = batch_.columns[c];

@@ -1,4 +1,4 @@
-// The one row of a host that commits every event by itself.
+// A buffer for one row, for a host that commits each event by itself.
 #pragma once
 
 #include <array>
@@ -9,11 +9,11 @@
 
 namespace quern::internal {
 
-// Each row takes the place of the last, so nothing is allocated, measured or emptied.
-class LoneRow {
+// Each row overwrites the last, so adding one allocates nothing.
+class SingleRowBuffer {
  public:
   // `columns` outlive it.
-  explicit LoneRow(std::span<const ColumnDefinition> columns);
+  explicit SingleRowBuffer(std::span<const ColumnDefinition> columns);
 
   // Takes a value for each column. Returns false, and then holds no row, unless each may be stored
   // as it is and the strings are short.
