@@ -21,6 +21,8 @@ struct Prepared {
   size_t parameter_count() const { return parsed.statement.parameters; }
   Result Query(Inputs inputs);
   ResultStream Stream(Inputs inputs);
+  Result Query(ListOf<Value> values);
+  ResultStream Stream(ListOf<Value> values);
 
   std::shared_ptr<Session> session;
   std::string text;
