@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/stack.h"
 #include "column/text.h"
+#include "sql/absent.h"
 #include "sql/parser.h"
 
 namespace quern::internal::sql {
