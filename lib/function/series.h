@@ -38,6 +38,11 @@ class Series {
   static Series Read(std::string_view stored);
   void Merge(std::string_view stored);
 
+  bool AddInPlace(SeriesReading reading) {
+    if (readings_.size() == readings_.capacity()) return false;
+    readings_.push_back(reading);
+    return true;
+  }
   void Add(SeriesReading reading) { readings_.push_back(reading); }
   // The bytes are the same in whatever order the readings came.
   void Write(ByteWriter& out);

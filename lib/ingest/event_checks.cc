@@ -132,7 +132,14 @@ void ValidateForRollup(const Table& table, const Rollup& rollup, std::span<const
     computing = choosing_rows;
   };
   try {
-    for (const Batch& batch : events) expressions.ForEachInput(batch, context, validate);
+    for (Batch batch : events) {
+      // A definition may have been replaced just because it refuses the events that come now.
+      if (rollup.replaced && batch.rows > 0) {
+        const RowTimes times(batch.columns[PositionOf(table, table.time->id)]);
+        batch = times.Within(CoveredTime(rollup.layout), batch);
+      }
+      expressions.ForEachInput(batch, context, validate);
+    }
   } catch (const Error& error) {
     Fail(error.code(), NameColumnsOf(computing, expressions.lists, table), "in rollup ",
          Quoted(rollup.name), ": ", error.what());

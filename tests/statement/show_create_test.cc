@@ -70,11 +70,11 @@ TEST_F(ShowCreate, FollowsWhatHasChangedSince) {
     SET integer_division = true;
     CREATE ROLLUP halves AS (FROM main.t x(t0) SELECT t0::DATE AS day, sum(x.a / 2) AS s GROUP BY 1);
     RESET integer_division;
-    ALTER TABLE t DROP COLUMN spare;
+    ALTER TABLE t DROP COLUMN spare; ALTER TABLE t ALTER COLUMN a TYPE BIGINT;
     CREATE ROLLUP star AS SELECT ts::DATE AS d, * EXCLUDE (ts), avg(a) AS mean, count(DISTINCT b) AS bs,
       first(a ORDER BY ts DESC) AS latest, approx_quantile(b, 0.5) + 1 AS q FROM t GROUP BY ALL;
     ALTER TABLE t RENAME COLUMN a TO c; ALTER TABLE t RENAME COLUMN b TO a;
-    ALTER TABLE t ADD COLUMN day INTEGER; ALTER TABLE t ALTER COLUMN c TYPE BIGINT;
+    ALTER TABLE t ADD COLUMN day INTEGER;
     ALTER TABLE t RENAME TO "order"; ALTER TABLE "order" SET (keep_events = false);
     ALTER ROLLUP r RENAME TO q; ALTER ROLLUP q SET (retention = '2 years');
     ALTER ROLLUP q CLUSTER BY (odd))");

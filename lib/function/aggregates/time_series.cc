@@ -11,11 +11,18 @@ class SeriesAccumulator final : public ObjectAccumulator<Series> {
   SeriesAccumulator() : ObjectAccumulator(TypeId::kBlob, [] { return Series(); }) {}
 
   void Update(Groups groups, std::span<const Vector> args) override {
-    for (size_t row = 0; row < groups.rows; ++row) {
-      const SeriesReading reading = {args[0].At<int64_t>(row), args[1].At<double>(row)};
-      Change(groups[row], [reading](Series& series) { series.Add(reading); });
-    }
+    const Vector times = args[0].Flatten();
+    const Vector values = args[1].Flatten();
+    AddEach(groups, Readings{times.values<int64_t>(), values.values<double>()});
   }
+
+ private:
+  struct Readings {
+    SeriesReading operator[](size_t row) const { return {times[row], values[row]}; }
+
+    const int64_t* times;
+    const double* values;
+  };
 };
 
 StateKind FitSeries(std::span<const Type> /*args*/, std::span<const Datum> /*options*/) {

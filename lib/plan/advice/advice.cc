@@ -259,7 +259,11 @@ class Adviser {
 
   void AdviseDrops() {
     for (const Rollup& rollup : table_.rollups) {
-      if (std::ranges::count(used_, rollup.id) > 0) continue;
+      // DROP ROLLUP takes its earlier definitions too.
+      const auto is_used = [&](const Rollup& each) {
+        return each.name == rollup.name && std::ranges::count(used_, each.id) > 0;
+      };
+      if (rollup.replaced || std::ranges::any_of(table_.rollups, is_used)) continue;
       advice_.push_back({.kind = Advice::Kind::kDrop,
                          .statement = Concat("DROP ROLLUP ", NameInSql(rollup.name)),
                          .bytes = BytesOf(rollup.layout),

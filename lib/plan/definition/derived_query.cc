@@ -33,15 +33,19 @@ class RollupUnbinder {
     const ExprPtr of_parts = Rewrite(output, [&](const ExprPtr& node) -> ExprPtr {
       std::optional<std::string> text = SqlOfKeyOrCall(node);
       if (!text) return nullptr;
-      parts.push_back(*std::move(text));
+      // A key may be any expression, and an operator may bind more tightly.
+      const bool is_inner_key = node != output && node->is_column() && IsKey(node->column);
+      parts.push_back(is_inner_key ? Concat("(", *text, ")") : *std::move(text));
       return MakeColumn(static_cast<ColumnId>(parts.size() - 1), node->type);
     });
-    return ToSql(*of_parts, [&](ColumnId id) {
-      return of_parts->is_column() ? parts[id] : Concat("(", parts[id], ")");
-    });
+    return ToSql(*of_parts, [&](ColumnId id) { return parts[id]; });
   }
 
  private:
+  bool IsKey(ColumnId id) const {
+    return std::ranges::count(rollup_.keys, id, &Rollup::Key::id) > 0;
+  }
+
   std::optional<std::string> SqlOfKeyOrCall(const ExprPtr& node) const {
     for (const ColumnId id : ColumnsOf(*node)) {
       const auto stored = std::ranges::find(rollup_.states, id, &Rollup::StoredState::id);
