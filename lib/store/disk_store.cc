@@ -8,6 +8,7 @@
 
 #include <dirent.h>
 
+#include <chrono>
 #include <filesystem>
 #include <tuple>
 
@@ -55,7 +56,7 @@ class DiskAppendFile final : public AppendFile {
   // The folder is checked only before the write. If it is removed during the write, the outcome is
   // as if the append had come just before the removal.
   void Append(std::string_view bytes) override {
-    guard_->Check(*watched_);
+    if (sync_ || IsCheckDue()) guard_->Check(*watched_);
     if (sync_) MakeRoom(bytes.size());
     held_.file.Write(size_, bytes);
     if (sync_) {
@@ -64,6 +65,7 @@ class DiskAppendFile final : public AppendFile {
     }
     size_ += bytes.size();
     watched_->ExpectSize(size_);
+    appended_at_ = std::chrono::steady_clock::now();
   }
 
   void Revert() override {
@@ -80,6 +82,17 @@ class DiskAppendFile final : public AppendFile {
 
  private:
   static constexpr size_t kRoomBytes = 64 << 10;
+
+  // The check doubles the system calls of an append that does not sync. So a burst of appends, too
+  // close together for the writer to have moved the folder in between, shares one check for a
+  // moment.
+  bool IsCheckDue() {
+    using std::chrono_literals::operator""us;
+    const auto now = std::chrono::steady_clock::now();
+    if (now - appended_at_ < 4us && now - checked_at_ < 100us) return false;
+    checked_at_ = now;
+    return true;
+  }
 
   // Preallocates zeros for many small appends at once. Syncing an overwrite takes one disk write,
   // whereas syncing a file that has grown takes a second one for its length.
@@ -100,6 +113,8 @@ class DiskAppendFile final : public AppendFile {
   const std::shared_ptr<FolderGuard::WatchedFile> watched_;
   uint64_t size_;
   uint64_t room_end_ = 0;
+  std::chrono::steady_clock::time_point appended_at_;
+  std::chrono::steady_clock::time_point checked_at_;
   const bool sync_;
 };
 
