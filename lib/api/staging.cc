@@ -49,7 +49,8 @@ Result AppendAllStaged(ListOf<std::string_view> staged, StatementRun& run) {
     for (size_t i = 0; i < counts; ++i) totals.at(i) += in.Signed();
     Snapshot snapshot;
     ApplyChanges(in, kFormatVersion, run.engine().files(), snapshot);
-    tables.push_back(snapshot.tables.at(0));
+    in.Expect(!snapshot.tables.empty(), "it names no table");
+    tables.push_back(*snapshot.tables.begin());
   }
   for (const std::shared_ptr<const Table>& table : tables) {
     transaction.AppendStaged(*table, run.context());

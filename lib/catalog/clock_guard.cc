@@ -34,7 +34,7 @@ ClockGuard::ClockGuard(std::shared_ptr<const SystemClock> clock,
 }
 
 ClockReading ClockGuard::Read() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const int64_t now = Observe(/*longest_pause=*/0);
   if (state_.jumps.empty()) return {now, now, now};
   const int64_t earliest = std::min(state_.confirmed, state_.jumps.front().time);
@@ -42,7 +42,7 @@ ClockReading ClockGuard::Read() {
 }
 
 std::shared_ptr<const ClockRecord> ClockGuard::Record() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Observe(/*longest_pause=*/0);
   if (published_ == nullptr || state_.uptime - published_->uptime >= kRecordInterval) {
     published_ = std::make_shared<const ClockRecord>(state_);
@@ -58,7 +58,8 @@ int64_t ClockGuard::Observe(int64_t longest_pause) {
   for (ClockRecord::Jump& jump : state_.jumps) jump = {jump.time + elapsed, jump.age + elapsed};
 
   const int64_t step = now - ExpectedTime();
-  // A step back takes age away, or a clock that swung between two times would make a day of them.
+  // A step back makes earlier jumps younger. Otherwise a clock that swung between two times would
+  // age them with each swing forward.
   if (std::abs(step) > kClockSlack) NoteJump(now, step <= longest_pause ? step : 0);
   while (!state_.jumps.empty() && state_.jumps.front().age >= kAgeToBelieve) {
     state_.confirmed = state_.jumps.front().time;

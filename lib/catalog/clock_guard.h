@@ -1,8 +1,7 @@
 // Keeps a wrong system clock from expiring rows.
 #pragma once
 
-#include <mutex>
-
+#include "base/mutex.h"
 #include "catalog/snapshot.h"
 #include "catalog/system_clock.h"
 
@@ -39,14 +38,15 @@ class ClockGuard {
  private:
   // Returns what the clock shows. A jump forward of up to `longest_pause` counts as time that has
   // really passed, towards the age of earlier jumps.
-  int64_t Observe(int64_t longest_pause);
-  void NoteJump(int64_t now, int64_t age_change);
-  int64_t ExpectedTime() const;
+  int64_t Observe(int64_t longest_pause) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void NoteJump(int64_t now, int64_t age_change) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  int64_t ExpectedTime() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::shared_ptr<const SystemClock> clock_;
-  std::mutex mutex_;
-  ClockRecord state_;
-  std::shared_ptr<const ClockRecord> published_;  // Null if `state_` has news.
+  Mutex mutex_;
+  ClockRecord state_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<const ClockRecord> published_
+      ABSL_GUARDED_BY(mutex_);  // Null if `state_` has news.
 };
 
 }  // namespace quern::internal

@@ -70,6 +70,31 @@ bool AnyLayoutCovers(const Table& table, TimeSpan span) {
   return Covers(table.events, span) || std::ranges::any_of(table.rollups, covers);
 }
 
+void AdvanceBound(Layout& layout, int64_t bound) {
+  if (bound <= layout.complete_from) return;
+  layout.complete_from = bound;
+  Clip(layout.holes, {.from = bound});
+  auto kept = std::make_shared<std::vector<LiveSegment>>(*layout.segments);
+  std::erase_if(*kept,
+                [&](const LiveSegment& live) { return live.segment->info().time.to <= bound; });
+  layout.segments = std::move(kept);
+}
+
+void AdvanceEventsBound(Table& table, int64_t bound) {
+  AdvanceBound(table.events, bound);
+  for (Rollup& rollup : table.rollups) {
+    if (rollup.automatic && rollup.time)
+      AdvanceBound(rollup.layout, rollup.time->grain.Ceil(bound));
+  }
+}
+
+bool GainsCoverage(const Table& before, const Table& after) {
+  return std::ranges::any_of(LayoutIds(before), [&](uint64_t id) {
+    const Layout* layout = FindLayout(after, id);
+    return layout && !Subtract(CoveredTime(*layout), CoveredTime(LayoutOf(before, id))).empty();
+  });
+}
+
 void AddEventTimes(TimeSpans& event_times, std::span<const TimeSpan> added) {
   for (const TimeSpan span : added) {
     auto first = std::ranges::lower_bound(event_times, span.from, {}, &TimeSpan::to);

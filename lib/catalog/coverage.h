@@ -20,6 +20,16 @@ int64_t CompleteFrom(const Layout& layout, int64_t until = kEndOfTime);
 TimeSpans HeldTime(const Table& table);
 bool AnyLayoutCovers(const Table& table, TimeSpan span);
 
+// Does nothing if the bound is already there. Drops the segments that lie wholly before it.
+void AdvanceBound(Layout& layout, int64_t bound);
+
+// Automatic rollups follow the events, so that they never hold the only copy of anything.
+void AdvanceEventsBound(Table& table, int64_t bound);
+
+// Whether a layout that both versions of a table have covers time in `after` that it did not
+// before.
+bool GainsCoverage(const Table& before, const Table& after);
+
 // A table's event times take in gaps shorter than this, and then the shortest others until they are
 // no more than kMostEventSpans. That keeps them small, and only ever adds time.
 inline constexpr uint64_t kLeastEventGap = kMicrosPerHour;

@@ -9,7 +9,7 @@ namespace quern::internal {
 // A layout is known by its rollup's id, or by this.
 inline constexpr uint64_t kEventsLayout = 0;
 
-// The events first.
+// kEventsLayout, and then the rollups' ids.
 std::vector<uint64_t> LayoutIds(const Table& table);
 // Null if there is none, as for kEventsLayout.
 const Rollup* FindRollup(const Table& table, uint64_t layout);

@@ -35,12 +35,12 @@ SegmentFiles::SegmentFiles(Store& store, BlockCache& cache)
 
 std::string SegmentFiles::NewName() {
   const std::string stamp = stamp_clock_ ? Concat('-', stamp_clock_()) : "";
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return SegmentFileName(next_number_++, stamp);
 }
 
 std::shared_ptr<const Segment> SegmentFiles::Open(SegmentInfo info) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Known& known = known_[info.file];
   std::shared_ptr<const Segment> segment = known.segment.lock();
   if (segment == nullptr) {
@@ -73,26 +73,27 @@ void SegmentFiles::Sync(std::span<const LiveSegment> segments) {
 }
 
 void SegmentFiles::Notice(const std::string& name) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   known_.try_emplace(name);
 }
 
 void SegmentFiles::RemoveUnneeded(absl::FunctionRef<std::optional<uint64_t>()> last_commit) {
   std::vector<std::pair<std::string, std::optional<uint64_t>>> unneeded;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     for (const auto& [name, known] : known_) {
       if (known.segment.expired()) unneeded.emplace_back(name, known.unneeded_since);
     }
   }
   if (unneeded.empty()) return;
-  // Asked only now, so that it is no earlier than the commits that dropped them.
+  // Read after the list was made, so that it is no earlier than the commits that dropped those
+  // files.
   const std::optional<uint64_t> commit = last_commit();
   if (!commit) return;
   for (const auto& [name, since] : unneeded) {
     const bool pinned = store_.IsPinnedBefore(since.value_or(*commit));
     if (!pinned) store_.Remove(name);
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (pinned) {
       known_[name].unneeded_since = since.value_or(*commit);
     } else {
@@ -101,8 +102,13 @@ void SegmentFiles::RemoveUnneeded(absl::FunctionRef<std::optional<uint64_t>()> l
   }
 }
 
+size_t SegmentFiles::size() {
+  const MutexLock lock(mutex_);
+  return known_.size();
+}
+
 void SegmentFiles::ForgetUnneeded() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::erase_if(known_, [](const auto& entry) { return entry.second.segment.expired(); });
 }
 

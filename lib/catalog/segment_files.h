@@ -2,8 +2,8 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "catalog/table.h"
 
 namespace quern::internal {
@@ -22,12 +22,13 @@ class SegmentFiles {
 
   Store& store() const { return store_; }
 
-  // Has new names carry the time that `clock` gives. Call it before any other thread is about.
+  // Has new names carry the time that `clock` gives. Call it before other threads use this.
   void StampNames(std::function<int64_t()> clock) { stamp_clock_ = std::move(clock); }
 
   // One Segment for each file, so that what is cached of it is shared between snapshots.
   std::shared_ptr<const Segment> Open(SegmentInfo info);
-  // Has `fill` write a new file, which is not durable until Sync, and say all of it but its name.
+  // Has `fill` write a new file, which is not durable until Sync, and describe it, but for its
+  // name.
   LiveSegment Write(absl::FunctionRef<SegmentInfo(NewFile&)> fill);
   void Sync(std::span<const LiveSegment> segments);
 
@@ -38,7 +39,9 @@ class SegmentFiles {
   // `last_commit` gives the latest that is durable, or nothing if it is not known what a reopening
   // would find.
   void RemoveUnneeded(absl::FunctionRef<std::optional<uint64_t>()> last_commit);
-  // For those who only read.
+  // How many files RemoveUnneeded has to look at.
+  size_t size();
+  // For a process that removes no files.
   void ForgetUnneeded();
 
  private:
@@ -52,9 +55,17 @@ class SegmentFiles {
   Store& store_;
   BlockCache& cache_;
   std::function<int64_t()> stamp_clock_;
-  std::mutex mutex_;
-  std::map<std::string, Known> known_;
-  uint64_t next_number_;  // Starts at random, so that no name is ever used twice.
+  Mutex mutex_;
+  std::map<std::string, Known> known_ ABSL_GUARDED_BY(mutex_);
+  uint64_t next_number_
+      ABSL_GUARDED_BY(mutex_);  // Starts at random, so that no name is ever used twice.
+};
+
+// Where new segments go, and how large they get.
+struct SegmentTarget {
+  SegmentFiles& files;
+  size_t rows;    // A segment is written once it has this many,
+  size_t memory;  // or earlier, if all that are being filled hold more bytes than this.
 };
 
 }  // namespace quern::internal

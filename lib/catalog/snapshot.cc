@@ -20,25 +20,40 @@ namespace {
   Fail(ErrorCode::kInvalid, Quoted(name), " is a ", actual, ", not a ", kind);
 }
 
-template <typename Tables>
-auto PlaceOfTable(Tables& tables, uint64_t id) {
-  return std::ranges::lower_bound(tables, id, {}, [](const auto& table) { return table->id; });
+void ForgetNames(const Table& table, Snapshot& snapshot) {
+  for (const std::string_view name : NamesOf(table)) {
+    // Where one commit swaps names, another table may have taken this one already.
+    const std::string key = AsciiLower(name);
+    const auto* entry = snapshot.table_ids.Find(key);
+    if (entry != nullptr && entry->second == table.id) snapshot.table_ids.Erase(key);
+  }
 }
 
 }  // namespace
 
-std::shared_ptr<const Table> Snapshot::FindTable(std::string_view name) const {
-  for (const auto& table : tables) {
-    if (SameName(table->name, name)) return table;
+std::vector<std::string_view> NamesOf(const Table& table) {
+  std::vector<std::string_view> names = {table.name};
+  for (const Rollup& rollup : table.rollups) {
+    if (!rollup.replaced) names.push_back(rollup.name);
   }
-  return nullptr;
+  return names;
+}
+
+std::shared_ptr<const Table> Snapshot::OwnerOfName(std::string_view name) const {
+  const auto* entry = table_ids.Find(AsciiLower(name));
+  return entry == nullptr ? nullptr : TableById(entry->second);
+}
+
+std::shared_ptr<const Table> Snapshot::FindTable(std::string_view name) const {
+  std::shared_ptr<const Table> table = OwnerOfName(name);
+  return table != nullptr && SameName(table->name, name) ? std::move(table) : nullptr;
 }
 
 RollupOfTable Snapshot::FindRollup(std::string_view name) const {
-  for (const auto& table : tables) {
-    for (const Rollup& rollup : table->rollups) {
-      if (!rollup.replaced && SameName(rollup.name, name)) return {table, &rollup};
-    }
+  const std::shared_ptr<const Table> table = OwnerOfName(name);
+  if (table == nullptr) return {};
+  for (const Rollup& rollup : table->rollups) {
+    if (!rollup.replaced && SameName(rollup.name, name)) return {table, &rollup};
   }
   return {};
 }
@@ -51,17 +66,13 @@ const View* Snapshot::FindView(std::string_view name) const {
 }
 
 bool Snapshot::HasName(std::string_view name) const {
-  return FindTable(name) != nullptr || FindRollup(name).table != nullptr ||
-         FindView(name) != nullptr;
+  return OwnerOfName(name) != nullptr || FindView(name) != nullptr;
 }
 
 std::vector<std::string> Snapshot::Names() const {
   std::vector<std::string> names;
   for (const auto& table : tables) {
-    names.push_back(table->name);
-    for (const Rollup& rollup : table->rollups) {
-      if (!rollup.replaced) names.push_back(rollup.name);
-    }
+    for (const std::string_view name : NamesOf(*table)) names.emplace_back(name);
   }
   for (const View& view : *views) names.push_back(view.name);
   return names;
@@ -97,19 +108,32 @@ std::vector<const Segment*> Snapshot::AllSegments() const {
   return all;
 }
 
+int64_t Snapshot::PositionOfSource(std::string_view source) const {
+  const auto* entry = sources.Find(source);
+  return entry == nullptr ? 0 : entry->second;
+}
+
 std::shared_ptr<const Table> Snapshot::TableById(uint64_t id) const {
-  const auto place = PlaceOfTable(tables, id);
-  return place != tables.end() && (*place)->id == id ? *place : nullptr;
+  const auto* table = tables.Find(id);
+  return table == nullptr ? nullptr : *table;
 }
 
 void Snapshot::Put(Table table) {
-  auto place = PlaceOfTable(tables, table.id);
-  if (place == tables.end() || (*place)->id != table.id) place = tables.emplace(place);
-  *place = std::make_shared<const Table>(std::move(table));
+  const std::shared_ptr<const Table> old = TableById(table.id);
+  if (old == nullptr || old->version != table.version) {
+    if (old != nullptr) ForgetNames(*old, *this);
+    for (const std::string_view name : NamesOf(table)) table_ids.Put({AsciiLower(name), table.id});
+  }
+  tail_bytes += table.tail.bytes() - (old == nullptr ? 0 : old->tail.bytes());
+  tables.Put(std::make_shared<const Table>(std::move(table)));
 }
 
 void Snapshot::Erase(uint64_t table_id) {
-  std::erase_if(tables, [&](const auto& table) { return table->id == table_id; });
+  const std::shared_ptr<const Table> old = TableById(table_id);
+  if (old == nullptr) return;
+  ForgetNames(*old, *this);
+  tail_bytes -= old->tail.bytes();
+  tables.Erase(table_id);
 }
 
 }  // namespace quern::internal

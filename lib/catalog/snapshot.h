@@ -1,13 +1,13 @@
 // The whole database after one commit. Immutable once shared.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "catalog/clock_record.h"
+#include "catalog/persistent_set.h"
 #include "catalog/table.h"
 
 namespace quern::internal {
@@ -24,16 +24,30 @@ struct RollupOfTable {
   const Rollup* rollup = nullptr;
 };
 
-using SourcePositions = std::map<std::string, int64_t, std::less<>>;
+struct IdOfTable {
+  uint64_t operator()(const std::shared_ptr<const Table>& table) const { return table->id; }
+};
+struct NameOfEntry {
+  std::string_view operator()(const auto& entry) const { return entry.first; }
+};
 
-// Hold it for as long as its segments are read: that is what keeps a writer in another process from
-// removing them.
+using SourcePositions = PersistentSet<std::pair<std::string, int64_t>, NameOfEntry>;
+
+// The names of a table and its rollups.
+std::vector<std::string_view> NamesOf(const Table& table);
+
+// Copying one takes constant time. Hold it for as long as its segments are read, which keeps a
+// writer in another process from removing them.
 struct Snapshot {
-  uint64_t commit = 0;                               // Counts commits.
-  uint64_t next_id = 1;                              // For tables and rollups.
-  std::vector<std::shared_ptr<const Table>> tables;  // In the order of their ids.
+  uint64_t commit = 0;   // Counts commits.
+  uint64_t next_id = 1;  // For tables and rollups.
+  // These three are changed only by Put and Erase.
+  PersistentSet<std::shared_ptr<const Table>, IdOfTable> tables;
+  PersistentSet<std::pair<std::string, uint64_t>, NameOfEntry>
+      table_ids;          // By NamesOf, in lower case.
+  size_t tail_bytes = 0;  // Of all tables.
   std::shared_ptr<const std::vector<View>> views = std::make_shared<std::vector<View>>();
-  std::shared_ptr<const SourcePositions> sources = std::make_shared<SourcePositions>();
+  SourcePositions sources;
   std::shared_ptr<const ClockRecord> clock;  // Null unless a folder's writer has stored one.
   Hold pin;
 
@@ -42,6 +56,8 @@ struct Snapshot {
   std::shared_ptr<const Table> FindTable(std::string_view name) const;
   RollupOfTable FindRollup(std::string_view name) const;
   const View* FindView(std::string_view name) const;
+  // The table that has this name, or a rollup of this name.
+  std::shared_ptr<const Table> OwnerOfName(std::string_view name) const;
   bool HasName(std::string_view name) const;
   std::vector<std::string> Names() const;
 
@@ -50,6 +66,8 @@ struct Snapshot {
   RollupOfTable GetRollup(std::string_view name) const;
   const View& GetView(std::string_view name) const;
 
+  // 0 for a source that no commit has named.
+  int64_t PositionOfSource(std::string_view source) const;
   std::vector<const Segment*> AllSegments() const;
   std::shared_ptr<const Table> TableById(uint64_t id) const;
   // Adds the table, or replaces the one with its id.

@@ -9,6 +9,7 @@
 
 #include "base/time_sets.h"
 #include "catalog/tail.h"
+#include "catalog/write_history.h"
 #include "function/aggregate.h"
 #include "segment/row_set.h"
 #include "segment/segment.h"
@@ -125,11 +126,11 @@ struct Table {
   // All of time for a table that has events but no time column.
   TimeSpans event_times;
 
-  // The rest is the writer's.
+  // Only the write path uses the rest.
   uint64_t version = 0;             // Goes up when its definition, or that of a rollup, changes.
-  uint64_t rewrites = 0;            // Goes up with each DELETE or UPDATE.
   uint64_t automatic_versions = 0;  // How often `version` went up for an automatic rollup.
   ColumnId next_column_id = 0;
+  WriteHistory writes;
 };
 
 }  // namespace quern::internal

@@ -1,4 +1,4 @@
-// A change to a table's rows that was worked out on one snapshot, to be made on a later one.
+// A change to one table as plain data: worked out on one snapshot, and applied to a later one.
 #pragma once
 
 #include "catalog/table.h"
@@ -6,23 +6,46 @@
 namespace quern::internal {
 
 struct LayoutEdit {
+  // Rows to delete from one segment.
   struct Cut {
     LiveSegment from;
-    std::shared_ptr<const RowSet> rows;  // Null for all that it has left.
+    std::shared_ptr<const RowSet> rows;  // Null for all that `from` has left.
   };
 
   uint64_t layout = 0;
   std::vector<Cut> cuts;
   std::vector<LiveSegment> added;
-  bool in_place = false;  // Whether `added` stand where the first cut was, rather than last.
+  bool in_place = false;         // For a compaction: `added` take the place of the first cut.
+  int64_t bound = kStartOfTime;  // The layout's bound moves up to this.
 };
 
 struct TableEdit {
-  // Returns false, changing nothing, if a row that it cuts has since been moved or deleted.
-  bool ApplyTo(Table& table) const;
+  // Whether every row that it cuts is still where it was, and no segment that it adds is there yet.
+  bool Fits(const Table& table) const;
+  // It must fit. If it changes segments, automatic rollups that `layouts` leaves out are dropped.
+  void ApplyTo(Table& table) const;
 
+  // If set, the table takes all but its rows from here: columns, options, rollups and coverage.
+  std::shared_ptr<const Table> definition;
   std::vector<LayoutEdit> layouts;  // Those of rollups that have been dropped are skipped.
-  std::vector<int64_t> tail_cuts;   // Serials, in the tail's order.
+  std::vector<int64_t> tail_cuts;   // Serials, in order.
+  std::vector<Batch> tail_rows;
+  TimeSpans added_times;  // These hold every event that it adds.
+  // Time in which it leaves no event, unless others have written there since the table's count of
+  // writes was `emptied_as_of`.
+  TimeSpans emptied_times;
+  uint64_t emptied_as_of = 0;
+  WriteSummary summary;
 };
+
+// The edit that makes `changed` of `basis`. However many steps led from one to the other, it has
+// only their net effect.
+TableEdit EditBetween(const Table& basis, const std::shared_ptr<const Table>& changed);
+
+// Drops the automatic rollups whose ids are not in `kept`.
+void DropOtherAutomaticRollups(Table& table, std::span<const uint64_t> kept);
+
+// Gives events whose columns are `from` those of `to`, a later definition of the same table.
+Batch Conform(const Batch& events, std::span<const StoredColumn> from, const Table& to);
 
 }  // namespace quern::internal

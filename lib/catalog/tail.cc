@@ -1,9 +1,9 @@
 #include "catalog/tail.h"
 
 #include <algorithm>
-#include <mutex>
 #include <numeric>
 
+#include "base/mutex.h"
 #include "column/vector_builder.h"
 
 namespace quern::internal {
@@ -22,7 +22,8 @@ struct Tail::OpenChunk {
   }
 
   void Add(const Batch& chunk) {
-    // First, so that no tail holds all of a chunk whose columns a failure has left uneven.
+    // Counted first: if an append fails and leaves the columns uneven, no tail has this many rows,
+    // so none adds to this chunk again.
     rows += chunk.rows;
     for (size_t i = 0; i < columns.size(); ++i) columns[i].Append(chunk.columns[i]);
   }
@@ -36,7 +37,8 @@ struct Tail::OpenChunk {
     return view;
   }
 
-  std::mutex mutex;
+  // Held around every use, unless the chunk is new and so not shared yet.
+  Mutex mutex;
   std::vector<VectorBuilder> columns;
   size_t rows = 0;
 };
@@ -52,7 +54,7 @@ std::vector<Batch> Tail::ChunksFrom(size_t first_row) const {
     first_row -= rows_ - open_rows_;
   }
   if (first_row < open_rows_) {
-    const std::lock_guard lock(open_->mutex);
+    const MutexLock lock(open_->mutex);
     chunks.push_back(open_->View(first_row, open_rows_));
   }
   return chunks;
@@ -75,7 +77,7 @@ std::vector<Batch> Tail::BatchesOf(std::span<const size_t> columns) const {
     add((*closed_)[i].rows, [&](size_t c) { return (*closed_)[i].columns[c]; });
   }
   if (open_rows_ > 0) {
-    const std::lock_guard lock(open_->mutex);
+    const MutexLock lock(open_->mutex);
     add(open_rows_, [&](size_t c) { return open_->columns[c].View().Slice(0, open_rows_); });
   }
   return batches;
@@ -97,15 +99,20 @@ std::vector<int64_t> Tail::Serials() const {
   return serials;
 }
 
-int64_t Tail::TakeSerials(size_t count) const {
-  return next_serial_->fetch_add(static_cast<int64_t>(count), std::memory_order_relaxed);
+std::vector<int64_t> Tail::SerialsAt(Rows positions) const {
+  if (positions.empty()) return {};
+  std::vector<int64_t> serials = Serials();
+  for (size_t i = 0; i < positions.size(); ++i) serials[i] = serials[positions[i]];
+  serials.resize(positions.size());
+  return serials;
 }
 
-void Tail::Append(const Batch& batch, int64_t first_serial) {
+void Tail::Append(const Batch& batch) {
   Batch chunk = batch;
   auto* serials = chunk.columns.emplace_back(Vector::Flat(TypeId::kBigInt, batch.rows))
                       .mutable_values<int64_t>();
-  std::iota(serials, serials + batch.rows, first_serial);
+  std::iota(serials, serials + batch.rows, next_serial_);
+  next_serial_ += static_cast<int64_t>(batch.rows);
   AppendChunk(chunk);
 }
 
@@ -114,7 +121,7 @@ void Tail::AppendChunk(const Batch& chunk) {
     const size_t count = std::min(chunk.rows - done, kTailChunkRows - open_rows_);
     if (open_ == nullptr) open_ = std::make_shared<OpenChunk>(chunk);
     const std::shared_ptr<OpenChunk> shared = open_;
-    const std::lock_guard lock(shared->mutex);
+    const MutexLock lock(shared->mutex);
     if (shared->rows != open_rows_) {
       open_ = std::make_shared<OpenChunk>(chunk);
       open_->Add(shared->View(0, open_rows_));
@@ -159,11 +166,15 @@ void Tail::Clear() {
   time_ranges_.clear();
 }
 
+void Tail::RemoveAll() {
+  Clear();
+  ++removals_;
+}
+
 void Tail::Remove(Rows positions) {
   if (positions.empty()) return;
   const std::vector<Batch> chunks = ChunksFrom(0);
-  Clear();
-  ++removals_;
+  RemoveAll();
   auto next = positions.begin();
   uint32_t position = 0;
   std::vector<uint32_t> kept;
@@ -215,11 +226,14 @@ std::vector<uint32_t> Tail::RemovedSince(const Tail& earlier) const {
 std::optional<std::vector<uint32_t>> Tail::Find(std::span<const int64_t> serials) const {
   std::vector<uint32_t> found;
   if (serials.empty()) return found;
-  const std::vector<int64_t> all = Serials();
-  for (uint32_t position = 0; position < all.size(); ++position) {
-    if (all[position] != serials[found.size()]) continue;
-    found.push_back(position);
-    if (found.size() == serials.size()) return found;
+  found.reserve(serials.size());
+  uint32_t position = 0;
+  for (const Batch& chunk : ChunksFrom(0)) {
+    for (const int64_t serial : std::span(chunk.columns.back().values<int64_t>(), chunk.rows)) {
+      if (serial == serials[found.size()]) found.push_back(position);
+      if (found.size() == serials.size()) return found;
+      ++position;
+    }
   }
   return std::nullopt;
 }

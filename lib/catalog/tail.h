@@ -5,7 +5,6 @@
 #include <absl/container/inlined_vector.h>
 #include <absl/functional/function_ref.h>
 
-#include <atomic>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -27,25 +26,24 @@ class Tail {
   std::vector<Batch> BatchesFrom(size_t first_row) const;
   // With only the columns at these positions.
   std::vector<Batch> BatchesOf(std::span<const size_t> columns) const;
+  // These go up from row to row.
   std::vector<int64_t> Serials() const;
+  std::vector<int64_t> SerialsAt(Rows positions) const;
   // The least span that holds a DATE or TIMESTAMP column that is never NULL.
   TimeSpan SpanOf(size_t column) const;
 
-  // The first of `count` serials that no copy of this tail has given out. Thread-safe.
-  int64_t TakeSerials(size_t count) const;
-
   // Copies the rows.
-  void Append(const Batch& batch, int64_t first_serial);
-  void Append(const Batch& batch) { Append(batch, TakeSerials(batch.rows)); }
+  void Append(const Batch& batch);
   // `positions` go up.
   void Remove(Rows positions);
+  void RemoveAll();
   // Gives every row other columns.
   void Convert(absl::FunctionRef<Batch(const Batch&)> convert);
 
   // Where those of `earlier`'s rows that this tail lacks are in `earlier`. This tail was made from
   // it, so the others are its first rows.
   std::vector<uint32_t> RemovedSince(const Tail& earlier) const;
-  // Where the rows with these serials are, if they are still here and in this order.
+  // Where the rows with these serials are, which go up. Nothing unless all are still here.
   std::optional<std::vector<uint32_t>> Find(std::span<const int64_t> serials) const;
 
  private:
@@ -66,12 +64,12 @@ class Tail {
 
   std::shared_ptr<const std::vector<Batch>> closed_;
   std::shared_ptr<OpenChunk> open_;
-  size_t open_rows_ = 0;  // Later copies may have added more.
+  size_t open_rows_ = 0;  // This copy's part of `open_`, to which later copies may have added.
   size_t rows_ = 0;
   size_t bytes_ = 0;
   absl::InlinedVector<TimeRange, 1> time_ranges_;
   uint64_t removals_ = 0;
-  std::shared_ptr<std::atomic<int64_t>> next_serial_ = std::make_shared<std::atomic<int64_t>>(0);
+  int64_t next_serial_ = 0;
 };
 
 }  // namespace quern::internal

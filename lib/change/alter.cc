@@ -1,16 +1,15 @@
 #include "change/alter.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/error.h"
 #include "catalog/coverage.h"
 #include "catalog/layouts.h"
+#include "catalog/table_edit.h"
 #include "change/retention.h"
 #include "change/retype_rollup.h"
 #include "change/row_finder.h"
 #include "function/evaluate.h"
-#include "ingest/event_checks.h"
 #include "plan/choose_layouts.h"
 #include "plan/layouts/time_spans.h"
 
@@ -33,8 +32,9 @@ void RequireDistinctColumnNames(const Table& table) {
   }
 }
 
-void ConformTail(const Table& before, Table& after, const Context& context) {
-  after.tail.Convert([&](const Batch& rows) { return Conform(rows, before, after, context); });
+void ConformTail(const Table& before, Table& after) {
+  after.tail.Convert(
+      [&](const Batch& rows) { return Conform(rows, StoredColumns(before), after); });
 }
 
 // A layout that starts empty need not claim the time that is gone from all the others.
@@ -80,8 +80,9 @@ bool HasRowsIn(const Table& table, const Rollup& rollup, const TimeSpans& spans,
 
 }  // namespace
 
-void RequireHistoryKept(const Table& table, const Table& changed, int64_t now,
-                        const Context& context) {
+int64_t RequireHistoryKept(const Table& table, const Table& changed, int64_t now,
+                           const Context& context) {
+  int64_t read_before = kStartOfTime;
   for (const Rollup& rollup : table.rollups) {
     const int64_t bound = RetainedFrom(LayoutOf(changed, rollup.id), rollup.time, now);
     TimeSpans alone = Subtract(CoveredTime(rollup.layout), CoveredTime(table.events));
@@ -91,12 +92,14 @@ void RequireHistoryKept(const Table& table, const Table& changed, int64_t now,
           SameInput(other, rollup) || (CountsEveryEvent(other) && rollup.unnest.empty());
       if (other.id != rollup.id && has_all_rows) alone = Subtract(alone, CoveredTime(other.layout));
     }
+    if (!alone.empty()) read_before = std::max(read_before, alone.back().to);
     if (!HasRowsIn(table, rollup, alone, context)) continue;
     Fail(ErrorCode::kInvalid, "only rollup ", Quoted(rollup.name),
          " holds some of the time before ", TimeText(bound),
          ", which this retention would remove; to shorten it all the same, use "
          "ALTER ROLLUP ... SET (...) FORCE");
   }
+  return read_before;
 }
 
 void Redefine(Table& table, const Table& changed) {
@@ -110,7 +113,7 @@ void Redefine(Table& table, const Table& changed) {
   }
 }
 
-void AddColumn(Table& table, TableColumn column, const Context& context) {
+void AddColumn(Table& table, TableColumn column) {
   if (column.not_null && column.stored.absent.is_null() && !table.event_times.empty()) {
     Fail(ErrorCode::kInvalid, "column ", Quoted(column.name),
          " is NOT NULL, so it needs a DEFAULT for the rows that table ", Quoted(table.name),
@@ -120,10 +123,10 @@ void AddColumn(Table& table, TableColumn column, const Context& context) {
   column.stored.id = table.next_column_id++;
   table.columns.push_back(std::move(column));
   RequireDistinctColumnNames(table);
-  ConformTail(before, table, context);
+  ConformTail(before, table);
 }
 
-void DropColumn(Table& table, ColumnId column, const Context& context) {
+void DropColumn(Table& table, ColumnId column) {
   const size_t position = PositionOf(table, column);
   const auto refuse = [&](const auto&... why) {
     Fail(ErrorCode::kInvalid, "cannot drop column ", Quoted(table.columns[position].name), ": ",
@@ -140,10 +143,10 @@ void DropColumn(Table& table, ColumnId column, const Context& context) {
   const Table before = table;
   table.columns.erase(table.columns.begin() + static_cast<ptrdiff_t>(position));
   std::erase(table.events.cluster_by, column);
-  ConformTail(before, table, context);
+  ConformTail(before, table);
 }
 
-RollupCopies SetColumnType(Table& table, ColumnId column, Type type, const Context& context) {
+RollupCopies SetColumnType(Table& table, ColumnId column, Type type) {
   const Table before = table;
   TableColumn& changed = table.columns[PositionOf(table, column)];
   const Type old = changed.stored.type;
@@ -177,13 +180,12 @@ RollupCopies SetColumnType(Table& table, ColumnId column, Type type, const Conte
   changed.stored.absent = EvaluateConstant(*MakeCast(MakeConstant(changed.stored.absent), type));
   if (changed.default_value != nullptr)
     changed.default_value = MakeCast(changed.default_value, type);
-  ConformTail(before, table, context);
+  ConformTail(before, table);
   return copies;
 }
 
 void DropRollup(Table& table, uint64_t rollup_id, bool force, const Context& context) {
   const auto rollup = std::ranges::find(table.rollups, rollup_id, &Rollup::id);
-  if (rollup == table.rollups.end()) return;  // It was automatic, and has gone by itself.
   table.automatic_versions += rollup->automatic;
   const TimeSpans alone = Subtract(CoveredTime(rollup->layout), CoveredTime(table.events));
   if (!force && HasRowsIn(table, *rollup, alone, context)) {
@@ -193,10 +195,8 @@ void DropRollup(Table& table, uint64_t rollup_id, bool force, const Context& con
   }
   table.rollups.erase(rollup);
   if (EarliestBound(table) == kEndOfTime) {
-    // Nothing is left of it, so it is as good as new.
-    std::vector<uint32_t> all(table.tail.rows());
-    std::iota(all.begin(), all.end(), 0);
-    table.tail.Remove(all);
+    // No layout is left, so the table starts again as if it had never had an event.
+    table.tail.RemoveAll();
     table.event_times.clear();
   }
 }

@@ -33,8 +33,8 @@ TimeSpans LostTime(const Table& table, int64_t from) {
   return lost;
 }
 
-// As when the only rollup that held an event of 2099 has been dropped. Other events of that day
-// would expire when it comes.
+// Whether some future time is gone from every layout, as when the only rollup that held an event of
+// 2099 has been dropped. Real events of that day would then expire on arrival.
 bool HasLostFutureTime(const Table& table, const ClockReading& clock) {
   const TimeSpan future = {.from = LatestBound(clock)};
   return Overlaps(table.event_times, future) && !AnyLayoutCovers(table, future) &&
@@ -48,8 +48,7 @@ void MoveBoundBack(Table& table, uint64_t layout_id, const TimeGrain& grain, int
   layout.holes = Unite(Intersect(gained, WholeBuckets(table.event_times, grain)), layout.holes);
   RowFinder expired(table, layout_id, context);
   expired.Find(gained, {});
-  const bool applied = TableEdit{.layouts = {expired.Cuts()}}.ApplyTo(table);
-  QUERN_CHECK(applied);
+  TableEdit{.layouts = {expired.Cuts()}}.ApplyTo(table);
 }
 
 // Event times may claim years without events, as those of format version 1 do up to a stray event.
@@ -92,8 +91,7 @@ void RepairBounds(Table& table, const ClockReading& clock, const Context& contex
   }
   Clip(lost, {.from = reopened_from});
   const RowFinder events(table, kEventsLayout, context);
-  const bool applied = TableEdit{.tail_cuts = events.FindInTail(lost, {})}.ApplyTo(table);
-  QUERN_CHECK(applied);
+  TableEdit{.tail_cuts = events.FindInTail(lost, {})}.ApplyTo(table);
   RemoveEventTimes(table, lost);
   NarrowFutureEventTimes(table, clock.now, context);
   // So that segments which were being written for the old bounds are not committed.

@@ -61,7 +61,8 @@ class RemovalPlanner {
     return MakeConjunction(std::move(all));
   }
 
-  // Returns the time in which that does not work.
+  // Cuts the rollup's rows whose keys meet the condition. Returns the time in which the keys do not
+  // decide it.
   TimeSpans CutByKeys(const Rollup& rollup, RowFinder& finder) const {
     TimeSpans rest;
     for (const TimeSpan span : Intersect(spans_, CoveredTime(rollup.layout))) {
@@ -147,8 +148,7 @@ class RemovalPlanner {
 
   bool TryRebuild(const Stale& wanted, std::span<const Stale> stale) {
     Table sources = *table_;
-    const bool applied = TableEdit{.layouts = removal_.edit.layouts}.ApplyTo(sources);
-    QUERN_CHECK(applied);
+    TableEdit{.layouts = removal_.edit.layouts}.ApplyTo(sources);
     for (const Stale& each : stale) {
       const uint64_t id = table_->rollups[each.position].id;
       std::erase_if(sources.rollups, [&](const Rollup& rollup) { return rollup.id == id; });
@@ -164,7 +164,7 @@ class RemovalPlanner {
     return true;
   }
 
-  // Cutting by keys has failed for these buckets before, and its error gives the reason.
+  // CutByKeys has failed for these buckets, so ConditionOnKeys throws again, and says why.
   [[noreturn]] void Refuse(const Stale& stale) const {
     const Rollup& rollup = table_->rollups[stale.position];
     for (const TimeSpan buckets : stale.buckets) {
@@ -194,7 +194,7 @@ Removal PlanRemoval(const std::shared_ptr<const Table>& table, const ExprPtr& wh
   return RemovalPlanner(table, where, target, context).Plan();
 }
 
-TimeSpans ForgetEmptiedTime(Table& table, TimeSpans candidates, const Context& context) {
+void ForgetEmptiedTime(Table& table, TimeSpans candidates, const Context& context) {
   TimeSpans emptied;
   for (const uint64_t id : LayoutIds(table)) {
     const Rollup* rollup = FindRollup(table, id);
@@ -209,11 +209,9 @@ TimeSpans ForgetEmptiedTime(Table& table, TimeSpans candidates, const Context& c
     }
     candidates = Subtract(candidates, covered);
   }
-  if (emptied.empty()) return {};
-  emptied = SortedSpans(std::move(emptied));
-  RemoveEventTimes(table, emptied);
-  AddEventTimes(table.event_times, {});  // Keeps them few.
-  return emptied;
+  if (emptied.empty()) return;
+  RemoveEventTimes(table, SortedSpans(std::move(emptied)));
+  AddEventTimes(table.event_times, {});  // Joins spans, if there are now too many.
 }
 
 }  // namespace quern::internal

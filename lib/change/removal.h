@@ -7,8 +7,10 @@
 namespace quern::internal {
 
 struct Removal {
+  bool empty() const { return rows == 0 && counted_all; }
+
   TableEdit edit;
-  TimeSpans times;  // In which it may leave no event.
+  TimeSpans times;  // These hold the deleted events.
   uint64_t rows = 0;
   // False if events that only a rollup with a WHERE knew of may be missing from `rows`.
   bool counted_all = true;
@@ -20,7 +22,7 @@ Removal PlanRemoval(const std::shared_ptr<const Table>& table, const ExprPtr& wh
                     SegmentTarget target, const Context& context);
 
 // After a removal, takes those of `candidates` that have no event left out of the table's event
-// times, and returns them.
-TimeSpans ForgetEmptiedTime(Table& table, TimeSpans candidates, const Context& context);
+// times.
+void ForgetEmptiedTime(Table& table, TimeSpans candidates, const Context& context);
 
 }  // namespace quern::internal

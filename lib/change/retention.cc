@@ -9,24 +9,6 @@
 
 namespace quern::internal {
 
-void AdvanceBound(Layout& layout, int64_t bound) {
-  if (bound <= layout.complete_from) return;
-  layout.complete_from = bound;
-  Clip(layout.holes, {.from = bound});
-  auto kept = std::make_shared<std::vector<LiveSegment>>(*layout.segments);
-  std::erase_if(*kept,
-                [&](const LiveSegment& live) { return live.segment->info().time.to <= bound; });
-  layout.segments = std::move(kept);
-}
-
-void AdvanceEventsBound(Table& table, int64_t bound) {
-  AdvanceBound(table.events, bound);
-  for (Rollup& rollup : table.rollups) {
-    if (rollup.automatic && rollup.time)
-      AdvanceBound(rollup.layout, rollup.time->grain.Ceil(bound));
-  }
-}
-
 int64_t RetainedFrom(const Layout& layout, const std::optional<TimeColumn>& time, int64_t now) {
   if (!layout.retention || !time) return kStartOfTime;
   const Interval kept = UnpackInterval(layout.retention->as<Int128>());

@@ -2,23 +2,18 @@
 #pragma once
 
 #include "catalog/clock_guard.h"
+#include "catalog/coverage.h"
 #include "catalog/table.h"
 
 namespace quern::internal {
-
-// Does nothing if the bound is already there. Drops the segments that lie wholly before it.
-void AdvanceBound(Layout& layout, int64_t bound);
-
-// Automatic rollups follow the events, so that they never hold the only copy of anything.
-void AdvanceEventsBound(Table& table, int64_t bound);
 
 bool HasRetention(const Table& table);
 // Whether ApplyRetention would move a bound.
 bool IsRetentionDue(const Table& table, int64_t now);
 void ApplyRetention(Table& table, int64_t now);
 
-// For a write to the table, which also repairs bounds that would have its events expire wrongly.
-// The first tells, without a look at the clock, whether the second could be true.
+// A write to a table first calls UpdateBounds, if AreBoundsDue. That applies retention, and repairs
+// bounds that would make new events expire wrongly. Unless DependsOnClock, no bound is ever due.
 bool DependsOnClock(const Table& table);
 bool AreBoundsDue(const Table& table, const ClockReading& clock);
 void UpdateBounds(Table& table, const ClockReading& clock, const Context& context);

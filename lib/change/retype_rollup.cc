@@ -58,8 +58,8 @@ ExprPtr Rebound(const ExprPtr& expr, TypeOfColumn type_of, bool& fits) {
   return MakeCall(expr->function->name, std::move(args));
 }
 
-// Such a cast may not have been written, but chosen for the old types. One that narrows `column`
-// from its old type was written.
+// Whether `expr` has a cast that the binder may have added for the old types, and would not add
+// now. A cast that narrows `column` from its old type is the user's own.
 bool HasNarrowCast(const ExprPtr& expr, ColumnId column, Type from) {
   CheckStack();
   const bool is_narrow =

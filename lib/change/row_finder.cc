@@ -1,8 +1,8 @@
 #include "change/row_finder.h"
 
 #include <algorithm>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "catalog/layouts.h"
 
 namespace quern::internal {
@@ -77,10 +77,7 @@ std::vector<int64_t> RowFinder::FindInTail(TimeSpans spans, std::vector<ExprPtr>
     positions.insert(positions.end(), rows.begin(), rows.end());
   });
   std::ranges::sort(positions);
-  std::vector<int64_t> serials = table_.tail.Serials();
-  for (size_t i = 0; i < positions.size(); ++i) serials[i] = serials[positions[i]];
-  serials.resize(positions.size());
-  return serials;
+  return table_.tail.SerialsAt(positions);
 }
 
 bool RowFinder::HasAny(const TimeSpans& spans) const {
@@ -111,11 +108,11 @@ SourcePtr RowFinder::ScanTail(TimeSpans spans, std::vector<ExprPtr> conditions) 
 
 void RowFinder::VisitRows(Source& scan,
                           absl::FunctionRef<void(size_t segment, Rows rows)> visit) const {
-  std::mutex mutex;
+  Mutex mutex;
   Drain(scan, context_, [&](size_t /*lane*/, const Batch& batch) {
     const Vector& ids = batch.columns.front();
     std::vector<uint32_t> rows;
-    const std::lock_guard lock(mutex);
+    const MutexLock lock(mutex);
     for (size_t i = 0; i < batch.rows; rows.clear()) {
       const int64_t segment = ids.At<int64_t>(i) >> 32;
       for (; i < batch.rows && ids.At<int64_t>(i) >> 32 == segment; ++i) {

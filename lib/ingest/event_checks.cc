@@ -24,14 +24,14 @@ bool HasNullRow(const Vector& column) {
 
 bool MayRefuse(const ExprPtr& expr) { return expr != nullptr && CanFail(*expr); }
 
-// A BLOB may be read as a sketch.
+// A state may parse a BLOB as a sketch, which can fail.
 bool MayRefuse(const State& state) {
   return MayRefuse(state.filter) || std::ranges::any_of(state.args, [](const ExprPtr& arg) {
            return MayRefuse(arg) || arg->type == TypeId::kBlob;
          });
 }
 
-// A bucket of a valid time is not worth trying.
+// The time key is left out, since a valid time always has a bucket.
 bool MayRefuse(const Rollup& rollup) {
   const auto key_may = [&](const Rollup::Key& key) {
     return !(rollup.time && key.id == rollup.time->id) && MayRefuse(key.expr);
@@ -144,18 +144,6 @@ void ValidateForRollup(const Table& table, const Rollup& rollup, std::span<const
     Fail(error.code(), NameColumnsOf(computing, expressions.lists, table), "in rollup ",
          Quoted(rollup.name), ": ", error.what());
   }
-}
-
-Batch Conform(const Batch& events, const Table& from, const Table& to, const Context& context) {
-  Batch conformed{.rows = events.rows};
-  for (const TableColumn& column : to.columns) {
-    const auto position = static_cast<ColumnId>(PositionOf(from, column.stored.id));
-    const ExprPtr value = position < from.columns.size()
-                              ? MakeColumn(position, from.columns[position].stored.type)
-                              : MakeConstant(column.stored.absent);
-    conformed.columns.push_back(Evaluate(*MakeCast(value, column.stored.type), events, context));
-  }
-  return conformed;
 }
 
 }  // namespace quern::internal

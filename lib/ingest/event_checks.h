@@ -10,7 +10,7 @@ void RequireSomeLayout(const Table& table);
 
 struct AcceptedEvents {
   Batch events;     // Without those that have expired. If none is left, it may lack its columns.
-  TimeSpans times;  // They are all within these.
+  TimeSpans times;  // These hold all of the events.
 };
 
 // Throws kData for a NULL that is not allowed. Returns the span of the events' times, which is all
@@ -30,8 +30,5 @@ bool RollupsMayRefuseEvents(const Table& table);
 // left to refuse.
 void ValidateForRollup(const Table& table, const Rollup& rollup, std::span<const Batch> events,
                        const Context& context);
-
-// Gives events of `from` the columns of `to`, a later definition of the same table.
-Batch Conform(const Batch& events, const Table& from, const Table& to, const Context& context);
 
 }  // namespace quern::internal

@@ -27,39 +27,49 @@ LoadQueue::LoadQueue(TableWriter& writer, Limits limits, WorkerPool& pool, int p
       threads_(pool.threads()),
       readers_(ReadersFor(writer)),
       helpers_(pool, priority, [this](size_t /*lane*/) {
-        std::unique_lock lock(mutex_);
-        return TakeTurn(lock);
+        const MutexLock lock(mutex_);
+        return TakeTurn();
       }) {}
 
 void LoadQueue::Push(Batch batch, const Context& context) {
   const size_t bytes = batch.Bytes() + batch.columns.size() * kVectorOverheadBytes;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const size_t rows = batch.rows;
     waiting_.push_back({std::move(batch), bytes});
     rows_ += rows;
     bytes_ += bytes;
   }
-  WorkUntil([this] { return rows_ < limits_.rows && bytes_ < limits_.bytes; }, context);
+  WorkUntil(
+      [this] {
+        mutex_.AssertHeld();
+        return rows_ < limits_.rows && bytes_ < limits_.bytes;
+      },
+      context);
 }
 
 void LoadQueue::Drain(const Context& context) {
   const auto is_idle = [](const Reader& reader) { return reader.running == 0; };
-  WorkUntil([&] { return waiting_.empty() && std::ranges::all_of(readers_, is_idle); }, context);
+  WorkUntil(
+      [&] {
+        mutex_.AssertHeld();
+        return waiting_.empty() && std::ranges::all_of(readers_, is_idle);
+      },
+      context);
 }
 
 void LoadQueue::WorkUntil(absl::FunctionRef<bool()> is_done, const Context& context) {
   while (true) {
     context.CheckCancelled();
     helpers_.Resume();
-    std::unique_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (failure_) std::rethrow_exception(failure_);
     if (is_done()) return;
-    if (!TakeTurn(lock)) turn_ended_.wait(lock);
+    if (!TakeTurn()) turn_ended_.Wait(mutex_);
   }
 }
 
-// Threads that share a layout get in each other's way, so that comes before how far behind it is.
+// The layout with the fewest threads on it, since those contend; of such, the one furthest behind.
 LoadQueue::Reader* LoadQueue::MostUrgent() {
   Reader* best = nullptr;
   for (Reader& reader : readers_) {
@@ -72,26 +82,25 @@ LoadQueue::Reader* LoadQueue::MostUrgent() {
   return best;
 }
 
-bool LoadQueue::TakeTurn(std::unique_lock<std::mutex>& lock) {
+bool LoadQueue::TakeTurn() {
   Reader* const reader = failure_ ? nullptr : MostUrgent();
   if (reader == nullptr) return false;
   std::vector<Batch> turn = Advance(*reader);
   const size_t lane = reader->free_lanes.back();
   reader->free_lanes.pop_back();
   ++reader->running;
-  lock.unlock();
+  const size_t layout = reader - readers_.data();
   std::exception_ptr failure;
   try {
-    for (Batch& batch : turn)
-      writer_.Consume(reader - readers_.data(), lane, std::exchange(batch, {}));
+    const MutexUnlock unlock(mutex_);
+    for (Batch& batch : turn) writer_.Consume(layout, lane, std::exchange(batch, {}));
   } catch (...) {
     failure = std::current_exception();
   }
-  lock.lock();
   if (!failure_) failure_ = failure;
   reader->free_lanes.push_back(lane);
   --reader->running;
-  turn_ended_.notify_one();
+  turn_ended_.NotifyOne();
   return true;
 }
 

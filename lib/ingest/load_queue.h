@@ -1,9 +1,9 @@
 // Feeds a TableWriter on all threads with batches that come on one.
 #pragma once
 
-#include <condition_variable>
 #include <deque>
 
+#include "base/mutex.h"
 #include "base/worker_pool.h"
 #include "ingest/table_writer.h"
 
@@ -42,24 +42,25 @@ class LoadQueue {
 
   static std::vector<Reader> ReadersFor(const TableWriter& writer);
   void WorkUntil(absl::FunctionRef<bool()> is_done, const Context& context);
-  Reader* MostUrgent();
-  // Returns false if there is none to take.
-  bool TakeTurn(std::unique_lock<std::mutex>& lock);
-  std::vector<Batch> Advance(Reader& reader);
+  Reader* MostUrgent() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Returns false if no layout has a turn to take.
+  bool TakeTurn() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  std::vector<Batch> Advance(Reader& reader) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   TableWriter& writer_;
   const Limits limits_;
   const size_t threads_;
 
-  std::mutex mutex_;
-  std::condition_variable turn_ended_;
-  std::deque<Waiting> waiting_;  // Until every layout has taken it.
-  size_t rows_ = 0;
-  size_t bytes_ = 0;
-  std::vector<Reader> readers_;  // For each layout.
-  std::exception_ptr failure_;
+  Mutex mutex_;
+  CondVar turn_ended_;
+  std::deque<Waiting> waiting_ ABSL_GUARDED_BY(mutex_);  // Until every layout has taken it.
+  size_t rows_ ABSL_GUARDED_BY(mutex_) = 0;
+  size_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::vector<Reader> readers_ ABSL_GUARDED_BY(mutex_);  // For each layout.
+  std::exception_ptr failure_ ABSL_GUARDED_BY(mutex_);
 
-  WorkerPool::BackgroundTask helpers_;  // Last, so that it ends first.
+  WorkerPool::BackgroundTask
+      helpers_;  // Last, so that its threads stop before the rest is destroyed.
 };
 
 }  // namespace quern::internal

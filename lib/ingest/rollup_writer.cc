@@ -67,19 +67,21 @@ void RollupWriter::Consume(size_t lane, const Batch& events) {
 
 void RollupWriter::Group(size_t lane, const Batch& rows) {
   {
-    const std::shared_lock lock(groups_mutex_);
+    const ReaderLock lock(groups_mutex_);
     groups_->Consume(lane, rows);
     has_events_ = true;
     if (groups_->Bytes() <= memory_) return;
   }
   // Waiting here for the last groups to be written is what bounds the memory.
-  const std::lock_guard output_lock(output_mutex_);
-  std::unique_lock lock(groups_mutex_);
-  if (!has_events_ || groups_->Bytes() <= memory_) return;
-  const std::unique_ptr<Aggregation> full =
-      std::exchange(groups_, std::make_unique<Aggregation>(expressions_.aggregation, context_));
-  has_events_ = false;
-  lock.unlock();
+  const MutexLock output_lock(output_mutex_);
+  std::unique_ptr<Aggregation> full;
+  {
+    const MutexLock lock(groups_mutex_);
+    if (!has_events_ || groups_->Bytes() <= memory_) return;
+    full =
+        std::exchange(groups_, std::make_unique<Aggregation>(expressions_.aggregation, context_));
+    has_events_ = false;
+  }
   Write(*full);
 }
 
@@ -106,6 +108,7 @@ void RollupWriter::WriteEach(size_t lane, const Batch& events) {
 }
 
 std::vector<LiveSegment> RollupWriter::Finish() {
+  const MutexLock lock(groups_mutex_);
   if (has_events_) Write(*groups_);
   groups_ = nullptr;
   return output_.Finish();

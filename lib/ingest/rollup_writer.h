@@ -1,8 +1,7 @@
 // Turns a stream of events into segments of one rollup, in bounded memory.
 #pragma once
 
-#include <shared_mutex>
-
+#include "base/mutex.h"
 #include "exec/aggregation.h"
 #include "ingest/segment_writer.h"
 
@@ -48,11 +47,11 @@ class RollupWriter {
   const size_t memory_;
   const Context& context_;
 
-  std::shared_mutex groups_mutex_;  // Shared to add to the groups, exclusive to replace them.
-  std::unique_ptr<Aggregation> groups_;
+  SharedMutex groups_mutex_;  // Shared to add to the groups, exclusive to replace them.
+  std::unique_ptr<Aggregation> groups_ ABSL_GUARDED_BY(groups_mutex_);
   std::atomic<bool> has_events_ = false;
 
-  std::mutex output_mutex_;
+  Mutex output_mutex_;
   SegmentWriter output_;
 };
 

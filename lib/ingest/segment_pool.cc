@@ -37,14 +37,14 @@ void SegmentPool::Add(int64_t key, const Batch& batch, const std::function<void(
 }
 
 bool SegmentPool::HasSeen(int64_t key) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return seen_.contains(key);
 }
 
 std::shared_ptr<SegmentPool::OpenSegment> SegmentPool::Enter(int64_t key, size_t rows) {
-  std::unique_lock lock(mutex_);
-  write_ended_.wait(
-      lock, [this] { return writing_bytes_ == 0 || open_bytes_ + writing_bytes_ <= most_bytes_; });
+  const MutexLock lock(mutex_);
+  while (writing_bytes_ > 0 && open_bytes_ + writing_bytes_ > most_bytes_)
+    write_ended_.Wait(mutex_);
   auto slot = open_.find(key);
   if (slot == open_.end()) {
     // `open_` changes last, since other threads still use the pool after an allocation fails here.
@@ -64,20 +64,22 @@ std::shared_ptr<SegmentPool::OpenSegment> SegmentPool::Enter(int64_t key, size_t
 std::vector<std::shared_ptr<SegmentPool::OpenSegment>> SegmentPool::Leave(
     const std::shared_ptr<OpenSegment>& segment) {
   std::vector<std::shared_ptr<OpenSegment>> full;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (--segment->users == 0 && segment->retired) full.push_back(segment);
   if (segment->retired) return full;
 
   open_bytes_ -= std::exchange(segment->bytes, segment->builder->Bytes());
   open_bytes_ += segment->bytes;
-  // When others hold the memory, small segments are better than none, but not tiny ones.
+  // When other work holds the memory, segments are written early, but never below a quarter of the
+  // usual size.
   const bool granted =
       reservation_.TryResize(open_bytes_ + writing_bytes_) || open_bytes_ < most_open_bytes_ / 4;
   if (granted && open_bytes_ <= most_open_bytes_) return full;
 
-  // The largest, but rather one that input in the order of time has left behind.
-  const auto urgency = [&](const OpenSegment& each) {
-    return each.bytes * (rows_seen_ - each.last_used > target_.rows ? 16 : 1);
+  // Writes the largest segment, but prefers one that has had no rows for long: input in the order
+  // of time will not come back to it.
+  const auto urgency = [&, rows_seen = rows_seen_](const OpenSegment& each) {
+    return each.bytes * (rows_seen - each.last_used > target_.rows ? 16 : 1);
   };
   std::shared_ptr<OpenSegment> chosen = segment;
   for (const auto& [key, each] : open_) {
@@ -95,31 +97,35 @@ void SegmentPool::Retire(OpenSegment& segment) {
 }
 
 void SegmentPool::AccountForWriting(size_t added, size_t removed) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   writing_bytes_ += added - removed;
   reservation_.TryResize(open_bytes_ + writing_bytes_);
-  write_ended_.notify_all();
+  write_ended_.NotifyAll();
 }
 
 void SegmentPool::Write(OpenSegment& segment) {
   const size_t bytes = 2 * segment.builder->Bytes();
   AccountForWriting(bytes, 0);
   const absl::Cleanup on_exit = [&] { AccountForWriting(0, bytes); };
-  // A bucket takes a file whole, and a read of it takes neighbouring columns together.
+  // An object store takes a file whole anyway, and reads neighbouring columns in one request.
   const auto order = target_.files.store().is_remote() ? SegmentBuilder::ColumnOrder::kAsInShape
                                                        : SegmentBuilder::ColumnOrder::kAsFinished;
   LiveSegment live = target_.files.Write([&](NewFile& file) {
     return std::move(*std::exchange(segment.builder, nullptr)).Finish(file, order, context_);
   });
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   written_[segment.number] = std::move(live);
 }
 
 std::vector<LiveSegment> SegmentPool::Finish() {
+  const MutexLock lock(mutex_);
   std::vector<std::shared_ptr<OpenSegment>> rest;
   for (auto& [key, segment] : open_) rest.push_back(std::move(segment));
   open_bytes_ = 0;
-  context_.ForEach(rest.size(), [&](size_t i) { Write(*rest[i]); });
+  {
+    const MutexUnlock unlock(mutex_);
+    context_.ForEach(rest.size(), [&](size_t i) { Write(*rest[i]); });
+  }
   reservation_.TryResize(0);
   target_.files.Sync(written_);
   return std::move(written_);

@@ -1,21 +1,14 @@
 // The segments of one layout that are being filled.
 #pragma once
 
-#include <condition_variable>
 #include <map>
-#include <mutex>
 #include <set>
 
+#include "base/mutex.h"
 #include "catalog/segment_files.h"
 #include "segment/segment_builder.h"
 
 namespace quern::internal {
-
-struct SegmentTarget {
-  SegmentFiles& files;
-  size_t rows;    // A segment is written once it has this many,
-  size_t memory;  // or earlier, if all that are being filled hold more bytes than this.
-};
 
 // Has one open segment for each key. Thread-safe: several threads fill a segment at once, and the
 // last to leave a full one writes it while the others go on, for as long as that takes no more
@@ -38,7 +31,7 @@ class SegmentPool {
   std::shared_ptr<OpenSegment> Enter(int64_t key, size_t rows);
   // Returns the segments that the caller is to write.
   std::vector<std::shared_ptr<OpenSegment>> Leave(const std::shared_ptr<OpenSegment>& segment);
-  void Retire(OpenSegment& segment);
+  void Retire(OpenSegment& segment) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Write(OpenSegment& segment);
   void AccountForWriting(size_t added, size_t removed);
 
@@ -48,15 +41,15 @@ class SegmentPool {
   const size_t most_bytes_;  // For the open segments and those being written, together.
   const size_t most_open_bytes_;
 
-  std::mutex mutex_;
-  std::condition_variable write_ended_;
-  std::map<int64_t, std::shared_ptr<OpenSegment>> open_;
-  std::set<int64_t> seen_;  // Keys that are or were open.
-  size_t open_bytes_ = 0;
-  size_t writing_bytes_ = 0;
-  uint64_t rows_seen_ = 0;
-  Reservation reservation_;
-  std::vector<LiveSegment> written_;
+  Mutex mutex_;
+  CondVar write_ended_;
+  std::map<int64_t, std::shared_ptr<OpenSegment>> open_ ABSL_GUARDED_BY(mutex_);
+  std::set<int64_t> seen_ ABSL_GUARDED_BY(mutex_);  // Keys that are or were open.
+  size_t open_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  size_t writing_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t rows_seen_ ABSL_GUARDED_BY(mutex_) = 0;
+  Reservation reservation_ ABSL_GUARDED_BY(mutex_);
+  std::vector<LiveSegment> written_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace quern::internal

@@ -109,18 +109,20 @@ void SegmentWriter::Consume(size_t lane, const Batch& batch) {
 }
 
 // A segment orders its own rows by piece. This decides which segment a batch goes to, so the order
-// holds across segments too, unless one lane falls further behind than there is room to wait.
+// holds across segments too, unless one lane falls further behind than the waiting batches have
+// memory for.
 void SegmentWriter::AddInOrder(const Batch& batch) {
   if (lanes_.size() == 1) return pool_.Add(0, batch);
-  std::unique_lock lock(waiting_mutex_);
+  const MutexLock lock(waiting_mutex_);
   waiting_.emplace(batch.piece, batch);
   waiting_bytes_ += batch.Bytes();
   while (waiting_bytes_ > lane_bytes_) {
     Batch first = std::move(waiting_.extract(waiting_.begin()).mapped());
     waiting_bytes_ -= first.Bytes();
     first.piece = released_++;
-    pool_.Add(0, first, [&] { lock.unlock(); });
-    lock.lock();
+    // The next batch may go once this one has its segment.
+    std::optional<MutexUnlock> unlock;
+    pool_.Add(0, first, [&] { unlock.emplace(waiting_mutex_); });
   }
 }
 
@@ -221,7 +223,8 @@ void SegmentWriter::Empty(std::span<Lane> lanes, bool for_good) {
     }
     lane = {};
   }
-  // A range starts on a whole hour, so the key after it is free.
+  // Sparse ranges share a segment. Its key is a range's start plus 1, which no range has, since
+  // they start on whole hours.
   int64_t key = 0;
   size_t gathered = 0;
   for (auto& [range, batches] : sparse) {
@@ -235,6 +238,7 @@ void SegmentWriter::Empty(std::span<Lane> lanes, bool for_good) {
 }
 
 std::vector<LiveSegment> SegmentWriter::Finish() {
+  const MutexLock lock(waiting_mutex_);
   for (auto& [piece, batch] : waiting_) {
     batch.piece = released_++;
     pool_.Add(0, std::exchange(batch, {}));

@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "base/mutex.h"
 #include "column/source.h"
 #include "ingest/segment_pool.h"
 
@@ -50,10 +51,10 @@ class SegmentWriter {
   std::vector<Lane> lanes_;
 
   // For rows without a sort key: those that wait for earlier pieces to catch up.
-  std::mutex waiting_mutex_;
-  std::multimap<uint64_t, Batch> waiting_;
-  size_t waiting_bytes_ = 0;
-  uint64_t released_ = 0;
+  Mutex waiting_mutex_;
+  std::multimap<uint64_t, Batch> waiting_ ABSL_GUARDED_BY(waiting_mutex_);
+  size_t waiting_bytes_ ABSL_GUARDED_BY(waiting_mutex_) = 0;
+  uint64_t released_ ABSL_GUARDED_BY(waiting_mutex_) = 0;
 };
 
 }  // namespace quern::internal

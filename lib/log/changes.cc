@@ -4,6 +4,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "base/error.h"
 #include "catalog/coverage.h"
 #include "catalog/layouts.h"
 #include "column/serialize.h"
@@ -224,7 +225,6 @@ class ChangeApplier {
       Apply(tag, in_.Varint());
     }
     PutBack();
-    if (sources_) snapshot_.sources = std::make_shared<SourcePositions>(*std::move(sources_));
   }
 
  private:
@@ -240,10 +240,8 @@ class ChangeApplier {
       case ChangeTag::kViews:
         return ReadViews(number);
       case ChangeTag::kSource: {
-        if (!sources_) sources_ = *snapshot_.sources;
-        int64_t& position = (*sources_)[std::string(in_.Raw(number))];
-        position = in_.Signed();
-        return;
+        std::string source(in_.Raw(number));
+        return snapshot_.sources.Put({std::move(source), in_.Signed()});
       }
       case ChangeTag::kDropTable:
         PutBack();
@@ -317,7 +315,7 @@ class ChangeApplier {
       in_.Expect(old->tail.rows() == 0 || SameColumns(*old, table), "rows lack their columns");
       table.tail = old->tail;
       table.event_times = old->event_times;
-      table.rewrites = old->rewrites;
+      table.writes = old->writes;
       for (const uint64_t layout : LayoutIds(*old)) {
         if (Layout* kept = FindLayout(table, layout)) {
           kept->complete_from = LayoutOf(*old, layout).complete_from;
@@ -362,7 +360,6 @@ class ChangeApplier {
   SegmentFiles& files_;
   Snapshot& snapshot_;
   std::optional<Table> table_;
-  std::optional<SourcePositions> sources_;
   TimeSpans spans_;  // A member, so that its capacity is reused between commits.
 };
 
@@ -384,26 +381,17 @@ bool WriteChanges(const Snapshot& before, const Snapshot& after, ByteWriter& out
     BeginChange(ChangeTag::kClock, 0, out);
     after.clock->Write(out);
   }
-  if (before.sources != after.sources) {
-    for (const auto& [source, position] : *after.sources) {
-      const auto known = before.sources->find(source);
-      if (known != before.sources->end() && known->second == position) continue;
-      BeginChange(ChangeTag::kSource, source.size(), out);
-      out.Raw(source);
-      out.Signed(position);
-    }
-  }
-  for (const auto& table : before.tables) {
-    if (after.TableById(table->id) == nullptr) BeginChange(ChangeTag::kDropTable, table->id, out);
-  }
-  for (const auto& table : after.tables) {
-    const std::shared_ptr<const Table> was = before.TableById(table->id);
-    if (was == nullptr) {
-      WriteTableChanges(Table{}, *table, out);
-    } else if (was != table) {
-      WriteTableChanges(*was, *table, out);
-    }
-  }
+  after.sources.ForEachChangeSince(before.sources, [&](const auto* /*was*/, const auto* source) {
+    QUERN_CHECK(source != nullptr);
+    BeginChange(ChangeTag::kSource, source->first.size(), out);
+    out.Raw(source->first);
+    out.Signed(source->second);
+  });
+  after.tables.ForEachChangeSince(before.tables, [&](const auto* was, const auto* is) {
+    if (is == nullptr) return BeginChange(ChangeTag::kDropTable, (*was)->id, out);
+    if (was == nullptr) return WriteTableChanges({}, **is, out);
+    WriteTableChanges(**was, **is, out);
+  });
   if (out.size() > unchanged) return true;
   out.bytes().resize(start);
   return false;
@@ -417,16 +405,24 @@ void WriteAppend(uint64_t commit, uint64_t table_id, std::span<const Batch> rows
   WriteSpans(times, out);
 }
 
-void ReadAppends(ByteReader& in, Batch& room, TimeSpans& event_times) {
+void ApplyAppends(ByteReader& in, size_t row_count, Table& table) {
+  Batch rows{.rows = row_count};
+  for (const TableColumn& column : table.columns) {
+    rows.columns.push_back(Vector::Flat(column.stored.type, row_count));
+  }
   TimeSpans added;
-  for (size_t rows = 0; in.remaining() > 0;) {
+  WriteSummary summary;
+  for (size_t filled = 0; in.remaining() > 0;) {
     const auto tag = in.Fixed<ChangeTag>();
     in.Varint();
-    if (tag == ChangeTag::kAppendToTail) rows += ReadBatchInto(in, room, rows);
+    if (tag == ChangeTag::kAppendToTail) filled += ReadBatchInto(in, rows, filled);
     if (tag != ChangeTag::kAddEventTimes) continue;
     ReadSpans(in, added);
-    AddEventTimes(event_times, added);
+    AddEventTimes(table.event_times, added);
+    summary.earliest = std::min(summary.earliest, added.front().from);
   }
+  table.tail.Append(rows);
+  table.writes.Add(summary);
 }
 
 void ApplyChanges(ByteReader& in, uint64_t format_version, SegmentFiles& files,

@@ -16,9 +16,9 @@ bool WriteChanges(const Snapshot& before, const Snapshot& after, ByteWriter& out
 // The same for a commit that only adds to a tail, without its snapshot having been made.
 void WriteAppend(uint64_t commit, uint64_t table_id, std::span<const Batch> rows,
                  std::span<const TimeSpan> times, ByteWriter& out);
-// Fills `room`, as ReadBatchInto does, with the rows of the commits that make up the rest of `in`.
-// WriteAppend wrote them all, for one table, whose `event_times` get theirs.
-void ReadAppends(ByteReader& in, Batch& room, TimeSpans& event_times);
+// Applies the commits that make up the rest of `in`, as one batch. WriteAppend wrote them all, for
+// `table`, and they have `row_count` rows in all.
+void ApplyAppends(ByteReader& in, size_t row_count, Table& table);
 
 // Applies the commits that make up the rest of `in`, which was written in `format_version`.
 void ApplyChanges(ByteReader& in, uint64_t format_version, SegmentFiles& files, Snapshot& snapshot);

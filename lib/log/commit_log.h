@@ -1,4 +1,4 @@
-// Where commits go: the FolderLog of a folder, or the ObjectLog of a bucket.
+// Where commits go: the FolderLog of a folder, or the ObjectLog of an object store.
 #pragma once
 
 #include <absl/functional/function_ref.h>
@@ -16,9 +16,9 @@ class CommitLog {
 
   // The newest that this process knows of.
   virtual SnapshotPtr Latest() = 0;
-  // Cheaper between small commits, but it may lack their rows.
+  // Cheaper than Latest, but it may lack the rows of the last few calls of TryAppend.
   virtual SnapshotPtr LatestDefinitions() { return Latest(); }
-  // Learns what other processes have committed, where they can, unless it has done so that lately.
+  // Learns what other processes have committed, unless it did so within `staleness`.
   virtual void CatchUp(std::chrono::microseconds /*staleness*/) {}
 
   // `change` edits a copy of the newest snapshot, while no other commit of this process can. If
@@ -39,7 +39,7 @@ class CommitLog {
   virtual void Checkpoint() = 0;
   // Whether the commits since the last manifest are this long, and worth a new one.
   virtual bool IsLogLongerThan(uint64_t bytes) const = 0;
-  // Those that no process needs any more.
+  // Removes the segment files that no process needs any more.
   virtual void RemoveDeadFiles() = 0;
 };
 

@@ -1,5 +1,7 @@
 #include "log/folder_log.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <utility>
 
 #include "log/changes.h"
@@ -10,12 +12,12 @@ namespace {
 
 constexpr size_t kMostKeptBytes = 1 << 20;
 
-// For the next commit's bytes. The thread that folded the last ones may have this memory, and
-// unlocking waits until what was written has arrived.
+// Fetches the memory for the next commit's bytes. It may be in the cache of the thread that folded
+// the last ones, and the unlock after writing it would then stall.
 #if defined(__x86_64__)
 [[gnu::target("prfchw")]]
 #endif
-void PrefetchRoom(const std::string& bytes) {
+void PrefetchForAppend(const std::string& bytes) {
   for (const size_t ahead : {128, 192, 256}) {
     __builtin_prefetch(bytes.data() + std::min(bytes.size() + ahead, bytes.capacity()), 1);
   }
@@ -49,35 +51,36 @@ FolderLog::FolderLog(SegmentFiles& files, Mode mode) : files_(files), mode_(mode
 }
 
 SnapshotPtr FolderLog::Latest() {
-  if (const std::lock_guard lock(visible_mutex_); appended_.commits == 0) return visible_;
-  const std::lock_guard fold_lock(fold_mutex_);
-  std::unique_lock lock(visible_mutex_);
+  if (const MutexLock lock(visible_mutex_); appended_.commits == 0) return visible_;
+  const MutexLock fold_lock(fold_mutex_);
+  const MutexLock lock(visible_mutex_);
   if (appended_.commits == 0) return visible_;
-  const SnapshotPtr before = visible_;
+  SnapshotPtr snapshot = visible_;
   const Appended folded = appended_;
-  lock.unlock();
-  SnapshotPtr after = Fold(*before, folded);
-  lock.lock();
+  {
+    const MutexUnlock unlock(visible_mutex_);
+    snapshot = Fold(*snapshot, folded);
+  }
   appended_.commits -= folded.commits;
   appended_.rows -= folded.rows;
   appended_.bytes -= folded.bytes;
   appended_.changes.erase(0, folded.bytes);
   if (appended_.changes.capacity() > kMostKeptBytes) appended_.changes.shrink_to_fit();
-  return visible_ = std::move(after);
+  return visible_ = std::move(snapshot);
 }
 
 SnapshotPtr FolderLog::LatestDefinitions() {
-  const std::lock_guard lock(visible_mutex_);
+  const MutexLock lock(visible_mutex_);
   return visible_;
 }
 
 void FolderLog::Publish(SnapshotPtr snapshot) {
-  const std::lock_guard lock(visible_mutex_);
+  const MutexLock lock(visible_mutex_);
   visible_.swap(snapshot);
 }
 
 void FolderLog::Commit(absl::FunctionRef<void(Snapshot&)> change) {
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const SnapshotPtr before = head_ != nullptr ? head_ : Latest();
   const auto after = std::make_shared<Snapshot>(*before);
   change(*after);
@@ -92,22 +95,22 @@ void FolderLog::Commit(absl::FunctionRef<void(Snapshot&)> change) {
   if (head_ == nullptr) return;
   const std::shared_ptr<Group> group = group_;
   while (!group->done) {
-    if (log_busy_ || upkeep_waiting_ > 0) {
-      log_free_.wait(lock);
+    if (log_busy_ || maintenance_waiting_ > 0) {
+      log_free_.Wait(mutex_);
     } else {
-      FlushGroup(lock);
+      FlushGroup();
     }
   }
   if (group->failure) std::rethrow_exception(group->failure);
 }
 
-void FolderLog::FlushGroup(std::unique_lock<std::mutex>& lock) {
+void FolderLog::FlushGroup() {
   const std::shared_ptr<Group> group = std::move(group_);
   std::string frame = std::exchange(frame_.bytes(), {});
   const SnapshotPtr snapshot = head_;
   log_busy_ = true;
-  lock.unlock();
   try {
+    const MutexUnlock unlock(mutex_);
     if (!frame.empty()) {
       if (!log_->is_sound()) log_->StartGeneration(*Latest());
       log_->Append(frame);
@@ -116,10 +119,9 @@ void FolderLog::FlushGroup(std::unique_lock<std::mutex>& lock) {
   } catch (...) {
     group->failure = std::current_exception();
   }
-  lock.lock();
   log_busy_ = false;
   group->done = true;
-  log_free_.notify_all();
+  log_free_.NotifyAll();
   if (group->failure || head_ == snapshot) head_ = nullptr;
   if (group->failure && group_ != nullptr) {
     // The next group was built on this one.
@@ -131,27 +133,31 @@ void FolderLog::FlushGroup(std::unique_lock<std::mutex>& lock) {
 std::optional<size_t> FolderLog::TryAppend(const Table& table, std::span<const Batch> rows,
                                            std::span<const TimeSpan> times) {
   if (mode_ == Mode::kSynced) return std::nullopt;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (log_busy_ || head_ != nullptr || (log_ && !log_->is_sound())) return std::nullopt;
-  std::unique_lock visible_lock(visible_mutex_);
-  const std::shared_ptr<const Table> current = visible_->TableById(table.id);
-  if (current == nullptr || current->version != table.version) return std::nullopt;
-  const uint64_t commit = visible_->commit + appended_.commits + 1;
-  const bool has_other_table = appended_.commits > 0 && appended_.table_id != table.id;
-  visible_lock.unlock();
+  uint64_t commit = 0;
+  bool has_other_table = false;
+  {
+    const MutexLock visible_lock(visible_mutex_);
+    const auto* current = visible_->tables.Find(table.id);
+    if (current == nullptr || (*current)->version != table.version) return std::nullopt;
+    commit = visible_->commit + appended_.commits + 1;
+    has_other_table = appended_.commits > 0 && appended_.table_id != table.id;
+  }
   if (has_other_table) Latest();
+
   const FrameMark mark(frame_);
   WriteAppend(commit, table.id, rows, times, frame_);
+  const MutexLock visible_lock(visible_mutex_);
   // Before it is logged, since nothing may fail after that.
-  visible_lock.lock();
   appended_.changes.erase(appended_.bytes);
   appended_.changes += std::string_view(frame_.bytes()).substr(kFrameHeaderBytes);
-  visible_lock.unlock();
-  if (log_) log_->Append(frame_.bytes());
-
-  visible_lock.lock();
+  if (log_) {
+    const MutexUnlock unlock(visible_mutex_);
+    log_->Append(frame_.bytes());
+  }
   appended_.bytes = appended_.changes.size();
-  PrefetchRoom(appended_.changes);
+  PrefetchForAppend(appended_.changes);
   appended_.table_id = table.id;
   ++appended_.commits;
   for (const Batch& batch : rows) appended_.rows += batch.rows;
@@ -160,45 +166,38 @@ std::optional<size_t> FolderLog::TryAppend(const Table& table, std::span<const B
 
 SnapshotPtr FolderLog::Fold(const Snapshot& before, const Appended& appended) {
   Table table = *before.TableById(appended.table_id);
-  Batch rows{.rows = appended.rows};
-  for (const TableColumn& column : table.columns) {
-    rows.columns.push_back(Vector::Flat(column.stored.type, rows.rows));
-  }
   ByteReader in(std::string_view(appended.changes).substr(0, appended.bytes), "the latest commits");
-  ReadAppends(in, rows, table.event_times);
-  table.tail.Append(rows);
+  ApplyAppends(in, appended.rows, table);
   auto after = std::make_shared<Snapshot>(before);
   after->Put(std::move(table));
   after->commit += appended.commits;
   return after;
 }
 
-void FolderLog::AwaitLog(std::unique_lock<std::mutex>& lock) {
-  ++upkeep_waiting_;
-  log_free_.wait(lock, [&] { return !log_busy_; });
-  --upkeep_waiting_;
-  log_free_.notify_all();
+void FolderLog::AwaitLog() {
+  ++maintenance_waiting_;
+  while (log_busy_) log_free_.Wait(mutex_);
+  --maintenance_waiting_;
+  log_free_.NotifyAll();
 }
 
 void FolderLog::Checkpoint() {
   if (!log_) return;
-  std::unique_lock lock(mutex_);
-  AwaitLog(lock);
+  const MutexLock lock(mutex_);
+  AwaitLog();
   log_busy_ = true;
-  lock.unlock();
-  std::exception_ptr failure;
-  try {
+  {
+    const absl::Cleanup free_log = [&] {
+      mutex_.AssertHeld();
+      log_busy_ = false;
+      log_free_.NotifyAll();
+    };
+    const MutexUnlock unlock(mutex_);
     if (!log_->is_sound() || log_->log_bytes() > kLogHeaderBytes) log_->StartGeneration(*Latest());
-  } catch (...) {
-    failure = std::current_exception();
   }
-  lock.lock();
-  log_busy_ = false;
-  log_free_.notify_all();
-  if (failure) std::rethrow_exception(failure);
   const uint64_t generation = log_->generation();
   // Freeing a long log takes milliseconds, which commits need not wait for.
-  lock.unlock();
+  const MutexUnlock unlock(mutex_);
   log_->RemoveGenerationsBefore(generation);
 }
 
@@ -211,8 +210,8 @@ void FolderLog::RemoveDeadFiles() {
 }
 
 std::optional<uint64_t> FolderLog::LastCommit() {
-  std::unique_lock lock(mutex_);
-  AwaitLog(lock);
+  const MutexLock lock(mutex_);
+  AwaitLog();
   if (log_ && log_->is_in_doubt()) return std::nullopt;
   return Latest()->commit;
 }

@@ -1,11 +1,11 @@
-// Puts the writer's commits in order, makes them durable, and then visible.
+// The log of a folder. It puts the one writer's commits in order, makes them durable, and then
+// visible.
 #pragma once
 
-#include <condition_variable>
 #include <exception>
-#include <mutex>
 
 #include "base/bytes.h"
+#include "base/mutex.h"
 #include "log/commit_log.h"
 #include "log/log_writer.h"
 
@@ -45,36 +45,40 @@ class FolderLog final : public CommitLog {
     uint64_t table_id = 0;
     uint64_t commits = 0;
     size_t rows = 0;
-    // As logged. One copy now costs less than a pass over the columns, and reading many is quick.
+    // The commits as they were logged. Copying these bytes is cheaper than adding each commit to
+    // the tail, and Fold reads many at once.
     std::string changes;
-    size_t bytes = 0;  // Of `changes`. Any more are of a commit that is under way, or has failed.
+    size_t bytes = 0;  // The committed part of `changes`. The rest is under way, or has failed.
   };
 
   // Nothing while a failure leaves it unknown what a reopening would find.
   std::optional<uint64_t> LastCommit();
-  void FlushGroup(std::unique_lock<std::mutex>& lock);
-  void AwaitLog(std::unique_lock<std::mutex>& lock);
+  void FlushGroup() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void AwaitLog() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Publish(SnapshotPtr snapshot);
   static SnapshotPtr Fold(const Snapshot& before, const Appended& appended);
 
   SegmentFiles& files_;
   const Mode mode_;
 
-  std::mutex mutex_;
-  std::condition_variable log_free_;
-  bool log_busy_ = false;      // Whoever sets this may use `log_` without the mutex.
-  size_t upkeep_waiting_ = 0;  // These go first, or a stream of commits would starve them.
+  Mutex mutex_;
+  CondVar log_free_;
+  bool log_busy_ ABSL_GUARDED_BY(mutex_) =
+      false;  // Whoever sets this may use `log_` without the mutex.
+  size_t maintenance_waiting_ ABSL_GUARDED_BY(mutex_) =
+      0;  // Threads in AwaitLog. They go first, or commits would starve them.
   std::optional<LogWriter> log_;
-  SnapshotPtr head_;  // With the commits that are not durable yet; null if there are none.
-  std::shared_ptr<Group> group_;  // Null until a commit joins it.
-  ByteWriter frame_;              // Of `group_`.
+  SnapshotPtr head_ ABSL_GUARDED_BY(
+      mutex_);  // With the commits that are not durable yet; null if there are none.
+  std::shared_ptr<Group> group_ ABSL_GUARDED_BY(mutex_);  // Null until a commit joins it.
+  ByteWriter frame_ ABSL_GUARDED_BY(mutex_);              // Of `group_`.
 
   // Held while `appended_` is made into a snapshot, which TryAppend need not wait for.
-  std::mutex fold_mutex_;
+  Mutex fold_mutex_;
   // Never held while waiting for the store, so readers do not wait for writers.
-  std::mutex visible_mutex_;
-  SnapshotPtr visible_;
-  Appended appended_;
+  Mutex visible_mutex_;
+  SnapshotPtr visible_ ABSL_GUARDED_BY(visible_mutex_);
+  Appended appended_ ABSL_GUARDED_BY(visible_mutex_);
 };
 
 }  // namespace quern::internal

@@ -16,7 +16,7 @@ void Follower::CatchUp() {
     try {
       if (generation != position_.generation) {
         ReadManifest(generation);
-        // A listing that a writer overtook may have missed the newest.
+        // If the writer made a manifest during the listing, that may have missed it.
         continue;
       }
       ReadLog();
@@ -100,7 +100,7 @@ void Follower::ReadManifest(uint64_t generation) {
 }
 
 // A writer that starts cuts off the zeros that the last one left, and writes where they were. A
-// read that this overtakes is done again.
+// read that races with this is done again.
 void Follower::ReadLog() {
   try {
     if (TryReadLog()) return;

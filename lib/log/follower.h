@@ -12,8 +12,8 @@ class Follower {
   struct Position {
     uint64_t generation = 0;  // 0 while the store has no database.
     uint64_t manifest_bytes = 0;
-    uint64_t log_bytes = 0;       // That have been applied.
-    uint64_t mark = 0;            // The log's, when it was first read.
+    uint64_t log_bytes = 0;       // How much of the log has been applied.
+    uint64_t mark = 0;            // The log's mark, when the log was first read.
     uint64_t format_version = 0;  // Of the manifest, and so of its log.
   };
 

@@ -1,4 +1,5 @@
-// The version of the bytes in manifests, logs and a bucket's commits. docs/format.md has each.
+// The version of the bytes in manifests, logs and an object store's commits. docs/format.md has
+// each.
 #pragma once
 
 #include <cstdint>

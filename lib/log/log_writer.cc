@@ -66,7 +66,7 @@ void LogWriter::StartGeneration(const Snapshot& durable) {
   try {
     manifest_bytes_ = PublishManifest(store_, generation_ + 1, durable);
   } catch (...) {
-    // With no room for a manifest, there may still be room for the commit that frees some.
+    // A disk that is too full for a manifest may still take the commit that frees some space.
     if (!store_.Size(ManifestName(generation_ + 1))) log_ = std::move(last);
     throw;
   }
@@ -77,7 +77,7 @@ void LogWriter::StartGeneration(const Snapshot& durable) {
 }
 
 void LogWriter::RemoveGenerationsBefore(uint64_t generation) {
-  const std::lock_guard lock(removing_);
+  const MutexLock lock(removing_);
   for (; oldest_generation_ < generation; ++oldest_generation_) {
     store_.Remove(ManifestName(oldest_generation_));
     store_.Remove(LogName(oldest_generation_));

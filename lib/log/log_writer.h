@@ -2,8 +2,8 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "log/follower.h"
 
 namespace quern::internal {
@@ -25,22 +25,23 @@ class LogWriter {
   uint64_t log_bytes() const { return log_bytes_; }
   uint64_t manifest_bytes() const { return manifest_bytes_; }
 
-  // `frame` is room for a frame's header, and then commits. They are durable on return.
+  // `frame` has space for a header, followed by commits. They are durable on return.
   void Append(std::string& frame);
   void StartGeneration(const Snapshot& durable);
-  // For any thread. `generation` was current while it was sound.
+  // Thread-safe. `generation` has been current with a sound log, so recovery needs no older one.
   void RemoveGenerationsBefore(uint64_t generation);
 
  private:
   Store& store_;
   const bool syncs_;
   uint64_t generation_;
-  std::mutex removing_;
-  uint64_t oldest_generation_;  // That may still have a file.
+  Mutex removing_;
+  uint64_t oldest_generation_ ABSL_GUARDED_BY(removing_);  // The oldest that may still have a file.
   std::atomic<uint64_t> manifest_bytes_;
   std::atomic<uint64_t> log_bytes_;
   std::unique_ptr<AppendFile> log_;
-  std::unique_ptr<AppendFile> in_doubt_;  // Kept open, which hides its failed frame from readers.
+  std::unique_ptr<AppendFile>
+      in_doubt_;  // A log whose Append failed. Its lock hides that frame from readers.
 };
 
 }  // namespace quern::internal

@@ -1,22 +1,31 @@
 #include "log/object_follower.h"
 
-#include <numeric>
-
 #include "base/error.h"
+#include "catalog/layouts.h"
 
 namespace quern::internal {
 namespace {
 
-// Open transactions know the rows of a tail by serial numbers, and deletions by their count.
-// Neither is stored, so a table that is read anew has to go on counting where `old` was.
+bool HasSameRows(const Table& a, const Table& b) {
+  const auto same_segment = [](const LiveSegment& x, const LiveSegment& y) {
+    return x.segment == y.segment && LiveRows(x) == LiveRows(y);
+  };
+  const auto same_layout = [&](uint64_t id) {
+    return std::ranges::equal(*LayoutOf(a, id).segments, *LayoutOf(b, id).segments, same_segment);
+  };
+  return a.version == b.version && a.tail.rows() + b.tail.rows() == 0 &&
+         a.event_times == b.event_times && std::ranges::all_of(LayoutIds(a), same_layout);
+}
+
+// Open transactions rely on the serials of a table's tail and on its write history. A manifest has
+// neither, so a table that is read from one continues those of `old`, its last known version.
 Table Succeeding(const Table& old, Table table) {
+  table.writes = old.writes;
+  if (!HasSameRows(old, table)) table.writes.Add(kAnyWrite);
   const std::vector<Batch> rows = table.tail.Batches();
-  std::vector<uint32_t> all(old.tail.rows());
-  std::iota(all.begin(), all.end(), 0);
   table.tail = old.tail;
-  table.tail.Remove(all);
+  table.tail.RemoveAll();
   for (const Batch& batch : rows) table.tail.Append(batch);
-  table.rewrites = old.rewrites + 1;
   if (table.version == old.version) table.automatic_versions = old.automatic_versions;
   return table;
 }
@@ -34,29 +43,29 @@ ObjectFollower::ObjectFollower(ObjectStore& store, SegmentFiles& files)
 }
 
 ObjectFollower::HeadPtr ObjectFollower::head() const {
-  const std::lock_guard lock(head_mutex_);
+  const MutexLock lock(head_mutex_);
   return head_;
 }
 
 void ObjectFollower::Publish(Head head) {
   HeadPtr next = std::make_shared<const Head>(std::move(head));
-  const std::lock_guard lock(head_mutex_);
+  const MutexLock lock(head_mutex_);
   head_.swap(next);
 }
 
 bool ObjectFollower::IsRecent(const Head& head) const {
-  // The other half is for clocks of servers that differ.
+  // Half of the time is a margin for servers whose clocks differ.
   return store_.Now() - head.newest_at < kCommitLifeSeconds / 2;
 }
 
 ObjectFollower::HeadPtr ObjectFollower::CatchUp(std::chrono::steady_clock::time_point since) {
   constexpr size_t kMostAtOnce = 16;
   if (caught_up_to_.load() >= since && head() != nullptr) return head();
-  const std::lock_guard lock(moving_mutex_);
-  while (caught_up_to_.load() < since || head_ == nullptr) {
+  const MutexLock lock(moving_mutex_);
+  while (caught_up_to_.load() < since || head() == nullptr) {
     const auto started = std::chrono::steady_clock::now();
     const int64_t asked = store_.Now();
-    Head next = head_ == nullptr ? Head() : *head_;
+    Head next = head() == nullptr ? Head() : *head();
     if (!IsRecent(next)) {
       SkipToNewestManifest(next);
       next.newest_at = asked;
@@ -72,25 +81,26 @@ ObjectFollower::HeadPtr ObjectFollower::CatchUp(std::chrono::steady_clock::time_
     Publish(std::move(next));
     caught_up_to_ = started;
   }
-  return head_;
+  return head();
 }
 
-void ObjectFollower::SkipToNewestManifest(Head& head) {
+void ObjectFollower::SkipToNewestManifest(Head& next) {
   const std::vector<ListedRecord> manifests = ListRecords(store_, kManifestFolder);
   if (manifests.empty()) {
-    if (head_ != nullptr) Fail(ErrorCode::kCorrupt, store_.Describe(""), " has lost its manifests");
+    if (head() != nullptr)
+      Fail(ErrorCode::kCorrupt, store_.Describe(""), " has lost its manifests");
     Fail(ErrorCode::kInvalid, store_.Describe(""),
          " holds no database; open it without read_only to make one");
   }
-  head.manifest = manifests.back().number;
-  if (head_ != nullptr && head.manifest <= head.snapshot.commit) return;
-  ObjectLogState state = ReadManifest(store_, files_, head.manifest);
-  for (const auto& old : head.snapshot.tables) {
+  next.manifest = manifests.back().number;
+  if (head() != nullptr && next.manifest <= next.snapshot.commit) return;
+  ObjectLogState state = ReadManifest(store_, files_, next.manifest);
+  for (const auto& old : next.snapshot.tables) {
     if (const auto table = state.snapshot.TableById(old->id)) {
       state.snapshot.Put(Succeeding(*old, *table));
     }
   }
-  head = {std::move(state), head.newest_at, head.manifest};
+  next = {std::move(state), next.newest_at, next.manifest};
   files_.ForgetUnneeded();
 }
 
@@ -115,30 +125,30 @@ void ObjectFollower::Apply(std::span<const std::string> commits, Head& head) {
 
 ObjectFollower::HeadPtr ObjectFollower::Adopt(const Head& base,
                                               std::span<const std::string> commits) {
-  const std::lock_guard lock(moving_mutex_);
-  const uint64_t known = head_->snapshot.commit - base.snapshot.commit;
+  const MutexLock lock(moving_mutex_);
+  const uint64_t known = head()->snapshot.commit - base.snapshot.commit;
   if (known < commits.size()) {
-    Head next = *head_;
+    Head next = *head();
     Apply(commits.subspan(known), next);
     Publish(std::move(next));
   }
-  return head_;
+  return head();
 }
 
 void ObjectFollower::AdoptOwn(const Head& base, ObjectLogState next, size_t bytes) {
-  const std::lock_guard lock(moving_mutex_);
-  if (head_->snapshot.commit != base.snapshot.commit) return;
-  Head head = {std::move(next), head_->newest_at, head_->manifest, head_->log_bytes};
-  CountCommit(bytes, head);
-  Publish(std::move(head));
+  const MutexLock lock(moving_mutex_);
+  if (head()->snapshot.commit != base.snapshot.commit) return;
+  Head adopted = {std::move(next), head()->newest_at, head()->manifest, head()->log_bytes};
+  CountCommit(bytes, adopted);
+  Publish(std::move(adopted));
 }
 
 void ObjectFollower::NoteManifest(uint64_t number) {
-  const std::lock_guard lock(moving_mutex_);
-  Head head = *head_;
-  head.manifest = number;
-  head.log_bytes = 0;
-  Publish(std::move(head));
+  const MutexLock lock(moving_mutex_);
+  Head next = *head();
+  next.manifest = number;
+  next.log_bytes = 0;
+  Publish(std::move(next));
 }
 
 }  // namespace quern::internal

@@ -1,9 +1,10 @@
-// Keeps up with the commits that any process makes to a bucket.
+// Keeps up with the commits that any process makes to an object store.
 #pragma once
 
 #include <atomic>
 #include <chrono>
 
+#include "base/mutex.h"
 #include "log/object_record.h"
 
 namespace quern::internal {
@@ -43,18 +44,18 @@ class ObjectFollower {
   void NoteManifest(uint64_t number);
 
  private:
-  void SkipToNewestManifest(Head& head);
+  void SkipToNewestManifest(Head& head) ABSL_EXCLUSIVE_LOCKS_REQUIRED(moving_mutex_);
   void Apply(std::span<const std::string> commits, Head& head);
-  void Publish(Head head);
+  void Publish(Head head) ABSL_EXCLUSIVE_LOCKS_REQUIRED(moving_mutex_);
 
   ObjectStore& store_;
   SegmentFiles& files_;
 
-  std::mutex moving_mutex_;  // Held by whoever moves the head.
+  Mutex moving_mutex_;  // Held by whoever moves the head.
   std::atomic<std::chrono::steady_clock::time_point> caught_up_to_{};
 
-  mutable std::mutex head_mutex_;  // Never held while waiting for the store.
-  HeadPtr head_;
+  mutable Mutex head_mutex_;  // Never held while waiting for the store.
+  HeadPtr head_ ABSL_GUARDED_BY(head_mutex_);
 };
 
 }  // namespace quern::internal

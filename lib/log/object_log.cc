@@ -25,10 +25,11 @@ ObjectStore& WithDatabase(ObjectStore& store, bool may_create) {
 }
 
 void RefuseSegmentsBefore(int64_t fence, const Snapshot& before, const Snapshot& after) {
-  for (const auto& table : after.tables) {
-    const std::shared_ptr<const Table> was = before.TableById(table->id);
+  after.tables.ForEachChangeSince(before.tables, [&](const auto* was, const auto* is) {
+    if (is == nullptr) return;
+    const Table* table = is->get();
     for (const uint64_t id : LayoutIds(*table)) {
-      const Layout* old = was == nullptr ? nullptr : FindLayout(*was, id);
+      const Layout* old = was == nullptr ? nullptr : FindLayout(**was, id);
       const auto& segments = LayoutOf(*table, id).segments;
       if (old != nullptr && old->segments == segments) continue;
       std::unordered_set<std::string_view> doubtful;
@@ -44,7 +45,7 @@ void RefuseSegmentsBefore(int64_t fence, const Snapshot& before, const Snapshot&
            " were written more than a grace_period before their commit, and may have been removed; "
            "nothing was changed, so write them again");
     }
-  }
+  });
 }
 
 }  // namespace
@@ -70,14 +71,16 @@ void ObjectLog::CatchUp(std::chrono::microseconds staleness) {
 void ObjectLog::Commit(absl::FunctionRef<void(Snapshot&)> change) {
   Waiting own{change};
   {
-    const std::lock_guard lock(waiting_mutex_);
+    const MutexLock lock(waiting_mutex_);
     waiting_.push_back(&own);
   }
-  const std::lock_guard committing(commit_mutex_);
+  const MutexLock committing(commit_mutex_);
   if (!own.done) {
-    std::unique_lock lock(waiting_mutex_);
-    const std::vector<Waiting*> group = std::exchange(waiting_, {});
-    lock.unlock();
+    std::vector<Waiting*> group;
+    {
+      const MutexLock lock(waiting_mutex_);
+      group.swap(waiting_);
+    }
     try {
       CommitGroup(group);
     } catch (...) {
@@ -96,7 +99,7 @@ void ObjectLog::CommitGroup(std::span<Waiting* const> group) {
         !group.empty() && !WriteChanges(base->snapshot, next.snapshot, changes)) {
       return;
     }
-    // Changes may take long, as when a rollup is filled.
+    // The process may have been paused since it read the end of the log.
     base = follower_.IsRecent(*base) ? TryToPut(*base, std::move(next))
                                      : follower_.CatchUp(std::chrono::steady_clock::now());
   }
@@ -173,14 +176,14 @@ bool ObjectLog::IsLogLongerThan(uint64_t bytes) const {
 }
 
 void ObjectLog::RemoveDeadFiles() {
-  const std::lock_guard lock(sweep_mutex_);
+  const MutexLock lock(sweep_mutex_);
   const auto now = std::chrono::steady_clock::now();
   if (now < next_sweep_) return;
   next_sweep_ = now + std::chrono::milliseconds(grace_period_) / 8;
   files_.ForgetUnneeded();
   if (Sweep(store_, files_, *Latest(), grace_period_.count()) == SweepResult::kDone) return;
   {
-    const std::lock_guard committing(commit_mutex_);
+    const MutexLock committing(commit_mutex_);
     CommitGroup({});
   }
   Checkpoint();

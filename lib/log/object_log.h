@@ -1,13 +1,14 @@
-// Commits to a bucket, which any number of processes may do at once.
+// Commits to an object store, which any number of processes may do at once.
 #pragma once
 
+#include "base/mutex.h"
 #include "log/commit_log.h"
 #include "log/object_follower.h"
 
 namespace quern::internal {
 
 // A commit is a conditional put of the next number. Whoever loses that race reads the winner's
-// commit and makes its own change again. Changes that arrive meanwhile share the next put.
+// commit and validates its own again. Changes that arrive meanwhile share the next put.
 class ObjectLog final : public CommitLog {
  public:
   // Starts a database if `may_create` and the store is empty.
@@ -31,9 +32,9 @@ class ObjectLog final : public CommitLog {
   };
 
   // With no changes, it commits only to move the fence.
-  void CommitGroup(std::span<Waiting* const> group);
+  void CommitGroup(std::span<Waiting* const> group) ABSL_EXCLUSIVE_LOCKS_REQUIRED(commit_mutex_);
   ObjectLogState Changed(const Head& base, std::span<Waiting* const> group) const;
-  // Null if the commit was made. Otherwise what to build on instead.
+  // Returns null if the commit was made, and otherwise the newer state that won the race.
   ObjectFollower::HeadPtr TryToPut(const Head& base, ObjectLogState next);
 
   ObjectStore& store_;
@@ -41,12 +42,12 @@ class ObjectLog final : public CommitLog {
   const std::chrono::seconds grace_period_;
   ObjectFollower follower_;
 
-  std::mutex waiting_mutex_;
-  std::vector<Waiting*> waiting_;
-  std::mutex commit_mutex_;
+  Mutex waiting_mutex_;
+  std::vector<Waiting*> waiting_ ABSL_GUARDED_BY(waiting_mutex_);
+  Mutex commit_mutex_;
 
-  std::mutex sweep_mutex_;
-  std::chrono::steady_clock::time_point next_sweep_;
+  Mutex sweep_mutex_;
+  std::chrono::steady_clock::time_point next_sweep_ ABSL_GUARDED_BY(sweep_mutex_);
 };
 
 }  // namespace quern::internal

@@ -1,6 +1,7 @@
 #include "log/object_record.h"
 
 #include <algorithm>
+#include <map>
 #include <random>
 
 #include "base/error.h"
@@ -17,13 +18,17 @@ std::string EncodeRecord(const Snapshot& before, const ObjectLogState& after) {
   std::random_device random;
   while (out.size() < kRecordTokenBytes) out.Fixed<uint32_t>(random());
   out.Signed(after.fence);
-  std::vector<uint64_t> rewritten;
-  for (const auto& table : after.snapshot.tables) {
-    const std::shared_ptr<const Table> was = before.TableById(table->id);
-    if (was != nullptr && was->rewrites != table->rewrites) rewritten.push_back(table->id);
+  std::vector<std::pair<uint64_t, WriteSummary>> writes;
+  after.snapshot.tables.ForEachChangeSince(before.tables, [&](const auto* was, const auto* is) {
+    if (was && is) writes.emplace_back((*is)->id, (*is)->writes.Since((*was)->writes.count()));
+  });
+  out.Varint(writes.size());
+  for (const auto& [id, write] : writes) {
+    out.Varint(id);
+    out.Signed(write.earliest);
+    out.Fixed<uint8_t>(write.deletes);
+    out.Fixed<uint8_t>(write.changes_segments);
   }
-  out.Varint(rewritten.size());
-  for (const uint64_t id : rewritten) out.Varint(id);
   WriteChanges(before, after.snapshot, out);
   return FileOfOneFrame(out.bytes(), after.snapshot.commit);
 }
@@ -39,15 +44,26 @@ void ApplyRecord(std::string_view bytes, std::string_view folder, uint64_t numbe
   ByteReader in(contents.bytes, source);
   in.Raw(kRecordTokenBytes);
   state.fence = in.Signed();
-  std::vector<uint64_t> rewritten(in.Count());
-  for (uint64_t& id : rewritten) id = in.Varint();
-  ApplyChanges(in, contents.format_version, files, state.snapshot);
+  std::map<uint64_t, WriteSummary> writes;
+  for (size_t left = in.Count(); left > 0; --left) {
+    const uint64_t id = in.Varint();
+    if (contents.format_version == 1) continue;
+    writes[id] = {in.Signed(), in.Fixed<uint8_t>() != 0, in.Fixed<uint8_t>() != 0};
+  }
+  Snapshot after = state.snapshot;
+  ApplyChanges(in, contents.format_version, files, after);
+  const Snapshot before = std::exchange(state.snapshot, after);
   state.snapshot.commit = number;
-  for (const uint64_t id : rewritten) {
-    const std::shared_ptr<const Table> found = state.snapshot.TableById(id);
+  if (contents.format_version == 1) {
+    after.tables.ForEachChangeSince(before.tables, [&](const auto* was, const auto* is) {
+      if (was && is) writes[(*is)->id] = kAnyWrite;
+    });
+  }
+  for (const auto& [id, write] : writes) {
+    const std::shared_ptr<const Table> found = after.TableById(id);
     in.Expect(found != nullptr, "a table is unknown");
     Table table = *found;
-    ++table.rewrites;
+    table.writes.Add(write);
     state.snapshot.Put(std::move(table));
   }
 }

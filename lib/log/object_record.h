@@ -1,5 +1,5 @@
-// A database in a bucket is a numbered object for each commit, and now and then a manifest that
-// stands for all up to its number. docs/format.md has the bytes and the rules.
+// A database on an object store is a numbered object for each commit, and now and then a manifest
+// that stands for all up to its number. docs/format.md has the bytes and the rules.
 #pragma once
 
 #include "catalog/segment_files.h"

@@ -1,4 +1,4 @@
-// Removing from a bucket what no process needs any more.
+// Removing from an object store what no process needs any more.
 #pragma once
 
 #include "log/object_record.h"

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <mutex>
 
 #include "base/error.h"
+#include "base/mutex.h"
 #include "catalog/coverage.h"
 #include "catalog/layouts.h"
 #include "change/table_query.h"
@@ -168,7 +168,7 @@ class RollupComparison {
     for (size_t k = 0; rollup_.time && k < rollup_.keys.size(); ++k) {
       if (rollup_.keys[k].id == rollup_.time->id) time = RowTimes(group.columns[k])[0];
     }
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (!first_difference_ || time < first_difference_->first) first_difference_ = {time, state};
   }
 
@@ -179,7 +179,7 @@ class RollupComparison {
   std::vector<ExprPtr> columns_;
   AggregationSpec spec_ = {.exact_keys = true};
   std::vector<Probe> probes_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::optional<std::pair<int64_t, std::string>> first_difference_;
 };
 

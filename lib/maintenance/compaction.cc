@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "catalog/layouts.h"
 #include "exec/aggregation.h"
 #include "exec/scan.h"
@@ -100,6 +101,15 @@ TableEdit CompactSegments(const Table& table, uint64_t layout, const SegmentGrou
   rows = nullptr;
   edit.added = writer.Finish();
   return {.layouts = {std::move(edit)}};
+}
+
+TableEdit CombinedIfPossible(absl::FunctionRef<TableEdit(bool combines)> write) {
+  try {
+    return write(true);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kData) throw;
+    return write(false);
+  }
 }
 
 }  // namespace quern::internal

@@ -11,7 +11,7 @@
 namespace quern::internal {
 namespace {
 
-// Whatever their rows, the files of one merge add up to no more than this.
+// Whatever their rows, the files of one compaction add up to no more than this.
 constexpr uint64_t kMostCompactedFileBytes = uint64_t{256} << 20;
 
 // Segments of one tier are within a factor of kCompactionFanIn of each other.
@@ -31,7 +31,7 @@ class GroupBuilder {
  public:
   explicit GroupBuilder(uint64_t most_rows) : most_rows_(most_rows) {}
 
-  // Returns false if it has no room.
+  // Returns false if the group would grow too large.
   bool Add(const LiveSegment& live) {
     const uint64_t rows = rows_ + LiveRows(live);
     const uint64_t bytes = bytes_ + live.segment->info().file_bytes;
@@ -82,7 +82,8 @@ bool CompactionPlanner::IsInOnePartition(const LiveSegment& live) const {
 SegmentGroup CompactionPlanner::SameTier(size_t least, const FileNames& excluded) const {
   if (segments_.size() < least) return {};
   if (!time_) return SameTierWithoutTime(least, excluded);
-  // Small segments merge with their neighbours in time; larger ones only within their partition.
+  // Small segments are compacted with their neighbours in time; larger ones only within their
+  // partition.
   constexpr int64_t kAnyPartition = kStartOfTime;
   std::map<std::pair<size_t, int64_t>, SegmentGroup> tiers;
   for (const LiveSegment& live : segments_) {
@@ -103,7 +104,8 @@ SegmentGroup CompactionPlanner::SameTier(size_t least, const FileNames& excluded
   return {};
 }
 
-// Only neighbours merge, which keeps the rows in order. Smaller ones among them go along.
+// Only neighbours are compacted together, which keeps the rows in order. Smaller ones among them go
+// along.
 SegmentGroup CompactionPlanner::SameTierWithoutTime(size_t least, const FileNames& excluded) const {
   for (size_t tier = 0; (uint64_t{1} << (3 * tier)) < segment_rows_; ++tier) {
     size_t first = 0;
@@ -146,7 +148,7 @@ bool CompactionPlanner::IsWorthExpiring(TimeSpan time) const {
 // Adds a piece for each partition, with its rows as if each segment's were spread evenly.
 void CompactionPlanner::AddCutsWithin(std::span<const LiveSegment> overlapping,
                                       std::vector<std::pair<int64_t, double>>& pieces) const {
-  constexpr int kMostSlices = 4096;  // Against a few events that are centuries off.
+  constexpr int kMostSlices = 4096;  // Bounds the work where a few events are centuries off.
   std::map<int64_t, double> rows_at;
   for (const LiveSegment& live : overlapping) {
     const TimeSpan reach = Reach(live);

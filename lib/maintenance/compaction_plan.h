@@ -1,4 +1,4 @@
-// Which segments of a layout to merge. But for COMPACT, it looks only at the manifest.
+// Which segments of a layout to compact. Except for COMPACT, it reads no segment to decide.
 #pragma once
 
 #include <unordered_set>
@@ -10,7 +10,7 @@ namespace quern::internal {
 using SegmentGroup = std::vector<LiveSegment>;
 using FileNames = std::unordered_set<std::string>;
 
-// A merged segment has up to this many times the rows of a new one.
+// A compacted segment has up to this many times the rows of a new one.
 inline constexpr size_t kCompactedGrowth = 4;
 // How many segments of like size the background waits for.
 inline constexpr size_t kCompactionFanIn = 8;
@@ -20,8 +20,8 @@ class CompactionPlanner {
   // `segment_rows` are those of a full new segment.
   CompactionPlanner(const Table& table, uint64_t layout, size_t segment_rows);
 
-  // Segments of like size, if `least` of them could become one. Each merge makes a row's segment
-  // several times larger, so a row is rewritten only a few times.
+  // Segments of like size, if `least` of them could become one. Each compaction makes a row's
+  // segment several times larger, so a row is rewritten only a few times.
   SegmentGroup SameTier(size_t least, const FileNames& excluded) const;
   // A segment of which a quarter or more is deleted or expired.
   SegmentGroup WithDeadRows(const FileNames& excluded) const;

@@ -35,6 +35,10 @@ void RowSet::Add(const RowSet& other) {
   roaring_bitmap_or_inplace(AsRoaring(bitmap_.get()), AsRoaring(other.bitmap_.get()));
 }
 
+void RowSet::Remove(const RowSet& other) {
+  roaring_bitmap_andnot_inplace(AsRoaring(bitmap_.get()), AsRoaring(other.bitmap_.get()));
+}
+
 bool RowSet::Intersects(const RowSet& other) const {
   return roaring_bitmap_intersect(AsRoaring(bitmap_.get()), AsRoaring(other.bitmap_.get()));
 }

@@ -19,6 +19,7 @@ class RowSet {
 
   void Add(Rows rows);
   void Add(const RowSet& other);
+  void Remove(const RowSet& other);
   bool Intersects(const RowSet& other) const;
   uint64_t size() const;
 

@@ -101,7 +101,7 @@ bool AutoRollups::FollowAdvice(uint64_t table_id, const Context& context) {
     }
     if (advice.kind != Advice::Kind::kCreate || advice.queries < kQueriesWorthARollup) continue;
     const auto transaction = engine_.Begin(Transaction::Scope::kStatement);
-    transaction->AwaitRewrites(context);
+    transaction->LockTable(table->name, context);
     const SnapshotPtr latest = transaction->snapshot();
     const std::shared_ptr<const Table> current = latest->TableById(table_id);
     if (current == nullptr || !SameColumns(*current, *table) || !current->keep_events) break;

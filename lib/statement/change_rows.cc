@@ -4,10 +4,10 @@
 #include <unordered_set>
 
 #include "base/error.h"
+#include "change/history.h"
 #include "function/evaluate.h"
 #include "plan/build.h"
 #include "statement/listing.h"
-#include "transaction/history.h"
 
 namespace quern::internal {
 namespace {
@@ -46,7 +46,7 @@ std::vector<TargetColumn> TargetOfCopy(std::span<const TableColumn* const> colum
 Outcome Execute(const sql::Insert& statement, StatementRun& run) {
   Transaction& transaction = run.Change();
   if (transaction.FindRollup(statement.table).table != nullptr)
-    transaction.AwaitRewrites(run.context());
+    transaction.LockTable(statement.table, run.context());
   if (const auto [table, rollup] = transaction.FindRollup(statement.table); table != nullptr) {
     Query rows = BindInsert(statement, HistoryColumns(*table, *rollup), run);
     const SourcePtr source = Compile(rows, run.options());
@@ -77,7 +77,7 @@ Outcome Execute(const sql::CopyFrom& statement, StatementRun& run) {
 
 Outcome Execute(const sql::Delete& statement, StatementRun& run) {
   Transaction& transaction = run.Change();
-  transaction.AwaitRewrites(run.context());
+  transaction.LockTable(statement.table, run.context());
   const auto table = run.snapshot().GetTable(statement.table);
   const ExprPtr where = BindDelete(statement, *table, run);
   return WriteReport(transaction.Delete(*table, where, run.context()), run);
@@ -85,7 +85,7 @@ Outcome Execute(const sql::Delete& statement, StatementRun& run) {
 
 Outcome Execute(const sql::Update& statement, StatementRun& run) {
   Transaction& transaction = run.Change();
-  transaction.AwaitRewrites(run.context());
+  transaction.LockTable(statement.table, run.context());
   const auto table = run.snapshot().GetTable(statement.table);
   const auto [where, values] = BindUpdate(statement, *table, run);
   return WriteReport(transaction.Update(*table, where, values, run.context()), run);
@@ -93,7 +93,7 @@ Outcome Execute(const sql::Update& statement, StatementRun& run) {
 
 Outcome Execute(const sql::Merge& statement, StatementRun& run) {
   Transaction& transaction = run.Change();
-  transaction.AwaitRewrites(run.context());
+  transaction.LockTable(statement.table, run.context());
   BoundMerge merge = BindMerge(statement, *run.snapshot().GetTable(statement.table), run);
   const auto latest = [&] { return transaction.snapshot()->GetTable(statement.table); };
   WriteCount total;

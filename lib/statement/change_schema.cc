@@ -151,7 +151,10 @@ Outcome Execute(const sql::CreateTable& statement, StatementRun& run) {
 }
 
 Outcome Execute(const sql::CreateRollup& statement, StatementRun& run) {
-  run.Change().AwaitRewrites(run.context());
+  if (KeepsExisting(statement, run)) return {};
+  // Only binding tells which table to lock, and the catalog may change while it waits for the lock.
+  run.Change().LockTable(BindCreateRollup(statement, run).table->name, run.context());
+  run.ForgetSnapshot();
   if (KeepsExisting(statement, run)) return {};
   BoundRollup bound = BindCreateRollup(statement, run);
   if (Replaces(statement, run))

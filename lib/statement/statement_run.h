@@ -33,6 +33,8 @@ class StatementRun final : public Environment {
 
   // What the statement reads: the database as it was before the statement changed anything.
   const Snapshot& snapshot();
+  // Has the next call of snapshot() ask the transaction again.
+  void ForgetSnapshot() { snapshot_ = nullptr; }
 
   // The connection's transaction, or else the statement's own. Call it before snapshot(). Throws if
   // the connection may not write.

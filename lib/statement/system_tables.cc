@@ -169,7 +169,7 @@ TableSource ListSegments(StatementRun& run) {
 
 TableSource ListSources(StatementRun& run) {
   Listing list({{"source", kListedText}, {"position", kListedCount}});
-  for (const auto& [source, position] : *run.snapshot().sources) {
+  for (const auto& [source, position] : run.snapshot().sources) {
     list.Add({ListedText(source), position});
   }
   return list.ToTable();

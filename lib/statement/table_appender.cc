@@ -5,12 +5,12 @@
 
 #include "base/error.h"
 #include "catalog/layouts.h"
+#include "change/commit.h"
 #include "column/refused_row.h"
 #include "function/evaluate.h"
 #include "ingest/event_checks.h"
 #include "statement/change_rows.h"
 #include "statement/transaction_control.h"
-#include "transaction/steps.h"
 
 namespace quern::internal {
 namespace {
@@ -144,7 +144,7 @@ void TableAppender::Flush(bool may_be_refused) {
     std::vector<Batch> batches = gathered_.Take();
     Transaction& transaction = Changes();
     const auto table = transaction.TableById(binding_.table.table_id);
-    if (table == nullptr) FailOvertaken(table_, "dropped");
+    if (table == nullptr) FailConflict(table_, "dropped");
     for (Batch& batch : batches) HandOver(*table, ToTableRows(std::move(batch), *table));
   } catch (const Error& error) {
     const bool is_refusal = error.code() == ErrorCode::kData || error.code() == ErrorCode::kInvalid;

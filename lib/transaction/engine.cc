@@ -1,27 +1,30 @@
 #include "transaction/engine.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include "base/error.h"
 #include "catalog/coverage.h"
 #include "catalog/layouts.h"
+#include "change/rebuild.h"
 #include "change/retention.h"
 #include "ingest/event_checks.h"
+#include "log/storage.h"
+#include "maintenance/backup.h"
 #include "maintenance/check_rollups.h"
+#include "maintenance/maintenance.h"
 #include "store/disk_store.h"
 #include "store/location.h"
 #include "store/memory_store.h"
 #include "store/object_store.h"
-#include "transaction/backup.h"
-#include "transaction/engine_parts.h"
-#include "transaction/rebuild.h"
 
 namespace quern::internal {
 namespace {
 
 std::unique_ptr<Store> OpenStoreAt(const std::string& path, DiskOptions disk,
-                                   const ObjectStoreOptions& bucket) {
+                                   const ObjectStoreOptions& options) {
   const Location location = LocationOf(path);
   if (location == Location::kMemory) return MakeMemoryStore();
-  if (location == Location::kS3) return std::make_unique<ObjectStore>(path, bucket);
+  if (location == Location::kS3) return std::make_unique<ObjectStore>(path, options);
   return OpenDiskStore(path, disk);
 }
 
@@ -36,17 +39,22 @@ Engine::Engine(const std::string& path, EngineOptions options) {
   const bool is_durable = LocationOf(path) != Location::kMemory;
   const DiskOptions disk = {.create = !options.read_only, .sync = options.sync};
   std::unique_ptr<Store> store = OpenStoreAt(path, disk, options.object_store);
-  parts_ = std::make_unique<EngineParts>(std::move(store), std::move(options), is_durable);
-  if (!parts_->options.read_only) RebuildOutdatedRollups(*parts_);
+  storage_ = std::make_unique<Storage>(std::move(store), std::move(options), is_durable);
+  if (storage_->options.read_only) return;
+  RebuildOutdatedRollups(*storage_);
+  maintenance_ = std::make_unique<Maintenance>(*storage_);
 }
 
 Engine::Engine(std::shared_ptr<Store> store, EngineOptions options)
-    : parts_(std::make_unique<EngineParts>(std::move(store), std::move(options), true)) {}
+    : storage_(std::make_unique<Storage>(std::move(store), std::move(options), true)) {
+  if (!storage_->options.read_only) maintenance_ = std::make_unique<Maintenance>(*storage_);
+}
 
 Engine::~Engine() {
   if (InForkedChild()) {
     // Its threads are not here, and its locks may be held for ever.
-    std::ignore = parts_.release();
+    std::ignore = maintenance_.release();
+    std::ignore = storage_.release();
     return;
   }
   try {
@@ -56,60 +64,60 @@ Engine::~Engine() {
   }
 }
 
-void Engine::CheckUsable() const { parts_->CheckUsable(); }
-bool Engine::InForkedChild() const { return parts_->InForkedChild(); }
-const Context& Engine::context() const { return parts_->context; }
-int64_t Engine::Now() const { return parts_->Now(); }
+void Engine::CheckUsable() const { storage_->CheckUsable(); }
+bool Engine::InForkedChild() const { return storage_->InForkedChild(); }
+const Context& Engine::context() const { return storage_->context; }
+int64_t Engine::Now() const { return storage_->Now(); }
 
-SegmentFiles& Engine::files() { return parts_->files; }
+SegmentFiles& Engine::files() { return storage_->files; }
 
 SnapshotPtr Engine::Latest() {
   CheckUsable();
-  parts_->CatchUp(parts_->options.object_store.max_staleness);
-  return parts_->Latest();
+  storage_->CatchUp(storage_->options.object_store.max_staleness);
+  return storage_->Latest();
 }
 
 SnapshotPtr Engine::LatestDefinitions() {
-  parts_->CheckWritable();
-  return parts_->journal->LatestDefinitions();
+  storage_->CheckWritable();
+  return storage_->log->LatestDefinitions();
 }
 
 std::unique_ptr<Transaction> Engine::Begin(Transaction::Scope scope) {
   CheckUsable();
-  return std::make_unique<Transaction>(*parts_, scope);
+  return std::make_unique<Transaction>(*storage_, maintenance_.get(), scope);
 }
 
 bool Engine::TryAppend(const TableVersion& target, const Batch& events, const Context& context) {
-  parts_->CheckWritable();
+  storage_->CheckWritable();
   const std::shared_ptr<const Table> table =
-      parts_->journal->LatestDefinitions()->TableById(target.table_id);
+      storage_->log->LatestDefinitions()->TableById(target.table_id);
   if (table == nullptr || !target.Is(*table)) return false;
-  if (DependsOnClock(*table) && AreBoundsDue(*table, parts_->ReadClock())) return false;
+  if (DependsOnClock(*table) && AreBoundsDue(*table, storage_->ReadClock())) return false;
   RequireSomeLayout(*table);
   const TimeSpan time = CheckEvents(*table, events);
   if (!AnyLayoutCovers(*table, time)) return false;
   for (size_t i = 0; target.rollups_may_refuse && i < table->rollups.size(); ++i) {
     ValidateForRollup(*table, table->rollups[i], {&events, 1}, context);
   }
-  parts_->upkeep->BeforeAppend(table->id, context);
+  maintenance_->BeforeAppend(table->id, context);
   // Events that are close together, as most are, are spared the allocation.
   const TimeSpans apart =
       LengthOf(time) > kLeastEventGap && table->time ? EventTimesOf(*table, events) : TimeSpans{};
   const std::optional<size_t> bytes =
-      parts_->journal->TryAppend(*table, {&events, 1}, apart.empty() ? std::span(&time, 1) : apart);
-  if (bytes) parts_->upkeep->AfterAppend(events.rows, *bytes);
+      storage_->log->TryAppend(*table, {&events, 1}, apart.empty() ? std::span(&time, 1) : apart);
+  if (bytes) maintenance_->AfterAppend(table->id, events.rows, *bytes);
   return bytes.has_value();
 }
 
 void Engine::Checkpoint(const Context& context) {
-  parts_->CheckWritable();
-  parts_->CatchUp();
-  parts_->upkeep->Checkpoint(context);
+  storage_->CheckWritable();
+  storage_->CatchUp();
+  maintenance_->Checkpoint(context);
 }
 
 void Engine::Compact(std::string_view table, const Context& context) {
-  parts_->CheckWritable();
-  parts_->CatchUp();
+  storage_->CheckWritable();
+  storage_->CatchUp();
   std::vector<uint64_t> ids;
   if (!table.empty()) {
     ids.push_back(Latest()->GetTable(table)->id);
@@ -117,7 +125,7 @@ void Engine::Compact(std::string_view table, const Context& context) {
     const SnapshotPtr latest = Latest();
     for (const auto& each : latest->tables) ids.push_back(each->id);
   }
-  parts_->upkeep->Compact(ids, context);
+  maintenance_->Compact(ids, context);
 }
 
 void Engine::Backup(const std::string& path, const Context& context) {
@@ -125,34 +133,39 @@ void Engine::Backup(const std::string& path, const Context& context) {
     Fail(ErrorCode::kInvalid, "BACKUP needs a folder, not :memory:");
   }
   const SnapshotPtr snapshot = Latest();
-  CopyDatabase(*snapshot, *parts_->store,
-               *OpenStoreAt(path, {}, {.s3 = parts_->options.object_store.s3}), context);
+  CopyDatabase(*snapshot, *storage_->store,
+               *OpenStoreAt(path, {}, {.s3 = storage_->options.object_store.s3}), context);
 }
 
 CheckReport Engine::Check(const Context& context) {
   const SnapshotPtr snapshot = Latest();
   CheckReport report;
-  if (parts_->is_durable) report = CheckCatalog(*parts_->store, parts_->cache, snapshot->commit);
-  const CheckReport segments = CheckSegments(*snapshot, *parts_->store, context);
+  if (storage_->is_durable)
+    report = CheckCatalog(*storage_->store, storage_->cache, snapshot->commit);
+  const CheckReport segments = CheckSegments(*snapshot, *storage_->store, context);
   CheckRollups(*snapshot, context);
   return {report.files + segments.files, report.bytes + segments.bytes};
 }
 
+std::vector<MaintenanceStatus> Engine::MaintenanceReport() {
+  CheckUsable();
+  return maintenance_ ? maintenance_->Report() : std::vector<MaintenanceStatus>();
+}
+
+void Engine::OnMaintenanceFailure(std::function<void(const MaintenanceFailure&)> hook) {
+  CheckUsable();
+  if (maintenance_) maintenance_->OnFailure(std::move(hook));
+}
+
 void Engine::Close() {
   if (InForkedChild()) CheckUsable();
-  if (parts_->closed.exchange(true) || !parts_->upkeep) return;
-  const auto release = [&] {
-    parts_->upkeep.reset();
-    parts_->journal.reset();
-    parts_->writer_lock = nullptr;
+  if (storage_->closed.exchange(true) || !maintenance_) return;
+  const absl::Cleanup release = [&] {
+    maintenance_.reset();
+    storage_->log.reset();
+    storage_->writer_lock = nullptr;
   };
-  try {
-    parts_->upkeep->Finish();
-  } catch (...) {
-    release();
-    throw;
-  }
-  release();
+  maintenance_->Finish();
 }
 
 }  // namespace quern::internal

@@ -5,39 +5,11 @@
 #include <memory>
 #include <string>
 
-#include "catalog/system_clock.h"
-#include "store/s3/options.h"
+#include "maintenance/backup.h"
+#include "maintenance/status.h"
 #include "transaction/transaction.h"
 
 namespace quern::internal {
-
-// How much is gathered before it moves on. Tests make these small.
-struct WriteSizes {
-  size_t seal_rows = size_t{1} << 17;      // A tail of this many is sealed.
-  size_t load_rows = size_t{1} << 18;      // A write of this many bypasses the log and the tail.
-  size_t segment_rows = size_t{1} << 20;   // Of a new segment. Merged ones have four times as many.
-  uint64_t log_bytes = uint64_t{1} << 26;  // A log this long gives way to a new manifest.
-};
-
-struct EngineOptions {
-  size_t threads = 1;
-  size_t memory_limit = size_t{1} << 30;
-  bool read_only = false;
-  bool sync = true;
-  InstructionSet instruction_set = BestInstructionSet();
-  std::function<int64_t()> clock;  // Microseconds since 1970; the system's if empty.
-  std::shared_ptr<const SystemClock> system_clock = MakeSystemClock();
-  WriteSizes sizes;
-  ObjectStoreOptions object_store;
-};
-
-struct CheckReport {
-  uint64_t files = 0;
-  uint64_t bytes = 0;
-};
-
-class SegmentFiles;
-struct EngineParts;
 
 // One definition of a table, without the segments that holding the table would keep.
 struct TableVersion {
@@ -80,22 +52,29 @@ class Engine {
 
   // Applies retention, and moves all that is committed into segments.
   void Checkpoint(const Context& context);
-  // The same, and then merges the segments of this table, or of all if the name is empty.
+  // The same, and then compacts the segments of this table, or of all if the name is empty.
   void Compact(std::string_view table, const Context& context);
   // Copies the latest snapshot to a folder, or a prefix on S3, that is new or empty.
   void Backup(const std::string& path, const Context& context);
   // Reads every stored byte, and throws kCorrupt naming the first file that is damaged.
   CheckReport Check(const Context& context);
 
+  // What waits for maintenance, and what has failed. Empty if the database is read-only.
+  std::vector<MaintenanceStatus> MaintenanceReport();
+  // `hook` hears of failures in the background, as Maintenance::OnFailure describes. It may be
+  // null.
+  void OnMaintenanceFailure(std::function<void(const MaintenanceFailure&)> hook);
+
   // For snapshots and segments that another process has described.
   SegmentFiles& files();
 
-  // Checkpoints, stops upkeep and releases the folder, even if it throws. No other call may be
+  // Checkpoints, stops maintenance and releases the folder, even if it throws. No other call may be
   // under way. Transactions may be destroyed later. A second call does nothing.
   void Close();
 
  private:
-  std::unique_ptr<EngineParts> parts_;
+  std::unique_ptr<Storage> storage_;
+  std::unique_ptr<Maintenance> maintenance_;  // Null if it is read-only or closed.
 };
 
 }  // namespace quern::internal

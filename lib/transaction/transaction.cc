@@ -1,18 +1,18 @@
 #include "transaction/transaction.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
 
 #include "base/error.h"
 #include "catalog/layouts.h"
 #include "change/alter.h"
-#include "change/bound_repair.h"
+#include "change/history.h"
+#include "change/rebuild.h"
 #include "change/retention.h"
+#include "change/staged.h"
 #include "change/table_query.h"
-#include "transaction/draft.h"
-#include "transaction/drop.h"
-#include "transaction/history.h"
-#include "transaction/rebuild.h"
-#include "transaction/staged.h"
+#include "transaction/transaction_state.h"
 
 namespace quern::internal {
 namespace {
@@ -22,288 +22,257 @@ void RequireFreeName(const Snapshot& snapshot, std::string_view name) {
   Fail(ErrorCode::kInvalid, "a table, rollup or view named ", Quoted(name), " already exists");
 }
 
-void EditViews(Snapshot& snapshot, absl::FunctionRef<void(std::vector<View>&)> edit) {
-  auto views = std::make_shared<std::vector<View>>(*snapshot.views);
+void EditViews(TransactionState& state, absl::FunctionRef<void(std::vector<View>&)> edit) {
+  auto views = std::make_shared<std::vector<View>>(*state.own->views);
   edit(*views);
-  snapshot.views = std::move(views);
-}
-
-// Comes before a step that removes a table's events before `bound`.
-void GuardDroppedRollups(Draft& draft, uint64_t table_id, int64_t bound) {
-  if (std::ranges::count(draft.tables_with_drops, table_id) == 0) return;
-  draft.RequireWritable();
-  draft.Settle(draft.engine.context);
-  draft.Change(
-      RequireUnchangedEventsStep(draft.stepped->TableById(table_id), bound, draft.created_rollups));
+  state.EditOwn([&](Snapshot& snapshot) { snapshot.views = std::move(views); });
 }
 
 }  // namespace
 
-Transaction::Transaction(EngineParts& engine, Scope scope)
-    : draft_(std::make_unique<Draft>(engine, scope)) {
-  const bool lax = scope == Scope::kAppend && engine.journal;
-  if (!lax) engine.CatchUp();
-  draft_->stepped = lax ? engine.journal->LatestDefinitions() : engine.Latest();
+Transaction::Transaction(Storage& storage, Maintenance* maintenance, Scope scope)
+    : state_(std::make_unique<TransactionState>(storage, maintenance, scope,
+                                                Reservation(&storage.memory))) {
+  const bool may_lack_rows = scope == Scope::kAppend && storage.log;
+  if (!may_lack_rows) storage.CatchUp();
+  state_->own = may_lack_rows ? storage.log->LatestDefinitions() : storage.Latest();
+  state_->views_at_start = state_->own->views;
 }
 
 Transaction::~Transaction() {
-  // Segments take the cache's lock as they go, which may have been held at a fork.
-  if (draft_->stepped != nullptr && draft_->engine.InForkedChild()) std::ignore = draft_.release();
+  // Destroying a segment takes the cache's lock, which another thread may have held at a fork.
+  if (state_->own != nullptr && state_->storage.InForkedChild()) std::ignore = state_.release();
 }
 
-void Transaction::AwaitRewrites(const Context& context) {
-  draft_->RequireWritable();
-  if (draft_->scope != Scope::kStatement) return;
-  QUERN_CHECK(draft_->pause == nullptr && draft_->steps.empty() && draft_->pending.empty());
-  draft_->pause = draft_->engine.upkeep->Hold(context);
-  draft_->stepped = draft_->engine.Latest();
-  draft_->view = nullptr;
+void Transaction::LockTable(std::string_view name, const Context& context) {
+  TransactionState& state = *state_;
+  state.BeginChange(context);
+  std::shared_ptr<const Table> table = state.own->OwnerOfName(name);
+  // While it waits, the name may pass to another table.
+  for (uint64_t locked = 0; state.scope == Scope::kStatement && table && table->id != locked;) {
+    QUERN_CHECK(state.changes.empty());
+    locked = std::exchange(table, nullptr)->id;
+    state.table_lock = nullptr;
+    state.table_lock = state.maintenance->LockForRewrite(locked, context);
+    state.own = state.storage.Latest();
+    state.views_at_start = state.own->views;
+    state.view = nullptr;
+    table = state.own->OwnerOfName(name);
+  }
+  if (table != nullptr) state.WithRetention(table->id, context);
 }
 
 SnapshotPtr Transaction::snapshot() {
-  draft_->engine.CheckUsable();
-  draft_->RequireOpen();
-  draft_->Settle(draft_->engine.context, [](const PendingRows& rows) { return rows.is_load(); });
-  draft_->ShowPending();
-  return draft_->view;
+  state_->storage.CheckUsable();
+  state_->RequireOpen();
+  state_->ShowPending();
+  return state_->view;
 }
 
 std::shared_ptr<const Table> Transaction::FindTable(std::string_view name) {
-  draft_->RequireOpen();
-  return draft_->stepped->GetTable(name);
+  state_->RequireOpen();
+  return state_->own->GetTable(name);
 }
 
 std::shared_ptr<const Table> Transaction::TableById(uint64_t id) {
-  draft_->RequireOpen();
-  return draft_->stepped->TableById(id);
+  state_->RequireOpen();
+  return state_->own->TableById(id);
 }
 
 RollupOfTable Transaction::FindRollup(std::string_view name) {
-  draft_->RequireOpen();
-  return draft_->stepped->FindRollup(name);
+  state_->RequireOpen();
+  return state_->own->FindRollup(name);
 }
 
-bool Transaction::is_void() const { return draft_->phase == Draft::Phase::kVoid; }
+bool Transaction::is_void() const { return state_->phase == TransactionState::Phase::kVoid; }
 
 WriteCount Transaction::Append(const Table& table, Batch batch, const Context& context) {
-  PendingRows& rows = draft_->PendingFor(table, context);
+  PendingRows& rows = state_->PendingFor(table, context);
   const WriteCount count = rows.Hold(std::move(batch), context);
-  draft_->AtRisk([&] { rows.MoveOnIfFull(context); });
+  state_->VoidUnlessDone([&] { rows.MoveOnIfFull(context); });
   return count;
 }
 
 WriteCount Transaction::Append(const Table& table, Source& rows, const Context& context) {
-  PendingRows& pending = draft_->PendingFor(table, context);
+  PendingRows& pending = state_->PendingFor(table, context);
   WriteCount count;
-  draft_->AtRisk([&] { count = pending.Add(rows, context); });
+  state_->VoidUnlessDone([&] { count = pending.Add(rows, context); });
   return count;
 }
 
 WriteCount Transaction::AppendHistory(const Table& table, const Rollup& rollup, Source& rows,
                                       const Context& context) {
-  const std::shared_ptr<const Table> basis = draft_->BeginRewrite(table, context);
-  PlannedHistory planned = HistoryStep(draft_->engine, *basis, rollup, rows, context);
-  if (planned.step) draft_->Take(std::move(planned.step), context);
+  state_->BeginChange(context);
+  const std::shared_ptr<const Table> basis = state_->WithRetention(table.id, context);
+  PlannedHistory planned = PlanHistory(state_->storage, *basis, rollup, rows, context);
+  if (planned.operation) state_->Run(table.id, std::move(planned.operation), context);
   return {planned.rows, planned.expired};
 }
 
 void Transaction::CheckMayStage() const {
-  if (draft_->engine.store->is_remote()) return;
+  if (state_->storage.store->is_remote()) return;
   Fail(ErrorCode::kUnsupported,
        "rows can be staged only in a database on S3, since a folder has one writer");
 }
 
 Table Transaction::Stage(const Context& context) {
-  QUERN_CHECK(draft_->pending.size() == 1);
-  std::list<Draft::Pending> pending = std::exchange(draft_->pending, {});
+  QUERN_CHECK(state_->pending.size() == 1);
+  std::list<TransactionState::Pending> pending = std::exchange(state_->pending, {});
   return StageRows(pending.front().rows, context);
 }
 
 void Transaction::AppendStaged(const Table& staged, const Context& context) {
-  draft_->RequireWritable();
-  draft_->Settle(context);
-  if (HasStagedRows(*draft_->stepped, staged)) {
+  state_->BeginChange(context);
+  if (HasStagedRows(*state_->own, staged)) {
     // It is for the commit to refuse, unless its sources show it to be a repeat.
-    draft_->steps.push_back(StagedStep(staged));
+    state_->duplicate_load = staged.name;
     return;
   }
   RequireStagedFiles(staged);
-  // Whoever staged them did so too, and left out what had expired.
-  if (draft_->stepped->TableById(staged.id) != nullptr) draft_->WithRetention(staged.id, context);
-  draft_->Take(StagedStep(staged), context);
+  if (state_->own->TableById(staged.id) == nullptr) FailConflict(staged.name, "dropped");
+  // Whoever staged them applied retention too, and left out what had expired.
+  state_->WithRetention(staged.id, context);
+  state_->Run(staged.id, StagedOperation(staged), context);
 }
 
 WriteCount Transaction::Delete(const Table& table, const ExprPtr& where, const Context& context) {
-  PlannedDelete planned =
-      DeleteStep(draft_->engine, draft_->BeginRewrite(table, context), where, context);
-  if (planned.step) draft_->Take(std::move(planned.step), context);
-  if (draft_->scope == Scope::kExplicit) {
-    draft_->AtRisk([&] {
-      draft_->Take(NotReplacedStep(draft_->engine, *draft_->stepped->TableById(table.id), where),
-                   context);
-    });
-  }
-  return {.rows = planned.rows};
+  state_->BeginChange(context);
+  const std::shared_ptr<const Table> basis = state_->WithRetention(table.id, context);
+  const SegmentTarget target = state_->storage.Target();
+  Removal planned = PlanRemoval(basis, where, target, context);
+  const WriteCount count = {.rows = planned.rows};
+  // Within BEGIN it may be the first half of a backfill. Two of those must conflict even over a day
+  // that was empty, so its condition is run again if another commit has deleted anything.
+  const bool may_be_backfill = state_->scope == Scope::kExplicit;
+  if (planned.empty() && !may_be_backfill) return count;
+  auto remove = [may_be_backfill, run = DeleteOperation(target, *basis, where, std::move(planned))](
+                    Table& each, Preconditions& needs, const Context& context) mutable {
+    needs.no_deletes |= may_be_backfill;
+    run(each, needs, context);
+  };
+  state_->Run(table.id, std::move(remove), context);
+  return count;
 }
 
 WriteCount Transaction::Update(const Table& table, const ExprPtr& where,
                                std::span<const ExprPtr> values, const Context& context) {
-  const std::shared_ptr<const Table> before = draft_->BeginRewrite(table, context);
-  const SourcePtr updated = SelectEvents(before, where, values);
-  PlannedDelete planned = DeleteStep(draft_->engine, before, where, context);
-  if (!planned.step) return {};
+  state_->BeginChange(context);
+  const std::shared_ptr<const Table> basis = state_->WithRetention(table.id, context);
+  const SegmentTarget target = state_->storage.Target();
+  const SourcePtr updated = SelectEvents(basis, where, values);
+  Removal planned = PlanRemoval(basis, where, target, context);
+  if (planned.empty()) return {};
   // The new rows are made first, so that a bad value leaves the transaction as it was.
-  std::list<Draft::Pending> added;
+  std::list<TransactionState::Pending> added;
   const WriteCount count =
-      added.emplace_back(PendingRows(draft_->engine, before)).rows.Add(*updated, context);
-  draft_->Take(std::move(planned.step), context);
-  draft_->pending.splice(draft_->pending.end(), added);
+      added.emplace_back(PendingRows(state_->storage, basis)).rows.Add(*updated, context);
+  state_->Run(table.id, DeleteOperation(target, *basis, where, std::move(planned)), context);
+  state_->pending.splice(state_->pending.end(), added);
   return count;
 }
 
 void Transaction::CreateTable(Table table) {
-  table.id = draft_->engine.NewId();
+  state_->BeginChange(state_->storage.context);
+  RequireFreeName(*state_->own, table.name);
+  table.id = state_->storage.NewId();
   for (const TableColumn& column : table.columns) {
     table.next_column_id = std::max(table.next_column_id, column.stored.id + 1);
   }
   if (!table.keep_events) table.events.complete_from = kEndOfTime;
-  if (HasRetention(table)) ApplyRetention(table, draft_->engine.ReadClock().expiry);
-  draft_->Change([table = std::move(table)](Snapshot& snapshot, const Context& /*context*/) {
-    RequireFreeName(snapshot, table.name);
-    snapshot.Put(table);
-  });
+  if (HasRetention(table)) ApplyRetention(table, state_->storage.ReadClock().expiry);
+  state_->ChangesOf(table.id);
+  state_->EditOwn([&](Snapshot& snapshot) { snapshot.Put(std::move(table)); });
 }
 
 void Transaction::CreateRollup(const Table& table, Rollup rollup, const Context& context) {
-  const std::shared_ptr<const Table> basis = draft_->BeginRewrite(table, context);
-  rollup.id = draft_->engine.NewId();
-  draft_->created_rollups.push_back(rollup.id);
-  const std::string name = rollup.name;
-  draft_->Take(
-      [name, add = AddRollupStep(draft_->engine, *basis, std::move(rollup))](
-          Snapshot& snapshot, const Context& context) {
-        RequireFreeName(snapshot, name);
-        add(snapshot, context);
-      },
-      context);
+  state_->BeginChange(context);
+  RequireFreeName(*state_->own, rollup.name);
+  state_->WithRetention(table.id, context);
+  rollup.id = state_->storage.NewId();
+  state_->Run(table.id, DefinitionOperation(AddRollupOperation(state_->storage, std::move(rollup))),
+              context);
 }
 
 void Transaction::CreateView(View view) {
-  draft_->Change([view = std::move(view)](Snapshot& snapshot, const Context& /*context*/) {
-    RequireFreeName(snapshot, view.name);
-    EditViews(snapshot, [&](std::vector<View>& views) { views.push_back(view); });
-  });
+  state_->RequireWritable();
+  RequireFreeName(*state_->own, view.name);
+  EditViews(*state_, [&](std::vector<View>& views) { views.push_back(std::move(view)); });
 }
 
 void Transaction::DropTable(const Table& table, bool may_be_copied) {
-  if (may_be_copied || draft_->scope == Scope::kExplicit) {
-    return draft_->Change(
-        DropUnchangedTableStep(draft_->BeginRewrite(table, draft_->engine.context)));
-  }
-  draft_->Change([id = table.id](Snapshot& snapshot, const Context&) { snapshot.Erase(id); });
+  state_->BeginChange(state_->storage.context);
+  Preconditions& needs = state_->ChangesOf(table.id).preconditions;
+  state_->EditOwn([&](Snapshot& snapshot) { snapshot.Erase(table.id); });
+  if (!may_be_copied && state_->scope != Scope::kExplicit) return;
+  needs.same_definition = true;
+  needs.unwritten_before = kEndOfTime;
+  needs.dropped_rollup.clear();
 }
 
 void Transaction::DropRollup(const Table& table, const Rollup& rollup, bool force) {
-  if (!rollup.automatic) draft_->tables_with_drops.push_back(table.id);
-  // Without FORCE, the commit checks again that the events hold all that the rollup does.
-  if (force && draft_->scope == Scope::kExplicit) {
-    const std::shared_ptr<const Table> basis = draft_->BeginRewrite(table, draft_->engine.context);
-    return draft_->Change(DropUnchangedRollupStep(basis, rollup.id, draft_->created_rollups));
-  }
-  draft_->Change(
-      DefinitionStep(table, [id = rollup.id, force](Table& changed, const Context& context) {
-        alter::DropRollup(changed, id, force, context);
-      }));
+  const bool may_be_copied = state_->scope == Scope::kExplicit;
+  state_->Change(table.id,
+                 DefinitionOperation(DropRollupOperation(rollup.id, force, may_be_copied)));
 }
 
 void Transaction::DropView(std::string_view name) {
-  draft_->Change([name = std::string(name)](Snapshot& snapshot, const Context& /*context*/) {
-    const View dropped = snapshot.GetView(name);
-    EditViews(snapshot, [&](std::vector<View>& views) { std::erase(views, dropped); });
-  });
+  state_->RequireWritable();
+  const View dropped = state_->own->GetView(name);
+  EditViews(*state_, [&](std::vector<View>& views) { std::erase(views, dropped); });
 }
 
 void Transaction::Rename(std::string_view name, std::string to) {
-  draft_->RequireWritable();
-  const Snapshot& current = *draft_->stepped;
-  Step rename;
-  if (const RollupOfTable found = current.FindRollup(name); found.table != nullptr) {
-    rename =
-        DefinitionStep(*found.table, [id = found.rollup->id, to](Table& table, const Context&) {
-          for (Rollup& rollup : table.rollups) {
-            if (rollup.id == id) rollup.name = to;
-          }
-        });
-  } else if (current.FindView(name) == nullptr) {
-    rename = DefinitionStep(*current.GetTable(name),
-                            [to](Table& table, const Context&) { table.name = to; });
-  } else {
-    rename = [from = std::string(name), to](Snapshot& snapshot, const Context& /*context*/) {
-      const size_t position = &snapshot.GetView(from) - snapshot.views->data();
-      EditViews(snapshot, [&](std::vector<View>& views) { views[position].name = to; });
-    };
+  state_->RequireWritable();
+  const SnapshotPtr own = state_->own;
+  if (!SameName(name, to)) RequireFreeName(*own, to);
+  if (const View* view = own->FindView(name)) {
+    return EditViews(*state_, [&](auto& views) { views[view - own->views->data()].name = to; });
   }
-  const bool only_case = SameName(name, to);
-  draft_->Change(
-      [only_case, to = std::move(to), rename](Snapshot& snapshot, const Context& context) {
-        if (!only_case) RequireFreeName(snapshot, to);
-        rename(snapshot, context);
-      });
+  const std::shared_ptr<const Table> owner = own->OwnerOfName(name);
+  auto rename = [from = std::string(name), to](Table& table, Preconditions&, const Context&) {
+    if (SameName(table.name, from)) table.name = to;
+    for (Rollup& rollup : table.rollups) {
+      if (SameName(rollup.name, from)) rollup.name = to;
+    }
+  };
+  state_->Change((owner ? owner : own->GetTable(name))->id, DefinitionOperation(std::move(rename)));
 }
 
 void Transaction::Redefine(const Table& changed, bool force) {
-  const ClockReading clock = draft_->engine.ReadClock();
-  if (!changed.keep_events) GuardDroppedRollups(*draft_, changed.id, kEndOfTime);
-  draft_->Change(DefinitionStep(changed, [=](Table& table, const Context& context) {
-    if (!force) {
-      // While the clock is in doubt, some rows would go at once, and others when it proves right.
-      const int64_t latest = std::max(clock.now, clock.confirmed);
-      alter::RequireHistoryKept(table, changed, clock.expiry, context);
-      if (latest != clock.expiry) alter::RequireHistoryKept(table, changed, latest, context);
-    }
-    alter::Redefine(table, changed);
-    RepairBounds(table, clock, context);
-    ApplyRetention(table, clock.expiry);
-  }));
+  const ClockReading clock = state_->storage.ReadClock();
+  state_->Change(changed.id, DefinitionOperation(RedefineOperation(changed, force, clock)));
 }
 
 void Transaction::AddColumn(const Table& table, TableColumn column) {
-  draft_->Change(
-      DefinitionStep(table, [column = std::move(column)](Table& changed, const Context& context) {
-        alter::AddColumn(changed, column, context);
-      }));
+  auto add = [column = std::move(column)](Table& changed, Preconditions& needs, const Context&) {
+    // Such a column can be added only to a table that has no events.
+    if (column.not_null && column.stored.absent.is_null()) needs.rows_read_before = kEndOfTime;
+    alter::AddColumn(changed, column);
+  };
+  state_->Change(table.id, DefinitionOperation(std::move(add)));
 }
 
 void Transaction::DropColumn(const Table& table, ColumnId column) {
-  draft_->Change(DefinitionStep(table, [column](Table& changed, const Context& context) {
-    alter::DropColumn(changed, column, context);
-  }));
+  const auto drop = [column](Table& changed, Preconditions&, const Context&) {
+    alter::DropColumn(changed, column);
+  };
+  state_->Change(table.id, DefinitionOperation(drop));
 }
 
 void Transaction::SetColumnType(const Table& table, ColumnId column, Type type) {
-  draft_->Change(SetColumnTypeStep(draft_->engine, table, column, type));
+  state_->Change(table.id, SetColumnTypeOperation(state_->storage, column, type));
 }
 
 void Transaction::DropEventsBefore(const Table& table, int64_t time) {
-  const int64_t bound = BoundForDrop(table, time, draft_->engine.ReadClock());
-  GuardDroppedRollups(*draft_, table.id, bound);
-  draft_->Change(TableStep(
-      table, [bound](Table& changed, const Context&) { AdvanceEventsBound(changed, bound); }));
+  const int64_t bound = BoundForDrop(table, time, state_->storage.ReadClock());
+  state_->Change(table.id, DropEventsOperation(bound));
 }
 
 bool Transaction::Commit(std::span<const SourceAdvance> sources, const Context& context) {
-  draft_->engine.CheckUsable();
-  try {
-    draft_->RequireOpen();
-    draft_->phase = Draft::Phase::kOver;
-    const bool applied = draft_->Commit(sources, context);
-    draft_->Forget();
-    return applied;
-  } catch (...) {
-    draft_->phase = Draft::Phase::kOver;
-    draft_->Forget();
-    throw;
-  }
+  state_->storage.CheckUsable();
+  const absl::Cleanup release = [&] { state_->Release(); };
+  state_->RequireOpen();
+  return state_->Finish(sources, context);
 }
 
 }  // namespace quern::internal

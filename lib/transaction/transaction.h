@@ -5,25 +5,13 @@
 #include <optional>
 #include <span>
 
-#include "catalog/snapshot.h"
-#include "column/source.h"
+#include "change/commit.h"
+#include "ingest/pending_rows.h"
 
 namespace quern::internal {
 
-// A commit takes a source from `after` to `position`.
-struct SourceAdvance {
-  std::string source;
-  int64_t after = 0;
-  int64_t position = 0;
-};
-
-struct WriteCount {
-  uint64_t rows = 0;
-  uint64_t expired = 0;  // Those of `rows` whose time no layout covers.
-};
-
-struct Draft;
-struct EngineParts;
+class Maintenance;
+struct TransactionState;
 
 // For one thread at a time. Destroying it rolls back, and is safe in a forked child. The tables and
 // rollups passed in are those of the latest snapshot() or FindTable(). On a read-only database
@@ -39,13 +27,13 @@ class Transaction {
     kAppend,
   };
 
-  Transaction(EngineParts& engine, Scope scope);
+  Transaction(Storage& storage, Maintenance* maintenance, Scope scope);
   ~Transaction();
 
-  // For a statement that depends on where rows are, before it reads anything. In a transaction of
-  // its own, it then waits for other such statements and for upkeep instead of conflicting with
-  // them.
-  void AwaitRewrites(const Context& context);
+  // For a statement that depends on where the rows of a table or rollup are, before it reads any.
+  // In a transaction of its own, it then waits for other such statements on that table instead of
+  // conflicting with them, and moves on to the latest snapshot. Retention that is due is applied.
+  void LockTable(std::string_view name, const Context& context);
 
   // What it began with, and its own changes. Rows that are on their way into segments have to be
   // written out for this, so to append, use FindTable.
@@ -71,8 +59,8 @@ class Transaction {
   WriteCount AppendHistory(const Table& table, const Rollup& rollup, Source& rows,
                            const Context& context);
 
-  // Rows that one process writes and another commits. Only a bucket keeps their files meanwhile, so
-  // elsewhere this throws kUnsupported.
+  // Rows that one process writes and another commits. Only an object store keeps their files
+  // meanwhile, so elsewhere this throws kUnsupported.
   void CheckMayStage() const;
   // Writes out the rows that were appended, all to one table, and gives them up. Returns that table
   // with no rows but these.
@@ -114,7 +102,7 @@ class Transaction {
   bool Commit(std::span<const SourceAdvance> sources, const Context& context);
 
  private:
-  std::unique_ptr<Draft> draft_;
+  std::unique_ptr<TransactionState> state_;
 };
 
 }  // namespace quern::internal

@@ -1,6 +1,8 @@
 // Where rows end up, how much is rewritten on the way, and that space comes back.
 #include <gtest/gtest.h>
 
+#include <thread>
+
 #include "base/calendar.h"
 #include "catalog/layouts.h"
 #include "support/expect_error.h"
@@ -97,7 +99,7 @@ TEST_F(MaintenanceTest, ManySmallWritesInOneTransactionDoNotAllWaitForTheLog) {
             "160000 8000 8000");
 }
 
-TEST_F(MaintenanceTest, MergingGoesOnAroundADamagedSegment) {
+TEST_F(MaintenanceTest, CompactionGoesOnAroundADamagedSegment) {
   Open({.sizes = {.seal_rows = 10}});
   Insert(10, "0");
   const std::string damaged = Segments().front().file;
@@ -159,7 +161,7 @@ TEST_F(MaintenanceTest, SmallCommitsKeepTheTailTheSegmentsAndTheRewritingBounded
   EXPECT_EQ(Do("SELECT count(*) FROM t"), "12800");
 }
 
-TEST_F(MaintenanceTest, MergingLeavesARollupOneRowForEachGroupWhereSegmentsOverlap) {
+TEST_F(MaintenanceTest, CompactionLeavesARollupOneRowForEachGroupWhereSegmentsOverlap) {
   Open({});
   Do("CREATE ROLLUP r AS SELECT date_trunc('day', ts) AS day, count(*) AS c FROM t GROUP BY ALL");
   // Ten days each, which are apart from the others, meet them, or lie over several.
@@ -168,7 +170,7 @@ TEST_F(MaintenanceTest, MergingLeavesARollupOneRowForEachGroupWhereSegmentsOverl
     Do("CHECKPOINT");
   }
   Insert(1, "100");
-  Do("CREATE TABLE nudge (n INTEGER)");
+  Do("ALTER TABLE t ADD COLUMN nudge INTEGER");
   const std::shared_ptr<const Table> table = Current();
   ASSERT_EQ(table->rollups[0].layout.segments->size(), 1);
   EXPECT_EQ(table->rollups[0].layout.segments->front().segment->info().rows, 29 + 22 + 10);
@@ -258,6 +260,95 @@ TEST_F(MaintenanceTest, ARolledBackLoadLeavesNoFiles) {
   client_->Rollback();
   Do("CHECKPOINT");
   EXPECT_EQ(store_->List().size(), files);
+}
+
+TEST_F(MaintenanceTest, AStatementDoesNotStopAnotherTablesSealing) {
+  Open({.threads = 2, .sizes = {.seal_rows = 10}});
+  Do("CREATE TABLE other (n BIGINT)");
+  const auto statement = engine_->Begin(Transaction::Scope::kStatement);
+  statement->LockTable("other", engine_->context());
+  for (int i = 0; i < 20; ++i) {
+    Insert(10, "0");
+    ASSERT_LE(Current()->tail.rows(), 50);
+  }
+  EXPECT_EQ(Do("DELETE FROM t"), "200 0");
+}
+
+TEST_F(MaintenanceTest, WritesDoNotWaitForACompactionAndAreNotLostToIt) {
+  Open({});
+  for (int day = 0; day < 4; ++day) {
+    Insert(100, Concat(day));
+    Do("CHECKPOINT");
+  }
+  // The compaction stands still in its first read, until these have committed.
+  std::atomic<int> reads = 0;
+  store_->on_read = [&](const std::string& /*name*/) {
+    if (reads++ > 0) return;
+    std::jthread([&] {
+      SqlClient(*engine_).Do(R"(UPDATE t SET n = -1 WHERE ts = '2025-01-02';
+                                DELETE FROM t WHERE ts = '2025-01-03'; INSERT INTO t VALUES ('2025-01-04', -1))");
+    });
+  };
+  Do("COMPACT t");
+  store_->on_read = nullptr;
+  EXPECT_EQ(Do("SELECT count(*), count(*) FILTER (n = -1) FROM t"), "301 101");
+  EXPECT_EQ(Segments().size(), 2);  // The compacted one, and that of the new rows.
+}
+
+TEST_F(MaintenanceTest, TheTailsOfManyTablesTogetherStayWithinTheMemoryLimit) {
+  constexpr size_t kLimit = 8 << 20;
+  for (const size_t threads : {1, 2}) {
+    Engine engine(MakeMemoryStore(), {.threads = threads, .memory_limit = kLimit});
+    SqlClient client(engine);
+    for (int i = 0; i < 100; ++i) {
+      client.Do(Concat("CREATE TABLE t", i, " (s VARCHAR); INSERT INTO t", i,
+                       " SELECT repeat('x', 1000) || i FROM range(100)"));
+      ASSERT_LT(engine.Latest()->tail_bytes, kLimit / 3);
+      ASSERT_GT(engine.context().memory->used(), 0);
+    }
+    EXPECT_EQ(client.Do("SELECT count(DISTINCT s) FROM t0"), "100");
+  }
+}
+
+TEST_F(MaintenanceTest, ATransactionOfManyUpdatesKeepsOnlyItsLatestSegments) {
+  Open({});
+  Do(R"(CREATE ROLLUP r AS SELECT date_trunc('day', ts), sum(n) AS n FROM t GROUP BY ALL;
+        INSERT INTO t SELECT TIMESTAMP '2025-01-01', i FROM range(300); CHECKPOINT)");
+  client_->Begin();
+  for (int i = 0; i < 200; ++i) {
+    Do(Concat("UPDATE t SET n = n + 1000 WHERE n = ", i));
+    ASSERT_LT(store_->List().size(), 50);
+  }
+  SqlClient(*engine_).Do("INSERT INTO t VALUES ('2025-01-01', 500); COMPACT t");
+  client_->Commit();
+  EXPECT_EQ(Do("SELECT n FROM r"), Concat(299 * 150 + 200 * 1000 + 500));
+}
+
+TEST_F(MaintenanceTest, ATransactionThatOutgrowsTheMemoryLimitIsRefused) {
+  Open({.memory_limit = 1 << 20});
+  client_->Begin();
+  const auto go_on = [&] {
+    for (int i = 0; i < 2000; ++i) Do("DELETE FROM t");
+  };
+  EXPECT_FAILS(go_on(), kLimit, "this transaction");
+}
+
+TEST_F(MaintenanceTest, AFailureInTheBackgroundIsReportedAndHeardOnce) {
+  Open({.sizes = {.seal_rows = 10}});
+  std::vector<std::string> heard;
+  engine_->OnMaintenanceFailure([&](const MaintenanceFailure& failure) {
+    heard.push_back(Concat(failure.table, " ", failure.work));
+  });
+  EXPECT_FALSE(engine_->MaintenanceReport().at(0).last_failure);
+  store_->refuses_segments = true;
+  for (int i = 0; i < 3; ++i) Insert(10, "0");
+  store_->refuses_segments = false;
+  EXPECT_EQ(heard, (std::vector<std::string>{"t seal", " cleanup"}));
+  const MaintenanceStatus status = engine_->MaintenanceReport().at(0);
+  EXPECT_EQ(status.tail_rows, 30);
+  const MaintenanceFailure failure = status.last_failure.value_or(MaintenanceFailure{});
+  EXPECT_EQ(failure.code, ErrorCode::kIo);
+  EXPECT_EQ(failure.time, engine_->Now());
 }
 
 }  // namespace

@@ -4,9 +4,9 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "change/history.h"
 #include "plan/build.h"
 #include "sql/parser.h"
-#include "transaction/history.h"
 
 namespace quern::internal {
 
@@ -44,10 +44,13 @@ std::string SqlClient::Execute(const sql::Statement& statement) {
   const std::unique_ptr<Transaction> own =
       transaction_ == nullptr ? engine_.Begin(Transaction::Scope::kStatement) : nullptr;
   Transaction& transaction = own == nullptr ? *transaction_ : *own;
-  if (std::holds_alternative<sql::Delete>(statement.node) ||
-      std::holds_alternative<sql::Update>(statement.node) ||
-      std::holds_alternative<sql::CreateRollup>(statement.node)) {
-    transaction.AwaitRewrites(engine_.context());
+  if (const auto* remove = std::get_if<sql::Delete>(&statement.node)) {
+    transaction.LockTable(remove->table, engine_.context());
+  } else if (const auto* update = std::get_if<sql::Update>(&statement.node)) {
+    transaction.LockTable(update->table, engine_.context());
+  } else if (const auto* rollup = std::get_if<sql::CreateRollup>(&statement.node)) {
+    snapshot_ = transaction.snapshot();
+    transaction.LockTable(BindCreateRollup(*rollup, *this).table->name, engine_.context());
   }
   snapshot_ = transaction.snapshot();
   if (const auto* query = std::get_if<sql::QueryPtr>(&statement.node)) {
@@ -105,6 +108,11 @@ WriteCount SqlClient::Change(const sql::Statement& statement, Transaction& trans
     const auto altered = found.table != nullptr ? found.table : snapshot_->GetTable(alter.name);
     if (const auto* add = std::get_if<sql::Alter::AddColumn>(&alter.action)) {
       transaction.AddColumn(*altered, BindColumn(add->column, 0, *this));
+    } else if (const auto* drop = std::get_if<sql::Alter::DropColumn>(&alter.action)) {
+      transaction.DropColumn(*altered, ResolveColumn(*altered, drop->column).stored.id);
+    } else if (const auto* widen = std::get_if<sql::Alter::SetType>(&alter.action)) {
+      const ColumnId column = ResolveColumn(*altered, widen->column).stored.id;
+      transaction.SetColumnType(*altered, column, widen->type);
     } else if (const auto* set = std::get_if<sql::Alter::SetOptions>(&alter.action)) {
       Table changed = *altered;
       if (found.table != nullptr) {

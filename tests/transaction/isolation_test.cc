@@ -109,6 +109,35 @@ TEST_F(IsolationOfEventsTest, ADeleteOfRowsThatExpireMeanwhileGoesThrough) {
   EXPECT_EQ(other_.Do("SELECT n FROM t"), "3");
 }
 
+TEST_F(IsolationOfEventsTest, ALateEventIsNotLostWithATableWhoseEventsWereDroppedFirst) {
+  mine_.Do(R"(CREATE TABLE copy (ts TIMESTAMP, n INTEGER); INSERT INTO copy FROM t;
+              ALTER TABLE t DROP EVENTS BEFORE '2025-01-03'; DROP TABLE t)");
+  other_.Do("INSERT INTO t VALUES ('2025-01-01', 3)");
+  EXPECT_FAILS(mine_.Commit(), kConflict, "wrote to");
+  EXPECT_EQ(other_.Do("SELECT n FROM t"), "1|2|3");
+}
+
+TEST_F(IsolationTest, ANewRollupDoesNotTakeOnARowThatItCannotCompute) {
+  mine_.Do(R"(CREATE ROLLUP small AS
+              SELECT date_trunc('day', ts), max(amount::SMALLINT) FROM ledger GROUP BY ALL)");
+  other_.Do("INSERT INTO ledger VALUES ('2025-01-01', 1, 50000)");
+  EXPECT_FAILS(mine_.Commit(), kConflict, "small");
+}
+
+TEST_F(IsolationTest, OthersCommitWhileATransactionIsRedone) {
+  mine_.Do(R"(CREATE ROLLUP by_account AS
+              SELECT date_trunc('day', ts), account, count(*) AS n FROM ledger GROUP BY ALL)");
+  other_.Do(Transfers(7, 30));
+  std::atomic<int> appends = 0;
+  store_->on_read = [&](const std::string& /*name*/) {
+    if (appends++ > 0) return;
+    std::jthread([&] { other_.Do("INSERT INTO ledger VALUES ('2025-01-01', 7, 0)"); });
+  };
+  mine_.Commit();
+  store_->on_read = nullptr;
+  EXPECT_EQ(other_.Do("SELECT sum(n) FROM by_account WHERE account = 7"), "61");
+}
+
 TEST_F(IsolationTest, BackfillsOfEmptyDaysConflictOnlyOverTheSameDay) {
   const auto backfill = [](SqlClient& client, const std::string& day) {
     client.Begin();

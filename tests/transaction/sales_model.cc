@@ -10,7 +10,10 @@
 namespace quern::internal {
 namespace {
 
+using enum SalesChange::Kind;
+
 constexpr int kSalesHours = 12 * 24;
+constexpr int kLatestBound = kSalesHours / 2;
 
 std::string HourText(int hour) { return Datum::Timestamp(SalesModel::Micros(hour)).ToString(); }
 std::string HourSql(int hour) { return Concat("TIMESTAMP '", HourText(hour), "'"); }
@@ -42,7 +45,7 @@ SalesChange RemoveOrRaise(std::string sql, std::function<bool(const Sale&)> pick
     if (!raise) std::erase_if(model.sales, [&](const Sale& sale) { return ids.contains(sale.id); });
     for (Sale& sale : model.sales) sale.qty += ids.contains(sale.id) ? 100 : 0;
   };
-  return {.sql = std::move(sql), .apply = apply};
+  return {.sql = std::move(sql), .apply = apply, .kind = kDelete};
 }
 
 }  // namespace
@@ -74,6 +77,7 @@ std::string SalesModel::Expected() const {
       "position ", position, "\nevents from ", HourText(events_from), ": ", JoinRows(events),
       "\ndaily: ", TotalsBy(sales, 0, [&](const Sale& s) { return Concat(day(s), " ", s.shop); }),
       "\nmonthly: ", TotalsBy(sales, 0, [](const Sale&) { return HourText(0); }));
+  if (has_note) text += Concat("\nnotes: ", events.size());
   if (!by_item_from) return text;
   return Concat(text, "\nby item: ", TotalsBy(sales, *by_item_from, [&](const Sale& sale) {
                   return Concat(day(sale), " i", sale.item);
@@ -83,33 +87,55 @@ std::string SalesModel::Expected() const {
 std::string SalesModel::Actual(Engine& engine) {
   SqlClient client(engine);
   const SnapshotPtr latest = engine.Latest();
-  const auto feed = latest->sources->find("feed");
   const std::string from =
       Datum::Timestamp(latest->GetTable("sales")->events.complete_from).ToString();
-  const std::string text =
-      Concat("position ", feed == latest->sources->end() ? 0 : feed->second, "\nevents from ", from,
-             ": ", client.Do(Concat("SELECT id, qty FROM sales WHERE ts >= '", from, "'")),
+  std::string text =
+      Concat("position ", latest->PositionOfSource("feed"), "\nevents from ", from, ": ",
+             client.Do(Concat("SELECT id, qty FROM sales WHERE ts >= '", from, "'")),
              "\ndaily: ", client.Do("SELECT * FROM daily"),
              "\nmonthly: ", client.Do("SELECT * FROM monthly"));
+  if (latest->GetTable("sales")->columns.back().name == "note") {
+    text += "\nnotes: " +
+            client.Do(Concat("SELECT count(*) FROM sales WHERE note = 7 AND ts >= '", from, "'"));
+  }
   if (!latest->HasName("by_item")) return text;
   return Concat(text, "\nby item: ", client.Do("SELECT * FROM by_item"));
+}
+
+std::string SalesModel::ExpectedRecent() const {
+  std::vector<std::string> events;
+  for (const Sale& sale : sales) {
+    if (sale.hour >= kLatestBound) events.push_back(Concat(sale.id, " ", sale.qty));
+  }
+  return Concat(JoinRows(events), "\n",
+                TotalsBy(sales, 0, [](const Sale&) { return HourText(0); }));
+}
+
+std::string SalesModel::ActualRecent(SqlClient& client) {
+  return Concat(client.Do("SELECT id, qty FROM sales WHERE ts >= " + HourSql(kLatestBound)), "\n",
+                client.Do("SELECT * FROM monthly"));
 }
 
 SalesChange SalesWorkload::Append(int rows) {
   std::vector<Sale> added;
   std::vector<std::string> values;
   for (int i = 0; i < rows; ++i) {
+    // The first event is never deleted, so that a new rollup always lacks the time before the
+    // events.
+    const int hour = next_id_ == 0 ? 0 : Below(kSalesHours);
     const Sale& sale =
-        added.emplace_back(Sale{next_id_++, Below(kSalesHours), Below(4), Below(5), 1 + Below(50)});
+        added.emplace_back(Sale{next_id_++, hour, Below(4), Below(5), 1 + Below(50)});
     values.push_back(Concat("('", HourText(sale.hour), "', ", sale.id, ", ", sale.shop, ", 'i",
                             sale.item, "', ", sale.qty, ")"));
   }
   const bool has_position = Below(2) == 0;
-  return {Concat("INSERT INTO sales VALUES ", Join(values, ", ")), has_position,
+  return {Concat("INSERT INTO sales (ts, id, shop, item, qty) VALUES ", Join(values, ", ")),
+          has_position,
           [added, has_position](const SalesModel& /*seen*/, SalesModel& model) {
             model.sales.insert(model.sales.end(), added.begin(), added.end());
             model.position += has_position;
-          }};
+          },
+          std::cmp_less(rows, kTinySizes.load_rows) ? kSmallAppend : kLoad};
 }
 
 SalesChange SalesWorkload::DeleteOrUpdate(const SalesModel& model) {
@@ -117,7 +143,7 @@ SalesChange SalesWorkload::DeleteOrUpdate(const SalesModel& model) {
   // Where the events are gone, only whole days and shops can be told apart.
   const bool by_day = kind < 2;
   const int least = by_day ? model.by_item_from.has_value() * model.events_from : model.events_from;
-  const int from = least + (by_day ? Below(12) * 24 : Below(kSalesHours));
+  const int from = std::max(24, least + (by_day ? Below(12) * 24 : Below(kSalesHours)));
   const int to = from + (by_day ? (1 + Below(3)) * 24 : 1 + Below(100));
   const int value = Below(4);
   const std::array<std::string, 5> conditions = {"", Concat(" AND shop = ", value), "",
@@ -137,30 +163,46 @@ SalesChange SalesWorkload::DeleteOrUpdate(const SalesModel& model) {
 SalesChange SalesWorkload::ToggleRollup(const SalesModel& model) {
   if (model.by_item_from) {
     return {.sql = "DROP ROLLUP by_item FORCE",
-            .apply = [](const SalesModel&, SalesModel& after) { after.by_item_from.reset(); }};
+            .apply = [](const SalesModel&, SalesModel& after) { after.by_item_from.reset(); },
+            .kind = kDefinition};
   }
-  return {.sql = R"(CREATE ROLLUP by_item AS SELECT date_trunc('day', ts) AS day, item, count(*),
+  return {
+      .sql = R"(CREATE ROLLUP by_item AS SELECT date_trunc('day', ts) AS day, item, count(*),
                     sum(qty), max(qty) FROM sales GROUP BY ALL)",
-          .apply = [](const SalesModel&, SalesModel& after) {
-            after.by_item_from = after.events_from;
-          }};
+      .apply = [](const SalesModel&, SalesModel& after) { after.by_item_from = after.events_from; },
+      .kind = kDefinition};
 }
 
-SalesChange SalesWorkload::Next(const SalesModel& model) {
-  const auto nothing = [](const SalesModel&, SalesModel&) {};
-  const int roll = Below(20);
-  if (roll < 7) return Append(1 + Below(12));
-  if (roll < 9) return Append(45 + Below(20));
-  if (roll < 14) return DeleteOrUpdate(model);
-  if (roll < 16) return ToggleRollup(model);
-  if (roll == 16) return {.sql = "CHECKPOINT", .apply = nothing};
-  if (roll == 17) return {.sql = "COMPACT sales", .apply = nothing};
-  const int from = std::min(model.events_from + 24, kSalesHours / 2);
-  const auto drop = [from](const SalesModel&, SalesModel& after) { after.events_from = from; };
-  if (roll == 18)
-    return {Concat("ALTER TABLE sales DROP EVENTS BEFORE ", HourSql(from + 5)), false, drop};
-  now_ = from + kRetainedDays * 24 + 7;
-  return {"CHECKPOINT", false, drop};
+SalesChange SalesWorkload::ChangeColumn(const SalesModel& model) {
+  const bool widens = Below(3) == 0;
+  const bool has_note = widens == model.has_note;
+  return {.sql = widens     ? "ALTER TABLE sales ALTER COLUMN shop TYPE BIGINT"
+                 : has_note ? "ALTER TABLE sales ADD COLUMN note INTEGER DEFAULT 7"
+                            : "ALTER TABLE sales DROP COLUMN note",
+          .apply = [has_note](const SalesModel&, SalesModel& after) { after.has_note = has_note; },
+          .kind = kDefinition};
+}
+
+SalesChange SalesWorkload::Next(const SalesModel& model, bool in_transaction) {
+  const int roll = Below(in_transaction ? 27 : 34);
+  if (roll < 10) return Append(1 + Below(12));
+  if (roll < 13) return Append(45 + Below(20));
+  if (roll < 23) return DeleteOrUpdate(model);
+  if (roll < 25) return ToggleRollup(model);
+  if (roll == 25) return ChangeColumn(model);
+  const int from = std::min(model.events_from + 24, kLatestBound);
+  const auto expire = [from](const SalesModel&, SalesModel& after) {
+    after.events_from = std::max(after.events_from, from);
+  };
+  if (roll == 26) {
+    return {Concat("ALTER TABLE sales DROP EVENTS BEFORE ", HourSql(from + 5)), false, expire,
+            kExpiry};
+  }
+  if (roll == 27) {
+    now_ = from + kRetainedDays * 24 + 7;
+    return {"CHECKPOINT", false, expire, kExpiry};
+  }
+  return {roll < 31 ? "CHECKPOINT" : "COMPACT sales", false, [](const SalesModel&, SalesModel&) {}};
 }
 
 void SalesWorkload::Run(const SalesChange& change, const SalesModel& model, SqlClient& client) {

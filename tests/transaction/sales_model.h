@@ -27,28 +27,37 @@ struct SalesModel {
   // The answers to some queries of every layout: what they should be, and what they are.
   std::string Expected() const;
   static std::string Actual(Engine& engine);
+  // The same for what no retention can change, which a transaction asks of its own snapshot.
+  std::string ExpectedRecent() const;
+  static std::string ActualRecent(SqlClient& client);
 
   std::vector<Sale> sales;
   int events_from = 0;              // An hour.
   std::optional<int> by_item_from;  // The bound of the rollup that comes and goes.
+  bool has_note = false;            // A column that comes and goes.
   int64_t position = 0;
 };
 
 struct SalesChange {
+  enum class Kind { kMaintenance, kSmallAppend, kLoad, kDelete, kDefinition, kExpiry };
+
   std::string sql;
   bool has_position = false;
   // Makes the change in `model`, for a transaction that began at `seen`.
   std::function<void(const SalesModel& seen, SalesModel& model)> apply;
+  Kind kind = Kind::kMaintenance;
 };
 
 class SalesWorkload {
  public:
   explicit SalesWorkload(uint64_t seed) : random_(seed) {}
 
-  SalesChange Next(const SalesModel& model);
+  // Any change, or with `in_transaction` any that may follow BEGIN.
+  SalesChange Next(const SalesModel& model, bool in_transaction);
   SalesChange Append(int rows);
   SalesChange DeleteOrUpdate(const SalesModel& model);
   SalesChange ToggleRollup(const SalesModel& model);
+  SalesChange ChangeColumn(const SalesModel& model);
 
   // In a transaction of its own.
   static void Run(const SalesChange& change, const SalesModel& model, SqlClient& client);

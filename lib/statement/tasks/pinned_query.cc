@@ -80,8 +80,10 @@ void RefuseToSplit(std::string_view reason) {
 SplitPlan PinnedQuery::Plan(const sql::Query& query, StatementRun& run) {
   PinnedEnvironment environment(*this, run);
   SplitPlan plan(BindQuery(query, environment), options);
-  std::erase_if(snapshot.tables, [&](const auto& table) { return !environment.HasUsed(*table); });
-  snapshot.sources = std::make_shared<SourcePositions>();
+  for (const auto all = snapshot.tables; const auto& table : all) {
+    if (!environment.HasUsed(*table)) snapshot.Erase(table->id);
+  }
+  snapshot.sources = {};
   snapshot.clock = nullptr;
   return plan;
 }

@@ -73,7 +73,7 @@ void BackOff(int retry) {
 S3Client::S3Client(std::string bucket, const S3Options& options)
     : bucket_(std::move(bucket)),
       options_(CompleteS3Options(options)),
-      http_(MakeHttp(options_)),
+      http_(options.http ? options.http : MakeHttp(options_)),
       clock_offset_(MillisecondsOf<std::chrono::system_clock>() -
                     MillisecondsOf<std::chrono::steady_clock>()) {}
 

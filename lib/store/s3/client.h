@@ -63,7 +63,7 @@ class S3Client {
 
   const std::string bucket_;
   const S3Options options_;
-  const std::unique_ptr<Http> http_;
+  const std::shared_ptr<Http> http_;
   std::atomic<int64_t> clock_offset_;  // Milliseconds from the steady clock to the server's.
 };
 

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
 #include <string>
 
 namespace quern::internal {
+
+class Http;
 
 // What is empty is taken from the AWS_* variables.
 struct S3Options {
@@ -16,6 +19,7 @@ struct S3Options {
   std::string ca_bundle;
   int retries = 10;
   std::chrono::microseconds timeout = std::chrono::seconds(10);  // Of a stalled request.
+  std::shared_ptr<Http> http;  // If set, it answers the requests in place of libcurl. For tests.
 };
 
 // The options of a database on S3.

@@ -2,14 +2,20 @@
 #pragma once
 
 #include "ingest/load_queue.h"
-#include "transaction/engine_parts.h"
+#include "log/storage.h"
 
 namespace quern::internal {
 
-// Holds a few as they are, bound for the log and the tail. Many, it writes into segments.
+struct WriteCount {
+  uint64_t rows = 0;
+  uint64_t expired = 0;  // Those of `rows` whose time no layout covers.
+};
+
+// Rows come in by one of two routes. A few are held as they are, for the log and the tail. Many
+// make a *load*, which writes them straight into segments.
 class PendingRows {
  public:
-  PendingRows(EngineParts& engine, std::shared_ptr<const Table> table);
+  PendingRows(Storage& storage, std::shared_ptr<const Table> table);
 
   const std::shared_ptr<const Table>& table() const { return table_; }
   bool is_load() const { return load_ != nullptr; }
@@ -19,7 +25,8 @@ class PendingRows {
   size_t held_rows() const { return held_rows_; }
   size_t held_bytes() const { return held_bytes_; }
 
-  // Takes a batch in two steps, of which only the second can leave anything half done.
+  // A batch is taken by calling both. If Hold throws, nothing has changed, but if MoveOnIfFull
+  // does, some of the rows may be lost.
   WriteCount Hold(Batch events, const Context& context);
   void MoveOnIfFull(const Context& context);
 
@@ -31,18 +38,19 @@ class PendingRows {
 
  private:
   void Keep(Batch events);
-  bool IsFull() const;
+  bool IsFull();
   void QueueHeld(const Context& context);
   void LoadHeld(const Context& context);
   void ValidateForRollups(std::span<const Batch> events, const Context& context) const;
 
-  EngineParts& engine_;
+  Storage& storage_;
   const std::shared_ptr<const Table> table_;
-  TimeSpans times_;  // That hold the events.
+  TimeSpans times_;  // These hold all of the events.
   uint64_t next_piece_ = 0;
   std::vector<Batch> held_;
   size_t held_rows_ = 0;
   size_t held_bytes_ = 0;
+  Reservation held_memory_;
   std::unique_ptr<TableWriter> load_;
   std::unique_ptr<LoadQueue> queue_;
 };

@@ -1,4 +1,4 @@
-#include "transaction/staged.h"
+#include "change/staged.h"
 
 #include <algorithm>
 #include <unordered_set>
@@ -23,7 +23,8 @@ void RequireStagedFiles(const Table& staged) {
   for (const uint64_t layout : LayoutIds(staged)) {
     const std::vector<LiveSegment>& segments = *LayoutOf(staged, layout).segments;
     if (segments.empty()) continue;
-    // One tells which store has them. That none was removed is for the commit's fence to prove.
+    // One file is enough to show that this is the right store. The commit's fence proves that none
+    // of the others was removed.
     const Segment& segment = *segments.front().segment;
     if (segment.store().Size(segment.info().file) == segment.info().file_bytes) return;
     Fail(ErrorCode::kInvalid, "the rows for table ", Quoted(staged.name), " are not in ",
@@ -44,19 +45,12 @@ bool HasStagedRows(const Snapshot& snapshot, const Table& staged) {
   });
 }
 
-Step StagedStep(const Table& staged) {
+Operation StagedOperation(const Table& staged) {
   TableEdit edit;
   for (const uint64_t id : LayoutIds(staged)) {
     edit.layouts.push_back({.layout = id, .added = *LayoutOf(staged, id).segments});
   }
-  return [staged, load = LoadStep(staged, std::move(edit), staged.event_times)](
-             Snapshot& snapshot, const Context& context) {
-    if (HasStagedRows(snapshot, staged)) {
-      Fail(ErrorCode::kConflict, "table ", Quoted(staged.name),
-           " already has these staged rows; nothing was changed");
-    }
-    load(snapshot, context);
-  };
+  return LoadOperation(staged, std::move(edit), staged.event_times);
 }
 
 }  // namespace quern::internal

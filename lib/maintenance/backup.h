@@ -1,9 +1,15 @@
 // Reading all of a database: to copy it, or to check it.
 #pragma once
 
-#include "transaction/engine.h"
+#include "catalog/snapshot.h"
+#include "store/store.h"
 
 namespace quern::internal {
+
+struct CheckReport {
+  uint64_t files = 0;
+  uint64_t bytes = 0;
+};
 
 // `to` is empty, and is left so after a failure.
 void CopyDatabase(const Snapshot& snapshot, Store& from, Store& to, const Context& context);

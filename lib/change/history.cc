@@ -1,10 +1,10 @@
-#include "transaction/history.h"
+#include "change/history.h"
 
 #include <algorithm>
 #include <array>
-#include <mutex>
 
 #include "base/error.h"
+#include "base/mutex.h"
 #include "catalog/coverage.h"
 #include "catalog/layouts.h"
 #include "change/history_checks.h"
@@ -91,14 +91,15 @@ template <typename... Why>
 }
 
 // Makes `rollup` the only layout that claims the time up to the end of `span`, and complete from
-// its start. No answer about the rows that the table already has may change.
-void Cover(Table& table, const Rollup& rollup, TimeSpan span, const Context& context) {
+// its start. No answer about the rows that the table already has may change. Returns the end of the
+// time in which it has looked for such rows.
+int64_t Cover(Table& table, const Rollup& rollup, TimeSpan span, const Context& context) {
   if (!table.time) {
     if (table.keep_events || table.rollups.size() > 1) {
       RefuseHistory(rollup, "table ", Quoted(table.name),
                     " has no time column, so it needs keep_events = false and no other rollup");
     }
-    return;
+    return kStartOfTime;
   }
   if (Overlaps(CoveredTime(table.events), span)) {
     RefuseHistory(rollup, "they reach to ", TimeText(span.to), ", and table ", Quoted(table.name),
@@ -116,6 +117,7 @@ void Cover(Table& table, const Rollup& rollup, TimeSpan span, const Context& con
   Layout& layout = LayoutOf(table, rollup.id);
   const TimeSpan reached = {span.from, std::max(span.to, layout.complete_from)};
   const TimeSpans gained = Subtract({reached}, CoveredTime(layout));
+  int64_t read_before = gained.empty() ? kStartOfTime : gained.back().to;
   for (Rollup& other : table.rollups) {
     if (other.id == rollup.id || !other.time) continue;
     const int64_t edge = other.time->grain.Ceil(span.to);
@@ -124,6 +126,7 @@ void Cover(Table& table, const Rollup& rollup, TimeSpan span, const Context& con
                     ", and would lack these; drop it, and create it again afterwards");
     }
     AdvanceBound(other.layout, edge);
+    read_before = std::max(read_before, edge);
   }
   for (const uint64_t id : LayoutIds(table)) {
     if (!has_rows(id, gained)) continue;
@@ -135,6 +138,7 @@ void Cover(Table& table, const Rollup& rollup, TimeSpan span, const Context& con
   }
   layout.complete_from = std::min(span.from, layout.complete_from);
   layout.holes = Subtract(layout.holes, gained);
+  return read_before;
 }
 
 }  // namespace
@@ -157,17 +161,18 @@ Table HistoryColumns(const Table& table, const Rollup& rollup) {
   return columns;
 }
 
-PlannedHistory HistoryStep(EngineParts& engine, const Table& basis, const Rollup& rollup,
-                           Source& rows, const Context& context) {
+PlannedHistory PlanHistory(Storage& storage, const Table& basis, const Rollup& rollup, Source& rows,
+                           const Context& context) {
   const AggregationSpec spec = MergeOfOutputs(basis, rollup);
   const SegmentShape shape = ShapeOf(basis, rollup.id);
-  const int64_t retained_from = RetainedFrom(rollup.layout, rollup.time, engine.ReadClock().expiry);
+  const int64_t retained_from =
+      RetainedFrom(rollup.layout, rollup.time, storage.ReadClock().expiry);
 
   // Merging also checks each sketch, and brings it down to the rollup's size.
   Aggregation groups(spec, context);
   const HistoryChecks checks(basis, rollup, spec);
   PlannedHistory planned;
-  std::mutex counts_mutex;
+  Mutex counts_mutex;
   Drain(rows, context, [&](size_t lane, Batch batch) {
     const size_t given = batch.rows;
     checks.Run(batch, context);
@@ -177,13 +182,13 @@ PlannedHistory HistoryStep(EngineParts& engine, const Table& basis, const Rollup
       batch = RowTimes(buckets).Within({{.from = retained_from}}, batch);
     }
     if (batch.rows > 0) groups.Consume(lane, batch);
-    const std::lock_guard lock(counts_mutex);
+    const MutexLock lock(counts_mutex);
     planned.rows += given;
     planned.expired += given - batch.rows;
   });
   if (planned.rows == planned.expired) return planned;
 
-  SegmentWriter writer(engine.Target(), shape, PartitionCuts(basis), context);
+  SegmentWriter writer(storage.Target(), shape, PartitionCuts(basis), context);
   writer.Consume(*groups.Finish());
   std::vector<LiveSegment> segments = writer.Finish();
   TimeSpan span = {kEndOfTime, kStartOfTime};
@@ -193,12 +198,15 @@ PlannedHistory HistoryStep(EngineParts& engine, const Table& basis, const Rollup
   }
   span = rollup.time ? TimeSpan{span.from, rollup.time->grain.Ceil(span.to)} : TimeSpan{};
 
-  planned.step = DefinitionStep(basis, [id = rollup.id, span, segments = std::move(segments)](
-                                           Table& table, const Context& context) {
-    Cover(table, *FindRollup(table, id), span, context);
-    AddSegments(LayoutOf(table, id), segments);
-    AddEventTimes(table.event_times, {&span, 1});
-  });
+  TableEdit edit = {.added_times = {span}, .summary = {span.from}};
+  edit.layouts.push_back({.layout = rollup.id, .added = std::move(segments)});
+  planned.operation =
+      DefinitionOperation([id = rollup.id, span, edit = std::move(edit)](
+                              Table& table, Preconditions& needs, const Context& context) {
+        needs.rows_read_before =
+            std::max(needs.rows_read_before, Cover(table, *FindRollup(table, id), span, context));
+        edit.ApplyTo(table);
+      });
   return planned;
 }
 

@@ -1,4 +1,4 @@
-#include "transaction/backup.h"
+#include "maintenance/backup.h"
 
 #include "base/error.h"
 #include "log/follower.h"

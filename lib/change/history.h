@@ -1,7 +1,7 @@
 // History from elsewhere: finished rows that go into a rollup, for time whose events are not kept.
 #pragma once
 
-#include "transaction/steps.h"
+#include "change/operations.h"
 
 namespace quern::internal {
 
@@ -10,13 +10,13 @@ namespace quern::internal {
 Table HistoryColumns(const Table& table, const Rollup& rollup);
 
 struct PlannedHistory {
-  Step step;  // Null if no row is kept.
+  Operation operation;  // Null if no row is kept.
   uint64_t rows = 0;
   uint64_t expired = 0;  // Those of `rows` that are past the rollup's retention.
 };
 
-// `rows` has the HistoryColumns. The step may move the rollup's bound back.
-PlannedHistory HistoryStep(EngineParts& engine, const Table& basis, const Rollup& rollup,
-                           Source& rows, const Context& context);
+// `rows` has the HistoryColumns. The operation may move the rollup's bound back.
+PlannedHistory PlanHistory(Storage& storage, const Table& basis, const Rollup& rollup, Source& rows,
+                           const Context& context);
 
 }  // namespace quern::internal

@@ -1,4 +1,4 @@
-#include "transaction/engine_parts.h"
+#include "log/storage.h"
 
 #include <malloc.h>
 
@@ -26,7 +26,7 @@ std::shared_ptr<const ClockRecord> LastClockRecord(const Snapshot& snapshot, Sto
 
 }  // namespace
 
-EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, bool is_durable)
+Storage::Storage(std::shared_ptr<Store> opened, EngineOptions given, bool is_durable)
     : options(std::move(given)),
       is_durable(is_durable),
       store(std::move(opened)),
@@ -46,11 +46,10 @@ EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, boo
     malloc_trim(0);
 #endif
   });
-  if (auto* bucket = dynamic_cast<ObjectStore*>(store.get())) {
+  if (auto* objects = dynamic_cast<ObjectStore*>(store.get())) {
     const auto grace_period =
         std::chrono::ceil<std::chrono::seconds>(options.object_store.grace_period);
-    journal = std::make_unique<ObjectLog>(*bucket, files, grace_period, !options.read_only);
-    if (!options.read_only) upkeep.emplace(*this);
+    log = std::make_unique<ObjectLog>(*objects, files, grace_period, !options.read_only);
     return;
   }
   if (options.read_only) {
@@ -62,15 +61,14 @@ EngineParts::EngineParts(std::shared_ptr<Store> opened, EngineOptions given, boo
     return;
   }
   writer_lock = store->LockForWriting();
-  journal = std::make_unique<FolderLog>(files, !is_durable    ? FolderLog::Mode::kVolatile
-                                               : options.sync ? FolderLog::Mode::kSynced
-                                                              : FolderLog::Mode::kUnsynced);
-  next_id = journal->Latest()->next_id;
+  log = std::make_unique<FolderLog>(files, !is_durable    ? FolderLog::Mode::kVolatile
+                                           : options.sync ? FolderLog::Mode::kSynced
+                                                          : FolderLog::Mode::kUnsynced);
+  next_id = log->Latest()->next_id;
   if (!options.clock) clock_guard.emplace(options.system_clock, LastClockRecord(*Latest(), *store));
-  upkeep.emplace(*this);
 }
 
-void EngineParts::CheckUsable() const {
+void Storage::CheckUsable() const {
   if (InForkedChild()) {
     Fail(ErrorCode::kInvalid,
          "this database was opened before a fork; open it anew in the child process");
@@ -78,18 +76,18 @@ void EngineParts::CheckUsable() const {
   if (closed) Fail(ErrorCode::kInvalid, "the database is closed");
 }
 
-void EngineParts::CheckWritable() const {
+void Storage::CheckWritable() const {
   CheckUsable();
   if (options.read_only) {
     Fail(ErrorCode::kInvalid, store->Describe(""), " is open read_only, so it cannot be changed");
   }
 }
 
-int64_t EngineParts::Now() const {
+int64_t Storage::Now() const {
   return options.clock ? options.clock() : options.system_clock->Now();
 }
 
-ClockReading EngineParts::ReadClock() {
+ClockReading Storage::ReadClock() {
   if (clock_guard) return clock_guard->Read();
   const int64_t now = Now();
   if (options.clock) {
@@ -98,24 +96,25 @@ ClockReading EngineParts::ReadClock() {
     }
     return {now, now, now, /*is_rewound=*/now < latest};
   }
-  const auto* bucket = dynamic_cast<const ObjectStore*>(store.get());
-  if (bucket == nullptr) return {now, now, now};
-  // All of a bucket's writers share the server's clock, so it takes two wrong ones to do harm.
-  const int64_t server = bucket->Now() * kMicrosPerSecond;
+  const auto* objects = dynamic_cast<const ObjectStore*>(store.get());
+  if (objects == nullptr) return {now, now, now};
+  // All writers to an object store share the server's clock, so it takes two wrong ones to do harm.
+  const int64_t server = objects->Now() * kMicrosPerSecond;
   const int64_t agreed = std::min(now, server + kClockSlack);
   return {std::max(now, server), agreed, agreed};
 }
 
-bool EngineParts::RecordClock(Snapshot& snapshot) {
+bool Storage::RecordClock(Snapshot& snapshot) {
   if (!clock_guard || !is_durable || snapshot.tables.empty()) return false;
   const std::shared_ptr<const ClockRecord> record = clock_guard->Record();
   return std::exchange(snapshot.clock, record) != record;
 }
 
-SnapshotPtr EngineParts::Latest() {
-  if (journal) return journal->Latest();
-  const std::lock_guard lock(follower_mutex);
-  // Pinned first: whatever catching up finds is dropped only by a later commit than this one.
+SnapshotPtr Storage::Latest() {
+  if (log) return log->Latest();
+  const MutexLock lock(follower_mutex);
+  // The pin comes before catching up, so that the writer cannot remove a file that catching up
+  // finds.
   const uint64_t known = follower->snapshot().commit;
   Hold pin = store->Pin(known);
   const uint64_t generation = follower->position().generation;
@@ -126,20 +125,20 @@ SnapshotPtr EngineParts::Latest() {
   return snapshot;
 }
 
-void EngineParts::CatchUp(std::chrono::microseconds staleness) {
-  if (journal) journal->CatchUp(staleness);
+void Storage::CatchUp(std::chrono::microseconds staleness) {
+  if (log) log->CatchUp(staleness);
 }
 
-uint64_t EngineParts::NewId() {
+uint64_t Storage::NewId() {
   CheckWritable();
   if (!store->is_remote()) return next_id++;
   // Other processes give out ids too, so it takes a commit to reserve one.
   uint64_t id = 0;
-  journal->Commit([&](Snapshot& snapshot) { id = snapshot.next_id++; });
+  log->Commit([&](Snapshot& snapshot) { id = snapshot.next_id++; });
   return id;
 }
 
-SegmentTarget EngineParts::Target() {
+SegmentTarget Storage::Target() {
   constexpr size_t kMostBytes = size_t{320} << 20;
   return {files, options.sizes.segment_rows, std::min(kMostBytes, options.memory_limit / 4)};
 }

@@ -2,7 +2,7 @@
 // they were written, with no other rows.
 #pragma once
 
-#include "transaction/steps.h"
+#include "change/operations.h"
 
 namespace quern::internal {
 
@@ -12,6 +12,6 @@ Table StageRows(PendingRows& rows, const Context& context);
 void RequireStagedFiles(const Table& staged);
 // Whether the snapshot has one of their segments.
 bool HasStagedRows(const Snapshot& snapshot, const Table& staged);
-Step StagedStep(const Table& staged);
+Operation StagedOperation(const Table& staged);
 
 }  // namespace quern::internal

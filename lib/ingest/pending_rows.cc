@@ -1,18 +1,22 @@
-#include "transaction/pending_rows.h"
+#include "ingest/pending_rows.h"
 
 #include <algorithm>
 
+#include "base/mutex.h"
 #include "catalog/coverage.h"
 #include "ingest/event_checks.h"
 
 namespace quern::internal {
 namespace {
 
+// A small write is never turned into a segment only because memory is short.
+constexpr size_t kUncountedBytes = size_t{256} << 10;
 constexpr size_t kPartRows = 4 * kBatchRows;
-// Few, so that they are still in the cache when their turn comes.
+// The queue is short, so that rows are still in the processor's cache when their turn comes.
 constexpr size_t kQueuedRowsPerThread = 2 * kPartRows;
 
-// In the log and the tail, which keep a value for each row however often it repeats.
+// The size of the events in the log and the tail, which keep a value for each row however often it
+// repeats.
 size_t SpelledOutBytes(const Batch& events) {
   size_t bytes = 0;
   for (const Vector& column : events.columns) {
@@ -25,8 +29,8 @@ size_t SpelledOutBytes(const Batch& events) {
 
 }  // namespace
 
-PendingRows::PendingRows(EngineParts& engine, std::shared_ptr<const Table> table)
-    : engine_(engine), table_(std::move(table)) {}
+PendingRows::PendingRows(Storage& storage, std::shared_ptr<const Table> table)
+    : storage_(storage), table_(std::move(table)), held_memory_(&storage.memory) {}
 
 void PendingRows::Keep(Batch events) {
   held_rows_ += events.rows;
@@ -35,16 +39,18 @@ void PendingRows::Keep(Batch events) {
   held_.push_back(std::move(events));
 }
 
-bool PendingRows::IsFull() const {
-  return is_load() || held_rows_ >= engine_.options.sizes.load_rows ||
-         held_bytes_ >= engine_.Target().memory / 8;
+bool PendingRows::IsFull() {
+  return is_load() || held_rows_ >= storage_.options.sizes.load_rows ||
+         held_bytes_ >= storage_.Target().memory / 8 ||
+         (held_bytes_ > kUncountedBytes && !held_memory_.TryResize(held_bytes_));
 }
 
 void PendingRows::StartLoad() {
+  held_memory_.TryResize(0);
   // Not the statement's context, since a load may go on over several.
   if (load_ == nullptr) {
-    load_ =
-        std::make_unique<TableWriter>(engine_.Target(), table_, Grouping::kByKeys, engine_.context);
+    load_ = std::make_unique<TableWriter>(storage_.Target(), table_, Grouping::kByKeys,
+                                          storage_.context);
   }
 }
 
@@ -71,10 +77,10 @@ void PendingRows::MoveOnIfFull(const Context& context) {
 
 void PendingRows::QueueHeld(const Context& context) {
   if (queue_ == nullptr) {
-    const LoadQueue::Limits limits = {
-        std::min(engine_.options.sizes.load_rows, kQueuedRowsPerThread * engine_.context.threads()),
-        engine_.Target().memory / 16};
-    queue_ = std::make_unique<LoadQueue>(*load_, limits, engine_.pool, context.priority);
+    const LoadQueue::Limits limits = {std::min(storage_.options.sizes.load_rows,
+                                               kQueuedRowsPerThread * storage_.context.threads()),
+                                      storage_.Target().memory / 16};
+    queue_ = std::make_unique<LoadQueue>(*load_, limits, storage_.pool, context.priority);
   }
   held_rows_ = held_bytes_ = 0;
   for (Batch& held : std::exchange(held_, {})) {
@@ -98,7 +104,7 @@ WriteCount PendingRows::Add(Source& events, const Context& context) {
   for (Batch& batch : held_) batch.piece = 0;
   const uint64_t first_piece = next_piece_ + 1;
   WriteCount count;
-  std::mutex mutex;
+  Mutex mutex;
   Drain(events, context, [&](size_t lane, Batch batch) {
     const size_t rows = batch.rows;
     const uint64_t piece = first_piece + batch.piece;
@@ -106,7 +112,7 @@ WriteCount PendingRows::Add(Source& events, const Context& context) {
     accepted.events.piece = piece;
     std::vector<Batch> to_load;
     {
-      const std::lock_guard lock(mutex);
+      const MutexLock lock(mutex);
       count.rows += rows;
       count.expired += rows - accepted.events.rows;
       if (accepted.events.rows == 0) return;

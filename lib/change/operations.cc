@@ -1,0 +1,213 @@
+#include "change/operations.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "catalog/coverage.h"
+#include "catalog/layouts.h"
+#include "change/alter.h"
+#include "change/bound_repair.h"
+#include "change/retention.h"
+#include "change/table_query.h"
+#include "ingest/event_checks.h"
+#include "plan/choose_layouts.h"
+
+namespace quern::internal {
+namespace {
+
+Operation TailOperation(const Table& basis, std::vector<Batch> batches, TimeSpans times) {
+  return [columns = StoredColumns(basis), version = basis.version, batches = std::move(batches),
+          times = std::move(times)](Table& table, Preconditions&, const Context& context) {
+    if (batches.empty()) return;
+    TableEdit edit = {.tail_rows = batches, .added_times = times, .summary = {times.front().from}};
+    if (table.version != version) {
+      RequireSomeLayout(table);
+      for (Batch& rows : edit.tail_rows) {
+        rows = Conform(rows, columns, table);
+        CheckEvents(table, rows);
+      }
+      for (const Rollup& rollup : table.rollups) {
+        ValidateForRollup(table, rollup, edit.tail_rows, context);
+      }
+    }
+    edit.ApplyTo(table);
+  };
+}
+
+// The part of a load's time that each layout was not given, since it did not cover it.
+class PassedOver {
+ public:
+  PassedOver(const Table& basis, const TimeSpans& times) : times_(times) {
+    for (const uint64_t id : LayoutIds(basis)) {
+      by_layout_.emplace_back(id, Subtract(times, CoveredTime(LayoutOf(basis, id))));
+    }
+  }
+
+  // Throws kConflict if a layout now covers such time, or has a hole where it was given rows.
+  void RequireStillRight(const Table& table) const {
+    for (const auto& [id, passed_over] : by_layout_) {
+      const Layout* layout = FindLayout(table, id);
+      if (layout == nullptr) continue;
+      if (!Intersect(passed_over, CoveredTime(*layout)).empty() ||
+          !Intersect(Subtract(times_, passed_over), layout->holes).empty()) {
+        FailConflict(table.name, "added history to, or changed the coverage of,");
+      }
+    }
+  }
+
+ private:
+  TimeSpans times_;
+  std::vector<std::pair<uint64_t, TimeSpans>> by_layout_;
+};
+
+// The transaction is about to discard the rows of `lost` that meet `where`, which it may have
+// copied. So others must not add any, except in time that a rollup which it has created takes over.
+void RequireUnwritten(TimeSpans lost, const ExprPtr& where, std::string_view rollup_name,
+                      const Table& table, Preconditions& needs) {
+  if (needs.basis == nullptr) return;
+  for (const Rollup& rollup : table.rollups) {
+    const bool has_all_rows =
+        CountsEveryEvent(rollup) || (where != nullptr && SameExpr(rollup.where, where));
+    if (has_all_rows && FindRollup(*needs.basis, rollup.id) == nullptr) {
+      lost = Subtract(lost, CoveredTime(rollup.layout));
+    }
+  }
+  if (lost.empty() || lost.back().to <= needs.unwritten_before) return;
+  needs.unwritten_before = lost.back().to;
+  needs.dropped_rollup = rollup_name;
+}
+
+// Comes before the removal of the events before `bound`. If the transaction has dropped a rollup,
+// these events were the only copy left of its rows.
+void BeforeDroppingEvents(int64_t bound, const Table& table, Preconditions& needs) {
+  const auto is_dropped = [&](const Rollup& rollup) {
+    return !rollup.automatic && FindRollup(table, rollup.id) == nullptr;
+  };
+  if (needs.basis == nullptr || std::ranges::none_of(needs.basis->rollups, is_dropped)) return;
+  TimeSpans removed = CoveredTime(table.events);
+  Clip(removed, {.to = bound});
+  RequireUnwritten(removed, nullptr, "", table, needs);
+}
+
+}  // namespace
+
+Operation DefinitionOperation(Operation change) {
+  return [change = std::move(change)](Table& table, Preconditions& needs,
+                                      const Context& context) mutable {
+    needs.same_definition = true;
+    change(table, needs, context);
+    ++table.version;
+  };
+}
+
+Operation LoadOperation(const Table& basis, TableEdit edit, const TimeSpans& times) {
+  edit.added_times = times;
+  edit.summary = {times.empty() ? kEndOfTime : times.front().from, false, true};
+  return [edit = std::move(edit), layouts = LayoutIds(basis),
+          passed_over = PassedOver(basis, times), keep_events = basis.keep_events,
+          events_from = basis.events.complete_from,
+          next_column_id = basis.next_column_id](Table& table, Preconditions&, const Context&) {
+    for (const Rollup& rollup : table.rollups) {
+      if (rollup.automatic || std::ranges::count(layouts, rollup.id) > 0) continue;
+      FailConflict(table.name, "added a rollup to");
+    }
+    // Turning it off and on again can move the bound back.
+    if (table.keep_events != keep_events || table.events.complete_from < events_from) {
+      FailConflict(table.name, "changed keep_events of");
+    }
+    passed_over.RequireStillRight(table);
+    for (const TableColumn& column : table.columns) {
+      if (column.stored.id >= next_column_id && column.not_null && column.stored.absent.is_null()) {
+        FailConflict(table.name, "added a NOT NULL column to");
+      }
+    }
+    RequireSomeLayout(table);
+    if (!edit.Fits(table)) FailConflict(table.name, "added these staged rows to");
+    edit.ApplyTo(table);
+  };
+}
+
+Operation AppendOperation(PendingRows& rows, const Context& context) {
+  if (rows.is_load()) return LoadOperation(*rows.table(), rows.Finish(context), rows.times());
+  return TailOperation(*rows.table(), rows.held(), rows.times());
+}
+
+Operation DeleteOperation(SegmentTarget target, const Table& basis, ExprPtr where,
+                          Removal planned) {
+  const uint64_t rows = planned.rows;
+  const bool counted_all = planned.counted_all;
+  return [=, where = std::move(where), earliest = EarliestBound(basis),
+          first = std::make_unique<Removal>(std::move(planned))](Table& table, Preconditions& needs,
+                                                                 const Context& context) mutable {
+    needs.same_definition = true;
+    std::unique_ptr<Removal> removal = std::move(first);
+    if (removal == nullptr) {
+      // Validate has shown that no other commit deleted any of its rows. Unless some have expired,
+      // as many rows as the first time are therefore the very same.
+      if (rows > 0 && EarliestBound(table) != earliest)
+        FailConflict(table.name, "dropped old rows of");
+      removal = std::make_unique<Removal>(
+          PlanRemoval(std::make_shared<const Table>(table), where, target, context));
+      if (removal->rows != rows || !removal->counted_all || !counted_all) {
+        FailConflict(table.name, "added or replaced rows that meet this one's condition in");
+      }
+    }
+    if (removal->empty()) return table.writes.Add({.deletes = true});
+    removal->edit.summary = {removal->times.empty() ? kEndOfTime : removal->times[0].from, true,
+                             true};
+    removal->edit.ApplyTo(table);
+    ForgetEmptiedTime(table, removal->times, context);
+  };
+}
+
+Operation AddRollupOperation(Storage& storage, Rollup rollup) {
+  return [target = storage.Target(), now = storage.ReadClock().expiry, rollup = std::move(rollup)](
+             Table& table, Preconditions&, const Context& context) {
+    const alter::RollupStart start = alter::StartOf(table, rollup, now);
+    ValidateForRollup(table, rollup, table.tail.Batches(), context);
+    Rollup& added = table.rollups.emplace_back(rollup);
+    added.layout.complete_from = start.from;
+    added.layout.holes = start.holes;
+    AddSegments(added.layout, FillRollup(table, added, start.to_fill, target, context));
+    table.automatic_versions += rollup.automatic;
+  };
+}
+
+Operation DropRollupOperation(uint64_t rollup_id, bool force, bool may_be_copied) {
+  return [=](Table& table, Preconditions& needs, const Context& context) {
+    const Rollup* found = FindRollup(table, rollup_id);
+    if (found == nullptr) return void(++table.automatic_versions);  // It was automatic.
+    const Rollup dropped = *found;
+    const TimeSpans lost = force && may_be_copied ? UnanswerableTime(table, dropped) : TimeSpans{};
+    alter::DropRollup(table, rollup_id, force, context);
+    RequireUnwritten(lost, dropped.where, dropped.name, table, needs);
+    if (force || dropped.automatic) return;
+    needs.rows_read_before = std::max(needs.rows_read_before, CompleteFrom(table.events));
+  };
+}
+
+Operation RedefineOperation(const Table& changed, bool force, const ClockReading& clock) {
+  return [=](Table& table, Preconditions& needs, const Context& context) {
+    int64_t& read_before = needs.rows_read_before;
+    // While the clock is in doubt, some rows would go at once, and others when it proves right.
+    for (const int64_t now : std::set{clock.expiry, std::max(clock.now, clock.confirmed)}) {
+      if (force) break;
+      read_before = std::max(read_before, alter::RequireHistoryKept(table, changed, now, context));
+    }
+    if (!changed.keep_events) BeforeDroppingEvents(kEndOfTime, table, needs);
+    alter::Redefine(table, changed);
+    if (!table.keep_events && table.rollups.empty()) read_before = kEndOfTime;
+    RepairBounds(table, clock, context);
+    ApplyRetention(table, clock.expiry);
+  };
+}
+
+Operation DropEventsOperation(int64_t bound) {
+  return [bound](Table& table, Preconditions& needs, const Context&) {
+    BeforeDroppingEvents(bound, table, needs);
+    AdvanceEventsBound(table, bound);
+  };
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,179 @@
+#include "maintenance/compactor.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "catalog/layouts.h"
+#include "change/commit.h"
+
+namespace quern::internal {
+namespace {
+
+constexpr std::chrono::minutes kRestAfterFailure{1};
+
+// An error names a file that cannot be read. The others can be compacted without it.
+std::span<const LiveSegment> ToBlame(const SegmentGroup& group, const Error& error) {
+  const auto named = std::ranges::find_if(group, [&](const LiveSegment& live) {
+    return std::string_view(error.what()).find(live.segment->info().file) != std::string_view::npos;
+  });
+  return named == group.end() ? group : std::span(named, 1);
+}
+
+// Those of the segments that the layout still has, with the rows that it has deleted since.
+SegmentGroup AsTheyAreNow(const SegmentGroup& group, const Layout& layout) {
+  std::unordered_set<const Segment*> wanted;
+  for (const LiveSegment& live : group) wanted.insert(live.segment.get());
+  SegmentGroup current;
+  for (const LiveSegment& live : *layout.segments) {
+    if (wanted.contains(live.segment.get())) current.push_back(live);
+  }
+  return current;
+}
+
+}  // namespace
+
+std::vector<Compactor::Job> Compactor::DueJobs(const Table& table, Reason reason) {
+  std::erase_if(excluded_until_,
+                [now = Clock::now()](const auto& entry) { return entry.second <= now; });
+  FileNames excluded;
+  for (const auto& [file, until] : excluded_until_) excluded.insert(file);
+  std::vector<Job> jobs;
+  for (const uint64_t layout : LayoutIds(table)) {
+    const CompactionPlanner planner(table, layout, storage_.options.sizes.segment_rows);
+    SegmentGroup group;
+    if (reason != Reason::kReclaim) {
+      group = planner.SameTier(kCompactionFanIn * (reason == Reason::kBacklog ? 4 : 1), excluded);
+    }
+    if (reason != Reason::kBacklog && group.empty()) group = planner.WithDeadRows(excluded);
+    if (!group.empty()) jobs.push_back({table.id, layout, std::move(group)});
+  }
+  return jobs;
+}
+
+size_t Compactor::SegmentsDue(const Table& table, Reason reason) {
+  const MutexLock lock(mutex_);
+  size_t segments = 0;
+  for (const Job& job : DueJobs(table, reason)) segments += job.group.size();
+  return segments;
+}
+
+bool Compactor::RunOne(uint64_t table_id, Reason reason, bool may_wait, const Context& context) {
+  std::shared_ptr<const Table> table = storage_.Latest()->TableById(table_id);
+  if (table == nullptr || SegmentsDue(*table, reason) == 0) return false;
+  // Routine work never waits for a COMPACT, which leaves nothing for it to do.
+  const Hold turn = Lock(
+      table_id, reason == Reason::kBacklog ? TableLocks::kCompactBacklog : TableLocks::kCompact,
+      reason == Reason::kReclaim, context);
+  if (!turn || (!may_wait && !locks_.TryAcquire(table_id, TableLocks::kReplace))) return false;
+  storage_.CatchUp();
+  table = storage_.Latest()->TableById(table_id);
+  if (table == nullptr) return false;
+
+  Job job;
+  const absl::Cleanup readmit = [&] {
+    const MutexLock lock(mutex_);
+    std::erase_if(excluded_until_, [&](const auto& entry) {
+      const auto is_entry = [&](const LiveSegment& live) {
+        return live.segment->info().file == entry.first;
+      };
+      return entry.second == Clock::time_point::max() && std::ranges::any_of(job.group, is_entry);
+    });
+  };
+  {
+    const MutexLock lock(mutex_);
+    std::vector<Job> jobs = DueJobs(*std::exchange(table, nullptr), reason);
+    if (jobs.empty()) return false;
+    job = std::move(jobs.front());
+    Exclude(job.group, Clock::time_point::max());
+  }
+  job.may_wait = may_wait;
+  try {
+    return Run(job, context);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kCancelled) throw;
+    const MutexLock lock(mutex_);
+    Exclude(ToBlame(job.group, error), Clock::now() + kRestAfterFailure);
+    throw;
+  }
+}
+
+void Compactor::CompactFully(uint64_t table_id, const Context& context) {
+  const Hold turn =
+      locks_.Acquire({table_id}, TableLocks::kCompact | TableLocks::kCompactBacklog, context);
+  std::vector<uint64_t> layouts;
+  if (const auto table = storage_.Latest()->TableById(table_id)) layouts = LayoutIds(*table);
+  for (const uint64_t layout : layouts) CompactLayout(table_id, layout, context);
+}
+
+void Compactor::CompactLayout(uint64_t table_id, uint64_t layout, const Context& context) {
+  const auto plan = [&](absl::FunctionRef<void(const CompactionPlanner&)> use) {
+    const std::shared_ptr<const Table> table = storage_.Latest()->TableById(table_id);
+    if (table == nullptr || FindLayout(*table, layout) == nullptr) return;
+    use(CompactionPlanner(*table, layout, storage_.options.sizes.segment_rows));
+  };
+  // Splitting comes before grouping, so that it need not hold all of the groups at once.
+  std::vector<int64_t> cuts;
+  Job split = {table_id, layout, {}, {}, Regrouping::kNone};
+  plan([&](const CompactionPlanner& planner) {
+    split.cuts = cuts = planner.Cuts();
+    split.group = planner.Straddlers(cuts);
+  });
+  if (!TryOnce(split, /*is_exclusive=*/false, context)) {
+    // This may be the whole table, which is too much to keep statements waiting for.
+    for (const LiveSegment& live : std::exchange(split.group, {})) {
+      split.group = {live};
+      Run(split, context);
+    }
+  }
+  split.group.clear();
+  std::vector<SegmentGroup> groups;
+  plan([&](const CompactionPlanner& planner) { groups = planner.Groups(cuts); });
+  for (SegmentGroup& group : groups) {
+    Run({table_id, layout, std::move(group), {}, Regrouping::kAll}, context);
+  }
+}
+
+bool Compactor::Run(const Job& job, const Context& context) {
+  return TryOnce(job, false, context) || TryOnce(job, false, context) ||
+         TryOnce(job, /*is_exclusive=*/true, context);
+}
+
+bool Compactor::TryOnce(const Job& job, bool is_exclusive, const Context& context) {
+  const auto lock_table = [&] {
+    return Lock(job.table_id, TableLocks::kReplace, job.may_wait, context);
+  };
+  Hold replacing = is_exclusive ? lock_table() : nullptr;
+  if (is_exclusive && !replacing) return false;
+  const std::shared_ptr<const Table> table = storage_.Latest()->TableById(job.table_id);
+  const Layout* layout = table == nullptr ? nullptr : FindLayout(*table, job.layout);
+  const SegmentGroup group = layout == nullptr ? SegmentGroup{} : AsTheyAreNow(job.group, *layout);
+  if (group.empty()) return true;
+
+  SegmentTarget target = storage_.Target();
+  target.rows *= kCompactedGrowth + 1;  // The plan has set the size; this is only a backstop.
+  TableEdit edit = CombinedIfPossible([&](bool combines) {
+    return CompactSegments(*table, job.layout, group, job.cuts,
+                           combines ? job.regrouping : Regrouping::kNone, target, context);
+  });
+  // Short of memory, a compaction may leave as many segments as it found.
+  if (const auto& added = edit.layouts[0].added;
+      added.size() > 1 && 2 * added.size() > group.size()) {
+    const MutexLock lock(mutex_);
+    Exclude(added, Clock::now() + kRestAfterFailure);
+  }
+  if (!replacing) replacing = lock_table();
+  return replacing && TryCommit(storage_, table, std::move(edit));
+}
+
+Hold Compactor::Lock(uint64_t table_id, unsigned rights, bool may_wait, const Context& context) {
+  return may_wait ? locks_.Acquire({table_id}, rights, context)
+                  : locks_.TryAcquire(table_id, rights);
+}
+
+void Compactor::Exclude(std::span<const LiveSegment> segments, Clock::time_point until) {
+  for (const LiveSegment& live : segments) excluded_until_[live.segment->info().file] = until;
+}
+
+}  // namespace quern::internal

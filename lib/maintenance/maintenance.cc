@@ -1,0 +1,348 @@
+#include "maintenance/maintenance.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "change/commit.h"
+#include "change/retention.h"
+#include "ingest/table_writer.h"
+
+namespace quern::internal {
+namespace {
+
+// How full a tail is when it is sealed: at a tick, at once, and by whoever would add to it.
+constexpr double kTickFullness = 1.0 / 16;
+constexpr double kSealFullness = 1;
+constexpr double kOverfullness = 4;
+// All tails together may take one part in this many of the memory limit, and twice as much before
+// writers have to seal them.
+constexpr size_t kTailShare = 8;
+
+constexpr std::string_view kSealWork = "seal";
+constexpr std::string_view kCompactionWork = "compaction";
+constexpr std::string_view kRetentionWork = "retention";
+constexpr std::string_view kCheckpointWork = "checkpoint";
+constexpr std::string_view kCleanupWork = "cleanup";
+
+TableEdit SealedTail(const std::shared_ptr<const Table>& table, SegmentTarget target,
+                     const Context& context) {
+  TableEdit edit = CombinedIfPossible([&](bool combines) {
+    TableWriter writer(target, table, combines ? Grouping::kByKeys : Grouping::kNone, context);
+    Drain(*MakeBatchSource(table->tail.Batches()), context,
+          [&](size_t lane, const Batch& batch) { writer.Consume(lane, batch); });
+    return writer.Finish();
+  });
+  edit.tail_cuts = table->tail.Serials();
+  edit.summary.changes_segments = true;
+  return edit;
+}
+
+}  // namespace
+
+Maintenance::Maintenance(Storage& storage)
+    : storage_(storage),
+      compactor_(storage, locks_),
+      background_(storage.context),
+      is_active_(!storage.store->is_remote()),
+      next_tick_(Clock::now() + TableQueue::kTick),
+      tail_memory_(&storage.memory),
+      to_compact_([this](const std::set<uint64_t>& ids) { CompactOnceEach(ids); }),
+      to_inspect_([this](std::set<uint64_t> ids) { Round(std::move(ids)); }) {
+  background_.priority = std::numeric_limits<int>::min();
+  background_.cancelled = &stopping_;
+  SaveClock();
+  MeasureTails(kNoTable);
+  if (is_active_ && storage.options.threads > 1 && !storage.Latest()->tables.empty()) {
+    to_inspect_.Start();
+  }
+}
+
+Maintenance::~Maintenance() { Stop(); }
+
+void Maintenance::Stop() {
+  stopping_ = true;
+  to_inspect_.Stop();
+  to_compact_.Stop();
+  const MutexLock lock(preparing_mutex_);
+  preparing_ = nullptr;
+}
+
+Hold Maintenance::LockForRewrite(uint64_t table_id, const Context& context) {
+  // The background skips a locked table, so statements that follow each other would starve it.
+  Attempt(table_id, kSealWork, [&] { Seal(table_id, kSealFullness, /*may_wait=*/false, context); });
+  if (is_behind_) Seal(table_id, kOverfullness, /*may_wait=*/true, context);
+  return locks_.Acquire({table_id}, TableLocks::kRewrite, context);
+}
+
+void Maintenance::BeforeAppend(uint64_t table_id, const Context& context) {
+  if (!is_behind_) return;
+  Seal(table_id, kOverfullness, /*may_wait=*/true, context);
+  if (storage_.Latest()->tail_bytes <= 2 * storage_.memory.limit() / kTailShare) return;
+  ForLargestTails([&](uint64_t id) { Seal(id, 0, /*may_wait=*/false, context); });
+}
+
+void Maintenance::AfterAppend(uint64_t table_id, size_t rows, size_t bytes) {
+  constexpr size_t kRowsPerSnapshot = kBatchRows;
+  const size_t enough_rows = std::min(8 * kRowsPerSnapshot, storage_.options.sizes.seal_rows);
+  const size_t enough_bytes = storage_.Target().memory / 256;
+  const size_t all_rows = appended_rows_ += rows;
+  // The counts are of all tables, so each table is inspected about as often as it gets rows.
+  if (!is_active_ || all_rows >= enough_rows || (appended_bytes_ += bytes) >= enough_bytes) {
+    Inspect(table_id, /*segments_changed=*/false);
+  } else if (all_rows % kRowsPerSnapshot < rows) {
+    PrepareSnapshot();
+  }
+}
+
+// Small commits reach the tail when a snapshot is next asked for. A pool thread that asks now
+// spares the committing thread that work, and a query the wait.
+void Maintenance::PrepareSnapshot() {
+  const auto ask = [this](size_t /*lane*/) {
+    storage_.Latest();
+    return false;
+  };
+  Attempt(kNoTable, kSealWork, [&] {
+    if (storage_.options.threads == 1) return void(ask(0));
+    const MutexLock lock(preparing_mutex_);
+    preparing_ = std::make_unique<WorkerPool::BackgroundTask>(storage_.pool, 0, ask);
+  });
+}
+
+void Maintenance::AfterChange(uint64_t table_id) { Inspect(table_id, /*segments_changed=*/true); }
+
+void Maintenance::Inspect(uint64_t table_id, bool segments_changed) {
+  is_active_ = true;
+  appended_rows_ = 0;
+  appended_bytes_ = 0;
+  Attempt(table_id, kCompactionWork, [&] {
+    const bool is_short_of_memory = MeasureTails(table_id);
+    if (storage_.options.threads == 1) return Round({table_id});
+    to_inspect_.Start();
+    if (segments_changed || is_short_of_memory ||
+        IsTailOver(Current(table_id).get(), kSealFullness)) {
+      to_inspect_.Add(table_id);
+      compactor_.RunOne(table_id, Compactor::Reason::kBacklog, false, storage_.context);
+    }
+  });
+}
+
+void Maintenance::Round(std::set<uint64_t> table_ids) {
+  const Clock::time_point now = Clock::now();
+  const bool is_tick = now >= next_tick_.load();
+  if (is_tick) {
+    next_tick_ = now + TableQueue::kTick;
+    SaveClock();
+    Attempt(kNoTable, kCheckpointWork, [&] {
+      for (const uint64_t id : TableIds()) table_ids.insert(id);
+    });
+  }
+  // A tail fills because somebody is committing. Of two cores, that needs one.
+  Context sealing = background_;
+  if (sealing.threads() == 2) sealing.pool = nullptr;
+  const auto seal = [&](uint64_t id, double fullness) {
+    Attempt(id, kSealWork, [&] { Seal(id, fullness, /*may_wait=*/false, sealing); });
+  };
+  for (const uint64_t id : table_ids) {
+    Attempt(id, kRetentionWork, [&] { ApplyDueRetention(id); });
+    seal(id, is_tick ? kTickFullness : kSealFullness);
+    Attempt(id, kCompactionWork, [&] {
+      constexpr auto kRoutine = Compactor::Reason::kRoutine;
+      while (storage_.options.threads == 1 && compactor_.RunOne(id, kRoutine, false, background_)) {
+      }
+      const auto table = storage_.options.threads == 1 ? nullptr : Current(id);
+      if (table != nullptr && compactor_.SegmentsDue(*table, kRoutine) > 0) to_compact_.Add(id);
+    });
+  }
+  Attempt(kNoTable, kCheckpointWork, [&] {
+    if (MeasureTails(kNoTable)) ForLargestTails([&](uint64_t id) { seal(id, 0); });
+    // Right after sealing, a manifest has little of the tails to carry over, unless commits have
+    // outrun it.
+    const uint64_t long_log = std::max<uint64_t>(
+        storage_.options.sizes.log_bytes / (is_tick ? 8 : 1), 2 * storage_.Latest()->tail_bytes);
+    if (storage_.log->IsLogLongerThan(long_log)) storage_.log->Checkpoint();
+  });
+  if (is_tick) notes_of_dead_files_ += storage_.files.size();
+  NoteDeadFiles();
+}
+
+void Maintenance::CompactOnceEach(const std::set<uint64_t>& table_ids) {
+  for (const uint64_t id : table_ids) {
+    Attempt(id, kCompactionWork, [&] {
+      // The next round removes the old segments, and queues the table again if more are due.
+      if (compactor_.RunOne(id, Compactor::Reason::kRoutine, true, background_))
+        to_inspect_.Add(id);
+    });
+  }
+}
+
+void Maintenance::NoteDeadFiles() {
+  constexpr size_t kFilesPerNote = 256;  // Finding the dead files takes a look at every file.
+  if (++notes_of_dead_files_ * kFilesPerNote < storage_.files.size()) return;
+  notes_of_dead_files_ = 0;
+  Attempt(kNoTable, kCleanupWork, [&] { storage_.log->RemoveDeadFiles(); });
+}
+
+void Maintenance::Checkpoint(const Context& context) {
+  SaveClock();
+  const std::vector<uint64_t> ids = TableIds();
+  for (const uint64_t id : ids) ApplyDueRetention(id);
+  // First, since on a full disk the rest needs the space.
+  storage_.log->RemoveDeadFiles();
+  for (const uint64_t id : ids) Seal(id, 0, /*may_wait=*/true, context);
+  for (const uint64_t id : ids) {
+    while (!stopping_ && compactor_.RunOne(id, Compactor::Reason::kReclaim, true, context)) {
+    }
+  }
+  storage_.log->Checkpoint();
+  storage_.log->RemoveDeadFiles();
+}
+
+void Maintenance::Compact(std::span<const uint64_t> table_ids, const Context& context) {
+  for (const uint64_t id : table_ids) {
+    ApplyDueRetention(id);
+    Seal(id, 0, /*may_wait=*/true, context);
+    compactor_.CompactFully(id, context);
+  }
+  Checkpoint(context);
+}
+
+void Maintenance::Finish() {
+  Stop();
+  if (storage_.is_durable && is_active_) Checkpoint(storage_.context);
+}
+
+std::vector<MaintenanceStatus> Maintenance::Report() {
+  const auto last_failure = [&](uint64_t id) -> std::optional<MaintenanceFailure> {
+    const MutexLock lock(mutex_);
+    const auto found = failures_.find(id);
+    return found == failures_.end() ? std::nullopt : std::optional(found->second.last);
+  };
+  std::vector<MaintenanceStatus> report;
+  const int64_t now = storage_.ReadClock().expiry;
+  for (const SnapshotPtr latest = storage_.Latest(); const auto& table : latest->tables) {
+    report.push_back({table->name, table->tail.rows(), table->tail.bytes(),
+                      compactor_.SegmentsDue(*table, Compactor::Reason::kRoutine),
+                      IsRetentionDue(*table, now), last_failure(table->id)});
+  }
+  if (auto failure = last_failure(kNoTable)) report.push_back({.last_failure = std::move(failure)});
+  return report;
+}
+
+void Maintenance::OnFailure(FailureHook hook) {
+  const MutexLock lock(mutex_);
+  hook_.swap(hook);
+}
+
+void Maintenance::Attempt(uint64_t table_id, std::string_view kind,
+                          absl::FunctionRef<void()> work) noexcept try {
+  try {
+    work();
+  } catch (const std::exception& failure) {
+    RecordFailure(table_id, kind, failure);
+  }
+} catch (...) {
+  return;  // The hook has thrown, or there is not even the memory for a message.
+}
+
+void Maintenance::RecordFailure(uint64_t table_id, std::string_view kind,
+                                const std::exception& failure) {
+  const auto* error = dynamic_cast<const Error*>(&failure);
+  const bool is_memory = dynamic_cast<const std::bad_alloc*>(&failure) != nullptr;
+  const ErrorCode code = error       ? error->code()
+                         : is_memory ? ErrorCode::kLimit
+                                     : ErrorCode::kInternal;
+  if (code == ErrorCode::kCancelled) return;
+  const SnapshotPtr latest = storage_.log->LatestDefinitions();
+  const std::shared_ptr<const Table> table = latest->TableById(table_id);
+  const MaintenanceFailure recorded = {table == nullptr ? "" : table->name, std::string(kind), code,
+                                       failure.what(), storage_.Now()};
+  FailureHook hook;
+  {
+    const MutexLock lock(mutex_);
+    Failures& failures = failures_[table == nullptr ? kNoTable : table_id];
+    failures.last = recorded;
+    if (hook_ == nullptr || Clock::now() < failures.quiet_until[kind]) return;
+    failures.quiet_until[kind] = Clock::now() + std::chrono::minutes(1);
+    hook = hook_;
+  }
+  hook(recorded);
+}
+
+std::shared_ptr<const Table> Maintenance::Current(uint64_t table_id) const {
+  return storage_.Latest()->TableById(table_id);
+}
+
+std::vector<uint64_t> Maintenance::TableIds() const {
+  std::vector<uint64_t> ids;
+  for (const SnapshotPtr latest = storage_.Latest(); const auto& table : latest->tables) {
+    ids.push_back(table->id);
+  }
+  return ids;
+}
+
+bool Maintenance::IsTailOver(const Table* table, double fullness) const {
+  const auto is_over = [&](size_t size, size_t full) {
+    return size > 0 && static_cast<double>(size) >= fullness * static_cast<double>(full);
+  };
+  return table != nullptr && (is_over(table->tail.rows(), storage_.options.sizes.seal_rows) ||
+                              is_over(table->tail.bytes(), storage_.Target().memory / 10));
+}
+
+bool Maintenance::MeasureTails(uint64_t table_id) {
+  const size_t allowed = storage_.memory.limit() / kTailShare;
+  const SnapshotPtr latest = storage_.Latest();
+  const MutexLock lock(mutex_);
+  overfull_.insert(table_id);
+  std::erase_if(overfull_, [&](uint64_t id) {
+    return !IsTailOver(latest->TableById(id).get(), kOverfullness);
+  });
+  is_behind_ = !overfull_.empty() || latest->tail_bytes > 2 * allowed;
+  // While queries hold the memory, tails give way, but not down to a segment for every commit.
+  return latest->tail_bytes > (tail_memory_.TryResize(latest->tail_bytes) ? allowed : allowed / 8);
+}
+
+void Maintenance::Seal(uint64_t table_id, double fullness, bool may_wait, const Context& context) {
+  if (!IsTailOver(Current(table_id).get(), fullness)) return;
+  const Hold sealing = may_wait ? locks_.Acquire({table_id}, TableLocks::kSeal, context)
+                                : locks_.TryAcquire(table_id, TableLocks::kSeal);
+  if (!sealing) return;
+  storage_.CatchUp();
+  for (std::shared_ptr<const Table> table;
+       IsTailOver((table = Current(table_id)).get(), fullness);) {
+    if (TryCommit(storage_, table, SealedTail(table, storage_.Target(), context))) break;
+  }
+  MeasureTails(table_id);
+}
+
+void Maintenance::ForLargestTails(absl::FunctionRef<void(uint64_t table_id)> seal) {
+  std::vector<std::pair<size_t, uint64_t>> tails;
+  size_t total = 0;
+  for (const SnapshotPtr latest = storage_.Latest(); const auto& table : latest->tables) {
+    total += tails.emplace_back(table->tail.bytes(), table->id).first;
+  }
+  std::ranges::sort(tails, std::greater());
+  for (size_t i = 0, chosen = 0; chosen < total / 2; chosen += tails[i++].first)
+    seal(tails[i].second);
+}
+
+// A failure only makes the next run wait longer before it believes the clock.
+void Maintenance::SaveClock() {
+  Attempt(kNoTable, kCheckpointWork, [&] {
+    // Every commit records the clock, so an empty one will do.
+    Snapshot latest = *storage_.log->LatestDefinitions();
+    if (storage_.RecordClock(latest)) TryCommit(storage_, Commit{}, {});
+  });
+}
+
+void Maintenance::ApplyDueRetention(uint64_t table_id) {
+  while (const std::shared_ptr<const Table> table = Current(table_id)) {
+    if (!HasRetention(*table)) return;
+    const int64_t now = storage_.ReadClock().expiry;
+    if (!IsRetentionDue(*table, now)) return;
+    const auto changed = std::make_shared<Table>(*table);
+    ApplyRetention(*changed, now);
+    if (TryCommit(storage_, table, EditBetween(*table, changed))) return;
+  }
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,317 @@
+#include "transaction/transaction_state.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "catalog/coverage.h"
+#include "catalog/layouts.h"
+#include "change/retention.h"
+#include "ingest/event_checks.h"
+
+namespace quern::internal {
+namespace {
+
+void RequireValidAdvances(std::span<const SourceAdvance> sources) {
+  std::set<std::string_view> seen;
+  bool moves = sources.empty();
+  for (const SourceAdvance& advance : sources) {
+    if (!seen.insert(advance.source).second) {
+      Fail(ErrorCode::kInvalid, "source ", Quoted(advance.source), " is named twice in one commit");
+    }
+    if (advance.after < 0 || advance.position < advance.after) {
+      Fail(ErrorCode::kInvalid, "source ", Quoted(advance.source), " cannot go from ",
+           advance.after, " to ", advance.position, ": positions start at 0 and only go up");
+    }
+    moves |= advance.position > advance.after;
+  }
+  if (!moves) {
+    Fail(ErrorCode::kInvalid,
+         "no position is past its `after`, so a repeat of this commit could not be told from it");
+  }
+}
+
+// Fewer rows take no more memory than the operation that would name their segments.
+bool IsWorthSegments(const PendingRows& rows) { return rows.held_bytes() > size_t{16} << 10; }
+
+bool IsLoad(const PendingRows& rows) { return rows.is_load(); }
+bool IsAnyRows(const PendingRows& /*rows*/) { return true; }
+
+// Those of `views` that `others` lacks.
+std::vector<View> ViewsApartFrom(const std::vector<View>& others, std::vector<View> views) {
+  std::set<std::pair<std::string_view, std::string_view>> known;
+  for (const View& view : others) known.emplace(view.name, view.sql);
+  std::erase_if(views, [&](const View& view) { return known.contains({view.name, view.sql}); });
+  return views;
+}
+
+// Returns whether it was stale.
+bool IsStaleOrThrow(const Verdict& verdict) {
+  if (verdict.kind == Verdict::Kind::kConflict) Fail(ErrorCode::kConflict, verdict.reason);
+  return verdict.kind == Verdict::Kind::kStale;
+}
+
+}  // namespace
+
+void TransactionState::RequireOpen() const {
+  if (phase == Phase::kOver) Fail(ErrorCode::kInvalid, "the transaction is over");
+  if (phase == Phase::kVoid) {
+    Fail(ErrorCode::kInvalid, "a write failed half way, so the transaction is void; ROLLBACK");
+  }
+}
+
+void TransactionState::RequireWritable() const {
+  storage.CheckWritable();
+  RequireOpen();
+}
+
+void TransactionState::VoidUnlessDone(absl::FunctionRef<void()> work) {
+  phase = Phase::kVoid;
+  work();
+  phase = Phase::kOpen;
+}
+
+void TransactionState::BeginChange(const Context& context) {
+  RequireWritable();
+  Flush(context, IsAnyRows);
+}
+
+TransactionState::TableChanges& TransactionState::ChangesOf(uint64_t table_id) {
+  const auto [place, is_new] = changes.try_emplace(table_id);
+  if (const auto basis = is_new ? own->TableById(table_id) : nullptr) {
+    place->second.preconditions = {.basis = basis, .writes_at_start = basis->writes.count()};
+  }
+  return place->second;
+}
+
+void TransactionState::EditOwn(absl::FunctionRef<void(Snapshot&)> edit) {
+  auto next = std::make_shared<Snapshot>(*own);
+  edit(*next);
+  own = std::move(next);
+  view = nullptr;
+}
+
+void TransactionState::Run(uint64_t table_id, Operation operation, const Context& context,
+                           size_t held_bytes) {
+  constexpr size_t kOperationBytes = 1024;  // About what a condition or a list of columns takes.
+  constexpr size_t kOperationsPerSweep = 32;
+  // The rows are in the operation and in the tail.
+  memory.Resize(memory.bytes() + kOperationBytes + 2 * held_bytes, "this transaction");
+  bytes_in_operations += held_bytes;
+  TableChanges& change = ChangesOf(table_id);
+  EditOwn([&](Snapshot& snapshot) {
+    Table table = *snapshot.TableById(table_id);
+    Preconditions preconditions = change.preconditions;
+    operation(table, preconditions, context);
+    snapshot.Put(std::move(table));
+    change.operations.push_back(std::move(operation));
+    change.preconditions = std::move(preconditions);
+  });
+  // Each DELETE may replace segments that the one before it wrote.
+  if (change.operations.size() % kOperationsPerSweep == 0) maintenance->NoteDeadFiles();
+}
+
+void TransactionState::Change(uint64_t table_id, Operation operation) {
+  BeginChange(storage.context);
+  Run(table_id, std::move(operation), storage.context);
+}
+
+std::shared_ptr<const Table> TransactionState::WithRetention(uint64_t table_id,
+                                                             const Context& context) {
+  const std::shared_ptr<const Table> table = own->TableById(table_id);
+  QUERN_CHECK(table != nullptr);
+  if (!DependsOnClock(*table)) return table;
+  const ClockReading clock = storage.ReadClock();
+  if (!AreBoundsDue(*table, clock)) return table;
+  const auto update = [clock](Table& each, Preconditions&, const Context& context) {
+    UpdateBounds(each, clock, context);
+  };
+  Run(table_id, update, context);
+  return own->TableById(table_id);
+}
+
+bool TransactionState::HoldsTooMuch() {
+  size_t bytes = bytes_in_operations;
+  for (const Pending& each : pending) bytes += each.rows.held_bytes();
+  return bytes > storage.Target().memory / 4;
+}
+
+void TransactionState::Flush(const Context& context,
+                             absl::FunctionRef<bool(const PendingRows&)> is_due) {
+  const bool holds_too_much = HoldsTooMuch();
+  VoidUnlessDone([&] {
+    pending.remove_if([&](Pending& each) {
+      if (!is_due(each.rows)) return false;
+      if (holds_too_much && IsWorthSegments(each.rows)) each.rows.StartLoad();
+      Operation append = AppendOperation(each.rows, context);
+      Run(each.rows.table()->id, std::move(append), context, each.rows.held_bytes());
+      return true;
+    });
+  });
+}
+
+PendingRows& TransactionState::PendingFor(const Table& table, const Context& context) {
+  RequireWritable();
+  // One load at a time has all the memory that a transaction may take.
+  Flush(context, [&, holds_too_much = HoldsTooMuch()](const PendingRows& rows) {
+    return rows.table()->id != table.id &&
+           (rows.is_load() || (holds_too_much && IsWorthSegments(rows)));
+  });
+  for (Pending& each : pending) {
+    if (each.rows.table()->id == table.id) return each.rows;
+  }
+  RequireSomeLayout(table);
+  return pending.emplace_back(PendingRows(storage, WithRetention(table.id, context))).rows;
+}
+
+void TransactionState::ShowPending() {
+  Flush(storage.context, IsLoad);
+  if (view == nullptr) {
+    view = own;
+    for (Pending& each : pending) each.shown = 0;
+  }
+  for (Pending& each : pending) {
+    const std::vector<Batch>& held = each.rows.held();
+    if (each.shown == held.size()) continue;
+    auto next = std::make_shared<Snapshot>(*std::exchange(view, nullptr));
+    Table table = *next->TableById(each.rows.table()->id);
+    for (; each.shown < held.size(); ++each.shown) table.tail.Append(held[each.shown]);
+    AddEventTimes(table.event_times, each.rows.times());
+    next->Put(std::move(table));
+    view = std::move(next);
+  }
+}
+
+bool TransactionState::Finish(std::span<const SourceAdvance> sources, const Context& context) {
+  pending.remove_if(
+      [](const Pending& each) { return !each.rows.is_load() && each.rows.held().empty(); });
+  const bool only_appends =
+      changes.empty() && own->views == views_at_start && duplicate_load.empty();
+  if (only_appends && pending.empty() && sources.empty()) return true;
+  storage.CheckWritable();
+  RequireValidAdvances(sources);
+  if (!only_appends) maintenance->BeforeAppend(Maintenance::kNoTable, context);
+  struct Appended {
+    uint64_t table_id;
+    size_t rows;
+    size_t bytes;
+  };
+  absl::InlinedVector<Appended, 1> appended;
+  for (const auto& [rows, shown] : pending) {
+    if (only_appends && !table_lock) maintenance->BeforeAppend(rows.table()->id, context);
+    if (!rows.is_load())
+      appended.push_back({rows.table()->id, rows.held_rows(), rows.held_bytes()});
+  }
+
+  Flush(context, IsLoad);
+  const PendingRows* sole =
+      only_appends && changes.empty() && pending.size() == 1 ? &pending.front().rows : nullptr;
+  const bool applied = (sole != nullptr && sources.empty() &&
+                        storage.log->TryAppend(*sole->table(), sole->held(), sole->times())) ||
+                       CommitEdits(sources, context);
+  std::vector<uint64_t> changed;
+  for (const auto& [id, change] : changes) changed.push_back(id);
+  Release();
+  if (appended.empty() && changed.empty()) appended.push_back({Maintenance::kNoTable});
+  for (const auto& [id, rows, bytes] : appended) maintenance->AfterAppend(id, rows, bytes);
+  for (const uint64_t id : changed) maintenance->AfterChange(id);
+  return applied;
+}
+
+bool TransactionState::CommitEdits(std::span<const SourceAdvance> sources, const Context& context) {
+  constexpr int kMostAttempts = 16;
+  if (!duplicate_load.empty()) {
+    const Commit positions = {.sources = {sources.begin(), sources.end()}};
+    if (Validate(positions, *storage.Latest()).kind == Verdict::Kind::kRepeat) return false;
+    Fail(ErrorCode::kConflict, "table ", Quoted(duplicate_load),
+         " already has these staged rows; nothing was changed");
+  }
+  TableLocks& locks = maintenance->locks();
+  Hold load_lock;
+  for (int attempt = 1;; ++attempt) {
+    const Commit commit = MakeCommit(sources);
+    for (const auto& [id, table] : commit.tables) {
+      // This waits only while another transaction is being redone.
+      if (table.edit.summary.changes_segments && !load_lock)
+        locks.Acquire({id}, TableLocks::kLoad, context);
+    }
+    const Verdict verdict = TryCommit(storage, commit, context);
+    if (!IsStaleOrThrow(verdict)) return verdict.kind == Verdict::Kind::kValid;
+
+    Flush(context, IsAnyRows);
+    // A redo may take as long as the transaction did. If one was not enough, the next has the
+    // tables to itself, as far as this process goes.
+    if (attempt == 2) {
+      std::vector<uint64_t> ids;
+      for (const auto& [id, table] : commit.tables) ids.push_back(id);
+      if (!table_lock) table_lock = locks.Acquire(ids, TableLocks::kRewrite, context);
+      load_lock = locks.Acquire(ids, TableLocks::kLoad, context);
+    }
+    const SnapshotPtr latest = storage.Latest();
+    for (const auto& [id, table] : commit.tables) {
+      if (!IsStaleOrThrow(Validate(table, *latest))) continue;
+      if (attempt >= kMostAttempts) FailConflict(table.preconditions.basis->name, "kept changing");
+      Redo(id, *latest, context);
+    }
+  }
+}
+
+Commit TransactionState::MakeCommit(std::span<const SourceAdvance> sources) const {
+  Commit commit = {.sources = {sources.begin(), sources.end()}};
+  for (const auto& [id, change] : changes) {
+    const std::shared_ptr<const Table>& basis = change.preconditions.basis;
+    const std::shared_ptr<const Table> table = own->TableById(id);
+    TableCommit& each = commit.tables[id] = {change.preconditions, {}, table == nullptr};
+    if (table != nullptr) each.edit = basis ? EditBetween(*basis, table) : EditBetween({}, table);
+  }
+  // Pending rows go straight into the edit. Adding them to `own` first would copy part of the tail.
+  for (const auto& [rows, shown] : pending) {
+    const auto [place, is_new] = commit.tables.try_emplace(rows.table()->id);
+    if (is_new) place->second.preconditions.basis = rows.table();
+    TableEdit& edit = place->second.edit;
+    edit.tail_rows.insert(edit.tail_rows.end(), rows.held().begin(), rows.held().end());
+    edit.added_times = Unite(rows.times(), edit.added_times);
+    edit.summary.earliest = std::min(edit.summary.earliest, rows.times().front().from);
+  }
+  if (own->views != views_at_start) {
+    commit.dropped_views = ViewsApartFrom(*own->views, *views_at_start);
+    commit.added_views = ViewsApartFrom(*views_at_start, *own->views);
+  }
+  return commit;
+}
+
+void TransactionState::Redo(uint64_t table_id, const Snapshot& latest, const Context& context) {
+  auto& [preconditions, operations] = changes.at(table_id);
+  const std::shared_ptr<const Table> basis = latest.TableById(table_id);
+  Table table = *basis;
+  if (preconditions.same_definition)
+    DropOtherAutomaticRollups(table, LayoutIds(*preconditions.basis));
+  preconditions = {.basis = basis, .writes_at_start = preconditions.writes_at_start};
+  try {
+    for (Operation& operation : operations) operation(table, preconditions, context);
+  } catch (const Error& error) {
+    // Each operation was valid where the transaction began.
+    const ErrorCode code = error.code();
+    if (code != ErrorCode::kInvalid && code != ErrorCode::kData &&
+        code != ErrorCode::kNotAnswerable) {
+      throw;
+    }
+    Fail(ErrorCode::kConflict,
+         "another commit got in the way, and nothing was changed: ", error.what());
+  }
+  EditOwn([&](Snapshot& snapshot) {
+    snapshot.Erase(table_id);
+    snapshot.Put(std::move(table));
+  });
+}
+
+void TransactionState::Release() {
+  phase = Phase::kOver;
+  pending.clear();
+  changes.clear();
+  own = view = nullptr;
+  table_lock = nullptr;
+  memory.TryResize(0);
+}
+
+}  // namespace quern::internal

@@ -1,0 +1,73 @@
+// What a transaction has done so far, and how that becomes a commit.
+#pragma once
+
+#include <list>
+
+#include "change/operations.h"
+#include "maintenance/maintenance.h"
+#include "transaction/transaction.h"
+
+namespace quern::internal {
+
+struct TransactionState {
+  enum class Phase { kOpen, kVoid, kOver };
+
+  // What it has done to one table. The result is in `own`.
+  struct TableChanges {
+    Preconditions preconditions;
+    std::vector<Operation> operations;  // Kept in case the commit turns out stale.
+  };
+  // Appended rows that no operation has added to `own` yet. They come after all operations.
+  struct Pending {
+    PendingRows rows;
+    size_t shown = 0;  // How many of its batches `view` has.
+  };
+
+  void RequireOpen() const;
+  void RequireWritable() const;
+  // For work that cannot be taken back: the transaction is void unless it ends well.
+  void VoidUnlessDone(absl::FunctionRef<void()> work);
+
+  // Readies a change: it must be allowed, and come after all the rows that were appended.
+  void BeginChange(const Context& context);
+  // If it throws, the transaction is as it was. `held_bytes` are those of the operation's rows.
+  void Run(uint64_t table_id, Operation operation, const Context& context, size_t held_bytes = 0);
+  // Both of those, for a change that takes no context of its own.
+  void Change(uint64_t table_id, Operation operation);
+  TableChanges& ChangesOf(uint64_t table_id);
+  void EditOwn(absl::FunctionRef<void(Snapshot&)> edit);
+  // The table, with its bounds where the clock puts them.
+  std::shared_ptr<const Table> WithRetention(uint64_t table_id, const Context& context);
+
+  PendingRows& PendingFor(const Table& table, const Context& context);
+  // Whether the rows that it holds for the log, over all tables and operations, are too many.
+  bool HoldsTooMuch();
+  // Turns pending rows into operations.
+  void Flush(const Context& context, absl::FunctionRef<bool(const PendingRows&)> is_due);
+  // Small appends stay pending when they are read, so that many of them still add up to a load.
+  void ShowPending();
+
+  bool Finish(std::span<const SourceAdvance> sources, const Context& context);
+  bool CommitEdits(std::span<const SourceAdvance> sources, const Context& context);
+  Commit MakeCommit(std::span<const SourceAdvance> sources) const;
+  void Redo(uint64_t table_id, const Snapshot& latest, const Context& context);
+  // Lets go of every file and lock, so that maintenance can remove the files that are dead.
+  void Release();
+
+  Storage& storage;
+  Maintenance* const maintenance;  // Null if the database is read-only.
+  const Transaction::Scope scope;
+  Reservation memory;  // For the operations.
+
+  SnapshotPtr own;   // What it began with, after the operations.
+  SnapshotPtr view;  // That, with the pending rows. Null if it has to be made again.
+  std::shared_ptr<const std::vector<View>> views_at_start;
+  std::map<uint64_t, TableChanges> changes;  // By table.
+  size_t bytes_in_operations = 0;            // Of rows for the log.
+  std::list<Pending> pending;
+  std::string duplicate_load;  // The name of a table that has its staged rows already.
+  Hold table_lock;
+  Phase phase = Phase::kOpen;
+};
+
+}  // namespace quern::internal
