@@ -27,7 +27,7 @@ class QUERN_EXPORT Database {
   // ends when it is closed. Each option is "key=value". docs/embedding.md has more than these:
   //
   //   threads       How many may work on a statement; the usable cores by default. With 1, Quern
-  //                 starts no thread, and upkeep is done within commits.
+  //                 starts no thread, and maintenance is done within commits.
   //   memory_limit  For the cache, buffered events and queries together, such as "512MB"; 80% of
   //                 the machine's memory or the control group's limit by default.
   //   auto_rollups  A size: Quern makes and drops rollups for the recent queries within it.

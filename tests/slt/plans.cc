@@ -11,11 +11,11 @@ namespace quern::testing {
 namespace {
 
 // What is done after each statement that may have written.
-enum class Upkeep { kNone, kCheckpoint, kCompact, kReopen };
+enum class Maintenance { kNone, kCheckpoint, kCompact, kReopen };
 
 struct Plan {
   std::string name;
-  Upkeep upkeep;
+  Maintenance maintenance;
   std::vector<std::string> options;
   std::vector<std::string> settings;
   int runs_of_query = 1;  // The last is judged.
@@ -24,17 +24,17 @@ struct Plan {
 
 std::vector<Plan> Plans() {
   return {
-      {"default", Upkeep::kNone, {"threads=4"}},
-      {"one_thread", Upkeep::kNone, {"threads=1"}},
-      {"sealed", Upkeep::kCheckpoint, {"threads=4"}},
-      {"compacted", Upkeep::kCompact, {"threads=1"}},
-      {"reopened", Upkeep::kReopen, {"threads=2"}},
-      {"no_rollups", Upkeep::kCheckpoint, {"threads=2"}, {"use_rollups=false"}},
-      {"no_indexes", Upkeep::kCheckpoint, {"threads=2"}, {"use_indexes=false"}},
-      {"cached", Upkeep::kCheckpoint, {"threads=2", "result_cache=16MB"}, {}, 3},
-      {"split", Upkeep::kCheckpoint, {"threads=1"}, {}, 1, true},
-      {"avx2", Upkeep::kCheckpoint, {"threads=2", "simd=avx2"}},
-      {"baseline", Upkeep::kCheckpoint, {"threads=2", "simd=baseline"}},
+      {"default", Maintenance::kNone, {"threads=4"}},
+      {"one_thread", Maintenance::kNone, {"threads=1"}},
+      {"sealed", Maintenance::kCheckpoint, {"threads=4"}},
+      {"compacted", Maintenance::kCompact, {"threads=1"}},
+      {"reopened", Maintenance::kReopen, {"threads=2"}},
+      {"no_rollups", Maintenance::kCheckpoint, {"threads=2"}, {"use_rollups=false"}},
+      {"no_indexes", Maintenance::kCheckpoint, {"threads=2"}, {"use_indexes=false"}},
+      {"cached", Maintenance::kCheckpoint, {"threads=2", "result_cache=16MB"}, {}, 3},
+      {"split", Maintenance::kCheckpoint, {"threads=1"}, {}, 1, true},
+      {"avx2", Maintenance::kCheckpoint, {"threads=2", "simd=avx2"}},
+      {"baseline", Maintenance::kCheckpoint, {"threads=2", "simd=baseline"}},
   };
 }
 
@@ -97,7 +97,7 @@ class FileUnderPlan : public ::testing::Test {
       } else if (record.head[1] == "ok" && record.sql.starts_with("SET ")) {
         settings_.push_back(record.sql);
       } else if (!record.sql.starts_with("SELECT") && !connection_->in_transaction()) {
-        DoUpkeep();
+        RunMaintenance();
       }
     }
     database_->Close();
@@ -122,10 +122,10 @@ class FileUnderPlan : public ::testing::Test {
     return connection_->Query(record.sql);
   }
 
-  void DoUpkeep() {
-    if (plan_.upkeep == Upkeep::kReopen) Open();
-    if (plan_.upkeep == Upkeep::kCheckpoint) connection_->Query("CHECKPOINT");
-    if (plan_.upkeep == Upkeep::kCompact) connection_->Query("COMPACT");
+  void RunMaintenance() {
+    if (plan_.maintenance == Maintenance::kReopen) Open();
+    if (plan_.maintenance == Maintenance::kCheckpoint) connection_->Query("CHECKPOINT");
+    if (plan_.maintenance == Maintenance::kCompact) connection_->Query("COMPACT");
   }
 
   std::string path_;
