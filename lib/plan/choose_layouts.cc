@@ -1,161 +1,143 @@
 #include "plan/choose_layouts.h"
 
+#include <absl/container/inlined_vector.h>
+
 #include <algorithm>
 
 #include "base/stack.h"
 #include "plan/advice/workload.h"
 #include "plan/layouts/distinct.h"
+#include "plan/layouts/kept_events.h"
 #include "plan/layouts/named_rollup.h"
-#include "plan/layouts/refusal.h"
-#include "plan/layouts/scans.h"
+#include "plan/layouts/split_read.h"
+#include "plan/layouts/time_uses.h"
+#include "plan/split/spread.h"
 #include "plan/traverse.h"
 
 namespace quern::internal {
 namespace {
 
-bool UsesRollups(const LayoutChoice& choice) {
-  return std::ranges::any_of(choice.pieces,
-                             [](const auto& piece) { return piece.match.has_value(); });
-}
-
-bool HasDistinctState(const LayoutScan& scan) {
-  return std::ranges::any_of(scan.states, &State::distinct);
-}
-
-// The tail holds events that no layout has yet, so it is read for all of the request's time.
-bool NeedsTail(const AggregateRequest& request) {
-  const Table& table = request.table;
-  if (table.tail.rows() == 0) return false;
-  const TimeSpan held = table.time ? TailTime(table) : TimeSpan();
-  return std::ranges::any_of(
-      request.spans, [held](TimeSpan span) { return span.from < held.to && held.from < span.to; });
-}
-
-bool IsOnePart(const AggregateRequest& request, const LayoutChoice& choice) {
-  return choice.pieces.size() <= 1 && !(UsesRollups(choice) && NeedsTail(request));
-}
-
-std::vector<LayoutPart> PartsOf(AggregateRequest request, LayoutChoice choice) {
-  const bool with_tail = NeedsTail(request);
-  std::vector<LayoutPart> parts;
-  if (!UsesRollups(choice)) {
-    // Not the request's spans, where expired rows may linger in time that now counts as empty.
-    TimeSpans spans = choice.pieces.empty() ? TimeSpans{} : std::move(choice.pieces[0].spans);
-    parts.push_back({nullptr, true, with_tail, std::move(spans), std::move(request.scan)});
-    return parts;
-  }
-  for (auto& [match, spans] : choice.pieces) {
-    if (!match) {
-      parts.push_back({.spans = std::move(spans), .scan = request.scan});
-      continue;
-    }
-    RollupMatch& chosen = choice.matches[*match];
-    parts.push_back({chosen.rollup, true, false, std::move(spans), std::move(chosen.scan)});
-  }
-  if (with_tail) {
-    parts.push_back({nullptr, false, true, std::move(request.spans), std::move(request.scan)});
-  }
-  return parts;
-}
-
+// The plan keeps its TableNodes until all reads are planned, so that a part of it can still be
+// copied and run.
 class LayoutChooser {
  public:
-  LayoutChooser(PlanColumns& columns, const PlanOptions& options, Workload* workload)
-      : columns_(columns), options_(options), workload_(workload) {}
+  LayoutChooser(Query& query, const PlanOptions& options, bool refuses)
+      : query_(query),
+        options_(options),
+        workload_(options.explains ? nullptr : options.workload),
+        refuses_(refuses) {}
 
-  void Visit(PlanPtr& plan) {
-    CheckStack();
-    if (const TableNode* node = plan->As<TableNode>()) {
-      plan = node->rollup != nullptr ? ReadNamedRollup(*node) : ReadEvents(*node, OutputsOf(*plan));
-      return;
-    }
-    if (const AggregateNode* aggregate = plan->As<AggregateNode>()) {
-      const TableNode* node = plan->inputs[0]->As<TableNode>();
-      const bool on_table = node != nullptr && node->rollup == nullptr;
-      if (PlanPtr groups = on_table ? ReadGroups(*node, *aggregate, OutputsOf(*plan)) : nullptr) {
-        plan = std::move(groups);
-        return;
-      }
-      if (on_table || IsAllDistinct(*aggregate)) SplitOffDistinct(*plan, columns_);
-      if (on_table) return VisitAgain(plan->inputs[0]);
-    }
-    for (PlanPtr& input : plan->inputs) Visit(input);
+  bool Choose() {
+    if (!Visit(query_.root)) return false;
+    for (auto& [place, scans] : planned_) *place = std::move(scans);
+    return true;
   }
 
  private:
-  // For another form of a request that the workload already has.
-  void VisitAgain(PlanPtr& plan) { LayoutChooser(columns_, options_, nullptr).Visit(plan); }
-
-  AggregateRequest RecordedRequest(const TableNode& node, const AggregateNode* aggregate) const {
-    AggregateRequest request = RequestOf(node, aggregate);
-    if (workload_ != nullptr) workload_->Note(request);
-    return request;
+  bool Visit(PlanPtr& plan) {
+    CheckStack();
+    path_.push_back(plan.get());
+    places_.push_back(&plan);
+    const bool succeeded = VisitNode(*plan);
+    path_.pop_back();
+    places_.pop_back();
+    return succeeded;
   }
 
-  PlanPtr ReadNamedRollup(const TableNode& node) {
-    if (workload_ != nullptr) workload_->NoteNamed(*node.table, *node.rollup);
-    return PlanNamedRollup(node, columns_, options_);
-  }
-
-  LayoutChoice ChooseOrRefuse(const AggregateRequest& request) const {
-    LayoutChoice choice = Choose(request, options_);
-    if (!choice.gaps.empty()) RefuseQuery(request, choice, options_);
-    return choice;
-  }
-
-  PlanPtr ReadEvents(const TableNode& node, std::vector<ColumnId> ids) {
-    AggregateRequest request = RecordedRequest(node, nullptr);
-    LayoutChoice choice = ChooseOrRefuse(request);
-    return ScanPlanner(*node.table, columns_, options_)
-        .Rows(std::move(PartsOf(std::move(request), std::move(choice))[0]), std::move(ids));
-  }
-
-  // Null if the aggregate's DISTINCT states are to be split off first: because they are all that it
-  // has, and grouping runs in parallel, or because several layouts take part.
-  PlanPtr ReadGroups(const TableNode& node, const AggregateNode& aggregate,
-                     const std::vector<ColumnId>& ids) {
-    AggregateRequest request = RecordedRequest(node, &aggregate);
-    if (std::optional<AggregateRequest> of_bitmaps = WithBitmaps(request)) {
-      LayoutChoice choice = ChooseOrRefuse(*of_bitmaps);
-      if (UsesRollups(choice)) return CountBitmaps(node, aggregate, *of_bitmaps);
+  bool VisitNode(Plan& plan) {
+    if (TableNode* node = plan.As<TableNode>()) {
+      if (node->rollup == nullptr) return Read(*node, nullptr);
+      if (workload_ != nullptr) workload_->NoteNamed(*node->table, *node->rollup);
+      return Replace(PlanNamedRollup(*node, query_.columns, options_));
     }
-    LayoutChoice choice = ChooseOrRefuse(request);
-    if (IsAllDistinct(aggregate)) return nullptr;
-    if (HasDistinctState(request.scan) && !IsOnePart(request, choice)) return nullptr;
-    return ScanPlanner(*node.table, columns_, options_)
-        .Groups(PartsOf(std::move(request), std::move(choice)), ids);
+    if (const AggregateNode* aggregate = plan.As<AggregateNode>()) {
+      TableNode* node = plan.inputs[0]->As<TableNode>();
+      if (node != nullptr && node->rollup == nullptr) return Read(*node, aggregate);
+      if (IsAllDistinct(*aggregate)) SplitOffDistinct(plan, query_.columns);
+    }
+    return std::ranges::all_of(plan.inputs, [&](PlanPtr& input) { return Visit(input); });
   }
 
-  // Plans the aggregate with the bitmaps that `request` has in place of some of its counts.
-  PlanPtr CountBitmaps(TableNode node, AggregateNode aggregate, const AggregateRequest& request) {
-    ProjectNode counts;
-    for (const Computed& key : aggregate.keys) {
-      counts.columns.push_back({key.id, columns_.Reference(key.id)});
-    }
-    for (size_t i = 0; i < aggregate.states.size(); ++i) {
-      auto& [id, state] = aggregate.states[i];
-      counts.columns.push_back({id, columns_.Reference(id)});
-      const State& asked = request.scan.states[i];
-      if (asked.name == state.name) continue;
-      state = AsBitmap(state);
-      id = columns_.Add(asked.name, state.type());
-      counts.columns.back().expr = MakeCall("bitmap_count", {columns_.Reference(id)});
-    }
-    PlanPtr bitmaps = MakePlan(std::move(aggregate), MakePlan(std::move(node)));
-    VisitAgain(bitmaps);
-    return MakePlan(std::move(counts), std::move(bitmaps));
+  // Has `scans`, unless null, take the place of the node being visited, or of one above it.
+  bool Replace(PlanPtr scans, size_t levels_up = 0) {
+    if (scans == nullptr) return false;
+    planned_.emplace_back(places_[places_.size() - 1 - levels_up], std::move(scans));
+    return true;
   }
 
-  PlanColumns& columns_;
+  bool Read(TableNode& node, const AggregateNode* aggregate) {
+    TableReader reader(query_, options_,
+                       aggregate != nullptr ? FindTimeUses(path_, query_.outputs) : TimeUses());
+    AggregateRequest request = reader.RequestFor(node, aggregate);
+    Record(request);
+    if (Replace(reader.Read(node, aggregate, std::move(request)))) return true;
+
+    if (aggregate != nullptr && (Replace(ReadStatesApart(node, *aggregate, reader)) ||
+                                 Replace(ReadOutcomesApart(node, *aggregate, reader)))) {
+      return true;
+    }
+    std::vector<Plan*> to_table(path_.begin(), path_.end());
+    if (aggregate != nullptr) to_table.push_back(path_.back()->inputs[0].get());
+    if (NarrowToRowsThatSuffice(to_table, aggregate, reader) &&
+        Replace(reader.Read(node, aggregate))) {
+      return true;
+    }
+    if (aggregate == nullptr && ReadFromCounts(node, reader)) return true;
+    if (refuses_) reader.Refuse(node, aggregate);
+    return false;
+  }
+
+  // Makes up single events from counts, if all that the query reads of them is keys. Writers, which
+  // plan without an environment, need the events themselves.
+  bool ReadFromCounts(const TableNode& node, TableReader& reader) {
+    const auto is_deterministic = [](Plan* plan) { return IsDeterministicNode(*plan); };
+    if (options_.environment == nullptr || !std::ranges::all_of(path_, is_deterministic)) {
+      return false;
+    }
+    if (const auto* project = path_.size() > 1 ? path_.end()[-2]->As<ProjectNode>() : nullptr) {
+      return Replace(ReadRepeatedGroups(node, project->columns, reader), 1);
+    }
+    std::vector<ColumnId> used = query_.outputs;
+    for (Plan* above : std::span(path_).first(path_.size() - 1)) {
+      std::ranges::copy(ColumnsReadBy(*above), std::back_inserter(used));
+    }
+    std::vector<Computed> columns;
+    for (const auto [id, stored] : node.columns) {
+      if (std::ranges::count(used, id) > 0) columns.push_back({id, query_.columns.Reference(id)});
+    }
+    return Replace(ReadRepeatedGroups(node, columns, reader));
+  }
+
+  // Advice cannot design rollups over elements, but must know which existing ones serve them.
+  void Record(const AggregateRequest& request) const {
+    if (workload_ == nullptr) return;
+    if (request.scan.unnest.empty()) return workload_->Note(request);
+    for (const Rollup& rollup : request.table.rollups) {
+      if (!MatchRollup(request, rollup).mismatch) workload_->NoteNamed(request.table, rollup);
+    }
+  }
+
+  Query& query_;
   const PlanOptions& options_;
-  Workload* workload_;
+  Workload* const workload_;
+  const bool refuses_;
+  // From the root to the node being visited, and the pointers that own those nodes.
+  absl::InlinedVector<Plan*, 8> path_;
+  absl::InlinedVector<PlanPtr*, 8> places_;
+  absl::InlinedVector<std::pair<PlanPtr*, PlanPtr>, 2> planned_;
 };
 
 }  // namespace
 
 void ChooseLayouts(Query& query, const PlanOptions& options) {
-  LayoutChooser(query.columns, options, options.explains ? nullptr : options.workload)
-      .Visit(query.root);
+  LayoutChooser(query, options, /*refuses=*/true).Choose();
+}
+
+bool CanChooseLayouts(Query query, PlanOptions options) {
+  options.explains = false;
+  options.workload = nullptr;
+  options.environment = nullptr;
+  return LayoutChooser(query, options, /*refuses=*/false).Choose();
 }
 
 }  // namespace quern::internal

@@ -10,6 +10,9 @@ namespace quern::internal {
 // directly on its TableNode.
 void ChooseLayouts(Query& query, const PlanOptions& options);
 
+// Whether ChooseLayouts would succeed without running any part of the query, which it uses up.
+bool CanChooseLayouts(Query query, PlanOptions options);
+
 // For the maintenance of rollups. `wanted` may be one of the table's, and then does not fill
 // itself.
 

@@ -182,6 +182,7 @@ std::vector<std::string> Explain(Query& query, const PlanOptions& options) {
   std::vector<std::string> lines;
   for (ExplainedNode& node : OptimizeAndDescribe(query, options))
     lines.push_back(std::move(node.text));
+  lines.insert(lines.end(), query.notes.begin(), query.notes.end());
   return lines;
 }
 
@@ -201,6 +202,7 @@ std::vector<std::string> ExplainAnalyze(Query& query, const PlanOptions& options
   lines.reserve(nodes.size());
   for (const ExplainedNode& node : nodes)
     lines.push_back(Concat(node.text, "  (", MeasuresOf(node), ")"));
+  lines.insert(lines.end(), query.notes.begin(), query.notes.end());
   return lines;
 }
 

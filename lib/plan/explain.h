@@ -1,4 +1,5 @@
-// EXPLAIN: the optimized plan as an indented tree, a line for each row of the result.
+// EXPLAIN: the optimized plan as an indented tree, a line for each row of the result. A line for
+// each rollup that was passed over follows.
 #pragma once
 
 #include <string>

@@ -1,6 +1,8 @@
 #include "plan/optimize.h"
 
 #include "plan/choose_layouts.h"
+#include "plan/layouts/join_bounds.h"
+#include "plan/layouts/reach_tables.h"
 #include "plan/optimize/early_aggregation.h"
 #include "plan/optimize/join_order.h"
 #include "plan/optimize/projections.h"
@@ -16,8 +18,10 @@ void Optimize(Query& query, const PlanOptions& options) {
   PushDownConditions(query.root, query.columns);
   PruneColumns(query);
   InlineProjections(query.root);
+  BringAggregatesToTables(query.root, query.columns);
   if (HasJoins(*query.root)) {
-    AggregateBeforeJoins(*query.root, query.columns);
+    ResolveTimeBounds(query, options);
+    AggregateBeforeJoins(*query.root, query.columns, options);
     OrderJoins(query.root);
   }
   ChooseLayouts(query, options);

@@ -61,7 +61,11 @@ class StatementRun final : public Environment {
   ExprPtr CallHostFunction(std::string_view name, std::span<const ExprPtr> args) override;
   Datum Parameter(size_t index) override;
   int64_t Now() override;
-  const PlanOptions& options() override { return session_.settings.plan; }
+  const PlanOptions& options() override {
+    plan_options_ = session_.settings.plan;
+    plan_options_.environment = this;
+    return plan_options_;
+  }
   std::vector<Batch> Run(Query query) override;
 
   // All of `source`, in order. It counts against the memory limit until the run ends.
@@ -86,6 +90,7 @@ class StatementRun final : public Environment {
   CancelFlag cancelled_;
   Context context_;
   std::optional<QueryPriority::Claim> priority_claim_;
+  PlanOptions plan_options_;
   Reservation gathered_;
   bool reads_outside_ = false;
   std::optional<int64_t> now_;

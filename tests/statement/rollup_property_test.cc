@@ -15,6 +15,8 @@ namespace {
 
 using Phrases = std::vector<std::string>;
 
+const Phrases kOverflow = {"overflow"};
+
 // What a rollup may store, and what a query may ask.
 struct RollupVocabulary {
   Phrases buckets;
@@ -24,6 +26,8 @@ struct RollupVocabulary {
   Phrases asked_keys;
   Phrases asked_states;
   Phrases conditions;
+  // Whole queries, in which $where, $time and $state stand for random parts.
+  Phrases shapes;
 };
 
 const RollupVocabulary& Vocabulary() {
@@ -32,18 +36,42 @@ const RollupVocabulary& Vocabulary() {
                   "CAST(ts AS DATE)", "date_trunc('week', ts)", "date_trunc('month', ts)",
                   "time_bucket(INTERVAL '6 hours', ts)",
                   "date_trunc('day', ts, 'America/New_York')"},
-      .keys = {"shop", "shop", "size", "size", "upper(shop)", "qty % 2"},
+      .keys = {"shop", "shop", "size", "size", "upper(shop)", "qty % 2", "tags"},
       .states = {"avg(qty)", "sum(qty)", "min(qty), max(qty)", "count(DISTINCT qty)", "max(ts)",
-                 "sum(qty) FILTER (WHERE qty > 10)", "approx_count_distinct(qty)", "sum(price)"},
+                 "sum(qty) FILTER (WHERE qty > 10)", "approx_count_distinct(qty)", "sum(price)",
+                 "count(*) FILTER (WHERE qty > 10)", "sum(CASE WHEN qty <= 3 THEN 1 ELSE 0 END)",
+                 "count(price)", "max(CASE WHEN qty > 10 THEN price END)", "avg(big)"},
       .wheres = {"size > 1", "shop IN ('n', 's')", "qty IS NOT NULL",
                  "ts >= '2025-03-01 10:30:00'"},
-      .asked_keys = {"shop", "size", "upper(shop)", "size // 2", "qty % 2", "month(ts)", "hour(ts)",
-                     "date_trunc('day', ts)", "date_trunc('week', ts)", "date_trunc('month', ts)",
-                     "CAST(ts AS DATE)", "dayofweek(ts)", "ts < '2025-03-09 12:00:00'",
+      .asked_keys = {"shop",
+                     "size",
+                     "upper(shop)",
+                     "size // 2",
+                     "qty % 2",
+                     "month(ts)",
+                     "hour(ts)",
+                     "date_trunc('day', ts)",
+                     "date_trunc('week', ts)",
+                     "date_trunc('month', ts)",
+                     "CAST(ts AS DATE)",
+                     "dayofweek(ts)",
+                     "ts < '2025-03-09 12:00:00'",
                      "date_trunc('day', ts, 'America/New_York')",
                      "date_trunc('day', ts, 'Asia/Kolkata')",
                      "CAST(to_local(ts, 'Europe/Paris') AS DATE)",
-                     "date_trunc('day', ts + INTERVAL '6 hours')"},
+                     "date_trunc('day', ts + INTERVAL '6 hours')",
+                     "floor(epoch(ts) / 86400)",
+                     "epoch_ms(ts) - epoch_ms(ts) % 21600000",
+                     "floor(epoch(ts) / 604800)",
+                     "round(epoch(ts) / 86400)",
+                     "hour(ts) // 6",
+                     "month(ts - INTERVAL 5 HOUR)",
+                     "month(ts + INTERVAL 1 MONTH)",
+                     "date_diff('week', ts, TIMESTAMP '2025-03-05 10:00')",
+                     "epoch(ts) % 86400 < 43200",
+                     "day(to_local(ts, 'America/New_York') + INTERVAL 1 DAY)",
+                     "CASE WHEN qty > 10 THEN 'many' END",
+                     "qty <= 3"},
       .asked_states = {"count(*)",
                        "count(*)",
                        "sum(qty)",
@@ -70,16 +98,89 @@ const RollupVocabulary& Vocabulary() {
                        "sum(qty) FILTER (WHERE qty > 10 AND size = 2)",
                        "count(DISTINCT shop) FILTER (WHERE size = 1)",
                        "count(DISTINCT qty) FILTER (WHERE shop <> 'n')",
-                       "count(*) FILTER (WHERE ts >= '2025-03-10 07:20:00')"},
+                       "count(*) FILTER (WHERE ts >= '2025-03-10 07:20:00')",
+                       "sum(CASE WHEN shop = 'n' THEN qty ELSE 0 END)",
+                       "sum(if(qty > 10, qty, 0))",
+                       "sum(if(qty >= 11, 2, size))",
+                       "sum((qty > 10)::INTEGER)",
+                       "count(CASE WHEN qty < 4 THEN shop END)",
+                       "count(*) FILTER (WHERE qty <= 10)",
+                       "count(*) FILTER (WHERE qty BETWEEN 4 AND 10)",
+                       "count(*) FILTER (WHERE qty > 10 OR size = 1)",
+                       "sum(qty) FILTER (WHERE NOT qty > 10)",
+                       "sum(coalesce(qty, 0))",
+                       "avg(coalesce(price, size))",
+                       "sum(2 * qty + 1)",
+                       "sum(size * qty - size)",
+                       "avg(qty / 4)",
+                       "sum(qty / (size - 1))",
+                       "sum(qty + price)",
+                       "sum(-price * 1.5)",
+                       "count(nullif(qty, 0))",
+                       "max(3 - qty)",
+                       "min(coalesce(qty, 7))",
+                       "max(price) FILTER (WHERE qty > 10)",
+                       "max(qty) FILTER (WHERE qty > 20)",
+                       "max(CASE WHEN size = 1 THEN qty ELSE -1 END)",
+                       "bool_and(qty > 10)",
+                       "count(DISTINCT CASE WHEN size = 2 THEN qty END)",
+                       "count(DISTINCT CASE WHEN qty > 10 THEN shop END)",
+                       "median(size) FILTER (WHERE qty > 10)",
+                       "CAST(min(ts) AS DATE)",
+                       "month(max(ts))",
+                       "min(ts) FILTER (WHERE qty > 10) < '2025-02-03'",
+                       "sum(big)",
+                       "sum(big * size)",
+                       "count(big + qty)",
+                       "sum(CAST(big AS INTEGER))"},
       .conditions = {"shop = 'n'", "shop IN ('n', 's')", "shop IS NULL", "size > 1", "size = 3",
                      "NOT (size = 2)", "qty IS NOT NULL", "qty > 10", "month(ts) = 3",
-                     "year(ts) = 2025", "hour(ts) < 12", "(shop = 'w' OR ts < '2025-03-03')"},
+                     "year(ts) = 2025", "hour(ts) < 12", "(shop = 'w' OR ts < '2025-03-03')",
+                     "qty <= 3", "qty IS NULL", "NOT qty > 10", "(qty > 10) IS NOT TRUE",
+                     "shop = 'none'", "epoch(ts) >= 1740787200",
+                     "date_diff('day', ts, TIMESTAMP '2025-04-01') < 20"},
+      .shapes =
+          {
+              "SELECT kind, $state FROM sales JOIN shops USING (shop) $where GROUP BY 1",
+              "SELECT sum(qty * rate), avg(rate * coalesce(price, 1)), $state FROM sales LEFT JOIN "
+              "shops USING (shop) $where",
+              "SELECT kind, sum(coalesce(qty, 2) * rate), count(*) FILTER (WHERE qty IS NULL OR "
+              "rate > 1) FROM shops LEFT JOIN (FROM sales $where) USING (shop) GROUP BY 1",
+              "SELECT kind, $state FROM sales JOIN shops USING (shop) $where AND ts >= opened "
+              "GROUP BY 1",
+              "SELECT kind, count(ts), sum(qty) FROM shops LEFT JOIN (FROM sales $where) ON ts < "
+              "opened GROUP BY 1",
+              "SELECT ts >= opened, count(*) FROM shops FULL JOIN (FROM sales $where) USING (shop) "
+              "GROUP BY 1",
+              "SELECT $state FROM sales $where AND ts >= (SELECT $time)",
+              "SELECT $state FROM sales, (VALUES ($time), ($time)) v(t) WHERE ts >= t AND ts - t < "
+              "INTERVAL 9 DAY GROUP BY t",
+              "SELECT kind FROM shops WHERE NOT EXISTS (FROM sales $where AND ts < opened)",
+              "SELECT EXISTS (FROM sales $where)",
+              "SELECT size, $state FROM (FROM sales $where UNION ALL FROM sales $where) GROUP BY 1",
+              "SELECT shop FROM sales $where EXCEPT SELECT shop FROM sales $where",
+              "SELECT size FROM sales $where INTERSECT ALL SELECT size FROM sales $where",
+              "SELECT count(*), sum(a.qty), avg(b.price), max(b.qty) FROM (FROM sales $where) a "
+              "LEFT JOIN (FROM sales $where) b USING (size)",
+              "SELECT tag, $state FROM sales, unnest(tags) u(tag) $where AND tag IS DISTINCT FROM "
+              "2 GROUP BY 1",
+              "SELECT $state, $state, $state FROM sales $where",
+              "SELECT ts FROM sales $where ORDER BY ts DESC LIMIT 4",
+              "SELECT count(*) FROM (FROM sales $where LIMIT 9)",
+              "SELECT date_trunc('week', ts) AS week, $state FROM sales $where GROUP BY 1 ORDER BY "
+              "1 DESC LIMIT 2",
+              "SELECT month(seen), count(*) FROM (SELECT min(ts) AS seen FROM sales $where GROUP "
+              "BY shop, size) GROUP BY 1",
+          },
   };
   return kVocabulary;
 }
 
 std::string Replaced(std::string text, std::string_view from, std::string_view to) {
-  return text.replace(text.find(from), from.size(), to);
+  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
 }
 
 class RollupTrial {
@@ -87,9 +188,12 @@ class RollupTrial {
   explicit RollupTrial(uint64_t seed) : random_(seed), has_dates_(seed % 5 == 4) {
     const std::string columns = std::string(" (ts ") + (has_dates_ ? "DATE" : "TIMESTAMP") +
                                 " NOT NULL, shop VARCHAR, size INTEGER, qty BIGINT, "
-                                "price DECIMAL(9,2))";
+                                "price DECIMAL(9,2), tags INTEGER[], big BIGINT)";
     has_all_events_ = !OneIn(5);
     Run("CREATE TABLE oracle" + columns);
+    Run("CREATE TABLE shops AS FROM (VALUES ('n', 'a', 0.5, TIMESTAMP " + Day() +
+        "'), ('n', 'b', 2, NULL), ('s', 'a', NULL, TIMESTAMP " + Time() +
+        "), ('e', 'c', 3, TIMESTAMP " + Day() + "')) v(shop, kind, rate, opened)");
     Run("CREATE TABLE sales" + columns + " PARTITION BY " + Pick({"day", "week", "month"}) +
         "(ts)" + Pick({"", " CLUSTER BY (shop)"}) +
         (has_all_events_ ? "" : " WITH (keep_events = false)"));
@@ -117,9 +221,14 @@ class RollupTrial {
       rows += std::string(i == 0 ? "(" : ", (") + (has_dates_ ? Day() + "'" : Time()) + ", " +
               Pick({"'n'", "'N'", "'s'", "'w'", "NULL"}) + ", " + Pick({"1", "2", "3", "NULL"}) +
               ", " + (OneIn(6) ? "NULL" : std::to_string(Below(30) - 5)) + ", " +
-              std::to_string(Below(100)) + ".25)";
+              (OneIn(6) ? "NULL" : std::to_string(Below(100)) + ".25") + ", " +
+              Pick({"[1]", "[1, 2, NULL]", "[3, 3]", "[]", "NULL"}) + ", " +
+              (OneIn(90) ? Pick({"4000000000000000000", "-4000000000000000000"})
+                         : Pick({"7", "-2", "NULL"})) +
+              ")";
     }
-    if (OneIn(3)) rows += ", ('2099-01-0" + std::to_string(1 + Below(3)) + "', 'n', 3, 11, 0.25)";
+    if (OneIn(3))
+      rows += ", ('2099-01-0" + std::to_string(1 + Below(3)) + "', 'n', 3, 11, 0.25, [], 1)";
     Run("INSERT INTO oracle VALUES " + rows + "; INSERT INTO sales VALUES " + rows);
     if (OneIn(2)) Run("CHECKPOINT");
   }
@@ -182,7 +291,20 @@ class RollupTrial {
     return where;
   }
 
+  std::string MakeQueryOfShape() {
+    std::string sql = Pick(Vocabulary().shapes);
+    for (size_t at = 0; (at = sql.find('$', at)) != std::string::npos;) {
+      const char kind = sql[at + 1];
+      sql.replace(at, kind == 't' ? 5 : 6,
+                  kind == 'w'   ? Where()
+                  : kind == 't' ? "TIMESTAMP " + Time()
+                                : Pick(Vocabulary().asked_states));
+    }
+    return sql;
+  }
+
   std::string MakeQuery() {
+    if (OneIn(3)) return MakeQueryOfShape();
     std::string select;
     for (int i = Below(3); i > 0; --i) select += Pick(Vocabulary().asked_keys) + ", ";
     if (OneIn(2)) select += Pick(Vocabulary().asked_states) + ", ";
@@ -192,8 +314,10 @@ class RollupTrial {
 
   void AddRollup() {
     const RollupVocabulary& words = Vocabulary();
-    std::string select =
-        "SELECT " + (has_dates_ && OneIn(2) ? "ts" : Pick(words.buckets)) + " AS t";
+    const std::string bucket = Pick(words.buckets);
+    // Days in a zone are no buckets of dates.
+    const bool by_date = has_dates_ && (OneIn(2) || bucket.find("York") != std::string::npos);
+    std::string select = "SELECT " + (by_date ? "ts" : bucket) + " AS t";
     for (const std::string& phrase : Some(words.keys, 2)) select += ", " + phrase;
     for (const std::string& phrase : Some(words.states, 2)) select += ", " + phrase;
     select += ", count(*) FROM sales";
@@ -236,6 +360,7 @@ class RollupTrial {
       std::ranges::sort(rows);
       return rows;
     } catch (const Error& error) {
+      if (std::string_view(error.what()).starts_with("overflow")) return kOverflow;
       EXPECT_EQ(error.code(), ErrorCode::kNotAnswerable) << error.what() << "\n" << sql << script_;
       EXPECT_NE(std::string(error.what()).find("rollup"), std::string::npos) << error.what();
       return std::nullopt;
@@ -248,10 +373,12 @@ class RollupTrial {
     const auto answer = Answer(sql);
     EXPECT_TRUE(answer.has_value() || !has_all_events_) << sql << script_;
     if (!answer) return ++refused_, false;
+    // Sums of events that are gone need not show an overflow in one of them.
+    if (expected == kOverflow && !has_all_events_) return true;
     EXPECT_EQ(answer, expected) << sql << script_;
 
     connection_.Query("SET rollups_only = true");
-    if (const auto from_rollups = Answer(sql)) {
+    if (const auto from_rollups = expected != kOverflow ? Answer(sql) : std::nullopt) {
       EXPECT_EQ(from_rollups, expected) << "with rollups_only: " << sql << script_;
       answered_without_events_ += !expected->empty();
     }
@@ -298,7 +425,7 @@ TEST(RollupProperty, AnswersAreThoseOfTheEventsOrRefusals) {
     for (int round = 0; round < 4; ++round) {
       trial.Change();
       trial.Change();
-      trial.Ask(8);
+      trial.Ask(12);
       if (HasFailure()) return;
     }
     answered_without_events += trial.answered_without_events();

@@ -32,22 +32,6 @@ bool KeepsState(const AggregateCall& call, const State& wanted) {
   return keeps;
 }
 
-// Finds an aggregate call that stores this state. States have names of their own, such as "hll", so
-// every aggregate is tried.
-std::optional<AggregateCall> CallFor(const State& state) {
-  std::vector<std::string> names = AggregateNames();
-  names.insert(names.begin(), state.name);
-  AggregateCall call = {.args = state.args, .in_rollup = true};
-  for (size_t options = 0;; ++options) {
-    for (const std::string& name : names) {
-      call.name = name;
-      if (KeepsState(call, state)) return call;
-    }
-    if (options == state.options.size()) return std::nullopt;
-    call.args.push_back(MakeConstant(state.options[options]));
-  }
-}
-
 // A sum of wide values can overflow, and a BLOB may not be the sketch that it should be.
 bool CanFailWrites(const State& state) {
   return std::ranges::any_of(state.args, [](const ExprPtr& arg) {
@@ -126,15 +110,7 @@ Rollup RollupDesign::ToRollup(std::string name) const {
   for (const size_t key : ClusterKeys()) rollup.layout.cluster_by.push_back(rollup.keys[key].id);
 
   for (const AggregateCall& call : calls_) {
-    ExprPtr finished = BindAggregate(call, [&](State state) {
-      for (const auto& [id, stored] : rollup.states) {
-        if (SameState(stored, state)) return MakeColumn(id, state.type());
-      }
-      const auto id = static_cast<ColumnId>(rollup.keys.size() + rollup.states.size());
-      rollup.states.push_back({id, std::move(state)});
-      return MakeColumn(id, rollup.states.back().state.type());
-    });
-    rollup.outputs.push_back({Concat(call.name, "_", rollup.outputs.size()), std::move(finished)});
+    AddAggregate(call, rollup, Concat(call.name, "_", rollup.outputs.size()));
   }
   return rollup;
 }
@@ -211,6 +187,35 @@ std::vector<size_t> RollupDesign::ClusterKeys() const {
     if (key != keys.end()) positions.push_back(key - keys.begin());
   }
   return positions;
+}
+
+std::optional<AggregateCall> CallFor(const State& state) {
+  AggregateCall call = {.name = "count", .args = state.args, .distinct = true, .in_rollup = true};
+  if (!state.args.empty() && KeepsState(call, state)) return call;
+  call.distinct = false;
+  // States have names of their own, such as "hll", so all aggregates are tried.
+  std::vector<std::string> names = AggregateNames();
+  names.insert(names.begin(), state.name);
+  for (size_t options = 0;; ++options) {
+    for (const std::string& name : names) {
+      call.name = name;
+      if (KeepsState(call, state)) return call;
+    }
+    if (options == state.options.size()) return std::nullopt;
+    call.args.push_back(MakeConstant(state.options[options]));
+  }
+}
+
+void AddAggregate(const AggregateCall& call, Rollup& rollup, std::string name) {
+  ExprPtr finished = BindAggregate(call, [&](State state) {
+    for (const auto& [id, stored] : rollup.states) {
+      if (SameState(stored, state)) return MakeColumn(id, state.type());
+    }
+    const auto id = static_cast<ColumnId>(rollup.keys.size() + rollup.states.size());
+    rollup.states.push_back({id, std::move(state)});
+    return MakeColumn(id, rollup.states.back().state.type());
+  });
+  rollup.outputs.push_back({std::move(name), std::move(finished)});
 }
 
 std::string NameInSql(std::string_view name) {

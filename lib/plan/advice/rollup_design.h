@@ -42,6 +42,11 @@ class RollupDesign {
   std::optional<ColumnId> cluster_by_;
 };
 
+// Some call of an aggregate that a rollup stores as this state, which has no FILTER.
+std::optional<AggregateCall> CallFor(const State& state);
+// Adds the call to the rollup's outputs, and the states that it needs unless they are there.
+void AddAggregate(const AggregateCall& call, Rollup& rollup, std::string name);
+
 // The name as SQL text, in quotes if it needs them.
 std::string NameInSql(std::string_view name);
 

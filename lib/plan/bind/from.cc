@@ -155,12 +155,32 @@ std::optional<Relation> BindListCall(Binding& binding, const sql::TableCall& cal
   return UnnestLists(binding, call, binder, std::move(args));
 }
 
+Relation BindKeptEvents(Binding& binding, const sql::TableCall& call, std::span<const Datum> args) {
+  if (args.size() != 1 || args[0].type() != TypeId::kVarchar || args[0].is_null() ||
+      !call.options.empty()) {
+    Invalid("kept_events takes the name of a table, as in kept_events('clicks')");
+  }
+  const auto name = args[0].as<std::string_view>();
+  std::optional<NamedRelation> found = binding.environment().FindRelation(name);
+  if (!found) {
+    Invalid("there is no table ", Quoted(name),
+            Suggestion(name, binding.environment().RelationNames()));
+  }
+  if (found->table == nullptr || found->rollup != nullptr) {
+    Invalid("kept_events reads a table, and ", Quoted(name), " is not one");
+  }
+  Relation events = RelationOf(binding, std::move(found->table));
+  events.plan->As<TableNode>()->kept_only = true;
+  return events;
+}
+
 Relation BindTableCall(Binding& binding, const sql::TableCall& call, const Scope& scope) {
   if (std::optional<Relation> rows = BindListCall(binding, call, scope)) return *std::move(rows);
   if (call.with_ordinality) Invalid("WITH ORDINALITY is for unnest, json_each, range and the like");
   const std::string place = Concat("the arguments of ", call.name);
   std::vector<Datum> args;
   for (const sql::Expr& arg : call.args) args.push_back(BindValue(binding, arg, place, scope));
+  if (call.name == "kept_events") return BindKeptEvents(binding, call, args);
   return RelationOf(
       binding, binding.environment().CallTableFunction(
                    call.name, std::move(args), BindOptions(call.options, binding.environment())));

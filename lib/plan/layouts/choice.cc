@@ -11,7 +11,8 @@ namespace quern::internal {
 namespace {
 
 constexpr size_t kSegmentsSampled = 8;
-// What opening a layout costs, in rows. It also keeps chance from deciding among small layouts.
+// What opening a layout costs, in rows. This also keeps errors in the estimates from deciding among
+// small layouts.
 constexpr double kRowsToOpen = 100;
 // A rollup never has more rows than its events, so the events must look much cheaper to be chosen.
 constexpr double kEventsHandicap = 4;
@@ -27,7 +28,7 @@ struct Candidate {
   std::span<const TimeSpan> spans;
   size_t fallbacks = 0;  // As in RollupMatch.
   double cost = 0;       // For a unit of time.
-  TimeSpans given;
+  TimeSpans given;       // The time that has been assigned to it.
 
   double BucketWidth() const {
     if (grain == nullptr) return 0;
@@ -39,7 +40,8 @@ struct Candidate {
 
 using Candidates = absl::InlinedVector<Candidate, 4>;
 
-// Layouts are compared over the time that they all have.
+// Estimates each candidate's rows over the time that all of them cover, so that they are
+// comparable.
 void SetCosts(Candidates& candidates, TimeSpan asked, const PlanOptions& options) {
   for (const Candidate& each : candidates) asked.from = std::max(asked.from, each.spans[0].from);
   double nudge = 1;  // Between layouts that look the same, the one with wider buckets wins.
@@ -132,11 +134,12 @@ void AssignSpans(TimeSpan span, const TimeSpans& empty, Candidates& candidates,
   }
 }
 
-// With `rollups_only`, the events still serve time that would be gone rather than refused without
-// them, since no setting may change an answer.
-TimeSpans TimeOfEvents(const Table& table, const PlanOptions& options) {
+// With `rollups_only`, the events still serve the time that no rollup covers. Without them that
+// time would read as empty rather than be refused, and no setting may change an answer.
+TimeSpans TimeOfEvents(const AggregateRequest& request, const PlanOptions& options) {
+  const Table& table = request.table;
   TimeSpans spans = CoveredTime(table.events);
-  if (!options.rollups_only) return spans;
+  if (!options.rollups_only || request.kept_only) return spans;
   if (table.time && std::ranges::all_of(table.rollups, &Rollup::automatic)) return {};
   for (const Rollup& rollup : table.rollups) {
     if (!rollup.automatic) spans = Subtract(spans, CoveredTime(rollup.layout));
@@ -144,7 +147,8 @@ TimeSpans TimeOfEvents(const Table& table, const PlanOptions& options) {
   return spans;
 }
 
-// `rollups_only` is for trying queries before there are events, so it counts their time as taken.
+// The time in which the table has taken no event. `rollups_only` is for trying queries before there
+// are events, so with it all the time that the events cover counts as having some.
 TimeSpans TimeWithoutEvents(const Table& table, const PlanOptions& options) {
   const TimeSpans empty = OtherTimes(ActiveTime(table));
   return options.rollups_only ? Subtract(empty, CoveredTime(table.events)) : empty;
@@ -169,11 +173,12 @@ LayoutChoice Choose(const AggregateRequest& request, const PlanOptions& options)
   choice.matches.reserve(table.rollups.size());
   for (const Rollup& rollup : table.rollups) {
     const RollupMatch& match = choice.matches.emplace_back(MatchRollup(request, rollup));
-    if (rollup.automatic && options.rollups_only) continue;  // It would go with the events.
+    if (rollup.automatic && options.rollups_only)
+      continue;  // Such a rollup expires with the events.
     offer({choice.matches.size() - 1, &rollup.layout, &match.scan,
            rollup.time ? &rollup.time->grain : nullptr, match.spans, match.fallbacks});
   }
-  const TimeSpans of_events = TimeOfEvents(table, options);
+  const TimeSpans of_events = TimeOfEvents(request, options);
   offer({std::nullopt, &table.events, &request.scan, nullptr, of_events});
   if (candidates.size() > 1) SetCosts(candidates, asked, options);
 
@@ -198,6 +203,16 @@ LayoutChoice Choose(const AggregateRequest& request, const PlanOptions& options)
     if (!each.given.empty()) choice.pieces.push_back({each.match, std::move(each.given)});
   }
   return choice;
+}
+
+bool NeedsGoneEvents(const Plan& plan, const PlanOptions& options) {
+  CheckStack();
+  if (const auto* node = std::get_if<TableNode>(&plan.node)) {
+    return node->rollup == nullptr && !node->table->rollups.empty() &&
+           !Choose(RequestOf(*node, nullptr), options).gaps.empty();
+  }
+  return std::ranges::any_of(
+      plan.inputs, [&](const PlanPtr& input) { return NeedsGoneEvents(*input, options); });
 }
 
 double EstimateRows(const Layout& layout, TimeSpan span) {

@@ -13,14 +13,18 @@ struct LayoutChoice {
 
   std::vector<RollupMatch> matches;  // One for each of the table's rollups.
   std::vector<Piece> pieces;         // At most one for each layout.
-  // Time with events that no layout can serve. It is as little as can be, whatever the costs.
+  // Time with events that no layout can serve. The choice makes this as short as it can,
+  // whatever that costs.
   TimeSpans gaps;
   // Time that no layout serves either, but in which the table has taken no event.
   TimeSpans empty;
 };
 
-// Leaves the tail aside, which can serve any request for any time.
+// Ignores the tail, since its events can serve any request for any time.
 LayoutChoice Choose(const AggregateRequest& request, const PlanOptions& options);
+
+// Whether reading the events of some table in `plan` one by one would be refused.
+bool NeedsGoneEvents(const Plan& plan, const PlanOptions& options);
 
 // About how many rows the layout's segments have in `span`. It looks at only a few of them.
 double EstimateRows(const Layout& layout, TimeSpan span);

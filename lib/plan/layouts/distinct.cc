@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/stack.h"
+#include "plan/layouts/conditions.h"
 #include "plan/optimize/column_set.h"
 #include "plan/optimize/projections.h"
 
@@ -11,10 +12,15 @@ namespace {
 
 constexpr std::string_view kBitmapState = "distinct_bitmap";
 
+// A CASE around the value, on either side, is as good as a FILTER.
 bool StoresBitmapOf(const Table& table, const ExprPtr& value) {
+  if (!IsInteger(value->type)) return false;
+  const auto bare = [](const ExprPtr& arg) {
+    return arg->is_call() ? MoveCaseToFilter(MakeState(kBitmapState, {arg})).args[0] : arg;
+  };
   return std::ranges::any_of(table.rollups, [&](const Rollup& rollup) {
     return std::ranges::any_of(rollup.states, [&](const Rollup::StoredState& stored) {
-      return stored.state.name == kBitmapState && SameExpr(stored.state.args[0], value);
+      return IsBitmap(stored.state) && Equivalent(bare(stored.state.args[0]), bare(value));
     });
   });
 }
@@ -23,14 +29,23 @@ bool StoresBitmapOf(Plan& plan, ExprPtr value) {
   CheckStack();
   if (const TableNode* node = plan.As<TableNode>()) {
     if (node->rollup != nullptr || !ColumnSet(plan).Covers(*value)) return false;
-    return StoresBitmapOf(*node->table, RenumberColumns(value, [&](ColumnId id) {
-      return std::ranges::find(node->columns, id, &TableNode::Column::id)->stored;
-    }));
+    return StoresBitmapOf(*node->table, InStoredIds(*node, value));
+  }
+  if (const UnionNode* all = plan.As<UnionNode>()) {
+    if (!ColumnSet(plan).Covers(*value)) return false;
+    for (size_t i = 0; i < plan.inputs.size(); ++i) {
+      const ExprPtr of_input = RenumberColumns(value, [&](ColumnId id) {
+        return all->from[i][std::ranges::find(all->ids, id) - all->ids.begin()];
+      });
+      if (StoresBitmapOf(*plan.inputs[i], of_input)) return true;
+    }
+    return false;
   }
   if (const ProjectNode* project = plan.As<ProjectNode>()) {
     if (!CanSubstitute(*value, project->columns)) return false;
     value = Substitute(value, project->columns);
-  } else if (plan.As<JoinNode>() == nullptr && plan.As<FilterNode>() == nullptr) {
+  } else if (plan.As<JoinNode>() == nullptr && plan.As<FilterNode>() == nullptr &&
+             plan.As<UnnestNode>() == nullptr) {
     return false;
   }
   return std::ranges::any_of(plan.inputs,
@@ -42,13 +57,32 @@ bool CountsDistinct(const State& state) { return state.distinct && state.name ==
 }  // namespace
 
 bool HasStoredBitmaps(const State& state, Plan& plan) {
-  return CountsDistinct(state) && StoresBitmapOf(plan, state.args[0]);
+  return CountsDistinct(state) && StoresBitmapOf(plan, MoveCaseToFilter(state).args[0]);
 }
+
+bool IsBitmap(const State& state) { return state.name == kBitmapState; }
 
 State AsBitmap(const State& count) {
   State bitmap = MakeState(kBitmapState, count.args);
   bitmap.filter = count.filter;
   return bitmap;
+}
+
+ProjectNode CountByBitmaps(AggregateNode& aggregate, PlanColumns& columns,
+                           absl::FunctionRef<bool(size_t state)> has_bitmap) {
+  ProjectNode counts;
+  for (const Computed& key : aggregate.keys) {
+    counts.columns.push_back({key.id, columns.Reference(key.id)});
+  }
+  for (size_t i = 0; i < aggregate.states.size(); ++i) {
+    auto& [id, state] = aggregate.states[i];
+    counts.columns.push_back({id, columns.Reference(id)});
+    if (!has_bitmap(i)) continue;
+    state = AsBitmap(state);
+    id = columns.Add(state.name, state.type());
+    counts.columns.back().expr = MakeCall("bitmap_count", {columns.Reference(id)});
+  }
+  return counts;
 }
 
 bool IsAllDistinct(const AggregateNode& aggregate) {

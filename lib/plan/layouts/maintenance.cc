@@ -16,7 +16,7 @@ Table WithoutRollup(Table table, const Rollup& rollup) {
 }
 
 LayoutScan DefinitionOf(const Rollup& rollup) {
-  LayoutScan scan = {.conditions = Conjuncts(rollup.where)};
+  LayoutScan scan = {.conditions = Conjuncts(rollup.where), .unnest = rollup.unnest};
   for (const Rollup::Key& key : rollup.keys) scan.keys.push_back(key.expr);
   for (const Rollup::StoredState& stored : rollup.states) scan.states.push_back(stored.state);
   return scan;

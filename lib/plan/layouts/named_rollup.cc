@@ -13,9 +13,9 @@ PlanPtr PlanNamedRollup(const TableNode& node, PlanColumns& columns, const PlanO
   const Table& table = *node.table;
   const Rollup& rollup = *node.rollup;
   LayoutPart stored = {.rollup = &rollup};
-  LayoutScan of_tail = {.conditions = Conjuncts(rollup.where)};
+  LayoutScan of_tail = {.conditions = Conjuncts(rollup.where), .unnest = rollup.unnest};
 
-  // Rows are merged by all keys, whichever of them the query reads.
+  // Rows are merged by all keys, even those that the query does not read.
   std::vector<ColumnId> ids;
   std::vector<Computed> as_stored;
   std::vector<Computed> as_defined;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "catalog/coverage.h"
+#include "plan/advice/suggest_rollup.h"
 
 namespace quern::internal {
 namespace {
@@ -33,6 +34,14 @@ struct MismatchText {
   std::string operator()(const MissingEvents& missing) const {
     return Concat("has only the events where ", SqlOf(*missing.where, request.table));
   }
+  std::string operator()(OtherElements /*other*/) const {
+    std::vector<std::string> lists;
+    for (const Rollup::Element& each : rollup.unnest) {
+      const ExprPtr& list = each.list;
+      lists.push_back(SqlOf(list->Calls("$json_entries") ? *list->args[0] : *list, request.table));
+    }
+    return Concat("groups the elements of ", Join(lists, " and "), ", which the query does not");
+  }
   std::string operator()(NeedsEvents /*needs*/) const {
     const std::vector<ExprPtr>& keys = request.scan.keys;
     std::vector<std::string> needed;
@@ -48,8 +57,8 @@ struct MismatchText {
   const Rollup& rollup;
 };
 
-// The last stretch of time that the layout does not cover, and that meets `gap`. The layout has no
-// events before its first hole but late ones, so that hole counts as its start.
+// The last stretch of time that the layout does not cover, and that meets `gap`. Before its first
+// hole a layout has only late events, so users are told that it starts where that hole ends.
 std::optional<TimeSpan> LackedAround(const Layout& layout, TimeSpan gap) {
   const auto later = std::ranges::lower_bound(layout.holes, gap.to, {}, &TimeSpan::from);
   if (later != layout.holes.begin() && later[-1].to > gap.from) {
@@ -59,9 +68,14 @@ std::optional<TimeSpan> LackedAround(const Layout& layout, TimeSpan gap) {
   return std::nullopt;
 }
 
+std::string RollupText(const Rollup& rollup) {
+  return Concat(rollup.replaced ? "an earlier definition of " : "", "rollup ", Quoted(rollup.name));
+}
+
+// Why the rollup cannot serve the request in the time `gap`.
 std::string Shortfall(const AggregateRequest& request, const RollupMatch& match, TimeSpan gap) {
   const Rollup& rollup = *match.rollup;
-  std::string text = Concat("rollup ", Quoted(rollup.name), " ");
+  std::string text = RollupText(rollup) + " ";
   if (match.mismatch) return text + std::visit(MismatchText{request, rollup}, *match.mismatch);
   if (const std::optional<TimeSpan> lacked = LackedAround(rollup.layout, gap)) {
     if (lacked->to == kEndOfTime) return text + "holds nothing";
@@ -85,6 +99,16 @@ std::string LossText(const Table& table, TimeSpan gap) {
   return Concat("the events of ", Quoted(table.name), " ", SpansText({lacked}), " are gone");
 }
 
+std::string RemedyText(const AggregateRequest& request) {
+  if (!request.grouped) {
+    const std::string name =
+        SqlOf(*MakeConstant(Datum::Varchar(request.table.name)), request.table);
+    return Concat(". kept_events(", name, ") reads the events that are left");
+  }
+  const std::optional<std::string> statement = SuggestRollup(request);
+  return statement ? Concat(". To serve such queries from now on: ", *statement) : "";
+}
+
 }  // namespace
 
 void RefuseQuery(const AggregateRequest& request, const LayoutChoice& choice,
@@ -98,7 +122,7 @@ void RefuseQuery(const AggregateRequest& request, const LayoutChoice& choice,
   if (reasons.empty()) reasons.push_back(Concat(Quoted(table.name), " has no rollup"));
 
   int64_t works_from = options.rollups_only ? kEndOfTime : CompleteFrom(table.events);
-  // Empty time next to the gap is not offered, since a late event would take it away again.
+  // The time that is suggested skips empty time after the gap, which one late event would spoil.
   const TimeSpans unserved = Unite(choice.gaps, choice.empty);
   const int64_t served_from = std::ranges::lower_bound(unserved, gap.to, {}, &TimeSpan::to)->to;
   if (served_from < request.spans.back().to) {
@@ -111,7 +135,34 @@ void RefuseQuery(const AggregateRequest& request, const LayoutChoice& choice,
        ", and no rollup can answer exactly: ", Join(reasons, "; "),
        works_from == kEndOfTime
            ? ". Starting the query at a later time would not help"
-           : Concat(". The query would work from ", TimeText(works_from), " on"));
+           : Concat(". The query would work from ", TimeText(works_from), " on"),
+       RemedyText(request));
+}
+
+std::vector<std::string> WhyPassedOver(const AggregateRequest& request, const LayoutChoice& choice,
+                                       const PlanOptions& options) {
+  std::vector<std::string> lines;
+  for (size_t i = 0; i < choice.matches.size(); ++i) {
+    const RollupMatch& match = choice.matches[i];
+    const Rollup& rollup = *match.rollup;
+    const auto is_chosen = [i](const LayoutChoice::Piece& piece) { return piece.match == i; };
+    if (std::ranges::any_of(choice.pieces, is_chosen)) continue;
+    const bool could_serve =
+        std::ranges::any_of(Intersect(match.spans, request.spans), [&](TimeSpan span) {
+          return !rollup.time ||
+                 rollup.time->grain.Ceil(span.from) < rollup.time->grain.Floor(span.to);
+        });
+    if (!could_serve) {
+      lines.push_back("Passed over: " + Shortfall(request, match, request.spans.back()));
+      continue;
+    }
+    lines.push_back(Concat("Passed over: ", RollupText(rollup), " could answer, but ",
+                           !options.use_rollups                       ? "use_rollups is off"
+                           : rollup.automatic && options.rollups_only ? "rollups_only is set"
+                           : match.fallbacks > 0 ? "less directly than another layout"
+                                                 : "has more rows to read than another layout"));
+  }
+  return lines;
 }
 
 void RefuseChange(const AggregateRequest& request, const RollupMatch& match, TimeSpan gap) {

@@ -1,7 +1,6 @@
 #include "plan/layouts/request.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "base/error.h"
 #include "catalog/coverage.h"
@@ -10,7 +9,14 @@ namespace quern::internal {
 namespace {
 
 std::string StoredColumnName(const Table& table, ColumnId id) {
-  return id == kRowIdColumn ? "rowid" : table.columns[ColumnPosition(table, id)].name;
+  if (id == kRowIdColumn) return "rowid";
+  return id >= kFirstElementColumn ? "unnest" : table.columns[ColumnPosition(table, id)].name;
+}
+
+Type StoredTypeOf(const TableNode& node, ColumnId id) {
+  if (id == kRowIdColumn) return TypeId::kBigInt;
+  if (id >= kFirstElementColumn) return node.unnest[id - kFirstElementColumn].list->type.element();
+  return node.table->columns[ColumnPosition(*node.table, id)].stored.type;
 }
 
 }  // namespace
@@ -26,18 +32,13 @@ AggregateRequest MakeRequest(const Table& table, LayoutScan scan, bool grouped) 
 }
 
 AggregateRequest RequestOf(const TableNode& node, const AggregateNode* aggregate) {
-  std::unordered_map<ColumnId, ColumnId> stored_ids;
-  stored_ids.reserve(node.columns.size());
-  for (const TableNode::Column& column : node.columns) stored_ids[column.id] = column.stored;
-  const auto as_stored = [&](const ExprPtr& expr) {
-    return RenumberColumns(expr, [&](ColumnId id) { return stored_ids.at(id); });
-  };
-
+  const auto as_stored = [&](const ExprPtr& expr) { return InStoredIds(node, expr); };
   const Table& table = *node.table;
   LayoutScan scan;
   for (const ExprPtr& condition : node.conditions) {
     for (const ExprPtr& part : Conjuncts(condition)) scan.conditions.push_back(as_stored(part));
   }
+  for (const auto& [id, list] : node.unnest) scan.unnest.push_back({id, as_stored(list)});
   if (aggregate != nullptr) {
     for (const Computed& key : aggregate->keys) scan.keys.push_back(as_stored(key.expr));
     scan.states.reserve(aggregate->states.size());
@@ -46,13 +47,30 @@ AggregateRequest RequestOf(const TableNode& node, const AggregateNode* aggregate
     }
   } else {
     for (const auto [id, stored] : node.columns) {
-      scan.keys.push_back(
-          MakeColumn(stored, stored == kRowIdColumn
-                                 ? TypeId::kBigInt
-                                 : table.columns[ColumnPosition(table, stored)].stored.type));
+      scan.keys.push_back(MakeColumn(stored, StoredTypeOf(node, stored)));
     }
   }
-  return MakeRequest(table, std::move(scan), aggregate != nullptr);
+  AggregateRequest request = MakeRequest(table, std::move(scan), aggregate != nullptr);
+  request.kept_only = node.kept_only;
+  if (node.kept_only) request.spans = Intersect(request.spans, CoveredTime(table.events));
+  return request;
+}
+
+ExprPtr ReadTimeColumn(TableNode& node, PlanColumns& columns) {
+  const TableColumn& time = node.table->columns[ColumnPosition(*node.table, node.table->time->id)];
+  const auto read = std::ranges::find(node.columns, time.stored.id, &TableNode::Column::stored);
+  if (read != node.columns.end()) return columns.Reference(read->id);
+  node.columns.push_back({columns.Add(time.name, time.stored.type), time.stored.id});
+  return columns.Reference(node.columns.back().id);
+}
+
+ExprPtr InStoredIds(const TableNode& node, const ExprPtr& expr) {
+  return RenumberColumns(expr, [&](ColumnId id) {
+    // Columns are added to the node as their ids are handed out, so they are in order.
+    const auto column = std::ranges::lower_bound(node.columns, id, {}, &TableNode::Column::id);
+    QUERN_CHECK(column != node.columns.end() && column->id == id);
+    return column->stored;
+  });
 }
 
 TimeSpan TailTime(const Table& table) {
@@ -60,7 +78,7 @@ TimeSpan TailTime(const Table& table) {
 }
 
 size_t ColumnPosition(const Table& table, ColumnId id) {
-  // Columns are added at the end with new ids, so one stands at its id unless others were dropped.
+  // Columns are added at the end with new ids, so a column's position is at most its id.
   for (size_t position = std::min<size_t>(id + size_t{1}, table.columns.size()); position-- > 0;) {
     if (table.columns[position].stored.id == id) return position;
   }
@@ -77,13 +95,15 @@ ExprPtr TimeKeyOf(const Rollup& rollup) {
   return MakeColumn(key->id, key->expr->type);
 }
 
+bool IsNeverNull(const Table& table, ColumnId column) {
+  return column < kFirstElementColumn && (table.columns[ColumnPosition(table, column)].not_null ||
+                                          (table.time && table.time->id == column));
+}
+
 bool CountsEvents(const State& state, const Table& table) {
   if (state.name != "count" || state.distinct || state.merges) return false;
-  if (state.args.empty()) return true;
-  const Expr& counted = *state.args[0];
-  return counted.is_column() && counted.column != kRowIdColumn &&
-         (table.columns[ColumnPosition(table, counted.column)].not_null ||
-          (table.time && table.time->id == counted.column));
+  return state.args.empty() ||
+         (state.args[0]->is_column() && IsNeverNull(table, state.args[0]->column));
 }
 
 std::string SqlOf(const Expr& expr, const Table& table) {

@@ -12,19 +12,36 @@ struct LayoutScan {
   std::vector<ExprPtr> conditions;
   std::vector<ExprPtr> keys;
   std::vector<State> states;
+  // Lists to unnest first. The rest may read their elements.
+  std::vector<Rollup::Element> unnest;
+};
+
+// All that a query computes from its min(ts) and from its max(ts), as expressions of the time
+// column. If those are constant on a bucket, any time in the right bucket will do. Nothing if
+// unknown.
+struct TimeUses {
+  std::optional<std::vector<ExprPtr>> of_min;
+  std::optional<std::vector<ExprPtr>> of_max;
 };
 
 struct AggregateRequest {
   const Table& table;
-  TimeSpans spans;  // Without time that is gone from every layout.
-  LayoutScan scan;  // Of the events. Conditions that `spans` stands for are left out.
-  bool grouped;     // If not, it asks for the keys of each event.
+  TimeSpans spans;         // Without time that is gone from every layout.
+  LayoutScan scan;         // Of the events. Conditions that `spans` stands for are left out.
+  bool grouped;            // If false, the request is for the keys of each single event.
+  bool kept_only = false;  // As in TableNode.
+  TimeUses time_uses;
 };
 
 // Takes the conditions on time out of `scan`.
 AggregateRequest MakeRequest(const Table& table, LayoutScan scan, bool grouped);
 // `aggregate` stands directly on `node`, or is null.
 AggregateRequest RequestOf(const TableNode& node, const AggregateNode* aggregate);
+
+// The node's column for the table's time, which is added if the query has not needed it.
+ExprPtr ReadTimeColumn(TableNode& node, PlanColumns& columns);
+// An expression of the node's columns, as one of the table's.
+ExprPtr InStoredIds(const TableNode& node, const ExprPtr& expr);
 
 // The least span that holds the events of the tail, for a table with a time column.
 TimeSpan TailTime(const Table& table);
@@ -33,6 +50,7 @@ size_t ColumnPosition(const Table& table, ColumnId id);
 ExprPtr TimeColumnOf(const Table& table);
 ExprPtr TimeKeyOf(const Rollup& rollup);
 
+bool IsNeverNull(const Table& table, ColumnId column);
 // Whether the state is count(*), or counts a column that is never NULL.
 bool CountsEvents(const State& state, const Table& table);
 

@@ -2,310 +2,257 @@
 
 #include <algorithm>
 
-#include "base/calendar.h"
-#include "base/stack.h"
 #include "catalog/coverage.h"
 #include "catalog/layouts.h"
 #include "catalog/version1_rollups.h"
-#include "column/interval.h"
-#include "function/value_ranges.h"
+#include "plan/layouts/distinct.h"
+#include "plan/layouts/rollup_states.h"
 
 namespace quern::internal {
 namespace {
 
-// From here on, time zones follow the rules that hold today.
-constexpr int64_t kTimeOfSettledZones = ToDays({2100, 1, 1}) * kMicrosPerDay;
-
-bool IsColumn(const Expr& expr, ColumnId id) { return expr.is_column() && expr.column == id; }
-
-bool HasExpr(std::span<const ExprPtr> exprs, const ExprPtr& wanted) {
-  return std::ranges::any_of(exprs, [&](const ExprPtr& expr) { return SameExpr(expr, wanted); });
-}
-
-// Whether `conclusion` is true wherever all of `premises` are. It may say no for yes.
-bool Implies(std::span<const ExprPtr> premises, const ExprPtr& conclusion) {
-  CheckStack();
-  if (premises.empty()) return false;
-  if (HasExpr(premises, conclusion)) return true;
-  const auto implied = [&](const ExprPtr& part) { return Implies(premises, part); };
-  if (conclusion->Calls("or") && std::ranges::any_of(conclusion->args, implied)) return true;
-  if (conclusion->Calls("and")) return std::ranges::all_of(conclusion->args, implied);
-
-  const std::optional<ValueRanges> allowed = RangesOf(*conclusion);
-  if (!allowed) return false;
-  const std::vector<ColumnId> column = ColumnsOf(*conclusion);
-  std::optional<ValueRanges> possible;
-  for (const ExprPtr& premise : premises) {
-    if (ColumnsOf(*premise) != column) continue;
-    if (const auto ranges = RangesOf(*premise)) {
-      possible = possible ? possible->Intersect(*ranges) : ranges;
-    }
-  }
-  return possible && allowed->Covers(*possible);
-}
-
-// Whether `stored` is `source` of the arguments of `wanted`, or a larger such sketch.
-bool HoldsState(const State& stored, const State& wanted, const StateName& source,
-                const Table& table) {
-  if (stored.name != source.name || stored.distinct || wanted.distinct) return false;
-  if (wanted.args.empty()) return CountsEvents(stored, table);
-  if (!std::ranges::equal(stored.args, wanted.args, SameExpr)) return false;
-  return stored.options == source.options ||
-         (stored.kind->larger_serves && stored.options[0].CompareTo(source.options[0]) > 0);
-}
-
-// Turns expressions of events into expressions of a rollup's rows.
+// Each step returns false once it has set the mismatch.
 class RollupMatcher {
  public:
-  RollupMatcher(const AggregateRequest& request, const Rollup& rollup)
+  RollupMatcher(const AggregateRequest& request, const Rollup& rollup, bool examines_steps)
       : request_(request),
         table_(request.table),
         rollup_(rollup),
         where_(Conjuncts(rollup.where)),
+        keys_(request, rollup, examines_steps),
+        states_(table_, rollup, keys_, known_),
+        deriver_(states_),
         match_{&rollup} {}
 
   RollupMatch Whole() && {
     if (!request_.grouped) return {&rollup_, NeedsEvents{}};
     TimeSpans held = TakeSpans(where_, table_.time ? std::optional(table_.time->id) : std::nullopt);
-    for (const ExprPtr& condition : where_) {
-      if (Implies(request_.scan.conditions, condition)) continue;
-      return {&rollup_, MissingEvents{rollup_.where}};
-    }
-    for (const ExprPtr& key : request_.scan.keys) match_.scan.keys.push_back(OnKeys(key));
-    AddConditions();
-    for (const State& state : request_.scan.states) {
-      if (!match_.mismatch) AddState(state);
-    }
-    return Finish(std::move(held));
+    const bool matches = AddLists() && HasAllEvents() && AddKeys() && AddConditions() &&
+                         std::ranges::all_of(request_.scan.states,
+                                             [&](const State& each) { return AddState(each); });
+    return matches ? Finish(std::move(held)) : RollupMatch{&rollup_, std::move(match_.mismatch)};
   }
 
-  RollupMatch Conditions() && {
-    AddConditions();
+  RollupMatch ConditionsOnly() && {
+    for (const ExprPtr& condition : request_.scan.conditions) {
+      if (!AddKeyCondition(condition)) return {&rollup_, keys_.mismatch()};
+    }
     return Finish({TimeSpan{}});
   }
 
  private:
+  bool Reject(Mismatch mismatch) {
+    match_.mismatch = std::move(mismatch);
+    return false;
+  }
+
   RollupMatch Finish(TimeSpans held) {
-    if (match_.mismatch) return {&rollup_, std::move(match_.mismatch)};
     held = Intersect(held, CoveredTime(rollup_.layout));
     Clip(held, {.to = OutdatedFrom(table_, rollup_)});
-    if (!rollup_.time) {
-      match_.spans = std::move(held);
-      return std::move(match_);
-    }
-    const TimeGrain& grain = rollup_.time->grain;
-    std::ranges::sort(cuts_);
-    auto cut = cuts_.begin();
-    for (TimeSpan span : held) {
-      for (; cut != cuts_.end() && *cut < span.to; ++cut) {
-        if (*cut <= span.from) continue;
-        Extend(match_.spans, {grain.Ceil(span.from), grain.Floor(*cut)});
-        span.from = *cut;
-      }
-      Extend(match_.spans, {grain.Ceil(span.from), grain.Floor(span.to)});
-    }
+    match_.spans = rollup_.time ? keys_.UncutBuckets(held) : std::move(held);
+    match_.fallbacks += states_.fallbacks() + deriver_.reorders_arithmetic();
     return std::move(match_);
   }
 
-  void AddConditions() {
-    for (const ExprPtr& condition : request_.scan.conditions) {
-      if (!Implies(where_, condition)) match_.scan.conditions.push_back(OnKeys(condition));
+  bool AddLists() {
+    if (!rollup_.unnest.empty()) {
+      return std::ranges::equal(rollup_.unnest, request_.scan.unnest, SameExpr,
+                                &Rollup::Element::list, &Rollup::Element::list) ||
+             Reject(OtherElements{});
     }
-  }
-
-  void AddState(const State& wanted) {
-    std::optional<Mismatch> in_filter;
-    const auto add_stored = [&](const StateName& source) {
-      for (const Rollup::StoredState& stored : rollup_.states) {
-        if (!HoldsState(stored.state, wanted, source, table_)) continue;
-        if (AddStoredState(stored, wanted)) return true;
-        if (match_.mismatch) in_filter = std::exchange(match_.mismatch, std::nullopt);
-      }
-      return false;
-    };
-    const std::optional<StateKind::Sources>& sources = wanted.kind->sources;
-    if (sources ? add_stored(sources->preferred) : add_stored({wanted.name, wanted.options}))
-      return;
-
-    State of_keys = RewriteState(wanted, [&](const ExprPtr& expr) { return OnKeys(expr); });
-    if (!std::exchange(match_.mismatch, std::nullopt)) {
-      match_.scan.states.push_back(Weighted(std::move(of_keys)));
-    } else if (sources && add_stored(sources->fallback)) {
-      ++match_.fallbacks;
-    } else {
-      match_.mismatch = in_filter ? *in_filter : MissingState{wanted};
+    for (const auto& [id, list] : request_.scan.unnest) {
+      match_.scan.unnest.push_back({id, keys_.Translate(list)});
+      if (match_.scan.unnest.back().list == nullptr) return Reject(keys_.mismatch());
     }
-  }
-
-  // What is left of the wanted FILTER, beyond the stored one, must be a condition on keys.
-  bool AddStoredState(const Rollup::StoredState& stored, const State& wanted) {
-    std::vector<ExprPtr> given = Conjuncts(stored.state.filter);
-    const std::vector<ExprPtr> filter = Conjuncts(wanted.filter);
-    if (!given.empty()) {
-      std::vector<ExprPtr> known = request_.scan.conditions;
-      known.insert(known.end(), filter.begin(), filter.end());
-      const auto implied = [&](const ExprPtr& part) { return Implies(known, part); };
-      if (!std::ranges::all_of(given, implied)) return false;
-    }
-    given.insert(given.end(), where_.begin(), where_.end());
-    std::vector<ExprPtr> left;
-    for (const ExprPtr& part : filter) {
-      if (!Implies(given, part)) left.push_back(OnKeys(part));
-    }
-    if (match_.mismatch) return false;
-    State merged = MergeOf(wanted, MakeColumn(stored.id, stored.state.type()));
-    merged.filter = MakeConjunction(std::move(left));
-    match_.scan.states.push_back(std::move(merged));
     return true;
   }
 
-  // A state over keys, where each row stands for its events. Counts and sums take the shortcut of
-  // adding and multiplying; any other state sees the row once for each event.
-  State Weighted(State state) const {
-    if (state.distinct || state.kind->ignores_repeats) return state;
-    ExprPtr events = MakeColumn(rollup_.states[0].id, TypeId::kBigInt);
-    if (state.name == "count" && !state.merges) {
-      State merged = MergeOf(state, std::move(events));
-      std::vector<ExprPtr> filter = Conjuncts(state.filter);
-      filter.push_back(MakeCall("not", {MakeCall("is_null", {state.args[0]})}));
-      merged.filter = MakeConjunction(std::move(filter));
-      return merged;
-    }
-    if (state.name == "sum" && !state.merges && IsNumber(state.args[0]->type)) {
-      ExprPtr product = MakeCall("*", {MakeCast(state.args[0], state.type()), std::move(events)});
-      State merged = MergeOf(state, MakeCast(std::move(product), state.type()));
-      merged.filter = state.filter;
-      return merged;
-    }
-    state.weight = state.weight ? MakeCall("*", {state.weight, events}) : events;
-    return state;
+  bool HasAllEvents() {
+    const auto is_implied = [&](const ExprPtr& part) {
+      if (Implies(request_.scan.conditions, part)) return true;
+      const ExprPtr all = MakeConjunction(request_.scan.conditions);
+      return Implies(NormalConditions(all, ExprOutcome::kTrue, states_),
+                     Where(part, ExprOutcome::kTrue));
+    };
+    return std::ranges::all_of(where_, is_implied) || Reject(MissingEvents{rollup_.where});
   }
 
-  // Once there is a mismatch, what this returns means nothing.
-  ExprPtr OnKeys(const ExprPtr& expr) {
-    if (!expr->deterministic && !match_.mismatch) match_.mismatch = NeedsEvents{};
-    if (match_.mismatch) return expr;
-    return Rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
-      if (part->is_constant() || match_.mismatch) return part;
-      for (const Rollup::Key& key : rollup_.keys) {
-        if (SameExpr(key.expr, part)) return MakeColumn(key.id, part->type);
+  bool AddKeys() {
+    for (const ExprPtr& key : request_.scan.keys) {
+      ExprPtr on_keys = keys_.Translate(key);
+      if (on_keys == nullptr) {
+        Mismatch mismatch = keys_.mismatch();
+        const ExprPtr simpler = WithFixedValues(key);
+        if (simpler != key) on_keys = keys_.Translate(simpler);
+        if (on_keys == nullptr) return Reject(std::move(mismatch));
       }
-      if (ExprPtr of_time = rollup_.time ? OnTimeKey(part) : nullptr) return of_time;
-      if (part->is_call()) return nullptr;
-      match_.mismatch = MissingKey{part};
-      return part;
-    });
+      match_.scan.keys.push_back(std::move(on_keys));
+    }
+    return true;
   }
 
-  // Null unless `expr` is of time alone. If it has one value throughout a bucket, then that is its
-  // value at the bucket's start.
-  ExprPtr OnTimeKey(const ExprPtr& expr) {
-    const ColumnId time = table_.time->id;
-    if (const std::optional<TimeGrain> grain = GrainOf(*expr, time)) {
-      const bool is_local = expr->is_call() && (*VaryingArgument(*expr))->Calls("to_local");
-      if (is_local ? !Refines(*grain, &TimeGrain::RefinesWallClock) : !Decides(*grain)) {
-        match_.mismatch = CoarseTime{expr};
-        return expr;
+  // Puts 'buy' in place of the column `event` if a condition says that event = 'buy'.
+  ExprPtr WithFixedValues(ExprPtr expr) const {
+    for (const ExprPtr& condition : request_.scan.conditions) {
+      if (!condition->Calls("=")) continue;
+      const ExprPtr& column = condition->args[0];
+      const ExprPtr& value = condition->args[1];
+      const bool equal_means_same = !IsFloat(column->type) && column->type.id() != TypeId::kList;
+      if (value->is_constant() && value->type == column->type && equal_means_same) {
+        expr = ReplacePart(expr, column, value);
       }
-    } else if (const auto spans = ComparesTime(*expr) ? SpansOf(expr, time) : std::nullopt) {
-      for (const TimeSpan span : *spans) cuts_.insert(cuts_.end(), {span.from, span.to});
-    } else {
-      return nullptr;
     }
-    return Rewrite(expr, [&](const ExprPtr& part) {
-      return part->is_column() ? MakeCast(TimeKeyOf(rollup_), part->type) : nullptr;
-    });
+    return expr;
   }
 
-  bool ComparesTime(const Expr& expr) const {
-    return expr.type == TypeId::kBoolean && !expr.args.empty() &&
-           IsColumn(*expr.args[0], table_.time->id);
-  }
-
-  // Whether the start of a row's bucket decides which of the `needed` buckets its events are in.
-  bool Decides(const TimeGrain& needed) const {
-    if (table_.columns[ColumnPosition(table_, table_.time->id)].stored.type != TypeId::kDate) {
-      return Refines(needed);
+  bool AddKeyCondition(const ExprPtr& condition) {
+    if (!Implies(where_, condition)) {
+      ExprPtr on_keys = keys_.Translate(condition);
+      if (on_keys == nullptr) return false;
+      match_.scan.conditions.push_back(std::move(on_keys));
     }
-    const TimeGrain day = {.micros = kMicrosPerDay};
-    const bool starts_are_dates = day.Refines(rollup_.time->grain, {});
-    return (starts_are_dates && Refines(needed)) || Refines(day);
+    known_.push_back(condition);
+    return true;
   }
 
-  bool Refines(const TimeGrain& needed,
-               decltype(&TimeGrain::Refines) refines = &TimeGrain::Refines) const {
-    const TimeGrain& grain = rollup_.time->grain;
-    if (request_.spans.empty()) return true;
-    TimeSpan span = {request_.spans.front().from, request_.spans.back().to};
-    if (grain.zone == needed.zone && grain.zone.empty()) return grain.Refines(needed, span);
+  // A condition that is not on keys becomes a FILTER of every state. Only rows that have some event
+  // which meets it are read, since the others must not make groups.
+  bool AddConditions() {
+    for (const ExprPtr& condition : request_.scan.conditions) {
+      if (AddKeyCondition(condition)) continue;
+      if (!filter_mismatch_) filter_mismatch_ = keys_.mismatch();
+      if (!condition->deterministic || !states_.MayDetermine(*condition)) {
+        return Reject(keys_.mismatch());
+      }
+      for (const ExprPtr& part : NormalConditions(condition, ExprOutcome::kTrue, states_)) {
+        if (!AddKeyCondition(part)) filter_.push_back(part);
+      }
+    }
+    if (filter_.empty()) return true;
+    if (ExprPtr has_events = deriver_.Exists(filter_)) {
+      match_.scan.conditions.insert(match_.scan.conditions.begin(), std::move(has_events));
+      return true;
+    }
+    // Without keys there is one group, with or without events.
+    return (request_.scan.keys.empty() && !request_.scan.states.empty()) ||
+           Reject(*filter_mismatch_);
+  }
 
-    // Most zones once had odd offsets, which matter only if there are events from back then.
-    int64_t first = std::min(TailTime(table_).from, kTimeOfSettledZones);
-    const std::vector<LiveSegment>& segments = *rollup_.layout.segments;
-    if (!segments.empty()) first = std::min(first, segments[0].segment->info().time.from);
-    span.from = std::max({span.from, grain.Floor(first), rollup_.layout.complete_from});
-    return span.empty() || (grain.*refines)(needed, span);
+  bool AddState(const State& wanted) {
+    std::optional<State> state = filter_.empty() ? states_.MergeOfStored(wanted) : std::nullopt;
+    const std::optional<Mismatch> in_filter = states_.mismatch_in_filter();
+    if (!state && filter_.empty()) state = deriver_.DeriveFromKeys(wanted);
+    if (!state && MayDetermine(wanted)) state = deriver_.Derive(wanted, filter_);
+    if (!state) state = ExtremeOfBuckets(wanted);
+    if (!state) {
+      if (filter_.empty()) return Reject(in_filter.value_or(MissingState{wanted}));
+      return Reject(*filter_mismatch_);
+    }
+    // Series of different keys may overlap in time, and then cannot be merged.
+    if (wanted.name == "series") match_.fallbacks += rollup_.keys.size();
+    match_.scan.states.push_back(*std::move(state));
+    return true;
+  }
+
+  bool MayDetermine(const State& state) {
+    const auto may = [&](const ExprPtr& expr) {
+      return expr == nullptr || states_.MayDetermine(*expr);
+    };
+    return may(state.filter) && std::ranges::all_of(state.args, may);
+  }
+
+  // The first or last bucket can stand in for min(ts) or max(ts), if the query cannot tell.
+  std::optional<State> ExtremeOfBuckets(const State& wanted) {
+    if (!rollup_.time || (wanted.name != "min" && wanted.name != "max")) return std::nullopt;
+    const auto& uses = wanted.name == "min" ? request_.time_uses.of_min : request_.time_uses.of_max;
+    if (!uses) return std::nullopt;
+    State state = MoveCaseToFilter(wanted);
+    const auto is_constant = [&](const ExprPtr& use) { return keys_.IsConstantOnBuckets(use); };
+    if (!SameExpr(state.args[0], TimeColumnOf(table_)) ||
+        !std::ranges::all_of(*uses, is_constant)) {
+      return std::nullopt;
+    }
+    Conjunction conditions = NormalConditions(state.filter, ExprOutcome::kTrue, states_);
+    conditions.insert(conditions.end(), filter_.begin(), filter_.end());
+    state.args[0] = keys_.AtBucketStart(state.args[0]);
+    state.filter = conditions.empty() ? nullptr : deriver_.Exists(conditions);
+    return conditions.empty() || state.filter != nullptr ? std::optional(state) : std::nullopt;
   }
 
   const AggregateRequest& request_;
   const Table& table_;
   const Rollup& rollup_;
-  std::vector<ExprPtr> where_;
+  Conjunction where_;
+  Conjunction known_;   // The request's conditions that are on keys.
+  Conjunction filter_;  // Its other conditions, in normal form.
+  std::optional<Mismatch> filter_mismatch_;
+  RollupKeys keys_;
+  RollupStates states_;
+  StateDeriver deriver_;
   RollupMatch match_;
-  std::vector<int64_t> cuts_;  // Times at which some expression changes its value.
 };
+
+// Whether the request asks only which values occur, and not how often or whether NULL does.
+bool NeedsOnlyMembers(const AggregateRequest& request, const ExprPtr& value) {
+  const LayoutScan& scan = request.scan;
+  const auto ignores_repeats = [](const State& state) {
+    return state.distinct || state.kind->ignores_repeats;
+  };
+  if (!scan.unnest.empty() || !std::ranges::all_of(scan.states, ignores_repeats)) return false;
+  const auto skips_null = [&](const State& state) {
+    return !state.kind->sees_nulls && SameExpr(state.args[0], value);
+  };
+  return (value->is_column() && IsNeverNull(request.table, value->column)) ||
+         Implies(scan.conditions, Where(value, ExprOutcome::kNotNull)) ||
+         (scan.keys.empty() && std::ranges::all_of(scan.states, skips_null));
+}
+
+// The members of a stored bitmap can serve as one more key, of rows that have no other state.
+std::optional<RollupMatch> MatchMembersOfBitmap(const AggregateRequest& request,
+                                                const Rollup& rollup, const Mismatch& mismatch) {
+  const auto* key = std::get_if<MissingKey>(&mismatch);
+  const auto* state = std::get_if<MissingState>(&mismatch);
+  if (key == nullptr && (state == nullptr || state->state.args.empty())) return std::nullopt;
+  const ExprPtr& missing = key != nullptr ? key->column : state->state.args[0];
+  for (const auto& [id, stored] : rollup.states) {
+    if (!IsBitmap(stored) || stored.filter != nullptr) continue;
+    const ExprPtr& value = stored.args[0];
+    if (ColumnsOf(*value) != ColumnsOf(*missing) || !NeedsOnlyMembers(request, value)) continue;
+    Rollup of_members = rollup;
+    of_members.keys.push_back({kFirstElementColumn, value});
+    of_members.states.resize(1);
+    RollupMatch match = RollupMatcher(request, of_members, /*examines_steps=*/true).Whole();
+    if (match.mismatch) continue;
+    const ExprPtr members = MakeCall("bitmap_values", {MakeColumn(id, stored.type())});
+    match.scan.unnest = {{kFirstElementColumn, MakeCast(members, Type::List(value->type))}};
+    match.rollup = &rollup;
+    ++match.fallbacks;  // Unpacking bitmaps is slower than any other way.
+    return match;
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
 RollupMatch MatchRollup(const AggregateRequest& request, const Rollup& rollup) {
-  RollupMatch match = RollupMatcher(request, rollup).Whole();
+  RollupMatch match = RollupMatcher(request, rollup, /*examines_steps=*/true).Whole();
+  if (!match.mismatch) return match;
+  if (auto of_members = MatchMembersOfBitmap(request, rollup, *match.mismatch))
+    return *std::move(of_members);
   const bool may_be_version1 = rollup.source == nullptr && !rollup.automatic;
-  if (!match.mismatch || !may_be_version1) return match;
+  if (!may_be_version1) return match;
   AggregateRequest respelled = request;
-  auto& [conditions, keys, states] = respelled.scan;
-  for (ExprPtr& condition : conditions) condition = WithVersion1Quotients(condition);
-  for (ExprPtr& key : keys) key = WithVersion1Quotients(key);
-  for (State& state : states) state = RewriteState(state, WithVersion1Quotients);
-  RollupMatch again = RollupMatcher(respelled, rollup).Whole();
+  LayoutScan& scan = respelled.scan;
+  for (ExprPtr& condition : scan.conditions) condition = WithVersion1Quotients(condition);
+  for (ExprPtr& key : scan.keys) key = WithVersion1Quotients(key);
+  for (State& state : scan.states) state = RewriteState(state, WithVersion1Quotients);
+  RollupMatch again = RollupMatcher(respelled, rollup, /*examines_steps=*/true).Whole();
   return again.mismatch ? std::move(match) : std::move(again);
 }
 
 RollupMatch MatchConditions(const AggregateRequest& request, const Rollup& rollup) {
-  return RollupMatcher(request, rollup).Conditions();
-}
-
-std::optional<TimeGrain> GrainOf(const Expr& expr, ColumnId time) {
-  if (IsColumn(expr, time)) {
-    return TimeGrain{.micros = expr.type == TypeId::kDate ? kMicrosPerDay : 1};
-  }
-  if (!expr.is_call() || !expr.function->grain) return std::nullopt;
-  const ExprPtr* varying = VaryingArgument(expr);
-  if (varying == nullptr) return std::nullopt;
-  const Expr& argument = **varying;
-  TimeGrain grain = *expr.function->grain;
-  if (IsColumn(argument, time)) return grain;
-  if (argument.Calls("cast") && IsColumn(*argument.args[0], time) &&
-      argument.type == TypeId::kTimestamp) {
-    return grain;
-  }
-
-  // Buckets of a clock that is shifted, by a zone or by a fixed interval.
-  if (!grain.zone.empty() || argument.args.size() != 2 || !IsColumn(*argument.args[0], time)) {
-    return std::nullopt;
-  }
-  const Expr& by = *argument.args[1];
-  if (!by.is_constant() || by.constant.is_null()) return std::nullopt;
-  if (argument.Calls("to_local")) {
-    grain.zone = by.constant.as<std::string_view>();
-    return grain;
-  }
-  if ((!argument.Calls("+") && !argument.Calls("-")) || by.type != TypeId::kInterval ||
-      UnpackInterval(by.constant.as<Int128>()).months != 0 || grain.months != 0) {
-    return std::nullopt;
-  }
-  const int64_t shift = IntervalLength(by.constant.as<Int128>()) % grain.micros;
-  grain.origin += argument.Calls("+") ? -shift : shift;
-  return grain;
+  // The result is applied to later rows too, in buckets that cannot be examined now.
+  return RollupMatcher(request, rollup, /*examines_steps=*/false).ConditionsOnly();
 }
 
 }  // namespace quern::internal

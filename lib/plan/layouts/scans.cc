@@ -30,6 +30,12 @@ std::string RollupColumnName(const Table& table, const Rollup& rollup, ColumnId 
 }  // namespace
 
 PlanPtr ScanPlanner::Rows(LayoutPart part, std::vector<ColumnId> ids) {
+  if (!part.scan.unnest.empty()) {
+    PlanPtr rows = UnnestedRows(part);
+    ProjectNode project;
+    for (size_t i = 0; i < ids.size(); ++i) project.columns.push_back({ids[i], part.scan.keys[i]});
+    return MakePlan(std::move(project), std::move(rows));
+  }
   ScanNode scan = {.ids = std::move(ids)};
   scan.spec.outputs = std::move(part.scan.keys);
   return Scan(std::move(part), std::move(scan));
@@ -67,9 +73,17 @@ PlanPtr ScanPlanner::Groups(std::vector<LayoutPart> parts, const std::vector<Col
 }
 
 PlanPtr ScanPlanner::GroupsOfOne(LayoutPart part, const std::vector<ColumnId>& ids) {
+  AggregateNode aggregate;
+  auto id = ids.begin();
+  if (!part.scan.unnest.empty()) {
+    PlanPtr rows = UnnestedRows(part);
+    for (ExprPtr& key : part.scan.keys) aggregate.keys.push_back({*id++, std::move(key)});
+    for (State& state : part.scan.states) aggregate.states.push_back({*id++, std::move(state)});
+    return MakePlan(std::move(aggregate), std::move(rows));
+  }
   ScanNode scan;
   std::vector<ExprPtr>& outputs = scan.spec.outputs;
-  // The scan computes what it can, because it does so on codes.
+  // Expressions go into the scan where possible, which computes them once for each dictionary code.
   const auto scanned = [&](const ExprPtr& expr) {
     if (expr->is_constant()) return expr;
     const auto same = std::ranges::find_if(outputs, [&](const ExprPtr& output) {
@@ -86,8 +100,6 @@ PlanPtr ScanPlanner::GroupsOfOne(LayoutPart part, const std::vector<ColumnId>& i
                    [&](const ExprPtr& each) { return each->can_fail ? nullptr : scanned(each); });
   };
 
-  AggregateNode aggregate;
-  auto id = ids.begin();
   for (const ExprPtr& key : part.scan.keys) aggregate.keys.push_back({*id++, scanned(key)});
   scan.spec.key_count = outputs.size();
   aggregate.states.reserve(part.scan.states.size());
@@ -99,6 +111,37 @@ PlanPtr ScanPlanner::GroupsOfOne(LayoutPart part, const std::vector<ColumnId>& i
     aggregate.states.push_back({*id++, std::move(state)});
   }
   return MakePlan(std::move(aggregate), Scan(std::move(part), std::move(scan)));
+}
+
+PlanPtr ScanPlanner::UnnestedRows(LayoutPart& part) {
+  ScanNode scan;
+  std::vector<Computed> read;  // By stored id.
+  const auto in_plan = [&](const ExprPtr& expr) {
+    return Rewrite(expr, [&](const ExprPtr& column) -> ExprPtr {
+      if (!column->is_column()) return nullptr;
+      const auto known = std::ranges::find(read, column->column, &Computed::id);
+      if (known != read.end()) return known->expr;
+      scan.spec.outputs.push_back(column);
+      scan.ids.push_back(columns_.Add(Sql(*column, part.rollup), column->type));
+      return read.emplace_back(Computed{column->column, columns_.Reference(scan.ids.back())}).expr;
+    });
+  };
+  UnnestNode unnest;
+  for (const auto& [id, list] : part.scan.unnest) {
+    unnest.lists.push_back({columns_.Add("unnest", list->type.element()), in_plan(list)});
+    read.push_back({id, columns_.Reference(unnest.lists.back().id)});
+  }
+  LayoutPart below = {part.rollup, part.with_segments, part.with_tail, part.spans};
+  FilterNode on_elements;
+  for (const ExprPtr& condition : part.scan.conditions) {
+    ReadsElements(*condition) ? on_elements.conditions.push_back(in_plan(condition))
+                              : below.scan.conditions.push_back(condition);
+  }
+  for (ExprPtr& key : part.scan.keys) key = in_plan(key);
+  for (State& state : part.scan.states) state = RewriteState(std::move(state), in_plan);
+  PlanPtr rows = MakePlan(std::move(unnest), Scan(std::move(below), std::move(scan)));
+  if (on_elements.conditions.empty()) return rows;
+  return MakePlan(std::move(on_elements), std::move(rows));
 }
 
 PlanPtr ScanPlanner::Scan(LayoutPart part, ScanNode scan) {
@@ -146,10 +189,13 @@ void ScanPlanner::AddStoredColumns(const LayoutPart& part, ScanSpec& spec) const
 }
 
 std::string ScanPlanner::Describe(const LayoutPart& part) const {
-  std::string text = part.rollup != nullptr ? Concat("rollup ", part.rollup->name)
-                     : !part.with_segments  ? Concat("tail of ", table_.name)
-                                            : Concat(part.with_tail ? "events and tail" : "events",
-                                                    " of ", table_.name);
+  std::string text =
+      part.rollup != nullptr
+          ? Concat(part.rollup->replaced ? "earlier definition of rollup " : "rollup ",
+                   part.rollup->name)
+      : !part.with_segments
+          ? Concat("tail of ", table_.name)
+          : Concat(part.with_tail ? "events and tail" : "events", " of ", table_.name);
   if (table_.time || part.spans.empty()) text += Concat(", ", SpansText(part.spans));
   std::vector<std::string> conditions;
   for (const ExprPtr& condition : part.scan.conditions) {

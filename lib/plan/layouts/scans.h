@@ -28,7 +28,10 @@ class ScanPlanner {
 
  private:
   PlanPtr GroupsOfOne(LayoutPart part, const std::vector<ColumnId>& ids);
-  // Finishes a scan that has its outputs.
+  // For a part that unnests lists: the rows that pass its conditions. Its keys and states are
+  // changed to read the result's columns.
+  PlanPtr UnnestedRows(LayoutPart& part);
+  // Adds the segments, conditions and stored columns to a scan whose outputs are set.
   PlanPtr Scan(LayoutPart part, ScanNode scan);
   void AddStoredColumns(const LayoutPart& part, ScanSpec& spec) const;
   std::string Describe(const LayoutPart& part) const;

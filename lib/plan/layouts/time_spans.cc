@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "base/stack.h"
 #include "function/evaluate.h"
+#include "plan/layouts/conditions.h"
+#include "plan/layouts/monotonicity.h"
 
 namespace quern::internal {
 namespace {
@@ -19,12 +21,28 @@ int64_t MicrosOf(const Datum& time) {
   return time.as<int64_t>() * (time.type() == TypeId::kDate ? kMicrosPerDay : 1);
 }
 
-bool RisesWithTime(const Expr& expr, ColumnId time) {
-  CheckStack();
-  if (!expr.is_call()) return expr.is_column() && expr.column == time;
-  if (!expr.function->monotone && !expr.function->is_bucket) return false;
-  const ExprPtr* argument = VaryingArgument(expr);
-  return argument != nullptr && RisesWithTime(**argument, time);
+// A function of the time column that only rises, or only falls.
+struct MonotoneOfTime {
+  ExprPtr expr;
+  ExprPtr time;
+  bool falls;
+};
+
+const ExprPtr& FirstLeafOf(const ExprPtr& expr) {
+  const ExprPtr* part = &expr;
+  while (true) {
+    const auto varying = std::ranges::find((*part)->args, false, &Expr::is_constant);
+    if (varying == (*part)->args.end()) return *part;
+    part = &*varying;
+  }
+}
+
+std::optional<MonotoneOfTime> AsMonotone(const ExprPtr& expr, ColumnId time) {
+  const ExprPtr& leaf = FirstLeafOf(expr);
+  if (!leaf->is_column() || leaf->column != time) return std::nullopt;
+  const std::optional<Trend> trend = TrendOf(expr, leaf);
+  if (!trend) return std::nullopt;
+  return MonotoneOfTime{expr, leaf, trend == Trend::kFalling};
 }
 
 // The first time at which `rising`, if it only puts the time column in buckets, is `least` or more.
@@ -36,13 +54,13 @@ std::optional<int64_t> InvertBuckets(const Expr& rising, int64_t least) {
   return InvertBuckets(**VaryingArgument(rising), rising.function->grain->Ceil(least));
 }
 
-// The first time at which `rising` has reached `value`, or has passed it, by bisection.
-int64_t BisectTime(const ExprPtr& rising, const Datum& value, bool past) {
-  const Expr* column = rising.get();
-  while (!column->is_column()) column = VaryingArgument(*column)->get();
+// The first time at which the function has reached `value`, or has passed it, by bisection.
+int64_t BisectTime(const MonotoneOfTime& function, const Datum& value, bool past) {
+  const ExprPtr& expr = function.expr;
+  const ExprPtr& column = function.time;
   const int64_t unit = column->type == TypeId::kDate ? kMicrosPerDay : 1;
-  const bool has_grain = VaryingArgument(*rising)->get() == column && rising->function->grain;
-  const ExprPtr of_batch = RenumberColumns(rising, [](ColumnId) -> ColumnId { return 0; });
+  const bool has_grain = expr->function->grain && *VaryingArgument(*expr) == column;
+  const ExprPtr of_batch = RenumberColumns(expr, [](ColumnId) -> ColumnId { return 0; });
 
   const int64_t first = -(kDayLimit - 1) * (kMicrosPerDay / unit);
   const int64_t end = kDayLimit * (kMicrosPerDay / unit);
@@ -51,10 +69,11 @@ int64_t BisectTime(const ExprPtr& rising, const Datum& value, bool past) {
   while (low < high) {
     const int64_t probe = std::midpoint(low, high);
     const Batch batch = {{Vector::Constant(Datum::Of(column->type, probe), 1)}, 1};
-    const int order = Evaluate(*of_batch, batch, Context{}).Get(0).CompareTo(value);
+    const int order =
+        Evaluate(*of_batch, batch, Context{}).Get(0).CompareTo(value) * (function.falls ? -1 : 1);
     const bool reached = past ? order > 0 : order >= 0;
     if (has_grain && unit == 1) {  // All of the probe's bucket gives the same.
-      const TimeGrain& grain = *rising->function->grain;
+      const TimeGrain& grain = *expr->function->grain;
       reached ? high = grain.Floor(probe) : low = grain.Next(probe);
     } else {
       reached ? high = probe : low = probe + 1;
@@ -63,25 +82,26 @@ int64_t BisectTime(const ExprPtr& rising, const Datum& value, bool past) {
   return high <= first ? kStartOfTime : low >= end ? kEndOfTime : low * unit;
 }
 
-// The times at which `rising` equals `value`. If there are none, it is where they would be.
-std::optional<TimeSpan> TimesAt(const ExprPtr& rising, const Expr& value) {
+// The times at which the function equals `value`. If there are none, the empty span where they
+// would be.
+std::optional<TimeSpan> TimesAt(const MonotoneOfTime& function, const Expr& value) {
   if (!value.is_constant() || value.constant.is_null()) return std::nullopt;
   if (IsTime(value.type)) {
     const int64_t time = MicrosOf(value.constant);
-    if (const auto from = InvertBuckets(*rising, time)) {
-      return TimeSpan{*from, *InvertBuckets(*rising, time + 1)};
+    if (const auto from = InvertBuckets(*function.expr, time)) {
+      return TimeSpan{*from, *InvertBuckets(*function.expr, time + 1)};
     }
   }
-  if (rising->is_column()) return std::nullopt;
+  if (function.expr->is_column()) return std::nullopt;
   try {
-    return TimeSpan{BisectTime(rising, value.constant, false),
-                    BisectTime(rising, value.constant, true)};
+    return TimeSpan{BisectTime(function, value.constant, false),
+                    BisectTime(function, value.constant, true)};
   } catch (const Error&) {
-    return std::nullopt;  // It overflows at times that no event need have.
+    return std::nullopt;  // The function overflows at extreme times, which no event need have.
   }
 }
 
-std::optional<TimeSpans> ComparedSpans(const Expr& call) {
+std::optional<TimeSpans> ComparedSpans(const Expr& call, const MonotoneOfTime& function) {
   const std::string_view name = call.function->name;
   const bool equal = name == "=" || name == "in";
   const bool unequal = name == "<>" || name == "is_distinct";
@@ -90,10 +110,14 @@ std::optional<TimeSpans> ComparedSpans(const Expr& call) {
   }
   TimeSpans spans;
   for (const ExprPtr& value : std::span(call.args).subspan(1)) {
-    std::optional<TimeSpan> span = TimesAt(call.args[0], *value);
+    std::optional<TimeSpan> span = TimesAt(function, *value);
     if (!span) return std::nullopt;
-    if (name.front() == '<' && !unequal) span = {kStartOfTime, name == "<" ? span->from : span->to};
-    if (name.front() == '>') span = {name == ">" ? span->to : span->from, kEndOfTime};
+    if (!equal && !unequal) {
+      const bool is_strict = name.size() == 1;
+      const bool wants_earlier = (name.front() == '<') != function.falls;
+      span = wants_earlier ? TimeSpan{kStartOfTime, is_strict ? span->from : span->to}
+                           : TimeSpan{is_strict ? span->to : span->from, kEndOfTime};
+    }
     if (!span->empty()) spans.push_back(*span);
   }
   if (spans.size() > 1) spans = SortedSpans(std::move(spans));
@@ -126,21 +150,12 @@ std::optional<TimeSpans> ConditionSpans(const Expr& condition, ColumnId time, bo
     const auto spans = ConditionSpans(*condition.args[0], time, false);
     return spans ? std::optional(OtherTimes(*spans)) : std::nullopt;
   }
-  if (!RisesWithTime(*condition.args[0], time)) return std::nullopt;
-  return condition.Calls("is_null") ? TimeSpans{} : ComparedSpans(condition);
+  const std::optional<MonotoneOfTime> function = AsMonotone(condition.args[0], time);
+  if (!function) return std::nullopt;
+  return condition.Calls("is_null") ? TimeSpans{} : ComparedSpans(condition, *function);
 }
 
 }  // namespace
-
-const ExprPtr* VaryingArgument(const Expr& call) {
-  const ExprPtr* varying = nullptr;
-  for (const ExprPtr& argument : call.args) {
-    if (argument->is_constant()) continue;
-    if (varying != nullptr) return nullptr;
-    varying = &argument;
-  }
-  return varying;
-}
 
 std::optional<TimeSpans> SpansOf(const ExprPtr& condition, ColumnId time) {
   return ConditionSpans(*condition, time, false);

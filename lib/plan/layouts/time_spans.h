@@ -10,9 +10,6 @@
 
 namespace quern::internal {
 
-// The argument of a call that is not constant, if it has just one.
-const ExprPtr* VaryingArgument(const Expr& call);
-
 // Exactly the times at which `condition` is true, if it compares nothing but the column `time`, or
 // monotone functions of it, with constants.
 std::optional<TimeSpans> SpansOf(const ExprPtr& condition, ColumnId time);

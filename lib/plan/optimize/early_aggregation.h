@@ -7,6 +7,6 @@
 namespace quern::internal {
 
 // After conditions have been pushed down and projections inlined.
-void AggregateBeforeJoins(Plan& plan, PlanColumns& columns);
+void AggregateBeforeJoins(Plan& plan, PlanColumns& columns, const PlanOptions& options);
 
 }  // namespace quern::internal

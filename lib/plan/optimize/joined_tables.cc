@@ -5,17 +5,12 @@
 #include "base/error.h"
 #include "base/stack.h"
 #include "function/evaluate.h"
+#include "plan/layouts/reach_tables.h"
 #include "plan/optimize/projections.h"
 #include "plan/traverse.h"
 
 namespace quern::internal {
 namespace {
-
-bool ReadsTableWithRollups(const PlanPtr& plan) {
-  CheckStack();
-  if (const TableNode* node = plan->As<TableNode>()) return !node->table->rollups.empty();
-  return std::ranges::any_of(plan->inputs, ReadsTableWithRollups);
-}
 
 class JoinedTableFinder {
  public:
@@ -28,20 +23,20 @@ class JoinedTableFinder {
  private:
   void Visit(PlanPtr& plan, bool is_padded) {
     CheckStack();
-    if (const TableNode* table = plan->As<TableNode>()) {
-      if (table->rollup != nullptr) return;
+    const TableNode* table = plan->As<TableNode>();
+    if (table != nullptr ? table->rollup == nullptr
+                         : plan->As<UnionNode>() != nullptr && ReadsTableWithRollups(*plan)) {
       return found_.push_back({{above_.begin() + 1, above_.end()}, &plan, is_padded});
     }
-    bool is_deterministic = true;
-    ForEachExpr(*plan, [&](const ExprPtr& expr) { is_deterministic &= expr->deterministic; });
-    if (!is_deterministic) return;
+    if (!IsDeterministicNode(*plan)) return;
     if (const ProjectNode* project = plan->As<ProjectNode>()) {
-      if (!ReadsTableWithRollups(plan) || !TryToLift(project->columns, is_padded)) return;
+      if (!ReadsTableWithRollups(*plan) || !TryToLift(project->columns, is_padded)) return;
       plan = std::move(plan->inputs[0]);
       return Visit(plan, is_padded);
     }
     const JoinNode* join = plan->As<JoinNode>();
-    if (join == nullptr && plan->As<FilterNode>() == nullptr) return;
+    if (join == nullptr && plan->As<FilterNode>() == nullptr && plan->As<UnnestNode>() == nullptr)
+      return;
     above_.push_back(plan.get());
     Visit(plan->inputs[0], is_padded || (join != nullptr && KeepsUnmatchedRight(join->kind)));
     if (join != nullptr && GivesRightColumns(join->kind) && join->kind != JoinKind::kSingle) {

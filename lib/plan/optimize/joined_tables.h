@@ -1,4 +1,4 @@
-// The tables whose rows reach a node through joins and filters alone.
+// The tables whose rows reach a node through joins, filters and unnests alone.
 #pragma once
 
 #include "plan/plan.h"
@@ -7,8 +7,8 @@ namespace quern::internal {
 
 struct JoinedTable {
   std::vector<Plan*> steps;  // From the node's input down.
-  PlanPtr* table;
-  bool is_padded;  // An outer join may put NULLs in place of a row.
+  PlanPtr* table;            // A table's node, or a union that reads a table with rollups.
+  bool is_padded;            // An outer join may put NULLs in place of a row.
 };
 
 // A view or subquery would hide a table's rollups, so this first moves what its projection computes

@@ -54,7 +54,10 @@ class PinnedEnvironment final : public Environment {
 
   std::vector<Batch> Run(Query query) override {
     if (runs_ == pinned_.fixed_rows.size()) {
-      pinned_.fixed_rows.push_back(run_.Gather(*Compile(query, pinned_.options)));
+      // Only the outermost result is pinned, since tasks do not run what lies within it.
+      PlanOptions options = pinned_.options;
+      options.environment = &run_;
+      pinned_.fixed_rows.push_back(run_.Gather(*Compile(query, options)));
     }
     return pinned_.fixed_rows[runs_++];
   }
@@ -79,7 +82,10 @@ void RefuseToSplit(std::string_view reason) {
 
 SplitPlan PinnedQuery::Plan(const sql::Query& query, StatementRun& run) {
   PinnedEnvironment environment(*this, run);
-  SplitPlan plan(BindQuery(query, environment), options);
+  options.environment = nullptr;
+  PlanOptions planning = options;
+  planning.environment = &environment;
+  SplitPlan plan(BindQuery(query, environment), planning);
   for (const auto all = snapshot.tables; const auto& table : all) {
     if (!environment.HasUsed(*table)) snapshot.Erase(table->id);
   }
