@@ -53,7 +53,7 @@ class Environment {
   virtual const PlanOptions& options() = 0;
 
   // All rows of a query that has just been bound. Only for a subquery where no plan can hold it: in
-  // DELETE, UPDATE, MERGE or a constant.
+  // DELETE, UPDATE or a constant.
   virtual std::vector<Batch> Run(Query query) = 0;
 };
 
@@ -82,12 +82,16 @@ BoundUpdate BindUpdate(const sql::Update& statement, const Table& table, Environ
 // The rows to add, with all of the table's columns in order.
 Query BindInsert(const sql::Insert& statement, const Table& table, Environment& environment);
 
-// What a MERGE comes to. Its join has been run, and the conditions look rows up in the outcome.
-// Apply the parts in this order, each of them if it is set.
 struct BoundMerge {
-  ExprPtr delete_where;
-  std::optional<BoundUpdate> update;
-  std::optional<Query> inserts;  // As from BindInsert.
+  // The positions of the outputs of `changes`. The first two are booleans, both true for an update.
+  static constexpr size_t kDeletes = 0;
+  static constexpr size_t kAppends = 1;
+  static constexpr size_t kFirstKey = 2;
+
+  // The table's columns that the conditions read. Rows that agree in these have the same fate.
+  std::vector<ExprPtr> keys;
+  // A row for each change: the two flags, the old row's keys, and all columns of the new row.
+  Query changes;
 };
 BoundMerge BindMerge(const sql::Merge& statement, const Table& table, Environment& environment);
 

@@ -91,25 +91,6 @@ Outcome Execute(const sql::Update& statement, StatementRun& run) {
   return WriteReport(transaction.Update(*table, where, values, run.context()), run);
 }
 
-Outcome Execute(const sql::Merge& statement, StatementRun& run) {
-  Transaction& transaction = run.Change();
-  transaction.LockTable(statement.table, run.context());
-  BoundMerge merge = BindMerge(statement, *run.snapshot().GetTable(statement.table), run);
-  const auto latest = [&] { return transaction.snapshot()->GetTable(statement.table); };
-  WriteCount total;
-  const auto note = [&](WriteCount count) {
-    total = {total.rows + count.rows, total.expired + count.expired};
-  };
-  if (merge.delete_where) note(transaction.Delete(*latest(), merge.delete_where, run.context()));
-  if (merge.update) {
-    note(transaction.Update(*latest(), merge.update->where, merge.update->values, run.context()));
-  }
-  if (merge.inserts) {
-    note(AppendQuery(std::move(*merge.inserts), *transaction.FindTable(statement.table), run));
-  }
-  return WriteReport(total, run);
-}
-
 WriteCount AppendQuery(Query rows, const Table& table, StatementRun& run) {
   return run.Change().Append(table, *Compile(rows, run.options()), run.context());
 }

@@ -64,9 +64,8 @@ ExprPtr ChangedTable::AnswerSubquery(const ExprPtr& subquery, DeferredColumns& d
   std::vector<ColumnId> outputs;
   for (const Computed& key : distinct.keys) outputs.push_back(key.id);
   rows.Push(std::move(distinct));
-  return Lookup(std::move(keys), {&subquery->type, 1},
-                binding_.Run(std::move(rows.plan), std::move(outputs)))
-      .Value(0);
+  const std::vector<Batch> answers = binding_.Run(std::move(rows.plan), std::move(outputs));
+  return MakeLookup(std::move(keys), subquery->type, answers);
 }
 
 ExprPtr ChangedTable::Answer(const ExprPtr& expr, DeferredColumns& deferred,

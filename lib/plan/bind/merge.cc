@@ -1,12 +1,9 @@
-// MERGE. The join is run once, and says for each pair of rows which clause applies and what the new
-// values are. That depends only on the columns of the table that the statement mentions, so the
-// writer can look each row's fate up by those.
+// Plans a MERGE as a query: a join of the table and the source, which then picks each pair's clause
+// and computes its new values. statement/merge/ runs that query and applies its rows.
 #include <algorithm>
 
-#include "function/evaluate.h"
 #include "plan/bind/assignment.h"
 #include "plan/bind/changed_table.h"
-#include "plan/bind/lookup.h"
 #include "plan/bind/queries.h"
 #include "plan/traverse.h"
 
@@ -35,40 +32,17 @@ class MergeBinder {
     Join();
     for (const sql::Merge::Clause& clause : merge_.clauses) BindClause(clause);
     if (takes_by_name_) RefuseUnusedSourceColumns();
-    const std::vector<Batch> outcome = Run();
-
-    std::vector<Type> types = {TypeId::kBigInt, TypeId::kBigInt};
-    for (const TableColumn& column : table_.columns) types.push_back(column.stored.type);
-    const std::vector<ExprPtr> keys = Keys();
-    const auto lookup_of = [&](std::initializer_list<Action> actions) {
-      return Lookup(keys, types, RowsWith(outcome, keys.size(), actions));
-    };
-    if (lookup_of({Action::kUpdate, Action::kDelete}).Conflicts(kSourceRow)) {
-      Fail(ErrorCode::kData, "MERGE would change a row of ", Quoted(table_.name),
-           " more than once, since two rows of its source match it; keep one for each key, as with "
-           "QUALIFY");
-    }
-
-    BoundMerge bound;
-    if (const Lookup deleted = lookup_of({Action::kDelete}); !deleted.empty())
-      bound.delete_where = FoundIn(deleted);
-    if (const Lookup updated = lookup_of({Action::kUpdate}); !updated.empty())
-      bound.update = UpdateFrom(updated);
-    std::vector<Batch> inserted = RowsWith(outcome, keys.size(), {Action::kInsert});
-    if (!inserted.empty()) bound.inserts = InsertsFrom(std::move(inserted));
-    return bound;
+    std::vector<ExprPtr> keys = Keys();
+    ProjectChanges(keys);
+    for (ExprPtr& key : keys) key = changed_.Stored(key);
+    return {std::move(keys), FinishQuery(binding_, std::move(target_))};
   }
 
  private:
-  // The outcome has the keys, then these two, and then a value for each of the table's columns.
-  static constexpr size_t kClause = 0;
-  static constexpr size_t kSourceRow = 1;
-  static constexpr size_t kValues = 2;
-
   struct BoundClause {
     Action action;
     ExprPtr applies;
-    std::vector<ExprPtr> values;  // For each of the table's columns; null if it is not set.
+    std::vector<ExprPtr> values;  // The new row's columns; all null if the clause makes no row.
   };
 
   bool Has(When when) const {
@@ -76,8 +50,15 @@ class MergeBinder {
            merge_.clauses.end();
   }
 
+  // For a condition that decides what becomes of the table's rows.
+  void NoteKeysOf(const ExprPtr& condition, DeferredColumns& deferred) {
+    if (condition != nullptr && !IsDeterministic(*condition)) {
+      for (const NamedColumn& column : changed_.columns()) keys_.push_back(column.id);
+    }
+    std::ranges::copy(changed_.ColumnsFor(condition, deferred), std::back_inserter(keys_));
+  }
+
   void NoteColumnsOf(const ExprPtr& expr, DeferredColumns& deferred) {
-    std::ranges::copy(changed_.ColumnsFor(expr, deferred), std::back_inserter(mentioned_));
     const auto note = [&](const ExprPtr& user) {
       if (user != nullptr) ForEachColumn(*user, [&](ColumnId id) { used_.push_back(id); });
     };
@@ -100,6 +81,13 @@ class MergeBinder {
     }
   }
 
+  // Adds a column that is true in every row, and so NULL where an outer join finds no row.
+  ExprPtr AddPresence(Relation& side) {
+    const Computed present = binding_.Compute(BooleanConstant(true), "matched");
+    side.Extend(binding_, {present});
+    return binding_.Reference(present.id);
+  }
+
   void Join() {
     const Scope both = {.columns = both_columns_};
     ExpressionBinder binder(binding_, both);
@@ -108,10 +96,9 @@ class MergeBinder {
             ? binder.BindCondition(*merge_.on, {"ON"})
             : MakeConjunction(EquateColumns(binding_, target_, source_, merge_.using_columns));
     NoteColumnsOf(on, binder.deferred());
-    source_row_ = source_.NumberRows(binding_, {});
-    const Computed present = binding_.Compute(BooleanConstant(true), "matched");
-    target_.Extend(binding_, {present});
-    in_target_ = binding_.Reference(present.id);
+    NoteKeysOf(on, binder.deferred());
+    in_source_ = AddPresence(source_);
+    in_target_ = AddPresence(target_);
     const JoinKind kind = Has(When::kNotMatchedBySource)
                               ? (Has(When::kNotMatched) ? JoinKind::kFull : JoinKind::kLeft)
                           : Has(When::kNotMatched) ? JoinKind::kRight
@@ -119,9 +106,10 @@ class MergeBinder {
     JoinOn(binding_, target_, kind, std::move(source_), on, binder.deferred());
   }
 
+  // Whether a joined row has the sides that `when` asks for.
   ExprPtr SidesFor(When when) const {
     if (when == When::kNotMatched) return MakeCall("is_null", {in_target_});
-    const ExprPtr no_source = MakeCall("is_null", {source_row_});
+    const ExprPtr no_source = MakeCall("is_null", {in_source_});
     return when == When::kNotMatchedBySource
                ? no_source
                : MakeCall("and", {in_target_, MakeCall("not", {no_source})});
@@ -151,8 +139,13 @@ class MergeBinder {
                 "; give the values");
       }
     }
-    for (size_t i = 0; clause.action == Action::kInsert && i < values.size(); ++i) {
-      if (values[i] == nullptr) values[i] = DefaultFor(table_.columns[i], binding_.environment());
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (values[i] != nullptr) continue;
+      if (clause.action == Action::kInsert) {
+        values[i] = DefaultFor(table_.columns[i], binding_.environment());
+      } else if (clause.action == Action::kUpdate) {
+        values[i] = binding_.Reference(changed_.columns()[i].id);
+      }
     }
     return values;
   }
@@ -169,6 +162,7 @@ class MergeBinder {
           MakeCall("and", {bound.applies, binder.BindCondition(*clause.condition, {"WHEN"})});
     }
     NoteColumnsOf(bound.applies, binder.deferred());
+    if (clause.when != When::kNotMatched) NoteKeysOf(bound.applies, binder.deferred());
     binder.deferred().AddToPlan(binding_, target_, bound.applies);
     for (const ExprPtr& value : bound.values) {
       NoteColumnsOf(value, binder.deferred());
@@ -177,10 +171,15 @@ class MergeBinder {
     clauses_.push_back(std::move(bound));
   }
 
+  // The time column comes first, so that a range of sorted keys touches few buckets of a rollup.
   std::vector<ExprPtr> Keys() const {
-    const ColumnSet mentioned(mentioned_);
+    const ColumnSet wanted(keys_);
     std::vector<ExprPtr> keys;
-    for (const ColumnId id : mentioned.ids()) keys.push_back(binding_.Reference(id));
+    for (size_t i = 0; i < table_.columns.size(); ++i) {
+      const ColumnId id = changed_.columns()[i].id;
+      const bool is_time = table_.time && table_.time->id == table_.columns[i].stored.id;
+      if (wanted.Has(id)) keys.insert(is_time ? keys.begin() : keys.end(), binding_.Reference(id));
+    }
     return keys;
   }
 
@@ -197,7 +196,8 @@ class MergeBinder {
     return MakeCast(MakeCall("case", std::move(cases)), type);
   }
 
-  std::vector<Batch> Run() {
+  // Keeps the rows that some clause changes, and gives the columns of BoundMerge::changes.
+  void ProjectChanges(std::span<const ExprPtr> keys) {
     std::vector<ExprPtr> cases;
     for (const BoundClause& clause : clauses_) {
       cases.push_back(clause.applies);
@@ -211,63 +211,18 @@ class MergeBinder {
     target_.Extend(binding_, {first});
     target_.Filter({MakeCall("not", {MakeCall("is_null", {chosen})})});
 
-    std::vector<ExprPtr> columns = Keys();
-    columns.push_back(chosen);
-    columns.push_back(source_row_);
+    const auto is_update_or = [&](Action action) {
+      return Choose(chosen, TypeId::kBoolean, [&](const BoundClause& clause) {
+        return BooleanConstant(clause.action == action || clause.action == Action::kUpdate);
+      });
+    };
+    std::vector<ExprPtr> columns = {is_update_or(Action::kDelete), is_update_or(Action::kInsert)};
+    columns.insert(columns.end(), keys.begin(), keys.end());
     for (size_t i = 0; i < table_.columns.size(); ++i) {
       columns.push_back(Choose(chosen, table_.columns[i].stored.type,
                                [&](const BoundClause& clause) { return clause.values[i]; }));
     }
-    target_.Project(binding_, columns, std::vector<std::string>(columns.size(), "outcome"));
-    return binding_.Run(std::move(target_.plan), target_.Ids());
-  }
-
-  std::vector<Batch> RowsWith(std::span<const Batch> outcome, size_t keys,
-                              std::initializer_list<Action> actions) const {
-    std::vector<Batch> picked;
-    for (const Batch& batch : outcome) {
-      std::vector<uint32_t> rows;
-      for (uint32_t row = 0; row < batch.rows; ++row) {
-        const Action action = clauses_[batch.columns[keys + kClause].At<int64_t>(row)].action;
-        if (std::ranges::count(actions, action) > 0) rows.push_back(row);
-      }
-      if (!rows.empty()) picked.push_back(batch.Take(rows));
-    }
-    return picked;
-  }
-
-  ExprPtr FoundIn(const Lookup& lookup) const {
-    std::vector<ExprPtr> conditions = lookup.Bounds();
-    conditions.push_back(MakeCall(">=", {lookup.Value(kClause), BigIntConstant(0)}));
-    const ExprPtr found = MakeConjunction(std::move(conditions));
-    return found != nullptr ? changed_.Stored(found) : BooleanConstant(true);
-  }
-
-  BoundUpdate UpdateFrom(const Lookup& updated) const {
-    BoundUpdate update = {FoundIn(updated)};
-    for (size_t i = 0; i < table_.columns.size(); ++i) {
-      ExprPtr value = binding_.Reference(changed_.columns()[i].id);
-      std::vector<ExprPtr> setters = {updated.Value(kClause)};
-      for (const BoundClause& clause : clauses_) {
-        if (clause.action == Action::kUpdate && clause.values[i] != nullptr) {
-          setters.push_back(BigIntConstant(&clause - clauses_.data()));
-        }
-      }
-      if (setters.size() > 1)
-        value = MakeCall("case",
-                         {MakeCall("in", std::move(setters)), updated.Value(kValues + i), value});
-      update.values.push_back(changed_.Stored(value));
-    }
-    return update;
-  }
-
-  Query InsertsFrom(std::vector<Batch> rows) const {
-    Schema schema;
-    for (const TableColumn& column : table_.columns)
-      schema.push_back({column.name, column.stored.type});
-    for (Batch& batch : rows)
-      batch.columns.erase(batch.columns.begin(), batch.columns.end() - std::ssize(schema));
-    return QueryOf(SourceOfBatches("MERGE", std::move(schema), std::move(rows)));
+    target_.Project(binding_, columns, std::vector<std::string>(columns.size(), "change"));
   }
 
   const sql::Merge& merge_;
@@ -276,12 +231,12 @@ class MergeBinder {
   const ChangedTable changed_;
   Relation source_;
   const std::vector<NamedColumn> source_columns_;
-  Relation target_;  // And then the join.
+  Relation target_;  // The table, and after Join() the whole plan.
   std::vector<NamedColumn> both_columns_;
-  ExprPtr source_row_;  // These two are NULL where the join found no row on their side.
+  ExprPtr in_source_;  // These two are NULL where the join found no row on their side.
   ExprPtr in_target_;
-  std::vector<ColumnId> mentioned_;  // Columns of the table.
-  std::vector<ColumnId> used_;       // Any columns, with repeats.
+  std::vector<ColumnId> keys_;  // Of BoundMerge, with repeats.
+  std::vector<ColumnId> used_;  // Every column that the statement reads, with repeats.
   bool takes_by_name_ = false;
   std::vector<BoundClause> clauses_;
 };

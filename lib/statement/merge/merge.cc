@@ -1,0 +1,82 @@
+// Runs a MERGE. Its plan gives the keys of the rows that go, and the rows that come; an update is
+// both. All deleting is done before any appending, so that no new row is taken for an old one.
+#include <algorithm>
+
+#include "base/error.h"
+#include "function/evaluate.h"
+#include "plan/build.h"
+#include "statement/change_rows.h"
+#include "statement/merge/key_conditions.h"
+
+namespace quern::internal {
+namespace {
+
+// What each of the two spools, and one range of keys, may take. The join takes up to half of the
+// limit, and writing the new rows needs some too.
+size_t MergeShareOf(const Context& context) {
+  return std::min(context.memory->limit() / 16, size_t{4} << 30);
+}
+
+// The columns from `first` to `end`, in the rows in which the column `flag` is true.
+Batch FlaggedRows(const Batch& changes, size_t flag, size_t first, size_t end) {
+  const Batch columns = {{changes.columns.begin() + first, changes.columns.begin() + end},
+                         changes.rows,
+                         changes.piece};
+  const std::vector<uint32_t> rows = TrueRows(changes.columns[flag]);
+  return rows.size() == changes.rows ? columns : columns.Take(rows);
+}
+
+// The plan has a row for each pair of a table's row and a source's row. So if the keys of its rows
+// did not delete just as many, the MERGE has no single right outcome.
+[[noreturn]] void RefuseMerge(const Table& before, const Table& after, bool deleted_fewer) {
+  if (after.events.complete_from != before.events.complete_from) {
+    Fail(ErrorCode::kConflict, "events of ", Quoted(before.name),
+         " expired while the MERGE ran; run it again");
+  }
+  if (deleted_fewer) {
+    Fail(ErrorCode::kData, "MERGE would change a row of ", Quoted(before.name),
+         " more than once, since two rows of its source match it; keep one for each key, as with "
+         "QUALIFY");
+  }
+  Fail(ErrorCode::kUnsupported, "MERGE would change only some of the rows of ", Quoted(before.name),
+       " that its conditions cannot tell apart; draw random values in the source instead");
+}
+
+}  // namespace
+
+Outcome Execute(const sql::Merge& statement, StatementRun& run) {
+  const Context& context = run.context();
+  Transaction& transaction = run.Change();
+  transaction.LockTable(statement.table, context);
+  const auto table = run.snapshot().GetTable(statement.table);
+  const auto latest = [&] { return transaction.FindTable(statement.table); };
+  BoundMerge merge = BindMerge(statement, *table, run);
+
+  BatchSpool old_keys(context.memory, MergeShareOf(context));
+  BatchSpool new_rows(context.memory, MergeShareOf(context));
+  const size_t keys_end = BoundMerge::kFirstKey + merge.keys.size();
+  std::atomic<uint64_t> changed = 0;
+  std::atomic<uint64_t> to_delete = 0;
+  Drain(*Compile(merge.changes, run.options()), context, [&](size_t /*lane*/, const Batch& batch) {
+    Batch keys = FlaggedRows(batch, BoundMerge::kDeletes, BoundMerge::kFirstKey, keys_end);
+    changed += batch.rows;
+    to_delete += keys.rows;
+    if (!merge.keys.empty()) old_keys.Add(std::move(keys));
+    new_rows.Add(FlaggedRows(batch, BoundMerge::kAppends, keys_end, batch.columns.size()));
+  });
+
+  uint64_t deleted = 0;
+  const auto remove = [&](const ExprPtr& where) {
+    deleted += transaction.Delete(*latest(), where, context).rows;
+  };
+  if (merge.keys.empty() && to_delete > 0) remove(nullptr);
+  ForEachKeyCondition(merge.keys, old_keys, MergeShareOf(context), context, remove);
+  if (deleted != to_delete) RefuseMerge(*table, *latest(), deleted < to_delete);
+
+  WriteCount count;
+  if (new_rows.rows() > 0) count = transaction.Append(*latest(), *new_rows.Finish(), context);
+  count.rows = changed;
+  return WriteReport(count, run);
+}
+
+}  // namespace quern::internal
