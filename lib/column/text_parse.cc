@@ -1,4 +1,6 @@
 // The parsers of text.h, but for those of time.
+#include <simdjson.h>
+
 #include <algorithm>
 #include <charconv>
 
@@ -51,24 +53,6 @@ std::optional<double> ParseFloat(std::string_view text) {
   // Out of range: too large, or so small that it is zero.
   if (error != std::errc() && ParseDecimal(text, 1, 0, Excess::kRound) != 0) return std::nullopt;
   return negative ? -value : value;
-}
-
-// The length of the valid character that starts with a byte above 127, or 0.
-size_t MultibyteLength(std::string_view text) {
-  const auto byte = [text](size_t i) {
-    return i < text.size() ? static_cast<uint8_t>(text[i]) : 0;
-  };
-  const auto continues = [&](size_t i) { return (byte(i) & 0xC0) == 0x80; };
-  const int lead = byte(0);
-  if (lead < 0xC2 || lead > 0xF4 || !continues(1)) return 0;
-  if (lead < 0xE0) return 2;
-  // Overlong forms, surrogates, and what lies past U+10FFFF.
-  if ((lead == 0xE0 && byte(1) < 0xA0) || (lead == 0xED && byte(1) > 0x9F) ||
-      (lead == 0xF0 && byte(1) < 0x90) || (lead == 0xF4 && byte(1) > 0x8F) || !continues(2)) {
-    return 0;
-  }
-  if (lead < 0xF0) return 3;
-  return continues(3) ? 4 : 0;
 }
 
 }  // namespace
@@ -194,18 +178,8 @@ bool IsAscii(std::string_view text) {
 }
 
 bool IsValidUtf8(std::string_view text) {
-  if (IsAscii(text)) return true;
-  while (!text.empty()) {
-    size_t length = 1;
-    if (text.size() >= 8 && (LoadUnaligned<uint64_t>(text.data()) & kTopBits) == 0) {
-      length = 8;
-    } else if (static_cast<uint8_t>(text[0]) > 127) {
-      length = MultibyteLength(text);
-      if (length == 0) return false;
-    }
-    text.remove_prefix(length);
-  }
-  return true;
+  // Most values are short and ASCII, and calling the library would take longer than seeing that.
+  return (text.size() <= 64 && IsAscii(text)) || simdjson::validate_utf8(text.data(), text.size());
 }
 
 }  // namespace quern::internal

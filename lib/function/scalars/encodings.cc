@@ -1,4 +1,9 @@
 // Bytes as text and back, and hashes.
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+
+#include <algorithm>
+
 #include "column/list.h"
 #include "column/text.h"
 #include "function/scalars/digests.h"
@@ -8,8 +13,6 @@ namespace quern::internal {
 namespace {
 
 constexpr std::string_view kUpperHexDigits = "0123456789ABCDEF";
-constexpr std::string_view kBase64Digits =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 std::string HexOfBytes(std::string_view bytes) {
   std::string out;
@@ -40,29 +43,17 @@ std::string BytesOfHex(std::string_view text) {
 }
 
 std::string Base64OfBytes(std::string_view bytes) {
-  std::string out;
-  uint32_t bits = 0;
-  int count = 0;
-  for (const uint8_t byte : bytes) {
-    bits = bits << 8 | byte;
-    for (count += 8; count >= 6; count -= 6) out += kBase64Digits[bits >> (count - 6) & 63];
-  }
-  if (count > 0) out += kBase64Digits[bits << (6 - count) & 63];
-  return out.append((4 - out.size() % 4) % 4, '=');
+  return absl::Base64Escape({bytes.data(), bytes.size()});
 }
 
 std::string BytesOfBase64(std::string_view text) {
   const std::string_view digits = text.substr(0, text.find_last_not_of('=') + 1);
+  // Abseil would skip spaces, take dots for padding, and stop at a NUL.
+  const auto is_digit = [](char c) { return absl::ascii_isalnum(c) || c == '+' || c == '/'; };
   std::string out;
-  uint32_t bits = 0;
-  int count = 0;
-  for (const char c : digits) {
-    const size_t digit = kBase64Digits.find(c);
-    if (digit == std::string_view::npos || digits.size() % 4 == 1) {
-      Fail(ErrorCode::kData, Quoted(text), " is not base64");
-    }
-    bits = bits << 6 | static_cast<uint32_t>(digit);
-    if ((count += 6) >= 8) out += static_cast<char>(bits >> (count -= 8));
+  if (!std::ranges::all_of(digits, is_digit) ||
+      !absl::Base64Unescape({digits.data(), digits.size()}, &out)) {
+    Fail(ErrorCode::kData, Quoted(text), " is not base64");
   }
   return out;
 }
