@@ -60,4 +60,12 @@ expect_message 'without COMMIT'
 expect 1 '' --set thread=1 -c 'SELECT 1'
 expect_message 'did you mean "threads"'
 
+# A compaction of damaged segments fails in the background. The table's name stays text.
+table=$'"t\e[2J"'
+add_segment="INSERT INTO $table FROM range(10); CHECKPOINT;"
+expect 0 '' damaged --set threads=1 -c "CREATE TABLE $table (n BIGINT)" -c "$(for _ in {1..7}; do echo "$add_segment"; done)"
+truncate --size=8 damaged/*.segment
+expect 0 '' damaged --set threads=1 -c "$add_segment INSERT INTO $table FROM range(20000)"
+expect_message '^warning: background compaction of "t\\x1b\[2J" failed.*segment'
+
 exit $((failures > 0))

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "quern/connection.hpp"
+#include "quern/error.hpp"
 #include "quern/function.hpp"
 
 namespace quern {
@@ -18,6 +19,17 @@ struct Instance;
 // Tells the time to retention and to now(). It is called from any thread. Unlike the system's
 // clock, it is believed at once when it jumps.
 using Clock = std::function<Timestamp()>;
+
+// Background work that has failed. Nothing committed is lost, and the work is tried again.
+struct MaintenanceFailure {
+  std::string table;  // Empty for work on the database as a whole.
+  std::string work;   // "seal", "compaction", "retention", "checkpoint" or "cleanup".
+  ErrorCode code;
+  std::string message;
+  Timestamp time;
+};
+
+using MaintenanceCallback = std::function<void(const MaintenanceFailure&)>;
 
 // Thread-safe. One Database at a time may write to a folder; any number, in this process or in
 // others, may open it read_only meanwhile. Any number may write to a bucket.
@@ -59,6 +71,12 @@ class QUERN_EXPORT Database {
   // name is taken.
   void Register(ScalarFunction function);
   void Register(TableFunction function);
+
+  // Calls `callback` when background work fails, at most once a minute for each table and kind of
+  // work. It runs on a thread of the database or within a write, perhaps on several threads at
+  // once, and must not use the database. What it throws is ignored. An empty one turns this off,
+  // though a call may still be under way until Close() returns.
+  void OnMaintenanceFailure(MaintenanceCallback callback);
 
   // Waits for calls that are under way, rolls back open transactions, moves what is committed into
   // segments, and releases the folder. It is closed even if this throws, and nothing committed is

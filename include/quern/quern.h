@@ -140,6 +140,23 @@ QUERN_API quern_error* quern_open_with_clock(const char* path, const char* const
                                              int64_t (*clock)(void* data), void* data,
                                              quern_database** out);
 
+/* Background work that has failed. Nothing committed is lost, and the work is tried again. */
+typedef struct quern_maintenance_failure {
+  const char* table; /* Empty for work on the database as a whole. */
+  const char* work;  /* "seal", "compaction", "retention", "checkpoint" or "cleanup". */
+  quern_code code;
+  const char* message;
+  int64_t time; /* Microseconds since 1970. */
+} quern_maintenance_failure;
+
+/* Calls callback(data, failure) when background work fails, at most once a minute for each table
+ * and kind of work. `failure` is valid during the call. The callback runs on a thread of the
+ * database or within a write, perhaps on several threads at once, and must not use the database.
+ * NULL turns this off, but keep `data` valid until the database is closed. */
+QUERN_API quern_error* quern_on_maintenance_failure(
+    quern_database* database,
+    void (*callback)(void* data, const quern_maintenance_failure* failure), void* data);
+
 /* Waits for calls that are under way, rolls back open transactions, releases the folder and frees
  * the handle, even if the last flush fails. Results can still be read; other handles give errors.
  */

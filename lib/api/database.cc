@@ -78,6 +78,16 @@ void Database::Register(TableFunction function) {
   instance_->functions.Add(std::move(function), is_built_in);
 }
 
+void Database::OnMaintenanceFailure(MaintenanceCallback callback) {
+  const CallGate::Call call(instance_->gate);
+  if (!callback) return instance_->engine->OnMaintenanceFailure(nullptr);
+  instance_->engine->OnMaintenanceFailure(
+      [callback = std::move(callback)](const internal::MaintenanceFailure& failure) {
+        callback({failure.table, failure.work, failure.code, failure.message,
+                  Timestamp(Timestamp::duration(failure.time))});
+      });
+}
+
 void Database::Close() {
   if (instance_->gate.IsInherited() || !instance_->gate.Close()) return;
   instance_->auto_rollups.reset();

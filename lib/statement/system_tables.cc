@@ -80,6 +80,26 @@ TableSource ListAdvice(StatementRun& run) {
   return list.ToTable();
 }
 
+TableSource ListMaintenance(StatementRun& run) {
+  Listing list({{"table_name", kListedText},
+                {"tail_rows", kListedCount},
+                {"tail_bytes", kListedCount},
+                {"segments_to_compact", kListedCount},
+                {"retention_due", TypeId::kBoolean},
+                {"failed_work", kListedText},
+                {"failed_at", kListedTime},
+                {"error", kListedText}});
+  for (const MaintenanceStatus& status : run.engine().MaintenanceReport()) {
+    const std::optional<MaintenanceFailure>& failure = status.last_failure;
+    const std::string error = failure ? ListedText(failure->message) : "";
+    list.Add({status.table.empty() ? Value() : Value(status.table), status.tail_rows,
+              status.tail_bytes, status.segments_to_compact, status.retention_due,
+              failure ? Value(failure->work) : Value(),
+              failure ? ListedTime(failure->time) : Value(), failure ? Value(error) : Value()});
+  }
+  return list.ToTable();
+}
+
 TableSource ListMemory(StatementRun& run) {
   Listing list(
       {{"scope", kListedText}, {"used_bytes", kListedCount}, {"limit_bytes", kListedCount}});

@@ -75,6 +75,7 @@ struct BuiltInTableFunction {
 constexpr BuiltInTableFunction kTableFunctions[] = {
     {"generate_series", CallRange},
     {"quern_advice", CallSystemTable<ListAdvice>},
+    {"quern_maintenance", CallSystemTable<ListMaintenance>},
     {"quern_memory", CallSystemTable<ListMemory>},
     {"quern_queries", CallSystemTable<ListQueries>},
     {"quern_rejects", CallSystemTable<ListRejects>},

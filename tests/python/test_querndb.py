@@ -240,3 +240,22 @@ def test_ctrl_c_cancels_while_other_threads_run(ctrl_c):
         assert list(db.query("SELECT state FROM quern_queries() WHERE sql = ?", [ENDLESS])) == [
             ("failed",)
         ]
+
+
+def test_a_failure_in_the_background_reaches_the_callback(tmp_path: Path) -> None:
+    add_segment = "INSERT INTO t FROM range(10); CHECKPOINT;"
+    with querndb.connect(tmp_path, threads=1) as db:
+        db.query("CREATE TABLE t (n BIGINT);" + add_segment * 7)
+    for segment in tmp_path.glob("*.segment"):
+        os.truncate(segment, 8)
+
+    heard: list[querndb.MaintenanceFailure] = []
+    with querndb.connect(tmp_path, threads=1) as db:
+        db.database.on_maintenance_failure(heard.append)
+        db.query(add_segment + "INSERT INTO t FROM range(20000)")
+        db.database.on_maintenance_failure(None)
+        listed = list(db.query("SELECT failed_at, error FROM quern_maintenance()"))
+    [failure] = heard
+    assert (failure.table, failure.work) == ("t", "compaction")
+    assert failure.error.code == querndb.Code.CORRUPT
+    assert listed == [(failure.time, str(failure.error))]

@@ -72,6 +72,7 @@ bool RunScript(const std::string& name, std::istream& text, Shell shell) {
 
 bool Run(const Arguments& arguments) {
   Database database(arguments.database, arguments.options);
+  database.OnMaintenanceFailure(ReportMaintenanceFailure);
   Connection connection = database.Connect();
   Shell shell(connection, arguments.format);
   for (const Script& script : arguments.scripts) {

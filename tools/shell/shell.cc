@@ -135,6 +135,13 @@ void Shell::PrintSchema(std::string_view table) {
       rows.Header(), [&] { return rows.Next(); }, format_);
 }
 
+void ReportMaintenanceFailure(const MaintenanceFailure& failure) {
+  std::string line = "warning: background " + failure.work;
+  if (!failure.table.empty()) line += " of \"" + failure.table + '"';
+  line += " failed, and will be tried again: " + failure.message;
+  std::fputs((Harmless(line) + '\n').c_str(), stderr);
+}
+
 void ReportError(std::string_view place, std::string_view message) {
   std::string out = place.empty() ? "error: " : Harmless(place) + ": error: ";
   // A syntax error shows its place on lines of its own.

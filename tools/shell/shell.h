@@ -42,5 +42,7 @@ class Shell {
 
 // On standard error. `place` may be empty.
 void ReportError(std::string_view place, std::string_view message);
+// One line on standard error. Thread-safe.
+void ReportMaintenanceFailure(const MaintenanceFailure& failure);
 
 }  // namespace quern::shell

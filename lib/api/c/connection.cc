@@ -37,6 +37,22 @@ quern_error* quern_open_with_clock(const char* path, const char* const* options,
   });
 }
 
+quern_error* quern_on_maintenance_failure(
+    quern_database* database,
+    void (*callback)(void* data, const quern_maintenance_failure* failure), void* data) {
+  return Catching([&] {
+    const auto report = [=](const quern::MaintenanceFailure& failure) {
+      const quern_maintenance_failure converted = {
+          failure.table.c_str(), failure.work.c_str(), static_cast<quern_code>(failure.code),
+          failure.message.c_str(), failure.time.time_since_epoch().count()};
+      callback(data, &converted);
+    };
+    Given(database, "database")
+        ->database.OnMaintenanceFailure(callback == nullptr ? quern::MaintenanceCallback()
+                                                            : report);
+  });
+}
+
 quern_error* quern_close(quern_database* database) {
   const std::unique_ptr<quern_database> owner(database);
   return owner == nullptr ? nullptr : Catching([&] { owner->database.Close(); });

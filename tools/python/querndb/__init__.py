@@ -25,6 +25,7 @@ from querndb._errors import (
     Warning,
 )
 from querndb._library import LIBRARY_PATH
+from querndb._maintenance import MaintenanceFailure
 from querndb._result import Result
 from querndb._values import Interval
 
@@ -74,6 +75,7 @@ __all__ = [
     "InterfaceError",
     "InternalError",
     "Interval",
+    "MaintenanceFailure",
     "NotSupportedError",
     "OperationalError",
     "ProgrammingError",

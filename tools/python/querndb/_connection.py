@@ -1,6 +1,7 @@
 """Databases and connections."""
 
 import contextlib
+import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +13,7 @@ from querndb._arrow import ArrowData, move_stream, stream_of
 from querndb._cursor import Cursor
 from querndb._errors import Code, warn_if_expired
 from querndb._library import ArrowOpener, Handle, encode, library, text_list
+from querndb._maintenance import MaintenanceFailure, to_c_callback
 from querndb._result import Result
 from querndb._values import result_handle, to_values
 
@@ -22,12 +24,20 @@ def _option_list(options: dict[str, Option]) -> object:
     return text_list([f"{key}={value}" for key, value in options.items()])
 
 
+def _close_database(callbacks: list[object], pointer: object) -> None:
+    """Keeps `callbacks` alive until the library can no longer call them."""
+    library.quern_close(pointer)
+    callbacks.clear()
+
+
 class Database:
     """A folder, or ":memory:". Threads share it, and each makes a connection of its own."""
 
     def __init__(self, path: str | os.PathLike[str] = ":memory:", **options: Option) -> None:
         arguments = encode(os.fspath(path)), _option_list(options)
-        self._handle = Handle("database", library.quern_close, library.quern_open, *arguments)
+        self._callbacks: list[object] = []
+        close = functools.partial(_close_database, self._callbacks)
+        self._handle = Handle("database", close, library.quern_open, *arguments)
 
     def connect(self, *, autocommit: bool = True, **options: Option) -> "Connection":
         arguments = self._handle.pointer, _option_list(options)
@@ -35,6 +45,14 @@ class Database:
         return Connection(
             Handle("connection", library.quern_disconnect, make, *arguments), self, autocommit
         )
+
+    def on_maintenance_failure(
+        self, callback: Callable[[MaintenanceFailure], object] | None
+    ) -> None:
+        """Calls `callback` when background work fails, at most once a minute for each table and
+        kind of work. It may run on any thread, and must not use the database."""
+        self._callbacks.append(None if callback is None else to_c_callback(callback))
+        library.quern_on_maintenance_failure(self._handle.pointer, self._callbacks[-1], None)
 
     def close(self) -> None:
         self._handle.free()
@@ -106,6 +124,10 @@ class Connection:
     def unregister(self, name: str) -> None:
         library.quern_unregister_arrow(self._handle.pointer, encode(name))
         self._openers.pop(name.lower(), None)
+
+    @property
+    def database(self) -> Database:
+        return self._database
 
     @property
     def in_transaction(self) -> bool:

@@ -49,7 +49,18 @@ class CommitReport(c.Structure):
     _fields_ = [("applied", c.c_bool), ("rows", c.c_uint64), ("expired", c.c_uint64)]
 
 
+class MaintenanceFailure(c.Structure):
+    _fields_ = [
+        ("table", c.c_char_p),
+        ("work", c.c_char_p),
+        ("code", c.c_int),
+        ("message", c.c_char_p),
+        ("time", c.c_int64),
+    ]
+
+
 ArrowOpener = c.CFUNCTYPE(c.c_void_p, c.c_void_p, c.c_void_p)
+MaintenanceCallback = c.CFUNCTYPE(None, c.c_void_p, c.POINTER(MaintenanceFailure))
 
 LIBRARY_PATH = str(Path(__file__).with_name("libquern.so"))  # It is an ADBC driver too.
 library = c.CDLL(LIBRARY_PATH)
@@ -68,6 +79,7 @@ def _declare() -> None:
     fallible: dict[str, list[Any]] = {
         "open": [text, pointer, pointer],
         "close": [pointer],
+        "on_maintenance_failure": [pointer, pointer, pointer],
         "connect_with_options": [pointer, pointer, pointer],
         "query": [pointer, text, pointer],
         "prepare": [pointer, text, pointer],
