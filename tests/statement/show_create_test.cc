@@ -9,10 +9,10 @@ class ShowCreate : public ApiTest {
   // Makes the object in the copy, and returns its statement.
   std::string Copy(const std::string& object) {
     const std::string show = "SHOW CREATE " + object;
-    const std::string sql = connection_.Query(show).Get<std::string>(0, 0);
+    const std::string sql(connection_.Query(show).Get<std::string_view>(0, 0));
     SCOPED_TRACE(sql);
     copy_.Query(sql);
-    EXPECT_EQ(copy_.Query(show).Get<std::string>(0, 0), sql);
+    EXPECT_EQ(copy_.Query(show).Get<std::string_view>(0, 0), sql);
     return sql;
   }
 
