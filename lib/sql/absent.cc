@@ -3,19 +3,13 @@
 namespace quern::internal::sql {
 
 std::optional<std::string_view> AdviceForAbsentSyntax(const Token& token, const Token& next) {
-  switch (token.key == "USING"_key && next.key == "SAMPLE"_key ? "TABLESAMPLE"_key : token.key) {
-    case "PIVOT"_key:
-      return "there is no PIVOT; give each column an aggregate with FILTER (WHERE ...)";
-    case "UNPIVOT"_key:
-      return "there is no UNPIVOT; select unnest(['a', 'b']), unnest([a, b])";
-    case "TABLESAMPLE"_key:
-      return "there is no sampling clause; use WHERE random() < 0.1, or ORDER BY random() LIMIT 10";
+  switch (token.key) {
     case "COLLATE"_key:
       return "text has no collations; compare lower(x) or strip_accents(x)";
     case "RETURNING"_key:
       return "there is no RETURNING; select the rows in the same transaction";
     case "EXCLUDE"_key:
-      return "EXCLUDE follows only *; a frame cannot leave rows out";
+      return "EXCLUDE follows only *, or a window's ROWS, RANGE or GROUPS";
     case "TEMP"_key:
     case "TEMPORARY"_key:
       if (next.key != "TABLE"_key && next.key != "VIEW"_key) return std::nullopt;

@@ -216,6 +216,8 @@ struct Statement {
   // Where it lies in the text, without its semicolon.
   size_t offset = 0;
   size_t length = 0;
+  // Of each parameter, without its $, in the order of first use. Empty unless they have names.
+  std::vector<std::string> parameter_names;
 };
 
 }  // namespace quern::internal::sql

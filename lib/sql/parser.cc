@@ -37,7 +37,7 @@ Set ReadSet(TokenStream& in) {
 
 Describe ReadDescribe(TokenStream& in) {
   in.Take();
-  if (StartsQuery(in.token()) || in.At("(")) return {.query = ReadQuery(in)};
+  if (AtQuery(in) || in.At("(")) return {.query = ReadQuery(in)};
   if (in.At(Token::Kind::kString) || in.Ahead().key == "("_key) {
     return {.query = SelectFrom(ReadFromItem(in))};
   }
@@ -47,17 +47,21 @@ Describe ReadDescribe(TokenStream& in) {
 
 [[noreturn]] void RefuseStatement(const TokenStream& in) {
   const std::vector<std::string> verbs = {
-      "SELECT", "WITH", "VALUES",   "INSERT",     "UPDATE",  "DELETE",  "MERGE",    "COPY",
-      "CREATE", "DROP", "ALTER",    "TRUNCATE",   "BEGIN",   "COMMIT",  "ROLLBACK", "SET",
-      "RESET",  "SHOW", "DESCRIBE", "CHECKPOINT", "COMPACT", "EXPLAIN", "BACKUP",   "CHECK"};
+      "SELECT",   "WITH",   "VALUES", "INSERT", "UPDATE",   "DELETE",     "MERGE",
+      "COPY",     "CREATE", "DROP",   "ALTER",  "TRUNCATE", "BEGIN",      "COMMIT",
+      "ROLLBACK", "SET",    "RESET",  "SHOW",   "DESCRIBE", "CHECKPOINT", "COMPACT",
+      "EXPLAIN",  "BACKUP", "CHECK",  "PIVOT",  "UNPIVOT",  "SUMMARIZE"};
   if (in.token().key == 0) in.Expected("a statement");
+  if (in.At("PIVOT") || in.At("UNPIVOT") || in.At("SUMMARIZE")) {
+    in.FailAt(in.Ahead(), "expected a table or a query");
+  }
   in.RefuseAbsentSyntax();
   in.FailAt(in.token(), Concat("no statement starts with ", Quoted(in.token().text),
                                Suggestion(in.token().text, verbs)));
 }
 
 StatementNode ReadStatement(TokenStream& in) {
-  if (StartsQuery(in.token()) || in.At("(")) return ReadQuery(in);
+  if (AtQuery(in) || in.At("(")) return ReadQuery(in);
   if (in.At("INSERT")) return ReadInsert(in);
   if (in.At("BEGIN") || in.At("START", "TRANSACTION")) return ReadBegin(in);
   if (in.At("COMMIT") || in.At("END")) return ReadCommit(in);
@@ -112,7 +116,7 @@ std::vector<Statement> Parse(std::string_view text) {
     StatementNode node = ReadStatement(in);
     if (!AtStatementEnd(in)) in.Expected("the end of the statement");
     statements.push_back({std::move(node), in.parameters(), skipped + in.OffsetOf(first),
-                          in.TextFrom(first).size()});
+                          in.TextFrom(first).size(), in.parameter_names()});
   }
 }
 
@@ -129,8 +133,9 @@ std::optional<size_t> FindStatementEnd(std::string_view text) {
 }
 
 bool HasOnlyQueries(std::string_view text) {
-  constexpr std::array kOtherStarts = {"("_key,    "EXPLAIN"_key, "DESCRIBE"_key,
-                                       "DESC"_key, "SHOW"_key,    ";"_key};
+  constexpr std::array kOtherStarts = {"("_key,       "EXPLAIN"_key,   "DESCRIBE"_key,
+                                       "DESC"_key,    "SHOW"_key,      "PIVOT"_key,
+                                       "UNPIVOT"_key, "SUMMARIZE"_key, ";"_key};
   // In other dialects, these words turn a statement that starts with WITH or SELECT into a write.
   constexpr std::array kWrites = {"INTO"_key, "UPDATE"_key, "DELETE"_key};
   Lexer lexer(text);

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -44,10 +45,12 @@ struct Shorthand {
   enum class Kind {
     kBetween,  // The value, low, high.
     kCaseOf,   // The value, then candidate, result, ..., otherwise.
+    kAnyOf,    // The value, then the patterns of LIKE ANY.
     kRow,      // (a, b), on either side of a comparison or IN.
   };
   Kind kind;
   std::vector<Expr> args;
+  std::string comparison;  // For kAnyOf, as in Subquery.
 };
 
 struct Cast {
@@ -69,7 +72,7 @@ struct Subquery {
   QueryPtr query;
   // `value comparison ANY (query)`. IN is `= ANY`, and ALL is the negation of an ANY.
   std::unique_ptr<Expr> value;
-  std::string comparison;
+  std::string comparison;  // An operator, "like" or "ilike". The last two may follow "not ".
 };
 
 // `*` or `table.*`.
@@ -80,12 +83,22 @@ struct Star {
   std::vector<std::pair<ColumnName, std::string>> rename;
 };
 
+// COLUMNS(...). The expression around it is repeated for each of those columns.
+struct Columns {
+  Star star;
+  // If set, it narrows the star: a regular expression, a list of names or, with `parameter`, a
+  // condition on each name.
+  std::unique_ptr<Expr> selector;
+  std::string parameter;
+  bool unpacked = false;  // *COLUMNS(...) is all of them at once, as arguments of one call.
+};
+
 // The word DEFAULT, in place of a value for a column.
 struct Default {};
 
 struct Expr {
   Nested<std::variant<Literal, Parameter, ColumnName, Call, Shorthand, Cast, Lambda, Subquery, Star,
-                      Default>>
+                      Columns, Default>>
       node;
 
   template <typename Node>
@@ -96,6 +109,10 @@ struct Expr {
   const std::vector<Expr>* AsRow() const {
     const auto* row = As<Shorthand>();
     return row != nullptr && row->kind == Shorthand::Kind::kRow ? &row->args : nullptr;
+  }
+  // Those fields, or else just the expression.
+  std::span<const Expr> Fields() const {
+    return AsRow() != nullptr ? std::span(*AsRow()) : std::span(this, 1);
   }
 };
 
@@ -114,6 +131,7 @@ struct OrderItem {
 struct Frame {
   enum class Unit { kRows, kRange, kGroups };
   enum class Edge { kUnboundedPreceding, kPreceding, kCurrentRow, kFollowing, kUnboundedFollowing };
+  enum class Exclusion { kNoOthers, kCurrentRow, kGroup, kTies };
   struct Bound {
     Edge edge = Edge::kCurrentRow;
     std::optional<Expr> offset;
@@ -121,6 +139,7 @@ struct Frame {
   Unit unit = Unit::kRange;
   Bound start;
   Bound end;
+  Exclusion exclusion = Exclusion::kNoOthers;
 };
 
 struct Window {
@@ -136,6 +155,12 @@ struct CallClauses {
   std::vector<OrderItem> order_by;
   std::optional<Expr> filter;
   std::optional<Window> over;
+};
+
+struct SelectItem {
+  Expr expr;
+  std::string name;  // Its alias, else its column's name, else its text.
+  bool aliased = false;
 };
 
 struct From;
@@ -167,16 +192,47 @@ struct Join {
   bool asof = false;
 };
 
-struct From {
-  Nested<std::variant<TableName, TableFile, TableCall, QueryPtr, Join>> source;
-  std::string alias;
-  std::vector<std::string> column_aliases;
+struct Pivot {
+  // Without values or a query, it has all the values that occur.
+  struct Key {
+    Expr expr;  // It may be a row.
+    std::vector<SelectItem> values;
+    QueryPtr query;
+  };
+  std::unique_ptr<From> input;
+  std::vector<Key> keys;
+  std::vector<SelectItem> aggregates;
+  std::vector<SelectItem> group_by;
 };
 
-struct SelectItem {
-  Expr expr;
-  std::string name;  // Its alias, else its column's name, else its text.
-  bool aliased = false;
+struct Unpivot {
+  std::unique_ptr<From> input;
+  std::vector<SelectItem> entries;  // Each is a star, or has a value for each of `value_columns`.
+  std::string name_column = "name";
+  std::vector<std::string> value_columns = {"value"};
+  bool include_nulls = false;
+};
+
+struct Summarize {
+  std::unique_ptr<From> input;
+};
+
+// USING SAMPLE or TABLESAMPLE.
+struct Sample {
+  // What `size` is: a number of rows, a percentage of the rows, or each row's chance in percent.
+  enum class Kind { kRows, kShare, kChance };
+  std::unique_ptr<From> input;
+  Expr size;
+  Kind kind = Kind::kRows;
+  std::optional<Expr> seed;
+};
+
+struct From {
+  Nested<std::variant<TableName, TableFile, TableCall, QueryPtr, Join, Pivot, Unpivot, Summarize,
+                      Sample>>
+      source;
+  std::string alias;
+  std::vector<std::string> column_aliases;
 };
 
 struct GroupBy {
@@ -233,6 +289,7 @@ struct CommonTable {
   std::string name;
   std::vector<std::string> columns;
   QueryPtr query;
+  bool recursive = false;  // It follows WITH RECURSIVE, and so may read itself.
 };
 
 struct Query {

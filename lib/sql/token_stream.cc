@@ -131,21 +131,30 @@ void TokenStream::StartStatement() {
   statement_start_ = token_.text.data();
   parameters_ = 0;
   parameter_style_ = 0;
+  parameter_names_.clear();
+  parameter_numbers_.clear();
   height_ = 0;
 }
 
 size_t TokenStream::TakeParameter() {
   const Token parameter = Take();
-  const char style = parameter.text[0];
+  const std::string_view name = parameter.text.substr(1);
+  const bool is_named = !name.empty() && !IsDigit(name[0]) && name[0] != '$' && IsValidUtf8(name);
+  const char style = is_named ? 'n' : parameter.text[0];
   if (parameter_style_ != 0 && parameter_style_ != style) {
-    FailAt(parameter, "a statement's parameters are either all ? or all $1, $2 and so on");
+    FailAt(parameter,
+           "a statement's parameters are all ?, all numbered like $1, or all named like $city");
   }
   parameter_style_ = style;
   size_t number = parameters_ + 1;
-  if (style == '$') {
+  if (is_named) {
+    const auto [known, is_new] = parameter_numbers_.try_emplace(AsciiLower(name), number);
+    if (is_new) parameter_names_.emplace_back(name);
+    number = known->second;
+  } else if (style == '$') {
     const auto [end, error] = std::from_chars(parameter.text.data() + 1, taken_end_, number);
     if (error != std::errc() || end != taken_end_ || number == 0) {
-      FailAt(parameter, "a parameter is ?, or $1, $2 and so on");
+      FailAt(parameter, "a parameter is ?, a number such as $1, or a name such as $city");
     }
   }
   if (number > kMaxParameters) {

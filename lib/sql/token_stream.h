@@ -1,6 +1,7 @@
 // The parser's place in the text: looking ahead, names, limits and errors.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -66,6 +67,7 @@ class TokenStream {
   // Takes a kParameter, and returns its index.
   size_t TakeParameter();
   size_t parameters() const { return parameters_; }
+  const std::vector<std::string>& parameter_names() const { return parameter_names_; }
 
   [[noreturn]] void Expected(std::string_view what) const;
   // Throws if the current token starts syntax that only other databases have.
@@ -99,6 +101,8 @@ class TokenStream {
   const char* statement_start_;
   size_t parameters_ = 0;
   char parameter_style_ = 0;
+  std::vector<std::string> parameter_names_;
+  std::map<std::string, size_t> parameter_numbers_;  // By name, in lower case.
   int depth_ = 0;
   int height_ = 0;  // The longest path in the tree under the innermost Nesting, from the root.
 };

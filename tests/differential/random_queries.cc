@@ -135,12 +135,17 @@ std::string RandomQueries::Aggregate(const Columns& own, const Columns& outer) {
   return OneIn(5) ? Words({call, "FILTER (WHERE", Pick(own.numbers), "> 0 )"}) : call;
 }
 
+std::string RandomQueries::Exclusion() {
+  return OneIn(2) ? "" : "EXCLUDE " + Pick({"CURRENT ROW", "GROUP", "TIES", "NO OTHERS"});
+}
+
 std::string RandomQueries::Frame(bool allows_offsets) {
   if (!allows_offsets) return Pick({"", "RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING"});
   return Words({Pick({"RANGE", "GROUPS"}), "BETWEEN",
                 Pick({"1 PRECEDING AND 2 FOLLOWING", "2 PRECEDING AND 1 PRECEDING",
                       "CURRENT ROW AND 1 FOLLOWING", "UNBOUNDED PRECEDING AND 1 PRECEDING",
-                      "1 FOLLOWING AND UNBOUNDED FOLLOWING"})});
+                      "1 FOLLOWING AND UNBOUNDED FOLLOWING"}),
+                Exclusion()});
 }
 
 std::string RandomQueries::Window(const Columns& columns) {
@@ -167,7 +172,7 @@ std::string RandomQueries::Window(const Columns& columns) {
                 "OVER (", partition, "ORDER BY", Commas(keys), "ROWS BETWEEN",
                 Pick({"2 PRECEDING AND CURRENT ROW", "1 PRECEDING AND 1 FOLLOWING",
                       "1 FOLLOWING AND 3 FOLLOWING"}),
-                ")"});
+                Exclusion(), ")"});
 }
 
 RandomQueries::From RandomQueries::Relation(const Columns& outer, int depth) {
@@ -195,6 +200,8 @@ RandomQueries::From RandomQueries::Joins(const Columns& outer, int depth) {
       on = Words({on, Pick({"AND", "OR"}), Pick((from.columns + outer).numbers),
                   Pick({"<", "=", "<>"}), Number(from.columns, 0)});
     }
+    if (is_outermost && OneIn(4))
+      on = Words({on, Pick({"AND", "OR"}), SubqueryTest(from.columns, 0)});
     from.sql = Words({from.sql, kind, "JOIN", right.sql, "ON", on});
   }
   return from;
@@ -267,7 +274,56 @@ std::string RandomQueries::Change() {
                 ", c = t0.b WHERE", where});
 }
 
-RandomQueries::Subtotals RandomQueries::GroupingSets() {
+std::string RandomQueries::Recursion() {
+  const Columns both = {{"r.a", "r.b", "t1.a", "t1.b", "t1.c"}, {"t1.s"}};
+  const bool all = OneIn(2);
+  return Words({"WITH RECURSIVE r(a, b, depth) AS (SELECT a, b, 0 FROM t0 UNION", all ? "ALL" : "",
+                "SELECT", Pick(both.numbers), ", (", Number(both, 1), ") % 5,",
+                all ? "depth + 1" : "0", "FROM r", Pick({"", "LEFT"}), "JOIN",
+                Pick({"t1", "(SELECT DISTINCT * FROM t2) t1"}), "ON r.b = t1.a WHERE depth < 3 AND",
+                Condition(both, 1), ") SELECT * FROM r"});
+}
+
+std::string RandomQueries::RowMembership() {
+  if (OneIn(2)) {
+    return Words({"SELECT *, CAST((a,", Pick({"b", "1", "NULL"}), ", s) IN (SELECT a,",
+                  Pick({"b", "c", "1"}), ", s FROM t1",
+                  Pick({"", "WHERE t1.c = t0.c", "WHERE t1.c < t0.c"}), ") AS INTEGER) FROM t0"});
+  }
+  std::vector<std::string> rows(70 + Below(40));
+  const auto number = [&] { return OneIn(30) ? "NULL" : std::to_string(Below(12)); };
+  for (std::string& row : rows) {
+    row = "(" + Commas({number(), number(), Pick({"''", "'ab'", "'b'", "'c'"})}) + ")";
+  }
+  return Words({"SELECT *, CAST((a, b, s) IN (", Commas(rows), ") AS INTEGER) FROM t0"});
+}
+
+RandomQueries::Spellings RandomQueries::Quantified() {
+  const bool of_rows = OneIn(3);
+  const std::string left = of_rows ? "(t0.a, t0.b)" : Pick({"t0.a", "t0.a + t0.b", "1"});
+  const std::string right = of_rows ? "t1.a, t1.b" : "t1.a";
+  const std::string comparison = Pick({"=", "<>", "<", "<=", ">", ">="});
+  const std::string rows = "FROM t1 WHERE " + Pick({"1 = 1", "t1.a > 0 AND t1.b < 5", "t1.c = t0.c",
+                                                    "t1.c < t0.c", "t1.s = t0.s AND t0.b > 0"});
+  const bool all = OneIn(2);
+  const std::string test =
+      Words({left, comparison, all ? "ALL" : "ANY", "(SELECT", right, rows, ")"});
+  const auto some_row_is = [&](const std::string& truth) {
+    return Words(
+        {"EXISTS (SELECT 1", rows, "AND (", left, comparison, "(", right, ")) IS", truth, ")"});
+  };
+  const std::string meaning =
+      Words({"CASE WHEN", some_row_is(all ? "FALSE" : "TRUE"), "THEN", all ? "0" : "1", "WHEN",
+             some_row_is("NULL"), "THEN NULL ELSE", all ? "1" : "0", "END"});
+  const std::string before = OneIn(2) ? "SELECT *, CAST((" : "";
+  const auto query = [&](const std::string& value) {
+    return before.empty() ? "SELECT * FROM t0 WHERE " + value
+                          : before + value + ") AS INTEGER) FROM t0";
+  };
+  return {query(test), query(meaning)};
+}
+
+RandomQueries::Spellings RandomQueries::GroupingSets() {
   const From from = Joins({}, 1);
   const std::string rest = Words({"FROM", from.sql, Where(from.columns, {}, 1)});
   const std::vector<std::string> keys = {from.columns.numbers.front(), from.columns.numbers.back()};

@@ -18,12 +18,20 @@ class RandomQueries {
   // A DELETE or an UPDATE of t0.
   std::string Change();
 
-  // SQLite has no grouping sets, so it gets a union.
-  struct Subtotals {
-    std::string with_sets;
-    std::string with_union;
+  // A recursive query that ends, with UNION or UNION ALL.
+  std::string Recursion();
+  // Tests rows with IN, of a query or of a long list.
+  std::string RowMembership();
+
+  // One question, spelled for Quern and with what SQLite has.
+  struct Spellings {
+    std::string for_quern;
+    std::string for_sqlite;
   };
-  Subtotals GroupingSets();
+  // SQLite gets a union.
+  Spellings GroupingSets();
+  // ANY or ALL. SQLite gets their definition, in terms of EXISTS.
+  Spellings Quantified();
 
  private:
   // The INTEGER and VARCHAR columns that are in reach.
@@ -51,6 +59,7 @@ class RandomQueries {
   std::string SubqueryTest(const Columns& columns, int depth);
   std::string Aggregate(const Columns& own, const Columns& outer);
   std::string Window(const Columns& columns);
+  std::string Exclusion();
   std::string Frame(bool allows_offsets);
   From Relation(const Columns& outer, int depth);
   From Joins(const Columns& outer, int depth);

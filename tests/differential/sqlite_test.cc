@@ -106,6 +106,32 @@ TEST(AgainstSqlite, GroupingSets) {
   }
 }
 
+TEST(AgainstSqlite, AnyAllAndIn) {
+  RandomQueries random = Seeded();
+  for (int round = 0; round < 8; ++round) {
+    BothEngines engines(random.Tables(), round % 2 == 0);
+    for (int i = 0; i < 30; ++i) {
+      const auto [quantified, with_exists] = random.Quantified();
+      engines.Compare(quantified, with_exists);
+    }
+    for (int i = 0; i < 6; ++i) {
+      const std::string query = random.RowMembership();
+      engines.Compare(query, query);
+    }
+  }
+}
+
+TEST(AgainstSqlite, RecursiveQueries) {
+  RandomQueries random = Seeded();
+  for (int round = 0; round < 6; ++round) {
+    BothEngines engines(random.Tables(), round % 2 == 0);
+    for (int i = 0; i < 10; ++i) {
+      const std::string query = random.Recursion();
+      engines.Compare(query, query);
+    }
+  }
+}
+
 TEST(AgainstSqlite, DeletesAndUpdates) {
   RandomQueries random = Seeded();
   for (int round = 0; round < 6; ++round) {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <deque>
 
 #include "base/error.h"
 #include "column/key_table.h"
 #include "exec/join/matcher.h"
+#include "exec/join/null_matcher.h"
 #include "exec/stream.h"
 #include "function/evaluate.h"
 
@@ -44,7 +44,7 @@ class Probe final : public StreamingSource {
     right_ = Concatenate(std::move(right));
     MakeIndexes(context);
     for (const JoinSpec::Filter& filter : spec.filters) {
-      filter.values->Fill(Evaluate(*filter.key, indexes_[0].right, context).Flatten());
+      filter.values->Fill(Evaluate(*filter.key, index_->right, context).Flatten());
     }
     for (const size_t output : spec.outputs) {
       const size_t c = output - spec.left_types.size();
@@ -62,25 +62,19 @@ class Probe final : public StreamingSource {
  private:
   class Reader;
 
-  // The first index finds matches. Any others find the pairs for which the mark's test is NULL.
   void MakeIndexes(const Context& context) {
-    const size_t left_columns = spec_.left_types.size();
-    const auto add_index = [&](const ExprPtr& also) {
-      std::vector<ExprPtr> conditions = spec_.conditions;
-      for (ExprPtr& conjunct : Conjuncts(also)) conditions.push_back(std::move(conjunct));
-      indexes_.emplace_back(JoinTerms(conditions, left_columns), right_.Slice(0, right_rows_),
-                            context);
-    };
-    add_index(spec_.mark_test);
-    if (spec_.mark_test == nullptr) return;
-    if (!spec_.mark_test->Calls("=")) return add_index(MakeCall("is_null", {spec_.mark_test}));
-    for (const ExprPtr& side : spec_.mark_test->args) add_index(MakeCall("is_null", {side}));
+    std::vector<ExprPtr> conditions = spec_.conditions;
+    std::ranges::move(Conjuncts(spec_.mark_test), std::back_inserter(conditions));
+    const Batch rows = right_.Slice(0, right_rows_);
+    index_.emplace(JoinTerms(conditions, spec_.left_types.size()), rows, context);
+    if (spec_.mark_test != nullptr) null_matcher_.emplace(spec_, rows, context);
   }
 
   const JoinSpec& spec_;
   size_t right_rows_ = 0;
   Batch right_;  // If left rows need NULLs beside them, it has those as one more row.
-  std::deque<JoinIndex> indexes_;
+  std::optional<JoinIndex> index_;
+  std::optional<NullMatcher> null_matcher_;
 
   // The last reader to finish gives the right rows that had no match.
   std::vector<std::atomic<bool>> right_matched_;
@@ -90,9 +84,11 @@ class Probe final : public StreamingSource {
 
 class Probe::Reader final : public Cursor {
  public:
-  explicit Reader(Probe& join) : join_(join), kind_(join.spec_.kind), input_(join.OpenInput()) {
-    for (const JoinIndex& index : join.indexes_) matchers_.emplace_back(index, join.context());
-  }
+  explicit Reader(Probe& join)
+      : join_(join),
+        kind_(join.spec_.kind),
+        input_(join.OpenInput()),
+        matcher_(*join.index_, join.context()) {}
 
   std::optional<Batch> Next() override {
     while (input_ != nullptr) {
@@ -110,7 +106,7 @@ class Probe::Reader final : public Cursor {
   bool TakeLeftBatch() {
     left_ = input_->Next();
     if (left_) {
-      matchers_[0].Reset(*left_);
+      matcher_.Reset(*left_);
       if (KeepsUnmatchedLeft(kind_) || kind_ == JoinKind::kSemi) matched_.assign(left_->rows, 0);
       return true;
     }
@@ -127,36 +123,34 @@ class Probe::Reader final : public Cursor {
   // Whether each left row comes out exactly once.
   bool IsLookup() const {
     return kind_ == JoinKind::kSingle ||
-           (KeepsUnmatchedLeft(kind_) && join_.indexes_[0].table.is_unique());
+           (KeepsUnmatchedLeft(kind_) && join_.index_->table.is_unique());
   }
 
   Batch LookUp() {
-    Matcher& matcher = matchers_[0];
     std::vector<uint32_t> partners(left_->rows, join_.right_rows_);
-    while (matcher.NextPairs()) {
-      MarkRightRows(matcher.right_rows());
-      for (size_t i = 0; i < matcher.left_rows().size(); ++i) {
-        uint32_t& partner = partners[matcher.left_rows()[i]];
+    while (matcher_.NextPairs()) {
+      MarkRightRows(matcher_.right_rows());
+      for (size_t i = 0; i < matcher_.left_rows().size(); ++i) {
+        uint32_t& partner = partners[matcher_.left_rows()[i]];
         if (partner != join_.right_rows_) {
           Fail(ErrorCode::kData, "a subquery that stands for one value gave more than one row; ",
                "aggregate it, or add LIMIT 1");
         }
-        partner = matcher.right_rows()[i];
+        partner = matcher_.right_rows()[i];
       }
     }
     return FinishLeftBatch(Output(std::nullopt, partners));
   }
 
   Batch NextPairs() {
-    Matcher& matcher = matchers_[0];
-    if (matcher.NextPairs()) {
-      const Rows lefts = matcher.left_rows();
-      MarkRightRows(matcher.right_rows());
+    if (matcher_.NextPairs()) {
+      const Rows lefts = matcher_.left_rows();
+      MarkRightRows(matcher_.right_rows());
       if (KeepsUnmatchedLeft(kind_)) {
         for (const uint32_t row : lefts) matched_[row] = 1;
       }
-      const bool all_once = lefts.size() == left_->rows && join_.indexes_[0].table.is_unique();
-      return Output(all_once ? std::nullopt : std::optional(lefts), matcher.right_rows());
+      const bool all_once = lefts.size() == left_->rows && join_.index_->table.is_unique();
+      return Output(all_once ? std::nullopt : std::optional(lefts), matcher_.right_rows());
     }
     if (!KeepsUnmatchedLeft(kind_)) return FinishLeftBatch({});
     const std::vector<uint32_t> alone = RowsWhoseMatchIs(0);
@@ -164,17 +158,14 @@ class Probe::Reader final : public Cursor {
   }
 
   Batch TestForMatches() {
-    matchers_[0].MarkMatched(matched_);
+    matcher_.MarkMatched(matched_);
     if (kind_ != JoinKind::kMark) {
       const std::vector<uint32_t> rows = RowsWhoseMatchIs(kind_ == JoinKind::kSemi ? 1 : 0);
       return FinishLeftBatch(Output(rows, {}));
     }
     mark_ = Vector::Flat(TypeId::kBoolean, left_->rows);
     std::ranges::copy(matched_, mark_.mutable_values<int64_t>());
-    for (Matcher& unknown : std::span(matchers_).subspan(1)) {
-      unknown.Reset(*left_);
-      unknown.MarkMatched(matched_);
-    }
+    if (join_.null_matcher_) join_.null_matcher_->MarkMatched(*left_, matched_);
     for (size_t row = 0; row < left_->rows; ++row) {
       if (matched_[row] != mark_.values<int64_t>()[row]) mark_.SetNull(row);
     }
@@ -238,7 +229,7 @@ class Probe::Reader final : public Cursor {
   Probe& join_;
   const JoinKind kind_;
   std::unique_ptr<Cursor> input_;
-  std::vector<Matcher> matchers_;
+  Matcher matcher_;
   std::optional<Batch> left_;
   std::vector<uint8_t> matched_;  // For each row of `left_`.
   Vector mark_;

@@ -105,15 +105,15 @@ Vector FunnelsOfFrames(const Vector& times, std::span<const Vector> steps, int64
   return out;
 }
 
-Vector SessionCountsOfFrames(const Vector& times, int64_t gap, std::span<const RowRange> frames,
+Vector SessionCountsOfFrames(const Vector& times, int64_t gap, const FramePieces& frames,
                              const Context& context) {
-  Vector out = Vector::Flat(TypeId::kBigInt, frames.size());
+  Vector out = Vector::Flat(TypeId::kBigInt, frames[0].size());
   EventTimes held;
   int64_t sessions = 0;
-  RowRange frame;
-  for (size_t row = 0; row < frames.size(); ++row) {
+  SlidingFrame frame(frames);
+  for (size_t row = 0; row < out.size(); ++row) {
     if (row % kBatchRows == 0) context.CheckCancelled();
-    SlideFrame(frame, frames[row], [&](uint32_t other, int change) {
+    frame.MoveTo(row, [&](uint32_t other, int change) {
       if (times.IsNull(other)) return;
       const auto time = times.At<int64_t>(other);
       const auto at = change > 0 ? held.insert(time) : held.find(time);

@@ -10,7 +10,7 @@ Vector FunnelsOfFrames(const Vector& times, std::span<const Vector> steps, int64
                        std::span<const RowRange> frames, const Context& context);
 
 // For each frame, the number of runs of its times in which no two neighbours are over `gap` apart.
-Vector SessionCountsOfFrames(const Vector& times, int64_t gap, std::span<const RowRange> frames,
+Vector SessionCountsOfFrames(const Vector& times, int64_t gap, const FramePieces& frames,
                              const Context& context);
 
 }  // namespace quern::internal

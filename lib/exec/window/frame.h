@@ -8,6 +8,8 @@ namespace quern::internal {
 struct WindowFrame {
   enum class Unit { kRows, kRange, kGroups };
   enum class Edge { kUnboundedPreceding, kPreceding, kCurrentRow, kFollowing, kUnboundedFollowing };
+  // What EXCLUDE leaves out: the current row, it and its peers, or only its peers.
+  enum class Exclusion { kNoOthers, kCurrentRow, kGroup, kTies };
   struct Bound {
     Edge edge;
     Datum offset;  // For kPreceding and kFollowing.
@@ -15,6 +17,7 @@ struct WindowFrame {
   Unit unit = Unit::kRange;
   Bound start = {Edge::kUnboundedPreceding};
   Bound end = {Edge::kCurrentRow};
+  Exclusion exclusion = Exclusion::kNoOthers;
 };
 
 }  // namespace quern::internal

@@ -29,10 +29,11 @@ FrameStates::FrameStates(const WindowCall& call, const WindowRows& rows, const C
       return input_.columns.size() - 1;
     });
   });
+  if (frames_.size() > 1) return;
   if (state_.distinct && call.frame.start.edge == WindowFrame::Edge::kUnboundedPreceding) {
     KeepFirstOccurrences(rows);
   } else if (state_.distinct && state_.kind->fits_rollups) {
-    all_states_ = DistinctStatesOfFrames(state_, input_, frames_, context_);
+    all_states_ = DistinctStatesOfFrames(state_, input_, frames_[0], context_);
   }
 }
 
@@ -52,21 +53,22 @@ void FrameStates::KeepFirstOccurrences(const WindowRows& rows) {
 size_t FrameStates::RowsThatFit(size_t first, size_t count) const {
   if (all_states_ || (state_.kind->fits_rollups && !state_.distinct)) return count;
   constexpr size_t kMostValues = 1 << 18;
-  size_t values = frames_[first].size();
-  for (size_t row = first + 1; row < first + count; ++row) {
-    if (frames_[row] == frames_[row - 1]) continue;
-    values += frames_[row].size();
-    if (values > kMostValues) return row - first;
+  size_t values = 0;
+  for (size_t row = first; row < first + count; ++row) {
+    if (row > first && frames_.size() == 1 && frames_[0][row] == frames_[0][row - 1]) continue;
+    for (const std::vector<RowRange>& piece : frames_) values += piece[row].size();
+    if (values > kMostValues && row > first) return row - first;
   }
   return count;
 }
 
 Vector FrameStates::Compute(size_t first, size_t count) {
   if (all_states_) return all_states_->Slice(first, count);
+  if (frames_.size() > 1) return ComputeFromPieces(first, count);
   std::vector<RowRange> frames;
   std::vector<uint32_t> codes;
   size_t frame_rows = 0;
-  for (const RowRange frame : std::span(frames_).subspan(first, count)) {
+  for (const RowRange frame : std::span(frames_[0]).subspan(first, count)) {
     if (frames.empty() || frame != frames.back()) {
       frames.push_back(frame);
       frame_rows += frame.size();
@@ -91,6 +93,20 @@ Vector FrameStates::Compute(size_t first, size_t count) {
   Vector out = Vector::Dictionary(std::make_shared<Vector>(last_states_), count);
   std::ranges::copy(codes, out.mutable_codes());
   return out;
+}
+
+Vector FrameStates::ComputeFromPieces(size_t first, size_t count) {
+  StateColumn states(state_, context_);
+  states.Resize(count);
+  for (const std::vector<RowRange>& piece : frames_) {
+    const auto ranges = std::span(piece).subspan(first, count);
+    if (state_.kind->fits_rollups && !state_.distinct) {
+      MergeNodes(ranges, states);
+    } else {
+      ConsumeRows(ranges, states);
+    }
+  }
+  return states.Finish(0, count);
 }
 
 void FrameStates::ConsumeRows(std::span<const RowRange> frames, StateColumn& states) {

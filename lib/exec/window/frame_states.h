@@ -27,13 +27,14 @@ class FrameStates {
   };
 
   void KeepFirstOccurrences(const WindowRows& rows);
+  Vector ComputeFromPieces(size_t first, size_t count);
   void ConsumeRows(std::span<const RowRange> frames, StateColumn& states);
   void MergeNodes(std::span<const RowRange> frames, StateColumn& states);
   void Feed(size_t level, const Parts& parts, StateColumn& states) const;
   void AddLevel();
 
   const Context& context_;
-  const std::vector<RowRange> frames_;
+  const FramePieces frames_;
   State state_;
   Batch input_;                       // Only the columns that the state reads.
   std::vector<Vector> levels_;        // From level 1; made when first needed.

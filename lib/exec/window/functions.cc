@@ -75,6 +75,15 @@ class ValuePicker {
     picked_.push_back(at >= first && at < end ? counted_[static_cast<size_t>(at)]
                                               : values_.size() + picked_.size());
   }
+  void PickNth(const FramePieces& frames, Int128 n) {
+    const size_t row = picked_.size();
+    for (size_t passed = 0;; ++passed) {
+      const RowRange piece = frames[n > 0 ? passed : frames.size() - 1 - passed][row];
+      const int64_t size = counted_before_[piece.end] - counted_before_[piece.begin];
+      if (passed + 1 == frames.size() || (n <= size && -n <= size)) return PickNth(piece, n);
+      n += n > 0 ? -size : size;
+    }
+  }
   void PickItself() { picked_.push_back(picked_.size()); }
   void PickNull() { picked_.push_back(2 * values_.size()); }
 
@@ -104,9 +113,9 @@ Vector PickNeighbours(const WindowCall& call, std::span<const Vector> args,
     if (args.size() > 1 && args[1].IsNull(row)) {
       picker.PickNull();
     } else if (steps > 0) {
-      picker.PickNth({row + 1, rows.partitions.EndAt(row)}, steps);
+      picker.PickNth(RowRange{row + 1, rows.partitions.EndAt(row)}, steps);
     } else if (steps < 0) {
-      picker.PickNth({rows.partitions.StartAt(row), row}, steps);
+      picker.PickNth(RowRange{rows.partitions.StartAt(row), row}, steps);
     } else {
       picker.PickItself();
     }
@@ -115,14 +124,14 @@ Vector PickNeighbours(const WindowCall& call, std::span<const Vector> args,
 }
 
 Vector PickFromFrames(const WindowCall& call, std::span<const Vector> args,
-                      std::span<const RowRange> frames) {
+                      const FramePieces& frames) {
   ValuePicker picker(args[0], call.ignore_nulls);
   const int end = call.function == "last_value" ? -1 : 1;
-  for (size_t row = 0; row < frames.size(); ++row) {
+  for (size_t row = 0; row < frames[0].size(); ++row) {
     if (args.size() > 1 && (args[1].IsNull(row) || args[1].At<int64_t>(row) < 1)) {
       picker.PickNull();
     } else {
-      picker.PickNth(frames[row], args.size() > 1 ? args[1].At<int64_t>(row) : end);
+      picker.PickNth(frames, args.size() > 1 ? args[1].At<int64_t>(row) : end);
     }
   }
   return picker.Finish(nullptr);
@@ -154,7 +163,7 @@ Vector ComputeWindowFunction(const WindowCall& call, const WindowRows& rows,
   }
   if (name == "window_funnel") {
     return FunnelsOfFrames(args[1], std::span(args).subspan(2), args[0].At<int64_t>(0),
-                           rows.Frames(call.frame, context), context);
+                           rows.Frames(call.frame, context)[0], context);
   }
   if (name == "session_count") {
     return SessionCountsOfFrames(args[0], args[1].At<int64_t>(0), rows.Frames(call.frame, context),

@@ -94,6 +94,24 @@ class FrameEdge {
   uint32_t found_ = 0;
 };
 
+// What lies before the rows that are left out, the current row if it stays, and what lies after.
+FramePieces CutOut(WindowFrame::Exclusion exclusion, std::span<const RowRange> frames,
+                   const EqualRuns& peers) {
+  const bool keeps_row = exclusion == WindowFrame::Exclusion::kTies;
+  FramePieces pieces(keeps_row ? 3 : 2);
+  for (uint32_t row = 0; row < frames.size(); ++row) {
+    const RowRange frame = frames[row];
+    const auto within = [frame](uint32_t at) { return std::clamp(at, frame.begin, frame.end); };
+    const RowRange hole = exclusion == WindowFrame::Exclusion::kCurrentRow
+                              ? RowRange{row, row + 1}
+                              : RowRange{peers.StartAt(row), peers.EndAt(row)};
+    pieces.front().push_back({frame.begin, within(hole.begin)});
+    if (keeps_row) pieces[1].push_back({within(row), within(row + 1)});
+    pieces.back().push_back({within(hole.end), frame.end});
+  }
+  return pieces;
+}
+
 }  // namespace
 
 WindowRows::WindowRows(Batch batch, const WindowSpec& spec)
@@ -104,7 +122,7 @@ WindowRows::WindowRows(Batch batch, const WindowSpec& spec)
   peers = CutIntoRuns(this->batch, spec.order_by, changes);
 }
 
-std::vector<RowRange> WindowRows::Frames(const WindowFrame& frame, const Context& context) const {
+FramePieces WindowRows::Frames(const WindowFrame& frame, const Context& context) const {
   FrameEdge start(*this, frame.unit, frame.start, /*is_end=*/false, context);
   FrameEdge end(*this, frame.unit, frame.end, /*is_end=*/true, context);
   std::vector<RowRange> frames(batch.rows);
@@ -113,7 +131,12 @@ std::vector<RowRange> WindowRows::Frames(const WindowFrame& frame, const Context
     const uint32_t begin = start.At(row);
     frames[row] = {begin, std::max(begin, end.At(row))};
   }
-  return frames;
+  if (frame.exclusion != WindowFrame::Exclusion::kNoOthers) {
+    return CutOut(frame.exclusion, frames, peers);
+  }
+  FramePieces whole;
+  whole.push_back(std::move(frames));
+  return whole;
 }
 
 }  // namespace quern::internal

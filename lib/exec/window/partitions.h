@@ -22,6 +22,10 @@ struct RowRange {
   friend bool operator==(RowRange, RowRange) = default;
 };
 
+// The frame of each row, in pieces: pieces[p][row]. There is one piece, unless EXCLUDE cuts a hole
+// into the frames. The pieces of a frame are in order, and may be empty.
+using FramePieces = std::vector<std::vector<RowRange>>;
+
 // Calls count(row, +1 or -1) for each row that enters or leaves.
 template <typename Count>
 void SlideFrame(RowRange& frame, RowRange to, Count count) {
@@ -31,12 +35,26 @@ void SlideFrame(RowRange& frame, RowRange to, Count count) {
   while (frame.begin < to.begin) count(frame.begin++, -1);
 }
 
+// SlideFrame, for frames that may be in pieces.
+class SlidingFrame {
+ public:
+  explicit SlidingFrame(const FramePieces& frames) : frames_(frames), held_(frames.size()) {}
+
+  template <typename Count>
+  void MoveTo(size_t row, Count count) {
+    for (size_t p = 0; p < held_.size(); ++p) SlideFrame(held_[p], frames_[p][row], count);
+  }
+
+ private:
+  const FramePieces& frames_;
+  std::vector<RowRange> held_;
+};
+
 struct WindowRows {
   // `batch` is flat.
   WindowRows(Batch batch, const WindowSpec& spec);
 
-  // For each row.
-  std::vector<RowRange> Frames(const WindowFrame& frame, const Context& context) const;
+  FramePieces Frames(const WindowFrame& frame, const Context& context) const;
 
   const Batch batch;
   const std::span<const SortKey> order_by;

@@ -27,14 +27,16 @@ struct ValueRanks {
 // The rows of a frame that slides. A Fenwick tree counts them by the rank of their values.
 class RankedFrame {
  public:
-  RankedFrame(const Vector& values, bool distinct, const Context& context)
+  RankedFrame(const Vector& values, bool distinct, const FramePieces& frames,
+              const Context& context)
       : values_(values),
         ranks_(values, context),
         counts_(ranks_.examples.size() + 1),
-        repeats_(distinct ? ranks_.examples.size() : 0) {}
+        repeats_(distinct ? ranks_.examples.size() : 0),
+        frame_(frames) {}
 
-  void MoveTo(RowRange frame) {
-    SlideFrame(frame_, frame, [this](uint32_t row, int change) { Count(row, change); });
+  void MoveTo(size_t row) {
+    frame_.MoveTo(row, [this](uint32_t other, int change) { Count(other, change); });
   }
 
   // Of the rows that have values.
@@ -65,22 +67,22 @@ class RankedFrame {
   const ValueRanks ranks_;
   std::vector<uint32_t> counts_;
   std::vector<uint32_t> repeats_;  // For DISTINCT, the frame's rows of each rank.
-  RowRange frame_;
+  SlidingFrame frame_;
   size_t size_ = 0;
 };
 
 }  // namespace
 
 Vector QuantilesOfFrames(const Vector& values, double fraction, bool interpolates, bool distinct,
-                         std::span<const RowRange> frames, const Context& context) {
-  RankedFrame ranked(values, distinct, context);
-  Vector out = Vector::Flat(values.type(), frames.size());
+                         const FramePieces& frames, const Context& context) {
+  RankedFrame ranked(values, distinct, frames, context);
+  Vector out = Vector::Flat(values.type(), frames[0].size());
   out.Retain(values);
   WithPhysical(values.type(), [&]<typename T>(T) {
     const auto nth = [&](size_t before) { return values.values<T>()[ranked.NthRow(before)]; };
-    for (size_t row = 0; row < frames.size(); ++row) {
+    for (size_t row = 0; row < frames[0].size(); ++row) {
       if (row % kBatchRows == 0) context.CheckCancelled();
-      ranked.MoveTo(frames[row]);
+      ranked.MoveTo(row);
       if (ranked.size() == 0) {
         out.SetNull(row);
       } else {
@@ -91,8 +93,7 @@ Vector QuantilesOfFrames(const Vector& values, double fraction, bool interpolate
   return out;
 }
 
-Vector ModesOfFrames(const Vector& values, std::span<const RowRange> frames,
-                     const Context& context) {
+Vector ModesOfFrames(const Vector& values, const FramePieces& frames, const Context& context) {
   const ValueRanks ranks(values, context);
   // A tournament: each node holds the winner of its two children, as its count above the
   // complement of its value, so that the greater number wins.
@@ -101,12 +102,12 @@ Vector ModesOfFrames(const Vector& values, std::span<const RowRange> frames,
   std::vector<int64_t> winners(2 * leaves);
   for (uint32_t value = 0; value < leaves; ++value) winners[leaves + value] = ~value;
 
-  std::vector<uint32_t> modes(frames.size());
+  std::vector<uint32_t> modes(frames[0].size());
   std::vector<uint32_t> without;
-  RowRange frame;
-  for (uint32_t row = 0; row < frames.size(); ++row) {
+  SlidingFrame frame(frames);
+  for (uint32_t row = 0; row < frames[0].size(); ++row) {
     if (row % kBatchRows == 0) context.CheckCancelled();
-    SlideFrame(frame, frames[row], [&](uint32_t other, int change) {
+    frame.MoveTo(row, [&](uint32_t other, int change) {
       if (values.IsNull(other)) return;
       size_t node = leaves + ranks.of_row[other];
       winners[node] += change * kOneRow;

@@ -7,10 +7,9 @@ namespace quern::internal {
 
 // For each frame, the quantile of those of its `values` (a flat vector) that are not NULL.
 Vector QuantilesOfFrames(const Vector& values, double fraction, bool interpolates, bool distinct,
-                         std::span<const RowRange> frames, const Context& context);
+                         const FramePieces& frames, const Context& context);
 
 // Likewise the commonest value, or the least of those that tie.
-Vector ModesOfFrames(const Vector& values, std::span<const RowRange> frames,
-                     const Context& context);
+Vector ModesOfFrames(const Vector& values, const FramePieces& frames, const Context& context);
 
 }  // namespace quern::internal

@@ -20,6 +20,7 @@ Scalars ListScalars();
 Scalars LogicScalars();
 Scalars MathScalars();
 Scalars RegexScalars();
+Scalars RowMembershipScalars();
 Scalars SketchScalars();
 Scalars StringScalars();
 Scalars TimeFormatScalars();

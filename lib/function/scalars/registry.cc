@@ -101,11 +101,12 @@ const Scalars& AllScalars() {
   static const Scalars kAll = [] {
     Scalars all;
     for (const auto family : {
-             ArithmeticScalars, BucketScalars,     ComparisonScalars, DistributionScalars,
-             EncodingScalars,   FinisherScalars,   FormattingScalars, JsonEntryScalars,
-             JsonScalars,       LikeScalars,       ListLambdaScalars, ListScalars,
-             LogicScalars,      MathScalars,       RegexScalars,      SketchScalars,
-             StringScalars,     TimeFormatScalars, TimePartScalars,   TimeScalars,
+             ArithmeticScalars, BucketScalars,   ComparisonScalars, DistributionScalars,
+             EncodingScalars,   FinisherScalars, FormattingScalars, JsonEntryScalars,
+             JsonScalars,       LikeScalars,     ListLambdaScalars, ListScalars,
+             LogicScalars,      MathScalars,     RegexScalars,      RowMembershipScalars,
+             SketchScalars,     StringScalars,   TimeFormatScalars, TimePartScalars,
+             TimeScalars,
          }) {
       std::ranges::copy(family(), std::back_inserter(all));
     }

@@ -1,13 +1,12 @@
 // ASOF JOIN: each left row meets only the nearest of the right rows that match it.
 #pragma once
 
-#include "plan/bind/relation.h"
+#include "plan/bind/deferred_columns.h"
 
 namespace quern::internal::bind {
 
-// Gives each right row the time of its neighbour, and returns `condition` with the test that the
-// neighbour is no nearer. What is left is an ordinary join on ranges.
-ExprPtr KeepToNearest(Binding& binding, const Relation& left, Relation& right,
-                      const ExprPtr& condition);
+// As JoinOn, for kInner or kLeft.
+void JoinNearest(Binding& binding, Relation& left, JoinKind kind, Relation right,
+                 const ExprPtr& condition, DeferredColumns& deferred);
 
 }  // namespace quern::internal::bind

@@ -28,10 +28,14 @@ Query Binding::Finish(PlanPtr root, std::vector<ColumnId> outputs, Schema schema
   return {std::move(columns_), std::move(root), std::move(outputs), std::move(schema)};
 }
 
-std::vector<Batch> Binding::Run(PlanPtr root, std::vector<ColumnId> outputs) {
+Query Binding::Detach(PlanPtr root, std::vector<ColumnId> outputs) {
   Schema schema;
   for (const ColumnId id : outputs) schema.push_back(field(id));
-  return environment_.Run({columns_, std::move(root), std::move(outputs), std::move(schema)});
+  return {columns_, std::move(root), std::move(outputs), std::move(schema)};
+}
+
+std::vector<Batch> Binding::Run(PlanPtr root, std::vector<ColumnId> outputs) {
+  return environment_.Run(Detach(std::move(root), std::move(outputs)));
 }
 
 void Binding::CountSteps(size_t steps) {

@@ -42,6 +42,8 @@ class Binding {
 
   // Hands the columns over, so nothing more can be bound.
   Query Finish(PlanPtr root, std::vector<ColumnId> outputs, Schema schema);
+  // A part of the statement as a query of its own.
+  Query Detach(PlanPtr root, std::vector<ColumnId> outputs);
   // Runs a part of the statement now. Each batch has these columns.
   std::vector<Batch> Run(PlanPtr root, std::vector<ColumnId> outputs);
 

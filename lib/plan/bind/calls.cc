@@ -136,6 +136,7 @@ AggregateCall ExpressionBinder::BindAggregateArguments(const sql::Call& call) {
   aggregate.distinct = call.clauses->distinct;
   if (call.clauses->filter) aggregate.filter = AsCondition(Bind(*call.clauses->filter), "FILTER");
   for (const sql::OrderItem& item : call.clauses->order_by) {
+    RefuseOrderByLiteral(item.expr);
     aggregate.order_by.push_back({Bind(item.expr), item.descending, item.nulls_first});
   }
   return aggregate;

@@ -21,7 +21,8 @@ bool SameWindowCall(const WindowNode::Call& a, const WindowNode::Call& b) {
   };
   return a.function == b.function && a.ignore_nulls == b.ignore_nulls &&
          std::ranges::equal(a.args, b.args, SameExpr) && a.frame.unit == b.frame.unit &&
-         same_bound(a.frame.start, b.frame.start) && same_bound(a.frame.end, b.frame.end) &&
+         a.frame.exclusion == b.frame.exclusion && same_bound(a.frame.start, b.frame.start) &&
+         same_bound(a.frame.end, b.frame.end) &&
          (!a.state || !b.state || SameState(*a.state, *b.state));
 }
 

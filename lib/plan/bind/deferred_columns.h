@@ -11,7 +11,9 @@ namespace quern::internal::bind {
 struct DeferredSubquery {
   sql::Subquery::Kind kind;
   Relation rows;
-  ExprPtr test;           // For kAny: the comparison, of columns on both sides.
+  // Of columns on both sides. For kAny it is the comparison. If a kScalar has one, that is its
+  // value, in place of its column.
+  ExprPtr test;
   bool selected = false;  // Its value is needed, and not only the rows for which it is true.
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plan/bind/quantified.h"
 #include "plan/bind/queries.h"
 
 namespace quern::internal::bind {
@@ -61,6 +62,7 @@ ExprPtr ExpressionBinder::Bind(const sql::Expr& expr) {
   if (const auto* call = expr.As<sql::Call>()) return BindCall(*call);
   if (const auto* shorthand = expr.As<sql::Shorthand>()) return BindShorthand(*shorthand);
   if (const auto* subquery = expr.As<sql::Subquery>()) return BindSubquery(*subquery);
+  if (const auto* columns = expr.As<sql::Columns>()) return BindColumns(*columns);
   if (const auto* cast = expr.As<sql::Cast>()) {
     return MakeCast(Bind(*cast->value), cast->type,
                     cast->is_try ? CastMode::kTry : CastMode::kExplicit);
@@ -76,7 +78,13 @@ ExprPtr ExpressionBinder::Bind(const sql::Expr& expr) {
 std::vector<ExprPtr> ExpressionBinder::BindEach(std::span<const sql::Expr> exprs) {
   std::vector<ExprPtr> bound;
   bound.reserve(exprs.size());
-  for (const sql::Expr& expr : exprs) bound.push_back(Bind(expr));
+  for (const sql::Expr& expr : exprs) {
+    if (const auto* columns = expr.As<sql::Columns>(); columns != nullptr && columns->unpacked) {
+      UnpackColumns(*columns, bound);
+    } else {
+      bound.push_back(Bind(expr));
+    }
+  }
   return bound;
 }
 
@@ -129,7 +137,16 @@ ExprPtr ExpressionBinder::BindShorthand(const sql::Shorthand& shorthand) {
         "values in parentheses, as in (a, b), can only be compared with others; a list is [a, b]");
   }
   std::vector<ExprPtr> args = BindEach(shorthand.args);
+  if (args.size() != shorthand.args.size())
+    Invalid("*COLUMNS(...) stands only among the arguments of a call");
   const ExprPtr value = Once(args[0]);
+  if (shorthand.kind == sql::Shorthand::Kind::kAnyOf) {
+    std::vector<ExprPtr> tests;
+    for (size_t i = 1; i < args.size(); ++i) {
+      tests.push_back(CompareFields(shorthand.comparison, {&value, 1}, {&args[i], 1}));
+    }
+    return tests.size() == 1 ? tests[0] : Call("or", std::move(tests));
+  }
   std::vector<ExprPtr> compared = args;
   ReadLiteralsAsReals(shorthand.args, compared);
   if (shorthand.kind == sql::Shorthand::Kind::kBetween) {
@@ -145,7 +162,8 @@ void ReadLiteralsAsReals(std::span<const sql::Expr> written, std::span<ExprPtr> 
     return value->type == TypeId::kReal || value->type == Type::List(TypeId::kReal);
   };
   // The first value is compared with each of the others.
-  if (values.size() < 2 || !(is_real(values[0]) || (values.size() == 2 && is_real(values[1])))) {
+  if (values.size() < 2 || values.size() != written.size() ||
+      !(is_real(values[0]) || (values.size() == 2 && is_real(values[1])))) {
     return;
   }
   for (size_t i = 0; i < values.size(); ++i) {
@@ -162,6 +180,13 @@ ExprPtr JsonMember(ExprPtr json, std::string_view key) {
   return MakeCall("$member", {std::move(json), MakeConstant(Datum::Varchar(key))});
 }
 
+void RefuseOrderByLiteral(const sql::Expr& key) {
+  const auto* literal = key.As<sql::Literal>();
+  if (literal == nullptr || literal->value.is_null() || IsInteger(literal->value.type())) return;
+  Invalid("ORDER BY the constant ", Quoted(literal->value.ToString()),
+          " would order nothing; a column's name stands bare or in double quotes");
+}
+
 ExprPtr CompareFields(std::string_view comparison, std::span<const ExprPtr> left,
                       std::span<const ExprPtr> right) {
   if (left.size() != right.size()) {
@@ -171,6 +196,8 @@ ExprPtr CompareFields(std::string_view comparison, std::span<const ExprPtr> left
   const auto compare = [&](std::string_view how, size_t i) {
     return MakeCall(how, {left[i], right[i]});
   };
+  if (comparison.ends_with("like") && left.size() > 1) Invalid("LIKE takes one value, not a row");
+  if (comparison.starts_with("not ")) return MakeCall("not", {compare(comparison.substr(4), 0)});
   if (left.size() == 1) return compare(comparison, 0);
   if (comparison == "=" || comparison == "<>" || comparison == "is_distinct") {
     std::vector<ExprPtr> fields;
@@ -187,14 +214,11 @@ ExprPtr CompareFields(std::string_view comparison, std::span<const ExprPtr> left
 }
 
 ExprPtr ExpressionBinder::BindRowComparison(const sql::Call& call) {
-  const std::vector<ExprPtr> left = BindEach(*call.args[0].AsRow());
-  std::vector<ExprPtr> tests;
-  for (const sql::Expr& other : std::span(call.args).subspan(1)) {
-    const std::vector<sql::Expr>* row = other.AsRow();
-    tests.push_back(CompareFields(call.name == "in" ? "=" : call.name, left,
-                                  row != nullptr ? BindEach(*row) : std::vector{Bind(other)}));
-  }
-  return tests.size() == 1 ? tests[0] : MakeCall("or", std::move(tests));
+  const std::vector<ExprPtr> left = BindEach(call.args[0].Fields());
+  std::vector<std::vector<ExprPtr>> others;
+  for (const sql::Expr& other : std::span(call.args).subspan(1))
+    others.push_back(BindEach(other.Fields()));
+  return call.name == "in" ? RowInList(left, others) : CompareFields(call.name, left, others[0]);
 }
 
 ExprPtr ExpressionBinder::BindSubquery(const sql::Subquery& subquery) {
@@ -209,10 +233,9 @@ ExprPtr ExpressionBinder::BindSubquery(const sql::Subquery& subquery) {
   DeferredSubquery pending = {subquery.kind, BindRelation(binding_, *subquery.query, scope_)};
   pending.selected = clause_.name == kSelectList.name;
   if (subquery.kind == sql::Subquery::Kind::kAny) {
-    const std::vector<sql::Expr>* row = subquery.value->AsRow();
-    pending.test = CompareFields(
-        subquery.comparison, row != nullptr ? BindEach(*row) : std::vector{Bind(*subquery.value)},
-        pending.rows.Values(binding_));
+    const std::vector<ExprPtr> compared = BindEach(subquery.value->Fields());
+    pending.test = CompareFields(subquery.comparison, compared, pending.rows.Values(binding_));
+    ReduceToExtremes(binding_, pending, subquery.comparison, compared, scope_);
   }
   const bool is_scalar = subquery.kind == sql::Subquery::Kind::kScalar;
   if (is_scalar && pending.rows.columns.size() != 1) {

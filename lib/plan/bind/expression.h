@@ -3,7 +3,7 @@
 
 #include "function/lambda.h"
 #include "plan/bind/deferred_columns.h"
-#include "plan/bind/scope.h"
+#include "plan/bind/stars.h"
 
 namespace quern::internal::bind {
 
@@ -44,6 +44,8 @@ class ExpressionBinder {
   // Binds the condition of a placeholder. `names` are what its column names meant when the plan was
   // made.
   ExprPtr BindAgain(const sql::Expr& test, std::span<const ExprPtr> names);
+  // Calls `bind`, and again for each further column if what it binds has COLUMNS.
+  void ExpandColumns(absl::FunctionRef<void(const ColumnExpansion&)> bind);
   // What the expression that was bound last holds.
   Uses uses() const { return uses_; }
 
@@ -86,6 +88,11 @@ class ExpressionBinder {
   // Null if the name is not of a lambda's parameter, or of a member of one.
   ExprPtr FindLambdaParameter(const sql::ColumnName& name) const;
 
+  // stars.cc
+  ExprPtr BindStarColumn(const StarColumn& column);
+  ExprPtr BindColumns(const sql::Columns& columns);
+  void UnpackColumns(const sql::Columns& columns, std::vector<ExprPtr>& values);
+
   // late_conditions.cc
   ExprPtr BindOrRecallName(const sql::ColumnName& name);
 
@@ -112,6 +119,7 @@ class ExpressionBinder {
   DeferredColumns deferred_;
   Clause clause_;
   Uses uses_ = 0;
+  std::optional<ColumnExpansion> expansion_;
   std::vector<LambdaParameter> lambda_parameters_;  // The innermost lambda's are last.
   std::optional<std::vector<ExprPtr>> names_bound_;
   std::span<const ExprPtr> names_given_;
@@ -142,6 +150,9 @@ void ReadLiteralsAsReals(std::span<const sql::Expr> written, std::span<ExprPtr> 
 
 // json.key
 ExprPtr JsonMember(ExprPtr json, std::string_view key);
+
+// Throws for ORDER BY 'name' and the like, which would order nothing. NULL and integers pass.
+void RefuseOrderByLiteral(const sql::Expr& key);
 
 // For an UnnestNode.
 Computed ElementsOf(Binding& binding, ExprPtr list);

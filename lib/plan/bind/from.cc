@@ -1,4 +1,4 @@
-// What FROM names: tables, rollups, views, WITH queries, files and table functions.
+// What FROM names: tables, rollups, views, files and table functions.
 #include <algorithm>
 
 #include "plan/bind/json_tables.h"
@@ -9,33 +9,6 @@
 
 namespace quern::internal::bind {
 namespace {
-
-void RenameColumns(Relation& relation, std::string_view table, std::span<const std::string> names) {
-  if (names.size() > relation.columns.size()) {
-    Invalid(Quoted(table), " is given ", names.size(), " column names, and has only ",
-            relation.columns.size());
-  }
-  for (size_t i = 0; i < names.size(); ++i) relation.columns[i].name = names[i];
-}
-
-// A WITH query is bound anew for each use, so that each is optimized in its place. One that makes
-// random values is run now, since all uses must see the same rows.
-Relation BindCommonTable(Binding& binding, const sql::CommonTable& table, const Scope& scope) {
-  std::vector<Binding::FixedRows>& fixed = binding.fixed_rows();
-  const auto known = std::ranges::find(fixed, table.query.get(), &Binding::FixedRows::query);
-  if (known != fixed.end()) return RelationOf(binding, known->source);
-
-  Relation relation = BindRelation(binding, *table.query, scope);
-  RenameColumns(relation, table.name, table.columns);
-  if (IsRepeatable(*relation.plan) || scope.UsedBy(*relation.plan)) return relation;
-  Schema schema;
-  for (const NamedColumn& column : relation.columns)
-    schema.push_back({column.name, binding.field(column.id).type});
-  std::vector<Batch> rows = binding.Run(std::move(relation.plan), relation.Ids());
-  fixed.push_back(
-      {table.query.get(), SourceOfBatches(table.name, std::move(schema), std::move(rows))});
-  return RelationOf(binding, fixed.back().source);
-}
 
 Relation BindRollupRows(Binding& binding, std::shared_ptr<const Table> table,
                         const Rollup& rollup) {
@@ -62,15 +35,7 @@ Relation BindRollupRows(Binding& binding, std::shared_ptr<const Table> table,
 }
 
 Relation BindNamed(Binding& binding, const std::string& name, const Scope& scope) {
-  for (const Scope* level = &scope; level != nullptr; level = level->outer) {
-    const std::span<const sql::CommonTable> tables = level->common_tables;
-    binding.CountSteps(tables.size() / 64);
-    for (size_t i = tables.size(); i-- > 0;) {
-      if (!SameName(tables[i].name, name)) continue;
-      return BindCommonTable(binding, tables[i],
-                             {.outer = level->outer, .common_tables = tables.first(i)});
-    }
-  }
+  if (std::optional<Relation> rows = FindCommonTable(binding, name, scope)) return *std::move(rows);
   std::optional<NamedRelation> found = binding.environment().FindRelation(name);
   if (!found) {
     std::vector<std::string> known = binding.environment().RelationNames();
@@ -186,6 +151,20 @@ Relation BindTableCall(Binding& binding, const sql::TableCall& call, const Scope
                    call.name, std::move(args), BindOptions(call.options, binding.environment())));
 }
 
+// What is made of other items of FROM.
+Relation BindDerived(Binding& binding, const sql::From& from, const Scope& scope) {
+  const auto& source = from.source;
+  if (const auto* join = std::get_if<sql::Join>(&source)) return BindJoin(binding, *join, scope);
+  const Binding::DepthGuard depth_guard(binding, 2);
+  if (const auto* pivot = std::get_if<sql::Pivot>(&source))
+    return BindPivot(binding, *pivot, scope);
+  if (const auto* unpivot = std::get_if<sql::Unpivot>(&source))
+    return BindUnpivot(binding, *unpivot, scope);
+  if (const auto* sample = std::get_if<sql::Sample>(&source))
+    return BindSample(binding, *sample, scope);
+  return BindSummarize(binding, std::get<sql::Summarize>(source), scope);
+}
+
 // data/trips.csv.gz is known as trips.
 std::string_view StemOf(std::string_view path) {
   const std::string_view file = path.substr(path.rfind('/') + 1);
@@ -210,13 +189,13 @@ Relation BindFrom(Binding& binding, const sql::From& from, const Scope& scope) {
     table = call->name;
     if (table == "unnest" && !from.alias.empty()) relation.columns[0].name = from.alias;
   } else {
-    relation = BindJoin(binding, std::get<sql::Join>(from.source), scope);
+    relation = BindDerived(binding, from, scope);
     if (from.alias.empty()) return relation;
     std::erase_if(relation.columns, [](const NamedColumn& column) { return column.needs_table; });
   }
   if (!from.alias.empty()) table = from.alias;
   for (NamedColumn& column : relation.columns) column.table = table;
-  RenameColumns(relation, table, from.column_aliases);
+  relation.Rename(table, from.column_aliases);
   return relation;
 }
 

@@ -87,28 +87,69 @@ bool RepeatRowsByUnnest(Binding& binding, const sql::Join& join, Relation& left,
   return true;
 }
 
-// A subquery in the condition of an outer join is computed on the side that it depends on.
-void KeepOnOneSide(Binding& binding, Relation& left, Relation& right, DeferredColumns& deferred) {
-  while (!deferred.subqueries.empty()) {
-    auto& [id, subquery] = *deferred.subqueries.rbegin();
-    const auto depends_on = [&subquery = subquery](const Relation& side) {
+// For a RIGHT or FULL JOIN whose condition has subqueries of both sides. Each left row is joined
+// with the distinct right values that pass, from a copy of the right side, and then with the right
+// rows that have those values.
+void JoinThroughMatches(Binding& binding, Relation& left, JoinKind kind, Relation right,
+                        const ExprPtr& condition, DeferredColumns& deferred) {
+  if (!IsRepeatable(*right.plan)) {
+    Fail(ErrorCode::kUnsupported,
+         "a subquery in this ON refers to rows that are made at random; name them with WITH first");
+  }
+  const ColumnSet columns(OutputsOf(*right.plan));
+  std::vector<ColumnId> ids;
+  const auto note = [&](const ExprPtr& expr) {
+    std::ranges::copy_if(ColumnsOf(*expr), std::back_inserter(ids),
+                         [&](ColumnId id) { return columns.Has(id); });
+  };
+  note(condition);
+  deferred.ForEachLateExpr(note);
+  const ColumnSet used(std::move(ids));
+  std::vector<ColumnId> copies = used.ids();
+  Relation matches = {.plan = CopyPlan(binding, *right.plan, copies), .height = right.height};
+
+  std::vector<Computed> counterparts;
+  AggregateNode distinct = {
+      .states = {{binding.AddColumn("matches", TypeId::kBigInt), MakeState("count", {})}}};
+  std::vector<ExprPtr> tests = {
+      MakeCall(">", {binding.Reference(distinct.states[0].id), BigIntConstant(0)})};
+  for (size_t i = 0; i < copies.size(); ++i) {
+    counterparts.push_back({used.ids()[i], binding.Reference(copies[i])});
+    const ColumnId key = distinct.keys.emplace_back(binding.Compute(counterparts[i].expr)).id;
+    tests.push_back(MakeCall("not", {MakeCall("is_distinct", {binding.Reference(key),
+                                                              binding.Reference(used.ids()[i])})}));
+  }
+  deferred.ForEachLateExpr([&](ExprPtr& expr) { expr = Substitute(expr, counterparts); });
+  deferred.Filter(binding, matches, Substitute(condition, counterparts));
+  matches.Push(std::move(distinct));
+  JoinCorrelated(binding, left, {JoinKind::kLeft}, std::move(matches));
+  JoinCorrelated(binding, left, {kind, std::move(tests)}, std::move(right));
+}
+
+}  // namespace
+
+void AddSubqueriesOfOneSide(Binding& binding, Relation& left, Relation& right,
+                            DeferredColumns& deferred) {
+  // A subquery that is compared with another has the lesser id, and so comes first.
+  for (auto next = deferred.subqueries.begin(); next != deferred.subqueries.end();) {
+    const ColumnId id = next->first;
+    const DeferredSubquery& subquery = next->second;
+    const auto depends_on = [&](const Relation& side) {
       const ColumnSet columns(OutputsOf(*side.plan));
       return !UsedColumns(*subquery.rows.plan, columns).empty() ||
              (subquery.test != nullptr && columns.UsedBy(*subquery.test));
     };
-    const bool nests = subquery.test != nullptr &&
-                       std::ranges::any_of(ColumnsOf(*subquery.test), [&, id = id](ColumnId used) {
-                         return used != id && deferred.subqueries.contains(used);
-                       });
-    if (nests || (depends_on(left) && depends_on(right))) {
-      Fail(ErrorCode::kUnsupported,
-           "a subquery in the ON of an outer, SEMI or ANTI join can use only one of its sides");
+    const auto is_waiting = [&](ColumnId used) {
+      return used != id && deferred.subqueries.contains(used);
+    };
+    const bool waits =
+        subquery.test != nullptr && std::ranges::any_of(ColumnsOf(*subquery.test), is_waiting);
+    if (!waits && !(depends_on(left) && depends_on(right))) {
+      deferred.AddToPlan(binding, depends_on(left) ? left : right, binding.Reference(id));
     }
-    deferred.AddToPlan(binding, depends_on(left) ? left : right, binding.Reference(id));
+    next = deferred.subqueries.upper_bound(id);
   }
 }
-
-}  // namespace
 
 std::vector<ExprPtr> EquateColumns(Binding& binding, const Relation& left, const Relation& right,
                                    std::span<const std::string> names) {
@@ -129,8 +170,16 @@ void JoinOn(Binding& binding, Relation& left, JoinKind kind, Relation right,
     deferred.Filter(binding, left, condition);
     return;
   }
-  KeepOnOneSide(binding, left, right, deferred);
-  JoinCorrelated(binding, left, {kind, Conjuncts(condition)}, std::move(right));
+  AddSubqueriesOfOneSide(binding, left, right, deferred);
+  if (deferred.subqueries.empty()) {
+    JoinCorrelated(binding, left, {kind, Conjuncts(condition)}, std::move(right));
+  } else if (KeepsUnmatchedRight(kind)) {
+    JoinThroughMatches(binding, left, kind, std::move(right), condition, deferred);
+  } else {
+    // The right side is filtered for each left row, as if it were LATERAL.
+    deferred.Filter(binding, right, condition);
+    JoinCorrelated(binding, left, {kind}, std::move(right));
+  }
 }
 
 Relation BindJoin(Binding& binding, const sql::Join& join, const Scope& scope) {
@@ -152,12 +201,12 @@ Relation BindJoin(Binding& binding, const sql::Join& join, const Scope& scope) {
   const Scope both = {&scope, left.columns};
   ExpressionBinder binder(binding, both);
   if (join.on) condition = binder.BindCondition(*join.on, {"ON"});
-  if (join.asof) condition = KeepToNearest(binding, left, right, condition);
-  if (RepeatRowsByUnnest(binding, join, left, *right.plan)) {
+  if (!join.asof && RepeatRowsByUnnest(binding, join, left, *right.plan)) {
     binder.deferred().Filter(binding, left, condition);
     return left;
   }
-  JoinOn(binding, left, kind, std::move(right), condition, binder.deferred());
+  (join.asof ? JoinNearest : JoinOn)(binding, left, kind, std::move(right), condition,
+                                     binder.deferred());
   left.Extend(binding, std::move(merged));
   if (kind == JoinKind::kSemi || kind == JoinKind::kAnti) left.columns.resize(left_columns);
   return left;

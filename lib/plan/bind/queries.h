@@ -20,17 +20,33 @@ Relation BindOrderAndLimit(Binding& binding, Relation rows, const sql::Query& qu
 // from.cc
 Relation BindFrom(Binding& binding, const sql::From& from, const Scope& scope);
 
+// common_tables.cc. Nothing unless a WITH query has this name.
+std::optional<Relation> FindCommonTable(Binding& binding, std::string_view name,
+                                        const Scope& scope);
+
+// pivot.cc, unpivot.cc and sample.cc
+Relation BindPivot(Binding& binding, const sql::Pivot& pivot, const Scope& scope);
+Relation BindUnpivot(Binding& binding, const sql::Unpivot& unpivot, const Scope& scope);
+Relation BindSummarize(Binding& binding, const sql::Summarize& summarize, const Scope& scope);
+Relation BindSample(Binding& binding, const sql::Sample& sample, const Scope& scope);
+
 // joins.cc
 Relation BindJoin(Binding& binding, const sql::Join& join, const Scope& scope);
 // The equalities of USING.
 std::vector<ExprPtr> EquateColumns(Binding& binding, const Relation& left, const Relation& right,
                                    std::span<const std::string> names);
+// Computes each subquery of a join's condition that uses only one side, on that side.
+void AddSubqueriesOfOneSide(Binding& binding, Relation& left, Relation& right,
+                            DeferredColumns& deferred);
 // Joins on a condition that `binder` has bound. Leaves `left.columns` as they are.
 void JoinOn(Binding& binding, Relation& left, JoinKind kind, Relation right,
             const ExprPtr& condition, DeferredColumns& deferred);
 
 // set_operations.cc
 Relation BindSetOperation(Binding& binding, const sql::SetOperation& operation, const Scope& scope);
+// The same for inputs that have been bound.
+Relation CombineRelations(Binding& binding, const sql::SetOperation& operation,
+                          std::vector<Relation> inputs);
 void RemoveRepeats(Binding& binding, Relation& relation);
 
 // values.cc. With `targets`, one for each column, values are converted for those and may be

@@ -49,6 +49,14 @@ ExprPtr Relation::NumberRows(Binding& binding, std::vector<ExprPtr> partition_by
   return binding.Reference(number);
 }
 
+void Relation::Rename(std::string_view table, std::span<const std::string> names) {
+  if (names.size() > columns.size()) {
+    Invalid(Quoted(table), " is given ", names.size(), " column names, and has only ",
+            columns.size());
+  }
+  for (size_t i = 0; i < names.size(); ++i) columns[i].name = names[i];
+}
+
 std::vector<ColumnId> Relation::Ids() const {
   std::vector<ColumnId> ids;
   ids.reserve(columns.size());
@@ -132,12 +140,22 @@ TableSource SourceOfBatches(std::string label, Schema schema, std::vector<Batch>
   return {std::move(label), std::move(schema), open, rows};
 }
 
-Query FinishQuery(Binding& binding, Relation relation) {
+Schema SchemaOf(const Binding& binding, const Relation& relation) {
   Schema schema;
   schema.reserve(relation.columns.size());
-  for (NamedColumn& column : relation.columns) {
-    schema.push_back({std::move(column.name), binding.field(column.id).type});
+  for (const NamedColumn& column : relation.columns) {
+    schema.push_back({column.name, binding.field(column.id).type});
   }
+  return schema;
+}
+
+TableSource RunNow(Binding& binding, std::string label, Relation relation) {
+  std::vector<Batch> rows = binding.Run(std::move(relation.plan), relation.Ids());
+  return SourceOfBatches(std::move(label), SchemaOf(binding, relation), std::move(rows));
+}
+
+Query FinishQuery(Binding& binding, Relation relation) {
+  Schema schema = SchemaOf(binding, relation);
   return binding.Finish(std::move(relation.plan), relation.Ids(), std::move(schema));
 }
 

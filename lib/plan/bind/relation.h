@@ -36,6 +36,9 @@ struct Relation {
   ExprPtr NumberRows(Binding& binding, std::vector<ExprPtr> partition_by,
                      std::vector<OrderKey> order_by = {});
 
+  // Gives its first columns these names. `table` is for errors.
+  void Rename(std::string_view table, std::span<const std::string> names);
+
   std::vector<ColumnId> Ids() const;
   std::vector<std::string> Names() const;
   std::vector<ExprPtr> Values(const Binding& binding) const;
@@ -51,6 +54,10 @@ Relation RelationOf(Binding& binding, std::shared_ptr<const Table> table);
 Relation UnionOf(Binding& binding, std::vector<Relation> inputs);
 // It can be opened any number of times.
 TableSource SourceOfBatches(std::string label, Schema schema, std::vector<Batch> batches);
+
+Schema SchemaOf(const Binding& binding, const Relation& relation);
+// Runs `relation`, so that all who read the source see the same rows.
+TableSource RunNow(Binding& binding, std::string label, Relation relation);
 
 Query FinishQuery(Binding& binding, Relation relation);
 

@@ -6,11 +6,14 @@
 
 namespace quern::internal::bind {
 
+struct RecursiveName;
+
 // A name is looked up here, and then outwards.
 struct Scope {
   const Scope* outer = nullptr;
   std::span<const NamedColumn> columns;
   std::span<const sql::CommonTable> common_tables;
+  RecursiveName* recursion = nullptr;  // Set around the step of a recursive WITH query.
 
   // Among this scope's own. Null if there is none; throws if there are several.
   const NamedColumn* FindHere(const sql::ColumnName& name) const;

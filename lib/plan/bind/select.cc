@@ -28,14 +28,16 @@ class SelectBinder {
     items_.reserve(select_.items.size());
     for (const sql::SelectItem& item : select_.items) BindItem(item);
     if (items_.empty()) Invalid("EXCLUDE leaves no column to select");
-    if (select_.where) where_ = binder_.BindWhere(*select_.where);
+    if (select_.where) BindWhere(*select_.where);
     if (select_.group_by) BindKeys(*select_.group_by);
     binder_.SeeGroups(keys_);
     if (select_.having) having_ = binder_.BindCondition(*select_.having, {"HAVING", kAggregates});
     if (select_.qualify)
       qualify_ = binder_.BindCondition(*select_.qualify, {"QUALIFY", kAggregates | kWindows});
     for (const sql::Expr& key : select_.distinct_on) {
-      distinct_on_.push_back(BindResultKey(key, {"DISTINCT ON", kOrderBy.allowed}));
+      binder_.ExpandColumns([&](const auto&) {
+        distinct_on_.push_back(BindResultKey(key, {"DISTINCT ON", kOrderBy.allowed}));
+      });
     }
     for (const sql::OrderItem& item : query.order_by) BindOrder(item);
 
@@ -58,51 +60,35 @@ class SelectBinder {
 
   void BindItem(const sql::SelectItem& item) {
     if (const auto* star = item.expr.As<sql::Star>()) return ExpandStar(*star);
-    ExprPtr value = binder_.Bind(item.expr, kSelectList);
+    binder_.ExpandColumns([&](const ColumnExpansion& expansion) {
+      ExprPtr value = binder_.Bind(item.expr, kSelectList);
+      AddItem({std::move(value), NameOf(item, expansion), item.aliased, binder_.uses()});
+    });
+  }
+
+  std::string NameOf(const sql::SelectItem& item, const ColumnExpansion& expansion) const {
+    if (expansion.current() != nullptr) return expansion.NameFor(item.aliased ? item.name : "");
     // A column keeps the spelling that its table gave it.
     const auto* name = item.aliased ? nullptr : item.expr.As<sql::ColumnName>();
     const NamedColumn* column = name != nullptr ? scope_.FindHere(*name) : nullptr;
-    AddItem({std::move(value), column != nullptr ? column->name : item.name, item.aliased,
-             binder_.uses()});
+    return column != nullptr ? column->name : item.name;
   }
 
   void ExpandStar(const sql::Star& star) {
-    if (input_.empty()) Invalid("SELECT * needs a FROM");
-    if (!star.table.empty()) scope_.CheckHasTable(star.table);
-    std::vector<NamedColumn> columns;
-    for (const NamedColumn& column : input_) {
-      if (star.table.empty() ? !column.needs_table : SameName(column.table, star.table))
-        columns.push_back(column);
-    }
-    const auto is_named = [&](const sql::ColumnName& name) {
-      const auto matches = [name](const NamedColumn& column) {
-        return SameName(column.name, name.column) &&
-               (name.table.empty() || SameName(column.table, name.table));
-      };
-      if (std::ranges::none_of(columns, matches)) Scope{.columns = columns}.FailToFind(name);
-      return matches;
-    };
-    for (const sql::ColumnName& name : star.exclude) std::erase_if(columns, is_named(name));
-    for (const sql::NamedExpr& replacement : star.replace) is_named({"", replacement.name});
-    const size_t first = items_.size();
-    for (const NamedColumn& column : columns) {
-      const auto replacement = std::ranges::find_if(star.replace, [&](const sql::NamedExpr& named) {
-        return SameName(named.name, column.name);
-      });
-      if (replacement == star.replace.end()) {
-        AddItem({binding_.Reference(column.id), column.name});
+    for (StarColumn& column : ResolveStar(scope_, star)) {
+      if (column.replacement == nullptr) {
+        AddItem({binding_.Reference(column.id), std::move(column.name), column.renamed});
       } else {
-        AddItem({binder_.Bind(replacement->value, kSelectList), column.name, true, binder_.uses()});
+        AddItem(
+            {binder_.Bind(*column.replacement, kSelectList), column.name, true, binder_.uses()});
       }
     }
-    for (const auto& [name, to] : star.rename) {
-      const auto matches = is_named(name);
-      for (size_t i = 0; i < columns.size(); ++i) {
-        if (!matches(columns[i])) continue;
-        items_[first + i].name = to;
-        items_[first + i].aliased = true;
-      }
-    }
+  }
+
+  void BindWhere(const sql::Expr& condition) {
+    std::vector<ExprPtr> tests;
+    binder_.ExpandColumns([&](const auto&) { tests.push_back(binder_.BindWhere(condition)); });
+    where_ = MakeConjunction(std::move(tests));
   }
 
   // The item that a number such as the 2 of ORDER BY 2 stands for.
@@ -142,7 +128,11 @@ class SelectBinder {
 
   void BindOrder(const sql::OrderItem& order) {
     if (order.expr.As<sql::Star>() == nullptr) {
-      order_.push_back({BindResultKey(order.expr, kOrderBy), order.descending, order.nulls_first});
+      RefuseOrderByLiteral(order.expr);
+      binder_.ExpandColumns([&](const auto&) {
+        order_.push_back(
+            {BindResultKey(order.expr, kOrderBy), order.descending, order.nulls_first});
+      });
       return;
     }
     for (Item& item : items_)

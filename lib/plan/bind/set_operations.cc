@@ -112,10 +112,15 @@ void RemoveRepeats(Binding& binding, Relation& relation) {
 
 Relation BindSetOperation(Binding& binding, const sql::SetOperation& operation,
                           const Scope& scope) {
-  using enum sql::SetOperation::Kind;
   std::vector<Relation> inputs;
   for (const sql::QueryPtr& input : operation.inputs)
     inputs.push_back(BindRelation(binding, *input, scope));
+  return CombineRelations(binding, operation, std::move(inputs));
+}
+
+Relation CombineRelations(Binding& binding, const sql::SetOperation& operation,
+                          std::vector<Relation> inputs) {
+  using enum sql::SetOperation::Kind;
   if (operation.by_name) AlignByName(binding, inputs);
   UnifyColumns(binding, inputs,
                operation.kind == kUnion    ? "UNION"

@@ -50,13 +50,13 @@ void JoinSubquery(Binding& binding, Relation& relation, ColumnId id, DeferredSub
                    std::move(subquery.rows));
     return;
   }
-  if (IsTotals(*subquery.rows.plan)) {
-    if (ColumnSet used = OuterColumnsOf(subquery.rows, relation); !used.empty()) {
-      JoinTotals(binding, relation, *subquery.rows.plan, std::move(used));
-      return;
-    }
+  ColumnSet used = OuterColumnsOf(subquery.rows, relation);
+  if (IsTotals(*subquery.rows.plan) && !used.empty()) {
+    JoinTotals(binding, relation, *subquery.rows.plan, std::move(used));
+  } else {
+    JoinCorrelated(binding, relation, {JoinKind::kSingle}, std::move(subquery.rows));
   }
-  JoinCorrelated(binding, relation, {JoinKind::kSingle}, std::move(subquery.rows));
+  if (subquery.test != nullptr) relation.Extend(binding, {{id, std::move(subquery.test)}});
 }
 
 }  // namespace quern::internal::bind

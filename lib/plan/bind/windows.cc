@@ -87,7 +87,8 @@ WindowFrame BindFrame(Binding& binding, const sql::Frame& syntax, const Scope& s
                       std::vector<OrderKey>& order_by) {
   WindowFrame frame = {static_cast<WindowFrame::Unit>(syntax.unit),
                        {static_cast<WindowFrame::Edge>(syntax.start.edge)},
-                       {static_cast<WindowFrame::Edge>(syntax.end.edge)}};
+                       {static_cast<WindowFrame::Edge>(syntax.end.edge)},
+                       static_cast<WindowFrame::Exclusion>(syntax.exclusion)};
   const bool is_range = frame.unit == WindowFrame::Unit::kRange;
   std::vector<ExprPtr> offsets;
   for (const sql::Frame::Bound* bound : {&syntax.start, &syntax.end}) {
@@ -138,6 +139,7 @@ const sql::Frame* ExpressionBinder::BindWindow(const sql::Window& window,
   }
   for (const sql::Expr& key : window.partition_by) node.partition_by.push_back(Bind(key));
   for (const sql::OrderItem& item : window.order_by) {
+    RefuseOrderByLiteral(item.expr);
     node.order_by.push_back({Bind(item.expr), item.descending, item.nulls_first});
   }
   return window.frame ? &*window.frame : frame;

@@ -37,6 +37,7 @@ ExprPtr AddSlidingCall(WindowNode& window, const Expr& finish, PlanColumns& colu
     return columns.Reference(window.calls.back().id);
   };
   if (finish.Calls("$funnel")) {
+    if (found->frame.exclusion != WindowFrame::Exclusion::kNoOthers) return nullptr;
     std::vector<ExprPtr> args = {finish.args[1], value};
     args.insert(args.end(), state.args.begin() + 1, state.args.end());
     return add("window_funnel", finish.type, std::move(args));

@@ -89,6 +89,15 @@ Frame::Bound ReadFrameBound(TokenStream& in) {
   return {kFollowing, std::move(offset)};
 }
 
+Frame::Exclusion ReadFrameExclusion(TokenStream& in) {
+  using enum Frame::Exclusion;
+  if (in.Accept("CURRENT", "ROW")) return kCurrentRow;
+  if (in.Accept("GROUP")) return kGroup;
+  if (in.Accept("TIES")) return kTies;
+  if (!in.Accept("NO", "OTHERS")) in.Expected("CURRENT ROW, GROUP, TIES or NO OTHERS");
+  return kNoOthers;
+}
+
 bool AtFrame(const TokenStream& in) { return in.At("ROWS") || in.At("RANGE") || in.At("GROUPS"); }
 
 Frame ReadFrame(TokenStream& in) {
@@ -106,6 +115,7 @@ Frame ReadFrame(TokenStream& in) {
       frame.end.edge == Frame::Edge::kUnboundedPreceding) {
     in.FailAt(unit, "this frame ends before it starts");
   }
+  if (in.Accept("EXCLUDE")) frame.exclusion = ReadFrameExclusion(in);
   return frame;
 }
 

@@ -73,7 +73,7 @@ Insert ReadInsert(TokenStream& in) {
   in.Expect("INTO");
   Insert insert = {ReadTableName(in)};
   insert.by_name = !in.Accept("BY", "POSITION") && in.Accept("BY", "NAME");
-  if (!insert.by_name && in.At("(") && !StartsQuery(in.Ahead()) && in.Ahead().key != "("_key) {
+  if (!insert.by_name && in.At("(") && !AtQuery(in, 1) && in.Ahead().key != "("_key) {
     insert.columns = in.NameList();
   }
   if (!in.Accept("DEFAULT", "VALUES")) insert.query = ReadQuery(in);

@@ -25,7 +25,7 @@ TableCall ReadTableCall(TokenStream& in) {
 
 From ReadParenthesizedFrom(TokenStream& in) {
   in.Expect("(");
-  From from = StartsQuery(in.token()) ? From{ReadQuery(in)} : ReadFrom(in);
+  From from = AtQuery(in) ? From{ReadQuery(in)} : ReadFrom(in);
   auto* query = std::get_if<QueryPtr>(&from.source);
   if (query != nullptr && from.alias.empty() && ContinuesQuery(in.token())) {
     *query = ReadRestOfQuery(in, std::move(*query));
@@ -115,6 +115,13 @@ bool StartsClause(const Token& token) {
   }
 }
 
+void ReadAliases(TokenStream& in, From& from) {
+  if (std::string alias = ReadAlias(in); !alias.empty()) {
+    from.alias = std::move(alias);
+    if (in.At("(")) from.column_aliases = in.NameList();
+  }
+}
+
 }  // namespace
 
 std::string ReadTableName(TokenStream& in) {
@@ -149,9 +156,14 @@ From ReadFromItem(TokenStream& in) {
   } else {
     from.source = TableName{ReadTableName(in)};
   }
-  if (std::string alias = ReadAlias(in); !alias.empty()) {
-    from.alias = std::move(alias);
-    if (in.At("(")) from.column_aliases = in.NameList();
+  ReadAliases(in, from);
+  if (!in.At("PIVOT") && !in.At("UNPIVOT") && !in.At("TABLESAMPLE")) return from;
+  TokenStream::Nesting nesting(in, /*wraps_previous=*/true);
+  while (in.At("PIVOT") || in.At("UNPIVOT") || in.At("TABLESAMPLE")) {
+    nesting.Wrap();
+    from = in.Accept("TABLESAMPLE") ? ReadSample(in, std::move(from))
+                                    : ReadPivotOrUnpivotClause(in, std::move(from));
+    ReadAliases(in, from);
   }
   return from;
 }

@@ -28,6 +28,13 @@ Expr ReadOperand(TokenStream& in);
 // An expression, a query or a row, in parentheses.
 Expr ReadParenthesized(TokenStream& in);
 
+// stars.cc
+Expr ReadStar(TokenStream& in, std::string table);
+// COLUMNS(...), *COLUMNS(...) or UNPACK(COLUMNS(...)).
+Expr ReadColumns(TokenStream& in);
+// If `expr` is `* LIKE pattern` or the like, makes it the COLUMNS that it stands for.
+void ReadAsColumnFilter(Expr& expr);
+
 // calls.cc
 Expr ReadCall(TokenStream& in);
 OrderItem ReadOrderItem(TokenStream& in);
@@ -55,7 +62,10 @@ bool IsTypeName(Key word);
 bool AtTimestampWithTimeZone(const TokenStream& in);
 
 // queries.cc
+// Whether it is a reserved word that starts a query.
 bool StartsQuery(const Token& token);
+// Whether any query starts at the current token, or at the one that is `ahead` after it.
+bool AtQuery(const TokenStream& in, int ahead = 0);
 QueryPtr ReadQuery(TokenStream& in);
 // `((SELECT 1)` may go on as an expression, a join or a query. These are for the last.
 bool ContinuesQuery(const Token& token);
@@ -65,6 +75,15 @@ QueryPtr SelectFrom(From source, std::vector<std::string> columns = {});
 
 // select.cc
 Select ReadSelect(TokenStream& in);
+SelectItem ReadSelectItem(TokenStream& in);
+
+// reshaping.cc
+// PIVOT, UNPIVOT or SUMMARIZE as a query of its own.
+bool StartsReshaping(const Token& token, const Token& next);
+From ReadReshaping(TokenStream& in);
+From ReadPivotOrUnpivotClause(TokenStream& in, From source);
+// What follows USING SAMPLE or TABLESAMPLE.
+From ReadSample(TokenStream& in, From source);
 
 // from.cc
 From ReadFrom(TokenStream& in);

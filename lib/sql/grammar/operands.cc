@@ -1,4 +1,4 @@
-// What stands between operators: names, stars, CASE, CAST, lists and parentheses.
+// What stands between operators: names, CASE, CAST, lists and parentheses.
 #include "base/text.h"
 #include "sql/grammar/grammar.h"
 
@@ -55,47 +55,6 @@ Expr ReadExists(TokenStream& in) {
   return {Subquery{Subquery::Kind::kExists, std::move(query)}};
 }
 
-NamedExpr ReadReplacement(TokenStream& in) {
-  Expr value = ReadExpression(in);
-  in.Expect("AS");
-  return {in.AnyName("a column name"), std::move(value)};
-}
-
-ColumnName ReadStarColumn(TokenStream& in) {
-  std::string first = in.Name("a column name");
-  if (!in.Accept(".")) return {"", std::move(first)};
-  return {std::move(first), in.AnyName("a column name")};
-}
-
-std::pair<ColumnName, std::string> ReadRenaming(TokenStream& in) {
-  ColumnName column = ReadStarColumn(in);
-  in.Expect("AS");
-  return {std::move(column), in.AnyName("a column name")};
-}
-
-// A single item needs no parentheses.
-template <typename Item>
-std::vector<Item> ReadStarItems(TokenStream& in, Item (*read)(TokenStream&)) {
-  const bool several = in.Accept("(");
-  std::vector<Item> items;
-  do {
-    items.push_back(read(in));
-  } while (several && in.Accept(",") && !in.At(")"));
-  if (several) in.Expect(")");
-  return items;
-}
-
-Expr ReadStar(TokenStream& in, std::string table) {
-  in.Expect("*");
-  Star star = {std::move(table)};
-  if (in.Accept("EXCLUDE")) {
-    star.exclude = ReadStarItems(in, ReadStarColumn);
-  }
-  if (in.Accept("REPLACE")) star.replace = ReadStarItems(in, ReadReplacement);
-  if (in.Accept("RENAME")) star.rename = ReadStarItems(in, ReadRenaming);
-  return {std::move(star)};
-}
-
 Expr ReadColumn(TokenStream& in) {
   const bool bare = in.At(Token::Kind::kWord);
   ColumnName name = {.column = in.Name("an expression")};
@@ -120,6 +79,8 @@ Expr ReadNamed(TokenStream& in) {
     in.FailAt(in.token(), "a lambda is only for list_transform, list_filter and list_reduce");
   }
   if (next.key != "("_key) return ReadColumn(in);
+  if (in.At("COLUMNS") || (in.At("UNPACK") && in.Ahead(2).key == "COLUMNS"_key))
+    return ReadColumns(in);
   if (in.At("EXISTS")) return ReadExists(in);
   if (in.At("TRY_CAST")) return ReadCast(in);
   if (!in.AtName() && !in.At("LEFT") && !in.At("RIGHT")) in.Expected("an expression");
@@ -130,8 +91,8 @@ Expr ReadNamed(TokenStream& in) {
 
 Expr ReadParenthesized(TokenStream& in) {
   in.Expect("(");
-  Expr first = StartsQuery(in.token()) ? Expr{Subquery{Subquery::Kind::kScalar, ReadQuery(in)}}
-                                       : ReadExpression(in);
+  Expr first =
+      AtQuery(in) ? Expr{Subquery{Subquery::Kind::kScalar, ReadQuery(in)}} : ReadExpression(in);
   auto* subquery = std::get_if<Subquery>(&first.node);
   if (subquery != nullptr && subquery->kind == Subquery::Kind::kScalar &&
       ContinuesQuery(in.token())) {
@@ -157,7 +118,8 @@ Expr ReadOperand(TokenStream& in) {
     case "["_key:
       return ReadListLiteral(in);
     case "*"_key:
-      return ReadStar(in, "");
+      return in.At("*", "COLUMNS") && in.Ahead(2).key == "("_key ? ReadColumns(in)
+                                                                 : ReadStar(in, "");
     case "CASE"_key:
       return ReadCase(in);
     case "CAST"_key:

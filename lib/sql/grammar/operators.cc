@@ -149,10 +149,25 @@ Expr ReadMembership(TokenStream& in, Expr value) {
 }
 
 std::string_view Opposite(std::string_view comparison) {
+  if (comparison.starts_with("not ")) return comparison.substr(4);
+  if (comparison.ends_with("like")) return comparison == "like" ? "not like" : "not ilike";
   if (comparison == "=") return "<>";
   if (comparison == "<>") return "=";
   if (comparison[0] == '<') return comparison.size() == 1 ? ">=" : ">";
   return comparison.size() == 1 ? "<=" : "<";
+}
+
+// The elements of [a, b] or (a, b). Null for anything else, and for [].
+std::vector<Expr>* WrittenListOf(Expr& expr) {
+  if (expr.AsRow() != nullptr) return &std::get<Shorthand>(expr.node).args;
+  auto* list = std::get_if<Call>(&expr.node);
+  return list != nullptr && list->name == "list_value" && !list->args.empty() ? &list->args
+                                                                              : nullptr;
+}
+
+bool IsQuantifier(const Token& word, const Token& next) {
+  return next.key == "("_key &&
+         (word.key == "ANY"_key || word.key == "SOME"_key || word.key == "ALL"_key);
 }
 
 // ANY (...) or ALL (...), of a query or a list.
@@ -162,6 +177,12 @@ Expr ReadQuantified(TokenStream& in, Expr value, std::string_view comparison) {
   Expr candidates = ReadParenthesized(in);
   if (QueryPtr* query = ScalarQueryOf(candidates)) {
     return NegatedIf(all, AnyOf(std::move(value), comparison, std::move(*query)));
+  }
+  if (std::vector<Expr>* patterns =
+          comparison.ends_with("like") ? WrittenListOf(candidates) : nullptr) {
+    patterns->insert(patterns->begin(), std::move(value));
+    return NegatedIf(
+        all, {Shorthand{Shorthand::Kind::kAnyOf, std::move(*patterns), std::string(comparison)}});
   }
   Select elements;
   elements.items.push_back({CallOf("unnest", std::move(candidates)), "unnest"});
@@ -201,11 +222,14 @@ Expr ReadInfix(TokenStream& in, Expr left, Infix infix) {
   if (infix.precedence == Precedence::kSuffix) return ReadSuffix(in, std::move(left));
   if (infix.precedence == Precedence::kMembership) {
     const bool negate = in.Accept("NOT");
+    if ((in.At("LIKE") || in.At("ILIKE")) && IsQuantifier(in.Ahead(), in.Ahead(2))) {
+      const std::string_view match = in.Take().key == "LIKE"_key ? "like" : "ilike";
+      return ReadQuantified(in, std::move(left), negate ? Opposite(match) : match);
+    }
     return NegatedIf(negate, ReadMembership(in, std::move(left)));
   }
   const Key key = in.Take().key;
-  if (infix.precedence == Precedence::kComparison &&
-      (in.At("ANY", "(") || in.At("SOME", "(") || in.At("ALL", "("))) {
+  if (infix.precedence == Precedence::kComparison && IsQuantifier(in.token(), in.Ahead())) {
     return ReadQuantified(in, std::move(left), infix.function);
   }
   Expr call = CallOf(infix.function, std::move(left), ReadAbove(in, infix.precedence));

@@ -44,6 +44,7 @@ Values ReadValues(TokenStream& in) {
 QueryPtr ReadQueryOperand(TokenStream& in) {
   if (in.Accept("VALUES")) return QueryOf(ReadValues(in));
   if (in.At("SELECT") || in.At("FROM")) return QueryOf(ReadSelect(in));
+  if (StartsReshaping(in.token(), in.Ahead())) return SelectFrom(ReadReshaping(in));
   if (!in.Accept("(")) in.Expected("a query");
   QueryPtr query = ReadQuery(in);
   in.Expect(")");
@@ -138,6 +139,11 @@ bool StartsQuery(const Token& token) {
          token.key == "FROM"_key;
 }
 
+bool AtQuery(const TokenStream& in, int ahead) {
+  const Token first = ahead == 0 ? in.token() : in.Ahead(ahead);
+  return StartsQuery(first) || StartsReshaping(first, in.Ahead(ahead + 1));
+}
+
 bool ContinuesQuery(const Token& token) {
   return token.key == "UNION"_key || token.key == "EXCEPT"_key || token.key == "INTERSECT"_key ||
          token.key == "ORDER"_key || token.key == "LIMIT"_key || token.key == "OFFSET"_key ||
@@ -148,12 +154,9 @@ QueryPtr ReadQuery(TokenStream& in) {
   TokenStream::Nesting nesting(in);
   std::vector<CommonTable> with;
   if (in.Accept("WITH")) {
-    if (in.At("RECURSIVE")) {
-      in.FailAt(in.token(),
-                "WITH RECURSIVE is not supported; range() makes series of numbers and times",
-                ErrorCode::kUnsupported);
-    }
+    const bool recursive = in.Accept("RECURSIVE");
     with = in.List(ReadCommonTable);
+    for (CommonTable& table : with) table.recursive = recursive;
   }
   QueryPtr query = FinishQuery(in, ReadQueryOperand(in), nesting);
   if (with.empty()) return query;

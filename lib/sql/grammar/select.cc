@@ -17,25 +17,6 @@ std::string NameOfText(std::string_view text) {
   return std::string(text);
 }
 
-SelectItem ReadSelectItem(TokenStream& in) {
-  const Token first = in.token();
-  SelectItem item = {ReadExpression(in)};
-  const std::string_view text = in.TextFrom(first);
-  if (item.expr.As<Star>() != nullptr) return item;
-  item.name = ReadAlias(in);
-  item.aliased = !item.name.empty();
-  if (!item.aliased) {
-    const auto* column = item.expr.As<ColumnName>();
-    const auto* call = item.expr.As<Call>();
-    if (call != nullptr && call->name == "$member") {
-      item.name = call->args[1].As<Literal>()->value.ToString();
-    } else {
-      item.name = column != nullptr ? column->column : NameOfText(text);
-    }
-  }
-  return item;
-}
-
 void ReadSelectList(TokenStream& in, Select& select) {
   if (!in.Accept("ALL") && in.Accept("DISTINCT")) {
     if (in.Accept("ON")) {
@@ -176,7 +157,35 @@ NamedWindow ReadNamedWindow(TokenStream& in) {
   return {std::move(name), ReadWindow(in)};
 }
 
+void ReadUsingSample(TokenStream& in, Select& select) {
+  if (select.from == nullptr || !in.Accept("USING", "SAMPLE")) return;
+  *select.from = ReadSample(in, std::move(*select.from));
+}
+
 }  // namespace
+
+SelectItem ReadSelectItem(TokenStream& in) {
+  const Token first = in.token();
+  SelectItem item = {ReadExpression(in)};
+  const std::string_view text = in.TextFrom(first);
+  if (item.expr.As<Star>() != nullptr) return item;
+  ReadAsColumnFilter(item.expr);
+  const bool is_text = in.At("AS") && in.Ahead().kind == Token::Kind::kString && in.Accept("AS");
+  const Token alias = in.token();
+  item.name = is_text ? in.String() : ReadAlias(in);
+  if (item.name.find('\0') != std::string::npos) in.FailAt(alias, "this name has a zero byte");
+  item.aliased = !item.name.empty();
+  if (!item.aliased) {
+    const auto* column = item.expr.As<ColumnName>();
+    const auto* call = item.expr.As<Call>();
+    if (call != nullptr && call->name == "$member") {
+      item.name = call->args[1].As<Literal>()->value.ToString();
+    } else {
+      item.name = column != nullptr ? column->column : NameOfText(text);
+    }
+  }
+  return item;
+}
 
 Select ReadSelect(TokenStream& in) {
   Select select;
@@ -184,6 +193,7 @@ Select ReadSelect(TokenStream& in) {
   if (in.Accept("FROM")) select.from = std::make_unique<From>(ReadFrom(in));
   if (select.items.empty() && in.Accept("SELECT")) ReadSelectList(in, select);
   if (select.items.empty()) select.items.push_back({{Star{}}});
+  ReadUsingSample(in, select);
   if (in.Accept("WHERE")) select.where = ReadExpression(in);
   if (in.Accept("GROUP")) {
     in.Expect("BY");
@@ -193,6 +203,7 @@ Select ReadSelect(TokenStream& in) {
   if (in.Accept("FILL")) select.fill = std::make_unique<Fill>(ReadFill(in));
   if (in.Accept("WINDOW")) select.windows = in.List(ReadNamedWindow);
   if (in.Accept("QUALIFY")) select.qualify = ReadExpression(in);
+  ReadUsingSample(in, select);
   return select;
 }
 
