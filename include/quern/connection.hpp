@@ -20,7 +20,13 @@ class SessionUse;
 struct Prepared;
 }  // namespace internal
 
-// One statement, parsed once. Its parameters are written ? or $1, $2 and so on. It sees the tables
+// The value for $name. Names match in any letter case.
+struct NamedParameter {
+  std::string_view name;  // Without the $.
+  Value value;
+};
+
+// One statement, parsed once. Its parameters are written ?, or $1, or $name. It sees the tables
 // as they are on each run. Running it is a use of its connection, which it keeps open.
 class QUERN_EXPORT Statement {
  public:
@@ -29,10 +35,15 @@ class QUERN_EXPORT Statement {
   ~Statement();
 
   size_t parameter_count() const;
+  // Without its $, and empty unless the parameter has a name. Named parameters are counted from 0
+  // in the order of their first use, which is the order of the values that Query and Stream take.
+  std::string_view parameter_name(size_t index) const;
 
   // As the Connection's functions of the same names.
   Result Query(ListOf<Value> parameters = {});
   ResultStream Stream(ListOf<Value> parameters = {});
+  Result QueryNamed(ListOf<NamedParameter> parameters);
+  ResultStream StreamNamed(ListOf<NamedParameter> parameters);
 
  private:
   friend class Connection;
@@ -65,6 +76,9 @@ class QUERN_EXPORT Connection {
   // the last. A write gives one row: `rows`, and how many of those were `expired` on arrival. With
   // parameters there must be just one statement.
   Result Query(std::string_view sql, ListOf<Value> parameters = {});
+
+  // Runs one statement, with one value for each $name: QueryNamed("SELECT $n + 1", {{"n", 2}}).
+  Result QueryNamed(std::string_view sql, ListOf<NamedParameter> parameters);
 
   // Starts one statement, whose result is computed as it is read.
   ResultStream Stream(std::string_view sql, ListOf<Value> parameters = {});

@@ -200,11 +200,22 @@ QUERN_API size_t quern_statement_length(const char* sql);
 
 /* ---- Prepared statements ---- */
 
-/* One statement, whose parameters are written ? or $1, $2 and so on. Running it is a use of its
+/* One statement, whose parameters are written ?, or $1, or $name. Running it is a use of its
  * connection, which it keeps open. */
 QUERN_API quern_error* quern_prepare(quern_connection* connection, const char* sql,
                                      quern_statement** out);
 QUERN_API size_t quern_statement_parameter_count(const quern_statement* statement);
+/* Without its $, or NULL unless the parameter has a name. It lives as long as the statement. Named
+ * parameters are counted from 0 in the order of their first use, and their values go in that order.
+ */
+QUERN_API const char* quern_statement_parameter_name(const quern_statement* statement,
+                                                     size_t index);
+/* With names[i], which has no $ and matches in any letter case, for values[i]. `out` may be NULL.
+ */
+QUERN_API quern_error* quern_statement_query_named(quern_statement* statement,
+                                                   const char* const* names,
+                                                   const quern_value* values, size_t count,
+                                                   quern_result** out);
 /* `out` may be NULL. */
 QUERN_API quern_error* quern_statement_query(quern_statement* statement,
                                              const quern_value* parameters, size_t count,

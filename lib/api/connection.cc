@@ -14,6 +14,12 @@ namespace quern {
 namespace internal {
 namespace {
 
+std::vector<Value> InOrderOfNames(Prepared& prepared, ListOf<NamedParameter> given) {
+  const SessionUse use(*prepared.session);
+  return VoidingOnFailure(*prepared.session, prepared.text,
+                          [&] { return ValuesOfNames(prepared.parsed.statement, given); });
+}
+
 void AddArrowTable(Session& session, std::string_view name, ArrowArrayStream* first,
                    ArrowOpener reopen) {
   const SessionCall call(session);
@@ -48,6 +54,19 @@ Statement::~Statement() = default;
 
 size_t Statement::parameter_count() const { return prepared_->parameter_count(); }
 
+std::string_view Statement::parameter_name(size_t index) const {
+  const std::vector<std::string>& names = prepared_->parsed.statement.parameter_names;
+  return index < names.size() ? std::string_view(names[index]) : std::string_view();
+}
+
+Result Statement::QueryNamed(ListOf<NamedParameter> parameters) {
+  return Query(internal::InOrderOfNames(*prepared_, parameters));
+}
+
+ResultStream Statement::StreamNamed(ListOf<NamedParameter> parameters) {
+  return Stream(internal::InOrderOfNames(*prepared_, parameters));
+}
+
 Result Statement::Query(ListOf<Value> parameters) { return prepared_->Query(parameters); }
 ResultStream Statement::Stream(ListOf<Value> parameters) { return prepared_->Stream(parameters); }
 
@@ -58,6 +77,10 @@ Connection::~Connection() = default;
 
 Result Connection::Query(std::string_view sql, ListOf<Value> parameters) {
   return SessionCall(*session_).Query(sql, parameters);
+}
+
+Result Connection::QueryNamed(std::string_view sql, ListOf<NamedParameter> parameters) {
+  return Prepare(sql).QueryNamed(parameters);
 }
 
 ResultStream Connection::Stream(std::string_view sql, ListOf<Value> parameters) {

@@ -92,6 +92,7 @@ void Database::Close() {
   if (instance_->gate.IsInherited() || !instance_->gate.Close()) return;
   instance_->auto_rollups.reset();
   instance_->result_cache.reset();
+  instance_->temporary_engines.Clear();
   const std::unique_ptr<internal::Engine> engine = std::move(instance_->engine);
   engine->Close();
 }

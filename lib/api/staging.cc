@@ -76,6 +76,7 @@ std::string Stage(Connection& connection, std::string_view sql, ListOf<Value> pa
   internal::StatementRun run(session, sql,
                              internal::ToParameters(statement.parameters, parameters));
   return Logged(run, [&] {
+    run.ResolveTarget(statement);
     if (const auto* insert = std::get_if<internal::sql::Insert>(&statement.node)) {
       return internal::StageLoad(*insert, run);
     }

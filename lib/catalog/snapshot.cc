@@ -60,9 +60,22 @@ RollupOfTable Snapshot::FindRollup(std::string_view name) const {
 
 const View* Snapshot::FindView(std::string_view name) const {
   for (const View& view : *views) {
-    if (SameName(view.name, name)) return &view;
+    if (!view.is_macro && SameName(view.name, name)) return &view;
   }
   return nullptr;
+}
+
+const View* Snapshot::FindMacro(std::string_view name) const {
+  for (const View& view : *views) {
+    if (view.is_macro && SameName(view.name, name)) return &view;
+  }
+  return nullptr;
+}
+
+const View& Snapshot::GetMacro(std::string_view name) const {
+  const View* macro = FindMacro(name);
+  if (macro == nullptr) Fail(ErrorCode::kInvalid, "there is no macro ", Quoted(name));
+  return *macro;
 }
 
 bool Snapshot::HasName(std::string_view name) const {
@@ -74,7 +87,9 @@ std::vector<std::string> Snapshot::Names() const {
   for (const auto& table : tables) {
     for (const std::string_view name : NamesOf(*table)) names.emplace_back(name);
   }
-  for (const View& view : *views) names.push_back(view.name);
+  for (const View& view : *views) {
+    if (!view.is_macro) names.push_back(view.name);
+  }
   return names;
 }
 

@@ -12,9 +12,11 @@
 
 namespace quern::internal {
 
+// SQL text under a name: a view, or a macro. A macro may have the name of a table or a view.
 struct View {
   std::string name;
   std::string sql;
+  bool is_macro = false;
 
   friend bool operator==(const View&, const View&) = default;
 };
@@ -65,6 +67,9 @@ struct Snapshot {
   std::shared_ptr<const Table> GetTable(std::string_view name) const;
   RollupOfTable GetRollup(std::string_view name) const;
   const View& GetView(std::string_view name) const;
+
+  const View* FindMacro(std::string_view name) const;
+  const View& GetMacro(std::string_view name) const;
 
   // 0 for a source that no commit has named.
   int64_t PositionOfSource(std::string_view source) const;

@@ -62,6 +62,8 @@ struct RollupSource {
   std::vector<Datum> parameters;
   bool integer_division = false;
   std::vector<Column> columns;  // Those that the table had.
+  // The name and text of each macro that it calls, as they were then.
+  std::vector<std::pair<std::string, std::string>> macros;
 };
 
 // Far above the id of any column of a table.
@@ -125,6 +127,8 @@ struct Table {
   // Every event that it has taken, and not deleted, is in this time, even if it has expired since.
   // All of time for a table that has events but no time column.
   TimeSpans event_times;
+  bool is_temporary =
+      false;  // It is one connection's, and its id says nothing about stored tables.
 
   // Only the write path uses the rest.
   uint64_t version = 0;             // Goes up when its definition, or that of a rollup, changes.

@@ -56,10 +56,17 @@ bool IsTaken(std::string_view name, uint64_t table_id, const Commit& commit,
 Verdict ValidateNames(const Commit& commit, const Snapshot& latest) {
   for (const View& view : commit.dropped_views) {
     if (std::ranges::count(*latest.views, view) > 0) continue;
-    return ConflictBecause("view ", Quoted(view.name), " was dropped or replaced");
+    return ConflictBecause(view.is_macro ? "macro " : "view ", Quoted(view.name),
+                           " was dropped or replaced");
   }
   std::vector<std::pair<std::string_view, uint64_t>> names;
-  for (const View& view : commit.added_views) names.emplace_back(view.name, 0);
+  for (const View& view : commit.added_views) {
+    if (!view.is_macro) names.emplace_back(view.name, 0);
+    const View* macro = view.is_macro ? latest.FindMacro(view.name) : nullptr;
+    if (macro != nullptr && std::ranges::count(commit.dropped_views, *macro) == 0) {
+      return ConflictBecause("a macro named ", Quoted(view.name), " already exists");
+    }
+  }
   for (const auto& [id, table] : commit.tables) {
     if (table.edit.definition == nullptr) continue;
     for (const std::string_view name : NamesOf(*table.edit.definition))

@@ -303,6 +303,7 @@ class ChangeApplier {
       View& view = views->emplace_back();
       view.name = in_.Text();
       view.sql = in_.Text();
+      view.is_macro = format_version_ > 1 && in_.Fixed<uint8_t>() != 0;
     }
     snapshot_.views = std::move(views);
   }
@@ -375,6 +376,7 @@ bool WriteChanges(const Snapshot& before, const Snapshot& after, ByteWriter& out
     for (const View& view : *after.views) {
       out.Text(view.name);
       out.Text(view.sql);
+      out.Fixed<uint8_t>(view.is_macro);
     }
   }
   if (before.clock != after.clock) {

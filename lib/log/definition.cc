@@ -102,6 +102,11 @@ void WriteRollupSource(const RollupSource& source, ByteWriter& out) {
     out.Text(name);
     WriteType(type, out);
   }
+  out.Varint(source.macros.size());
+  for (const auto& [name, sql] : source.macros) {
+    out.Text(name);
+    out.Text(sql);
+  }
 }
 
 RollupSource ReadRollupSource(ByteReader& in) {
@@ -114,6 +119,11 @@ RollupSource ReadRollupSource(ByteReader& in) {
     id = ReadColumnId(in);
     name = in.Text();
     type = ReadType(in);
+  }
+  source.macros.resize(in.Count());
+  for (auto& [name, sql] : source.macros) {
+    name = in.Text();
+    sql = in.Text();
   }
   return source;
 }

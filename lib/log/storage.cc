@@ -30,7 +30,7 @@ Storage::Storage(std::shared_ptr<Store> opened, EngineOptions given, bool is_dur
     : options(std::move(given)),
       is_durable(is_durable),
       store(std::move(opened)),
-      memory(options.memory_limit),
+      memory(options.memory_limit, options.parent_memory),
       cache(options.memory_limit, memory, options.threads),
       scratch(/*spare_bytes=*/options.memory_limit / 16),
       pool(options.threads),

@@ -34,6 +34,8 @@ struct EngineOptions {
   std::shared_ptr<const SystemClock> system_clock = MakeSystemClock();
   WriteSizes sizes;
   ObjectStoreOptions object_store;
+  // If set, its memory comes from this budget too, and so do the files of ":memory:".
+  MemoryBudget* parent_memory = nullptr;
 };
 
 // Thread-safe.

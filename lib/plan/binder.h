@@ -35,6 +35,14 @@ class Environment {
 
   // Also asked for "information_schema.tables" and the like.
   virtual std::optional<NamedRelation> FindRelation(std::string_view name) = 0;
+  // Among the connection's temporary tables and views, which hide stored ones.
+  virtual std::optional<NamedRelation> FindTemporary(std::string_view /*name*/) {
+    return std::nullopt;
+  }
+  // Its CreateMacro::sql.
+  virtual std::optional<std::string> FindMacro(std::string_view /*name*/, bool /*or_temporary*/) {
+    return std::nullopt;
+  }
   // To suggest one.
   virtual std::vector<std::string> RelationNames() = 0;
 
@@ -63,6 +71,13 @@ Query BindQuery(const sql::Query& query, Environment& environment);
 Datum BindConstant(const sql::Expr& expr, Environment& environment,
                    std::optional<Type> type = std::nullopt);
 std::vector<NamedValue> BindOptions(const sql::Options& options, Environment& environment);
+
+// Throws if the macro has a built-in function's name, or its body has a name that means nothing.
+// `names_table_function` says whether the environment has a built-in table function of its name.
+void CheckMacro(const sql::CreateMacro& statement, bool names_table_function,
+                Environment& environment);
+// Throws if the query of a view is wrong. That of a stored view cannot name temporary objects.
+void CheckView(const sql::CreateView& statement, bool is_temporary, Environment& environment);
 
 // Throws, suggesting the nearest name, if there is no such column.
 const TableColumn& ResolveColumn(const Table& table, std::string_view name);

@@ -43,6 +43,14 @@ class Recorder final : public Environment {
     tables.push_back(found->table);
     return found;
   }
+  std::optional<NamedRelation> FindTemporary(std::string_view name) override {
+    if (real_.FindTemporary(name)) throw NotCacheable();
+    return std::nullopt;
+  }
+  std::optional<std::string> FindMacro(std::string_view name, bool or_temporary) override {
+    if (real_.FindMacro(name, or_temporary)) throw NotCacheable();
+    return std::nullopt;
+  }
   Datum Parameter(size_t index) override {
     tests_.built_in().push_back(index);
     return real_.Parameter(index);
@@ -113,7 +121,7 @@ class QueryTemplate::Kept {
     Filling filling = {environment};
     for (const SeenRelation& seen : relations_) {
       std::optional<NamedRelation> now = environment.FindRelation(seen.name);
-      if (!now || !seen.Matches(*now)) return std::nullopt;
+      if (!now || !seen.Matches(*now) || environment.FindTemporary(seen.name)) return std::nullopt;
       filling.tables.push_back(std::move(now->table));
     }
     return Query{query_.columns, FilledCopy(*query_.root, filling), query_.outputs, query_.schema};

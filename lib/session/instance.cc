@@ -16,6 +16,19 @@ Client::Client(std::shared_ptr<Instance> instance, const ConnectionOptions& opti
   }
 }
 
+Client::~Client() {
+  if (temporary_engine_ != nullptr && !instance_->gate.IsInherited())
+    instance_->temporary_engines.Remove(id_);
+}
+
+Engine& Client::MakeTemporaryEngine() {
+  if (temporary_engine_ == nullptr) {
+    temporary_engine_ =
+        &instance_->temporary_engines.Add(id_, *instance_->engine, *context_.memory);
+  }
+  return *temporary_engine_;
+}
+
 void Client::CheckMayWrite() const {
   if (!read_only_) return;
   Fail(ErrorCode::kInvalid, "the ", instance_->options.read_only ? "database" : "connection",

@@ -12,6 +12,7 @@
 #include "session/host/host_functions.h"
 #include "session/options.h"
 #include "session/query_log.h"
+#include "session/temporary_engines.h"
 #include "transaction/engine.h"
 
 namespace quern::internal {
@@ -26,6 +27,7 @@ struct Instance {
   Workload workload;
   std::atomic<uint64_t> connections = 0;  // How many have ever been made.
   std::unique_ptr<Engine> engine;         // Null once closed.
+  TemporaryEngines temporary_engines;
   std::optional<AutoRollups> auto_rollups;
   std::optional<ResultCache> result_cache;
 };
@@ -33,6 +35,7 @@ struct Instance {
 class Client {
  public:
   Client(std::shared_ptr<Instance> instance, const ConnectionOptions& options);
+  ~Client();
 
   Instance& instance() const { return *instance_; }
   uint64_t id() const { return id_; }
@@ -40,6 +43,11 @@ class Client {
 
   // With the connection's memory and priority.
   const Context& context() const { return context_; }
+
+  // What holds the connection's temporary objects; null until it has had one. Use it only within a
+  // CallGate::Call.
+  Engine* temporary_engine() const { return temporary_engine_; }
+  Engine& MakeTemporaryEngine();
 
   // These throw kInvalid unless the options allow it.
   void CheckMayWrite() const;
@@ -52,6 +60,7 @@ class Client {
   const bool file_access_;
   std::optional<MemoryBudget> memory_;
   Context context_;
+  Engine* temporary_engine_ = nullptr;
   std::atomic<bool> cancelled_ = false;
 };
 

@@ -17,8 +17,12 @@ struct OpenTransaction {
   std::unique_ptr<Transaction> changes;
   bool read_only = false;
   std::exception_ptr failure;  // Of the first statement, other than a query, that failed.
+  std::unique_ptr<Transaction> temporary_changes;  // Null until it changes a temporary object.
 
-  bool is_void() const { return failure != nullptr || changes->is_void(); }
+  bool is_void() const {
+    return failure != nullptr || changes->is_void() ||
+           (temporary_changes && temporary_changes->is_void());
+  }
 };
 
 struct Session {

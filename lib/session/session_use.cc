@@ -1,5 +1,7 @@
 #include "session/session_use.h"
 
+#include <map>
+
 #include "base/error.h"
 #include "session/host/host_values.h"
 
@@ -64,6 +66,27 @@ void CheckParameterCount(size_t count, size_t values) {
   if (values == count) return;
   Fail(ErrorCode::kInvalid, "the statement has ", count, " parameters, and was given ", values,
        " values");
+}
+
+std::vector<Value> ValuesOfNames(const sql::Statement& statement, ListOf<NamedParameter> given) {
+  const std::vector<std::string>& names = statement.parameter_names;
+  if (names.size() != statement.parameters) {
+    Fail(ErrorCode::kInvalid, "the statement's parameters have no names; give its values in order");
+  }
+  std::map<std::string, const NamedParameter*> unused;
+  for (const NamedParameter& parameter : given) {
+    if (unused.emplace(AsciiLower(parameter.name), &parameter).second) continue;
+    Fail(ErrorCode::kInvalid, "the parameter ", Quoted(parameter.name), " is given twice");
+  }
+  std::vector<Value> values;
+  for (const std::string& name : names) {
+    const auto found = unused.extract(AsciiLower(name));
+    if (!found) Fail(ErrorCode::kInvalid, "there is no value for the parameter $", name);
+    values.push_back(found.mapped()->value);
+  }
+  if (unused.empty()) return values;
+  Fail(ErrorCode::kInvalid, "the statement has no parameter ",
+       Quoted(unused.begin()->second->name));
 }
 
 std::vector<Datum> ToParameters(size_t count, ListOf<Value> values) {

@@ -56,5 +56,7 @@ sql::Statement SoleStatement(std::vector<sql::Statement> statements, std::string
 // These throw kInvalid unless there is a value for each parameter.
 void CheckParameterCount(size_t count, size_t values);
 std::vector<Datum> ToParameters(size_t count, ListOf<Value> values);
+// In the order of the statement's parameters. Throws unless each is given once, and no other is.
+std::vector<Value> ValuesOfNames(const sql::Statement& statement, ListOf<NamedParameter> given);
 
 }  // namespace quern::internal

@@ -2,7 +2,7 @@
 
 namespace quern::internal::sql {
 
-std::optional<std::string_view> AdviceForAbsentSyntax(const Token& token, const Token& next) {
+std::optional<std::string_view> AdviceForAbsentSyntax(const Token& token) {
   switch (token.key) {
     case "COLLATE"_key:
       return "text has no collations; compare lower(x) or strip_accents(x)";
@@ -10,10 +10,6 @@ std::optional<std::string_view> AdviceForAbsentSyntax(const Token& token, const 
       return "there is no RETURNING; select the rows in the same transaction";
     case "EXCLUDE"_key:
       return "EXCLUDE follows only *, or a window's ROWS, RANGE or GROUPS";
-    case "TEMP"_key:
-    case "TEMPORARY"_key:
-      if (next.key != "TABLE"_key && next.key != "VIEW"_key) return std::nullopt;
-      return "nothing is temporary; use WITH, or a table that you then drop";
     case "GLOB"_key:
       return "there is no GLOB; use LIKE or regexp_full_match";
     case "~~"_key:

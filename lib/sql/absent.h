@@ -8,6 +8,6 @@
 namespace quern::internal::sql {
 
 // If the parser is stuck at `token` because such syntax starts there, says what to write instead.
-std::optional<std::string_view> AdviceForAbsentSyntax(const Token& token, const Token& next);
+std::optional<std::string_view> AdviceForAbsentSyntax(const Token& token);
 
 }  // namespace quern::internal::sql

@@ -50,7 +50,26 @@ struct CreateView {
   std::string sql;  // A query, with the view's column names worked in. It is all there is to store.
 };
 
-enum class ObjectKind { kTable, kRollup, kView };
+// One overload of a macro.
+struct Macro {
+  struct Parameter {
+    std::string name;
+    std::optional<Type> type;
+    std::optional<Expr> default_value;
+  };
+  std::vector<Parameter> parameters;
+  // One of the two is set.
+  std::optional<Expr> value;
+  QueryPtr query;
+};
+
+struct CreateMacro {
+  std::string name;
+  IfTaken if_taken = IfTaken::kFail;
+  std::string sql;  // All that follows the name, for ParseMacros. It is all there is to store.
+};
+
+enum class ObjectKind { kTable, kRollup, kView, kMacro };
 
 struct Drop {
   ObjectKind kind = ObjectKind::kTable;
@@ -118,8 +137,10 @@ struct Delete {
   std::string table;
   std::string alias;
   std::optional<Expr> where;
+  std::unique_ptr<From> using_tables;
 };
 
+// UPDATE ... FROM is a Merge.
 struct Update {
   std::string table;
   std::string alias;
@@ -209,8 +230,9 @@ struct Explain {
 
 struct Statement {
   std::variant<QueryPtr, Explain, Describe, ShowTables, ShowCreate, Show, Set, CreateTable,
-               CreateRollup, CreateView, Drop, Alter, Insert, Delete, Update, Merge, CopyFrom,
-               CopyTo, Begin, Commit, Rollback, Checkpoint, Compact, Backup, CheckDatabase>
+               CreateRollup, CreateView, CreateMacro, Drop, Alter, Insert, Delete, Update, Merge,
+               CopyFrom, CopyTo, Begin, Commit, Rollback, Checkpoint, Compact, Backup,
+               CheckDatabase>
       node;
   size_t parameters = 0;  // How many values it needs.
   // Where it lies in the text, without its semicolon.
@@ -218,6 +240,8 @@ struct Statement {
   size_t length = 0;
   // Of each parameter, without its $, in the order of first use. Empty unless they have names.
   std::vector<std::string> parameter_names;
+  // What it creates, changes or describes, if that is one object.
+  std::optional<TableName> target;
 };
 
 }  // namespace quern::internal::sql

@@ -42,7 +42,7 @@ Describe ReadDescribe(TokenStream& in) {
     return {.query = SelectFrom(ReadFromItem(in))};
   }
   in.Accept("TABLE");
-  return {ReadTableName(in)};
+  return {ReadTarget(in)};
 }
 
 [[noreturn]] void RefuseStatement(const TokenStream& in) {
@@ -116,12 +116,13 @@ std::vector<Statement> Parse(std::string_view text) {
     StatementNode node = ReadStatement(in);
     if (!AtStatementEnd(in)) in.Expected("the end of the statement");
     statements.push_back({std::move(node), in.parameters(), skipped + in.OffsetOf(first),
-                          in.TextFrom(first).size(), in.parameter_names()});
+                          in.TextFrom(first).size(), in.parameter_names(), in.target()});
   }
 }
 
 QueryPtr ParseQuery(std::string_view text) { return ReadWhole(text, ReadQuery); }
 Expr ParseExpression(std::string_view text) { return ReadWhole(text, ReadExpression); }
+std::vector<Macro> ParseMacros(std::string_view text) { return ReadWhole(text, ReadMacros); }
 Type ParseType(std::string_view text) { return ReadWhole(text, ReadType); }
 
 std::optional<size_t> FindStatementEnd(std::string_view text) {

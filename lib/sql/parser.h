@@ -15,6 +15,7 @@ inline constexpr int kMaxDepth = 200;
 inline constexpr int kMaxChain = 600;
 inline constexpr size_t kMaxStatementBytes = size_t{64} << 20;
 inline constexpr size_t kMaxParameters = 1'000'000;
+inline constexpr size_t kMaxMacroParameters = 100;
 inline constexpr size_t kMaxGroupingSets = 4096;
 
 // Every statement of `text`. They are separated by semicolons, and there may be none.
@@ -24,6 +25,7 @@ std::vector<Statement> Parse(std::string_view text);
 QueryPtr ParseQuery(std::string_view text);
 Expr ParseExpression(std::string_view text);
 Type ParseType(std::string_view text);
+std::vector<Macro> ParseMacros(std::string_view text);
 
 // The length of the first statement with its semicolon, or nothing if it has not ended yet. It does
 // not throw.

@@ -38,6 +38,7 @@ struct Call {
   std::string name;
   std::vector<Expr> args;                // count(*) has none.
   std::unique_ptr<CallClauses> clauses;  // Null if it has none.
+  std::vector<NamedExpr> named_args;     // name := value, which only macros take.
 };
 
 // Operators that use their first argument more than once, and are spelled out in binding.
@@ -165,8 +166,12 @@ struct SelectItem {
 
 struct From;
 
+// Which of main.t and temp.t a name means. A bare one means the temporary object, if there is one.
+enum class SchemaName { kUnsaid, kMain, kTemp };
+
 struct TableName {
-  std::string name;  // With its schema, unless that is `main`: "information_schema.tables".
+  std::string name;  // With any other schema than those two: "information_schema.tables".
+  SchemaName schema = SchemaName::kUnsaid;
 };
 
 struct TableFile {
@@ -176,7 +181,7 @@ struct TableFile {
 struct TableCall {
   std::string name;
   std::vector<Expr> args;
-  std::vector<NamedExpr> options;
+  std::vector<NamedExpr> options;  // A bare word is a ColumnName here.
   bool with_ordinality = false;
 };
 

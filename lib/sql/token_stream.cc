@@ -132,6 +132,7 @@ void TokenStream::StartStatement() {
   parameters_ = 0;
   parameter_style_ = 0;
   parameter_names_.clear();
+  target_.reset();
   parameter_numbers_.clear();
   height_ = 0;
 }
@@ -180,7 +181,7 @@ void TokenStream::Expected(std::string_view what) const {
 }
 
 void TokenStream::RefuseAbsentSyntax() const {
-  if (const std::optional<std::string_view> advice = AdviceForAbsentSyntax(token_, Ahead())) {
+  if (const std::optional<std::string_view> advice = AdviceForAbsentSyntax(token_)) {
     FailAt(token_, *advice, ErrorCode::kUnsupported);
   }
 }

@@ -9,6 +9,7 @@
 
 #include "quern/error.hpp"
 #include "sql/lexer.h"
+#include "sql/query.h"
 
 namespace quern::internal::sql {
 
@@ -69,6 +70,9 @@ class TokenStream {
   size_t parameters() const { return parameters_; }
   const std::vector<std::string>& parameter_names() const { return parameter_names_; }
 
+  // For Statement::target.
+  std::optional<TableName>& target() { return target_; }
+
   [[noreturn]] void Expected(std::string_view what) const;
   // Throws if the current token starts syntax that only other databases have.
   void RefuseAbsentSyntax() const;
@@ -103,6 +107,7 @@ class TokenStream {
   char parameter_style_ = 0;
   std::vector<std::string> parameter_names_;
   std::map<std::string, size_t> parameter_numbers_;  // By name, in lower case.
+  std::optional<TableName> target_;
   int depth_ = 0;
   int height_ = 0;  // The longest path in the tree under the innermost Nesting, from the root.
 };

@@ -78,7 +78,7 @@ Outcome Execute(const sql::CopyFrom& statement, StatementRun& run) {
 Outcome Execute(const sql::Delete& statement, StatementRun& run) {
   Transaction& transaction = run.Change();
   transaction.LockTable(statement.table, run.context());
-  const auto table = run.snapshot().GetTable(statement.table);
+  const auto table = run.target_snapshot().GetTable(statement.table);
   const ExprPtr where = BindDelete(statement, *table, run);
   return WriteReport(transaction.Delete(*table, where, run.context()), run);
 }
@@ -86,7 +86,7 @@ Outcome Execute(const sql::Delete& statement, StatementRun& run) {
 Outcome Execute(const sql::Update& statement, StatementRun& run) {
   Transaction& transaction = run.Change();
   transaction.LockTable(statement.table, run.context());
-  const auto table = run.snapshot().GetTable(statement.table);
+  const auto table = run.target_snapshot().GetTable(statement.table);
   const auto [where, values] = BindUpdate(statement, *table, run);
   return WriteReport(transaction.Update(*table, where, values, run.context()), run);
 }

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "sql/parser.h"
 #include "statement/change_rows.h"
+#include "statement/table_functions.h"
 
 namespace quern::internal {
 namespace {
@@ -14,21 +14,24 @@ using sql::ObjectKind;
 // Throws if the name is not that of an object of this kind.
 void DropObject(ObjectKind kind, const std::string& name, bool force, StatementRun& run) {
   Transaction& transaction = run.Change();
-  if (kind == ObjectKind::kTable) return transaction.DropTable(*run.snapshot().GetTable(name));
-  if (kind == ObjectKind::kView) return transaction.DropView(run.snapshot().GetView(name).name);
-  const auto [table, rollup] = run.snapshot().GetRollup(name);
+  if (kind == ObjectKind::kTable)
+    return transaction.DropTable(*run.target_snapshot().GetTable(name));
+  if (kind == ObjectKind::kMacro) return transaction.DropMacro(name);
+  if (kind == ObjectKind::kView)
+    return transaction.DropView(run.target_snapshot().GetView(name).name);
+  const auto [table, rollup] = run.target_snapshot().GetRollup(name);
   transaction.DropRollup(*table, *rollup, force);
 }
 
 // CREATE ... IF NOT EXISTS, of a name that does.
 bool KeepsExisting(const auto& create, StatementRun& run) {
   run.Change();
-  return create.if_taken == sql::IfTaken::kKeep && run.snapshot().HasName(create.name);
+  return create.if_taken == sql::IfTaken::kKeep && run.target_snapshot().HasName(create.name);
 }
 
 // CREATE OR REPLACE, of a name that exists.
 bool Replaces(const auto& create, StatementRun& run) {
-  return create.if_taken == sql::IfTaken::kReplace && run.snapshot().HasName(create.name);
+  return create.if_taken == sql::IfTaken::kReplace && run.target_snapshot().HasName(create.name);
 }
 
 // One ALTER of a table or a rollup.
@@ -37,9 +40,9 @@ class Alteration {
   Alteration(const sql::Alter& statement, StatementRun& run)
       : run_(run), transaction_(run.Change()) {
     if (statement.kind == ObjectKind::kTable) {
-      changed_ = *(table_ = run.snapshot().GetTable(statement.name));
+      changed_ = *(table_ = run.target_snapshot().GetTable(statement.name));
     } else {
-      const auto [table, rollup] = run.snapshot().GetRollup(statement.name);
+      const auto [table, rollup] = run.target_snapshot().GetRollup(statement.name);
       changed_ = *(table_ = table);
       rollup_ = &changed_.rollups[rollup - table->rollups.data()];
     }
@@ -136,8 +139,9 @@ Outcome Execute(const sql::CreateTable& statement, StatementRun& run) {
   std::optional<Query> rows;
   if (statement.query != nullptr) rows = BindQuery(*statement.query, run);
   Table table = BindCreateTable(statement, run, rows ? rows->schema : Schema());
+  table.is_temporary = run.targets_temporary();
   if (Replaces(statement, run)) {
-    run.Change().DropTable(*run.snapshot().GetTable(statement.name),
+    run.Change().DropTable(*run.target_snapshot().GetTable(statement.name),
                            /*may_be_copied=*/rows.has_value());
   }
   run.Change().CreateTable(std::move(table));
@@ -167,24 +171,38 @@ Outcome Execute(const sql::CreateRollup& statement, StatementRun& run) {
 
 Outcome Execute(const sql::CreateView& statement, StatementRun& run) {
   if (KeepsExisting(statement, run)) return {};
-  BindQuery(*sql::ParseQuery(statement.sql), run);
+  CheckView(statement, run.targets_temporary(), run);
   if (Replaces(statement, run)) DropObject(ObjectKind::kView, statement.name, /*force=*/false, run);
   run.Change().CreateView({statement.name, statement.sql});
   return {};
 }
 
+Outcome Execute(const sql::CreateMacro& statement, StatementRun& run) {
+  Transaction& transaction = run.Change();
+  const bool exists = run.target_snapshot().FindMacro(statement.name) != nullptr;
+  if (exists && statement.if_taken == sql::IfTaken::kKeep) return {};
+  CheckMacro(statement, IsBuiltInTableFunction(AsciiLower(statement.name)), run);
+  if (exists && statement.if_taken == sql::IfTaken::kReplace) transaction.DropMacro(statement.name);
+  transaction.CreateView({statement.name, statement.sql, /*is_macro=*/true});
+  return {};
+}
+
 Outcome Execute(const sql::Drop& statement, StatementRun& run) {
   run.Change();
-  if (statement.if_exists && !run.snapshot().HasName(statement.name)) return {};
+  const Snapshot& snapshot = run.target_snapshot();
+  const bool exists = statement.kind == ObjectKind::kMacro
+                          ? snapshot.FindMacro(statement.name) != nullptr
+                          : snapshot.HasName(statement.name);
+  if (statement.if_exists && !exists) return {};
   DropObject(statement.kind, statement.name, statement.force, run);
   return {};
 }
 
 Outcome Execute(const sql::Alter& statement, StatementRun& run) {
   Transaction& transaction = run.Change();
-  if (statement.if_exists && !run.snapshot().HasName(statement.name)) return {};
+  if (statement.if_exists && !run.target_snapshot().HasName(statement.name)) return {};
   if (statement.kind == ObjectKind::kView) {
-    transaction.Rename(run.snapshot().GetView(statement.name).name,
+    transaction.Rename(run.target_snapshot().GetView(statement.name).name,
                        std::get<sql::Alter::Rename>(statement.action).to);
   } else {
     Alteration alteration(statement, run);

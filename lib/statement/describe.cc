@@ -35,17 +35,31 @@ std::vector<DescribedColumn> DescribeTable(const Table& table) {
   return columns;
 }
 
-std::vector<DescribedColumn> DescribeRelation(std::string_view name, StatementRun& run) {
-  if (const auto table = run.snapshot().FindTable(name)) return DescribeTable(*table);
+std::vector<DescribedColumn> DescribeRelation(std::string_view name, bool is_temporary,
+                                              StatementRun& run) {
+  const Snapshot& snapshot = is_temporary ? *run.temporary_snapshot() : run.snapshot();
+  if (const auto table = snapshot.FindTable(name)) return DescribeTable(*table);
+  const auto schema = is_temporary ? sql::SchemaName::kTemp : sql::SchemaName::kMain;
   sql::Select all;
   all.items.push_back({{sql::Star{}}});
-  all.from = std::make_unique<sql::From>(sql::From{sql::TableName{std::string(name)}});
+  all.from = std::make_unique<sql::From>(sql::From{sql::TableName{std::string(name), schema}});
   return DescribeSchema(BindQuery({.body = std::move(all)}, run).schema);
 }
 
-std::vector<std::string> SortedNames(const Snapshot& snapshot) {
-  std::vector<std::string> names = snapshot.Names();
-  std::sort(names.begin(), names.end());
+struct ListedName {
+  std::string_view schema() const { return is_temporary ? "temp" : "main"; }
+
+  std::string name;
+  bool is_temporary = false;
+};
+
+std::vector<ListedName> SortedNames(StatementRun& run) {
+  std::vector<ListedName> names;
+  for (std::string& name : run.snapshot().Names()) names.push_back({std::move(name)});
+  if (const Snapshot* temporary = run.temporary_snapshot()) {
+    for (std::string& name : temporary->Names()) names.push_back({std::move(name), true});
+  }
+  std::ranges::stable_sort(names, {}, &ListedName::name);
   return names;
 }
 
@@ -57,11 +71,13 @@ Schema CatalogViewSchema(std::initializer_list<Field> own) {
   return schema;
 }
 
-TableSource CatalogTables(const Snapshot& snapshot) {
+TableSource CatalogTables(StatementRun& run) {
   Listing list(CatalogViewSchema({{"table_type", TypeId::kVarchar}}));
-  for (const std::string& name : SortedNames(snapshot)) {
-    const std::string_view derived = snapshot.FindView(name) ? "VIEW" : "ROLLUP";
-    list.Add({"quern", "main", name, snapshot.FindTable(name) ? "BASE TABLE" : derived});
+  for (const ListedName& each : SortedNames(run)) {
+    const Snapshot& snapshot = each.is_temporary ? *run.temporary_snapshot() : run.snapshot();
+    const std::string_view table = each.is_temporary ? "LOCAL TEMPORARY" : "BASE TABLE";
+    const std::string_view derived = snapshot.FindView(each.name) ? "VIEW" : "ROLLUP";
+    list.Add({"quern", each.schema(), each.name, snapshot.FindTable(each.name) ? table : derived});
   }
   return list.ToTable();
 }
@@ -79,12 +95,13 @@ TableSource CatalogColumns(StatementRun& run) {
   const std::string self = "information_schema.columns";
   run.DefineRelation(self, CatalogColumnsListing().ToTable());
   Listing list = CatalogColumnsListing();
-  for (const std::string& name : SortedNames(run.snapshot())) {
+  for (const ListedName& each : SortedNames(run)) {
     try {
       int position = 0;
-      for (const auto& [field, is_nullable, default_sql, key] : DescribeRelation(name, run)) {
-        list.Add({"quern", "main", name, field.name, ++position, default_sql, is_nullable,
-                  field.type.ToString()});
+      for (const auto& [field, is_nullable, default_sql, key] :
+           DescribeRelation(each.name, each.is_temporary, run)) {
+        list.Add({"quern", each.schema(), each.name, field.name, ++position, default_sql,
+                  is_nullable, field.type.ToString()});
       }
     } catch (const Error& error) {
       // A view whose table or file is gone has no columns.
@@ -106,7 +123,7 @@ Outcome Execute(const sql::Describe& statement, StatementRun& run) {
                 {"default", TypeId::kVarchar}});
   for (const auto& [field, is_nullable, default_sql, key] :
        statement.query ? DescribeSchema(BindQuery(*statement.query, run).schema)
-                       : DescribeRelation(statement.name, run)) {
+                       : DescribeRelation(statement.name, run.targets_temporary(), run)) {
     list.Add({field.name, field.type.ToString(), is_nullable, key, default_sql});
   }
   return list.ToOutcome();
@@ -114,14 +131,16 @@ Outcome Execute(const sql::Describe& statement, StatementRun& run) {
 
 Outcome Execute(const sql::ShowTables& /*statement*/, StatementRun& run) {
   Listing list({{"name", TypeId::kVarchar}});
-  for (const std::string& name : SortedNames(run.snapshot())) list.Add({name});
+  for (const ListedName& each : SortedNames(run)) list.Add({each.name});
   return list.ToOutcome();
 }
 
 Outcome Execute(const sql::ShowCreate& statement, StatementRun& run) {
-  const Snapshot& snapshot = run.snapshot();
+  const Snapshot& snapshot = run.target_snapshot();
   std::string text;
-  if (statement.kind == sql::ObjectKind::kView) {
+  if (statement.kind == sql::ObjectKind::kMacro) {
+    text = SqlOfMacro(snapshot.GetMacro(statement.name));
+  } else if (statement.kind == sql::ObjectKind::kView) {
     text = SqlOfView(snapshot.GetView(statement.name));
   } else if (statement.kind == sql::ObjectKind::kTable) {
     text = SqlOfTable(*snapshot.GetTable(statement.name));
@@ -129,11 +148,12 @@ Outcome Execute(const sql::ShowCreate& statement, StatementRun& run) {
     const auto [table, rollup] = snapshot.GetRollup(statement.name);
     text = SqlOfRollup(*table, *rollup);
   }
+  if (run.targets_temporary()) text.insert(std::string_view("CREATE").size(), " TEMP");
   return Listing({{"sql", TypeId::kVarchar}}).Add({text}).ToOutcome();
 }
 
 std::optional<TableSource> InformationSchema(std::string_view name, StatementRun& run) {
-  if (SameName(name, "information_schema.tables")) return CatalogTables(run.snapshot());
+  if (SameName(name, "information_schema.tables")) return CatalogTables(run);
   if (SameName(name, "information_schema.columns")) return CatalogColumns(run);
   return std::nullopt;
 }

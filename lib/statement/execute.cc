@@ -91,6 +91,7 @@ Outcome Execute(ParsedStatement& parsed, StatementRun& run) {
   if (const auto* query = std::get_if<sql::QueryPtr>(&statement.node)) {
     return Execute(parsed.bound.Bind(**query, run), run);
   }
+  run.ResolveTarget(statement);
   Outcome outcome =
       std::visit([&](const auto& node) { return Execute(node, run); }, statement.node);
   run.FinishChange();

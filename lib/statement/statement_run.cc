@@ -86,14 +86,55 @@ void StatementRun::ClaimPriority() {
 
 const Snapshot& StatementRun::snapshot() {
   if (snapshot_ == nullptr) {
-    Transaction* transaction =
-        session_.transaction ? session_.transaction->changes.get() : own_transaction_.get();
+    Transaction* transaction = session_.transaction ? session_.transaction->changes.get()
+                               : targets_temporary_ ? nullptr
+                                                    : own_transaction_.get();
     snapshot_ = transaction == nullptr ? engine().Latest() : transaction->snapshot();
   }
   return *snapshot_;
 }
 
+const Snapshot* StatementRun::temporary_snapshot() {
+  Engine* temporary = client().temporary_engine();
+  if (temporary_snapshot_ == nullptr && temporary != nullptr) {
+    Transaction* open = session_.transaction ? session_.transaction->temporary_changes.get()
+                        : targets_temporary_ ? own_transaction_.get()
+                                             : nullptr;
+    temporary_snapshot_ = open == nullptr ? temporary->Latest() : open->snapshot();
+  }
+  return temporary_snapshot_.get();
+}
+
+void StatementRun::ResolveTarget(const sql::Statement& statement) {
+  if (!statement.target || statement.target->schema == sql::SchemaName::kMain) return;
+  if (statement.target->schema == sql::SchemaName::kTemp) {
+    client().MakeTemporaryEngine();
+    targets_temporary_ = true;
+  } else if (const Snapshot* temporary = temporary_snapshot()) {
+    const auto* drop = std::get_if<sql::Drop>(&statement.node);
+    const auto* show = std::get_if<sql::ShowCreate>(&statement.node);
+    const bool is_macro = (drop != nullptr && drop->kind == sql::ObjectKind::kMacro) ||
+                          (show != nullptr && show->kind == sql::ObjectKind::kMacro);
+    const std::string& name = statement.target->name;
+    targets_temporary_ =
+        is_macro ? temporary->FindMacro(name) != nullptr : temporary->HasName(name);
+    // The statement may yet wait for a lock, and must read what is there afterwards.
+    temporary_snapshot_ = nullptr;
+  }
+}
+
+Transaction& StatementRun::ChangeTemporary() {
+  std::unique_ptr<Transaction>& transaction =
+      session_.transaction ? session_.transaction->temporary_changes : own_transaction_;
+  if (transaction == nullptr) {
+    transaction = client().temporary_engine()->Begin(
+        session_.transaction ? Transaction::Scope::kExplicit : Transaction::Scope::kStatement);
+  }
+  return *transaction;
+}
+
 Transaction& StatementRun::Change() {
+  if (targets_temporary_) return ChangeTemporary();
   client().CheckMayWrite();
   if (!session_.transaction) {
     if (!own_transaction_) own_transaction_ = engine().Begin(Transaction::Scope::kStatement);
@@ -160,7 +201,27 @@ std::optional<NamedRelation> StatementRun::FindRelation(std::string_view name) {
   return std::nullopt;
 }
 
-std::vector<std::string> StatementRun::RelationNames() { return snapshot().Names(); }
+std::optional<NamedRelation> StatementRun::FindTemporary(std::string_view name) {
+  const Snapshot* temporary = temporary_snapshot();
+  if (temporary == nullptr) return std::nullopt;
+  if (auto table = temporary->FindTable(name)) return NamedRelation{std::move(table)};
+  if (const View* view = temporary->FindView(name)) return NamedRelation{.view = view->sql};
+  return std::nullopt;
+}
+
+std::optional<std::string> StatementRun::FindMacro(std::string_view name, bool or_temporary) {
+  const Snapshot* temporary = or_temporary ? temporary_snapshot() : nullptr;
+  const View* macro = temporary != nullptr ? temporary->FindMacro(name) : nullptr;
+  if (macro == nullptr) macro = snapshot().FindMacro(name);
+  return macro != nullptr ? std::optional(macro->sql) : std::nullopt;
+}
+
+std::vector<std::string> StatementRun::RelationNames() {
+  std::vector<std::string> names = snapshot().Names();
+  if (const Snapshot* temporary = temporary_snapshot())
+    std::ranges::move(temporary->Names(), std::back_inserter(names));
+  return names;
+}
 
 TableSource StatementRun::CallTableFunction(std::string_view name, std::vector<Datum> args,
                                             std::vector<NamedValue> options) {

@@ -36,8 +36,19 @@ class StatementRun final : public Environment {
   // Has the next call of snapshot() ask the transaction again.
   void ForgetSnapshot() { snapshot_ = nullptr; }
 
-  // The connection's transaction, or else the statement's own. Call it before snapshot(). Throws if
-  // the connection may not write.
+  // The same for the connection's temporary objects. Null if it has never had one.
+  const Snapshot* temporary_snapshot();
+
+  // Finds out whether the statement's target is temporary. Call it before all else.
+  void ResolveTarget(const sql::Statement& statement);
+  bool targets_temporary() const { return targets_temporary_; }
+  // The one of those two snapshots that the target belongs to.
+  const Snapshot& target_snapshot() {
+    return targets_temporary_ ? *temporary_snapshot() : snapshot();
+  }
+
+  // The connection's transaction for the target, or else the statement's own. Call it before the
+  // snapshots. Throws if the connection may not write.
   Transaction& Change();
   // Commits, if the transaction is the statement's own. After it the run cannot be cancelled.
   void FinishChange();
@@ -54,6 +65,8 @@ class StatementRun final : public Environment {
   void DefineRelation(std::string name, TableSource rows);
 
   std::optional<NamedRelation> FindRelation(std::string_view name) override;
+  std::optional<NamedRelation> FindTemporary(std::string_view name) override;
+  std::optional<std::string> FindMacro(std::string_view name, bool or_temporary) override;
   std::vector<std::string> RelationNames() override;
   TableSource CallTableFunction(std::string_view name, std::vector<Datum> args,
                                 std::vector<NamedValue> options) override;
@@ -82,6 +95,8 @@ class StatementRun final : public Environment {
   void ClaimPriority();
 
  private:
+  Transaction& ChangeTemporary();
+
   Session& session_;
   const std::string_view sql_;
   const std::vector<Datum> parameters_;
@@ -96,6 +111,8 @@ class StatementRun final : public Environment {
   std::optional<int64_t> now_;
   std::unique_ptr<Transaction> own_transaction_;
   SnapshotPtr snapshot_;
+  SnapshotPtr temporary_snapshot_;
+  bool targets_temporary_ = false;
   std::shared_ptr<RejectedRows> rejected_;
   std::vector<std::pair<std::string, TableSource>> defined_;
 };

@@ -100,6 +100,19 @@ TableSource ListMaintenance(StatementRun& run) {
   return list.ToTable();
 }
 
+TableSource ListMacros(StatementRun& run) {
+  Listing list(
+      {{"name", kListedText}, {"definition", kListedText}, {"temporary", TypeId::kBoolean}});
+  const auto add = [&](const Snapshot& snapshot, bool is_temporary) {
+    for (const View& view : *snapshot.views) {
+      if (view.is_macro) list.Add({view.name, ListedText(view.sql), is_temporary});
+    }
+  };
+  add(run.snapshot(), false);
+  if (const Snapshot* temporary = run.temporary_snapshot()) add(*temporary, true);
+  return list.ToTable();
+}
+
 TableSource ListMemory(StatementRun& run) {
   Listing list(
       {{"scope", kListedText}, {"used_bytes", kListedCount}, {"limit_bytes", kListedCount}});

@@ -8,6 +8,7 @@ namespace quern::internal {
 
 TableSource ListAdvice(StatementRun& run);
 TableSource ListMaintenance(StatementRun& run);
+TableSource ListMacros(StatementRun& run);
 TableSource ListMemory(StatementRun& run);
 TableSource ListQueries(StatementRun& run);
 TableSource ListRejects(StatementRun& run);

@@ -15,9 +15,11 @@
 namespace quern::internal {
 namespace {
 
-std::shared_ptr<const Table> TableToAppendTo(const Client& client, std::string_view name) {
+Engine& EngineToAppendTo(const Client& client, std::string_view table) {
+  Engine* temporary = client.temporary_engine();
+  if (temporary != nullptr && temporary->Latest()->HasName(table)) return *temporary;
   client.CheckMayWrite();
-  return client.instance().engine->Latest()->GetTable(name);
+  return *client.instance().engine;
 }
 
 }  // namespace
@@ -42,7 +44,8 @@ TableAppender::TableAppender(std::shared_ptr<Client> client, std::string_view ta
                              std::span<const std::string> columns)
     : client_(std::move(client)),
       table_(table),
-      binding_(*TableToAppendTo(*client_, table), columns),
+      engine_(EngineToAppendTo(*client_, table)),
+      binding_(*engine_.Latest()->GetTable(table), columns),
       gathered_(binding_.Definitions()),
       transaction_(gate()) {}
 
@@ -77,6 +80,10 @@ CommitReport TableAppender::Commit(std::span<const SourcePosition> positions) {
       return {.rows = rows};
     }
     Flush(/*may_be_refused=*/false);
+    if (!positions.empty() && &engine_ != client_->instance().engine.get()) {
+      Fail(ErrorCode::kInvalid, Quoted(table_),
+           " is temporary, so its rows cannot move a source's position");
+    }
     std::vector<SourceAdvance> sources;
     for (const SourcePosition& position : positions) sources.push_back(AdvanceOf(position));
     const bool applied = Changes().Commit(sources, client_->context());
@@ -93,7 +100,7 @@ bool TableAppender::TryCommitAtOnce() {
   if (transaction_ || !binding_.is_identity) return false;
   try {
     return gathered_.OfferFewRows([&](const Batch& events) {
-      return client_->instance().engine->TryAppend(binding_.table, events, client_->context());
+      return engine_.TryAppend(binding_.table, events, client_->context());
     });
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kData) throw;
@@ -122,7 +129,7 @@ void TableAppender::PrepareToAppend() {
   if (gathered_.rows() > 0) return;
   const CallGate::Call call(gate());
   if (transaction_) return;
-  const auto table = client_->instance().engine->LatestDefinitions()->GetTable(table_);
+  const auto table = engine_.LatestDefinitions()->GetTable(table_);
   if (binding_.table.Is(*table)) return;
   std::vector<std::string> names;
   for (const TableColumn& column : binding_.columns) names.push_back(column.name);
@@ -132,7 +139,7 @@ void TableAppender::PrepareToAppend() {
 }
 
 Transaction& TableAppender::Changes() {
-  if (!transaction_) *transaction_ = client_->instance().engine->Begin(Transaction::Scope::kAppend);
+  if (!transaction_) *transaction_ = engine_.Begin(Transaction::Scope::kAppend);
   return **transaction_;
 }
 
@@ -184,7 +191,7 @@ Batch TableAppender::ToTableRows(Batch batch, const Table& table) const {
       values[position] = MakeCast(MakeColumn(c, given.type), table.columns[position].stored.type);
     }
   }
-  const int64_t now = client_->instance().engine->Now();
+  const int64_t now = engine_.Now();
   Batch whole = {.rows = batch.rows};
   for (size_t c = 0; c < values.size(); ++c) {
     const ExprPtr value = values[c] ? values[c] : DefaultOf(table.columns[c], now);

@@ -54,6 +54,7 @@ class TableAppender {
 
   const std::shared_ptr<Client> client_;
   const std::string table_;
+  Engine& engine_;  // The database's, or that of the connection's temporary tables.
   Binding binding_;
   RowGatherer gathered_;
   CallGate::Held<Transaction> transaction_;

@@ -76,6 +76,7 @@ constexpr BuiltInTableFunction kTableFunctions[] = {
     {"generate_series", CallRange},
     {"quern_advice", CallSystemTable<ListAdvice>},
     {"quern_maintenance", CallSystemTable<ListMaintenance>},
+    {"quern_macros", CallSystemTable<ListMacros>},
     {"quern_memory", CallSystemTable<ListMemory>},
     {"quern_queries", CallSystemTable<ListQueries>},
     {"quern_rejects", CallSystemTable<ListRejects>},

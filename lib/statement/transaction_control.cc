@@ -65,7 +65,12 @@ Outcome Execute(const sql::Commit& statement, StatementRun& run) {
   for (const sql::Options& source : statement.sources) sources.push_back(BindAdvance(source, run));
   if (!sources.empty()) run.Change();
   const std::unique_ptr<OpenTransaction> transaction = std::move(*run.session().transaction);
+  // The temporary changes are written out first and committed last, where nothing is left to fail.
+  Transaction* temporary = transaction->temporary_changes.get();
+  if (temporary != nullptr) temporary->snapshot();
   const bool applied = transaction->changes->Commit(sources, run.context());
+  run.FinishChange();
+  if (temporary != nullptr && applied) temporary->Commit({}, run.context());
   if (sources.empty()) return {};
   return Listing({{"applied", TypeId::kBoolean}}).Add({applied}).ToOutcome();
 }

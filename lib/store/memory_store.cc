@@ -10,7 +10,8 @@ namespace {
 
 class MemoryStore final : public Store {
  public:
-  explicit MemoryStore(std::string label) : label_(std::move(label)) {}
+  MemoryStore(std::string label, MemoryBudget* memory)
+      : label_(std::move(label)), memory_(memory) {}
 
   void Read(const std::string& name, uint64_t offset, size_t size, char* out) override {
     const ReaderLock lock(mutex_);
@@ -38,6 +39,7 @@ class MemoryStore final : public Store {
   void Write(const std::string& name, std::string_view bytes) override {
     std::string copy(bytes);
     const MutexLock lock(mutex_);
+    Count(name, copy.size());
     files_[name] = std::move(copy);
   }
 
@@ -45,7 +47,10 @@ class MemoryStore final : public Store {
 
   bool PutIfAbsent(const std::string& name, std::string_view bytes) override {
     const MutexLock lock(mutex_);
-    return files_.try_emplace(name, bytes).second;
+    if (files_.contains(name)) return false;
+    Count(name, bytes.size());
+    files_.emplace(name, bytes);
+    return true;
   }
 
   std::unique_ptr<AppendFile> OpenToAppend(const std::string& name, uint64_t length) override {
@@ -55,6 +60,7 @@ class MemoryStore final : public Store {
 
   void Remove(const std::string& name) override {
     const MutexLock lock(mutex_);
+    Count(name, 0);
     files_.erase(name);
   }
 
@@ -90,6 +96,7 @@ class MemoryStore final : public Store {
 
     void Append(std::string_view bytes) override {
       const MutexLock lock(store.mutex_);
+      store.Count(name, store.files_[name].size() + bytes.size());
       store.files_[name] += bytes;
     }
     void Revert() override {}  // An Append that fails adds nothing.
@@ -102,8 +109,16 @@ class MemoryStore final : public Store {
     const std::string name;
   };
 
+  // Before a file gets a new size.
+  void Count(const std::string& name, size_t size) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    const auto file = files_.find(name);
+    const size_t before = file == files_.end() ? 0 : file->second.size();
+    memory_.Resize(memory_.bytes() - before + size, "keeping temporary tables");
+  }
+
   const std::string label_;
   SharedMutex mutex_;
+  Reservation memory_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, std::string> files_ ABSL_GUARDED_BY(mutex_);
   std::weak_ptr<const void> writer_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::weak_ptr<const uint64_t>> pins_ ABSL_GUARDED_BY(mutex_);
@@ -111,8 +126,8 @@ class MemoryStore final : public Store {
 
 }  // namespace
 
-std::unique_ptr<Store> MakeMemoryStore(std::string label) {
-  return std::make_unique<MemoryStore>(std::move(label));
+std::unique_ptr<Store> MakeMemoryStore(std::string label, MemoryBudget* memory) {
+  return std::make_unique<MemoryStore>(std::move(label), memory);
 }
 
 }  // namespace quern::internal

@@ -21,10 +21,10 @@ namespace quern::internal {
 namespace {
 
 std::unique_ptr<Store> OpenStoreAt(const std::string& path, DiskOptions disk,
-                                   const ObjectStoreOptions& options) {
+                                   const EngineOptions& options) {
   const Location location = LocationOf(path);
-  if (location == Location::kMemory) return MakeMemoryStore();
-  if (location == Location::kS3) return std::make_unique<ObjectStore>(path, options);
+  if (location == Location::kMemory) return MakeMemoryStore(path, options.parent_memory);
+  if (location == Location::kS3) return std::make_unique<ObjectStore>(path, options.object_store);
   return OpenDiskStore(path, disk);
 }
 
@@ -38,7 +38,7 @@ TableVersion::TableVersion(const Table& table)
 Engine::Engine(const std::string& path, EngineOptions options) {
   const bool is_durable = LocationOf(path) != Location::kMemory;
   const DiskOptions disk = {.create = !options.read_only, .sync = options.sync};
-  std::unique_ptr<Store> store = OpenStoreAt(path, disk, options.object_store);
+  std::unique_ptr<Store> store = OpenStoreAt(path, disk, options);
   storage_ = std::make_unique<Storage>(std::move(store), std::move(options), is_durable);
   if (storage_->options.read_only) return;
   RebuildOutdatedRollups(*storage_);
@@ -134,7 +134,8 @@ void Engine::Backup(const std::string& path, const Context& context) {
   }
   const SnapshotPtr snapshot = Latest();
   CopyDatabase(*snapshot, *storage_->store,
-               *OpenStoreAt(path, {}, {.s3 = storage_->options.object_store.s3}), context);
+               *OpenStoreAt(path, {}, {.object_store = {.s3 = storage_->options.object_store.s3}}),
+               context);
 }
 
 CheckReport Engine::Check(const Context& context) {

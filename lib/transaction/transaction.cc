@@ -195,7 +195,10 @@ void Transaction::CreateRollup(const Table& table, Rollup rollup, const Context&
 
 void Transaction::CreateView(View view) {
   state_->RequireWritable();
-  RequireFreeName(*state_->own, view.name);
+  if (!view.is_macro) RequireFreeName(*state_->own, view.name);
+  if (view.is_macro && state_->own->FindMacro(view.name) != nullptr) {
+    Fail(ErrorCode::kInvalid, "a macro named ", Quoted(view.name), " already exists");
+  }
   EditViews(*state_, [&](std::vector<View>& views) { views.push_back(std::move(view)); });
 }
 
@@ -218,6 +221,12 @@ void Transaction::DropRollup(const Table& table, const Rollup& rollup, bool forc
 void Transaction::DropView(std::string_view name) {
   state_->RequireWritable();
   const View dropped = state_->own->GetView(name);
+  EditViews(*state_, [&](std::vector<View>& views) { std::erase(views, dropped); });
+}
+
+void Transaction::DropMacro(std::string_view name) {
+  state_->RequireWritable();
+  const View dropped = state_->own->GetMacro(name);
   EditViews(*state_, [&](std::vector<View>& views) { std::erase(views, dropped); });
 }
 

@@ -76,12 +76,13 @@ class Transaction {
   // A name that is taken is kInvalid. Ids are given here.
   void CreateTable(Table table);
   void CreateRollup(const Table& table, Rollup rollup, const Context& context);
-  void CreateView(View view);
+  void CreateView(View view);  // Or a macro.
   // With its rollups. Within BEGIN, or if the statement may copy its rows to another table, the
   // commit conflicts with writes to it in the meantime.
   void DropTable(const Table& table, bool may_be_copied = false);
   void DropRollup(const Table& table, const Rollup& rollup, bool force);
   void DropView(std::string_view name);
+  void DropMacro(std::string_view name);
   // Of a table, a rollup or a view.
   void Rename(std::string_view name, std::string to);
 

@@ -39,9 +39,11 @@ bool IsAnyRows(const PendingRows& /*rows*/) { return true; }
 
 // Those of `views` that `others` lacks.
 std::vector<View> ViewsApartFrom(const std::vector<View>& others, std::vector<View> views) {
-  std::set<std::pair<std::string_view, std::string_view>> known;
-  for (const View& view : others) known.emplace(view.name, view.sql);
-  std::erase_if(views, [&](const View& view) { return known.contains({view.name, view.sql}); });
+  std::set<std::tuple<std::string_view, std::string_view, bool>> known;
+  for (const View& view : others) known.emplace(view.name, view.sql, view.is_macro);
+  std::erase_if(views, [&](const View& view) {
+    return known.contains({view.name, view.sql, view.is_macro});
+  });
   return views;
 }
 

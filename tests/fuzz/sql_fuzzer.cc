@@ -8,7 +8,8 @@
 namespace quern::internal {
 namespace {
 
-// Every name stands for the table, except for `v`, which is a view.
+// Every name stands for the table, except for `v`, which is a view. The only macro is the one
+// that the text made last.
 class FuzzedEnvironment final : public Environment {
  public:
   FuzzedEnvironment() {
@@ -29,6 +30,10 @@ class FuzzedEnvironment final : public Environment {
   void Bind(const sql::Merge& statement) { BindMerge(statement, *table_, *this); }
   void Bind(const sql::CreateTable& statement) { BindCreateTable(statement, *this); }
   void Bind(const sql::CreateRollup& statement) { BindCreateRollup(statement, *this); }
+  void Bind(const sql::CreateMacro& statement) {
+    CheckMacro(statement, /*names_table_function=*/false, *this);
+    macro_ = statement;
+  }
   // What is stored of a view must parse again.
   static void Bind(const sql::CreateView& statement) {
     try {
@@ -44,6 +49,10 @@ class FuzzedEnvironment final : public Environment {
     if (name == "v") return NamedRelation{.view = "SELECT s, sum(a) AS a FROM t GROUP BY s"};
     return NamedRelation{table_};
   }
+  std::optional<std::string> FindMacro(std::string_view name, bool /*or_temporary*/) override {
+    return SameName(name, macro_.name) ? std::optional(macro_.sql) : std::nullopt;
+  }
+  void ForgetMacro() { macro_ = {}; }
   std::vector<std::string> RelationNames() override { return {"t", "v"}; }
   TableSource CallTableFunction(std::string_view name, std::vector<Datum> /*args*/,
                                 std::vector<NamedValue> /*options*/) override {
@@ -62,10 +71,19 @@ class FuzzedEnvironment final : public Environment {
   int64_t Now() override { return 0; }
   const PlanOptions& options() override { return options_; }
 
-  std::vector<Batch> Run(Query query) override { return Collect(*Compile(query, options_), {}); }
+  // A recursive query may have no end.
+  std::vector<Batch> Run(Query query) override {
+    MemoryBudget memory(size_t{64} << 20);
+    const Context context = {
+        .memory = &memory,
+        .deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(200)};
+    const SourcePtr rows = Compile(query, options_);
+    return Collect(*rows, context);
+  }
 
  private:
   PlanOptions options_;
+  sql::CreateMacro macro_;
   std::shared_ptr<const Table> table_;
 };
 
@@ -74,6 +92,7 @@ class FuzzedEnvironment final : public Environment {
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   static quern::internal::FuzzedEnvironment environment;
+  environment.ForgetMacro();
   try {
     for (const auto& statement : quern::internal::sql::Parse({data, size})) {
       std::visit([](const auto& node) { environment.Bind(node); }, statement.node);

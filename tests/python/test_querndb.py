@@ -178,8 +178,13 @@ def test_errors_have_codes(db):
     assert refused.value.code == querndb.Code.NOT_ANSWERABLE
     with pytest.raises(querndb.InterfaceError, match="NUL"):
         db.query("DELETE FROM hits\0 WHERE n = 1")
-    with pytest.raises(querndb.InterfaceError, match="dict"):
+    with pytest.raises(querndb.ProgrammingError, match="no names"):
         db.query("SELECT ?", {"n": 1})
+    with pytest.raises(querndb.ProgrammingError, match=r"no value .* \$b"):
+        db.query("SELECT $a + $b", {"a": 1})
+    with pytest.raises(querndb.InterfaceError, match=r"\$a: a set"):
+        db.query("SELECT $a", {"a": {1}})
+    assert db.execute("SELECT $b - $A, $b", {"a": 1, "b": 5}).fetchall() == [(4, 5)]
     db.close()
     with pytest.raises(querndb.InterfaceError, match="closed"):
         db.query("SELECT 1")

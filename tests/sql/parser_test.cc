@@ -88,7 +88,7 @@ TEST(Parser, StatementsKnowTheirTextAndParameters) {
   EXPECT_EQ(text.substr(statements[0].offset, statements[0].length), "SELECT ?, ';', ?");
   EXPECT_EQ(statements[0].parameters, 2);
   EXPECT_EQ(statements[1].parameters, 3);
-  EXPECT_FAILS(Parse("SELECT ?, $1"), kSyntax, "either all");
+  EXPECT_FAILS(Parse("SELECT ?, $1"), kSyntax, "are all ?");
   EXPECT_EQ(FindStatementEnd("SELECT ';' /* ; */; x"), 19);
   EXPECT_EQ(FindStatementEnd("SELECT \";"), std::nullopt);
 }

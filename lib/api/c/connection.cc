@@ -103,6 +103,23 @@ size_t quern_statement_parameter_count(const quern_statement* statement) {
   return statement->statement.parameter_count();
 }
 
+const char* quern_statement_parameter_name(const quern_statement* statement, size_t index) {
+  return statement->statement.parameter_name(index).data();
+}
+
+quern_error* quern_statement_query_named(quern_statement* statement, const char* const* names,
+                                         const quern_value* values, size_t count,
+                                         quern_result** out) {
+  return RunForResult(out, [&] {
+    const std::vector<quern::Value> converted = Parameters(values, count);
+    std::vector<quern::NamedParameter> parameters;
+    for (const char* name : GivenArray(names, count, "names")) {
+      parameters.push_back({Given(name, "a name"), converted[parameters.size()]});
+    }
+    return Given(statement, "statement")->statement.QueryNamed(parameters);
+  });
+}
+
 quern_error* quern_statement_query(quern_statement* statement, const quern_value* parameters,
                                    size_t count, quern_result** out) {
   return RunForResult(out, [&] {

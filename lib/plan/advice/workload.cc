@@ -42,6 +42,7 @@ bool StillFits(const Expr& expr, const Table& table) {
 }  // namespace
 
 void Workload::Note(const AggregateRequest& request) {
+  if (request.table.is_temporary) return;
   size_t nodes = request.spans.size();
   bool from_host = false;  // No rollup can store what a host's function gives.
   ForEachExprOf(request.scan, [&](const Expr& expr) {

@@ -50,7 +50,8 @@ Binding::DepthGuard::DepthGuard(Binding& binding, int levels) : binding_(binding
   CheckStack();
   if (binding.depth_ + levels > kMaxBindingDepth) {
     Fail(ErrorCode::kLimit,
-         "views and WITH queries nest too deeply here, or a view uses itself; keep a part of the "
+         "views, macros and WITH queries nest too deeply here, or one uses itself; keep a part of "
+         "the "
          "statement in a table");
   }
   binding.depth_ += levels;

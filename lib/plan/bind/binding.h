@@ -1,6 +1,8 @@
 // What is shared by all that is bound for one statement.
 #pragma once
 
+#include <map>
+
 #include "base/error.h"
 #include "plan/binder.h"
 
@@ -17,6 +19,13 @@ template <typename... Parts>
 [[noreturn]] void Invalid(const Parts&... parts) {
   Fail(ErrorCode::kInvalid, parts...);
 }
+
+// A column, table or function that does not exist, as opposed to one that is used wrongly.
+struct UnknownName final : Error {
+  template <typename... Parts>
+  explicit UnknownName(std::string_view start, const Parts&... parts)
+      : Error(ErrorCode::kInvalid, Concat(start, parts...)) {}
+};
 
 class LateConditions;
 
@@ -39,6 +48,22 @@ class Binding {
   ExprPtr Reference(ColumnId id) const { return columns_.Reference(id); }
 
   ExprPtr Now() const;
+
+  // Names in what is stored, such as a view or a rollup, never mean temporary objects.
+  bool sees_temporary() const { return purpose_ == Purpose::kRun && stored_views_ == 0; }
+  // Returns what `bind` does, having run it as a part of a stored view.
+  template <typename Bind>
+  auto InStoredView(Bind bind) {
+    ++stored_views_;
+    auto bound = bind();
+    --stored_views_;
+    return bound;
+  }
+
+  // Its overloads, or null if there is no such macro.
+  const std::vector<sql::Macro>* FindMacro(std::string_view name);
+  // The name and text of each that has been found.
+  std::vector<std::pair<std::string, std::string>> UsedMacros() const;
 
   // Hands the columns over, so nothing more can be bound.
   Query Finish(PlanPtr root, std::vector<ColumnId> outputs, Schema schema);
@@ -83,6 +108,9 @@ class Binding {
   PlanColumns columns_;
   size_t steps_ = 0;
   int depth_ = 0;
+  int stored_views_ = 0;  // How many are being bound, one within another.
+  std::map<std::pair<std::string, std::string>, std::vector<sql::Macro>>
+      macros_;  // By name and text.
   std::vector<FixedRows> fixed_rows_;
   std::vector<sql::QueryPtr> views_;
   LateConditions* late_conditions_ = nullptr;

@@ -38,7 +38,7 @@ bool IsLambdaFunction(std::string_view name) {
   for (std::string& other : AggregateNames()) known.push_back(std::move(other));
   for (std::string& other : BinderFunctionNames()) known.push_back(std::move(other));
   known.insert(known.end(), kLambdaFunctionNames.begin(), kLambdaFunctionNames.end());
-  Invalid("there is no function ", Quoted(name), Suggestion(name, known));
+  throw UnknownName("there is no function ", Quoted(name), Suggestion(name, known));
 }
 
 // SQL would compute such an aggregate in the outer query.
@@ -60,7 +60,22 @@ ExprPtr RowAsBytes(std::span<const ExprPtr> fields) {
 
 }  // namespace
 
+bool IsBuiltInFunction(std::string_view name) {
+  constexpr std::string_view kOthers[] = {"now",    "today",    "current_timestamp", "current_date",
+                                          "unnest", "grouping", "grouping_id"};
+  return IsScalar(name) || IsAggregate(name) || IsWindowFunction(name) || IsLambdaFunction(name) ||
+         std::ranges::count(kOthers, name) > 0;
+}
+
 ExprPtr ExpressionBinder::BindCall(const sql::Call& call) {
+  if (!IsBuiltInFunction(call.name)) {
+    if (const auto* overloads = binding_.FindMacro(call.name))
+      return BindMacroCall(call, *overloads);
+  }
+  if (!call.named_args.empty()) {
+    Invalid(call.name, " is not a macro, so it takes no argument by name, such as ",
+            Quoted(call.named_args[0].name));
+  }
   if (call.clauses != nullptr && call.clauses->over) return BindWindowCall(call);
   if (ComparesRows(call)) return BindRowComparison(call);
   if (call.clauses == nullptr && IsScalar(call.name)) return BindScalar(call);

@@ -21,7 +21,9 @@ ChangedTable::ChangedTable(Binding& binding, const Table& table, std::string_vie
 }
 
 Relation ChangedTable::Scan() const {
-  std::optional<NamedRelation> latest = binding_.environment().FindRelation(table_.name);
+  Environment& environment = binding_.environment();
+  std::optional<NamedRelation> latest = table_.is_temporary ? environment.FindTemporary(table_.name)
+                                                            : environment.FindRelation(table_.name);
   QUERN_CHECK(latest.has_value() && latest->table != nullptr);
   TableNode node = *rows_.plan->As<TableNode>();
   node.table = std::move(latest->table);
@@ -81,12 +83,10 @@ ExprPtr ChangedTable::Answer(const ExprPtr& expr, DeferredColumns& deferred,
 
 namespace {
 
-// The conjuncts of WHERE. The plain ones narrow the rows for which its subqueries are run.
-std::vector<ExprPtr> BindChangeCondition(const ChangedTable& table, ExpressionBinder& binder,
-                                         const std::optional<sql::Expr>& where) {
-  if (!where) return {};
-  std::vector<ExprPtr> conditions = Conjuncts(binder.BindCondition(*where, {"WHERE"}));
-  if (binder.deferred().subqueries.empty()) return conditions;
+// Runs the subqueries of these conjuncts. The plain ones narrow the rows for which they are run.
+std::vector<ExprPtr> AnswerConditions(const ChangedTable& table, DeferredColumns& deferred,
+                                      std::vector<ExprPtr> conditions) {
+  if (deferred.subqueries.empty()) return conditions;
   const ColumnSet own = Scope{.columns = table.columns()}.AllColumns();
   std::vector<ExprPtr> known;
   bool is_guarded = false;  // Whether an earlier condition is missing from `known`.
@@ -95,7 +95,42 @@ std::vector<ExprPtr> BindChangeCondition(const ChangedTable& table, ExpressionBi
     is_guarded |= !is_plain;
     if (is_plain && !(is_guarded && MayFailOnData(*condition))) known.push_back(condition);
   }
-  return Conjuncts(table.Answer(MakeConjunction(conditions), binder.deferred(), known));
+  return Conjuncts(table.Answer(MakeConjunction(conditions), deferred, known));
+}
+
+std::vector<ExprPtr> BindChangeCondition(const ChangedTable& table, ExpressionBinder& binder,
+                                         const std::optional<sql::Expr>& where) {
+  if (!where) return {};
+  return AnswerConditions(table, binder.deferred(),
+                          Conjuncts(binder.BindCondition(*where, {"WHERE"})));
+}
+
+// DELETE ... USING deletes the rows for which the other tables have a match, as EXISTS would.
+std::vector<ExprPtr> BindDeleteUsing(Binding& binding, const ChangedTable& table,
+                                     const sql::Delete& statement) {
+  Relation others = BindFrom(binding, *statement.using_tables, {});
+  std::vector<NamedColumn> columns = others.columns;
+  columns.insert(columns.begin(), table.columns().begin(), table.columns().end());
+  const Scope both = {.columns = columns};
+  ExpressionBinder binder(binding, both);
+  const ColumnSet own = Scope{.columns = table.columns()}.AllColumns();
+  const ColumnId has_match = binding.AddColumn("found", TypeId::kBoolean);
+  std::vector<ExprPtr> conditions;
+  std::vector<ExprPtr> of_match;
+  std::vector<ExprPtr> after_match = {binding.Reference(has_match)};
+  for (ExprPtr& part :
+       Conjuncts(statement.where ? binder.BindCondition(*statement.where, {"WHERE"}) : nullptr)) {
+    (!own.Covers(*part)     ? of_match
+     : MayFailOnData(*part) ? after_match
+                            : conditions)
+        .push_back(std::move(part));
+  }
+  conditions.insert(conditions.end(), after_match.begin(), after_match.end());
+  binder.deferred().Filter(binding, others, MakeConjunction(std::move(of_match)));
+  DeferredColumns exists;
+  exists.subqueries.emplace(has_match,
+                            DeferredSubquery{sql::Subquery::Kind::kExists, std::move(others)});
+  return AnswerConditions(table, exists, std::move(conditions));
 }
 
 }  // namespace
@@ -104,6 +139,9 @@ std::vector<ExprPtr> BindChangeCondition(const ChangedTable& table, ExpressionBi
 ExprPtr BindDelete(const sql::Delete& statement, const Table& table, Environment& environment) {
   bind::Binding binding(environment);
   const bind::ChangedTable changed(binding, table, statement.alias);
+  if (statement.using_tables != nullptr) {
+    return changed.Stored(MakeConjunction(bind::BindDeleteUsing(binding, changed, statement)));
+  }
   const bind::Scope scope = {.columns = changed.columns()};
   bind::ExpressionBinder binder(binding, scope);
   return changed.Stored(

@@ -134,7 +134,7 @@ Relation BindCommonTable(Binding& binding, const sql::CommonTable& table, const 
 
 std::optional<Relation> FindCommonTable(Binding& binding, std::string_view name,
                                         const Scope& scope) {
-  for (const Scope* level = &scope; level != nullptr; level = level->outer) {
+  for (const Scope* level = &scope; level != nullptr; level = level->visible_outer()) {
     const std::span<const sql::CommonTable> tables = level->common_tables;
     binding.CountSteps(tables.size() / 64);
     for (size_t i = tables.size(); i-- > 0;) {

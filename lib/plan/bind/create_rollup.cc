@@ -149,7 +149,9 @@ BoundRollup BindRollupQuery(const sql::CreateRollup& statement, Environment& env
         "a rollup can keep counter_increase, time_integral and time_weighted_avg only if its "
         "table has a time column; name it with PARTITION BY, as in day(ts)");
   }
-  rollup.source = std::make_shared<RollupSource>(SourceOfRollup(statement, *table, environment));
+  RollupSource source = SourceOfRollup(statement, *table, environment);
+  source.macros = binding.UsedMacros();
+  rollup.source = std::make_shared<RollupSource>(std::move(source));
   return bound;
 }
 

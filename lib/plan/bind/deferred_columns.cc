@@ -70,6 +70,13 @@ ExprPtr DeferredColumns::NeedWindow(Binding& binding, WindowNode window, Type ty
   return binding.Reference(shared->calls.emplace_back(std::move(call)).id);
 }
 
+bool DeferredColumns::IsNeededBy(const Expr& expr) const {
+  return std::ranges::any_of(ColumnsOf(expr), [&](ColumnId id) {
+    return subqueries.contains(id) || random_values.contains(id) ||
+           std::ranges::count(unnests, id, &Computed::id) > 0;
+  });
+}
+
 void DeferredColumns::AddToPlan(Binding& binding, Relation& relation, const ExprPtr& expr) {
   CheckStack();
   if (expr == nullptr || (subqueries.empty() && unnests.empty() && random_values.empty())) return;

@@ -45,6 +45,8 @@ struct DeferredColumns {
   // `window` has exactly one call, whose id is assigned here.
   ExprPtr NeedWindow(Binding& binding, WindowNode window, Type type);
 
+  // Whether `expr` uses a subquery, unnest or random value that is not in the plan yet.
+  bool IsNeededBy(const Expr& expr) const;
   // Adds to the plan the subqueries, unnests and random values that `expr` uses.
   void AddToPlan(Binding& binding, Relation& relation, const ExprPtr& expr);
   void AddWindowsToPlan(Binding& binding, Relation& relation);

@@ -103,6 +103,8 @@ Item* ExpressionBinder::FindAlias(const sql::ColumnName& name, const NamedColumn
 }
 
 ExprPtr ExpressionBinder::BindName(const sql::ColumnName& name) {
+  if (ExprPtr argument = FindMacroArgument(name)) return argument;
+  if (macro_ != nullptr) macro_->FailToFind(name);
   binding_.CountSteps((scope_.columns.size() + (items_ != nullptr ? items_->size() : 0)) / 128);
   const NamedColumn* column = scope_.FindHere(name);
   if (Item* item = FindAlias(name, column)) {
@@ -230,7 +232,7 @@ ExprPtr ExpressionBinder::BindSubquery(const sql::Subquery& subquery) {
     Fail(ErrorCode::kUnsupported,
          "a lambda cannot have a subquery, ANY or ALL; use list_contains, or unnest the list");
   }
-  DeferredSubquery pending = {subquery.kind, BindRelation(binding_, *subquery.query, scope_)};
+  DeferredSubquery pending = {subquery.kind, BindRelation(binding_, *subquery.query, names())};
   pending.selected = clause_.name == kSelectList.name;
   if (subquery.kind == sql::Subquery::Kind::kAny) {
     const std::vector<ExprPtr> compared = BindEach(subquery.value->Fields());

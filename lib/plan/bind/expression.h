@@ -7,8 +7,6 @@
 
 namespace quern::internal::bind {
 
-// What only some clauses may hold.
-using Uses = unsigned;
 inline constexpr Uses kAggregates = 1;
 inline constexpr Uses kWindows = 2;
 inline constexpr Uses kUnnests = 4;
@@ -88,6 +86,13 @@ class ExpressionBinder {
   // Null if the name is not of a lambda's parameter, or of a member of one.
   ExprPtr FindLambdaParameter(const sql::ColumnName& name) const;
 
+  // macros.cc
+  ExprPtr BindMacroCall(const sql::Call& call, std::span<const sql::Macro> overloads);
+  // Null if the name is not of a macro's argument, or of a member of one.
+  ExprPtr FindMacroArgument(const sql::ColumnName& name);
+  // Where names are looked up.
+  const Scope& names() const { return macro_ != nullptr ? *macro_ : scope_; }
+
   // stars.cc
   ExprPtr BindStarColumn(const StarColumn& column);
   ExprPtr BindColumns(const sql::Columns& columns);
@@ -119,6 +124,7 @@ class ExpressionBinder {
   DeferredColumns deferred_;
   Clause clause_;
   Uses uses_ = 0;
+  const Scope* macro_ = nullptr;  // Set while the body of a macro is bound.
   std::optional<ColumnExpansion> expansion_;
   std::vector<LambdaParameter> lambda_parameters_;  // The innermost lambda's are last.
   std::optional<std::vector<ExprPtr>> names_bound_;
@@ -160,5 +166,7 @@ Computed ElementsOf(Binding& binding, ExprPtr list);
 // Functions that only the binder knows, such as row_number and unnest.
 bool IsWindowFunction(std::string_view name);
 std::vector<std::string> BinderFunctionNames();
+// Of any kind, but for the table functions that the environment has.
+bool IsBuiltInFunction(std::string_view name);
 
 }  // namespace quern::internal::bind

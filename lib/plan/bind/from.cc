@@ -34,23 +34,41 @@ Relation BindRollupRows(Binding& binding, std::shared_ptr<const Table> table,
   return relation;
 }
 
-Relation BindNamed(Binding& binding, const std::string& name, const Scope& scope) {
-  if (std::optional<Relation> rows = FindCommonTable(binding, name, scope)) return *std::move(rows);
-  std::optional<NamedRelation> found = binding.environment().FindRelation(name);
-  if (!found) {
-    std::vector<std::string> known = binding.environment().RelationNames();
-    for (const Scope* level = &scope; level != nullptr; level = level->outer) {
-      for (const sql::CommonTable& table : level->common_tables) known.push_back(table.name);
-    }
-    Invalid("there is no table ", Quoted(name), Suggestion(name, known));
+[[noreturn]] void FailToFindRelation(Binding& binding, const sql::TableName& table,
+                                     const Scope& scope) {
+  const std::string& name = table.name;
+  if (!binding.sees_temporary() && binding.environment().FindTemporary(name)) {
+    throw UnknownName("there is no stored table ", Quoted(name),
+                      "; a stored view or a rollup cannot read a temporary one");
   }
+  std::vector<std::string> known = binding.environment().RelationNames();
+  for (const Scope* level = &scope; level != nullptr; level = level->visible_outer()) {
+    for (const sql::CommonTable& common : level->common_tables) known.push_back(common.name);
+  }
+  throw UnknownName("there is no ", table.schema == sql::SchemaName::kTemp ? "temporary " : "",
+                    "table ", Quoted(name), Suggestion(name, known));
+}
+
+Relation BindNamed(Binding& binding, const sql::TableName& table, const Scope& scope) {
+  using enum sql::SchemaName;
+  if (table.schema == kUnsaid) {
+    if (auto rows = FindCommonTable(binding, table.name, scope)) return *std::move(rows);
+  }
+  std::optional<NamedRelation> found;
+  if (table.schema != kMain && binding.sees_temporary())
+    found = binding.environment().FindTemporary(table.name);
+  const bool is_temporary = found.has_value();
+  if (!found && table.schema != kTemp) found = binding.environment().FindRelation(table.name);
+  if (!found) FailToFindRelation(binding, table, scope);
   if (found->rollup != nullptr)
     return BindRollupRows(binding, std::move(found->table), *found->rollup);
   if (found->table != nullptr) return RelationOf(binding, std::move(found->table));
   if (found->source) return RelationOf(binding, std::move(*found->source));
   QUERN_CHECK(found->view.has_value());
   binding.CountSteps(found->view->size() / 16);
-  return BindRelation(binding, binding.Keep(sql::ParseQuery(*found->view)), {});
+  const sql::Query& view = binding.Keep(sql::ParseQuery(*found->view));
+  const auto bind_view = [&] { return BindRelation(binding, view, {}); };
+  return is_temporary ? bind_view() : binding.InStoredView(bind_view);
 }
 
 // `lists` are bound by `binder`.
@@ -142,13 +160,15 @@ Relation BindKeptEvents(Binding& binding, const sql::TableCall& call, std::span<
 Relation BindTableCall(Binding& binding, const sql::TableCall& call, const Scope& scope) {
   if (std::optional<Relation> rows = BindListCall(binding, call, scope)) return *std::move(rows);
   if (call.with_ordinality) Invalid("WITH ORDINALITY is for unnest, json_each, range and the like");
+  if (const auto* overloads = binding.FindMacro(call.name))
+    return BindTableMacro(binding, call, *overloads, scope);
   const std::string place = Concat("the arguments of ", call.name);
   std::vector<Datum> args;
   for (const sql::Expr& arg : call.args) args.push_back(BindValue(binding, arg, place, scope));
   if (call.name == "kept_events") return BindKeptEvents(binding, call, args);
   return RelationOf(
       binding, binding.environment().CallTableFunction(
-                   call.name, std::move(args), BindOptions(call.options, binding.environment())));
+                   call.name, std::move(args), BindOptionValues(binding, call.options, scope)));
 }
 
 // What is made of other items of FROM.
@@ -177,7 +197,7 @@ Relation BindFrom(Binding& binding, const sql::From& from, const Scope& scope) {
   Relation relation;
   std::string_view table;
   if (const auto* name = std::get_if<sql::TableName>(&from.source)) {
-    relation = BindNamed(binding, name->name, scope);
+    relation = BindNamed(binding, *name, scope);
     table = std::string_view(name->name).substr(name->name.rfind('.') + 1);
   } else if (const auto* query = std::get_if<sql::QueryPtr>(&from.source)) {
     relation = BindRelation(binding, **query, scope);

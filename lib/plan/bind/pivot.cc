@@ -119,8 +119,9 @@ class PivotBinder {
       std::vector<Datum> values;
       for (const sql::Expr& field : item.expr.Fields()) {
         const auto* word = field.As<sql::ColumnName>();
-        values.push_back(word != nullptr ? Datum::Varchar(word->column)
-                                         : BindValue(binding_, field, "a value of PIVOT", outer_));
+        values.push_back(word != nullptr && outer_.FindArgument(word->column) == nullptr
+                             ? Datum::Varchar(word->column)
+                             : BindValue(binding_, field, "a value of PIVOT", outer_));
       }
       headings.push_back(HeadingOf(std::move(values)));
       if (item.aliased) headings.back().name = item.name;

@@ -1,15 +1,16 @@
 #include "plan/bind/queries.h"
 
 #include "function/evaluate.h"
+#include "sql/parser.h"
 
 namespace quern::internal {
 namespace bind {
 namespace {
 
 std::optional<uint64_t> BindRowCount(Binding& binding, const std::optional<sql::Expr>& expr,
-                                     std::string_view clause) {
+                                     std::string_view clause, const Scope& scope) {
   if (!expr) return std::nullopt;
-  Datum count = BindValue(binding, *expr, clause);
+  Datum count = BindValue(binding, *expr, clause, scope);
   if (!IsInteger(count.type())) {
     count = EvaluateConstant(*MakeCast(MakeConstant(count), TypeId::kBigInt, CastMode::kAssign));
   }
@@ -20,9 +21,9 @@ std::optional<uint64_t> BindRowCount(Binding& binding, const std::optional<sql::
 
 }  // namespace
 
-std::optional<LimitNode> BindLimit(Binding& binding, const sql::Query& query) {
-  const LimitNode limit = {BindRowCount(binding, query.limit, "LIMIT"),
-                           BindRowCount(binding, query.offset, "OFFSET").value_or(0)};
+std::optional<LimitNode> BindLimit(Binding& binding, const sql::Query& query, const Scope& scope) {
+  const LimitNode limit = {BindRowCount(binding, query.limit, "LIMIT", scope),
+                           BindRowCount(binding, query.offset, "OFFSET", scope).value_or(0)};
   return limit.limit || limit.offset > 0 ? std::optional(limit) : std::nullopt;
 }
 
@@ -46,6 +47,13 @@ Relation BindRelation(Binding& binding, const sql::Query& query, const Scope& sc
 Query BindQuery(const sql::Query& query, Environment& environment) {
   bind::Binding binding(environment);
   return bind::FinishQuery(binding, bind::BindRelation(binding, query, {}));
+}
+
+void CheckView(const sql::CreateView& statement, bool is_temporary, Environment& environment) {
+  bind::Binding binding(environment);
+  const sql::QueryPtr query = sql::ParseQuery(statement.sql);
+  const auto bind_query = [&] { return bind::BindRelation(binding, *query, {}); };
+  is_temporary ? bind_query() : binding.InStoredView(bind_query);
 }
 
 Query QueryOf(TableSource source) {

@@ -8,7 +8,7 @@ namespace quern::internal::bind {
 // queries.cc
 Relation BindRelation(Binding& binding, const sql::Query& query, const Scope& scope);
 // Nothing if the query has no LIMIT or OFFSET.
-std::optional<LimitNode> BindLimit(Binding& binding, const sql::Query& query);
+std::optional<LimitNode> BindLimit(Binding& binding, const sql::Query& query, const Scope& scope);
 
 // select.cc. With the query's ORDER BY and LIMIT.
 Relation BindSelect(Binding& binding, const sql::Select& select, const sql::Query& query,
@@ -29,6 +29,10 @@ Relation BindPivot(Binding& binding, const sql::Pivot& pivot, const Scope& scope
 Relation BindUnpivot(Binding& binding, const sql::Unpivot& unpivot, const Scope& scope);
 Relation BindSummarize(Binding& binding, const sql::Summarize& summarize, const Scope& scope);
 Relation BindSample(Binding& binding, const sql::Sample& sample, const Scope& scope);
+
+// macros.cc
+Relation BindTableMacro(Binding& binding, const sql::TableCall& call,
+                        std::span<const sql::Macro> overloads, const Scope& scope);
 
 // joins.cc
 Relation BindJoin(Binding& binding, const sql::Join& join, const Scope& scope);
@@ -56,5 +60,8 @@ Relation BindValues(Binding& binding, const sql::Values& values, const Scope& sc
 // An expression without columns. `place` is for errors.
 Datum BindValue(Binding& binding, const sql::Expr& expr, std::string_view place,
                 const Scope& scope = {});
+// A bare word is text, unless it is a macro's argument.
+std::vector<NamedValue> BindOptionValues(Binding& binding, const sql::Options& options,
+                                         const Scope& scope);
 
 }  // namespace quern::internal::bind

@@ -6,7 +6,7 @@
 namespace quern::internal {
 namespace {
 
-// What the statement saw when it was run: one table, its parameters and a setting.
+// What the statement saw when it was run: one table, its parameters, macros and a setting.
 class RollupSourceEnvironment final : public Environment {
  public:
   RollupSourceEnvironment(const RollupSource& source, const Table& table)
@@ -23,6 +23,12 @@ class RollupSourceEnvironment final : public Environment {
 
   std::optional<NamedRelation> FindRelation(std::string_view /*name*/) override {
     return NamedRelation{table_};
+  }
+  std::optional<std::string> FindMacro(std::string_view name, bool /*or_temporary*/) override {
+    for (const auto& [known, sql] : source_.macros) {
+      if (SameName(known, name)) return sql;
+    }
+    return std::nullopt;
   }
   Datum Parameter(size_t index) override { return source_.parameters.at(index); }
   const PlanOptions& options() override { return options_; }

@@ -14,11 +14,11 @@ namespace {
 
 [[noreturn]] void FailToFindTable(const Scope* scope, std::string_view table) {
   std::vector<std::string> tables;
-  for (; scope != nullptr; scope = scope->outer) {
+  for (; scope != nullptr; scope = scope->visible_outer()) {
     for (const NamedColumn& column : scope->columns) tables.push_back(column.table);
   }
   std::erase(tables, "");
-  Invalid("FROM has no table or alias ", Quoted(table), Suggestion(table, tables));
+  throw UnknownName("FROM has no table or alias ", Quoted(table), Suggestion(table, tables));
 }
 
 }  // namespace
@@ -39,7 +39,7 @@ const NamedColumn* Scope::FindHere(const sql::ColumnName& name) const {
 }
 
 const NamedColumn* Scope::Find(const sql::ColumnName& name) const {
-  for (const Scope* scope = this; scope != nullptr; scope = scope->outer) {
+  for (const Scope* scope = this; scope != nullptr; scope = scope->visible_outer()) {
     if (const NamedColumn* found = scope->FindHere(name)) return found;
   }
   return nullptr;
@@ -47,17 +47,29 @@ const NamedColumn* Scope::Find(const sql::ColumnName& name) const {
 
 void Scope::FailToFind(const sql::ColumnName& name, std::vector<std::string> others) const {
   if (!name.table.empty()) others.clear();
-  for (const Scope* scope = this; scope != nullptr; scope = scope->outer) {
+  for (const Scope* scope = this; scope != nullptr; scope = scope->visible_outer()) {
+    for (const MacroArgument& argument : scope->arguments) {
+      if (name.table.empty()) others.emplace_back(argument.name);
+    }
     for (const NamedColumn& column : scope->columns) {
       if (name.table.empty() || SameName(column.table, name.table)) others.push_back(column.name);
     }
   }
   if (name.table.empty()) {
-    Invalid("there is no column ", Quoted(name.column), Suggestion(name.column, others));
+    throw UnknownName("there is no column ", Quoted(name.column), Suggestion(name.column, others));
   }
   if (others.empty()) FailToFindTable(this, name.table);
   Invalid(Quoted(name.table), " has no column ", Quoted(name.column),
           Suggestion(name.column, others));
+}
+
+const MacroArgument* Scope::FindArgument(std::string_view name) const {
+  const Scope* macro = this;
+  while (macro->visible_outer() != nullptr) macro = macro->outer;
+  for (const MacroArgument& argument : macro->arguments) {
+    if (SameName(argument.name, name)) return &argument;
+  }
+  return nullptr;
 }
 
 ColumnSet Scope::AllColumns() const {

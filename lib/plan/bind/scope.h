@@ -8,12 +8,29 @@ namespace quern::internal::bind {
 
 struct RecursiveName;
 
+// What only some clauses may hold.
+using Uses = unsigned;
+
+struct MacroArgument {
+  std::string_view name;
+  ExprPtr value;
+  Uses uses = 0;
+  bool is_deferred = false;  // Whether it needs a column that is not in the plan yet.
+};
+
 // A name is looked up here, and then outwards.
 struct Scope {
   const Scope* outer = nullptr;
   std::span<const NamedColumn> columns;
   std::span<const sql::CommonTable> common_tables;
   RecursiveName* recursion = nullptr;  // Set around the step of a recursive WITH query.
+  // The body of a macro sees its arguments, and no names from around the call.
+  std::span<const MacroArgument> arguments;
+  bool is_macro = false;
+
+  // The next scope whose names can be seen from this one.
+  const Scope* visible_outer() const { return is_macro ? nullptr : outer; }
+  const MacroArgument* FindArgument(std::string_view name) const;
 
   // Among this scope's own. Null if there is none; throws if there are several.
   const NamedColumn* FindHere(const sql::ColumnName& name) const;

@@ -45,7 +45,7 @@ class SelectBinder {
     if (IsGrouped()) Group();
     deferred().AddWindowsToPlan(binding_, rows_);
     deferred().Filter(binding_, rows_, qualify_);
-    Finish(BindLimit(binding_, query));
+    Finish(BindLimit(binding_, query, *scope_.outer));
     return std::move(rows_);
   }
 
@@ -122,7 +122,8 @@ class SelectBinder {
   ExprPtr BindResultKey(const sql::Expr& expr, Clause clause) {
     Item* item = ItemAt(expr, clause.name);
     const auto* name = expr.As<sql::ColumnName>();
-    if (name != nullptr && name->table.empty()) item = ItemNamed(name->column);
+    if (name != nullptr && name->table.empty() && scope_.FindArgument(name->column) == nullptr)
+      item = ItemNamed(name->column);
     return item != nullptr ? ValueOf(*item) : binder_.Bind(expr, clause);
   }
 

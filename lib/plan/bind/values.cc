@@ -149,6 +149,22 @@ Datum BindValue(Binding& binding, const sql::Expr& expr, std::string_view place,
   return binding.Run(std::move(row.plan), row.Ids()).at(0).columns[0].Get(0);
 }
 
+std::vector<NamedValue> BindOptionValues(Binding& binding, const sql::Options& options,
+                                         const Scope& scope) {
+  std::vector<NamedValue> values;
+  for (const auto& [name, value] : options) {
+    if (std::ranges::find(values, name, &NamedValue::name) != values.end()) {
+      Invalid("the option ", Quoted(name), " is given twice");
+    }
+    const auto* word = value.As<sql::ColumnName>();
+    const bool is_text =
+        word != nullptr && word->table.empty() && scope.FindArgument(word->column) == nullptr;
+    values.push_back({name, is_text ? Datum::Varchar(word->column)
+                                    : BindValue(binding, value, "a constant", scope)});
+  }
+  return values;
+}
+
 }  // namespace bind
 
 Datum BindConstant(const sql::Expr& expr, Environment& environment, std::optional<Type> type) {
@@ -159,14 +175,8 @@ Datum BindConstant(const sql::Expr& expr, Environment& environment, std::optiona
 }
 
 std::vector<NamedValue> BindOptions(const sql::Options& options, Environment& environment) {
-  std::vector<NamedValue> values;
-  for (const sql::NamedExpr& option : options) {
-    if (std::ranges::find(values, option.name, &NamedValue::name) != values.end()) {
-      bind::Invalid("the option ", Quoted(option.name), " is given twice");
-    }
-    values.push_back({option.name, BindConstant(option.value, environment)});
-  }
-  return values;
+  bind::Binding binding(environment);
+  return bind::BindOptionValues(binding, options, {});
 }
 
 }  // namespace quern::internal

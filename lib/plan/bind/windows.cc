@@ -152,7 +152,7 @@ ExprPtr ExpressionBinder::BindWindowCall(const sql::Call& call) {
   const sql::Frame* frame = BindWindow(*call.clauses->over, named_windows_, window);
   window.calls.push_back({.ignore_nulls = call.clauses->ignore_nulls});
   if (frame != nullptr)
-    window.calls[0].frame = BindFrame(binding_, *frame, scope_, window.order_by);
+    window.calls[0].frame = BindFrame(binding_, *frame, names(), window.order_by);
 
   const bool in_frame_order =
       (call.name == "first" || call.name == "last") && call.clauses->order_by.empty();

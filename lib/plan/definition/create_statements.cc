@@ -94,6 +94,10 @@ std::string SqlOfTable(const Table& table) {
   return text + OptionsClause(table.events, table.keep_events);
 }
 
+std::string SqlOfMacro(const View& macro) {
+  return Concat("CREATE MACRO ", sql::QuoteName(macro.name), macro.sql);
+}
+
 std::string SqlOfView(const View& view) {
   return Concat("CREATE VIEW ", sql::QuoteName(view.name), " AS ", view.sql);
 }

@@ -7,6 +7,7 @@ namespace quern::internal {
 
 std::string SqlOfTable(const Table& table);
 std::string SqlOfView(const View& view);
+std::string SqlOfMacro(const View& macro);
 // One that was made under integer_division and divides is given between SET and RESET. Throws
 // kUnsupported for a rollup of format version 1 whose stored form no statement is found to give.
 std::string SqlOfRollup(const Table& table, const Rollup& rollup);

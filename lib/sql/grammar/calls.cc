@@ -59,7 +59,18 @@ void ReadNullTreatment(TokenStream& in, Call& call) {
 void ReadArguments(TokenStream& in, Call& call) {
   if (in.At(")") || (in.At("*", ")") && call.name == "count" && in.Accept("*"))) return;
   if (!in.Accept("ALL") && in.Accept("DISTINCT")) ClausesOf(call).distinct = true;
-  call.args = in.List(ReadExpression);
+  do {
+    const Key next = in.AtName() ? in.Ahead().key : 0;
+    if (next == ":="_key || next == "=>"_key) {
+      std::string name = in.Name("the name of a parameter");
+      in.Take();
+      call.named_args.push_back({std::move(name), ReadExpression(in)});
+    } else if (call.named_args.empty()) {
+      call.args.push_back(ReadExpression(in));
+    } else {
+      in.FailAt(in.token(), "arguments without a name come before those with one");
+    }
+  } while (in.Accept(","));
   if (in.Accept("ORDER", "BY")) ClausesOf(call).order_by = in.List(ReadOrderItem);
   ReadNullTreatment(in, call);
 }

@@ -14,13 +14,26 @@ std::optional<Expr> ReadWhere(TokenStream& in) {
   return in.Accept("WHERE") ? std::optional(ReadExpression(in)) : std::nullopt;
 }
 
-void ReadMergeUpdate(TokenStream& in, Merge::Clause& clause) {
-  clause.action = Merge::Clause::Action::kUpdate;
-  if (in.Accept("BY", "NAME") || !in.Accept("SET") || in.Accept("*")) return;
-  for (NamedExpr& assignment : in.List(ReadAssignment)) {
+void AddAssignments(std::vector<NamedExpr> assignments, Merge::Clause& clause) {
+  for (NamedExpr& assignment : assignments) {
     clause.columns.push_back(std::move(assignment.name));
     clause.values.push_back(std::move(assignment.value));
   }
+}
+
+void ReadMergeUpdate(TokenStream& in, Merge::Clause& clause) {
+  clause.action = Merge::Clause::Action::kUpdate;
+  if (in.Accept("BY", "NAME") || !in.Accept("SET") || in.Accept("*")) return;
+  AddAssignments(in.List(ReadAssignment), clause);
+}
+
+// The rest of an UPDATE, after FROM.
+Merge ReadUpdateFrom(TokenStream& in, Update update) {
+  Merge merge = {std::move(update.table), std::move(update.alias), ReadFrom(in), ReadWhere(in)};
+  if (!merge.on) merge.on = LiteralOf(Datum::Boolean(true));
+  merge.clauses.push_back({.action = Merge::Clause::Action::kUpdate});
+  AddAssignments(std::move(update.assignments), merge.clauses[0]);
+  return merge;
 }
 
 void ReadMergeInsert(TokenStream& in, Merge::Clause& clause) {
@@ -71,7 +84,7 @@ Expr ReadCopyPath(TokenStream& in) {
 Insert ReadInsert(TokenStream& in) {
   in.Expect("INSERT");
   in.Expect("INTO");
-  Insert insert = {ReadTableName(in)};
+  Insert insert = {ReadTarget(in)};
   insert.by_name = !in.Accept("BY", "POSITION") && in.Accept("BY", "NAME");
   if (!insert.by_name && in.At("(") && !AtQuery(in, 1) && in.Ahead().key != "("_key) {
     insert.columns = in.NameList();
@@ -86,27 +99,22 @@ Insert ReadInsert(TokenStream& in) {
 Delete ReadDelete(TokenStream& in) {
   if (in.Accept("TRUNCATE")) {
     in.Accept("TABLE");
-    return {ReadTableName(in)};
+    return {ReadTarget(in)};
   }
   in.Expect("DELETE");
   in.Expect("FROM");
-  Delete statement = {ReadTableName(in), ReadAlias(in)};
-  if (in.At("USING")) {
-    in.FailAt(in.token(), "use WHERE EXISTS (...) or MERGE to delete by another table",
-              ErrorCode::kUnsupported);
-  }
+  Delete statement = {ReadTarget(in), ReadAlias(in)};
+  if (in.Accept("USING")) statement.using_tables = std::make_unique<From>(ReadFrom(in));
   statement.where = ReadWhere(in);
   return statement;
 }
 
-Update ReadUpdate(TokenStream& in) {
+StatementNode ReadUpdate(TokenStream& in) {
   in.Expect("UPDATE");
-  Update update = {ReadTableName(in), ReadAlias(in)};
+  Update update = {ReadTarget(in), ReadAlias(in)};
   in.Expect("SET");
   update.assignments = in.List(ReadAssignment);
-  if (in.At("FROM")) {
-    in.FailAt(in.token(), "use MERGE to update from another table", ErrorCode::kUnsupported);
-  }
+  if (in.Accept("FROM")) return ReadUpdateFrom(in, std::move(update));
   update.where = ReadWhere(in);
   return update;
 }
@@ -114,7 +122,7 @@ Update ReadUpdate(TokenStream& in) {
 Merge ReadMerge(TokenStream& in) {
   in.Expect("MERGE");
   in.Expect("INTO");
-  Merge merge = {ReadTableName(in), ReadAlias(in)};
+  Merge merge = {ReadTarget(in), ReadAlias(in)};
   in.Expect("USING");
   merge.source = ReadFrom(in);
   if (in.Accept("USING")) {
@@ -137,15 +145,17 @@ StatementNode ReadCopy(TokenStream& in) {
     in.Expect(")");
     in.Expect("TO");
   } else {
-    std::string table = ReadTableName(in);
+    TableName table = ReadQualifiedName(in);
     std::vector<std::string> columns;
     if (in.At("(")) columns = in.NameList();
     if (in.Accept("FROM")) {
       Expr path = in.Accept("STDIN") ? LiteralOf(Datum::Varchar("/dev/stdin")) : ReadCopyPath(in);
-      return CopyFrom{std::move(table), std::move(columns), std::move(path), ReadCopyOptions(in)};
+      in.target() = table;
+      return CopyFrom{std::move(table.name), std::move(columns), std::move(path),
+                      ReadCopyOptions(in)};
     }
     if (!in.Accept("TO")) in.Expected("FROM or TO");
-    query = SelectFrom({TableName{std::move(table)}}, std::move(columns));
+    query = SelectFrom({std::move(table)}, std::move(columns));
   }
   return CopyTo{std::move(query), ReadCopyPath(in), ReadCopyOptions(in)};
 }

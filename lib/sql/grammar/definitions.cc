@@ -10,11 +10,12 @@ ObjectKind ReadObjectKind(TokenStream& in) {
   if (in.Accept("TABLE")) return ObjectKind::kTable;
   if (in.Accept("VIEW")) return ObjectKind::kView;
   if (in.Accept("ROLLUP") || in.Accept("MATERIALIZED", "VIEW")) return ObjectKind::kRollup;
+  if (in.Accept("MACRO") || in.Accept("FUNCTION")) return ObjectKind::kMacro;
   if (in.At("INDEX") || in.At("UNIQUE")) {
     in.FailAt(in.token(), "indexes are automatic; CLUSTER BY sets the order of a table's rows",
               ErrorCode::kUnsupported);
   }
-  in.Expected("TABLE, ROLLUP or VIEW");
+  in.Expected("TABLE, ROLLUP, VIEW or MACRO");
 }
 
 bool AcceptIfNotExists(TokenStream& in) {
@@ -26,7 +27,8 @@ bool AcceptIfNotExists(TokenStream& in) {
 std::string ReadNewName(TokenStream& in) {
   if (in.At("MAIN", ".")) return ReadTableName(in);
   std::string name = in.Name("a name");
-  if (in.At(".")) in.FailAt(in.token(), "main is the only schema", ErrorCode::kUnsupported);
+  if (in.At("."))
+    in.FailAt(in.token(), "main and temp are the only schemas", ErrorCode::kUnsupported);
   return name;
 }
 
@@ -190,30 +192,47 @@ StatementNode ReadCreate(TokenStream& in) {
   const Token first = in.token();
   in.Expect("CREATE");
   IfTaken if_taken = in.Accept("OR", "REPLACE") ? IfTaken::kReplace : IfTaken::kFail;
+  const Token lifetime = in.token();
+  bool is_temporary = in.Accept("TEMP") || in.Accept("TEMPORARY") || in.Accept("LOCAL", "TEMP") ||
+                      in.Accept("LOCAL", "TEMPORARY");
   const ObjectKind kind = ReadObjectKind(in);
   if (if_taken == IfTaken::kFail && AcceptIfNotExists(in)) if_taken = IfTaken::kKeep;
+  if (in.Accept("TEMP", ".")) is_temporary = true;
   std::string name = ReadNewName(in);
+  in.target() = {name, is_temporary ? SchemaName::kTemp : SchemaName::kMain};
+  if (kind == ObjectKind::kRollup && is_temporary) {
+    in.FailAt(lifetime, "a rollup cannot be temporary", ErrorCode::kUnsupported);
+  }
+  if (kind == ObjectKind::kMacro) {
+    const Token definition = in.token();
+    ReadMacros(in);
+    return CreateMacro{std::move(name), if_taken, std::string(in.TextFrom(definition))};
+  }
   if (kind == ObjectKind::kTable) return ReadCreateTable(in, {std::move(name), if_taken});
   if (kind == ObjectKind::kRollup) return ReadCreateRollup(in, first, {std::move(name), if_taken});
   return ReadCreateView(in, {std::move(name), if_taken});
 }
 
-ShowCreate ReadShowCreate(TokenStream& in) { return {ReadObjectKind(in), ReadTableName(in)}; }
+ShowCreate ReadShowCreate(TokenStream& in) { return {ReadObjectKind(in), ReadTarget(in)}; }
 
 Drop ReadDrop(TokenStream& in) {
   in.Expect("DROP");
   Drop drop = {ReadObjectKind(in)};
+  if (drop.kind == ObjectKind::kMacro) in.Accept("TABLE");
   drop.if_exists = in.Accept("IF", "EXISTS");
-  drop.name = ReadTableName(in);
+  drop.name = ReadTarget(in);
   drop.force = drop.kind == ObjectKind::kRollup && in.Accept("FORCE");
   return drop;
 }
 
 Alter ReadAlter(TokenStream& in) {
   in.Expect("ALTER");
+  if (in.At("MACRO") || in.At("FUNCTION")) {
+    in.FailAt(in.token(), "change a macro with CREATE OR REPLACE MACRO", ErrorCode::kUnsupported);
+  }
   const ObjectKind kind = ReadObjectKind(in);
   const bool if_exists = in.Accept("IF", "EXISTS");
-  return {kind, ReadTableName(in), if_exists, ReadAlterAction(in, kind)};
+  return {kind, ReadTarget(in), if_exists, ReadAlterAction(in, kind)};
 }
 
 }  // namespace quern::internal::sql

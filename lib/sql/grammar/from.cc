@@ -14,7 +14,8 @@ TableCall ReadTableCall(TokenStream& in) {
     if (in.At(Token::Kind::kWord) && (next == "="_key || next == ":="_key || next == "=>"_key)) {
       std::string name = AsciiLower(in.AnyName("an option"));
       in.Take();
-      call.options.push_back({std::move(name), ReadOptionValue(in)});
+      call.options.push_back(
+          {std::move(name), in.At("ON") ? ReadOptionValue(in) : ReadExpression(in)});
     } else {
       call.args.push_back(ReadExpression(in));
     }
@@ -124,12 +125,22 @@ void ReadAliases(TokenStream& in, From& from) {
 
 }  // namespace
 
-std::string ReadTableName(TokenStream& in) {
+TableName ReadQualifiedName(TokenStream& in) {
   std::string name = in.Name("a table name");
-  if (!in.Accept(".")) return name;
+  if (!in.Accept(".")) return {std::move(name)};
   std::string table = in.AnyName("a table name");
-  return SameName(name, "main") ? table : Concat(name, ".", table);
+  if (SameName(name, "main")) return {std::move(table), SchemaName::kMain};
+  if (SameName(name, "temp")) return {std::move(table), SchemaName::kTemp};
+  return {Concat(name, ".", table)};
 }
+
+std::string ReadTableName(TokenStream& in) {
+  if (in.At("TEMP", "."))
+    in.FailAt(in.token(), "this is only for stored tables", ErrorCode::kUnsupported);
+  return ReadQualifiedName(in).name;
+}
+
+std::string ReadTarget(TokenStream& in) { return in.target().emplace(ReadQualifiedName(in)).name; }
 
 std::string ReadAlias(TokenStream& in) {
   if (in.At("ANY", "JOIN") || in.At("ANY", "LEFT") || in.At("ANY", "INNER") ||
@@ -154,7 +165,7 @@ From ReadFromItem(TokenStream& in) {
     call.with_ordinality = in.Accept("WITH", "ORDINALITY");
     from.source = std::move(call);
   } else {
-    from.source = TableName{ReadTableName(in)};
+    from.source = ReadQualifiedName(in);
   }
   ReadAliases(in, from);
   if (!in.At("PIVOT") && !in.At("UNPIVOT") && !in.At("TABLESAMPLE")) return from;

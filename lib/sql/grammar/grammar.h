@@ -89,9 +89,15 @@ From ReadSample(TokenStream& in, From source);
 From ReadFrom(TokenStream& in);
 // One table, subquery or parenthesized join.
 From ReadFromItem(TokenStream& in);
+TableName ReadQualifiedName(TokenStream& in);
+// The name of a stored object, or of the one that the statement creates, changes or describes.
 std::string ReadTableName(TokenStream& in);
+std::string ReadTarget(TokenStream& in);
 // Empty if there is none.
 std::string ReadAlias(TokenStream& in);
+
+// macros.cc
+std::vector<Macro> ReadMacros(TokenStream& in);
 
 // options.cc
 // A bare word is text.
@@ -106,7 +112,7 @@ Drop ReadDrop(TokenStream& in);
 Alter ReadAlter(TokenStream& in);
 Insert ReadInsert(TokenStream& in);
 Delete ReadDelete(TokenStream& in);
-Update ReadUpdate(TokenStream& in);
+StatementNode ReadUpdate(TokenStream& in);
 Merge ReadMerge(TokenStream& in);
 StatementNode ReadCopy(TokenStream& in);
 

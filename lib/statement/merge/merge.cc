@@ -34,7 +34,7 @@ Batch FlaggedRows(const Batch& changes, size_t flag, size_t first, size_t end) {
          " expired while the MERGE ran; run it again");
   }
   if (deleted_fewer) {
-    Fail(ErrorCode::kData, "MERGE would change a row of ", Quoted(before.name),
+    Fail(ErrorCode::kData, "this MERGE or UPDATE would change a row of ", Quoted(before.name),
          " more than once, since two rows of its source match it; keep one for each key, as with "
          "QUALIFY");
   }
@@ -48,7 +48,7 @@ Outcome Execute(const sql::Merge& statement, StatementRun& run) {
   const Context& context = run.context();
   Transaction& transaction = run.Change();
   transaction.LockTable(statement.table, context);
-  const auto table = run.snapshot().GetTable(statement.table);
+  const auto table = run.target_snapshot().GetTable(statement.table);
   const auto latest = [&] { return transaction.FindTable(statement.table); };
   BoundMerge merge = BindMerge(statement, *table, run);
 

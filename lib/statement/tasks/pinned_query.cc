@@ -34,6 +34,23 @@ class PinnedEnvironment final : public Environment {
     return std::nullopt;
   }
 
+  // Once the query has been split, a connection's temporary objects have no say in it.
+  std::optional<NamedRelation> FindTemporary(std::string_view name) override {
+    if (!pinned_.is_split && run_.FindTemporary(name))
+      RefuseToRead(Concat("the temporary ", Quoted(name)));
+    return std::nullopt;
+  }
+
+  std::optional<std::string> FindMacro(std::string_view name, bool or_temporary) override {
+    const Snapshot* temporary =
+        or_temporary && !pinned_.is_split ? run_.temporary_snapshot() : nullptr;
+    if (temporary != nullptr && temporary->FindMacro(name) != nullptr) {
+      RefuseToSplit(Concat("it calls the temporary macro ", Quoted(name)));
+    }
+    const View* macro = pinned_.snapshot.FindMacro(name);
+    return macro != nullptr ? std::optional(macro->sql) : std::nullopt;
+  }
+
   std::vector<std::string> RelationNames() override { return pinned_.snapshot.Names(); }
 
   TableSource CallTableFunction(std::string_view name, std::vector<Datum> args,
@@ -91,6 +108,7 @@ SplitPlan PinnedQuery::Plan(const sql::Query& query, StatementRun& run) {
   }
   snapshot.sources = {};
   snapshot.clock = nullptr;
+  is_split = true;
   return plan;
 }
 
@@ -109,7 +127,7 @@ void PinnedQuery::Write(ByteWriter& out) const {
 }
 
 PinnedQuery PinnedQuery::Read(ByteReader& in, SegmentFiles& files) {
-  PinnedQuery pinned = {.sql = std::string(in.Text())};
+  PinnedQuery pinned = {.sql = std::string(in.Text()), .is_split = true};
   for (size_t left = in.Count(); left > 0; --left) pinned.parameters.push_back(ReadDatum(in));
   for (const auto flag : kPinnedFlags) pinned.options.*flag = in.Fixed<uint8_t>() != 0;
   pinned.now = in.Signed();

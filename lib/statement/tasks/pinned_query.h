@@ -22,6 +22,7 @@ struct PinnedQuery {
   Snapshot snapshot;
   // What was computed while binding, such as a WITH query that makes random values.
   std::vector<std::vector<Batch>> fixed_rows;
+  bool is_split = false;  // Whether that first call is over.
 };
 
 [[noreturn]] void RefuseToSplit(std::string_view reason);

@@ -84,6 +84,21 @@ static void TestDefinitionsAndAppender(void) {
         "rollup");
 }
 
+static void TestNamedParameters(void) {
+  const char* names[] = {"b", "a"};
+  const quern_value values[] = {{QUERN_TYPE_INTEGER, {.int64 = 3}},
+                                {QUERN_TYPE_INTEGER, {.int64 = 5}}};
+  quern_statement* statement;
+  quern_result* result;
+  OK(quern_prepare(connection, "SELECT $a - $b", &statement));
+  EXPECT(strcmp(quern_statement_parameter_name(statement, 1), "b") == 0);
+  EXPECT(quern_statement_parameter_name(statement, 2) == NULL);
+  OK(quern_statement_query_named(statement, names, values, 2, &result));
+  EXPECT(strcmp(quern_result_text(result, 0, 0), "2") == 0);
+  quern_result_free(result);
+  quern_statement_free(statement);
+}
+
 static void TestStatementsAndResults(void) {
   const quern_value three = {QUERN_TYPE_INTEGER, {.int64 = 3}};
   quern_statement* statement;
@@ -216,6 +231,7 @@ int main(void) {
   TestErrors();
   TestDefinitionsAndAppender();
   TestStatementsAndResults();
+  TestNamedParameters();
   TestFunctions();
   TestCancelling();
   TestTasks();

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent import futures
 from typing import Self
 
@@ -15,7 +15,7 @@ from querndb._errors import Code, warn_if_expired
 from querndb._library import ArrowOpener, Handle, encode, library, text_list
 from querndb._maintenance import MaintenanceFailure, to_c_callback
 from querndb._result import Result
-from querndb._values import result_handle, to_values
+from querndb._values import Parameters, result_handle, to_values
 
 Option = str | int | bool
 
@@ -76,7 +76,7 @@ class Connection:
         self._process = os.getpid()
         self.autocommit = autocommit
 
-    def query(self, sql: str, parameters: Sequence[object] = ()) -> Result:
+    def query(self, sql: str, parameters: Parameters = ()) -> Result:
         """Runs the statements in `sql`, and gives the last one's result."""
         if not self.autocommit and not self.in_transaction:
             self._run("BEGIN")
@@ -85,7 +85,7 @@ class Connection:
     def cursor(self) -> Cursor:
         return Cursor(self.query, self._as_one_step)
 
-    def execute(self, sql: str, parameters: Sequence[object] = ()) -> Cursor:
+    def execute(self, sql: str, parameters: Parameters = ()) -> Cursor:
         cursor = self.cursor()
         cursor._run(sql, parameters)
         warn_if_expired(cursor.expired, cursor.rowcount)
@@ -175,8 +175,15 @@ class Connection:
         is_own = self.autocommit and not self.in_transaction
         return self.transaction() if is_own else contextlib.nullcontext()
 
-    def _run(self, sql: str, parameters: Sequence[object] = ()) -> Result:
-        connection, text, values = self._handle.pointer, encode(sql), to_values(parameters)
+    def _run(self, sql: str, parameters: Parameters = ()) -> Result:
+        connection, text = self._handle.pointer, encode(sql)
+        if isinstance(parameters, Mapping):
+            names = [str(name) for name in parameters]
+            values = to_values(list(parameters.values()), lambda i: f"parameter ${names[i]}")
+            query, arguments = library.quern_statement_query_named, [text_list(names), values]
+        else:
+            values = to_values(parameters)
+            query, arguments = library.quern_statement_query, [values]
 
         def run() -> Handle:
             if not values:
@@ -185,9 +192,7 @@ class Connection:
                 "statement", library.quern_statement_free, library.quern_prepare, connection, text
             )
             try:
-                return result_handle(
-                    library.quern_statement_query, statement.pointer, values, len(values)
-                )
+                return result_handle(query, statement.pointer, *arguments, len(values))
             finally:
                 statement.free()
 

@@ -1,12 +1,13 @@
 """DB-API 2.0's cursors."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any, Self
 
 from querndb._errors import InterfaceError, warn_if_expired
 from querndb._result import Result
+from querndb._values import Parameters
 
 Row = tuple[Any, ...]
 
@@ -31,7 +32,7 @@ STRING = _TypeGroup("VARCHAR JSON")
 class Cursor:
     def __init__(
         self,
-        query: Callable[[str, Sequence[object]], Result],
+        query: Callable[[str, Parameters], Result],
         as_one_step: Callable[[], AbstractContextManager[object]],
     ) -> None:
         self._query = query
@@ -43,12 +44,12 @@ class Cursor:
         self.expired = 0  # How many of `rowcount` were past every retention, and not stored.
         self.description: list[tuple[str, str, None, None, None, None, None]] | None = None
 
-    def execute(self, sql: str, parameters: Sequence[object] = ()) -> Self:
+    def execute(self, sql: str, parameters: Parameters = ()) -> Self:
         self._run(sql, parameters)
         warn_if_expired(self.expired, self.rowcount)
         return self
 
-    def executemany(self, sql: str, rows: Iterable[Sequence[object]]) -> Self:
+    def executemany(self, sql: str, rows: Iterable[Parameters]) -> Self:
         """In one transaction."""
         written = expired = 0
         with self._as_one_step():
@@ -60,7 +61,7 @@ class Cursor:
         warn_if_expired(expired, written)
         return self
 
-    def _run(self, sql: str, parameters: Sequence[object]) -> None:
+    def _run(self, sql: str, parameters: Parameters) -> None:
         if self._is_closed:
             raise InterfaceError("the cursor is closed")
         self._rows, self.description, self.rowcount, self.expired = None, None, -1, 0

@@ -84,6 +84,7 @@ def _declare() -> None:
         "query": [pointer, text, pointer],
         "prepare": [pointer, text, pointer],
         "statement_query": [pointer, pointer, size, pointer],
+        "statement_query_named": [pointer, pointer, pointer, size, pointer],
         "result_value": [pointer, size, size, pointer],
         "result_elements": [pointer, size, size, pointer],
         "result_int64s": [pointer, size, pointer],

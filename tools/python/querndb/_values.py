@@ -5,7 +5,7 @@ import decimal
 import enum
 import numbers
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, NamedTuple
 
@@ -20,6 +20,9 @@ TypeId = enum.IntEnum(
     "TIMESTAMP INTERVAL UUID JSON LIST TIME",
     start=0,
 )
+
+# The values for ? or $1 in order, or for each $name.
+Parameters = Sequence[object] | Mapping[str, object]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
