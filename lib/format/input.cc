@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
 #include <cstring>
@@ -14,15 +15,36 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/memory_budget.h"
 #include "format/options.h"
 #include "store/location.h"
 
 namespace quern::internal {
 namespace {
 
+constexpr size_t kMagicBytes = 10;
+
 Compression CompressionOfFile(std::string_view first_bytes, const std::string& path) {
   if (first_bytes.starts_with("\x1F\x8B")) return Compression::kGzip;
-  return first_bytes.starts_with("\x28\xB5\x2F\xFD") ? Compression::kZstd : CompressionOfName(path);
+  if (first_bytes.starts_with("\x28\xB5\x2F\xFD")) return Compression::kZstd;
+  // A skippable frame, with which pzstd starts its files.
+  if (first_bytes.size() >= 4 && (first_bytes[0] & 0xF0) == 0x50 &&
+      first_bytes.substr(1, 3) == "\x2A\x4D\x18") {
+    return Compression::kZstd;
+  }
+  const auto refuse_if = [&](bool matches, std::string_view tool) {
+    if (!matches) return;
+    Fail(ErrorCode::kUnsupported, path, " was packed with ", tool,
+         "; unpack it first, or compress it with gzip or zstd");
+  };
+  refuse_if(first_bytes.starts_with("PK\x03\x04"), "zip");
+  refuse_if(first_bytes.starts_with("\xFD"
+                                    "7zXZ"),
+            "xz");
+  refuse_if(first_bytes.starts_with("\x04\x22\x4D\x18"), "lz4");
+  refuse_if(first_bytes.starts_with("\x1F\x9D"), "compress");
+  refuse_if(first_bytes.starts_with("BZh") && first_bytes.find("1AY&SY") == 4, "bzip2");
+  return CompressionOfName(path);
 }
 
 class FileInput final : public Input {
@@ -33,9 +55,9 @@ class FileInput final : public Input {
   }
   ~FileInput() override { close(descriptor_); }
 
-  // By the first bytes, which Read still gives: a pipe has no name to go by.
+  // Goes by the first bytes, since a pipe has no telling name. Read still returns them.
   Compression DetectCompression() {
-    std::string magic(4, 0);
+    std::string magic(kMagicBytes, 0);
     magic.resize(Read(magic.data(), magic.size()));
     unread_ = magic;
     return CompressionOfFile(magic, path_);
@@ -65,12 +87,14 @@ class FileInput final : public Input {
   bool ended_ = false;
 };
 
-// Reads ever further ahead, since a sample needs little and a load all of it.
+// The read-ahead grows as the file is read, since sampling needs little and loading needs all.
 class RemoteInput final : public Input {
  public:
   explicit RemoteInput(InputFile file) : file_(std::move(file)) { Refill(); }
 
-  Compression DetectCompression() const { return CompressionOfFile(unread_, file_.path); }
+  Compression DetectCompression() const {
+    return CompressionOfFile(unread_.substr(0, kMagicBytes), file_.path);
+  }
 
   size_t Read(char* out, size_t size) override {
     size_t done = 0;
@@ -139,7 +163,7 @@ class Decoder : public Input {
   uint64_t stored_bytes_read() const final { return source_->stored_bytes_read(); }
 
  protected:
-  // Does what it can, and takes what it used off the front of both.
+  // Decodes as much as fits, and advances `in` and `out` past the bytes that it used.
   virtual void Decode(std::span<char>& in, std::span<char>& out) = 0;
   // Whether the stream may end here.
   virtual bool IsWhole() const = 0;
@@ -170,8 +194,12 @@ class GzipDecoder final : public Decoder {
 
  private:
   void Decode(std::span<char>& in, std::span<char>& out) override {
-    if (whole_ && in.empty()) return;
-    if (whole_) inflateReset(&stream_);  // Files that were joined with cat.
+    if (whole_) {
+      // Tapes and `dd` pad a file with zeros to a whole block.
+      in = {std::ranges::find_if(in, [](char c) { return c != 0; }), in.end()};
+      if (in.empty()) return;
+      inflateReset(&stream_);  // Another member follows, as when files are joined with cat.
+    }
     stream_.next_in = reinterpret_cast<Bytef*>(in.data());
     stream_.avail_in = static_cast<uInt>(in.size());
     stream_.next_out = reinterpret_cast<Bytef*>(out.data());
@@ -193,9 +221,11 @@ class GzipDecoder final : public Decoder {
 
 class ZstdDecoder final : public Decoder {
  public:
-  ZstdDecoder(std::unique_ptr<Input> source, std::string path)
-      : Decoder(std::move(source), std::move(path)) {
+  ZstdDecoder(std::unique_ptr<Input> source, std::string path, MemoryBudget* memory)
+      : Decoder(std::move(source), std::move(path)), window_(memory) {
     if (stream_ == nullptr) throw std::bad_alloc();
+    constexpr int kLongestWindowLog = 31;
+    ZSTD_DCtx_setParameter(stream_, ZSTD_d_windowLogMax, kLongestWindowLog);
   }
   ~ZstdDecoder() override { ZSTD_freeDCtx(stream_); }
 
@@ -205,16 +235,23 @@ class ZstdDecoder final : public Decoder {
     ZSTD_inBuffer from{in.data(), in.size(), 0};
     ZSTD_outBuffer to{out.data(), out.size(), 0};
     const size_t status = ZSTD_decompressStream(stream_, &to, &from);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation) throw std::bad_alloc();
     if (ZSTD_isError(status) != 0) {
       Fail(ErrorCode::kData, path_, " is not valid zstd: ", ZSTD_getErrorName(status));
     }
     whole_ = status == 0;
     in = in.subspan(from.pos);
     out = out.subspan(to.pos);
+    // The window is allocated whole, but takes up memory only as output passes through it.
+    decoded_ += to.pos;
+    window_.Resize(std::min<uint64_t>(decoded_, ZSTD_sizeof_DCtx(stream_)),
+                   "the zstd window of " + path_);
   }
   bool IsWhole() const override { return whole_; }
 
   ZSTD_DCtx* const stream_ = ZSTD_createDCtx();
+  Reservation window_;
+  uint64_t decoded_ = 0;
   bool whole_ = false;
 };
 
@@ -298,7 +335,8 @@ std::vector<InputFile> FindFiles(const std::string& pattern) {
   return files;
 }
 
-std::unique_ptr<Input> OpenInput(const InputFile& file, const std::string& encoding) {
+std::unique_ptr<Input> OpenInput(const InputFile& file, const std::string& encoding,
+                                 MemoryBudget* memory) {
   const std::string& path = file.path;
   std::unique_ptr<Input> input;
   const auto take = [&](auto stored) {
@@ -311,7 +349,7 @@ std::unique_ptr<Input> OpenInput(const InputFile& file, const std::string& encod
   if (compression == Compression::kGzip) {
     input = std::make_unique<GzipDecoder>(std::move(input), path);
   } else if (compression == Compression::kZstd) {
-    input = std::make_unique<ZstdDecoder>(std::move(input), path);
+    input = std::make_unique<ZstdDecoder>(std::move(input), path, memory);
   }
   if (encoding.empty()) return input;
   return std::make_unique<EncodingDecoder>(std::move(input), path, encoding);

@@ -9,6 +9,8 @@
 
 namespace quern::internal {
 
+class MemoryBudget;
+
 class Input {
  public:
   virtual ~Input() = default;
@@ -30,8 +32,10 @@ struct InputFile {
 std::vector<InputFile> FindFiles(const std::string& pattern);
 
 // `encoding` is a name that iconv knows, or empty to leave the bytes as they are.
-std::unique_ptr<Input> OpenInput(const InputFile& file, const std::string& encoding);
-// `text` outlives it.
+// The window of a zstd file counts against `memory`, which may be null.
+std::unique_ptr<Input> OpenInput(const InputFile& file, const std::string& encoding,
+                                 MemoryBudget* memory);
+// `text` must outlive the result.
 std::unique_ptr<Input> InputOf(std::string_view text);
 
 // Throws kIo: cannot <action> <path>, and the reason that errno gives.

@@ -1,5 +1,7 @@
 #include "format/options.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 
 #include "base/error.h"
@@ -9,7 +11,7 @@
 namespace quern::internal {
 namespace {
 
-// Hands out options by name, and so learns which names are valid.
+// Remembers which options it was asked for, so that RefuseOthers can report the rest.
 class OptionList {
  public:
   explicit OptionList(const std::vector<FileOption>& options) : options_(options) {}
@@ -57,6 +59,12 @@ class OptionList {
     return text[0];
   }
 
+  std::optional<CharacterOrNone> CharacterOrEmpty(std::string_view name) {
+    const std::optional<std::string> text = Text(name);
+    if (!text) return std::nullopt;
+    return std::make_optional(text->empty() ? CharacterOrNone() : Character(name, *text));
+  }
+
   void RefuseOthers(std::string_view purpose) const {
     for (const FileOption& option : options_) {
       if (std::ranges::count(known_, FullName(option.name)) > 0) continue;
@@ -69,6 +77,8 @@ class OptionList {
  private:
   static std::string_view FullName(std::string_view name) {
     if (name == "delim" || name == "sep") return "delimiter";
+    if (name == "date_format") return "dateformat";
+    if (name == "timestamp_format") return "timestampformat";
     return name == "nullstr" ? "null" : name;
   }
 
@@ -81,7 +91,7 @@ class OptionList {
   std::vector<std::string> known_;
 };
 
-// In lower case, and not that of the compression.
+// In lower case. That of data.csv.gz is "csv".
 std::string ExtensionOf(std::string_view path) {
   if (CompressionOfName(path) != Compression::kNone) path = path.substr(0, path.rfind('.'));
   const size_t dot = path.rfind('.');
@@ -95,29 +105,49 @@ FileFormat FormatNamed(std::string_view name) {
 
 std::string_view NameOfFormat(FileFormat format) {
   if (format == FileFormat::kJson) return "JSON";
+  if (format == FileFormat::kText) return "FORMAT text";
   return format == FileFormat::kParquet ? "Parquet" : "CSV";
 }
 
-void TakeCsvOptions(OptionList& list, ReadOptions& out) {
+// In FORMAT text, a backslash before one of these does not stand for the character itself.
+void CheckTextDelimiter(char delimiter) {
+  if (delimiter == '\\' || delimiter == '.' || absl::ascii_isalnum(delimiter)) {
+    Fail(ErrorCode::kInvalid,
+         "the delimiter of FORMAT text cannot be a letter, digit, dot or backslash");
+  }
+}
+
+void TakeDelimitedOptions(OptionList& list, ReadOptions& out) {
   if (const auto text = list.Text("delimiter")) {
     out.delimiter = OptionList::Character("delimiter", *text);
   }
-  if (const auto text = list.Text("quote")) {
-    out.quote = text->empty() ? std::nullopt : std::optional(OptionList::Character("quote", *text));
+  out.quote = list.CharacterOrEmpty("quote");
+  out.comment = list.CharacterOrEmpty("comment");
+  const bool is_text = out.format == FileFormat::kText;
+  if (is_text) {
+    CheckTextDelimiter(out.delimiter.value_or('\t'));
+  } else {
+    out.escape = list.CharacterOrEmpty("escape");
   }
-  if (out.quote && out.quote == out.delimiter) {
-    Fail(ErrorCode::kInvalid, "the options delimiter and quote must differ");
-  }
+  const auto require_different = [](CharacterOrNone a, CharacterOrNone b, std::string_view names) {
+    if (a && a == b) Fail(ErrorCode::kInvalid, "the options ", names, " must differ");
+  };
+  const CharacterOrNone quote = out.quote.value_or(is_text ? CharacterOrNone() : '"');
+  const CharacterOrNone comment = out.comment.value_or(std::nullopt);
+  require_different(out.delimiter, quote, "delimiter and quote");
+  require_different(out.delimiter, comment, "delimiter and comment");
+  require_different(out.delimiter, out.escape.value_or(std::nullopt), "delimiter and escape");
+  require_different(quote, comment, "quote and comment");
   out.header = list.Flag("header");
   out.skip_lines = list.Count("skip", 0);
-  out.null = list.Text("null").value_or(out.null);
-  out.trim = list.Flag("trim").value_or(true);
+  out.null = list.Text("null");
+  out.trim = list.Flag("trim");
   if (const auto mark = list.Choice("decimal_separator", {".", ","})) {
     out.decimal_mark = *mark == 0 ? '.' : ',';
   }
 }
 
-void TakeTextOptions(OptionList& list, ReadOptions& out) {
+void TakeValueOptions(OptionList& list, ReadOptions& out) {
   out.encoding = list.Text("encoding").value_or("");
   out.skip_errors = list.Choice("on_error", {"stop", "skip"}) == 1;
   out.sample_rows = list.Count("sample_size", -1);  // -1 becomes the greatest.
@@ -132,6 +162,8 @@ void TakeTextOptions(OptionList& list, ReadOptions& out) {
   if (const auto unit = list.Choice("epoch_unit", {"s", "ms", "us", "ns"})) {
     out.epoch_digits = 3 * *unit;
   }
+  out.date_format = list.Text("dateformat").value_or("");
+  out.timestamp_format = list.Text("timestampformat").value_or("");
 }
 
 }  // namespace
@@ -147,13 +179,22 @@ ReadOptions CheckReadOptions(const ReadRequest& request, std::string_view path) 
   OptionList list(request.options);
   ReadOptions out;
   out.format = FormatNamed(request.format.empty() ? ExtensionOf(path) : request.format);
+  std::optional<FileFormat> named;
   if (request.format.empty()) {
-    if (const auto format = list.Choice("format", {"csv", "json", "parquet"})) {
-      out.format = static_cast<FileFormat>(*format);
+    if (const auto format = list.Choice("format", {"csv", "json", "parquet", "text"})) {
+      named = static_cast<FileFormat>(*format);
+    }
+  } else if (out.format == FileFormat::kCsv) {
+    if (const auto format = list.Choice("format", {"csv", "text"})) {
+      named = *format == 0 ? FileFormat::kCsv : FileFormat::kText;
     }
   }
-  if (out.format == FileFormat::kCsv) TakeCsvOptions(list, out);
-  if (out.format != FileFormat::kParquet) TakeTextOptions(list, out);
+  out.format = named.value_or(out.format);
+  out.names_format = named.has_value();
+  if (out.format == FileFormat::kCsv || out.format == FileFormat::kText) {
+    TakeDelimitedOptions(list, out);
+  }
+  if (out.format != FileFormat::kParquet) TakeValueOptions(list, out);
   out.ignore_unknown = list.Flag("ignore_unknown").value_or(false);
   if (!request.target.empty()) out.add_columns = list.Flag("add_columns").value_or(false);
   list.RefuseOthers(Concat("reading ", NameOfFormat(out.format)));
@@ -166,7 +207,7 @@ ReadOptions CheckReadOptions(const ReadRequest& request, std::string_view path) 
 WriteOptions CheckWriteOptions(const std::vector<FileOption>& options, std::string_view path) {
   OptionList list(options);
   WriteOptions out;
-  const auto format = list.Choice("format", {"csv", "json", "parquet", "spreadsheet"});
+  const auto format = list.Choice("format", {"csv", "json", "parquet", "text", "spreadsheet"});
   out.format = format ? static_cast<FileFormat>(*format) : FormatNamed(ExtensionOf(path));
   out.compression = CompressionOfName(path);
   if (out.format == FileFormat::kParquet && out.compression != Compression::kNone) {
@@ -181,6 +222,11 @@ WriteOptions CheckWriteOptions(const std::vector<FileOption>& options, std::stri
     if (out.null.find_first_of(Concat("\"\r\n", out.delimiter)) != std::string::npos) {
       Fail(ErrorCode::kInvalid, "the option null cannot hold a quote, delimiter or line end");
     }
+  }
+  if (out.format == FileFormat::kText) {
+    out.delimiter = OptionList::Character("delimiter", list.Text("delimiter").value_or("\t"));
+    CheckTextDelimiter(out.delimiter);
+    out.header = list.Flag("header").value_or(false);
   }
   list.RefuseOthers(Concat("writing ", NameOfFormat(out.format)));
   return out;

@@ -8,17 +8,21 @@
 
 namespace quern::internal {
 
-enum class FileFormat { kCsv, kJson, kParquet, kSpreadsheet };
+// kText is the backslash-escaped format of PostgreSQL's COPY.
+enum class FileFormat { kCsv, kJson, kParquet, kText, kSpreadsheet };
 enum class Compression { kNone, kGzip, kZstd };
 enum class DateOrder { kUnknown, kDayFirst, kMonthFirst };
 
 // Unquoted, this is NULL in a CSV column of any type, unless the option NULL names another text.
 inline constexpr std::string_view kCsvNull = "\\N";
 
+// The value of an option such as QUOTE, which '' turns off.
+using CharacterOrNone = std::optional<char>;
+
 struct ReadOptions {
   FileFormat format = FileFormat::kCsv;
   std::string encoding;      // Empty for UTF-8.
-  bool is_appended = false;  // Then there are no options for a message to suggest.
+  bool is_appended = false;  // The text comes from an appender, which takes no options.
   bool skip_errors = false;
   bool add_columns = false;
   bool ignore_unknown = false;
@@ -27,15 +31,22 @@ struct ReadOptions {
 
   std::string time_zone;
   DateOrder date_order = DateOrder::kUnknown;
-  std::optional<int> epoch_digits;  // Of a second, in an epoch number: 0, 3, 6 or 9.
+  std::optional<int>
+      epoch_digits;  // The digits of an epoch number after the seconds: 0, 3, 6 or 9.
   std::optional<char> decimal_mark;
+  std::string date_format;  // As strptime takes them; empty if not given.
+  std::string timestamp_format;
 
+  // What is not given is detected.
   std::optional<char> delimiter;
-  std::optional<char> quote = '"';
+  std::optional<CharacterOrNone> quote;
+  std::optional<CharacterOrNone> escape;
+  std::optional<CharacterOrNone> comment;
   std::optional<bool> header;
   std::optional<uint64_t> skip_lines;
-  std::string null{kCsvNull};
-  bool trim = true;
+  std::optional<std::string> null;
+  std::optional<bool> trim;
+  bool names_format = false;  // The option FORMAT was given, so CSV is never taken for kText.
 };
 
 struct WriteOptions {

@@ -174,9 +174,10 @@ class PyarrowTest(unittest.TestCase):
             self.stream("SELECT CAST(range AS TINYINT) FROM range(1000)").read_all()
 
     def test_what_sql_cannot_hold_is_refused(self):
-        with self.assertRaisesRegex(QuernError, '"v".*no SQL type'):
-            self.register(pa.table({"v": pa.array([1], pa.decimal256(39, 0))}))
+        self.register(pa.table({"v": pa.array([1], pa.decimal256(39, 0)), "n": [7]}))
+        self.assertEqual(self.query("SELECT n FROM given").to_pydict(), {"n": [7]})
         for array, message in [
+            (pa.array([1], pa.decimal256(39, 0)), "no SQL type"),
             (pa.array([2**62], pa.timestamp("s")), "out of range"),
             (pa.array([b"\xff"]).view(pa.string()), "not UTF-8"),
             (pa.array(["{"], pa.json_()), "not valid JSON"),

@@ -51,6 +51,10 @@ TEST_F(CsvTest, Headers) {
   EXPECT_EQ(Csv("a,b\nc,d\n", {{"header", "false"}}), "column0 VARCHAR, column1 VARCHAR: a|b;c|d;");
   EXPECT_EQ(Csv(",a,A,a\n0,1,2,3\n"), "column0 BIGINT, a BIGINT, A_1 BIGINT, a_2 BIGINT: 0|1|2|3;");
   EXPECT_EQ(Csv("x,y,z\na,b\n1,2\n", {{"skip", "1"}}), "a BIGINT, b BIGINT: 1|2;");
+  EXPECT_EQ(Csv("Visits\n\nx,2026-01-01,2026-01-02\nNO,4,5\n"),
+            "x VARCHAR, 2026-01-01 BIGINT, 2026-01-02 BIGINT: NO|4|5;");
+  EXPECT_EQ(Csv("x,2025,2026\nNO,4,5\n"), "x VARCHAR, 2025 BIGINT, 2026 BIGINT: NO|4|5;");
+  EXPECT_EQ(Csv("2025,2026\n2026,2027\n"), "column0 BIGINT, column1 BIGINT: 2025|2026;2026|2027;");
   EXPECT_EQ(Csv("a,b\n"), "a VARCHAR, b VARCHAR: ");
   EXPECT_THAT(Csv(""), HasSubstr("t.csv is empty"));
   // Nothing marks the second row as the header, so the first is not dropped as a title.
@@ -67,7 +71,7 @@ TEST_F(CsvTest, ColumnsAreMatchedToTheTable) {
   EXPECT_EQ(Csv("", {}, table), "");
   EXPECT_THAT(Csv("a,b\n7,click\n", {}, table), HasSubstr("names none of the table's columns"));
   EXPECT_THAT(Csv("7,click,x\n", {}, table), HasSubstr("3 values for 2 columns"));
-  EXPECT_THAT(Csv("kind,Kind\na,b\n", {}, table), HasSubstr("\"kind\" twice"));
+  EXPECT_THAT(Csv("KIND,Kind\na,b\n", {}, table), HasSubstr("\"kind\" twice"));
   EXPECT_THAT(Csv("kind\nclick\n", {}, table),
               HasSubstr("line 2, column \"user_id\": there is no"));
 
@@ -75,6 +79,21 @@ TEST_F(CsvTest, ColumnsAreMatchedToTheTable) {
   EXPECT_THAT(Csv(wider, {}, table), AllOf(HasSubstr("ADD_COLUMNS"), HasSubstr("mean \"kind\"")));
   EXPECT_EQ(Csv(wider, {{"ignore_unknown", "true"}}, table), "7|view;");
   EXPECT_EQ(Csv(wider, {{"add_columns", "true"}}, table), "kinds DOUBLE: 7|view|1.5;");
+}
+
+TEST_F(CsvTest, TheClosestNameWins) {
+  const Target table = {{"id", TypeId::kInteger}, {"user_id", TypeId::kInteger}};
+  const TextOptions ignore = {{"ignore_unknown", "true"}};
+  const TextOptions add = {{"add_columns", "true"}};
+  EXPECT_EQ(Csv("ID,userId,id,USER_ID\n1,2,3,4\n", ignore, table), "3|4;");
+  EXPECT_EQ(Csv("_id,user_id\n1,2\n", ignore, table), "NULL|2;");
+  EXPECT_EQ(Csv("ID,id\n1,2\n", add, table), "ID_1 BIGINT: 2|NULL|1;");
+  EXPECT_EQ(Csv("ID,id\n1,2\n", add, {{"id", TypeId::kInteger}, {"ID_1", TypeId::kInteger}}),
+            "2|1;");
+  // Once two keys have met in one object, they are different columns in all.
+  EXPECT_EQ(Json(R"({"ID":1} {"ID":2,"id":3} {"userId":4})", ignore, table),
+            "NULL|NULL;3|NULL;NULL|4;");
+  EXPECT_EQ(Json(R"({"e":1} {"E":2})"), "e BIGINT, E_1 BIGINT: 1|NULL;NULL|2;");
 }
 
 TEST_F(CsvTest, Encodings) {
@@ -168,7 +187,7 @@ TEST(CsvTokenizerTest, AgreesWithAPlainParserWhereverChunksEnd) {
                               [&](size_t, Cell cell) {
                                 out += Concat(cell.data() == nullptr ? "-" : cell, "|");
                               })
-                        .quote_error == CsvRow::QuoteError::kOpenQuote;
+                        .error == CsvRow::Error::kOpenQuote;
         }
       }
       return out;

@@ -96,7 +96,7 @@ class FileTest : public ::testing::Test {
     Save("every.json", R"(
 {"b":true,"i8":-128,"i16":-32768,"i32":-2147483648,"i64":-9223372036854775808,"u":0,"r":0.1,"d":5e-324,"p":-9999999.99,"w":-9999999999999999999999999999.9999999999,"s":"","x":"","day":"0001-01-01","at":"1969-12-31 23:59:59.999999","span":"-1 year 2 days","id":"00000000-0000-0000-0000-000000000000","j":{"a":[1,null]},"l":[],"ll":[[1],[],null]}
 {}
-{"b":false,"i8":127,"i16":32767,"i32":2147483647,"i64":9223372036854775807,"u":18446744073709551615,"r":"inf","d":"nan","p":0.01,"w":1,"s":" a,\"b\"\r\n;|\té ","x":"\\x00\\xFF,","day":"9999-12-31","at":"2026-01-31 08:00:00.25","span":"04:05:06.000007","id":"ffffffff-0102-0304-0506-0708090a0b0c","j":"text","l":["a, b",null,"NULL","\"",""],"ll":[[null]]}
+{"b":false,"i8":127,"i16":32767,"i32":2147483647,"i64":9223372036854775807,"u":18446744073709551615,"r":"inf","d":"nan","p":0.01,"w":1,"s":" a,\"b\"\r\n;|\té ","x":"\\x00\\xFF,","day":"9999-12-31","at":"2026-01-31 08:00:00.25","span":"04:05:06.000007","id":"ffffffff-0102-0304-0506-0708090a0b0c","j":"text","l":["a, b",null,"NULL","\"",""],"ll":[[null]],"clock":"23:59:59.999999"}
 {"s":"\\N","d":0.30000000000000004}
 {"s":"NA","x":"NA","j":[]})");
     every_type_ = {{"b", TypeId::kBoolean},
@@ -117,7 +117,8 @@ class FileTest : public ::testing::Test {
                    {"id", TypeId::kUuid},
                    {"j", TypeId::kJson},
                    {"l", Type::List(TypeId::kVarchar)},
-                   {"ll", Type::List(Type::List(TypeId::kBigInt))}};
+                   {"ll", Type::List(Type::List(TypeId::kBigInt))},
+                   {"clock", TypeId::kTime}};
     return Open("every.json", {}, every_type_);
   }
 

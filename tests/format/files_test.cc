@@ -18,6 +18,8 @@ TEST_F(FilesTest, EveryTypeReadsBackUnchanged) {
     Copy(table, path);
     EXPECT_EQ(Read(path, {}, every_type_), rows) << path;
   }
+  Copy(table, "a.txt", {{"format", "text"}});
+  EXPECT_EQ(Read("a.txt", {{"format", "text"}}, every_type_), rows);
   const TextOptions options = {{"header", "false"}, {"delimiter", "0"}, {"null", "NA"}};
   Copy(table, "b.txt", options);
   EXPECT_EQ(Read("b.txt", options, every_type_), rows);
@@ -58,6 +60,36 @@ TEST_F(FilesTest, CompressedFilesMayBeJoinedButNotCutOffOrDamaged) {
     Save(path, whole);
     EXPECT_THAT(Read(path), HasSubstr(path + " is not valid"));
   }
+}
+
+TEST_F(FilesTest, PaddingAndSkippableFramesAreIgnored) {
+  Save("in.csv", "n\n1\n");
+  Copy(Open("in.csv"), "t.gz");
+  Save("padded", Contents("t.gz") + std::string(300'000, '\0'));
+  EXPECT_EQ(Read("padded"), "n BIGINT: 1;");
+  Save("appended", Contents("t.gz") + "2\n3\n");
+  EXPECT_THAT(Read("appended"), HasSubstr("is not valid gzip"));
+  Copy(Open("in.csv"), "t.zst");
+  Save("parallel", std::string("\x50\x2A\x4D\x18\x01\0\0\0x", 9) + Contents("t.zst"));
+  EXPECT_EQ(Read("parallel"), "n BIGINT: 1;");
+  Save("archive", "PK\x03\x04");
+  EXPECT_THAT(Read("archive"), HasSubstr("was packed with zip"));
+}
+
+TEST_F(FilesTest, TheUsedPartOfAZstdWindowCountsAgainstTheMemoryLimit) {
+  // A frame with a window of 2 GB: a raw block "n\n1", and then blocks of 128 KB of line ends.
+  const auto frame = [](int blocks) {
+    std::string bytes("\x28\xB5\x2F\xFD\x00\xA8\x18\0\0n\n1", 12);
+    for (int left = blocks; left > 0; --left) bytes += {left == 1 ? '\3' : '\2', 0, 0x10, '\n'};
+    return bytes;
+  };
+  MemoryBudget budget(300'000);
+  context_.memory = &budget;
+  Save("short.zst", frame(1));
+  EXPECT_EQ(Read("short.zst"), "n BIGINT: 1;");
+  Save("long.zst", frame(4));
+  EXPECT_THAT(Read("long.zst"), HasSubstr("the zstd window of long.zst needs more memory"));
+  EXPECT_EQ(budget.used(), 0);
 }
 
 TEST_F(FilesTest, AGlobReadsFilesInOrderAndMatchesTheirColumnsByName) {

@@ -9,7 +9,7 @@ using JsonFileTest = FileTest;
 TEST_F(JsonFileTest, EveryFramingGivesTheSameRows) {
   for (const std::string_view text : {
            "{\"a\":1,\"b\":{\"c\":\"}\"}}\n{\"a\":2}\n",
-           "\uFEFF\r\n{\"a\": 1, \"b\": {\"c\":\"}\"} }\r\n\r\n {\"b\":null,\"A\":2}",
+           "\uFEFF\r\n{\"a\": 1, \"b\": {\"c\":\"}\"} }\r\n\r\n {\"b\":null,\"a\":2}",
            "{\"a\":1,\"b\":{\"c\":\"}\"}}\r{\"a\":2}\r",
            R"([{"a":1,"b":{"c":"}"}},{"a":2}])",
            "[\n {\n  \"a\": 1,\n  \"b\": {\n   \"c\": \"}\"\n  }\n },\n {\"a\": 2}\n]\n",

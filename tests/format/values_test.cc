@@ -101,7 +101,7 @@ TEST_F(ValuesTest, DecimalCommasAndThousands) {
 }
 
 TEST_F(ValuesTest, Dates) {
-  for (const std::string date : {"2025-03-04", "2025/3/4", "2025.03.04", "04.03.2025", "4 Mar 2025",
+  for (const std::string date : {"2025-03-04", "2025/3/4", "04.03.2025", "4 Mar 2025",
                                  "04-MAR-2025", "March 4, 2025", "Tuesday, 4 March 2025"}) {
     EXPECT_EQ(Inferred({date}), "v DATE: 2025-03-04;") << date;
   }
@@ -112,14 +112,70 @@ TEST_F(ValuesTest, Dates) {
   EXPECT_THAT(Inferred({"03/04/2025"}), AllOf(HasSubstr("line 2"), HasSubstr("DATE_ORDER")));
   EXPECT_THAT(Inferred({"25/04/2025", "04/25/2025"}), HasSubstr("DATE_ORDER"));
   EXPECT_THAT(As(TypeId::kDate, {"2025-02-29"}), HasSubstr("is not a DATE"));
-  EXPECT_THAT(As(TypeId::kDate, {"03/04/25"}), HasSubstr("is not a DATE"));
+}
+
+TEST_F(ValuesTest, DotsAloneMakeNeitherANumberNorADate) {
+  EXPECT_EQ(Csv("a;b\n1.234.567;1.250\n"), "a VARCHAR, b DOUBLE: 1.234.567|1.25;");
+  EXPECT_EQ(Csv("a;b;c\n1.234.567;0,5;192.168.100.200\n"),
+            "a BIGINT, b DOUBLE, c VARCHAR: 1234567|0.5|192.168.100.200;");
+  EXPECT_EQ(As(TypeId::kBigInt, {"1.234.567"}), "1234567;");
+  EXPECT_EQ(Inferred({"2025.03.04"}), "v VARCHAR: 2025.03.04;");
+  EXPECT_EQ(Inferred({"1.2.10"}), "v VARCHAR: 1.2.10;");
+  EXPECT_EQ(Inferred({"2025.03.04 08:00"}), "v TIMESTAMP: 2025-03-04 08:00:00;");
+  EXPECT_EQ(As(TypeId::kDate, {"2025.03.04", "04.03.25"}), "2025-03-04;2025-03-04;");
+}
+
+TEST_F(ValuesTest, ACommaInAnIntegerPartsThousands) {
+  EXPECT_EQ(As(TypeId::kInteger, {"1,234", "2,000"}), "1234;2000;");
+  EXPECT_THAT(As(TypeId::kInteger, {"2,000"}), HasSubstr("DECIMAL_SEPARATOR"));
+  EXPECT_THAT(As(TypeId::kInteger, {"1.234"}), HasSubstr("is not an INTEGER"));
+}
+
+TEST_F(ValuesTest, YearsOfTwoDigits) {
+  EXPECT_EQ(Inferred({"3/25/26", "4/1/99"}), "v DATE: 2026-03-25;1999-04-01;");
+  EXPECT_EQ(Inferred({"25/03/26", "26/03/26"}), "v DATE: 2026-03-25;2026-03-26;");
+  EXPECT_EQ(Inferred({"25-Mar-26 8:00"}), "v TIMESTAMP: 2026-03-25 08:00:00;");
+  for (const std::string text : {"03/04/25", "26-03-25", "3/25/55", "Mar 25 08:00:01"}) {
+    EXPECT_EQ(Inferred({text}), "v VARCHAR: " + text + ";");
+  }
+  EXPECT_THAT(As(TypeId::kDate, {"03/04/25"}), HasSubstr("DATE_ORDER"));
+  EXPECT_EQ(As(TypeId::kDate, {"03/04/25"}, {{"date_order", "dmy"}}), "2025-04-03;");
+  EXPECT_THAT(As(TypeId::kDate, {"26/03/24", "26/03/25"}), HasSubstr("year first or last"));
+  EXPECT_THAT(As(TypeId::kDate, {"3/25/55"}), HasSubstr("two centuries"));
+}
+
+TEST_F(ValuesTest, StatedFormats) {
+  const TextOptions date = {{"dateformat", "%y%m%d"}};
+  EXPECT_EQ(Csv("a,b,c\n260325,2026-01-31,7\nNA,,8\n", date),
+            "a DATE, b DATE, c BIGINT: 2026-03-25|2026-01-31|7;NULL|NULL|8;");
+  EXPECT_EQ(Json(R"({"a":"260325"})", date), "a DATE: 2026-03-25;");
+  EXPECT_EQ(As(TypeId::kDate, {"2026-01-31"}, date), "2026-01-31;");
+  EXPECT_THAT(As(TypeId::kDate, {"260325", "2026-01-31"}, date),
+              HasSubstr("line 3, column \"v\": \"2026-01-31\" does not match DATEFORMAT"));
+  EXPECT_EQ(
+      Inferred({"2026013108"}, {{"timestampformat", "%Y%m%d%H"}, {"time_zone", "Asia/Tokyo"}}),
+      "v TIMESTAMP: 2026-01-30 23:00:00;");
+  EXPECT_THAT(Inferred({"1"}, {{"dateformat", "%Q"}}), HasSubstr("unknown field"));
+}
+
+TEST_F(ValuesTest, AnEpochColumnHasOneUnit) {
+  EXPECT_THAT(As(TypeId::kTimestamp, {"864000000", "1735689600000", "1735689700000"}),
+              HasSubstr("line 2, column \"v\": \"864000000\" looks like seconds"));
+  EXPECT_THAT(As(TypeId::kTimestamp, {"NA", "1735689600", "1735689600000"}, {{"sample_size", "1"}}),
+              HasSubstr("line 4"));
+  EXPECT_THAT(Json("{\"v\":1735689600}\n{\"v\":1735689600000}", {}, {{"v", TypeId::kTimestamp}}),
+              HasSubstr("EPOCH_UNIT"));
+  EXPECT_THAT(As(TypeId::kTimestamp, {"2025030410"}), HasSubstr("TIMESTAMPFORMAT"));
+  EXPECT_EQ(As(TypeId::kTimestamp, {"2025030410", "2025030499"}),
+            "2034-03-03 20:26:50;2034-03-03 20:28:19;");
 }
 
 TEST_F(ValuesTest, Times) {
   for (const std::string time :
        {"2025-03-24T20:30:00Z", "2025-03-25 02:00:00+05:30", "3/24/2025 8:30 PM",
         "24.03.2025 20:30:00,0", "Mon, 24 Mar 2025 20:30:00 GMT", "24/Mar/2025:21:30:00 +0100",
-        "1742848200", "1742848200.0", "1742848200000", "1742848200000000", "1742848200000000000"}) {
+        "20250324203000", "20250324T2030Z", "1742848200", "1742848200.0", "1742848200000",
+        "1742848200000000", "1742848200000000000"}) {
     EXPECT_EQ(As(TypeId::kTimestamp, {time}), "2025-03-24 20:30:00;") << time;
   }
   EXPECT_EQ(Inferred({"1/13/2025 12:05 am"}), "v TIMESTAMP: 2025-01-13 00:05:00;");

@@ -84,6 +84,8 @@ class FileUnderPlan : public ::testing::Test {
   }
 
   void TestBody() override {
+    // The cases read the files of tests/sql/data as data/NAME.
+    std::filesystem::create_directory_symlink(QUERN_SOURCE_DIR "/tests/sql/data", "data");
     Open();
     const std::vector<Record> records = ReadRecords(path_);
     ASSERT_FALSE(records.empty());

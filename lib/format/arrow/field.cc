@@ -173,7 +173,11 @@ std::vector<ArrowField> ParseArrowSchema(const ArrowSchema& schema) {
     const ArrowSchema& child = *schema.children[i];
     const bool is_named = child.name != nullptr && child.name[0] != 0;
     std::string name = is_named ? child.name : Concat("column", i);
-    fields.push_back(ParseArrowField(child, name, 0));
+    try {
+      fields.push_back(ParseArrowField(child, name, 0));
+    } catch (const Error& error) {
+      fields.push_back({.type = TypeId::kVarchar, .error = error});
+    }
     fields.back().name = std::move(name);
   }
   return fields;

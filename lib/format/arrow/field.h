@@ -1,11 +1,13 @@
 // What an ArrowSchema says of one column: how its values lie in memory, and their SQL type.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "column/batch.h"
 #include "quern/arrow_abi.h"
+#include "quern/error.hpp"
 
 namespace quern::internal {
 
@@ -36,13 +38,15 @@ struct ArrowField {
   Layout layout = Layout::kNull;
   // Bytes of a value or of an offset, or the length of a fixed list.
   size_t width = 0;
-  // Of a time: value * times / per is the physical value.
+  // For times, the physical value is value * times / per.
   int64_t times = 1;
   int64_t per = 1;
   std::vector<ArrowField> children;
+  std::optional<Error>
+      error;  // Set if SQL has no type for the column, which is then listed as VARCHAR.
 };
 
-// The columns of a record batch. Throws kUnsupported for one that has no SQL type.
+// The columns of a record batch. One that has no SQL type fails only when it is read.
 std::vector<ArrowField> ParseArrowSchema(const ArrowSchema& schema);
 
 Schema SchemaOf(const std::vector<ArrowField>& fields);

@@ -373,6 +373,7 @@ ImportedBatch::ImportedBatch(ArrowOwner<ArrowArray> array, size_t columns)
 }
 
 Vector ImportedBatch::Read(const ArrowField& field, size_t column, size_t first, size_t count) {
+  if (field.error) throw Error(*field.error);
   const ArrowArray& batch = **array_;
   return NamingColumnIn(field.name, [&] {
     return Slice(*this, field, *batch.children[column], batch.offset + first, count).Read();

@@ -119,6 +119,7 @@ Schema ArrowStream::schema() const {
 }
 
 void ArrowStream::Convert(size_t position, const ColumnDefinition& to) {
+  if (const std::optional<Error>& error = fields_[position].error) throw Error(*error);
   const ExprPtr given = MakeColumn(0, fields_[position].type);
   conversions_[position] = {
       to, NamingColumnIn(to.name, [&] { return MakeCast(given, to.type, CastMode::kAssign); })};

@@ -40,9 +40,12 @@ void ParquetTable::AddFile(const InputFile& input, ColumnNames& names) {
   const ParquetFile parquet(input);
   File file{input};
   const Schema schema = parquet.schema();
+  std::vector<std::string> file_names;
+  for (const Field& field : schema) file_names.push_back(field.name);
+  const std::vector<std::optional<size_t>> resolved = names.ResolveAll(file_names);
   for (size_t position = 0; position < schema.size(); ++position) {
     const auto& [name, type] = schema[position];
-    const std::optional<size_t> column = names.Resolve(name);
+    const std::optional<size_t> column = resolved[position];
     if (!column && names.refuses_unknown()) {
       Fail(ErrorCode::kData, path, ": ", names.ExplainUnknown(name));
     }
@@ -50,7 +53,7 @@ void ParquetTable::AddFile(const InputFile& input, ColumnNames& names) {
     if (!file.places.emplace(*column, Place{position, type}).second) {
       Fail(ErrorCode::kData, path, " has the column ", Quoted(name), " twice");
     }
-    if (*column == columns.size()) columns.push_back({name, type});
+    if (*column == columns.size()) columns.push_back({names.name(*column), type});
     if (*column < names.target_size()) continue;
     const std::optional<Type> common = CommonType(columns[*column].type, type);
     if (!common) {

@@ -22,6 +22,7 @@ struct Chunk {
   int64_t first_line = 1;
   bool is_first = false;
   bool is_last = false;
+  std::string directives;  // In a log, the earlier # lines that are in effect where it starts.
 };
 
 // LF, CR LF and CR each count once.
@@ -33,12 +34,12 @@ class ChunkReader {
   ChunkReader(std::unique_ptr<Input> input, std::string path, const simd::Kernels& kernels,
               size_t chunk_bytes);
 
-  // What comes next, without taking it.
+  // The text that has been read but not yet given out.
   std::string_view head() const { return head_; }
   bool head_is_all() const { return ended_; }
   // Makes the head longer; false at the end. Throws kLimit past the limit of a record.
   bool Extend();
-  // Of the head.
+  // Drops the first bytes of the head.
   void Skip(size_t bytes);
   int64_t line() const { return line_; }
 

@@ -7,14 +7,15 @@
 #include "column/list.h"
 #include "column/number.h"
 #include "column/text.h"
+#include "format/text/blob_text.h"
 #include "format/text/json_parser.h"
-#include "format/text/spelling.h"
+#include "format/text/list_literal.h"
 #include "function/scalars/json.h"
 
 namespace quern::internal {
 namespace {
 
-// From one to eight digits, all at once. Sets bits of `non_digits` if one is no digit.
+// Parses one to eight digits at once. Sets bits of `non_digits` if any byte is not a digit.
 [[gnu::always_inline]] inline uint64_t UpToEightDigits(const char* digits, size_t count,
                                                        uint64_t& non_digits) {
   static_assert(std::endian::native == std::endian::little);
@@ -58,16 +59,15 @@ void StoreDatum(const Datum& value, size_t row, Vector& out) {
   });
 }
 
-Cell CopyCell(std::string_view text, Arena& arena) {
-  char* const bytes = AllocateCell(arena, text.size());
-  return {bytes, text.copy(bytes, text.size())};
-}
-
 Cell JsonOnOneLine(std::string_view value, Arena& arena) {
   if (value.find('\n') == std::string_view::npos) return value;
   std::string line;
   AppendJsonLine(value, line);
   return CopyCell(line, arena);
+}
+
+std::string FormatOptionOf(Type type) {
+  return type == TypeId::kDate ? "DATEFORMAT" : "TIMESTAMPFORMAT";
 }
 
 }  // namespace
@@ -109,8 +109,10 @@ ColumnReader::ColumnReader(TargetColumn column, bool is_inferred, Spelling spell
     : column_(std::move(column)),
       is_inferred_(is_inferred),
       from_json_(options.format == FileFormat::kJson),
-      spelling_(spelling),
-      epoch_digits_(options.epoch_digits) {
+      spelling_(std::move(spelling)) {
+  if (!options.is_appended) {
+    epoch_digits_ = std::make_shared<std::atomic<int>>(spelling_.guessed_epoch_digits.value_or(-1));
+  }
   if (column_.absent.is_null()) column_.absent = Datum::Null(column_.type);
   if (!options.time_zone.empty()) zone_ = Zone::Named(options.time_zone);
 }
@@ -173,6 +175,7 @@ Vector ColumnReader::ReadText(std::span<const Cell> cells, Records& records,
     });
   }
   if (type == TypeId::kBoolean) return ReadEach<int64_t>(cells, records, json, ParseBoolean);
+  if (IsTime(type) && spelling_.time_pattern) return ReadByPattern(cells, records, json);
   if (IsTime(type)) {
     // Events come in order, so a time is often the same as the one before.
     Cell last;
@@ -187,6 +190,24 @@ Vector ColumnReader::ReadText(std::span<const Cell> cells, Records& records,
   }
   Vector out = Vector::Flat(type, cells.size());
   for (size_t row = 0; row < cells.size(); ++row) ReadSlowly(cells[row], row, out, records, json);
+  return out;
+}
+
+Vector ColumnReader::ReadByPattern(std::span<const Cell> cells, Records& records,
+                                   JsonParser& json) const {
+  const Vector times = spelling_.time_pattern->Parse(cells);
+  const bool is_local = zone_ && !spelling_.time_pattern->has_zone();
+  Vector out = Vector::Flat(column_.type, cells.size());
+  auto* const values = out.mutable_values<int64_t>();
+  for (size_t row = 0; row < cells.size(); ++row) {
+    const bool is_date = column_.type == TypeId::kDate;
+    if (times.IsNull(row) || (is_date && times.At<int64_t>(row) % kMicrosPerDay != 0)) {
+      ReadSlowly(cells[row], row, out, records, json);
+      continue;
+    }
+    const auto time = times.At<int64_t>(row);
+    values[row] = is_date ? DayOf(time) : is_local ? zone_->FromLocal(time) : time;
+  }
   return out;
 }
 
@@ -220,11 +241,7 @@ void ColumnReader::ReadSlowly(Cell cell, size_t row, Vector& out, Records& recor
 ColumnReader::Outcome ColumnReader::Parse(std::string_view text, Type type,
                                           JsonParser& json) const {
   if (type == TypeId::kVarchar) return Datum::Varchar(text);
-  if (type == TypeId::kBlob) {
-    std::string bytes;
-    if (ParseBlob(text, bytes)) return Datum::Of<std::string_view>(type, bytes);
-    return Refusal(text, type, "write a byte as \\xFF");
-  }
+  if (type == TypeId::kBlob) return ParseBytes(text, !spelling_.has_escaped_blobs);
   if (type == TypeId::kJson && IsValidJson(text)) return Datum::Of(type, text);
   text = TrimSpaces(text);
   if (IsMissingValue(text)) return Datum::Null(type);
@@ -271,33 +288,87 @@ ColumnReader::Outcome ColumnReader::ParseNumber(std::string_view text, Type type
                                                : "declare the column DECIMAL or DOUBLE");
 }
 
+ColumnReader::Outcome ColumnReader::ParseBytes(std::string_view text, bool may_be_hex) const {
+  const auto blob = [](std::string_view bytes) { return Datum::Of(Type(TypeId::kBlob), bytes); };
+  if (may_be_hex && IsHexBlob(text)) return blob(ParseHexBlob(text));
+  if (std::string bytes; ParseBlob(text, bytes)) return blob(bytes);
+  if (const std::optional<std::string> bytes = ParseOctalBlob(text)) return blob(*bytes);
+  return Refusal(text, TypeId::kBlob, "write a byte as \\xFF");
+}
+
 ColumnReader::Outcome ColumnReader::ParseTime(std::string_view text, Type type) const {
-  std::optional<SpelledTime> time = ParseSpelledTime(text, spelling_.date_order);
-  if (!time && !is_inferred_ && !epoch_digits_ && text.size() == 8 && ParseBigInt(text)) {
-    const std::string iso = Concat(text.substr(0, 4), '-', text.substr(4, 2), '-', text.substr(6));
-    time = ParseSpelledTime(iso, DateOrder::kUnknown);
+  if (const std::optional<TimePattern>& pattern = spelling_.time_pattern) {
+    const Vector parsed = pattern->Parse({&text, 1});
+    if (parsed.IsNull(0)) return Concat(Quoted(text), " does not match ", pattern->label());
+    SpelledTime time{.micros = parsed.At<int64_t>(0)};
+    if (pattern->has_zone()) time.offset = 0;
+    return ToTime(text, time, type);
   }
-  if (!time && !is_inferred_ && PlainNumber(text, '.')) {
-    const std::optional<int64_t> micros = ParseEpoch(text, epoch_digits_);
-    if (!micros) {
-      return Refusal(text, type, "if it counts from 1970, set EPOCH_UNIT 's', 'ms', 'us' or 'ns'");
+  if (const auto time = ParseSpelledTime(text, spelling_.date_order)) {
+    return ToTimeIfSettled(text, *time, type);
+  }
+  if (!is_inferred_) {
+    // Ten digits are as likely to be seconds as a date and an hour.
+    constexpr size_t kCompactHourDigits = 10;
+    if (!spelling_.stated_epoch_digits && text.size() != kCompactHourDigits) {
+      if (const auto time = ParseCompactTime(text)) return ToTime(text, *time, type);
     }
-    time = {.micros = *micros, .offset = 0};
+    if (PlainNumber(text, '.')) return ParseEpochTime(text, type);
   }
-  if (!time) {
-    if (!ParseSpelledTime(text, DateOrder::kDayFirst) &&
-        !ParseSpelledTime(text, DateOrder::kMonthFirst)) {
-      return Refusal(text, type, "write it as 2026-01-31 or 2026-01-31 08:00:00");
+  if (!IsSpelledTime(text)) {
+    return Refusal(text, type,
+                   Concat("write it as 2026-01-31 or 2026-01-31 08:00:00",
+                          epoch_digits_ == nullptr ? "" : ", or give its " + FormatOptionOf(type)));
+  }
+  const char* cause = spelling_.date_order == DateOrder::kUnknown
+                          ? " may have the day or the month first"
+                          : " has day and month the other way round than the column";
+  return Concat(Quoted(text), cause, "; say which with DATE_ORDER 'dmy' or 'mdy'");
+}
+
+ColumnReader::Outcome ColumnReader::ToTimeIfSettled(std::string_view text, const SpelledTime& time,
+                                                    Type type) const {
+  if (is_inferred_ && time.may_be_version) return Refusal(text, type);
+  if (time.may_start_with_year && !spelling_.year_is_last) {
+    return Concat(Quoted(text), " may have the year first or last; say DATE_ORDER 'dmy' or 'mdy', ",
+                  "or give its ", FormatOptionOf(type));
+  }
+  if (time.has_unclear_century) {
+    return Concat(Quoted(text),
+                  " may be in either of two centuries; write four digits, or give its ",
+                  FormatOptionOf(type), ", whose %y is a year from 1969 to 2068");
+  }
+  return ToTime(text, time, type);
+}
+
+ColumnReader::Outcome ColumnReader::ParseEpochTime(std::string_view text, Type type) const {
+  constexpr std::string_view kAdvice = "set EPOCH_UNIT 's', 'ms', 'us' or 'ns'";
+  constexpr std::array kUnits = {"seconds", "milliseconds", "microseconds", "nanoseconds"};
+  std::optional<int> digits = spelling_.stated_epoch_digits;
+  if (!digits && (digits = GuessEpochDigits(text)) && epoch_digits_ != nullptr) {
+    if (spelling_.may_be_compact_hours) {
+      return Concat(Quoted(text),
+                    " may be seconds since 1970, or a date and an hour; say which with ",
+                    "EPOCH_UNIT 's' or TIMESTAMPFORMAT '%Y%m%d%H'");
     }
-    const char* cause = spelling_.date_order == DateOrder::kUnknown
-                            ? " may have the day or the month first"
-                            : " has day and month the other way round than the column";
-    return Concat(Quoted(text), cause, "; say which with DATE_ORDER 'dmy' or 'mdy'");
+    int usual = epoch_digits_->load(std::memory_order_relaxed);
+    if (usual < 0 && epoch_digits_->compare_exchange_strong(usual, *digits)) usual = *digits;
+    if (usual != *digits) {
+      return Concat(Quoted(text), " looks like ", kUnits[*digits / 3], ", but other rows like ",
+                    kUnits[usual / 3], "; a column has one unit, so ", kAdvice);
+    }
   }
+  const std::optional<int64_t> micros = digits ? ParseEpoch(text, *digits) : std::nullopt;
+  if (!micros) return Refusal(text, type, Concat("if it counts from 1970, ", kAdvice));
+  return ToTime(text, {.micros = *micros, .offset = 0}, type);
+}
+
+ColumnReader::Outcome ColumnReader::ToTime(std::string_view text, const SpelledTime& time,
+                                           Type type) const {
   if (type == TypeId::kTimestamp) {
-    return Datum::Timestamp(zone_ && !time->offset ? zone_->FromLocal(time->micros) : time->micros);
+    return Datum::Timestamp(zone_ && !time.offset ? zone_->FromLocal(time.micros) : time.micros);
   }
-  const int64_t written = time->micros + time->offset.value_or(0);
+  const int64_t written = time.micros + time.offset.value_or(0);
   if (written % kMicrosPerDay != 0) return Refusal(text, type, "declare the column TIMESTAMP");
   return Datum::Of(type, DayOf(written));
 }
@@ -306,7 +377,7 @@ ColumnReader::Outcome ColumnReader::ParseList(std::string_view text, Type type,
                                               JsonParser& json) const {
   std::vector<JsonMember> elements;
   if (!text.starts_with('[') || !json.Split(text, elements).empty()) {
-    return Refusal(text, type, "write a list as a JSON array");
+    return ParseListLiteral(text, type, json);
   }
   ListWriter list;
   Arena arena;
@@ -316,10 +387,34 @@ ColumnReader::Outcome ColumnReader::ParseList(std::string_view text, Type type,
     } else if (type.element() == TypeId::kJson) {
       list.Add(JsonOnOneLine(element.value, arena));
     } else {
-      Outcome outcome = Parse(TextOfJson(element.value, json, arena), type.element(), json);
+      const Cell cell = TextOfJson(element.value, json, arena);
+      Outcome outcome = type.element() == TypeId::kBlob ? ParseBytes(cell, /*may_be_hex=*/false)
+                                                        : Parse(cell, type.element(), json);
       if (std::holds_alternative<std::string>(outcome)) return outcome;
       list.AddDatum(std::get<Datum>(outcome));
     }
+  }
+  return Datum::Of(type, list.bytes());
+}
+
+ColumnReader::Outcome ColumnReader::ParseListLiteral(std::string_view text, Type type,
+                                                     JsonParser& json) const {
+  constexpr std::string_view kAdvice = R"(write a list as ["a", "b"], ['a', 'b'] or {a,b})";
+  const std::optional<std::vector<ListElement>> elements = SplitListLiteral(text);
+  if (!elements) return Refusal(text, type, kAdvice);
+  ListWriter list;
+  for (const auto& [element, is_bare] : *elements) {
+    if (!element) {
+      list.AddNull();
+      continue;
+    }
+    // Without quotes, [a, b] could as well be the one string "a, b".
+    if (is_bare && type.element() == TypeId::kVarchar && !ParseDouble(*element)) {
+      return Refusal(text, type, kAdvice);
+    }
+    Outcome outcome = Parse(*element, type.element(), json);
+    if (std::holds_alternative<std::string>(outcome)) return outcome;
+    list.AddDatum(std::get<Datum>(outcome));
   }
   return Datum::Of(type, list.bytes());
 }

@@ -1,19 +1,28 @@
 // Converts the cells of one column to its type, exactly or not at all.
 #pragma once
 
+#include <atomic>
 #include <variant>
 
 #include "base/zones.h"
-#include "format/text/records.h"
+#include "format/text/spelling.h"
+#include "format/text/time_pattern.h"
 
 namespace quern::internal {
 
 class JsonParser;
 
-// What a column's values cannot each say for themselves.
+// How a column's values are written, where a single value would leave it open. It comes from the
+// options, or else from the first rows.
 struct Spelling {
   std::optional<char> decimal_mark;
   DateOrder date_order = DateOrder::kUnknown;
+  bool year_is_last = false;  // In dates with a year of two digits.
+  std::optional<TimePattern> time_pattern;
+  std::optional<int> stated_epoch_digits;
+  std::optional<int> guessed_epoch_digits;
+  bool may_be_compact_hours = false;  // All of the numbers also read as 2026013108.
+  bool has_escaped_blobs = false;     // Some BLOB is not in PostgreSQL's hex format.
 };
 
 // Thread-safe.
@@ -33,6 +42,8 @@ class ColumnReader {
   using Outcome = std::variant<Datum, std::string>;
 
   Vector ReadText(std::span<const Cell> cells, Records& records, JsonParser& json) const;
+  Vector ReadByPattern(std::span<const Cell> cells, Records& records, JsonParser& json) const;
+  // Tries `quick` on each cell, and Parse on those for which it gives nothing.
   template <typename T, typename Quick>
   Vector ReadEach(std::span<const Cell> cells, Records& records, JsonParser& json,
                   Quick quick) const;
@@ -41,6 +52,12 @@ class ColumnReader {
   Outcome Parse(std::string_view text, Type type, JsonParser& json) const;
   Outcome ParseNumber(std::string_view text, Type type) const;
   Outcome ParseTime(std::string_view text, Type type) const;
+  // Refuses a date that has a second reading.
+  Outcome ToTimeIfSettled(std::string_view text, const SpelledTime& time, Type type) const;
+  Outcome ParseEpochTime(std::string_view text, Type type) const;
+  Outcome ToTime(std::string_view text, const SpelledTime& time, Type type) const;
+  Outcome ParseBytes(std::string_view text, bool may_be_hex) const;
+  Outcome ParseListLiteral(std::string_view text, Type type, JsonParser& json) const;
   Outcome ParseList(std::string_view text, Type type, JsonParser& json) const;
   std::string Refusal(std::string_view text, Type type, std::string_view advice = {}) const;
 
@@ -48,11 +65,13 @@ class ColumnReader {
   bool is_inferred_;
   bool from_json_;
   Spelling spelling_;
-  std::optional<int> epoch_digits_;
+  // The unit of the column's epoch numbers, or -1 until the first is read. Null for an appender,
+  // which has no option with which to state a unit, and so guesses for each value.
+  std::shared_ptr<std::atomic<int>> epoch_digits_;
   std::optional<Zone> zone_;
 };
 
-// Such as 08123, or +4930123456.
+// Whether digits are an identifier that a number would change, such as 08123 or +4930123456.
 bool LooksLikeCode(std::string_view number);
 // Whether a DOUBLE would change a number that is written out in full.
 bool IsTooPreciseForDouble(std::string_view plain_number);

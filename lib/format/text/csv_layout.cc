@@ -1,8 +1,6 @@
 #include "format/text/csv_layout.h"
 
 #include <algorithm>
-#include <map>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "base/error.h"
@@ -12,56 +10,10 @@
 namespace quern::internal {
 namespace {
 
-constexpr size_t kProbedRows = 200;
 constexpr size_t kMaxTitleRows = 20;
 
-struct ProbedRow {
-  std::vector<Cell> cells;
-  size_t begin = 0;  // In the head.
-  size_t end = 0;
-  bool has_quote_error = false;
-  bool follows_blank = false;
-
-  size_t Filled() const { return cells.size() - std::ranges::count(cells, Cell()); }
-  // Up to the last cell that is filled.
-  size_t Extent() const {
-    size_t extent = cells.size();
-    while (extent > 0 && cells[extent - 1].empty()) --extent;
-    return extent;
-  }
-  bool HasValue() const { return std::ranges::any_of(cells, IsNumberOrTime); }
-};
-
-using ProbedRows = std::span<const ProbedRow>;
-
-// The first rows that are not blank.
-std::vector<ProbedRow> ProbeRows(const ChunkReader& reader, const CsvDialect& dialect,
-                                 const simd::Kernels& kernels, Arena& arena) {
-  std::string_view text = reader.head();
-  if (!reader.head_is_all()) text = text.substr(0, dialect.WholeRows(text));
-  std::vector<ProbedRow> rows;
-  bool follows_blank = false;
-  for (CsvTokenizer tokens(text, dialect, kernels); !tokens.AtEnd() && rows.size() < kProbedRows;) {
-    ProbedRow row{.begin = static_cast<size_t>(tokens.position() - text.data())};
-    const CsvRow found = tokens.Next(arena, [&](size_t position, Cell cell) {
-      if (position <= kMaxFileColumns) row.cells.push_back(cell);
-    });
-    row.end = tokens.position() - text.data();
-    row.has_quote_error = found.quote_error != CsvRow::QuoteError::kNone;
-    row.follows_blank = std::exchange(follows_blank, dialect.IsBlank(found.text));
-    if (!follows_blank) rows.push_back(std::move(row));
-  }
-  return rows;
-}
-
-// How many rows have the most common number of cells, and that number.
-std::pair<size_t, size_t> CommonWidth(ProbedRows rows) {
-  std::map<size_t, size_t> counts;
-  std::pair<size_t, size_t> best;
-  for (const ProbedRow& row : rows) {
-    if (!row.has_quote_error) best = std::max(best, {++counts[row.cells.size()], row.cells.size()});
-  }
-  return best;
+bool HasNumberOrTime(const ProbedRow& row) {
+  return std::ranges::any_of(row.cells, IsNumberOrTime);
 }
 
 size_t KnownNames(const ProbedRow& row, const ColumnNames& names) {
@@ -70,97 +22,82 @@ size_t KnownNames(const ProbedRow& row, const ColumnNames& names) {
   });
 }
 
-// The one that cuts the most rows into the same number of cells.
-char GuessDelimiter(const ChunkReader& reader, CsvDialect dialect, const simd::Kernels& kernels) {
-  char best = dialect.quote == ',' ? '\t' : ',';
-  std::tuple<size_t, size_t, size_t> best_score;
-  // A comma is the likeliest to be part of a value, so it loses a tie.
-  for (const char delimiter : {'\t', ';', '|', ','}) {
-    if (delimiter == dialect.quote) continue;
-    dialect.delimiter = delimiter;
-    Arena arena;
-    const std::vector<ProbedRow> rows = ProbeRows(reader, dialect, kernels, arena);
-    const auto [agreeing, width] = CommonWidth(rows);
-    const bool splits_first = !rows.empty() && !rows[0].has_quote_error && rows[0].cells.size() > 1;
-    if (width < 2 && !splits_first) continue;
-    const std::tuple<size_t, size_t, size_t> score(width < 2 ? 0 : agreeing, splits_first, width);
-    if (score > best_score) std::tie(best, best_score) = std::pair(delimiter, score);
+// Whether `test` holds for most of the values in one position of the rows.
+bool HoldsForMost(ProbedRows rows, size_t position, bool (*test)(std::string_view)) {
+  int64_t lead = 0;
+  for (const ProbedRow& row : rows) {
+    if (position >= row.cells.size() || IsMissingValue(row.cells[position])) continue;
+    lead += test(row.cells[position]) ? 1 : -1;
   }
-  return best;
+  return lead > 0;
 }
 
-// Whether the first row has a word above a column of numbers or times.
-bool StandsOut(ProbedRows rows) {
+// Whether the row's only numbers are two or more consecutive years, rising or falling.
+bool ListsYears(const ProbedRow& row) {
+  std::vector<int64_t> years;
+  for (const Cell cell : row.cells) {
+    if (!IsNumberOrTime(cell)) continue;
+    years.push_back(cell.size() == 4 ? ParseBigInt(cell).value_or(0) : 0);
+    if (years.back() < 1800 || years.back() > 2200) return false;
+    if (years.size() > 1 && std::abs(years.back() - years[years.size() - 2]) != 1) return false;
+  }
+  return years.size() > 1;
+}
+
+// Whether the first row names periods, as in a pivoted table: dates above numbers, or years.
+bool NamesPeriods(ProbedRows rows) {
+  if (rows.size() < 2) return false;
+  if (ListsYears(rows[0])) return std::ranges::none_of(rows.subspan(1), ListsYears);
+  for (size_t i = 0; i < rows[0].cells.size(); ++i) {
+    if (IsSpelledTime(rows[0].cells[i]) && HoldsForMost(rows.subspan(1), i, IsSpelledNumber)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// Whether the first row is of another kind than the values below it.
+bool DiffersFromData(ProbedRows rows) {
   for (size_t i = 0; i < rows[0].cells.size(); ++i) {
     const Cell top = rows[0].cells[i];
     if (IsMissingValue(top) || IsNumberOrTime(top)) continue;
-    size_t values = 0;
-    size_t words = 0;
-    for (const ProbedRow& row : rows.subspan(1)) {
-      if (i >= row.cells.size() || IsMissingValue(row.cells[i])) continue;
-      ++(IsNumberOrTime(row.cells[i]) ? values : words);
-    }
-    if (values > words) return true;
+    if (HoldsForMost(rows.subspan(1), i, IsNumberOrTime)) return true;
   }
-  return false;
+  return NamesPeriods(rows);
+}
+
+size_t LongestExtent(ProbedRows rows) {
+  size_t extent = 0;
+  for (const ProbedRow& row : rows) extent = std::max(extent, row.Extent());
+  return extent;
 }
 
 // Rows above the header count as a title only if they are clearly narrower than the table, and
 // something else marks the header: a blank row above it, the values below it, or its names.
 size_t CountTitleRows(ProbedRows rows, const ColumnNames& names) {
-  size_t width = 0;
-  for (const ProbedRow& row : rows) width = std::max(width, row.Extent());
-  width = std::min(width, CommonWidth(rows).second);
+  const size_t width = std::min(LongestExtent(rows), CommonWidthOf(rows).cells);
   for (size_t i = 0; i < std::min(rows.size(), kMaxTitleRows + 1); ++i) {
     const ProbedRow& row = rows[i];
     const size_t known = KnownNames(row, names);
     const bool is_narrow = row.Filled() < width && row.Filled() <= std::max<size_t>(2, width / 2);
-    if (is_narrow && known < row.Filled()) continue;
-    const bool is_marked = known > 0 || row.follows_blank || StandsOut(rows.subspan(i));
-    return is_marked && !row.HasValue() ? i : 0;
+    const bool is_comment_in_title = i > 0 && row.text.starts_with("# ") && known == 0;
+    if ((is_narrow && known < row.Filled()) || is_comment_in_title) continue;
+    if (HasNumberOrTime(row)) return NamesPeriods(rows.subspan(i)) ? i : 0;
+    return known > 0 || row.follows_blank || DiffersFromData(rows.subspan(i)) ? i : 0;
   }
   return 0;
 }
 
-// Trailing columns that have neither a name nor a value come from a trailing delimiter.
-size_t UsedWidth(ProbedRows rows) {
-  size_t width = 0;
-  for (const ProbedRow& row : rows) width = std::max(width, row.Extent());
-  return std::min(width, rows[0].cells.size());
-}
-
-std::vector<std::optional<size_t>> ColumnsByName(std::span<const Cell> header, ColumnNames& names,
-                                                 std::string_view place) {
-  std::vector<std::optional<size_t>> columns;
-  std::unordered_map<std::string, size_t> repeats;
-  std::unordered_set<size_t> taken;
-  for (const Cell cell : header) {
-    const std::string base = cell.empty() ? Concat("column", columns.size()) : std::string(cell);
-    std::string name = base;
-    std::optional<size_t> column = names.Resolve(name);
-    while (column && !taken.insert(*column).second) {
-      if (*column < names.target_size()) {
-        Fail(ErrorCode::kData, place, "the header has ", Quoted(names.name(*column)), " twice");
-      }
-      name = Concat(base, "_", ++repeats[base]);
-      column = names.Resolve(name);
-    }
-    if (!column && names.refuses_unknown()) {
-      Fail(ErrorCode::kData, place, names.ExplainUnknown(name));
-    }
-    columns.push_back(column);
-  }
-  return columns;
+// With its line end.
+std::string_view FirstLine(std::string_view text) {
+  const size_t end = text.find_first_of("\r\n");
+  if (end == std::string_view::npos) return text;
+  return text.substr(0, end + (text.substr(end, 2) == "\r\n" ? 2 : 1));
 }
 
 void SkipLine(ChunkReader& reader) {
-  size_t end = 0;
-  do {
-    end = reader.head().find_first_of("\r\n");
-  } while ((end == std::string_view::npos || end + 1 == reader.head().size()) && reader.Extend());
-  const std::string_view head = reader.head();
-  reader.Skip(end == std::string_view::npos ? head.size()
-                                            : end + (head.substr(end, 2) == "\r\n" ? 2 : 1));
+  while (FirstLine(reader.head()).size() == reader.head().size() && reader.Extend()) continue;
+  reader.Skip(FirstLine(reader.head()).size());
 }
 
 // Excel's way to name the delimiter is a first line such as sep=;
@@ -172,74 +109,245 @@ std::optional<char> TakeSeparatorLine(ChunkReader& reader) {
   return delimiter == '"' ? std::nullopt : std::optional(delimiter);
 }
 
-bool HasHeader(ProbedRows rows, const ColumnNames& names, bool adds_columns,
-               std::string_view place) {
-  if (KnownNames(rows[0], names) > 0) return true;
-  if (rows[0].HasValue()) return names.target_size() == 0 && StandsOut(rows);
-  if (names.target_size() == 0 || adds_columns) return true;
-  Fail(ErrorCode::kData, place, "the first row names none of the table's columns (it starts with ",
-       Quoted(rows[0].cells[0]), "); to load by position, say HEADER false if it is data, ",
-       "or HEADER true if it is not");
+// "# Exported today" and "##fileformat=4", as opposed to the values #ff0000 and #hashtag.
+bool ReadsAsRemark(std::string_view line) {
+  return line.size() == 1 || std::string_view(" #\r\n").find(line[1]) != std::string_view::npos;
 }
+
+// ClickHouse's formats WithNamesAndTypes have a row of types between the header and the data.
+bool StartsWithClickHouseTypes(ProbedRows rows, bool is_dump) {
+  const auto is_type = [](Cell cell) {
+    constexpr std::array<std::string_view, 16> kPrefixes = {
+        "Int",       "UInt",           "Float", "Decimal", "String", "FixedString(", "Date",
+        "Bool",      "UUID",           "IPv",   "Enum",    "Array(", "Map(",         "Tuple(",
+        "Nullable(", "LowCardinality("};
+    return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) {
+      if (!cell.starts_with(prefix)) return false;
+      const std::string_view rest = cell.substr(prefix.size());
+      return rest.empty() || prefix.ends_with('(') || IsDecimalDigit(rest[0]) || rest[0] == '(' ||
+             rest.starts_with("Time");
+    });
+  };
+  if (rows.size() < 2 || !std::ranges::all_of(rows[0].cells, is_type)) return false;
+  return DiffersFromData(rows) ||
+         (is_dump && rows[0].cells.size() > 1 && std::ranges::none_of(rows[1].cells, is_type));
+}
+
+class CsvLayoutReader {
+ public:
+  CsvLayoutReader(ChunkReader& reader, const ReadOptions& options, ColumnNames& names,
+                  const simd::Kernels& kernels)
+      : reader_(reader), options_(options), names_(names), kernels_(kernels) {}
+
+  CsvLayout Read(const std::string& path) {
+    layout_ = {.path = path,
+               .detects_comments = options_.format == FileFormat::kCsv && !options_.comment,
+               .trusts_quotes = options_.quote.has_value()};
+    for (uint64_t left = options_.skip_lines.value_or(0); left > 0; --left) {
+      if (reader_.head().empty() && !reader_.Extend()) break;
+      SkipLine(reader_);
+    }
+    if (reader_.head().size() < kChunkBytes / 2) reader_.Extend();
+    const std::optional<char> stated =
+        options_.format == FileFormat::kCsv ? TakeSeparatorLine(reader_) : std::nullopt;
+    delimiter_ = options_.delimiter ? options_.delimiter : stated;
+    if (layout_.detects_comments) SkipLeadingComments();
+
+    std::vector<ProbedRow> probed = Probe(0);
+    while (probed.empty() && reader_.Extend()) probed = Probe(0);
+    if (probed.empty()) return layout_;
+    layout_.RefuseAmbiguousBackslashes({reader_.head().data(), probed.back().text.end()},
+                                       reader_.line(), kernels_);
+    ProbedRows rows = probed;
+    if (!options_.skip_lines && options_.header != false && !is_dump()) {
+      rows = rows.subspan(CountTitleRows(rows, names_));
+    }
+    SkipTo(rows[0].text.begin());
+    ReadColumns(rows);
+    return std::move(layout_);
+  }
+
+ private:
+  bool is_dump() const { return layout_.dialect.has_escape_sequences; }
+  void SkipTo(const char* position) { reader_.Skip(position - reader_.head().data()); }
+
+  template <typename... Parts>
+  [[noreturn]] void Refuse(ErrorCode code, const Parts&... parts) const {
+    Fail(code, layout_.path, " line ", reader_.line(), ": ", parts...);
+  }
+
+  // Sets the dialect by the text that starts this far into the head, and returns its first rows.
+  std::vector<ProbedRow> Probe(size_t offset) {
+    const FileHead head{reader_.head().substr(offset), reader_.head_is_all(), kernels_};
+    const SniffedDialect sniffed = SniffDialect(head, options_, delimiter_);
+    layout_.dialect = sniffed.dialect;
+    layout_.may_be_dump = sniffed.may_be_dump;
+    return ProbeRows(head, layout_.dialect, arena_);
+  }
+
+  // The length of the blank lines and lines with a leading # at the start of the head.
+  size_t LeadingHashLines() const {
+    std::string_view rest = reader_.head();
+    while (!rest.empty() && (rest[0] == '#' || rest[0] == '\n' || rest[0] == '\r')) {
+      rest.remove_prefix(FirstLine(rest).size());
+    }
+    return reader_.head().size() - rest.size();
+  }
+
+  // A first line that starts with # may also be the header or data. The rows below it decide.
+  void SkipLeadingComments() {
+    const size_t size = LeadingHashLines();
+    std::string_view lines = reader_.head().substr(0, size);
+    if (lines.find('#') == std::string_view::npos) return;
+    const std::vector<ProbedRow> below = Probe(size);
+    if (below.empty()) return;
+    const bool has_header_below =
+        options_.header != false && (KnownNames(below[0], names_) > 0 || DiffersFromData(below));
+    for (std::string_view line; !lines.empty(); reader_.Skip(line.size())) {
+      line = FirstLine(lines);
+      lines.remove_prefix(line.size());
+      if (line[0] != '#') continue;
+      const bool is_last = lines.find('#') == std::string_view::npos;
+      if (!has_header_below && IsRowOfTable(line, is_last, below)) return;
+      layout_.starts_with_comments = true;
+    }
+  }
+
+  bool IsRowOfTable(std::string_view line, bool is_last, ProbedRows below) {
+    const std::vector<ProbedRow> rows = ProbeRows({line, true, kernels_}, layout_.dialect, arena_);
+    if (rows.empty()) return true;
+    const size_t width = rows[0].cells.size();
+    if (width != CommonWidthOf(below).cells && width != LongestExtent(below)) return false;
+    if (!ReadsAsRemark(line)) return true;
+    // NumPy writes its header as a comment, and a column may be named "# of items".
+    return is_last && options_.header != false && !HasNumberOrTime(rows[0]) &&
+           (HasNumberOrTime(below[0]) || KnownNames(rows[0], names_) > 0);
+  }
+
+  bool HasHeader(ProbedRows rows) const {
+    const ProbedRow& first = rows[0];
+    const size_t known = KnownNames(first, names_);
+    const bool has_target = names_.target_size() > 0;
+    const bool has_null_marker =
+        !layout_.dialect.empty_is_null &&
+        std::ranges::any_of(first.cells, [](Cell cell) { return cell.data() == nullptr; });
+    if (has_null_marker) return false;
+    if (!HasNumberOrTime(first) && StartsWithClickHouseTypes(rows.subspan(1), is_dump()))
+      return true;
+    // A dump has no header unless it was asked for, so a value that is also a name does not count.
+    if (is_dump() && !has_target) return DiffersFromData(rows);
+    if (is_dump()) return known == first.cells.size() || (known > 0 && DiffersFromData(rows));
+    if (known > 0) return true;
+    if (HasNumberOrTime(first)) return !has_target && DiffersFromData(rows);
+    if (!has_target || options_.add_columns) return true;
+    Refuse(ErrorCode::kData, "the first row names none of the table's columns (it starts with ",
+           Quoted(first.cells[0]), "); to load by position, say HEADER false if it is data, ",
+           "or HEADER true if it is not");
+  }
+
+  void CheckHeaderText(const ProbedRow& row) const {
+    // UTF-16 without a byte-order mark would pass as UTF-8 with many zeros.
+    if (!IsValidUtf8(row.text) || row.text.find('\0') != std::string_view::npos ||
+        !std::ranges::all_of(row.cells, IsValidUtf8)) {
+      Refuse(ErrorCode::kData, kNotUtf8);
+    }
+    if (row.has_quote_error) {
+      Refuse(ErrorCode::kData, "a quote is out of place; if quotes are text, say QUOTE ''");
+    }
+  }
+
+  void ReadColumns(ProbedRows rows) {
+    const ProbedRow& first = rows[0];
+    if (first.cells.size() > kMaxFileColumns) {
+      Refuse(ErrorCode::kLimit, "the row has more than ", kMaxFileColumns, " columns");
+    }
+    // The first row of a dump may hold binary values.
+    if (options_.header != false && !is_dump()) CheckHeaderText(first);
+    const bool has_header = options_.header ? *options_.header : HasHeader(rows);
+    if (has_header && is_dump()) CheckHeaderText(first);
+
+    const size_t target_size = names_.target_size();
+    if (target_size > 0 &&
+        (!has_header || (KnownNames(first, names_) == 0 && !options_.add_columns))) {
+      if (first.cells.size() < target_size || first.Extent() > target_size) {
+        Refuse(ErrorCode::kData, "the row has ", first.cells.size(), " values for ", target_size,
+               " columns; list the columns after the table's name");
+      }
+      for (size_t i = 0; i < target_size; ++i) layout_.columns.emplace_back(i);
+    } else {
+      std::vector<Cell> header = has_header ? first.cells : std::vector<Cell>(first.cells.size());
+      // Trailing columns that have neither a name nor a value come from a trailing delimiter.
+      if (has_header) header.resize(std::min(LongestExtent(rows), header.size()));
+      MatchColumnsByName(header);
+    }
+    if (is_dump()) SetCellKinds();
+    if (has_header)
+      SkipTo(rows[StartsWithClickHouseTypes(rows.subspan(1), is_dump()) ? 1 : 0].text.end());
+  }
+
+  void MatchColumnsByName(std::span<const Cell> header) {
+    std::vector<std::string> names;
+    for (const Cell cell : header) {
+      names.push_back(cell.empty() ? Concat("column", names.size()) : std::string(cell));
+    }
+    layout_.columns = names_.ResolveAll(names);
+    std::unordered_set<size_t> taken;
+    for (size_t i = 0; i < names.size(); ++i) {
+      const std::optional<size_t> column = layout_.columns[i];
+      if (column && !taken.insert(*column).second) {
+        Refuse(ErrorCode::kData, "the header has ", Quoted(names_.name(*column)), " twice");
+      }
+      if (!column && names_.refuses_unknown()) {
+        Refuse(ErrorCode::kData, names_.ExplainUnknown(names[i]));
+      }
+    }
+  }
+
+  void SetCellKinds() {
+    for (const std::optional<size_t>& column : layout_.columns) {
+      const TypeId type = column ? names_.type(*column).value_or(TypeId::kVarchar).id()
+                                 : TypeId::kBlob;  // A column that is left out may be binary.
+      layout_.kinds.push_back(type == TypeId::kBlob   ? CellKind::kBytes
+                              : type == TypeId::kList ? CellKind::kList
+                                                      : CellKind::kText);
+    }
+  }
+
+  ChunkReader& reader_;
+  const ReadOptions& options_;
+  ColumnNames& names_;
+  const simd::Kernels& kernels_;
+  std::optional<char> delimiter_;
+  Arena arena_;
+  CsvLayout layout_;
+};
 
 }  // namespace
 
+bool CsvLayout::IsComment(std::string_view row, bool fits_columns) const {
+  // A quote in a comment may have joined rows to it, and those must not vanish.
+  if (!detects_comments || row.find_first_of("\r\n") != std::string_view::npos) return false;
+  return starts_with_comments ? ReadsAsRemark(row) || !fits_columns
+                              : ReadsAsRemark(row) && !fits_columns;
+}
+
+void CsvLayout::RefuseAmbiguousBackslashes(std::string_view rows, int64_t first_line,
+                                           const simd::Kernels& kernels) const {
+  if (!may_be_dump) return;
+  const std::optional<size_t> at = FindAmbiguousBackslash(rows, dialect);
+  if (!at) return;
+  const std::string delimiter =
+      dialect.delimiter == '\t' ? "" : Concat(", with DELIMITER '", dialect.delimiter, "'");
+  const bool has_quotes = !delimiter.empty() && rows.find('"') != std::string_view::npos;
+  Fail(ErrorCode::kData, path, " line ", first_line + CountLineEnds(rows.substr(0, *at), kernels),
+       ": a backslash may be text or start an escape; for a dump from PostgreSQL, MySQL or "
+       "ClickHouse say FORMAT text",
+       delimiter, has_quotes ? " and QUOTE '\"'" : "", ", and to keep backslashes say FORMAT csv");
+}
+
 CsvLayout ReadCsvLayout(ChunkReader& reader, const std::string& path, const ReadOptions& options,
                         ColumnNames& names, const simd::Kernels& kernels) {
-  for (uint64_t left = options.skip_lines.value_or(0); left > 0; --left) {
-    if (reader.head().empty() && !reader.Extend()) break;
-    SkipLine(reader);
-  }
-  if (reader.head().size() < kChunkBytes / 2) reader.Extend();
-  const std::optional<char> stated = TakeSeparatorLine(reader);
-  CsvLayout layout{{.quote = options.quote, .trim = options.trim, .null = options.null}};
-  Arena arena;
-  std::vector<ProbedRow> probed;
-  do {
-    const std::optional<char> known = options.delimiter ? options.delimiter : stated;
-    layout.dialect.delimiter = known ? *known : GuessDelimiter(reader, layout.dialect, kernels);
-    probed = ProbeRows(reader, layout.dialect, kernels, arena);
-  } while (probed.empty() && reader.Extend());
-  if (probed.empty()) return layout;
-
-  ProbedRows rows = probed;
-  if (!options.skip_lines && options.header != false) {
-    rows = rows.subspan(CountTitleRows(rows, names));
-  }
-  const ProbedRow& first = rows[0];
-  const std::string_view text = reader.head().substr(first.begin, first.end - first.begin);
-  reader.Skip(first.begin);
-  const std::string place = Concat(path, " line ", reader.line(), ": ");
-  if (first.cells.size() > kMaxFileColumns) {
-    Fail(ErrorCode::kLimit, place, "the row has more than ", kMaxFileColumns, " columns");
-  }
-  if (options.header != false) {
-    // UTF-16 without a byte-order mark would pass as UTF-8 with many zeros.
-    if (!IsValidUtf8(text) || text.find('\0') != std::string_view::npos) {
-      Fail(ErrorCode::kData, place, kNotUtf8);
-    }
-    if (first.has_quote_error) {
-      Fail(ErrorCode::kData, place, "a quote is out of place; if quotes are text, say QUOTE ''");
-    }
-  }
-
-  const bool has_header =
-      options.header ? *options.header : HasHeader(rows, names, options.add_columns, place);
-  const bool by_position = names.target_size() > 0 &&
-                           (!has_header || (KnownNames(first, names) == 0 && !options.add_columns));
-  if (by_position) {
-    if (first.cells.size() < names.target_size() || first.Extent() > names.target_size()) {
-      Fail(ErrorCode::kData, place, "the row has ", first.cells.size(), " values for ",
-           names.target_size(), " columns; list the columns after the table's name");
-    }
-    for (size_t i = 0; i < names.target_size(); ++i) layout.columns.emplace_back(i);
-  } else {
-    std::vector<Cell> header = has_header ? first.cells : std::vector<Cell>();
-    header.resize(has_header ? UsedWidth(rows) : first.cells.size());
-    layout.columns = ColumnsByName(header, names, place);
-  }
-  if (has_header) reader.Skip(text.size());
-  return layout;
+  return CsvLayoutReader(reader, options, names, kernels).Read(path);
 }
 
 }  // namespace quern::internal

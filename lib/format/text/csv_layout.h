@@ -1,14 +1,28 @@
-// Works out, from its first rows, how a CSV file is laid out: its delimiter, title and header.
+// Works out, from its first rows, where the data of a delimited file starts and what its columns
+// are: comments, a title and the header.
 #pragma once
 
-#include "format/text/csv_tokenizer.h"
+#include "format/text/csv_sniffer.h"
+#include "format/text/escaped_tokenizer.h"
 
 namespace quern::internal {
 
 struct CsvLayout {
+  // Whether a row is a # comment, in a file for which the option COMMENT was not given.
+  bool IsComment(std::string_view row, bool fits_columns) const;
+  // Throws kData if the file may be a dump, and these rows would read differently as one.
+  void RefuseAmbiguousBackslashes(std::string_view rows, int64_t first_line,
+                                  const simd::Kernels& kernels) const;
+
+  std::string path;
   CsvDialect dialect;
+  bool may_be_dump = false;
+  bool detects_comments = false;
+  bool starts_with_comments = false;
+  bool trusts_quotes = false;  // The option QUOTE was given.
   // For each cell of a row, the column that it goes to; nothing if it is left out.
   std::vector<std::optional<size_t>> columns;
+  std::vector<CellKind> kinds;  // Likewise, for FORMAT text.
 };
 
 // Leaves `reader` at the first row of data.

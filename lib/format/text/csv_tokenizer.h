@@ -1,36 +1,12 @@
-// CSV text to cells. A SIMD kernel lists the delimiters, quotes and line ends; only those are
-// visited.
+// Splits rows of standard CSV into cells. A SIMD kernel lists the "marks", which are the positions
+// of delimiters, quotes and line ends, and only those are visited.
 #pragma once
 
 #include <array>
 
-#include "format/text/records.h"
+#include "format/text/csv_dialect.h"
 
 namespace quern::internal {
-
-// A quote is special only at the start of a cell, after any padding; 5" is text.
-struct CsvDialect {
-  char delimiter = ',';
-  std::optional<char> quote = '"';
-  bool trim = true;
-  std::string_view null = kCsvNull;
-
-  bool IsPadding(char c) const { return (c == ' ' || c == '\t') && c != delimiter; }
-  // Whether a row has nothing but delimiters and padding.
-  bool IsBlank(std::string_view row) const {
-    return std::ranges::all_of(row, [&](char c) { return c == delimiter || IsPadding(c); });
-  }
-  // As RecordFormat::WholeRecords.
-  size_t WholeRows(std::string_view text) const;
-};
-
-struct CsvRow {
-  enum class QuoteError { kNone, kTextAfterQuote, kOpenQuote };
-
-  std::string_view text;  // Without its line end.
-  size_t cells = 0;
-  QuoteError quote_error = QuoteError::kNone;
-};
 
 class CsvTokenizer {
  public:
@@ -46,7 +22,8 @@ class CsvTokenizer {
     const char delimiter = dialect_.delimiter;
     const char* start = next_row_;
     const char* mark = nullptr;
-    CsvRow::QuoteError quote_error = CsvRow::QuoteError::kNone;
+    CsvRow::Error error = CsvRow::Error::kNone;
+    bool has_quoted_line_end = false;
     size_t cells = 0;
     do {
       mark = NextMark();
@@ -54,13 +31,14 @@ class CsvTokenizer {
         const QuotedCell quoted = ReadQuoted(start, mark, arena);
         emit(cells++, quoted.cell);
         mark = quoted.end;
-        quote_error = std::max(quote_error, quoted.quote_error);
+        error = std::max(error, quoted.error);
+        has_quoted_line_end |= quoted.has_line_end;
       } else {
         emit(cells++, Bare(start, mark));
       }
       start = mark + 1;
     } while (*mark == delimiter && mark != end_);
-    const CsvRow row{{next_row_, mark}, cells, quote_error};
+    const CsvRow row{{next_row_, mark}, cells, error, has_quoted_line_end};
     if (*mark == '\r' && start < end_ && *start == '\n') start = NextMark() + 1;
     next_row_ = std::min(start, end_);
     return row;
@@ -70,7 +48,8 @@ class CsvTokenizer {
   struct QuotedCell {
     Cell cell;
     const char* end;
-    CsvRow::QuoteError quote_error;
+    CsvRow::Error error;
+    bool has_line_end = false;
   };
   static constexpr size_t kWindowBytes = 4096;
   static constexpr int kNoQuote = 256;
@@ -84,20 +63,20 @@ class CsvTokenizer {
   void ListMarks();
 
   Cell Bare(const char* begin, const char* end) const {
-    if (begin == end) return {};
+    if (begin == end) return empty_cell_;
     if (static_cast<uint8_t>(begin[0]) <= ' ' || static_cast<uint8_t>(end[-1]) <= ' ' ||
         begin[0] == null_start_) [[unlikely]] {
-      return PaddedOrNull({begin, end});
+      return dialect_.UnquotedCell({begin, end});
     }
     return {begin, end};
   }
-  Cell PaddedOrNull(std::string_view text) const;
   QuotedCell ReadQuoted(const char* start, const char* quote, Arena& arena);
 
   const CsvDialect dialect_;
   const simd::Kernels& kernels_;
   const int quote_;
   const char null_start_;
+  const Cell empty_cell_;
   const char* next_row_;
   const char* const end_;
   const char* window_ = nullptr;

@@ -109,6 +109,10 @@ class JsonRecordParser final : public RecordParser {
   std::string AddCells(std::string_view text, Records& out) {
     if (!text.starts_with('{')) return Concat(Quoted(text), " is not a JSON object");
     if (std::string error = parser_.Split(text, members_); !error.empty()) return error;
+    return AddMembers(out, /*may_collide=*/true);
+  }
+
+  std::string AddMembers(Records& out, bool may_collide) {
     for (size_t i = 0; i < members_.size(); ++i) {
       const auto [name, value] = members_[i];
       // Most objects have the keys of the one before, in the same order.
@@ -121,11 +125,25 @@ class JsonRecordParser final : public RecordParser {
       if (!column) continue;
       if (*column >= out.cells.size()) out.cells.resize(*column + 1);
       std::vector<Cell>& cells = out.cells[*column];
-      if (cells.size() > out.rows()) return Concat("the object has ", Quoted(name), " twice");
+      if (cells.size() > out.rows()) [[unlikely]] {
+        if (!may_collide) return Concat("the object has ", Quoted(name), " twice");
+        ResolveKeysTogether(out);
+        return AddMembers(out, /*may_collide=*/false);
+      }
       if (cells.size() < out.rows()) cells.resize(out.rows());
       cells.push_back(value);
     }
     return {};
+  }
+
+  // For an object in which two keys match one column. Removes the cells that it has added so far.
+  void ResolveKeysTogether(Records& out) {
+    for (std::vector<Cell>& cells : out.cells) cells.resize(std::min(cells.size(), out.rows()));
+    std::vector<std::string> names;
+    for (const JsonMember& member : members_) names_.Resolve(names.emplace_back(member.key));
+    const std::vector<std::optional<size_t>> columns = names_.ResolveAll(names);
+    keys_.clear();
+    for (size_t i = 0; i < names.size(); ++i) keys_.push_back({std::move(names[i]), columns[i]});
   }
 
   std::string_view rest_;

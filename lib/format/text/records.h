@@ -1,4 +1,4 @@
-// What CSV and JSON have in common: a text is records, and a record is cells.
+// What CSV, JSON and logs have in common: a text is records, and a record is cells.
 #pragma once
 
 #include <algorithm>
@@ -9,15 +9,20 @@
 
 namespace quern::internal {
 
-// A value as text. Its data is null if there is none; else the next eight bytes can be read.
+// A value as text, or NULL if its data() is null. The eight bytes after a value can be read.
 using Cell = std::string_view;
 
-// Room for a cell that is not a view of its chunk.
+// Memory for a cell that had to be decoded, and so cannot point into its chunk.
 inline char* AllocateCell(Arena& arena, size_t size) {
   constexpr size_t kOverread = 8;
   char* const bytes = arena.Allocate(size + kOverread);
   std::memset(bytes + size, 0, kOverread);
   return bytes;
+}
+
+inline Cell CopyCell(std::string_view text, Arena& arena) {
+  char* const bytes = AllocateCell(arena, text.size());
+  return {bytes, text.copy(bytes, text.size())};
 }
 
 struct RowError {
@@ -26,7 +31,7 @@ struct RowError {
   std::string reason;
 };
 
-// A batch of records, not yet converted. Whoever fills it reuses its memory.
+// A batch of records, not yet converted. Its memory is reused from one batch to the next.
 struct Records {
   // Wide files get fewer rows, so that the cells stay small.
   static size_t RowLimit(size_t columns) {
@@ -46,23 +51,32 @@ struct Records {
   std::shared_ptr<Arena> arena;          // Keeps all cells alive.
 };
 
-// Goes through one chunk.
+// Splits one chunk into records.
 class RecordParser {
  public:
   virtual ~RecordParser() = default;
-  // Adds records to `out`, which has no texts or errors, and the cells of an earlier call.
+  // Adds the next records to `out`. Its texts and errors are empty, and its cells are left over
+  // from an earlier call.
   virtual void Next(Records& out) = 0;
 };
 
-// How one file is written. Thread-safe.
+// The syntax of one file. Its const methods are thread-safe.
 class RecordFormat {
  public:
+  struct Traits {
+    bool checks_utf8 = false;  // The parser does, since the text may hold binary values.
+    // In a column of unknown type, 1,5 is more likely a number than a list.
+    bool suggests_decimal_comma = false;
+    bool has_epoch_seconds = false;
+  };
+
   virtual ~RecordFormat() = default;
   // The length of the whole records at the start of `text`, which may be 0.
   virtual size_t WholeRecords(std::string_view text) const = 0;
+  // Is called for each chunk in the order of the file, before the chunk goes to a parser.
+  virtual void PrepareChunk(Chunk& /*chunk*/) {}
   virtual std::unique_ptr<RecordParser> NewParser(const Chunk& chunk) const = 0;
-  // Whether 1,5 in a column of unknown type is more likely a number than a list.
-  virtual bool SuggestsDecimalComma() const { return false; }
+  virtual Traits traits() const { return {}; }
 };
 
 inline constexpr std::string_view kNotUtf8 =
@@ -72,6 +86,9 @@ inline constexpr std::string_view kNotUtf8 =
 std::unique_ptr<RecordFormat> OpenCsv(ChunkReader& reader, const std::string& path,
                                       const ReadOptions& options, ColumnNames& names,
                                       const simd::Kernels& kernels);
+// Null unless the file starts with the directives of a W3C or Zeek log.
+std::unique_ptr<RecordFormat> OpenLog(const ChunkReader& reader, const ReadOptions& options,
+                                      ColumnNames& names);
 // Its cells are JSON text.
 std::unique_ptr<RecordFormat> OpenJson(ChunkReader& reader, ColumnNames& names);
 

@@ -42,7 +42,7 @@ class SpellingScanner {
   std::string_view rest_;
 };
 
-// From 1, going by three letters or more; else 0.
+// The position, from 1, of the name that `word` abbreviates to three letters or more; else 0.
 int NumberOfName(std::string_view word, std::span<const std::string_view> names) {
   for (size_t i = 0; i < names.size() && word.size() >= 3; ++i) {
     if (SameName(word, names[i].substr(0, word.size()))) return static_cast<int>(i) + 1;
@@ -63,8 +63,7 @@ bool IsWeekdayName(std::string_view word) {
   return NumberOfName(word, kWeekdays) != 0;
 }
 
-// In days.
-std::optional<int64_t> TakeSpelledDate(SpellingScanner& in, DateOrder order) {
+std::optional<SpelledTime> TakeSpelledDate(SpellingScanner& in, DateOrder order) {
   if (SpellingScanner ahead = in; IsWeekdayName(ahead.Letters())) {
     ahead.AnyOf(", ");
     in = ahead;
@@ -83,17 +82,31 @@ std::optional<int64_t> TakeSpelledDate(SpellingScanner& in, DateOrder order) {
   if ((!named && !punctuated) || digits[2] == 0 || digits[0] + digits[1] == 0) return std::nullopt;
 
   auto [day, month, year] = parts;
+  const bool has_dots = !named && gaps[1] == ".";
+  SpelledTime date;
   if (digits[0] == 4 && digits[1] <= 2 && digits[2] <= 2) {
     std::swap(day, year);
-  } else if (digits[2] != 4 || digits[0] > 2 || digits[1] > 2) {
+    date.may_be_version = has_dots;
+  } else if ((digits[2] != 4 && digits[2] != 2) || digits[0] > 2 || digits[1] > 2) {
     return std::nullopt;
   } else if (named ? digits[0] == 0 : order == DateOrder::kMonthFirst) {
     std::swap(day, month);
-  } else if (!named && order == DateOrder::kUnknown && gaps[1] != "." && day != month) {
+  } else if (!named && order == DateOrder::kUnknown && !has_dots && day != month) {
     return std::nullopt;
   }
+  if (digits[2] == 2 && digits[0] != 4) {
+    // In "Mar 25 08:00", 08 is the hour.
+    if (in.rest().starts_with(':')) return std::nullopt;
+    date.has_short_year = true;
+    date.may_be_version = has_dots;
+    date.may_start_with_year = !named && !has_dots && digits[0] == 2 && parts[0] != parts[2] &&
+                               IsValidCivil(2000 + parts[0], parts[1], parts[2]);
+    date.has_unclear_century = year >= 30 && year <= 68;
+    year += year <= 68 ? 2000 : 1900;
+  }
   if (!IsValidCivil(year, month, day)) return std::nullopt;
-  return ToDays({year, static_cast<int>(month), static_cast<int>(day)});
+  date.micros = ToDays({year, static_cast<int>(month), static_cast<int>(day)}) * kMicrosPerDay;
+  return date;
 }
 
 // The rest of the text, as ISO 8601 writes a time of day and its offset.
@@ -161,39 +174,70 @@ std::optional<std::string> PlainNumber(std::string_view text, char mark) {
 }
 
 std::optional<SpelledTime> ParseSpelledTime(std::string_view text, DateOrder order) {
-  SpelledTime time{.has_clock = text.find(':') != std::string_view::npos};
-  std::optional<int64_t> micros = ParseTimestamp(text, &time.offset);
-  if (!micros) {
-    SpellingScanner in(text);
-    const std::optional<int64_t> day = TakeSpelledDate(in, order);
-    if (!day) return std::nullopt;
-    if (in.rest().empty()) return SpelledTime{*day * kMicrosPerDay};
-    if (in.AnyOf(", :T").empty()) return std::nullopt;
-    const std::optional<std::string> clock = IsoClock(in);
-    if (clock) micros = ParseTimestamp("1970-01-01 " + *clock, &time.offset);
-    if (!micros) return std::nullopt;
-    *micros += *day * kMicrosPerDay;
+  SpelledTime iso{.has_clock = text.find(':') != std::string_view::npos};
+  if (const std::optional<int64_t> micros = ParseTimestamp(text, &iso.offset)) {
+    iso.micros = *micros;
+    return iso;
   }
-  time.micros = *micros;
+  SpellingScanner in(text);
+  std::optional<SpelledTime> time = TakeSpelledDate(in, order);
+  if (!time || in.rest().empty()) return time;
+  if (in.AnyOf(", :T").empty()) return std::nullopt;
+  const std::optional<std::string> clock = IsoClock(in);
+  if (!clock) return std::nullopt;
+  // With its own date, since the offset of a named zone depends on it.
+  std::string date;
+  AppendText(TypeId::kDate, DayOf(time->micros), date);
+  const std::optional<int64_t> micros = ParseTimestamp(Concat(date, " ", *clock), &time->offset);
+  if (!micros) return std::nullopt;
+  time->micros = *micros;
+  time->has_clock = iso.has_clock;
+  time->may_be_version = false;
   return time;
 }
 
-std::optional<int64_t> ParseEpoch(std::string_view text, std::optional<int> digits) {
+std::optional<SpelledTime> ParseCompactTime(std::string_view text) {
+  SpellingScanner in(text);
+  std::string digits(in.Digits());
+  if (digits.size() == 8 && in.Take("T")) digits += in.Digits();
+  if (digits.size() < 8 || digits.size() > 14 || digits.size() % 2 != 0) return std::nullopt;
+  if (digits.size() > 8 && !digits.starts_with("19") && !digits.starts_with("20")) {
+    return std::nullopt;
+  }
+  if (!in.rest().empty() && in.rest() != "Z") return std::nullopt;
+  digits.resize(14, '0');
+  const auto pair = [&](size_t at) { return digits.substr(at, 2); };
+  return ParseSpelledTime(Concat(digits.substr(0, 4), '-', pair(4), '-', pair(6), ' ', pair(8), ':',
+                                 pair(10), ':', pair(12), in.rest()),
+                          DateOrder::kUnknown);
+}
+
+std::optional<int64_t> ParseEpoch(std::string_view text, int digits) {
   // The number in billionths, so that dividing by its unit leaves nanoseconds.
   const std::optional<Int128> number = ParseDecimal(text, kMaxDecimalDigits, 9, Excess::kRound);
-  for (int unit = 0; number && unit <= 9; unit += 3) {
-    const Int128 micros = FloorDiv(*number, kPowersOfTen[unit + 3]);
-    const bool is_recent = micros >= 315'532'800 * kMicrosPerSecond && micros < kPowersOfTen[16];
-    if (digits ? unit != *digits : !is_recent) continue;
-    const auto narrow = static_cast<int64_t>(micros);
-    if (narrow == micros && IsValidTimestamp(narrow)) return narrow;
+  if (!number) return std::nullopt;
+  const Int128 micros = FloorDiv(*number, kPowersOfTen[digits + 3]);
+  const auto narrow = static_cast<int64_t>(micros);
+  return narrow == micros && IsValidTimestamp(narrow) ? std::optional(narrow) : std::nullopt;
+}
+
+std::optional<int> GuessEpochDigits(std::string_view text) {
+  constexpr Int128 kStartOf1980 = 315'532'800;
+  const std::optional<Int128> number = ParseDecimal(text, kMaxDecimalDigits, 0, Excess::kRound);
+  for (int digits = 0; number && digits <= 9; digits += 3) {
+    if (*number >= kStartOf1980 * kPowersOfTen[digits] && *number < kPowersOfTen[10 + digits]) {
+      return digits;
+    }
   }
   return std::nullopt;
 }
 
-bool IsNumberOrTime(std::string_view text) {
-  return PlainNumber(text, '.') || PlainNumber(text, ',') ||
-         ParseSpelledTime(text, DateOrder::kDayFirst) ||
+bool IsSpelledNumber(std::string_view text) {
+  return PlainNumber(text, '.') || PlainNumber(text, ',');
+}
+
+bool IsSpelledTime(std::string_view text) {
+  return ParseSpelledTime(text, DateOrder::kDayFirst) ||
          ParseSpelledTime(text, DateOrder::kMonthFirst);
 }
 

@@ -4,19 +4,34 @@
 #include "format/text/json_parser.h"
 
 namespace quern::internal {
+namespace {
+
+std::unique_ptr<RecordFormat> OpenRecords(ChunkReader& reader, const std::string& path,
+                                          const ReadOptions& options, ColumnNames& names,
+                                          const simd::Kernels& kernels) {
+  if (options.format == FileFormat::kJson) return OpenJson(reader, names);
+  // With any of these options, the user has said what to make of the first lines.
+  if (options.format == FileFormat::kCsv && !options.skip_lines && !options.comment) {
+    if (auto log = OpenLog(reader, options, names)) return log;
+  }
+  return OpenCsv(reader, path, options, names, kernels);
+}
+
+}  // namespace
 
 TextFile::TextFile(std::unique_ptr<Input> input, std::string path, const ReadOptions& options,
                    ColumnNames& names, const simd::Kernels& kernels, size_t chunk_bytes)
     : path_(std::move(path)),
       kernels_(kernels),
       reader_(std::move(input), path_, kernels, chunk_bytes),
-      format_(options.format == FileFormat::kJson
-                  ? OpenJson(reader_, names)
-                  : OpenCsv(reader_, path_, options, names, kernels)) {}
+      format_(OpenRecords(reader_, path_, options, names, kernels)) {}
 
 std::optional<Chunk> TextFile::NextChunk() {
   if (put_back_.empty()) {
-    return reader_.Next([&](std::string_view text) { return format_->WholeRecords(text); });
+    std::optional<Chunk> chunk =
+        reader_.Next([&](std::string_view text) { return format_->WholeRecords(text); });
+    if (chunk) format_->PrepareChunk(*chunk);
+    return chunk;
   }
   Chunk chunk = std::move(put_back_.front());
   put_back_.pop_front();
@@ -26,7 +41,7 @@ std::optional<Chunk> TextFile::NextChunk() {
 ChunkRecords::ChunkRecords(std::shared_ptr<const TextFile> file, Chunk chunk)
     : file_(std::move(file)),
       chunk_(std::move(chunk)),
-      is_utf8_(IsUtf8Block(chunk_.text)),
+      is_utf8_(file_->format().traits().checks_utf8 || IsUtf8Block(chunk_.text)),
       parser_(file_->format().NewParser(chunk_)),
       counted_to_(chunk_.text.data()),
       line_(chunk_.first_line) {}

@@ -1,4 +1,4 @@
-// One CSV or JSON file that is being read, and the records of one of its chunks.
+// One text file that is being read, and the records of one of its chunks.
 #pragma once
 
 #include <deque>
@@ -38,7 +38,7 @@ class ChunkRecords {
   // False at the end.
   bool Next(Records& out);
 
-  // Faults are given in the order of the chunk.
+  // Must be called for errors in the order of their rows, since it counts lines as it goes.
   RejectedRow Describe(const Records& records, RowError error);
 
  private:

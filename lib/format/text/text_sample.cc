@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "column/text.h"
 #include "format/text/json_parser.h"
 #include "format/text/text_table.h"
 #include "format/text/type_guess.h"
@@ -9,13 +10,40 @@ namespace quern::internal {
 namespace {
 
 constexpr size_t kSampleBytes = size_t{8} << 20;
-// While a column has had no value; also the most that is kept of a pipe.
+// The sample grows to this while some column has had no value. No more is kept of a pipe.
 constexpr size_t kLongSampleBytes = size_t{64} << 20;
+
+// How a column's values fare against DATEFORMAT or TIMESTAMPFORMAT.
+struct PatternMatches {
+  void Add(const TimePattern& pattern, std::span<const Cell> texts) {
+    const Vector times = pattern.Parse(texts);
+    for (size_t row = 0; row < texts.size(); ++row) {
+      if (IsMissingValue(TrimSpaces(texts[row]))) continue;
+      ++(times.IsNull(row) ? missed : matched);
+      iso += ParseTimestamp(texts[row]).has_value();
+    }
+  }
+
+  size_t matched = 0;
+  size_t missed = 0;
+  size_t iso = 0;
+};
+
+struct ColumnSample {
+  TypeGuess guess;
+  PatternMatches as_date;
+  PatternMatches as_timestamp;
+};
 
 class Sampler {
  public:
   Sampler(TextTable& table, const std::vector<TargetColumn>& target, const Context& context)
-      : table_(table), options_(table.options), target_(target), context_(context) {}
+      : table_(table), options_(table.options), target_(target), context_(context) {
+    if (!options_.date_format.empty()) date_pattern_.emplace("DATEFORMAT", options_.date_format);
+    if (!options_.timestamp_format.empty()) {
+      timestamp_pattern_.emplace("TIMESTAMPFORMAT", options_.timestamp_format);
+    }
+  }
 
   void Run() {
     for (size_t i = 0; i < table_.files.size() && (i == 0 || !HasEnough()); ++i) SampleFile(i);
@@ -25,9 +53,9 @@ class Sampler {
                                  ? table_.files[0].path + " is empty, so it has no columns"
                                  : first_error_);
     }
-    guesses_.resize(table_.names.size());
+    samples_.resize(table_.names.size());
     const std::optional<char> common_mark = CommonDecimalMark();
-    for (size_t i = 0; i < guesses_.size(); ++i) table_.columns.push_back(ReaderOf(i, common_mark));
+    for (size_t i = 0; i < samples_.size(); ++i) table_.columns.push_back(ReaderOf(i, common_mark));
     double bytes = 0;
     for (const InputFile& file : table_.files) bytes += static_cast<double>(file.bytes);
     table_.rows = static_cast<double>(rows_) * std::max(1.0, bytes / (stored_bytes_ + 1));
@@ -35,24 +63,35 @@ class Sampler {
 
  private:
   bool is_json() const { return options_.format == FileFormat::kJson; }
-  bool Infers(size_t column) const { return column >= target_.size(); }
+  bool IsInTarget(size_t column) const { return column < target_.size(); }
+
+  // The type that the table or the file gives the column. Nothing if it has to be inferred.
+  std::optional<Type> DeclaredType(size_t column) const {
+    if (options_.all_varchar && !IsInTarget(column)) return TypeId::kVarchar;
+    return table_.names.type(column);
+  }
 
   bool HasEnough() const {
     if (options_.sample_rows) return rows_ >= *options_.sample_rows && table_.names.size() > 0;
     if (options_.add_columns) return false;
     if (!target_.empty()) return bytes_ >= kChunkBytes / 2;
-    const bool all_known = std::ranges::all_of(guesses_, &TypeGuess::has_values);
-    return bytes_ >= (all_known || options_.all_varchar ? kSampleBytes : kLongSampleBytes);
+    for (size_t column = 0; column < samples_.size(); ++column) {
+      if (!DeclaredType(column) && !samples_[column].guess.has_values()) {
+        return bytes_ >= kLongSampleBytes;
+      }
+    }
+    return bytes_ >= kSampleBytes;
   }
 
   void SampleFile(size_t index) {
     const std::shared_ptr<TextFile> file = table_.Open(index, context_);
     const bool is_pipe = table_.files[index].is_pipe;
-    suggests_comma_ |= file->format().SuggestsDecimalComma();
+    suggests_comma_ |= file->format().traits().suggests_decimal_comma;
+    has_epoch_seconds_ |= file->format().traits().has_epoch_seconds;
     std::deque<Chunk> kept;
     while (!HasEnough() && !(is_pipe && bytes_ >= kLongSampleBytes)) {
       // A CSV header has already said that there is nothing to add.
-      if (options_.add_columns && !is_json() && bytes_ > 0 && !Infers(table_.names.size() - 1))
+      if (options_.add_columns && !is_json() && bytes_ > 0 && table_.names.size() == target_.size())
         break;
       context_.CheckCancelled();
       std::optional<Chunk> chunk = file->NextChunk();
@@ -75,35 +114,50 @@ class Sampler {
     }
     const size_t rows =
         std::min<uint64_t>(records_.rows(), options_.sample_rows.value_or(UINT64_MAX) - rows_);
-    guesses_.resize(table_.names.size());
-    for (size_t column = 0; column < guesses_.size(); ++column) {
+    samples_.resize(table_.names.size());
+    for (size_t column = 0; column < samples_.size(); ++column) {
       const std::span<Cell> cells = records_.Column(column);
-      if (cells.empty() || !NeedsGuess(column)) continue;
+      if (cells.empty() || !NeedsSample(column)) continue;
       for (const RowError& error : records_.errors) cells[error.row] = {};
-      for (const Cell cell : cells.first(rows)) {
-        is_json() ? guesses_[column].AddJson(cell, json_) : guesses_[column].AddCsv(cell);
-      }
+      SampleCells(column, cells.first(rows));
     }
     rows_ += rows;
   }
 
+  void SampleCells(size_t column, std::span<Cell> cells) {
+    ColumnSample& sample = samples_[column];
+    if (const std::optional<Type> type = DeclaredType(column))
+      sample.guess.set_declared_type(*type);
+    for (const Cell cell : cells) {
+      is_json() ? sample.guess.AddJson(cell, json_) : sample.guess.AddCsv(cell);
+    }
+    if (!date_pattern_ && !timestamp_pattern_) return;
+    for (Cell& cell : cells) {
+      if (!is_json() || cell.empty()) continue;
+      cell = IsJsonNull(cell) ? Cell() : TextOfJson(cell, json_, *records_.arena);
+    }
+    if (date_pattern_) sample.as_date.Add(*date_pattern_, cells);
+    if (timestamp_pattern_) sample.as_timestamp.Add(*timestamp_pattern_, cells);
+  }
+
   // The values of a declared column still show how they are spelled.
-  bool NeedsGuess(size_t column) const {
-    if (Infers(column)) return !options_.all_varchar;
-    return IsTime(target_[column].type) || (IsNumber(target_[column].type) && !is_json());
+  bool NeedsSample(size_t column) const {
+    const std::optional<Type> type = DeclaredType(column);
+    return !type || IsTime(*type) || type == TypeId::kBlob || (IsNumber(*type) && !is_json());
   }
 
   std::optional<char> OwnDecimalMark(size_t column) const {
-    const std::optional<char> mark = guesses_[column].decimal_mark();
-    if (!Infers(column)) return IsNumber(target_[column].type) ? mark : std::nullopt;
-    if (mark == ',' && !suggests_comma_) return std::nullopt;
-    return IsNumber(guesses_[column].Result(mark)) ? mark : std::nullopt;
+    const TypeGuess& guess = samples_[column].guess;
+    const std::optional<char> mark = guess.decimal_mark();
+    if (const auto type = DeclaredType(column)) return IsNumber(*type) ? mark : std::nullopt;
+    if (mark == ',' && (!suggests_comma_ || !guess.has_comma())) return std::nullopt;
+    return IsNumber(guess.Result({.decimal_mark = mark})) ? mark : std::nullopt;
   }
 
   // The mark of all columns that show one, which settles 1,200 in the others.
   std::optional<char> CommonDecimalMark() const {
     std::optional<char> common;
-    for (size_t column = 0; column < guesses_.size(); ++column) {
+    for (size_t column = 0; column < samples_.size(); ++column) {
       const std::optional<char> mark = OwnDecimalMark(column);
       if (mark && common && mark != common) return std::nullopt;
       if (mark) common = mark;
@@ -111,34 +165,82 @@ class Sampler {
     return common;
   }
 
+  // A column's own option applies unless its values are all ISO 8601 and do not match it. The
+  // other option applies if only it matches.
+  std::optional<TimePattern> PatternOf(const ColumnSample& sample, Type type) const {
+    while (type.id() == TypeId::kList) type = type.element();
+    if (!IsTime(type)) return std::nullopt;
+    const bool is_date = type == TypeId::kDate;
+    const PatternMatches& own = is_date ? sample.as_date : sample.as_timestamp;
+    const PatternMatches& other = is_date ? sample.as_timestamp : sample.as_date;
+    if (own.matched == 0 && other.matched > 0) return is_date ? timestamp_pattern_ : date_pattern_;
+    if (own.matched == 0 && own.missed > 0 && own.iso == own.missed) return std::nullopt;
+    return is_date ? date_pattern_ : timestamp_pattern_;
+  }
+
   ColumnReader ReaderOf(size_t column, std::optional<char> common_mark) const {
-    const TypeGuess& guess = guesses_[column];
-    Spelling spelling{options_.decimal_mark, options_.date_order};
+    Spelling spelling{.decimal_mark = options_.decimal_mark,
+                      .date_order = options_.date_order,
+                      .stated_epoch_digits = options_.epoch_digits};
     if (!spelling.decimal_mark) spelling.decimal_mark = OwnDecimalMark(column);
     if (!spelling.decimal_mark) spelling.decimal_mark = common_mark;
-    if (spelling.date_order == DateOrder::kUnknown) spelling.date_order = guess.date_order();
-    if (!Infers(column)) {
-      // A list in a CSV cell is JSON.
-      if (target_[column].type.id() == TypeId::kList) spelling.decimal_mark = '.';
-      return {target_[column], false, spelling, options_};
+    if (!spelling.stated_epoch_digits && has_epoch_seconds_) spelling.stated_epoch_digits = 0;
+    const ColumnSample& sample = samples_[column];
+    sample.guess.CompleteSpelling(spelling);
+    const std::string& name = table_.names.name(column);
+    const std::optional<Type> declared = DeclaredType(column);
+    if (!declared) {
+      const Type type = InferType(sample, spelling);
+      return {{name, type}, true, std::move(spelling), options_};
+    }
+    spelling.time_pattern = PatternOf(sample, *declared);
+    // Commas part the elements of a list, and 1,234 is an integer only if they part thousands.
+    if (declared->id() == TypeId::kList || (IsInteger(*declared) && !spelling.decimal_mark &&
+                                            !sample.guess.is_whole_with_decimal_comma())) {
+      spelling.decimal_mark = '.';
+    }
+    return {IsInTarget(column) ? target_[column] : TargetColumn{name, *declared}, false,
+            std::move(spelling), options_};
+  }
+
+  // Sets the time pattern of `spelling`, if the values all match one.
+  Type InferType(const ColumnSample& sample, Spelling& spelling) const {
+    if (sample.as_date.matched > 0 && sample.as_date.missed == 0) {
+      spelling.time_pattern = date_pattern_;
+      return TypeId::kDate;
+    }
+    if (sample.as_timestamp.matched > 0 && sample.as_timestamp.missed == 0) {
+      spelling.time_pattern = timestamp_pattern_;
+      return TypeId::kTimestamp;
+    }
+    const TypeGuess& guess = sample.guess;
+    const Type type = guess.Result(spelling);
+    // A column that matches a pattern only in part must not be read by other rules instead.
+    if (IsTime(type) &&
+        (type == TypeId::kDate ? sample.as_date : sample.as_timestamp).matched > 0) {
+      spelling.time_pattern = PatternOf(sample, type);
     }
     // Numbers that contradict the option are reported, not made into text.
-    Type type = guess.Result(spelling.decimal_mark);
-    if (options_.decimal_mark && !IsNumber(type) && IsNumber(guess.Result(guess.decimal_mark()))) {
-      type = TypeId::kDouble;
+    const std::optional<char> own_mark = guess.decimal_mark();
+    if (options_.decimal_mark && !IsNumber(type) && (own_mark != ',' || guess.has_comma()) &&
+        IsNumber(guess.Result({.decimal_mark = own_mark}))) {
+      return TypeId::kDouble;
     }
-    return {{table_.names.name(column), type}, true, spelling, options_};
+    return type;
   }
 
   TextTable& table_;
   const ReadOptions& options_;
   const std::vector<TargetColumn>& target_;
   const Context& context_;
-  std::vector<TypeGuess> guesses_;
+  std::optional<TimePattern> date_pattern_;
+  std::optional<TimePattern> timestamp_pattern_;
+  std::vector<ColumnSample> samples_;
   Records records_;
   JsonParser json_;
   std::string first_error_;
   bool suggests_comma_ = false;
+  bool has_epoch_seconds_ = false;
   uint64_t rows_ = 0;
   size_t bytes_ = 0;
   double stored_bytes_ = 0;

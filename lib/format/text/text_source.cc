@@ -133,11 +133,11 @@ std::shared_ptr<TextFile> TextTable::Open(size_t file, const Context& context) {
   if (files[file].is_pipe && std::exchange(pipes[file].was_opened, true)) {
     Fail(ErrorCode::kInvalid, path, " is a pipe, and can be read only once; load it into a table");
   }
-  // Room for a short text alone, and for seeing that it has ended.
+  // A short text gets a small buffer. The extra byte lets the first read see its end.
   const size_t chunk_bytes = text ? std::min(kChunkBytes, text->size() + 1) : kChunkBytes;
   return std::make_shared<TextFile>(
-      text ? InputOf(*text) : OpenInput(files[file], options.encoding), path, options, names,
-      simd::KernelsFor(context.instruction_set), chunk_bytes);
+      text ? InputOf(*text) : OpenInput(files[file], options.encoding, context.memory), path,
+      options, names, simd::KernelsFor(context.instruction_set), chunk_bytes);
 }
 
 SourcePtr MakeTextSource(std::shared_ptr<TextTable> table, std::vector<size_t> positions) {

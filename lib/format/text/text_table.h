@@ -8,7 +8,7 @@
 
 namespace quern::internal {
 
-// What the first rows have told, and all that reading the rest needs.
+// The columns that sampling found, and the state that the readers of the files share.
 struct TextTable {
   struct Pipe {
     bool was_opened = false;
@@ -22,7 +22,7 @@ struct TextTable {
         rejected(request.rejected),
         pipes(this->files.size()) {}
 
-  // From its first record on.
+  // Returns the file positioned at its first record.
   std::shared_ptr<TextFile> Open(size_t file, const Context& context);
 
   const std::vector<InputFile> files;

@@ -1,4 +1,4 @@
-// Rows as CSV or JSON Lines, spelled so that they read back unchanged.
+// Rows as CSV, JSON Lines or FORMAT text, spelled so that they read back unchanged.
 #pragma once
 
 #include <array>
@@ -19,7 +19,10 @@ class TextWriter {
 
  private:
   void AppendCsvRow(const Batch& batch, size_t row, std::string& out);
-  void AppendCsvCell(std::string_view text, bool is_text, std::string& out) const;
+  void AppendCsvCells(const Batch& batch, size_t row, bool quotes_all, std::string& out);
+  void AppendCsvCell(std::string_view text, bool is_text, bool must_quote, std::string& out) const;
+  void AppendEscapedRow(const Batch& batch, size_t row, std::string& out);
+  void AppendEscapedCell(std::string_view text, std::string& out) const;
   void AppendJsonRow(const Batch& batch, size_t row, std::string& out) const;
   bool for_spreadsheet() const { return options_.format == FileFormat::kSpreadsheet; }
   std::string_view line_end() const { return for_spreadsheet() ? "\r\n" : "\n"; }

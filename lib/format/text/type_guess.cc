@@ -3,10 +3,24 @@
 #include "base/text.h"
 #include "column/number.h"
 #include "column/text.h"
+#include "format/text/blob_text.h"
 #include "format/text/json_parser.h"
-#include "format/text/spelling.h"
 
 namespace quern::internal {
+namespace {
+
+// Such as 192.168.100.200, which is also a number with dots between its thousands.
+bool LooksLikeIpAddress(std::string_view number) {
+  if (std::ranges::count(number, '.') != 3) return false;
+  for (size_t at = 0; at < number.size();) {
+    const size_t end = std::min(number.find('.', at), number.size());
+    if (ParseBigInt(number.substr(at, end - at)).value_or(256) > 255) return false;
+    at = end + 1;
+  }
+  return true;
+}
+
+}  // namespace
 
 void TypeGuess::Numbers::Add(const std::optional<std::string>& plain) {
   refuted |= !plain;
@@ -34,11 +48,14 @@ bool TypeGuess::AddNumber(std::string_view text) {
   if (text.size() <= kDigitsThatAnyTypeHolds && ParseBigInt(text)) {
     with_point_.AddInteger(text.size());
     with_comma_.AddInteger(text.size());
+    has_plain_integer_ = true;
   } else if (const auto point = PlainNumber(text, '.'),
              comma = point && with_comma_.refuted ? std::nullopt : PlainNumber(text, ',');
              point || comma) {
     with_point_.Add(point);
     with_comma_.Add(comma);
+    has_comma_ |= text.find(',') != std::string_view::npos;
+    has_fraction_ |= !text.ends_with(",000");
     has_code_ |= text.find(' ') != std::string_view::npos;
   } else if (ParseDouble(text)) {
     for (Numbers* numbers : {&with_point_, &with_comma_}) {
@@ -49,8 +66,34 @@ bool TypeGuess::AddNumber(std::string_view text) {
     return false;
   }
   has_code_ |= LooksLikeCode(text);
+  has_only_addresses_ = has_only_addresses_ && LooksLikeIpAddress(text);
+  if (IsTime(declared_)) AddEpoch(text);
   kinds_ |= kNumber;
   return true;
+}
+
+void TypeGuess::AddEpoch(std::string_view text) {
+  const std::optional<int> digits = GuessEpochDigits(text);
+  if (!digits) return;
+  ++epochs_by_unit_[*digits / 3];
+  has_only_compact_hours_ = has_only_compact_hours_ && *digits == 0 && ParseCompactTime(text);
+}
+
+void TypeGuess::AddShortYear(std::string_view text, const SpelledTime& time) {
+  has_short_year_ = true;
+  has_unclear_century_ |= time.has_unclear_century;
+  const std::string_view date = text.substr(0, text.find_first_of(" ,T"));
+  const std::optional<int64_t> first = ParseBigInt(date.substr(0, 2));
+  const std::optional<int64_t> last =
+      ParseBigInt(date.substr(date.size() - std::min<size_t>(date.size(), 2)));
+  if (!first || !last || *first < 0 || *last < 0) {
+    cannot_start_with_year_ = true;
+    return;
+  }
+  // 26/03/26 reads the same with the year at either end, and so shows nothing.
+  cannot_start_with_year_ |= !time.may_start_with_year && first != last;
+  first_parts_.set(*first);
+  last_parts_.set(*last);
 }
 
 bool TypeGuess::AddTime(std::string_view text) {
@@ -60,9 +103,12 @@ bool TypeGuess::AddTime(std::string_view text) {
     const auto month_first = ParseSpelledTime(text, DateOrder::kMonthFirst);
     time = day_first ? day_first : month_first;
     if (!time) return false;
+    needs_order_ = true;
     needs_day_first_ |= !month_first;
     needs_month_first_ |= !day_first;
   }
+  if (time->may_be_version && !IsTime(declared_)) return false;
+  if (time->has_short_year) AddShortYear(text, *time);
   has_clock_ |= time->has_clock;
   kinds_ |= kTime;
   return true;
@@ -76,7 +122,12 @@ bool TypeGuess::AddBoolean(std::string_view text) {
 }
 
 void TypeGuess::AddCsv(Cell cell) {
-  if (cell.empty() || kinds_ == kText) return;
+  if (cell.empty()) return;
+  if (declared_ == TypeId::kBlob) {
+    has_escaped_blob_ |= !IsHexBlob(cell);
+    return;
+  }
+  if (kinds_ == kText && declared_ == TypeId::kNull) return;
   cell = TrimSpaces(cell);
   if (kinds_ == kTime && AddTime(cell)) return;
   if (!AddNumber(cell) && !IsMissingValue(cell) && !AddBoolean(cell) && !AddTime(cell)) {
@@ -91,7 +142,9 @@ void TypeGuess::AddJson(std::string_view value, JsonParser& json, int depth) {
   if (value.empty() || IsJsonNull(value)) return;
   if (IsJsonString(value)) {
     Arena arena;
-    if (kinds_ == kText || value.size() == 2) {
+    if (declared_ != TypeId::kNull) {
+      AddCsv(TextOfJson(value, json, arena));
+    } else if (kinds_ == kText || value.size() == 2) {
       kinds_ |= kinds_ == kTime ? 0 : kText;
     } else if (!AddTime(TextOfJson(value, json, arena))) {
       kinds_ |= kText;
@@ -114,22 +167,37 @@ std::optional<char> TypeGuess::decimal_mark() const {
   return with_point_.refuted ? ',' : '.';
 }
 
-DateOrder TypeGuess::date_order() const {
-  if (element_ != nullptr) return element_->date_order();
-  if (needs_day_first_ == needs_month_first_) return DateOrder::kUnknown;
-  return needs_day_first_ ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
+void TypeGuess::CompleteSpelling(Spelling& spelling) const {
+  if (element_ != nullptr) return element_->CompleteSpelling(spelling);
+  // Of the two ends of a date, the year is the one that varies less.
+  spelling.year_is_last = spelling.date_order != DateOrder::kUnknown || cannot_start_with_year_ ||
+                          first_parts_.count() > last_parts_.count();
+  if (spelling.date_order == DateOrder::kUnknown && needs_day_first_ != needs_month_first_) {
+    spelling.date_order = needs_day_first_ ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
+  }
+  if (const auto most = std::ranges::max_element(epochs_by_unit_); *most > 0) {
+    spelling.guessed_epoch_digits = 3 * (most - epochs_by_unit_.begin());
+    spelling.may_be_compact_hours = has_only_compact_hours_;
+  }
+  spelling.has_escaped_blobs = has_escaped_blob_;
 }
 
-Type TypeGuess::Result(std::optional<char> mark) const {
+Type TypeGuess::Result(const Spelling& spelling) const {
   switch (kinds_) {
     case kBoolean:
       return has_only_no_ ? TypeId::kVarchar : TypeId::kBoolean;
     case kNumber:
-      return has_code_ ? TypeId::kVarchar : (mark == ',' ? with_comma_ : with_point_).Result();
+      if (has_code_ || has_only_addresses_) return TypeId::kVarchar;
+      return (spelling.decimal_mark == ',' ? with_comma_ : with_point_).Result();
     case kTime:
+      // Three short numbers are a date only if there is no doubt which.
+      if (has_short_year_ && (has_unclear_century_ || !spelling.year_is_last ||
+                              (needs_order_ && spelling.date_order == DateOrder::kUnknown))) {
+        return TypeId::kVarchar;
+      }
       return has_clock_ ? TypeId::kTimestamp : TypeId::kDate;
     case kList:
-      return Type::List(element_->Result(mark));
+      return Type::List(element_->Result(spelling));
     default:
       return (kinds_ & (kList | kObject)) != 0 ? TypeId::kJson : TypeId::kVarchar;
   }

@@ -1,6 +1,9 @@
 // The narrowest type that holds every value of a column unchanged, and how its values are spelled.
 #pragma once
 
+#include <array>
+#include <bitset>
+
 #include "format/text/column_reader.h"
 
 namespace quern::internal {
@@ -13,12 +16,20 @@ class TypeGuess {
   // Whether it has seen anything but missing values.
   bool has_values() const { return kinds_ != 0 && (element_ == nullptr || element_->has_values()); }
 
-  // What the values say, where they rule out one spelling and not the other.
+  // The decimal mark, if the values rule out the other one.
   std::optional<char> decimal_mark() const;
-  DateOrder date_order() const;
+  // Whether a number has a comma. Without one, 1.234.567 may as well be a version or an address.
+  bool has_comma() const { return has_comma_; }
+  // Whether 1,000 is all that the numbers show, which may be a whole number with either mark.
+  bool is_whole_with_decimal_comma() const { return !has_plain_integer_ && !has_fraction_; }
 
-  // `mark` is the column's decimal mark, if it is known.
-  Type Result(std::optional<char> mark) const;
+  // Fills in what the values show about dates, epoch numbers and BLOBs, where `spelling` is silent.
+  void CompleteSpelling(Spelling& spelling) const;
+
+  // Takes more note of numbers and text, for a column that is declared with this type.
+  void set_declared_type(Type type) { declared_ = type; }
+
+  Type Result(const Spelling& spelling) const;
 
  private:
   enum Kind : uint8_t {
@@ -30,7 +41,7 @@ class TypeGuess {
     kObject = 32,
   };
 
-  // The numbers, if they have one decimal mark.
+  // What the numbers need, assuming one of the two decimal marks.
   struct Numbers {
     void Add(const std::optional<std::string>& plain);
     void AddInteger(size_t digits) { whole_digits = std::max(whole_digits, digits); }
@@ -46,17 +57,38 @@ class TypeGuess {
   };
 
   bool AddNumber(std::string_view text);
+  void AddEpoch(std::string_view text);
+  void AddShortYear(std::string_view text, const SpelledTime& time);
   bool AddTime(std::string_view text);
   bool AddBoolean(std::string_view text);
   void AddJson(std::string_view value, JsonParser& json, int depth);
 
+  Type declared_ = TypeId::kNull;
   int kinds_ = 0;
+
   Numbers with_point_;
   Numbers with_comma_;
   bool has_code_ = false;
+  bool has_comma_ = false;
+  bool has_plain_integer_ = false;
+  bool has_fraction_ = false;  // Other than zero, if the comma is the decimal mark.
+  bool has_only_addresses_ = true;
+
+  std::array<size_t, 4> epochs_by_unit_{};
+  bool has_only_compact_hours_ = true;
+  bool has_escaped_blob_ = false;
+
   bool has_clock_ = false;
+  bool needs_order_ = false;
   bool needs_day_first_ = false;
   bool needs_month_first_ = false;
+  bool has_short_year_ = false;
+  bool has_unclear_century_ = false;
+  bool cannot_start_with_year_ = false;
+  // The values of the first and last parts of dates such as 25/03/26.
+  std::bitset<100> first_parts_;
+  std::bitset<100> last_parts_;
+
   bool has_only_no_ = true;  // NO is also a country.
   std::unique_ptr<TypeGuess> element_;
 };
