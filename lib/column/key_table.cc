@@ -8,6 +8,11 @@
 namespace quern::internal {
 namespace {
 
+constexpr uint32_t kAbsentKey = WordTable::kAbsent;
+
+// Odd steps visit every word before they come back to one.
+uint64_t NextHash(uint64_t hash) { return hash + 0x9e3779b97f4a7c15; }
+
 // Most keys are short, and a call of memcmp costs more than comparing them.
 bool SameKey(std::string_view a, std::string_view b) {
   const size_t size = a.size();
@@ -18,7 +23,7 @@ bool SameKey(std::string_view a, std::string_view b) {
     };
     return (differ(0) | differ(size - sizeof(Word))) == 0;
   };
-  if (size > 16 || size < 2) return a == b;
+  if (size > 16 || size < 2) return a.data() == b.data() || a == b;
   return size >= 8   ? same_ends(uint64_t{})
          : size >= 4 ? same_ends(uint32_t{})
                      : same_ends(uint16_t{});
@@ -71,82 +76,79 @@ KeyTable::KeyTable(std::span<const Type> types, Strings strings) : strings_(stri
   for (const Type type : types) columns_.emplace_back(type);
 }
 
-void KeyTable::Reserve(size_t keys) {
-  if (2 * keys <= slots_.size()) return;
-  if (keys >= kEmpty / 2) Fail(ErrorCode::kLimit, "a hash table holds at most 2 billion keys");
-  // While the table is small, it grows in large steps, to rehash less often.
-  constexpr size_t kCheapSlots = 1 << 16;
-  slots_.assign(std::max(std::bit_ceil(2 * keys), std::min(4 * slots_.size(), kCheapSlots)),
-                Slot{});
-  for (uint32_t id = 0; id < size(); ++id) {
-    size_t at = HomeOf(hashes_[id]);
-    while (slots_[at].id != kEmpty) at = (at + 1) & (slots_.size() - 1);
-    slots_[at] = {id, TagOf(hashes_[id])};
+void KeyTable::AppendKeys(std::span<const Vector> keys, Rows rows) {
+  for (size_t c = 0; c < columns_.size(); ++c) {
+    strings_ == Strings::kBorrowed ? columns_[c].Borrow(keys[c], rows)
+                                   : columns_[c].Append(keys[c], rows);
   }
 }
 
-void KeyTable::Find(std::span<const Vector> keys, const uint64_t* hashes, uint32_t* ids) {
-  constexpr size_t kPrefetchAhead = 16;
+std::vector<uint32_t> KeyTable::CollidingRows(std::span<const Vector> keys, Rows rows,
+                                              const uint32_t* ids) const {
+  std::vector<uint32_t> colliding;
+  for (size_t c = 0; c < columns_.size() && !rows.empty(); ++c) {
+    FindDifferingKeys(keys[c], columns_[c].View(), rows, ids, colliding);
+  }
+  std::ranges::sort(colliding);
+  colliding.erase(std::unique(colliding.begin(), colliding.end()), colliding.end());
+  return colliding;
+}
+
+void KeyTable::Insert(std::span<const Vector> keys, const uint64_t* hashes, uint32_t* ids) {
   const size_t rows = keys[0].size();
-  Reserve(size() + rows);
-  added_.resize(rows);
-  matched_.resize(rows);
-
-  // Assume that the first slot with the right tag matches, and verify the keys afterwards.
-  Slot* slots = slots_.data();
-  const size_t last_slot = slots_.size() - 1;
   const auto first_new = static_cast<uint32_t>(size());
-  uint32_t* added_rows = added_.data();
-  uint32_t* matched_rows = matched_.data();
-  uint32_t added = 0;
-  for (uint32_t row = 0; row < rows; ++row) {
-    __builtin_prefetch(slots + HomeOf(hashes[std::min(row + kPrefetchAhead, rows - 1)]));
-    const uint32_t tag = TagOf(hashes[row]);
-    size_t at = HomeOf(hashes[row]);
-    while ((slots[at].id != kEmpty) & (slots[at].tag != tag)) at = (at + 1) & last_slot;
-    const bool is_new = slots[at].id == kEmpty;
-    const uint32_t id = is_new ? first_new + added : slots[at].id;
-    slots[at] = {id, tag};
-    ids[row] = id;
-    added_rows[added] = row;
-    matched_rows[row - added] = row;
-    added += is_new;
-  }
+  const Rows new_rows = hashes_.Insert({hashes, rows}, ids);
+  AppendKeys(keys, new_rows);
+  if (new_rows.size() == rows) return;
 
-  const Rows new_rows(added_.data(), added);
-  hashes_.resize(first_new + added);
-  std::ranges::transform(new_rows, hashes_.begin() + first_new,
-                         [hashes](uint32_t row) { return hashes[row]; });
-  std::vector<uint32_t> differing;
-  for (size_t c = 0; c < columns_.size(); ++c) {
-    strings_ == Strings::kBorrowed ? columns_[c].Borrow(keys[c], new_rows)
-                                   : columns_[c].Append(keys[c], new_rows);
-    FindDifferingKeys(keys[c], columns_[c].View(), {matched_.data(), rows - added}, ids, differing);
+  // A row that brought its key need not be compared with it.
+  known_rows_.resize(rows);
+  size_t count = 0;
+  for (const uint32_t row : new_rows) ids[row] = kAbsentKey;
+  for (uint32_t row = 0; row < rows; ++row) {
+    known_rows_[count] = row;
+    count += ids[row] != kAbsentKey ? 1 : 0;
   }
-  for (const uint32_t row : differing) ids[row] = FindOne(keys, row, hashes[row]);
+  for (uint32_t i = 0; i < new_rows.size(); ++i) ids[new_rows[i]] = first_new + i;
+
+  for (const uint32_t row : CollidingRows(keys, {known_rows_.data(), count}, ids)) {
+    uint64_t hash = hashes[row];
+    do {
+      hash = NextHash(hash);
+      if (!hashes_.Insert({&hash, 1}, &ids[row]).empty()) AppendKeys(keys, {&row, 1});
+    } while (!CollidingRows(keys, {&row, 1}, ids).empty());
+  }
+}
+
+void KeyTable::LookUp(std::span<const Vector> keys, const uint64_t* hashes, uint32_t* ids) const {
+  const size_t rows = keys[0].size();
+  hashes_.Find({hashes, rows}, ids);
+  std::vector<uint32_t> found(rows);
+  size_t count = 0;
+  for (uint32_t row = 0; row < rows; ++row) {
+    found[count] = row;
+    count += ids[row] != kAbsentKey ? 1 : 0;
+  }
+  for (const uint32_t row : CollidingRows(keys, {found.data(), count}, ids)) {
+    uint64_t hash = hashes[row];
+    do {
+      hash = NextHash(hash);
+      hashes_.Find({&hash, 1}, &ids[row]);
+    } while (ids[row] != kAbsentKey && !CollidingRows(keys, {&row, 1}, ids).empty());
+  }
 }
 
 void KeyTable::Fill(std::span<const Vector> keys, std::vector<uint64_t> hashes) {
   for (size_t c = 0; c < columns_.size(); ++c) columns_[c].Append(keys[c]);
-  hashes_ = std::move(hashes);
-  Reserve(size());
-}
-
-uint32_t KeyTable::FindOne(std::span<const Vector> keys, uint32_t row, uint64_t hash) {
-  const auto is_key = [&](uint32_t id) {
-    for (size_t c = 0; c < columns_.size(); ++c) {
-      if (CompareRows(keys[c], row, columns_[c].View(), id) != 0) return false;
+  std::vector<uint32_t> ids(hashes.size());
+  WordTable taken;
+  if (taken.Insert(hashes, ids.data()).size() < hashes.size()) {
+    taken = WordTable();
+    for (uint64_t& hash : hashes) {
+      while (taken.Insert({&hash, 1}, ids.data()).empty()) hash = NextHash(hash);
     }
-    return true;
-  };
-  size_t at = HomeOf(hash);
-  for (; slots_[at].id != kEmpty; at = (at + 1) & (slots_.size() - 1)) {
-    if (slots_[at].tag == TagOf(hash) && is_key(slots_[at].id)) return slots_[at].id;
   }
-  slots_[at] = {static_cast<uint32_t>(size()), TagOf(hash)};
-  hashes_.push_back(hash);
-  for (size_t c = 0; c < columns_.size(); ++c) columns_[c].Append(keys[c], {&row, 1});
-  return slots_[at].id;
+  hashes_.Assign(hashes);
 }
 
 std::vector<Vector> KeyTable::Keys() const {
@@ -157,7 +159,7 @@ std::vector<Vector> KeyTable::Keys() const {
 }
 
 size_t KeyTable::Bytes() const {
-  size_t bytes = slots_.size() * sizeof(Slot) + hashes_.capacity() * sizeof(uint64_t);
+  size_t bytes = hashes_.Bytes();
   for (const VectorBuilder& column : columns_) bytes += column.Bytes();
   return bytes;
 }

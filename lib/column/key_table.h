@@ -1,14 +1,13 @@
-// Numbers the distinct rows of some columns, in the order that they are first seen.
+// Numbers the distinct rows of some columns.
 #pragma once
 
-#include <vector>
-
 #include "column/vector_builder.h"
+#include "column/word_table.h"
 
 namespace quern::internal {
 
-// NULL equals NULL. Keys are kept column by column, and each step of a lookup runs over the whole
-// batch, so that types are dispatched once and cache misses overlap.
+// NULL equals NULL. A row is found by its hash alone, and the keys are then compared column by
+// column for the whole batch, so that types are dispatched once and cache misses overlap.
 class KeyTable {
  public:
   // Borrowing is quicker, and keeps all the strings of its inputs alive.
@@ -17,39 +16,33 @@ class KeyTable {
   explicit KeyTable(std::span<const Type> types, Strings strings = Strings::kCopied);
 
   // Sets ids[r] to the number of row r, adding the rows that are new. `hashes` are HashKeys'.
-  void Find(std::span<const Vector> keys, const uint64_t* hashes, uint32_t* ids);
+  void Insert(std::span<const Vector> keys, const uint64_t* hashes, uint32_t* ids);
+
+  // The same without adding: a row that it lacks gets WordTable::kAbsent. Several threads may call
+  // it at once.
+  void LookUp(std::span<const Vector> keys, const uint64_t* hashes, uint32_t* ids) const;
+
+  size_t size() const { return hashes_.size(); }
+  // The distinct rows, by number.
+  std::vector<Vector> Keys() const;
+
+  void Reserve(size_t keys) { hashes_.Reserve(keys); }
+  size_t Bytes() const;
 
   // Gives a new table these rows, which are distinct, numbered as they stand.
   void Fill(std::span<const Vector> keys, std::vector<uint64_t> hashes);
 
-  size_t size() const { return hashes_.size(); }
-  // The distinct rows and their hashes, by number.
-  std::vector<Vector> Keys() const;
-  const std::vector<uint64_t>& hashes() const { return hashes_; }
-
-  void Reserve(size_t keys);
-  size_t Bytes() const;
-
  private:
-  static constexpr uint32_t kEmpty = 0xFFFF'FFFF;
-
-  struct Slot {
-    uint32_t id = kEmpty;
-    uint32_t tag = 0;
-  };
-
-  // Callers partition by a hash's top byte, so neither of these uses that byte.
-  size_t HomeOf(uint64_t hash) const { return (hash >> 24) & (slots_.size() - 1); }
-  static uint32_t TagOf(uint64_t hash) { return static_cast<uint32_t>(hash); }
-
-  uint32_t FindOne(std::span<const Vector> keys, uint32_t row, uint64_t hash);
+  void AppendKeys(std::span<const Vector> keys, Rows rows);
+  // Those of `rows` whose keys are not the ones that their numbers stand for.
+  std::vector<uint32_t> CollidingRows(std::span<const Vector> keys, Rows rows,
+                                      const uint32_t* ids) const;
 
   Strings strings_;
-  std::vector<Slot> slots_;
+  // Of two keys with one hash, the second is kept under the next word of a fixed sequence.
+  WordTable hashes_;
   std::vector<VectorBuilder> columns_;
-  std::vector<uint64_t> hashes_;
-  std::vector<uint32_t> added_;    // Scratch: rows that are new,
-  std::vector<uint32_t> matched_;  // and rows whose tag was found.
+  std::vector<uint32_t> known_rows_;  // A member, so that its capacity is reused between batches.
 };
 
 // A hash for each row of at least one column.

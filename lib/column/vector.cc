@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/huge_pages.h"
+
 namespace quern::internal {
 namespace {
 
@@ -16,6 +18,7 @@ std::shared_ptr<void> AllocateValues(size_t bytes) {
   // A register that straddles two cache lines takes twice as long to store.
   std::shared_ptr<Int128[]> memory = allocate(bytes + kRegister);
   char* start = reinterpret_cast<char*>(memory.get());
+  AdviseHugePages(start, bytes);
   return {std::move(memory), start + -reinterpret_cast<uintptr_t>(start) % kRegister};
 }
 

@@ -3,10 +3,15 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/text.h"
 #include "exec/aggregation/local_aggregation.h"
+#include "exec/partitionwise.h"
 #include "exec/project.h"
+#include "exec/strategy.h"
+#include "exec/stream.h"
 #include "function/evaluate.h"
 #include "function/exact_key.h"
+#include "exec/aggregation/distinct_states.h"
 
 namespace quern::internal {
 
@@ -39,19 +44,19 @@ class GroupSource final : public Source {
     if (IsQuickToMerge()) {
       for (; lanes.size() > 1; lanes.pop_back()) {
         if (lanes.back()->table().size() > 0)
-          lanes[0]->table().Take(lanes.back()->table().Export());
+          lanes[0]->table().Combine(lanes.back()->table().Export());
       }
       return;
     }
     shared_->context.ForEach(lanes.size(), [&](size_t i) { lanes[i]->SetTableAside(); });
     size_t rows = 0;
     for (const std::unique_ptr<LocalAggregation>& lane : lanes) {
-      for (const GroupRun& run : lane->runs()) rows += run.rows();
+      for (const GroupRun& run : lane->runs()) rows += run.rows.rows();
       has_spilled_ |= lane->has_spilled();
     }
-    if (has_spilled_) tables_ = GroupRun::kPartitions;
+    if (has_spilled_) tables_ = HashPartitions::kCount;
     is_partitioned_ = true;
-    tables_ = std::clamp(std::bit_ceil(rows / kRowsPerTable), tables_, GroupRun::kPartitions);
+    tables_ = std::clamp(std::bit_ceil(rows / kRowsPerTable), tables_, HashPartitions::kCount);
   }
 
   size_t Start(const Context& /*context*/) override { return tables_; }
@@ -100,13 +105,13 @@ class GroupSource final : public Source {
           shared_.shape, shared_.context,
           source_.has_spilled_ ? KeyTable::Strings::kCopied : KeyTable::Strings::kBorrowed);
       merged_->Reserve(expected + expected / 16 + kBatchRows);
-      const size_t width = GroupRun::kPartitions / source_.tables_;
+      const size_t width = HashPartitions::kCount / source_.tables_;
       const size_t from = piece_ * width;
       for (const std::unique_ptr<LocalAggregation>& lane : shared_.lanes) {
         const std::vector<GroupRun>& runs = lane->runs();
         for (size_t r = 0; r < runs.size(); ++r) {
           shared_.context.CheckCancelled();
-          if (r + 1 < runs.size()) runs[r + 1].Prefetch(from, from + width);
+          if (r + 1 < runs.size()) runs[r + 1].rows.Prefetch(from, from + width);
           runs[r].AddTo(*merged_, from, from + width);
         }
         memory_.Resize(merged_->Bytes(), "an aggregation");
@@ -130,25 +135,51 @@ class GroupSource final : public Source {
   std::atomic<size_t> next_ = 0;
 };
 
-class AggregateSource final : public Source {
+class AggregateSource final : public BlockingSource, public ReportsStrategy {
  public:
-  AggregateSource(SourcePtr input, AggregationSpec spec)
-      : input_(std::move(input)), spec_(std::move(spec)) {}
+  AggregateSource(SourcePtr input, AggregationSpec spec, bool may_partition)
+      : input_(std::move(input)), spec_(std::move(spec)), may_partition_(may_partition) {}
 
-  size_t Start(const Context& context) override {
+  std::string Strategy() const override {
+    return key_ranges_ > 0 ? Concat("in ", key_ranges_, " key ranges") : usage_.Describe();
+  }
+
+ private:
+  SourcePtr Prepare(const Context& context) override {
+    if (std::optional<Partitions> partitions =
+            may_partition_ ? TryPartition(*input_, Request(), context) : std::nullopt) {
+      key_ranges_ = partitions->count;
+      return MakePartitionwise(MapPartitions(*std::move(partitions), [this](SourcePtr partition) {
+        return std::make_unique<AggregateSource>(std::move(partition), spec_, false);
+      }));
+    }
+    if (std::ranges::any_of(spec_.states, &State::distinct)) {
+      return AggregateWithDistinctStates(*input_, spec_, context);
+    }
     Aggregation aggregation(std::move(spec_), context);
     Drain(*input_, context,
           [&](size_t lane, const Batch& batch) { aggregation.Consume(lane, batch); });
-    groups_ = aggregation.Finish();
-    return groups_->Start(context);
+    usage_ = aggregation.usage();
+    return aggregation.Finish();
   }
 
-  std::unique_ptr<Cursor> Open() override { return groups_->Open(); }
+  // States that keep all of their values are large even for few groups.
+  PartitionRequest Request() const {
+    PartitionRequest request = {.only_many_groups =
+                                    std::ranges::all_of(spec_.states, [](const State& state) {
+                                      return state.kind->fits_rollups && !state.distinct;
+                                    })};
+    for (const ExprPtr& key : spec_.keys) {
+      if (key->is_column()) request.keys.push_back(key->column);
+    }
+    return request;
+  }
 
- private:
   SourcePtr input_;
   AggregationSpec spec_;
-  SourcePtr groups_;
+  const bool may_partition_;
+  size_t key_ranges_ = 0;
+  AggregationUsage usage_;
 };
 
 }  // namespace
@@ -214,6 +245,27 @@ void Aggregation::Consume(size_t lane, const Batch& batch) {
 
 size_t Aggregation::Bytes() const { return impl_->bytes; }
 
+AggregationUsage Aggregation::usage() const {
+  AggregationUsage usage;
+  for (const std::unique_ptr<LocalAggregation>& lane : impl_->shared->lanes) {
+    if (lane == nullptr || impl_->keys.empty()) continue;
+    usage.array_rows += lane->rows_by(AggregationStrategy::kArray);
+    usage.hashed_rows += lane->rows_by(AggregationStrategy::kHashTable);
+    usage.partitioned_rows += lane->rows_by(AggregationStrategy::kRadixPartitions);
+    usage.has_spilled |= lane->has_spilled();
+  }
+  return usage;
+}
+
+std::string AggregationUsage::Describe() const {
+  std::vector<std::string> parts;
+  if (array_rows > 0) parts.push_back(Concat(array_rows, " rows in arrays"));
+  if (hashed_rows > 0) parts.push_back(Concat(hashed_rows, " rows in hash tables"));
+  if (partitioned_rows > 0) parts.push_back(Concat(partitioned_rows, " rows in radix partitions"));
+  if (has_spilled) parts.emplace_back("spilled");
+  return Join(parts, ", ");
+}
+
 SourcePtr Aggregation::Finish() {
   SourcePtr groups = std::make_unique<GroupSource>(std::move(impl_->shared));
   if (impl_->outputs.empty()) return groups;
@@ -221,7 +273,7 @@ SourcePtr Aggregation::Finish() {
 }
 
 SourcePtr MakeAggregate(SourcePtr input, AggregationSpec spec) {
-  return std::make_unique<AggregateSource>(std::move(input), std::move(spec));
+  return std::make_unique<AggregateSource>(std::move(input), std::move(spec), true);
 }
 
 }  // namespace quern::internal

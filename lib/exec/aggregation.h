@@ -17,6 +17,16 @@ struct AggregationSpec {
   bool exact_keys = false;
 };
 
+// How many rows each strategy took, for EXPLAIN ANALYZE.
+struct AggregationUsage {
+  std::string Describe() const;
+
+  size_t array_rows = 0;
+  size_t hashed_rows = 0;
+  size_t partitioned_rows = 0;
+  bool has_spilled = false;
+};
+
 // For those who push their batches. `context` outlives it.
 class Aggregation {
  public:
@@ -27,6 +37,8 @@ class Aggregation {
   void Consume(size_t lane, const Batch& batch);
   // Memory held. Thread-safe.
   size_t Bytes() const;
+  // Call it before Finish, when no Consume is under way.
+  AggregationUsage usage() const;
   // Call it once, when no Consume is under way. The source needs nothing more of this object.
   SourcePtr Finish();
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/mutex.h"
 #include "column/key_table.h"
 #include "exec/join/probe.h"
 #include "exec/join/table.h"
@@ -38,20 +39,23 @@ class JoinParts {
     for (size_t part = 0; part < kJoinParts; ++part) {
       if (members[part].empty()) continue;
       const SpilledBatch written = file_->Write(batch.Take(members[part]));
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       parts_[part].push_back(written);
     }
   }
 
-  SourcePtr Take(size_t part) { return MakeSpillSource(file_, std::move(parts_[part])); }
+  SourcePtr Take(size_t part) {
+    const MutexLock lock(mutex_);
+    return MakeSpillSource(file_, std::move(parts_[part]));
+  }
 
  private:
   const std::vector<ExprPtr> keys_;
   const int shift_;
   const Context& context_;
   const std::shared_ptr<SpillFile> file_ = std::make_shared<SpillFile>();
-  std::mutex mutex_;
-  std::array<std::vector<SpilledBatch>, kJoinParts> parts_;
+  Mutex mutex_;
+  std::array<std::vector<SpilledBatch>, kJoinParts> parts_ ABSL_GUARDED_BY(mutex_);
 };
 
 // Starts each source only once the one before it is used up and gone.
@@ -92,18 +96,18 @@ class HashJoin final : public BlockingSource {
     const JoinTerms terms(spec_.conditions, spec_.left_types.size());
     const bool can_cut = !terms.right_keys.empty() && earlier_cuts_ < kMostJoinCuts;
     Reservation& memory = memory_.emplace(context.memory);
-    std::mutex mutex;
+    Mutex mutex;
     std::vector<Batch> held;
     std::optional<JoinParts> right_parts;
     Drain(*right_, context, [&](size_t /*lane*/, Batch batch) {
       const size_t bytes = FlatBytes(batch) + batch.rows * JoinTable::kBytesPerRow;
-      std::unique_lock lock(mutex);
+      const MutexLock lock(mutex);
       held.push_back(std::move(batch));
       if (!can_cut) return memory.Resize(memory.bytes() + bytes, "the smaller input of a join");
       if (!right_parts && GrowWithinShare(memory, bytes, 1, context)) return;
       if (!right_parts) right_parts.emplace(terms.right_keys, earlier_cuts_, context);
       const std::vector<Batch> leaving = std::exchange(held, {});
-      lock.unlock();
+      const MutexUnlock unlock(mutex);
       for (const Batch& each : leaving) {
         context.CheckCancelled();
         right_parts->Add(each);

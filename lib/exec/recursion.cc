@@ -88,7 +88,7 @@ class RecursionCursor final : public Cursor {
     std::vector<uint32_t> added;
     std::vector<bool> is_taken(batch.rows);
     const size_t known = seen_.size();
-    seen_.Find(batch.columns, HashKeys(batch.columns).data(), ids.data());
+    seen_.Insert(batch.columns, HashKeys(batch.columns).data(), ids.data());
     seen_memory_.Resize(seen_.Bytes(), "remembering the rows of a recursive UNION");
     for (uint32_t row = 0; row < batch.rows; ++row) {
       if (ids[row] < known || is_taken[ids[row] - known]) continue;

@@ -17,7 +17,7 @@ std::string ResultKey(const LiveSegment& live, std::string_view question) {
 
 ResultCache::Bytes ResultCache::Find(const LiveSegment& live, std::string_view question) {
   const std::string key = ResultKey(live, question);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = by_key_.find(key);
   if (found == by_key_.end()) return nullptr;
   const auto entry = found->second;
@@ -32,7 +32,7 @@ ResultCache::Bytes ResultCache::Find(const LiveSegment& live, std::string_view q
 void ResultCache::Add(const LiveSegment& live, std::string_view question, std::string result) {
   Entry entry = {ResultKey(live, question), std::make_shared<const std::string>(std::move(result)),
                  live.segment, live.deleted};
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (const auto found = by_key_.find(entry.key); found != by_key_.end()) Drop(found->second);
   while (memory_.bytes() + entry.size() > capacity_ ||
          !memory_.TryResize(memory_.bytes() + entry.size())) {
@@ -44,7 +44,7 @@ void ResultCache::Add(const LiveSegment& live, std::string_view question, std::s
 }
 
 size_t ResultCache::bytes() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return memory_.bytes();
 }
 

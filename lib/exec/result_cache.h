@@ -2,9 +2,9 @@
 #pragma once
 
 #include <list>
-#include <mutex>
 #include <unordered_map>
 
+#include "base/mutex.h"
 #include "catalog/table.h"
 
 namespace quern::internal {
@@ -37,13 +37,13 @@ class ResultCache {
     std::weak_ptr<const RowSet> deleted;
   };
 
-  void Drop(std::list<Entry>::iterator entry);
+  void Drop(std::list<Entry>::iterator entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const size_t capacity_;
-  mutable std::mutex mutex_;
-  Reservation memory_;
-  std::list<Entry> entries_;  // The latest first.
-  std::unordered_map<std::string_view, std::list<Entry>::iterator> by_key_;
+  mutable Mutex mutex_;
+  Reservation memory_ ABSL_GUARDED_BY(mutex_);
+  std::list<Entry> entries_ ABSL_GUARDED_BY(mutex_);  // The latest first.
+  std::unordered_map<std::string_view, std::list<Entry>::iterator> by_key_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace quern::internal

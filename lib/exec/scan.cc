@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "exec/scan/key_ranges.h"
 #include "exec/scan/read_ahead.h"
 #include "exec/scan/segment_work.h"
 #include "exec/scan/tail_scan.h"
@@ -56,20 +57,25 @@ class ExpressionReader {
   std::vector<TermReader> readers_;
 };
 
-class Scan final : public Source {
+class Scan final : public Source, public Partitionable {
  public:
   explicit Scan(ScanSpec spec) : spec_(std::move(spec)), plan_(spec_) {
     if (!spec_.tail.empty()) tail_.emplace(spec_);
-  }
-
-  size_t Start(const Context& context) override {
-    context_ = &context;
     for (size_t i = 0; spec_.segments != nullptr && i < spec_.segments->size(); ++i) {
       const LiveSegment& live = (*spec_.segments)[i];
       if (!MeetsSpans(live.segment->info().time)) continue;
       GoesBackwards(spec_) ? work_.emplace_front(live, i, plan_)
                            : work_.emplace_back(live, i, plan_);
     }
+  }
+
+  std::optional<Partitions> Partition(const PartitionRequest& request,
+                                      const Context& context) override {
+    return PartitionByKeyRanges(spec_, work_, request, context);
+  }
+
+  size_t Start(const Context& context) override {
+    context_ = &context;
     if (!work_.empty() && work_[0].segment().store().is_remote()) {
       read_ahead_.emplace(work_, context);
     }
@@ -158,6 +164,7 @@ class ScanCursor final : public Cursor {
         work_ = nullptr;
         expected_rows_ = 0;
         outputs_.reset();
+        seeker_.reset();
         residuals_.clear();
         blocks_.Clear();
         contenders_.reset();
@@ -168,6 +175,12 @@ class ScanCursor final : public Cursor {
       selected_ = filter.Select(claimed->candidate, selector_, Contenders());
       given_ = 0;
       if (selected_.count == 0) continue;
+      if (scan_.spec_.ends && filter.residuals().empty()) {
+        if (!seeker_) {
+          seeker_.emplace(*scan_.spec_.ends, work_->segment(), blocks_, context_.instruction_set);
+        }
+        selected_ = seeker_->Trim(selected_);
+      }
       if (expected_rows_ == 0) StartReading(filter, filter.RangeOf(claimed->candidate));
       return true;
     }
@@ -237,6 +250,7 @@ class ScanCursor final : public Cursor {
   size_t batch_rows_ = 0;
   std::vector<Residual> residuals_;
   std::optional<ExpressionReader> outputs_;
+  std::optional<GroupEndSeeker> seeker_;
   std::optional<CodeSet> contenders_;
   uint64_t top_version_ = 0;
   Selection selected_;

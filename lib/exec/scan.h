@@ -21,6 +21,15 @@ struct ScanCounts {
   std::atomic<size_t> read_rows = 0;      // and the rows of those that were tested or read.
 };
 
+// Only the first or last rows of each group are needed, and the rows that tie with those.
+struct GroupEnds {
+  std::vector<ColumnId> keys;  // Rows that are equal in these stored columns are in one group.
+  ColumnId order;              // The stored column that orders a group's rows, ascending.
+  size_t first = 0;
+  size_t last = 0;
+  std::vector<ColumnId> not_null;  // Rows that are NULL in one of these do not count.
+};
+
 struct ScanSpec {
   std::shared_ptr<const std::vector<LiveSegment>> segments;  // May be null.
   std::vector<Batch> tail;                                   // Has all of `columns`, in order.
@@ -40,6 +49,8 @@ struct ScanSpec {
   bool any_order = false;
   // If set, it may leave out rows that are out of the running, and its cursors' pieces may go down.
   std::shared_ptr<TopBound> top;
+  // If set, it may leave out other rows.
+  std::optional<GroupEnds> ends;
   bool use_indexes = true;
   ScanCounts* counts = nullptr;
 };

@@ -51,7 +51,7 @@ SpillFile::~SpillFile() {
 
 SpilledBatch SpillFile::Write(const Batch& batch) {
   {
-    const std::lock_guard lock(making_);
+    const MutexLock lock(making_);
     if (descriptor_ < 0) descriptor_ = MakeNamelessFile();
   }
   ByteWriter out;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "column/source.h"
 
 namespace quern::internal {
@@ -27,7 +27,7 @@ class SpillFile {
   Batch Read(const SpilledBatch& where) const;
 
  private:
-  std::mutex making_;
+  Mutex making_;  // Guards the descriptor until the file exists.
   int descriptor_ = -1;
   std::atomic<uint64_t> size_ = 0;
 };

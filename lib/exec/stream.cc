@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "exec/partitionwise.h"
 
 namespace quern::internal {
 namespace {
@@ -41,10 +42,27 @@ class PieceSource final : public Source {
   std::atomic<uint64_t> next_ = 0;
 };
 
-class Transform final : public StreamingSource {
+class Transform final : public StreamingSource, public Partitionable {
  public:
-  Transform(SourcePtr input, std::function<Batch(Batch, const Context&)> transform)
-      : StreamingSource(std::move(input)), transform_(std::move(transform)) {}
+  Transform(SourcePtr input, std::function<Batch(Batch, const Context&)> transform,
+            ColumnOrigin origin)
+      : StreamingSource(std::move(input)),
+        transform_(std::move(transform)),
+        origin_(std::move(origin)) {}
+
+  std::optional<Partitions> Partition(const PartitionRequest& request,
+                                      const Context& context) override {
+    if (origin_ == nullptr) return std::nullopt;
+    PartitionRequest below = {.only_many_groups = request.only_many_groups};
+    for (const size_t key : request.keys) {
+      if (const std::optional<size_t> column = origin_(key)) below.keys.push_back(*column);
+    }
+    std::optional<Partitions> partitions = TryPartition(input(), below, context);
+    if (!partitions) return std::nullopt;
+    return MapPartitions(*std::move(partitions), [this](SourcePtr partition) {
+      return MakeTransform(std::move(partition), std::cref(transform_));
+    });
+  }
 
   std::unique_ptr<Cursor> Open() override { return std::make_unique<Reader>(*this); }
 
@@ -68,6 +86,7 @@ class Transform final : public StreamingSource {
   };
 
   const std::function<Batch(Batch, const Context&)> transform_;
+  const ColumnOrigin origin_;
 };
 
 class SerialSource final : public Source {
@@ -107,22 +126,28 @@ SourcePtr MakePieceSource(uint64_t pieces, std::function<Batch(uint64_t)> make) 
   return std::make_unique<PieceSource>(pieces, std::move(make));
 }
 
-SourcePtr MakeTransform(SourcePtr input, std::function<Batch(Batch, const Context&)> transform) {
-  return std::make_unique<Transform>(std::move(input), std::move(transform));
+SourcePtr MakeTransform(SourcePtr input, std::function<Batch(Batch, const Context&)> transform,
+                        ColumnOrigin origin) {
+  return std::make_unique<Transform>(std::move(input), std::move(transform), std::move(origin));
 }
 
 Batch Concatenate(std::vector<Batch> batches) {
+  return Concatenate(std::move(batches), {.instruction_set = InstructionSet::kBaseline});
+}
+
+Batch Concatenate(std::vector<Batch> batches, const Context& context) {
+  constexpr size_t kLeastRowsForThreads = 1 << 16;
   if (batches.size() == 1) {
     for (Vector& column : batches[0].columns) column = column.Flatten();
     return std::move(batches[0]);
   }
-  Batch all;
+  Batch all = {std::vector<Vector>(batches[0].columns.size())};
   for (const Batch& batch : batches) all.rows += batch.rows;
   if (all.rows >= UINT32_MAX - 1) {
     Fail(ErrorCode::kLimit, "a sort, join or window holds at most 4 billion rows in memory");
   }
-  for (size_t c = 0; c < batches[0].columns.size(); ++c) {
-    Vector column = Vector::Flat(batches[0].columns[c].type(), all.rows);
+  const auto copy_column = [&](size_t c) {
+    Vector& column = all.columns[c] = Vector::Flat(batches[0].columns[c].type(), all.rows);
     const size_t width = WidthOf(column.type());
     size_t at = 0;
     for (Batch& batch : batches) {
@@ -136,7 +161,11 @@ Batch Concatenate(std::vector<Batch> batches) {
       if (PhysicalOf(column.type()) == Physical::kBytes) column.Retain(part);
       at += batch.rows;
     }
-    all.columns.push_back(std::move(column));
+  };
+  if (all.rows >= kLeastRowsForThreads && context.threads() > 1) {
+    context.ForEach(all.columns.size(), copy_column);
+  } else {
+    for (size_t c = 0; c < all.columns.size(); ++c) copy_column(c);
   }
   return all;
 }

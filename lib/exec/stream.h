@@ -11,8 +11,11 @@ namespace quern::internal {
 SourcePtr MakePieceSource(uint64_t pieces, std::function<Batch(uint64_t)> make);
 
 // Gives what `transform` makes of each batch, unless that has no rows. It is called from several
-// threads at once.
-SourcePtr MakeTransform(SourcePtr input, std::function<Batch(Batch, const Context&)> transform);
+// threads at once. `origin` tells which input column, if any, an output column is a copy of, so
+// that the result can be partitioned as its input can.
+using ColumnOrigin = std::function<std::optional<size_t>(size_t output)>;
+SourcePtr MakeTransform(SourcePtr input, std::function<Batch(Batch, const Context&)> transform,
+                        ColumnOrigin origin = nullptr);
 
 // For work that only one thread can do: the first cursor is `cursor`, and any others are empty.
 SourcePtr MakeSerialSource(std::unique_ptr<Cursor> cursor);
@@ -45,6 +48,7 @@ class StreamingSource : public Source {
   uint64_t PieceLimit() const override { return input_->PieceLimit(); }
 
  protected:
+  Source& input() { return *input_; }
   std::unique_ptr<Cursor> OpenInput() { return input_->Open(); }
   const Context& context() const { return *context_; }
 
@@ -55,6 +59,8 @@ class StreamingSource : public Source {
 
 // The rows of at least one batch as flat columns, which share the batches' strings.
 Batch Concatenate(std::vector<Batch> batches);
+// The same, with the columns of a large result copied side by side.
+Batch Concatenate(std::vector<Batch> batches, const Context& context);
 
 // Roughly the memory that a batch takes once it is flat.
 size_t FlatBytes(const Batch& batch);

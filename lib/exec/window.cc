@@ -1,143 +1,137 @@
+// Chooses how to cut a window's input into pieces of whole partitions, which threads then compute
+// side by side, each within the processor's cache.
 #include "exec/window.h"
 
-#include <algorithm>
-#include <mutex>
-
-#include "exec/sort/row_order.h"
+#include "base/text.h"
+#include "exec/aggregation/key_hasher.h"
+#include "exec/hash_partitions.h"
+#include "exec/partitionwise.h"
+#include "exec/sort/sort_buffer.h"
+#include "exec/strategy.h"
 #include "exec/stream.h"
-#include "exec/window/frame_states.h"
-#include "exec/window/functions.h"
+#include "exec/window/in_memory.h"
+#include "exec/window/sorted_input.h"
+#include "exec/window/top_filter.h"
 
 namespace quern::internal {
 namespace {
 
-// Whole partitions, being computed by one cursor.
-class WindowPiece {
+constexpr size_t kRowsPerWindowPiece = 1 << 15;
+
+class WindowInMemory final : public BlockingSource {
  public:
-  WindowPiece(std::vector<Batch> batches, Reservation memory, uint64_t number,
-              const WindowSpec& spec, const Context& context)
-      : memory_(std::move(memory)), number_(number), rows_(Concatenate(std::move(batches)), spec) {
-    for (const WindowCall& call : spec.calls) {
-      Column& column = columns_.emplace_back();
-      if (call.state) {
-        column.states = std::make_unique<FrameStates>(call, rows_, context);
-      } else {
-        column.values = ComputeWindowFunction(call, rows_, context);
-      }
-    }
-  }
-
-  bool done() const { return at_ == rows_.batch.rows; }
-
-  Batch Next() {
-    size_t count = std::min(kBatchRows, rows_.batch.rows - at_);
-    for (const Column& column : columns_) {
-      if (column.states != nullptr) count = column.states->RowsThatFit(at_, count);
-    }
-    Batch out = rows_.batch.Slice(at_, count);
-    for (Column& column : columns_) {
-      out.columns.push_back(column.states != nullptr ? column.states->Compute(at_, count)
-                                                     : column.values.Slice(at_, count));
-    }
-    out.piece = number_;
-    at_ += count;
-    return out;
-  }
+  WindowInMemory(std::vector<Batch> batches, const WindowSpec& spec, WindowOutput output)
+      : batches_(std::move(batches)), spec_(spec), output_(output) {}
 
  private:
-  // States may be large, so they are made a batch at a time.
-  struct Column {
-    Vector values;
-    std::unique_ptr<FrameStates> states;
-  };
+  SourcePtr Prepare(const Context& context) override {
+    if (batches_.empty()) return MakeBatchSource({});
+    return MakeSerialSource(ComputeWindow(std::move(batches_), spec_, output_, context));
+  }
 
-  const Reservation memory_;
-  const uint64_t number_;
-  const WindowRows rows_;
-  std::vector<Column> columns_;
-  size_t at_ = 0;
+  std::vector<Batch> batches_;
+  const WindowSpec& spec_;
+  const WindowOutput output_;
 };
 
-class Window final : public Source {
- public:
-  Window(SourcePtr sorted, WindowSpec spec) : sorted_(std::move(sorted)), spec_(std::move(spec)) {}
-
-  size_t Start(const Context& context) override {
-    context_ = &context;
-    const size_t cursors = sorted_->Start(context);
-    input_ = sorted_->Open();
-    return spec_.partition_by.empty() ? 1 : cursors;
+// Scatters the rows by the hash of their partition's keys, keeping their order.
+Partitions PartitionByHash(std::vector<Batch> batches, size_t rows, const WindowSpec& spec,
+                           const Context& context) {
+  std::vector<std::vector<Batch>> inputs(1);
+  for (size_t in_last = 0; Batch & batch : batches) {
+    if (in_last >= 2 * kRowsPerWindowPiece) {
+      inputs.emplace_back();
+      in_last = 0;
+    }
+    in_last += batch.rows;
+    inputs.back().push_back(std::move(batch));
   }
-  std::unique_ptr<Cursor> Open() override { return std::make_unique<Reader>(*this); }
+  auto runs = std::make_shared<std::vector<std::optional<HashPartitions>>>(inputs.size());
+  context.ForEach(inputs.size(), [&](size_t i) {
+    const std::vector<Batch> parts = std::move(inputs[i]);
+    KeyHasher hasher;
+    std::vector<uint64_t> hashes;
+    for (const Batch& part : parts) {
+      std::vector<Vector> keys;
+      for (const SortKey& key : spec.partition_by) keys.push_back(part.columns[key.column]);
+      hasher.Append(keys, hashes);
+    }
+    (*runs)[i].emplace(parts, hashes, /*keeps_hashes=*/false, context.slabs);
+  });
+
+  const size_t count = std::min(std::bit_ceil(rows / kRowsPerWindowPiece), HashPartitions::kCount);
+  return {count, [runs, width = HashPartitions::kCount / count, &spec](size_t number) {
+            std::vector<Batch> own;
+            for (const std::optional<HashPartitions>& run : *runs) {
+              run->Read(number * width, (number + 1) * width,
+                        [&](Batch batch) { own.push_back(std::move(batch)); });
+            }
+            return std::make_unique<WindowInMemory>(std::move(own), spec, WindowOutput::kAnyOrder);
+          }};
+}
+
+class Window final : public BlockingSource, public ReportsStrategy {
+ public:
+  // A window over one key range of a larger input is not cut any further.
+  Window(SourcePtr input, std::shared_ptr<const WindowSpec> spec, bool is_key_range)
+      : input_(std::move(input)), spec_(std::move(spec)), is_key_range_(is_key_range) {}
+
+  std::string Strategy() const override {
+    return Concat(spec_->top ? Concat("top ", *spec_->top, " of each partition, ") : "", strategy_);
+  }
 
  private:
-  struct Reader final : Cursor {
-    explicit Reader(Window& window) : window(window) {}
-
-    std::optional<Batch> Next() override {
-      if (piece != nullptr && piece->done()) piece = nullptr;
-      if (piece == nullptr) piece = window.TakePiece();
-      if (piece == nullptr) return std::nullopt;
-      return piece->Next();
+  SourcePtr Prepare(const Context& context) override {
+    if (std::optional<Partitions> ranges = TryKeyRanges(context)) {
+      strategy_ = Concat("in ", ranges->count, " key ranges");
+      return MakePartitionwise(MapPartitions(*std::move(ranges), [spec = spec_](SourcePtr range) {
+        return std::make_unique<Window>(std::move(range), spec, /*is_key_range=*/true);
+      }));
     }
 
-    Window& window;
-    std::unique_ptr<WindowPiece> piece;
-  };
-
-  // Reads on until a batch has the start of another partition.
-  std::unique_ptr<WindowPiece> TakePiece() {
-    constexpr size_t kBytesPerRowAndCall = 32;
-    std::vector<Batch> batches;
-    Reservation memory(context_->memory);
-    const auto hold = [&](Batch batch) {
-      const size_t working = batch.rows * (1 + spec_.calls.size()) * kBytesPerRowAndCall;
-      memory.Resize(memory.bytes() + FlatBytes(batch) + working, "a window's partition");
-      batches.push_back(std::move(batch));
-    };
-    std::unique_lock lock(mutex_);
-    if (left_over_) hold(*std::exchange(left_over_, std::nullopt));
-    while (input_ != nullptr && !left_over_) {
-      context_->CheckCancelled();
-      std::optional<Batch> batch = input_->Next();
-      if (!batch) {
-        input_ = nullptr;
-      } else if (batches.empty() || EndTogether(batches.back(), batches.back().rows - 1, *batch)) {
-        hold(*std::move(batch));
-      } else {
-        size_t cut = batch->rows - 1;
-        while (cut > 0 && EndTogether(*batch, cut - 1, *batch)) --cut;
-        if (cut > 0) hold(batch->Slice(0, cut));
-        left_over_ = batch->Slice(cut, batch->rows - cut);
-      }
+    if (spec_->top) input_ = MakeTopFilter(std::move(input_), *spec_);
+    std::vector<SortKey> keys = spec_->partition_by;
+    keys.insert(keys.end(), spec_->order_by.begin(), spec_->order_by.end());
+    auto [batches, sorted] = buffer_.Fill(
+        *input_, keys, [&](const Batch& batch) { return WindowBytesOf(batch, *spec_); }, context);
+    input_ = nullptr;
+    if (sorted != nullptr) {
+      strategy_ = "sorted on disk";
+      return MakeWindowOverSorted(std::move(sorted), *spec_, context);
     }
-    if (batches.empty()) return nullptr;
-    const uint64_t number = pieces_++;
-    lock.unlock();
-    return std::make_unique<WindowPiece>(std::move(batches), std::move(memory), number, spec_,
-                                         *context_);
+
+    size_t rows = 0;
+    for (const Batch& batch : batches) rows += batch.rows;
+    if (!is_key_range_ && !spec_->partition_by.empty() && rows >= 4 * kRowsPerWindowPiece) {
+      Partitions partitions = PartitionByHash(std::move(batches), rows, *spec_, context);
+      strategy_ = Concat("in ", partitions.count, " radix partitions");
+      return MakePartitionwise(std::move(partitions));
+    }
+    strategy_ = "in one piece";
+    return std::make_unique<WindowInMemory>(
+        std::move(batches), *spec_,
+        is_key_range_ ? WindowOutput::kAnyOrder : WindowOutput::kSorted);
   }
 
-  // Whether `row` of `a` is in the partition that `b` ends in.
-  bool EndTogether(const Batch& a, size_t row, const Batch& b) const {
-    return CompareByKeys(spec_.partition_by, a, row, b, b.rows - 1) == 0;
+  std::optional<Partitions> TryKeyRanges(const Context& context) {
+    if (is_key_range_) return std::nullopt;
+    PartitionRequest request;
+    for (const SortKey& key : spec_->partition_by) request.keys.push_back(key.column);
+    return TryPartition(*input_, request, context);
   }
 
-  const SourcePtr sorted_;
-  const WindowSpec spec_;
-  const Context* context_ = nullptr;
-  std::mutex mutex_;
-  std::unique_ptr<Cursor> input_;
-  std::optional<Batch> left_over_;
-  uint64_t pieces_ = 0;
+  SourcePtr input_;
+  const std::shared_ptr<const WindowSpec> spec_;
+  const bool is_key_range_;
+  SortBuffer buffer_;
+  std::string strategy_;
 };
 
 }  // namespace
 
 SourcePtr MakeWindow(SourcePtr input, WindowSpec spec) {
-  std::vector<SortKey> keys = spec.partition_by;
-  keys.insert(keys.end(), spec.order_by.begin(), spec.order_by.end());
-  return std::make_unique<Window>(MakeSort(std::move(input), std::move(keys)), std::move(spec));
+  return std::make_unique<Window>(std::move(input),
+                                  std::make_shared<const WindowSpec>(std::move(spec)), false);
 }
 
 }  // namespace quern::internal

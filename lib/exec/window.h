@@ -22,10 +22,12 @@ struct WindowSpec {
   std::vector<SortKey> partition_by;
   std::vector<SortKey> order_by;
   std::vector<WindowCall> calls;
+  // If set, only the rows whose rank is at most this are needed, and no call looks at later rows.
+  std::optional<size_t> top;
 };
 
-// Gives the input's rows by partition and in order, with one more column for each call. The sort
-// may spill, but each partition must fit in memory.
+// Gives the input's rows with one more column for each call. A small input comes by partition and
+// in order. Rows that tie count in the input's order.
 SourcePtr MakeWindow(SourcePtr input, WindowSpec spec);
 
 }  // namespace quern::internal

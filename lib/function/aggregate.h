@@ -28,6 +28,10 @@ class Accumulator {
   virtual void Merge(Groups groups, const Vector& states) = 0;
   // The states of `count` groups, as a flat vector. NULL stands for a state that has seen no rows.
   virtual Vector Store(size_t first, size_t count) = 0;
+  // The same for the aggregation's result, after which those groups are not used again. It differs
+  // only where Store gives an intermediate form, which then is for Merge in this query alone.
+  virtual Vector Finish(size_t first, size_t count) { return Store(first, count); }
+
   // Roughly the memory held. Called once a batch, so it does not walk the groups.
   virtual size_t Bytes() const = 0;
 };

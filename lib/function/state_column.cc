@@ -118,8 +118,7 @@ void StateColumn::Merge(Groups groups, const Vector& exported) {
 }
 
 Vector StateColumn::Finish(size_t first, size_t count) {
-  if (!state_.distinct) return accumulator_->Store(first, count);
-  return static_cast<DistinctAccumulator&>(*accumulator_).Finish(first, count);
+  return accumulator_->Finish(first, count);
 }
 
 }  // namespace quern::internal

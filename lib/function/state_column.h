@@ -14,8 +14,8 @@ class StateColumn {
   void Resize(size_t groups) { accumulator_->Resize(groups); }
   void Consume(Groups groups, const Batch& input);
 
-  // Partial results, for Merge in another StateColumn of the same state. Only DISTINCT makes them
-  // differ from what Finish gives.
+  // Partial results, for Merge in another StateColumn of the same state. For most states they are
+  // what Finish gives.
   Vector Export(size_t first, size_t count);
   void Merge(Groups groups, const Vector& exported);
 

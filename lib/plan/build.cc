@@ -19,6 +19,7 @@
 #include "plan/optimize.h"
 #include "plan/optimize/column_set.h"
 #include "plan/optimize/projections.h"
+#include "plan/optimize/select_quantiles.h"
 
 namespace quern::internal {
 namespace {
@@ -328,7 +329,7 @@ class OperatorBuilder {
     keys.insert(keys.end(), node.order_by.begin(), node.order_by.end());
     const std::vector<SortKey> placed = PlaceKeys(input, keys);
     const auto middle = placed.begin() + std::ssize(node.partition_by);
-    WindowSpec spec = {{placed.begin(), middle}, {middle, placed.end()}};
+    WindowSpec spec = {{placed.begin(), middle}, {middle, placed.end()}, {}, node.top};
     for (WindowNode::Call& call : node.calls) {
       if (call.state) call.state = input.Placed(*std::move(call.state));
       spec.calls.push_back(
@@ -365,6 +366,7 @@ class OperatorBuilder {
 }  // namespace
 
 SourcePtr BuildOperators(Query& optimized, const PlanOptions& options, WatchOperator watch) {
+  SelectQuantiles(*optimized.root);
   return OperatorBuilder(optimized.columns, options.result_cache, watch)
       .BuildAndPick(*optimized.root, optimized.outputs, {})
       .source;

@@ -8,6 +8,8 @@
 
 #include "base/stack.h"
 #include "base/text.h"
+#include "exec/partitionwise.h"
+#include "exec/strategy.h"
 #include "function/prunable.h"
 #include "plan/build.h"
 #include "plan/optimize.h"
@@ -82,10 +84,12 @@ struct ExplainedNode {
   Plan* plan;
   std::string text;
   bool started = false;
+  bool is_partitioned = false;
   std::chrono::nanoseconds starting{0};
   std::atomic<int64_t> busiest_cursor_ns = 0;
   std::atomic<uint64_t> rows = 0;
   ScanCounts scanned;
+  std::string strategy;
 };
 
 void DescribeTree(Plan& plan, const PlanColumns& columns, size_t depth,
@@ -106,17 +110,27 @@ std::deque<ExplainedNode> OptimizeAndDescribe(Query& query, PlanOptions options)
 }
 
 // An operator's time includes that of its inputs. Cursors run side by side, so the busiest counts.
-class MeasuredSource final : public Source, public Prunable {
+class MeasuredSource final : public Source, public Prunable, public Partitionable {
  public:
   MeasuredSource(SourcePtr source, ExplainedNode& node) : source_(std::move(source)), node_(node) {}
 
   void NeedOnly(const ExprPtr& condition) override { Prune(*source_, condition); }
+
+  std::optional<Partitions> Partition(const PartitionRequest& request,
+                                      const Context& context) override {
+    std::optional<Partitions> partitions = TryPartition(*source_, request, context);
+    node_.is_partitioned = partitions.has_value();
+    return partitions;
+  }
 
   size_t Start(const Context& context) override {
     const auto before = Clock::now();
     const size_t cursors = source_->Start(context);
     node_.starting = Clock::now() - before;
     node_.started = true;
+    if (const auto* chooser = dynamic_cast<const ReportsStrategy*>(source_.get())) {
+      node_.strategy = chooser->Strategy();
+    }
     return cursors;
   }
   std::unique_ptr<Cursor> Open() override {
@@ -169,11 +183,13 @@ std::string PruningOf(const ScanCounts& counts) {
 std::string MeasuresOf(const ExplainedNode& node) {
   const bool has_scanned = node.scanned.read_segments + node.scanned.cached_segments > 0;
   // With the result cache, a scan runs within its aggregate.
-  if (!node.started) return has_scanned ? PruningOf(node.scanned) : "not run";
+  if (!node.started && has_scanned) return PruningOf(node.scanned);
+  if (!node.started) return node.is_partitioned ? "run for each key range" : "not run";
   const int64_t micros = (node.starting.count() + node.busiest_cursor_ns) / 1000;
   return Concat(node.rows.load(), node.rows == 1 ? " row, " : " rows, ", micros / 1000, ".",
                 Concat(1000 + micros % 1000).substr(1), " ms",
-                node.scanned.segments > 0 ? "; " + PruningOf(node.scanned) : "");
+                node.scanned.segments > 0 ? "; " + PruningOf(node.scanned) : "",
+                node.strategy.empty() ? "" : "; " + node.strategy);
 }
 
 }  // namespace

@@ -4,7 +4,9 @@
 #include "plan/layouts/join_bounds.h"
 #include "plan/layouts/reach_tables.h"
 #include "plan/optimize/early_aggregation.h"
+#include "plan/optimize/ends_of_groups.h"
 #include "plan/optimize/join_order.h"
+#include "plan/optimize/needless_sorts.h"
 #include "plan/optimize/projections.h"
 #include "plan/optimize/prune.h"
 #include "plan/optimize/push_down.h"
@@ -16,6 +18,7 @@ namespace quern::internal {
 void Optimize(Query& query, const PlanOptions& options) {
   SlideAggregatesOfWindows(*query.root, query.columns);
   PushDownConditions(query.root, query.columns);
+  DropNeedlessSorts(query.root);
   PruneColumns(query);
   InlineProjections(query.root);
   BringAggregatesToTables(query.root, query.columns);
@@ -26,6 +29,7 @@ void Optimize(Query& query, const PlanOptions& options) {
   }
   ChooseLayouts(query, options);
   FoldProjectionsIntoScans(query.root);
+  LimitToEndsOfGroups(*query.root);
 }
 
 }  // namespace quern::internal

@@ -137,6 +137,7 @@ struct WindowNode {
   std::vector<ExprPtr> partition_by;
   std::vector<OrderKey> order_by;
   std::vector<Call> calls;
+  std::optional<size_t> top;  // As in WindowSpec.
 };
 
 // Repeats each row for the elements of its lists, side by side, and adds a column for each list.

@@ -289,7 +289,7 @@ CodedColumn ColumnBuffer::CodeByDictionary() {
       }
     });
     std::vector<uint32_t> ids(chunk.rows);
-    table.Find({&values, 1}, HashKeys({&values, 1}).data(), ids.data());
+    table.Insert({&values, 1}, HashKeys({&values, 1}).data(), ids.data());
     Pack(ids.data(), chunk);
   }
   const Vector distinct = table.Keys()[0];

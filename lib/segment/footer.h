@@ -86,8 +86,11 @@ struct SkipIndexFooter {
   std::vector<Extent> extents;
 };
 
-// Columns from this id on belong to the segment alone: each repeats one path of a JSON column.
+// Columns from this id on belong to the segment alone: each is derived from another column.
 inline constexpr ColumnId kFirstPathColumn = 0x8000'0000;
+
+// In place of a JSON path, for the lengths of a column of strings.
+inline constexpr std::string_view kLengthPath = "length";
 
 struct PathOrigin {
   ColumnId column = 0;

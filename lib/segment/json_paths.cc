@@ -1,13 +1,14 @@
-#include "segment/json_paths.h"
+// Finds the paths that many of a JSON column's documents share, and makes columns of them.
 
 #include <algorithm>
 #include <map>
-#include <numeric>
+#include <set>
 
 #include "column/text.h"
 #include "function/evaluate.h"
 #include "function/scalars/json.h"
 #include "function/scalars/json_path.h"
+#include "segment/derived_columns.h"
 
 namespace quern::internal {
 namespace {
@@ -30,54 +31,55 @@ std::string SpellingOf(const KeyPath& path) {
   return *JsonPath(quoted).Spelling();
 }
 
-// The entries that some of the rows' codes stand for. The code after the last entry's is NULL.
-Vector EntriesOfRows(const Vector& entries, const PackedNumbers& codes, size_t first,
-                     size_t count) {
-  std::vector<uint32_t> positions(count);
-  codes.With([&](const auto* all) { std::copy_n(all + first, count, positions.begin()); });
-  std::vector<uint32_t> null_rows;
-  for (uint32_t row = 0; row < count; ++row) {
-    if (positions[row] < entries.size()) continue;
-    null_rows.push_back(row);
-    positions[row] = 0;
-  }
-  Vector values = entries.Take(positions);
-  for (const uint32_t row : null_rows) values.SetNull(row);
-  return values;
-}
+// What a sample of the rows has at one path.
+struct PathSample {
+  size_t scalars = 0;
+  size_t arrays = 0;
+  std::set<std::string_view> distinct_arrays;
+};
 
-void CountPaths(std::string_view json, KeyPath& path, std::map<KeyPath, size_t>& counts) {
-  constexpr size_t kMostCountedPaths = 16384;
+void SamplePaths(std::string_view json, KeyPath& path, std::map<KeyPath, PathSample>& samples) {
+  constexpr size_t kMostSampledPaths = 16384;
   if (json.starts_with('{')) {
     std::string scratch;
     for (JsonItems items(json); path.size() < kMostKeysInPath && items.Next();) {
       path.emplace_back(JsonAsText(items.key(), scratch));
-      CountPaths(items.value(), path, counts);
+      SamplePaths(items.value(), path, samples);
       path.pop_back();
     }
-  } else if (!path.empty() && !json.starts_with('[') && json != "null" &&
-             (counts.size() < kMostCountedPaths || counts.contains(path))) {
-    ++counts[path];
+  } else if (!path.empty() && json != "null" &&
+             (samples.size() < kMostSampledPaths || samples.contains(path))) {
+    PathSample& sample = samples[path];
+    ++(json.starts_with('[') ? sample.arrays : sample.scalars);
+    if (json.starts_with('[')) sample.distinct_arrays.insert(json);
   }
 }
 
-// The commonest paths in a sample of the rows, sorted.
-std::vector<KeyPath> SharedPaths(const CodedColumn& documents, size_t rows) {
-  std::map<KeyPath, size_t> counts;
-  for (size_t draw = 0; draw < kSampledDocuments; ++draw) {
-    const size_t row = (HashWord(draw) >> 32) % rows;
-    const Vector document = EntriesOfRows(documents.dictionary, documents.codes, row, 1);
-    KeyPath path;
-    CountPaths(TrimSpaces(document.At<std::string_view>(0)), path, counts);
+// The commonest paths in a sample of the rows, each with the type of its column.
+std::map<KeyPath, Type> SharedPaths(const CodedColumn& documents, size_t rows) {
+  constexpr size_t kLeastRepeatsOfArray = 8;
+  std::map<KeyPath, PathSample> samples;
+  documents.codes.With([&](const auto* codes) {
+    for (size_t draw = 0; draw < kSampledDocuments; ++draw) {
+      const size_t code = codes[(HashWord(draw) >> 32) % rows];
+      if (code >= documents.dictionary.size()) continue;
+      KeyPath path;
+      SamplePaths(TrimSpaces(documents.dictionary.At<std::string_view>(code)), path, samples);
+    }
+  });
+  std::multimap<size_t, std::pair<KeyPath, Type>, std::greater<>> by_count;
+  for (const auto& [path, sample] : samples) {
+    if (sample.scalars * kSharedByOneIn >= kSampledDocuments) {
+      by_count.insert({sample.scalars, {path, TypeId::kVarchar}});
+    } else if (sample.arrays * kSharedByOneIn >= kSampledDocuments &&
+               sample.arrays >= kLeastRepeatsOfArray * sample.distinct_arrays.size()) {
+      by_count.insert({sample.arrays, {path, TypeId::kJson}});
+    }
   }
-  std::vector<KeyPath> shared;
-  for (const auto& [path, count] : counts) {
-    if (count * kSharedByOneIn >= kSampledDocuments) shared.push_back(path);
+  std::map<KeyPath, Type> shared;
+  for (const auto& [count, path_and_type] : by_count) {
+    if (shared.size() < kMostSharedPaths) shared.insert(path_and_type);
   }
-  std::stable_sort(shared.begin(), shared.end(),
-                   [&](const KeyPath& a, const KeyPath& b) { return counts[a] > counts[b]; });
-  shared.resize(std::min(shared.size(), kMostSharedPaths));
-  std::sort(shared.begin(), shared.end());
   return shared;
 }
 
@@ -105,22 +107,42 @@ void FollowPaths(std::string_view json, std::span<const KeyPath> paths, size_t d
   }
 }
 
-// For each path, what `->>` gives for each document.
-std::vector<Vector> TextsAtPaths(const Vector& documents, std::span<const KeyPath> paths,
-                                 const Context& context) {
+// For each path, the value that each document has there, as it is written.
+std::vector<Vector> ValuesAtPaths(const Vector& documents, std::span<const KeyPath> paths) {
   const size_t rows = documents.size();
   std::vector<Vector> found(paths.size());
   for (Vector& values : found) {
     values = Vector::Flat(TypeId::kJson, rows);
-    std::fill_n(values.mutable_values<std::string_view>(), rows, "null");
+    std::fill_n(values.mutable_values<std::string_view>(), rows, std::string_view());
   }
   for (size_t row = 0; row < rows; ++row) {
     FollowPaths(TrimSpaces(documents.At<std::string_view>(row)), paths, 0, found, row);
   }
-  const ExprPtr as_text = MakeCall(
-      "json_extract_string", {MakeColumn(0, TypeId::kJson), MakeConstant(Datum::Varchar("$"))});
-  for (Vector& values : found) values = Evaluate(*as_text, {{values}, rows}, context);
+  for (Vector& values : found) {
+    for (size_t row = 0; row < rows; ++row) {
+      if (values.values<std::string_view>()[row].empty()) values.SetNull(row);
+    }
+  }
   return found;
+}
+
+// What `->` gives for the values or, if `type` is VARCHAR, what `->>` gives.
+Vector ExtractedAs(Type type, Vector values) {
+  std::string scratch;
+  std::string_view* texts = values.mutable_values<std::string_view>();
+  for (size_t row = 0; row < values.size(); ++row) {
+    const std::string_view value = texts[row];
+    if (value.empty()) continue;
+    if (value[0] == '[' || value[0] == '{') {
+      texts[row] = MinifiedJson(values.arena(), value);
+    } else if (type == TypeId::kVarchar && value[0] == 'n') {
+      values.SetNull(row);
+    } else if (type == TypeId::kVarchar && value[0] == '"') {
+      texts[row] = JsonAsText(value, scratch);
+      if (texts[row].data() == scratch.data()) texts[row] = values.arena().Copy(scratch);
+    }
+  }
+  return values.As(type);
 }
 
 // The texts as the narrowest of INTEGER, BIGINT and DOUBLE that all of them are, if there is one.
@@ -145,49 +167,43 @@ std::optional<Vector> TextsAsNumbers(const Vector& texts) {
   return !all_whole ? doubles : all_narrow ? integers.As(TypeId::kInteger) : integers;
 }
 
-CodedPath StartPath(std::string path, Type type, const Context& context) {
-  return {.path = std::move(path),
-          .type = type,
-          .buffer = std::make_unique<ColumnBuffer>(type, context.instruction_set)};
-}
-
 }  // namespace
 
-std::vector<CodedPath> CodeSharedPaths(const CodedColumn& documents, size_t rows,
-                                       const Context& context) {
+std::vector<DerivedColumn> DeriveJsonPaths(const CodedColumn& documents, size_t rows,
+                                           const Context& context) {
   if (documents.dictionary.size() < kFewestDocuments) return {};
-  const std::vector<KeyPath> paths = SharedPaths(documents, rows);
+  std::vector<KeyPath> paths;
+  std::vector<DerivedColumn> columns;
+  for (const auto& [path, type] : SharedPaths(documents, rows)) {
+    paths.push_back(path);
+    columns.push_back(StartDerivedColumn(SpellingOf(path), type, context));
+  }
   if (paths.empty()) return {};
 
-  std::vector<uint32_t> chunks(CeilDiv(rows, kBatchRows));
-  std::iota(chunks.begin(), chunks.end(), 0);
-  const auto read_chunk = [rows](const Vector& entries, const PackedNumbers& codes, size_t chunk) {
-    const size_t first = chunk * kBatchRows;
-    return EntriesOfRows(entries, codes, first, std::min(kBatchRows, rows - first));
-  };
-
-  std::vector<CodedPath> columns;
-  for (const KeyPath& path : paths)
-    columns.push_back(StartPath(SpellingOf(path), TypeId::kVarchar, context));
-  context.ForEach(chunks.size(), [&](size_t chunk) {
-    const std::vector<Vector> texts =
-        TextsAtPaths(read_chunk(documents.dictionary, documents.codes, chunk), paths, context);
-    for (size_t i = 0; i < paths.size(); ++i) columns[i].buffer->Append(chunk, texts[i]);
+  const EntryDeriver deriver(documents, rows);
+  context.ForEach(deriver.batches(), [&](size_t batch) {
+    std::vector<Vector> values = ValuesAtPaths(deriver.ReadSource(batch), paths);
+    for (size_t i = 0; i < paths.size(); ++i) {
+      columns[i].buffer->Append(batch, ExtractedAs(columns[i].type, std::move(values[i])));
+    }
   });
 
   columns.resize(2 * paths.size());
   context.ForEach(paths.size(), [&](size_t i) {
-    CodedPath& text = columns[i];
-    text.coded = text.buffer->Finish(chunks, rows);
-    const std::optional<Vector> numbers = TextsAsNumbers(text.coded.dictionary);
-    if (!numbers) return;
-    CodedPath& number = columns[paths.size() + i] = StartPath(text.path, numbers->type(), context);
-    for (const uint32_t chunk : chunks) {
-      number.buffer->Append(chunk, read_chunk(*numbers, text.coded.codes, chunk));
+    DerivedColumn& text = columns[i];
+    deriver.FinishEntries(text);
+    if (const std::optional<Vector> numbers = TextsAsNumbers(text.coded.dictionary)) {
+      DerivedColumn& number = columns[paths.size() + i];
+      number = StartDerivedColumn(text.path, numbers->type(), context);
+      for (size_t batch = 0; batch < deriver.batches(); ++batch) {
+        number.buffer->Append(batch, deriver.Read(*numbers, &text.coded.codes, batch));
+      }
+      deriver.FinishEntries(number);
+      deriver.SpreadToRows(number);
     }
-    number.coded = number.buffer->Finish(chunks, rows);
+    deriver.SpreadToRows(text);
   });
-  std::erase_if(columns, [](const CodedPath& column) { return column.buffer == nullptr; });
+  std::erase_if(columns, [](const DerivedColumn& column) { return column.buffer == nullptr; });
   return columns;
 }
 

@@ -8,7 +8,7 @@
 #include "base/mutex.h"
 #include "segment/column_buffer.h"
 #include "segment/column_writer.h"
-#include "segment/json_paths.h"
+#include "segment/derived_columns.h"
 #include "segment/row_order.h"
 
 namespace quern::internal {
@@ -61,18 +61,27 @@ class FileAssembler {
   bool is_writing_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
-// Adds columns for the paths that a JSON column's documents share.
-void AddPaths(ColumnId id, const CodedColumn& documents, size_t rows, const Context& context,
-              FileAssembler& file) {
-  const std::vector<CodedPath> paths = CodeSharedPaths(documents, rows, context);
+// Its id is given when it is added to the file.
+EncodedColumn EncodeDerived(ColumnId source, const DerivedColumn& derived, size_t rows,
+                            const Context& context) {
+  EncodedColumn encoded =
+      EncodeColumn({kFirstPathColumn, derived.type}, derived.coded, rows, context.instruction_set);
+  encoded.footer.origin = {source, derived.path};
+  return encoded;
+}
+
+void AddDerived(EncodedColumn column, FileAssembler& file) {
+  column.footer.id = static_cast<ColumnId>(kFirstPathColumn + file.columns());
+  file.Add(std::move(column));
+}
+
+void AddJsonPaths(ColumnId id, const CodedColumn& documents, size_t rows, const Context& context,
+                  FileAssembler& file) {
+  const std::vector<DerivedColumn> paths = DeriveJsonPaths(documents, rows, context);
   std::vector<EncodedColumn> encoded(paths.size());
-  context.ForEach(paths.size(), [&](size_t i) {
-    const StoredColumn column = {static_cast<ColumnId>(kFirstPathColumn + file.columns() + i),
-                                 paths[i].type};
-    encoded[i] = EncodeColumn(column, paths[i].coded, rows, context.instruction_set);
-    encoded[i].footer.origin = {id, paths[i].path};
-  });
-  for (EncodedColumn& column : encoded) file.Add(std::move(column));
+  context.ForEach(paths.size(),
+                  [&](size_t i) { encoded[i] = EncodeDerived(id, paths[i], rows, context); });
+  for (EncodedColumn& column : encoded) AddDerived(std::move(column), file);
 }
 
 TimeSpan SpanOf(const CodedColumn& column, Type type) {
@@ -162,6 +171,7 @@ SegmentInfo SegmentBuilder::Finish(NewFile& file, ColumnOrder order, const Conte
   SegmentInfo info = {.rows = rows, .sort_key = shape.sort_key};
   FileAssembler assembler(file);
   std::vector<EncodedColumn> held(order == ColumnOrder::kAsInShape ? coded.size() : 0);
+  std::vector<std::optional<EncodedColumn>> lengths(coded.size());
   // The largest first, so that the threads end together.
   std::vector<size_t> columns(coded.size());
   std::iota(columns.begin(), columns.end(), 0);
@@ -176,14 +186,19 @@ SegmentInfo SegmentBuilder::Finish(NewFile& file, ColumnOrder order, const Conte
     }
     if (column.id == shape.time_column) info.time = SpanOf(coded[c], column.type);
     EncodedColumn encoded = EncodeColumn(column, coded[c], rows, context.instruction_set);
+    if (column.type == TypeId::kVarchar &&
+        coded[c].coding.kind == Coding::Kind::kUnsortedDictionary) {
+      lengths[c] = EncodeDerived(column.id, DeriveLengths(coded[c], rows, context), rows, context);
+    }
     if (column.type != TypeId::kJson) coded[c] = {};
     if (order == ColumnOrder::kAsFinished) return assembler.Add(std::move(encoded));
     held[c] = std::move(encoded);
   });
   for (EncodedColumn& column : held) assembler.Add(std::move(column));
   for (size_t c = 0; c < coded.size(); ++c) {
+    if (lengths[c]) AddDerived(*std::move(lengths[c]), assembler);
     if (shape.columns[c].type != TypeId::kJson) continue;
-    AddPaths(shape.columns[c].id, std::exchange(coded[c], {}), rows, workers, assembler);
+    AddJsonPaths(shape.columns[c].id, std::exchange(coded[c], {}), rows, workers, assembler);
   }
   assembler.Finish(info);
   return info;

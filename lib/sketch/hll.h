@@ -1,6 +1,7 @@
 // HyperLogLog: the number of distinct values.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "sketch/digest.h"
@@ -27,6 +28,10 @@ class Hll {
       held = static_cast<uint8_t>(RankOf(digest));
     }
     return true;
+  }
+  // A digest whose second half is greater than this changes no register. Takes a pass over them.
+  uint64_t GreatestUsefulDigest() const {
+    return registers_.empty() ? UINT64_MAX : UINT64_MAX >> std::ranges::min(registers_);
   }
   void Add(Digest digest) {
     if (!AddInPlace(digest)) AddCoupon(CouponOf(digest));

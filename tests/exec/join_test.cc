@@ -146,7 +146,7 @@ TEST(Join, RefusesWhatNoKeyCanCutToSize) {
   EXPECT_EQ(machine.memory.used(), 0);
 }
 
-TEST(Join, BuildsALargeTableInPartitions) {
+TEST(Join, BuildsALargeTable) {
   const auto multiples = [](int64_t step) {
     return MakeRange({Datum::BigInt(0), Datum::BigInt(70'000'000), Datum::BigInt(step)});
   };

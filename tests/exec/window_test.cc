@@ -6,6 +6,9 @@
 
 #include "exec/project.h"
 #include "exec/random_rows.h"
+#include "exec/sort/sort.h"
+#include "exec/stream.h"
+#include "exec/window/large_partition.h"
 
 namespace quern::internal::operator_tests {
 namespace {
@@ -122,6 +125,58 @@ TEST(Window, FramesAgreeWithTheirDefinition) {
               TextOf(NaiveWindow(rows, order).Of(call)))
         << "seed " << seed;
   }
+}
+
+// Any call at all: a ranking, a neighbour, or one over a frame that may have holes.
+WindowCall AnyWindowCall(RandomRows& random) {
+  if (random.Below(2) == 0) {
+    WindowCall call = RandomWindowCall(random);
+    call.frame.exclusion = static_cast<WindowFrame::Exclusion>(random.Below(2) * random.Below(4));
+    return call;
+  }
+  WindowCall call = {random.OneOf(std::array{"row_number", "rank", "dense_rank", "percent_rank",
+                                             "cume_dist", "ntile", "lag", "lead", "lag", "lead"})};
+  const ExprPtr count = MakeConstant(Datum::BigInt(random.OneOf(std::array{1, 2, 30})));
+  if (call.function == "ntile") call.args = {count};
+  if (call.function[0] == 'l') call.args = {MakeColumn(2, TypeId::kInteger), count};
+  call.ignore_nulls = random.Below(2) == 0;
+  return call;
+}
+
+TEST(Window, APartitionOnDiskGivesWhatItGivesInMemory) {
+  const std::vector<Type> types(3, TypeId::kInteger);
+  for (uint64_t seed = 0; seed < 150; ++seed) {
+    RandomRows random(seed);
+    const RowList rows =
+        random.Table(types, 1 + random.Below(200), random.OneOf(std::array{12, 300}));
+    WindowSpec spec = {
+        {}, {{1, random.Below(2) == 0, random.Below(2) == 0}}, {AnyWindowCall(random)}};
+    if (spec.calls[0].frame.unit == Unit::kRows && random.Below(4) == 0) spec.order_by.clear();
+
+    Machine machine(1);
+    auto on_disk = std::make_unique<LargePartition>(spec, machine.context);
+    for (const Batch& batch :
+         Collect(*MakeSort(random.SourceOf(rows), spec.order_by), machine.context)) {
+      for (size_t first = 0; first < batch.rows; first += 3) {
+        on_disk->Add(batch.Slice(first, std::min<size_t>(3, batch.rows - first)));
+      }
+    }
+    ASSERT_EQ(machine.Run(MakeSerialSource(std::move(on_disk))),
+              machine.Run(MakeWindow(random.SourceOf(rows), spec)))
+        << "seed " << seed;
+  }
+}
+
+TEST(Window, SpillsPartitionsOfAnySize) {
+  RandomRows random(1);
+  RowList rows = random.Table(std::vector<Type>(3, TypeId::kInteger), 24000, 1000);
+  for (size_t r = 0; r < rows.size(); ++r) {
+    if (r % 8 > 0) rows[r][0] = Datum::Of(TypeId::kInteger, int64_t{500});
+  }
+  const ExprPtr value = MakeColumn(2, TypeId::kInteger);
+  const WindowSpec spec = {{{0}}, {{1}}, {{"lag", {value}}, {.state = MakeState("sum", {value})}}};
+  EXPECT_EQ(Sorted(Machine(2, /*bytes=*/4 << 20).Run(MakeWindow(random.SourceOf(rows), spec))),
+            Sorted(Machine(1).Run(MakeWindow(random.SourceOf(rows), spec))));
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ class ScanShortcutsTest : public ApiTest {
   }
 };
 
-TEST_F(ScanShortcutsTest, TalliesAgreeWithHashedGroups) {
+TEST_F(ScanShortcutsTest, ArraysAgreeWithHashedGroups) {
   for (const std::string keys : {"few", "word", "few, word", "ts::DATE, few"}) {
     const std::string select = "SELECT " + keys + R"(,
       count(*), count(n), count(word), sum(n), min(n), max(n), avg(huge), min(huge), sum(x), min(x),

@@ -3,21 +3,64 @@
 #include <algorithm>
 
 namespace quern::internal {
+namespace {
 
-void CodeMap::Clear() {
+// Whether the codes fit a word, and hashing them would spare hashing strings.
+bool SuitsSparseMap(std::span<const Vector> keys) {
+  int bits = 0;
+  bool has_strings = false;
+  for (const Vector& key : keys) {
+    if (key.is_flat()) return false;
+    if (key.is_constant()) continue;
+    bits += std::bit_width(key.dictionary()->size());
+    has_strings |= PhysicalOf(key.type()) == Physical::kBytes;
+  }
+  return has_strings && bits <= 64;
+}
+
+}  // namespace
+
+bool CodeMap::Adopt(std::span<const Vector> keys, size_t rows_seen) {
+  // Comparing a dictionary's entry costs a fraction of looking a key up.
+  if (key_slots_.Holds(keys, 4 * (filled_.size() + sparse_ids_.size()))) return true;
+
+  // Clearing a slot costs a small fraction of hashing a row.
+  const std::optional<size_t> slots = KeySlots::CountFor(keys);
+  const bool fits_array = slots && *slots <= std::max(ids_.size(), 32 * rows_seen);
+  if (!fits_array && (slots || !SuitsSparseMap(keys))) return false;
+
   for (const uint32_t slot : filled_) ids_[slot] = kUnknown;
   filled_.clear();
-  key_slots_.Clear();
-}
-
-void CodeMap::Reset(std::span<const Vector> keys) {
-  Clear();
+  sparse_ids_.clear();
+  sparse_.reset();
   key_slots_.Reset(keys);
-  ids_.resize(std::max(ids_.size(), *KeySlots::CountFor(keys)), kUnknown);
+  if (fits_array) {
+    ids_.resize(std::max(ids_.size(), *slots), kUnknown);
+  } else {
+    sparse_.emplace();
+  }
+  return true;
 }
 
-void CodeMap::Find(std::span<const Vector> keys, uint32_t* ids,
-                   absl::FunctionRef<void(Rows rows, uint32_t* ids)> add) {
+void CodeMap::Find(std::span<const Vector> keys, uint32_t* ids, AddKeys add) {
+  sparse_ ? FindSparse(keys, ids, add) : FindInArray(keys, ids, add);
+}
+
+void CodeMap::FindSparse(std::span<const Vector> keys, uint32_t* ids, AddKeys add) {
+  words_.assign(keys[0].size(), 0);
+  for (const Vector& key : keys) {
+    if (key.is_constant()) continue;
+    const int bits = std::bit_width(key.dictionary()->size());
+    const uint32_t* codes = key.codes();
+    for (size_t row = 0; row < words_.size(); ++row) words_[row] = words_[row] << bits | codes[row];
+  }
+  const Rows new_rows = sparse_->Insert(words_, ids);
+  sparse_ids_.resize(sparse_->size());
+  if (!new_rows.empty()) add(new_rows, sparse_ids_.data() + sparse_ids_.size() - new_rows.size());
+  for (size_t row = 0; row < words_.size(); ++row) ids[row] = sparse_ids_[ids[row]];
+}
+
+void CodeMap::FindInArray(std::span<const Vector> keys, uint32_t* ids, AddKeys add) {
   const size_t rows = keys[0].size();
   const uint32_t* slots = key_slots_.Of(keys);
   uint32_t* known = ids_.data();

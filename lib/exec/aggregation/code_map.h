@@ -1,6 +1,10 @@
-// Remembers the group of each slot, so that only keys that are new need be hashed.
+// Remembers the group of each combination of dictionary codes, so that only keys that are new need
+// be looked up by value.
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
+#include "column/word_table.h"
 #include "exec/aggregation/key_slots.h"
 #include "function/aggregate.h"
 
@@ -9,35 +13,42 @@ namespace quern::internal {
 // For one thread. It holds for as long as the keys have the same dictionaries and constants.
 class CodeMap {
  public:
+  using AddKeys = absl::FunctionRef<void(Rows rows, uint32_t* ids)>;
+
   explicit CodeMap(const simd::Kernels& kernels) : kernels_(kernels), key_slots_(kernels) {}
 
-  // Whether the map still holds for these keys. Comparing an entry costs a fraction of a lookup.
-  bool Holds(std::span<const Vector> keys) { return key_slots_.Holds(keys, 4 * filled_.size()); }
-  // Forgets every group, and takes on keys for which KeySlots::CountFor has an answer.
-  void Reset(std::span<const Vector> keys);
-  void Clear();
+  // Makes the map hold for these keys, not all constant, unless that would not pay. `rows_seen` is
+  // how many rows the map's owner has had.
+  bool Adopt(std::span<const Vector> keys, size_t rows_seen);
 
   // Sets the group of each row. `add` is given one row for each key that is new to the map, and
   // sets their groups.
-  void Find(std::span<const Vector> keys, uint32_t* ids,
-            absl::FunctionRef<void(Rows rows, uint32_t* ids)> add);
+  void Find(std::span<const Vector> keys, uint32_t* ids, AddKeys add);
 
-  // The keys that it has seen, in the order that they were added.
-  size_t size() const { return filled_.size(); }
-  std::vector<Vector> Keys() const { return key_slots_.KeysAt(filled_); }
-
-  size_t capacity() const { return ids_.size(); }
-  size_t Bytes() const { return (ids_.size() + filled_.capacity()) * sizeof(uint32_t); }
+  size_t Bytes() const {
+    return (ids_.size() + filled_.capacity() + sparse_ids_.capacity()) * sizeof(uint32_t) +
+           (sparse_ ? sparse_->Bytes() : 0);
+  }
 
  private:
   static constexpr uint32_t kUnknown = 0xFFFF'FFFF;
 
+  void FindInArray(std::span<const Vector> keys, uint32_t* ids, AddKeys add);
+  void FindSparse(std::span<const Vector> keys, uint32_t* ids, AddKeys add);
+
   const simd::Kernels& kernels_;
   KeySlots key_slots_;
-  std::vector<uint32_t> ids_;
-  std::vector<uint32_t> filled_;
+  std::vector<uint32_t> ids_;     // By slot.
+  std::vector<uint32_t> filled_;  // The slots that are known.
+
+  // Used instead where the slots are too many for an array.
+  std::optional<WordTable> sparse_;
+  std::vector<uint32_t> sparse_ids_;
+
+  // Members, so that their capacity is reused between batches.
   std::vector<uint32_t> new_rows_;
   std::vector<uint32_t> new_ids_;
+  std::vector<uint64_t> words_;
 };
 
 }  // namespace quern::internal

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "exec/runs.h"
+
 namespace quern::internal {
 namespace {
 
@@ -24,124 +26,57 @@ bool GroupShape::HasObjects() const {
       states, [](const State& state) { return PhysicalOf(state.type()) == Physical::kBytes; });
 }
 
-GroupStates::GroupStates(const GroupShape& shape, const Context& context) {
-  columns_.reserve(shape.states.size());
-  for (const State& state : shape.states) columns_.emplace_back(state, context);
+GroupTable::GroupTable(const GroupShape& shape, const Context& context, KeyTable::Strings strings)
+    : instruction_set_(context.instruction_set), index_(shape.key_types, context, strings) {
+  states_.reserve(shape.states.size());
+  for (const State& state : shape.states) states_.emplace_back(state, context).Resize(size());
 }
 
-void GroupStates::Resize(size_t group_count) {
-  for (StateColumn& column : columns_) column.Resize(group_count);
+size_t GroupTable::Bytes() const {
+  size_t bytes = index_.Bytes();
+  for (const StateColumn& state : states_) bytes += state.Bytes();
+  return bytes;
 }
 
-void GroupStates::Take(const KeyedRows& rows, Groups groups, size_t group_count) {
-  Resize(group_count);
-  for (size_t s = 0; s < columns_.size(); ++s) {
+void GroupTable::Consume(const KeyedRows& rows) {
+  // An accumulator is much quicker for rows of one group, but each call has a fixed cost.
+  constexpr size_t kLeastRunRows = 256;
+  const Groups groups = index_.Find(rows.keys, rows.values.rows);
+  if (groups.ids == nullptr || states_.empty() ||
+      !FindLongRuns({groups.ids, groups.rows}, kLeastRunRows, instruction_set_, run_ends_)) {
+    return Update(rows, groups);
+  }
+  for (size_t begin = 0; const size_t end : run_ends_) {
+    Update({.values = rows.values.Slice(begin, end - begin)},
+           {.rows = end - begin, .only = groups.ids[begin]});
+    begin = end;
+  }
+}
+
+void GroupTable::Combine(const KeyedRows& rows, const uint64_t* hashes) {
+  Update(rows, index_.FindByValue(rows.keys, rows.values.rows, hashes));
+}
+
+void GroupTable::Update(const KeyedRows& rows, Groups groups) {
+  for (size_t s = 0; s < states_.size(); ++s) {
+    states_[s].Resize(size());
     if (rows.exported) {
-      columns_[s].Merge(groups, rows.values.columns[s]);
+      states_[s].Merge(groups, rows.values.columns[s]);
     } else {
-      columns_[s].Consume(groups, rows.values);
+      states_[s].Consume(groups, rows.values);
     }
   }
 }
 
-Batch GroupStates::Export(size_t group_count) {
-  Batch states = {.rows = group_count};
-  for (StateColumn& column : columns_) states.columns.push_back(column.Export(0, group_count));
-  return states;
-}
-
-void GroupStates::Finish(size_t first, size_t count, std::vector<Vector>& out) {
-  for (StateColumn& column : columns_) out.push_back(column.Finish(first, count));
-}
-
-size_t GroupStates::Bytes() const {
-  size_t bytes = 0;
-  for (const StateColumn& column : columns_) bytes += column.Bytes();
-  return bytes;
-}
-
-GroupTable::GroupTable(const GroupShape& shape, const Context& context, KeyTable::Strings strings)
-    : has_keys_(!shape.key_types.empty()),
-      strings_(strings),
-      keys_(shape.key_types, strings),
-      states_(shape, context) {
-  if (!has_keys_) states_.Resize(1);
-}
-
-void GroupTable::Find(std::span<const Vector> keys, uint32_t* ids, const uint64_t* hashes) {
-  if (size() == 0) ChooseCoders(keys);
-  std::vector<Vector> encoded;
-  for (size_t k = 0; k < coders_.size(); ++k) {
-    encoded.push_back(coders_[k] ? coders_[k]->Encode(keys[k]) : keys[k]);
-  }
-  const std::span<const Vector> coded = coders_.empty() ? keys : encoded;
-  if (packed_ && packed_->Find(coded, ids)) return;
-  if (packed_) EndPacking();
-  keys_.Reserve(expected_);
-  keys_.Find(coded, hashes != nullptr ? hashes : HashKeys(keys).data(), ids);
-}
-
-void GroupTable::EndPacking() {
-  if (size() > 0) keys_.Fill(packed_->Keys(0, size()), HashKeys(Keys(0, size())));
-  packed_.reset();
-}
-
-// Only beside a key that may have many values are there enough groups for it to pay.
-void GroupTable::ChooseCoders(std::span<const Vector> first_keys) {
-  const auto may_have_many = [](const Vector& key) {
-    return key.is_flat() || (key.is_dictionary() && key.dictionary()->size() > TextCoder::kFew);
-  };
-  if (std::ranges::none_of(first_keys, TextCoder::Suits) ||
-      std::ranges::none_of(first_keys, may_have_many)) {
-    return;
-  }
-  std::vector<Type> types;
-  coders_.resize(first_keys.size());
-  for (size_t k = 0; k < first_keys.size(); ++k) {
-    if (TextCoder::Suits(first_keys[k])) coders_[k].emplace(first_keys[k].type());
-    types.push_back(coders_[k] ? TypeId::kBigInt : first_keys[k].type());
-  }
-  keys_ = KeyTable(types, strings_);
-}
-
-std::vector<Vector> GroupTable::Keys(size_t first, size_t count) {
-  const bool are_packed = packed_ && packed_->size() > 0;
-  std::vector<Vector> keys =
-      are_packed ? packed_->Keys(first, count) : Batch{keys_.Keys()}.Slice(first, count).columns;
-  for (size_t k = 0; k < coders_.size(); ++k) {
-    if (coders_[k]) keys[k] = coders_[k]->Decode(keys[k]);
-  }
-  return keys;
-}
-
-size_t GroupTable::Bytes() const {
-  size_t bytes = (packed_ ? packed_->Bytes() : keys_.Bytes()) + states_.Bytes();
-  for (const std::optional<TextCoder>& coder : coders_) bytes += coder ? coder->Bytes() : 0;
-  return bytes;
-}
-
-void GroupTable::Take(const KeyedRows& rows, const uint64_t* hashes) {
-  Groups groups = {.rows = rows.values.rows};
-  if (!std::all_of(rows.keys.begin(), rows.keys.end(), std::mem_fn(&Vector::is_constant))) {
-    ids_.resize(groups.rows);
-    groups.ids = ids_.data();
-    Find(rows.keys, ids_.data(), hashes);
-  } else if (has_keys_) {
-    std::vector<Vector> first;
-    first.reserve(rows.keys.size());
-    for (const Vector& key : rows.keys) first.push_back(key.Slice(0, 1));
-    Find(first, &groups.only);
-  }
-  TakeFound(rows, groups);
-}
-
 KeyedRows GroupTable::Export() {
-  return {Keys(0, size()), states_.Export(size()), /*exported=*/true};
+  KeyedRows groups = {index_.Keys(0, size()), {.rows = size()}, /*exported=*/true};
+  for (StateColumn& state : states_) groups.values.columns.push_back(state.Export(0, size()));
+  return groups;
 }
 
 Batch GroupTable::Finish(size_t first, size_t count) {
-  Batch batch = {Keys(first, count), count};
-  states_.Finish(first, count, batch.columns);
+  Batch batch = {index_.Keys(first, count), count};
+  for (StateColumn& state : states_) batch.columns.push_back(state.Finish(first, count));
   for (Vector& column : batch.columns) {
     if (IsFloat(column.type())) column = WithCanonicalFloats(column);
   }

@@ -13,7 +13,10 @@ void KeyHasher::Append(std::span<const Vector> keys, std::vector<uint64_t>& hash
     Known& known = known_[k];
     if (known.dictionary != dictionary) known = {dictionary};
     known.rows += rows;
-    if (dictionary == nullptr || dictionary->size() > std::min(known.rows / 2, kMostEntries)) {
+    const bool pays =
+        dictionary != nullptr && dictionary->size() <= known.rows / 2 &&
+        (dictionary->size() <= kMostEntries || PhysicalOf(keys[k].type()) == Physical::kBytes);
+    if (!pays) {
       HashRows(keys[k], /*combine=*/k > 0, out);
       continue;
     }

@@ -44,6 +44,11 @@ std::optional<KeyPacking> KeyPacking::For(std::span<const Vector> keys,
   if (!std::ranges::all_of(keys, is_integer)) return std::nullopt;
 
   KeyPacking packing;
+  if (keys.size() == 1 && keys[0].nulls() == nullptr &&
+      (more.empty() || more[0].nulls() == nullptr)) {
+    packing.whole_ = keys[0].type();
+    return packing;
+  }
   int spare = kBits;
   for (size_t k = 0; k < keys.size(); ++k) {
     std::vector<int64_t> values;
@@ -85,6 +90,10 @@ bool KeyPacking::Digit::AddTo(std::span<uint64_t> words, const Vector& key, int 
 }
 
 bool KeyPacking::Pack(std::span<const Vector> keys, std::span<uint64_t> words) const {
+  if (whole_ && !keys.empty()) {
+    std::copy_n(keys[0].Flatten().values<uint64_t>(), words.size(), words.begin());
+    return keys[0].nulls() == nullptr;
+  }
   std::ranges::fill(words, 0);
   int shift = 0;
   for (size_t k = 0; k < keys.size(); shift += digits_[k++].width()) {
@@ -95,6 +104,10 @@ bool KeyPacking::Pack(std::span<const Vector> keys, std::span<uint64_t> words) c
 
 std::vector<Vector> KeyPacking::Unpack(std::span<const uint64_t> words) const {
   std::vector<Vector> keys;
+  if (whole_) {
+    keys.push_back(Vector::Flat(*whole_, words.size()));
+    std::ranges::copy(words, keys[0].mutable_values<uint64_t>());
+  }
   for (int shift = 0; const Digit& digit : digits_) {
     Vector& key = keys.emplace_back(Vector::Flat(digit.type, words.size()));
     const uint64_t null_bit = uint64_t{1} << digit.bits;

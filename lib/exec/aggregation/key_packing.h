@@ -13,7 +13,7 @@ namespace quern::internal {
 // as there are hours.
 class KeyPacking {
  public:
-  static constexpr int kBits = 44;
+  static constexpr int kBits = 63;
 
   // One that holds the rows of both, with the spare bits given to values around theirs. `more` may
   // be empty. Nothing if they do not fit.
@@ -39,6 +39,8 @@ class KeyPacking {
     ExactDivisor divisor{1};
   };
 
+  // One key without NULLs is its own word, and has no digit.
+  std::optional<Type> whole_;
   std::vector<Digit> digits_;  // The first is the least significant.
 };
 

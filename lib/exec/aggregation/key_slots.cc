@@ -44,22 +44,20 @@ bool KeySlots::Holds(std::span<const Vector> keys, size_t most_compared) {
   return true;
 }
 
-const uint32_t* KeySlots::Of(std::span<const Vector> keys, const uint32_t* last_digits,
-                             uint32_t last_radix) {
+const uint32_t* KeySlots::Of(std::span<const Vector> keys) {
   const size_t rows = keys[0].size();
   const uint32_t* slots = nullptr;
-  const auto add_digit = [&](const uint32_t* digits, size_t radix) {
-    if (slots != nullptr) {
-      slots_.resize(std::max(slots_.size(), rows));
-      kernels_.add_digit(slots, digits, rows, static_cast<uint32_t>(radix), slots_.data());
-      digits = slots_.data();
-    }
-    slots = digits;
-  };
   for (const Vector& key : keys) {
-    if (!key.is_constant()) add_digit(key.codes(), key.dictionary()->size());
+    if (key.is_constant()) continue;
+    if (slots == nullptr) {
+      slots = key.codes();
+      continue;
+    }
+    slots_.resize(std::max(slots_.size(), rows));
+    const auto radix = static_cast<uint32_t>(key.dictionary()->size());
+    kernels_.add_digit(slots, key.codes(), rows, radix, slots_.data());
+    slots = slots_.data();
   }
-  if (last_digits != nullptr) add_digit(last_digits, last_radix);
   return slots;
 }
 

@@ -17,16 +17,15 @@ class KeySlots {
   // The size of the array that these keys need. Nothing if one is flat, or the array too large.
   static std::optional<size_t> CountFor(std::span<const Vector> keys);
 
-  // Takes on keys for which CountFor has an answer. At least one is not constant.
+  // Takes on keys that are not flat, and not all constant. Of and KeysAt also need CountFor to have
+  // an answer.
   void Reset(std::span<const Vector> keys) { keys_.assign(keys.begin(), keys.end()); }
-  void Clear() { keys_.clear(); }
+
   // Segments often have equal dictionaries, so those of up to `most_compared` entries are compared.
   bool Holds(std::span<const Vector> keys, size_t most_compared);
 
-  // The slot of each row, valid until the next call. If `last_digits` is given, it has one more
-  // digit for each row, below `last_radix`.
-  const uint32_t* Of(std::span<const Vector> keys, const uint32_t* last_digits = nullptr,
-                     uint32_t last_radix = 1);
+  // The slot of each row, valid until the next call.
+  const uint32_t* Of(std::span<const Vector> keys);
   // The keys that some slots stand for.
   std::vector<Vector> KeysAt(std::vector<uint32_t> slots) const;
 

@@ -11,7 +11,7 @@ bool TextCoder::Suits(const Vector& key) {
 
 std::vector<uint32_t> TextCoder::NumbersOf(const Vector& values) {
   std::vector<uint32_t> numbers(values.size());
-  strings_.Find({&values, 1}, HashKeys({&values, 1}).data(), numbers.data());
+  strings_.Insert({&values, 1}, HashKeys({&values, 1}).data(), numbers.data());
   return numbers;
 }
 

@@ -14,18 +14,16 @@ constexpr double kMostUsefulDensity = 0.9;
 
 }  // namespace
 
-void KeyFilter::Fill(const Vector& keys) {
+void KeyFilter::Fill(const Vector& keys, bool are_distinct) {
   const bool are_integers = PhysicalOf(keys.type()) == Physical::kInt;
-  if (keys.size() > (are_integers ? kMostListedIntegers : kMostListedKeys)) {
-    if (are_integers) FillIntegers(keys);
-    return;
-  }
+  if (are_integers && keys.size() > kMostListedIntegers && FillIntegers(keys, are_distinct)) return;
+  if (keys.size() > kMostListedKeys) return;
   for (size_t row = 0; row < keys.size(); ++row) {
     if (!keys.IsNull(row)) listed_.push_back(MakeConstant(keys.Get(row)));
   }
 }
 
-void KeyFilter::FillIntegers(const Vector& keys) {
+bool KeyFilter::FillIntegers(const Vector& keys, bool are_distinct) {
   const auto for_each_key = [&](auto visit) {
     const int64_t* values = keys.values<int64_t>();
     const uint8_t* nulls = keys.nulls();
@@ -39,13 +37,21 @@ void KeyFilter::FillIntegers(const Vector& keys) {
     least = std::min(least, key);
     most = std::max(most, key);
   });
-  if (least > most) return;
+  if (least > most) return true;
+  // A few keys that lie far apart rule out most blocks, or are found by a skip index.
+  constexpr uint64_t kFarApart = 4096;
+  const uint64_t span = static_cast<uint64_t>(most) - least;
+  if (keys.size() <= kMostListedKeys / 4 && span / kFarApart > keys.size()) return false;
+
   least_ = Datum::Of(keys.type(), least);
   most_ = Datum::Of(keys.type(), most);
-  if (static_cast<uint64_t>(most) - least >= IntegerBits::kMostBits) return;
+  const bool is_dense =
+      are_distinct && keys.size() >= kMostUsefulDensity * static_cast<double>(span);
+  if (span >= IntegerBits::kMostBits || is_dense) return true;
   auto bits = std::make_shared<IntegerBits>(least, most);
   for_each_key([&](int64_t key) { bits->Add(key); });
   if (bits->density() < kMostUsefulDensity) bits_ = std::move(bits);
+  return true;
 }
 
 std::vector<ExprPtr> KeyFilter::ConditionsOn(const ExprPtr& key) const {

@@ -10,13 +10,14 @@ class IntegerBits;
 class KeyFilter {
  public:
   // With a flat vector of all the keys.
-  void Fill(const Vector& keys);
+  void Fill(const Vector& keys, bool are_distinct);
 
   // Conditions that hold wherever `key` equals one of the keys; none until it is filled.
   std::vector<ExprPtr> ConditionsOn(const ExprPtr& key) const;
 
  private:
-  void FillIntegers(const Vector& keys);
+  // Returns false if a list would serve better.
+  bool FillIntegers(const Vector& keys, bool are_distinct);
 
   std::vector<ExprPtr> listed_;
   Datum least_;

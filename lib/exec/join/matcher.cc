@@ -22,7 +22,7 @@ JoinTable IndexRightRows(const JoinTerms& terms, const Batch& right, const Conte
       std::erase_if(rows, [&](uint32_t row) { return nulls[row] != 0; });
     }
   }
-  return {std::move(keys), right.rows, rows, context};
+  return {keys, right.rows, rows, context};
 }
 
 }  // namespace
@@ -94,7 +94,11 @@ bool Matcher::Advance(size_t quota) {
   uint32_t* lefts = left_rows_.data();
   uint32_t* rights = right_rows_.data();
   size_t count = 0;
-  if (index_.table.is_unique()) {
+  if (index_.table.is_unique() && std::ranges::count(chains_, kEndOfChain) == 0) {
+    std::iota(lefts, lefts + rows, 0);
+    std::ranges::copy(chains_, rights);
+    at_ = count = rows;
+  } else if (index_.table.is_unique()) {
     for (uint32_t row = 0; row < rows; ++row) {
       lefts[count] = row;
       rights[count] = chains_[row];
@@ -126,10 +130,14 @@ void Matcher::KeepPairsThatPass() {
   context_.CheckCancelled();
   const size_t left_columns = left_->columns.size();
   Batch pairs{.rows = left_rows_.size()};
+  const bool has_each_left_row = index_.table.is_unique() && pairs.rows == left_->rows;
   for (const ColumnId column : index_.terms.residual_columns) {
-    pairs.columns.push_back(column < left_columns
-                                ? left_->columns[column].Take(left_rows_)
-                                : index_.right.columns[column - left_columns].Take(right_rows_));
+    if (column >= left_columns) {
+      pairs.columns.push_back(index_.right.columns[column - left_columns].Take(right_rows_));
+    } else {
+      const Vector& left = left_->columns[column];
+      pairs.columns.push_back(has_each_left_row ? left : left.Take(left_rows_));
+    }
   }
   const std::vector<uint32_t> passing = SelectRows(*index_.terms.residual, pairs, context_);
   for (size_t i = 0; i < passing.size(); ++i) {

@@ -22,12 +22,30 @@ Vector AsCodesIfFewValues(const Vector& column) {
   for (size_t first = 0; first < column.size(); first += kBatchRows) {
     const Vector part = column.Slice(first, std::min(kBatchRows, column.size() - first));
     codes.resize(first + part.size());
-    values.Find({&part, 1}, HashKeys({&part, 1}).data(), &codes[first]);
+    values.Insert({&part, 1}, HashKeys({&part, 1}).data(), &codes[first]);
     if (values.size() > kBatchRows + first / 8) return column;
   }
   Vector coded = Vector::Dictionary(std::make_shared<Vector>(values.Keys()[0]), column.size());
   std::ranges::copy(codes, coded.mutable_codes());
   return coded;
+}
+
+// One column of all batches, if they have codes into one dictionary.
+std::optional<Vector> ConcatenateCodes(std::span<const Batch> batches, size_t column) {
+  const std::shared_ptr<const Vector>& dictionary = batches[0].columns[column].dictionary();
+  size_t rows = 0;
+  for (const Batch& batch : batches) {
+    if (dictionary == nullptr || batch.columns[column].dictionary() != dictionary)
+      return std::nullopt;
+    rows += batch.rows;
+  }
+  // A dictionary that is mostly of other rows would only widen the arrays of a grouping.
+  if (dictionary->size() > rows / 8) return std::nullopt;
+  Vector all = Vector::Dictionary(dictionary, rows);
+  for (uint32_t* to = all.mutable_codes(); const Batch& batch : batches) {
+    to = std::copy_n(batch.columns[column].codes(), batch.rows, to);
+  }
+  return all;
 }
 
 class Probe final : public StreamingSource {
@@ -41,15 +59,19 @@ class Probe final : public StreamingSource {
         nulls.columns.push_back(Vector::Constant(Datum::Null(type), 1));
       }
     }
-    right_ = Concatenate(std::move(right));
+    std::vector<std::optional<Vector>> coded;
+    for (size_t c = 0; c < spec.right_types.size(); ++c)
+      coded.push_back(ConcatenateCodes(right, c));
+    right_ = Concatenate(std::move(right), context);
     MakeIndexes(context);
     for (const JoinSpec::Filter& filter : spec.filters) {
-      filter.values->Fill(Evaluate(*filter.key, index_->right, context).Flatten());
+      filter.values->Fill(Evaluate(*filter.key, index_->right, context).Flatten(),
+                          index_->table.is_unique() && index_->terms.right_keys.size() == 1);
     }
     for (const size_t output : spec.outputs) {
       const size_t c = output - spec.left_types.size();
       if (c < right_.columns.size() && right_.columns[c].is_flat()) {
-        right_.columns[c] = AsCodesIfFewValues(right_.columns[c]);
+        right_.columns[c] = coded[c] ? *coded[c] : AsCodesIfFewValues(right_.columns[c]);
       }
     }
     if (KeepsUnmatchedRight(spec.kind))

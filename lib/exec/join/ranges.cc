@@ -44,7 +44,7 @@ void SearchPlaces(const Vector& values, const Vector& limits, std::span<const ui
 
 std::optional<JoinRanges> JoinRanges::Of(const JoinTerms& terms, const JoinTable& table,
                                          const Batch& right, const Context& context) {
-  if (table.is_unique()) return std::nullopt;
+  if ((!terms.upper && !terms.lower) || table.HasShortChains()) return std::nullopt;
   const auto edge_of = [&](const std::optional<JoinBound>& bound) -> std::optional<Edge> {
     if (!bound) return std::nullopt;
     std::optional<Vector> values = BoundValues(*bound->right, right, context);

@@ -25,7 +25,7 @@ class CodeSet {
   std::span<const CodeRange> RangesMeeting(uint64_t low, uint64_t high) const;
 
   // What a block's statistics say of its rows.
-  enum class Verdict { kNone, kSome, kAll };
+  enum class Verdict { kNone, kSome, kAll };  // In order.
   Verdict Classify(size_t block) const;
   // The share of a block's rows that pass, if all of its codes are equally common.
   double ShareOf(size_t block) const;
@@ -36,6 +36,9 @@ class CodeSet {
 
   // A byte for each code, 1 if it is in the set. Null if there are few ranges, or too many codes.
   const uint8_t* members() const { return members_.empty() ? nullptr : members_.data(); }
+
+  // Whether a block's codes can be tested all at once, rather than one at a time.
+  bool can_be_masked() const { return ranges_.size() <= kFewRanges || !members_.empty(); }
 
   // If it has these, it has no ranges.
   struct Bits {

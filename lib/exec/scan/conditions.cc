@@ -19,7 +19,7 @@ ValueRanges ValuesInSpans(std::span<const TimeSpan> spans, Type type) {
 
 }  // namespace
 
-ScanConditions::ScanConditions(const ScanSpec& spec) {
+ScanConditions::ScanConditions(const ScanSpec& spec) : columns(spec.columns) {
   if (spec.time_column && (spec.spans.size() != 1 || spec.spans[0] != TimeSpan{})) {
     const StoredColumn column = FindStored(spec.columns, *spec.time_column);
     Narrow(column, ValuesInSpans(spec.spans, column.type));
@@ -34,7 +34,7 @@ ScanConditions::ScanConditions(const ScanSpec& spec) {
             .conditions.push_back(condition);
       } else {
         single_column.push_back({FindStored(spec.columns, read[0]), condition,
-                                 RenumberColumns(condition, [](ColumnId) { return ColumnId{0}; }),
+
                                  rest.size()});
       }
     }

@@ -19,10 +19,11 @@ struct ScanConditions {
   struct SingleColumn {
     StoredColumn column;
     ExprPtr condition;
-    ExprPtr of_first;    // With the column at position 0.
+
     size_t rest_before;  // How many of `rest` were written before it.
   };
 
+  std::span<const StoredColumn> columns;  // The scan's.
   std::vector<Ranged> ranged;
   std::vector<SingleColumn> single_column;
   std::vector<ExprPtr> rest;

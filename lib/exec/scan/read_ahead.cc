@@ -166,7 +166,7 @@ class FetchRounds {
 
 void ReadAhead::Reach(size_t position) {
   if (position < fetched_) return;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   while (position >= fetched_) {
     constexpr size_t kMostSegments = 32;
     // Few at first, since a LIMIT may soon end the scan.

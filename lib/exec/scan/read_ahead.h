@@ -2,8 +2,8 @@
 #pragma once
 
 #include <deque>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "exec/scan/segment_work.h"
 
 namespace quern::internal {
@@ -23,7 +23,7 @@ class ReadAhead {
   std::deque<SegmentWork>& work_;
   const Context& context_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::atomic<size_t> fetched_ = 0;
 };
 

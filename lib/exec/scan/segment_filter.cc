@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "exec/scan/integer_bits.h"
+#include "exec/scan/scan_expressions.h"
 
 namespace quern::internal {
 namespace {
@@ -43,14 +44,7 @@ SegmentFilter::SegmentFilter(const LiveSegment& live, const ScanConditions& cond
     : live_(live), conditions_(conditions), use_indexes_(use_indexes) {
   sets_.reserve(conditions.ranged.size() + conditions.single_column.size());
   for (const ScanConditions::Ranged& ranged : conditions.ranged) {
-    const SegmentColumn* column = live.segment->FindColumn(ranged.column.id);
-    const Type type = ranged.column.type;
-    std::optional<CodeSet> set;
-    if (column != nullptr &&
-        (column->type() == type || (IsInteger(column->type()) && IsInteger(type)))) {
-      set = CodeSet::OfValues(*column, ranged.values, context);
-    }
-    if (set) {
+    if (std::optional<CodeSet> set = SetOfValues(ranged.column, ranged.values, context)) {
       sets_.push_back(*std::move(set));
     } else {
       without_sets_.push_back(&ranged);
@@ -140,32 +134,62 @@ void SegmentFilter::Narrow(Candidate& candidate, BlockReader& blocks) const {
   }
 }
 
-bool SegmentFilter::TryToTabulate(const StoredColumn& stored, const Expr& of_first,
-                                  const Context& context) {
+std::optional<CodeSet> SegmentFilter::SetOfValues(const StoredColumn& stored,
+                                                  const ValueRanges& values,
+                                                  const Context& context) const {
+  const SegmentColumn* column = live_.segment->FindColumn(stored.id);
+  if (column == nullptr) return std::nullopt;
+  const bool are_integers = IsInteger(column->type()) && IsInteger(stored.type);
+  if (column->type() != stored.type && !are_integers) return std::nullopt;
+  return CodeSet::OfValues(*column, values, context);
+}
+
+std::optional<CodeSet> SegmentFilter::Tabulate(const StoredColumn& stored, const ExprPtr& condition,
+                                               const Context& context) const {
   const SegmentColumn* column = live_.segment->FindColumn(stored.id);
   if (column == nullptr || column->type() != stored.type || column->code_count() > rows_ / 2) {
-    return false;
+    return std::nullopt;
   }
-  std::optional<CodeSet> set = CodeSet::OfCondition(*column, of_first, context);
-  if (!set) return false;
-  sets_.push_back(*std::move(set));
-  return true;
+  const ExprPtr of_first = RenumberColumns(condition, [](ColumnId) { return ColumnId{0}; });
+  return CodeSet::OfCondition(*column, *of_first, context);
+}
+
+void SegmentFilter::AddSetOrResidual(const StoredColumn& stored, const ExprPtr& condition,
+                                     const Context& context) {
+  if (std::optional<CodeSet> set = Tabulate(stored, condition, context)) {
+    sets_.push_back(*std::move(set));
+  } else {
+    residuals_.push_back(condition);
+  }
+}
+
+void SegmentFilter::AddFormulaOrResidual(const ExprPtr& condition, const Context& context) {
+  const auto make_set = [&](const ExprPtr& test) {
+    const StoredColumn stored = FindStored(conditions_.columns, ColumnsOf(*test)[0]);
+    const std::optional<ValueRanges> values = RangesOf(*test);
+    std::optional<CodeSet> set = values ? SetOfValues(stored, *values, context) : std::nullopt;
+    return set ? std::move(set) : Tabulate(stored, test, context);
+  };
+  if (std::optional<MaskFormula> formula = MaskFormula::Of(condition, make_set)) {
+    formulas_.push_back(*std::move(formula));
+  } else {
+    residuals_.push_back(condition);
+  }
 }
 
 void SegmentFilter::TabulateConditions(const Context& context) {
   for (const ScanConditions::Ranged* ranged : without_sets_) {
     for (const ExprPtr& condition : ranged->conditions) {
-      const ExprPtr of_first = RenumberColumns(condition, [](ColumnId) { return ColumnId{0}; });
-      if (!TryToTabulate(ranged->column, *of_first, context)) residuals_.push_back(condition);
+      AddSetOrResidual(ranged->column, condition, context);
     }
   }
   // Residuals keep the order in which they were written, since one may be there to guard the next.
-  size_t rest_left_over = 0;
-  const auto leave_rest_up_to = [&](size_t end) {
-    while (rest_left_over < end) residuals_.push_back(conditions_.rest[rest_left_over++]);
+  size_t next_of_rest = 0;
+  const auto add_rest_up_to = [&](size_t end) {
+    while (next_of_rest < end) AddFormulaOrResidual(conditions_.rest[next_of_rest++], context);
   };
   for (const ScanConditions::SingleColumn& single : conditions_.single_column) {
-    leave_rest_up_to(single.rest_before);
+    add_rest_up_to(single.rest_before);
     const SegmentColumn* column = live_.segment->FindColumn(single.column.id);
     const IntegerBits* bits = IntegerBits::OfCondition(*single.condition);
     if (bits != nullptr && column != nullptr && column->type() == single.column.type) {
@@ -180,10 +204,9 @@ void SegmentFilter::TabulateConditions(const Context& context) {
         continue;
       }
     }
-    if (!TryToTabulate(single.column, *single.of_first, context))
-      residuals_.push_back(single.condition);
+    AddSetOrResidual(single.column, single.condition, context);
   }
-  leave_rest_up_to(conditions_.rest.size());
+  add_rest_up_to(conditions_.rest.size());
   // What cannot fail guards all the others.
   std::stable_partition(residuals_.begin(), residuals_.end(),
                         [](const ExprPtr& condition) { return !condition->can_fail; });
@@ -206,16 +229,24 @@ Selection SegmentFilter::Select(size_t candidate, Selector& selector, const Code
   for (size_t i = 0; i < sets_.size(); ++i) {
     if (!candidates_[candidate].IsSettled(i) && !some_pass(sets_[i])) return {};
   }
+  absl::InlinedVector<const MaskFormula*, 2> formulas;
+  for (const MaskFormula& formula : formulas_) {
+    const CodeSet::Verdict verdict = formula.Classify(range.block);
+    if (verdict == CodeSet::Verdict::kNone) return {};
+    if (verdict == CodeSet::Verdict::kSome) formulas.push_back(&formula);
+  }
+
   std::vector<uint32_t> deleted;
   if (live_.deleted != nullptr) {
     const auto start = static_cast<uint32_t>(range.block * kBlockRows);
     deleted = live_.deleted->Members(start + range.from, start + range.to);
   }
-  if (list_filters_.empty()) return selector.Select(range, tests, deleted);
+  if (list_filters_.empty() && formulas.empty()) return selector.Select(range, tests, deleted);
   std::vector<uint64_t> among(kBlockRows / 64, ~uint64_t{0});
   for (const ListFilter& filter : list_filters_) {
     filter.Narrow(range.block, selector.blocks(), among.data());
   }
+  for (const MaskFormula* formula : formulas) formula->Narrow(range, selector, among.data());
   return selector.Select(range, tests, deleted, among.data());
 }
 

@@ -3,6 +3,7 @@
 
 #include "exec/scan/conditions.h"
 #include "exec/scan/list_filter.h"
+#include "exec/scan/mask_formula.h"
 #include "exec/scan/selector.h"
 
 namespace quern::internal {
@@ -51,8 +52,15 @@ class SegmentFilter {
 
   void Narrow(Candidate& candidate, BlockReader& blocks) const;
   void DropEmptyCandidates();
-  // Adds the set of a condition of the column at position 0, if that is worth its time.
-  bool TryToTabulate(const StoredColumn& stored, const Expr& of_first, const Context& context);
+  // The codes of some values, if they can be found without a pass over all of them.
+  std::optional<CodeSet> SetOfValues(const StoredColumn& stored, const ValueRanges& values,
+                                     const Context& context) const;
+  // The codes that pass a condition of one column, if that is quicker than testing each row.
+  std::optional<CodeSet> Tabulate(const StoredColumn& stored, const ExprPtr& condition,
+                                  const Context& context) const;
+  void AddSetOrResidual(const StoredColumn& stored, const ExprPtr& condition,
+                        const Context& context);
+  void AddFormulaOrResidual(const ExprPtr& condition, const Context& context);
 
   const LiveSegment& live_;
   const ScanConditions& conditions_;
@@ -60,6 +68,7 @@ class SegmentFilter {
   std::vector<CodeSet> sets_;
   std::vector<const ScanConditions::Ranged*> without_sets_;
   std::vector<ListFilter> list_filters_;
+  std::vector<MaskFormula> formulas_;
   std::vector<ExprPtr> residuals_;
   std::vector<Candidate> candidates_;
   size_t rows_ = 0;

@@ -31,9 +31,16 @@ size_t SegmentWork::Estimate(const Context& context) {
   return filter_->rows();
 }
 
+void SegmentWork::CountAsRead(const SegmentFilter& filter) const {
+  ScanCounts* counts = scan_plan_.spec.counts;
+  if (counts == nullptr || filter.size() == 0) return;
+  ++counts->read_segments;
+  counts->read_rows += filter.rows();
+}
+
 std::optional<SegmentWork::Claimed> SegmentWork::Claim(const Context& context) {
   const ScanSpec& spec = scan_plan_.spec;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!started_) {
     Estimate(context);
     // Should a step throw, the next cursor starts with a new filter.
@@ -42,10 +49,7 @@ std::optional<SegmentWork::Claimed> SegmentWork::Claim(const Context& context) {
       filter->SkipBlocksOutside(*contenders);
     }
     if (filter->size() > 0) filter->TabulateConditions(context);
-    if (spec.counts != nullptr && filter->size() > 0) {
-      ++spec.counts->read_segments;
-      spec.counts->read_rows += filter->rows();
-    }
+    CountAsRead(*filter);
     filter_ = std::move(filter);
     started_ = true;
   }

@@ -1,8 +1,8 @@
 // One segment's share of a scan, which cursors claim a range at a time.
 #pragma once
 
-#include <mutex>
-
+#include "base/mutex.h"
+#include "exec/scan/group_ends.h"
 #include "exec/scan/scan_expressions.h"
 #include "exec/scan/segment_filter.h"
 
@@ -38,6 +38,10 @@ class SegmentWork {
   size_t Estimate(const Context& context);
 
   // The rest is thread-safe.
+
+  // Adds to the scan's ScanCounts, if it has them.
+  void CountAsRead(const SegmentFilter& filter) const;
+
   struct Claimed {
     std::shared_ptr<const SegmentFilter> filter;
     size_t candidate;
@@ -55,10 +59,10 @@ class SegmentWork {
   bool has_chosen_plan_ = false;
   std::optional<ScanSpec> own_spec_;
   std::optional<ScanPlan> own_plan_;
-  std::mutex mutex_;
-  bool started_ = false;
-  std::shared_ptr<SegmentFilter> filter_;
-  size_t next_ = 0;
+  Mutex mutex_;
+  bool started_ ABSL_GUARDED_BY(mutex_) = false;
+  std::shared_ptr<SegmentFilter> filter_;  // Under the mutex from the first Claim on.
+  size_t next_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace quern::internal

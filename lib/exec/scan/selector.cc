@@ -35,10 +35,7 @@ void TrimMask(std::span<uint64_t> mask, size_t from, size_t to) {
 Selection Selector::Select(BlockRange range, std::span<const CodeSet* const> tests, Rows deleted,
                            const uint64_t* among) {
   if (tests.empty() && deleted.empty() && among == nullptr) return range.all();
-  if (buffers_ == nullptr) buffers_ = std::make_unique_for_overwrite<Buffers>();
-  range_ = range;
-  first_word_ = range.from / simd::kGroupRows * kGroupWords;
-  words_ = CeilDiv(range.to, simd::kGroupRows) * kGroupWords - first_word_;
+  SetRange(range);
 
   absl::InlinedVector<Step, 4> steps;
   for (const CodeSet* set : tests) steps.push_back(Fit(*set));
@@ -75,6 +72,20 @@ Selection Selector::Select(BlockRange range, std::span<const CodeSet* const> tes
   const uint64_t* exact_mask = step == steps.end() ? buffers_->mask : nullptr;
   for (; step != steps.end() && count > 0; ++step) count = Probe(*step, count);
   return {range.block, count, buffers_->positions, 0, exact_mask};
+}
+
+void Selector::CombineMask(const CodeSet& set, BlockRange range, simd::Combine combine,
+                           uint64_t* mask) {
+  SetRange(range);
+  Mask(Fit(set), simd::Combine::kAssign);
+  kernels_.combine_masks(buffers_->mask + first_word_, words_, combine, mask + first_word_);
+}
+
+void Selector::SetRange(BlockRange range) {
+  if (buffers_ == nullptr) buffers_ = std::make_unique_for_overwrite<Buffers>();
+  range_ = range;
+  first_word_ = range.from / simd::kGroupRows * kGroupWords;
+  words_ = CeilDiv(range.to, simd::kGroupRows) * kGroupWords - first_word_;
 }
 
 Selector::Step Selector::Fit(const CodeSet& set) const {

@@ -33,6 +33,11 @@ class Selector {
   Selection Select(BlockRange range, std::span<const CodeSet* const> tests, Rows deleted,
                    const uint64_t* among = nullptr);
 
+  // Joins to `mask`, which has kBlockRows bits, whether each row of the range is in the set. Bits
+  // outside the range become arbitrary. Some of the block's rows are in the set, which can be
+  // masked.
+  void CombineMask(const CodeSet& set, BlockRange range, simd::Combine combine, uint64_t* mask);
+
  private:
   // A test, fitted to the block.
   struct Step {
@@ -42,6 +47,7 @@ class Selector {
     size_t cost;  // Of making its mask, in bytes scanned. SIZE_MAX if it can only be probed.
   };
 
+  void SetRange(BlockRange range);
   Step Fit(const CodeSet& set) const;
   void Order(std::span<Step> steps) const;
   void MaskFirst(const Step& step);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/stack.h"
 #include "segment/segment_column.h"
 
 namespace quern::internal {
@@ -11,6 +12,11 @@ namespace {
 bool NumbersServe(Type stored, Type to) {
   if (stored == TypeId::kDouble) return to == stored;
   return IsInteger(stored) && IsNumber(to) && to != TypeId::kReal;
+}
+
+bool TakesALength(const ExprPtr& expr) {
+  CheckStack();
+  return expr->Calls("length") || std::ranges::any_of(expr->args, TakesALength);
 }
 
 class PathReplacer {
@@ -28,6 +34,8 @@ class PathReplacer {
 
  private:
   ExprPtr Replacement(const Expr& expr) {
+    if (expr.Calls("length")) return ReadLengths(*expr.args[0]);
+    if (expr.Calls("json_extract")) return ReadAs(TypeId::kJson, expr);
     if (expr.Calls("json_extract_string")) return ReadText(expr);
     // To a type that is not held as bytes, `->` casts as `->>` does.
     if (!(expr.Calls("cast") || expr.Calls("try_cast")) ||
@@ -42,9 +50,21 @@ class PathReplacer {
     return MakeCast(stored, expr.type, expr.Calls("cast") ? CastMode::kExplicit : CastMode::kTry);
   }
 
-  ExprPtr ReadText(const Expr& extract) {
-    const SegmentColumn* column = Find(extract, [](Type type) { return type == TypeId::kVarchar; });
-    return column == nullptr ? nullptr : Use(column->id(), column->type());
+  ExprPtr ReadText(const Expr& extract) { return ReadAs(TypeId::kVarchar, extract); }
+
+  ExprPtr ReadAs(Type type, const Expr& extract) {
+    const SegmentColumn* column = Find(extract, [type](Type stored) { return stored == type; });
+    return column == nullptr ? nullptr : Use(column->id(), type);
+  }
+
+  ExprPtr ReadLengths(const Expr& strings) {
+    if (!strings.is_column() || strings.type != TypeId::kVarchar) return nullptr;
+    for (const SegmentColumn* column : paths_) {
+      if (column->origin().column == strings.column && column->origin().path == kLengthPath) {
+        return Use(column->id(), column->type());
+      }
+    }
+    return nullptr;
   }
 
   // A scan widens integers by itself, and then still filters on their codes.
@@ -84,7 +104,10 @@ class PathReplacer {
 
 std::optional<ScanSpec> WithStoredPaths(const ScanSpec& spec, const Segment& segment) {
   const auto is_json = [](const StoredColumn& column) { return column.type == TypeId::kJson; };
-  if (!spec.use_indexes || std::none_of(spec.columns.begin(), spec.columns.end(), is_json)) {
+  const bool may_gain = std::ranges::any_of(spec.columns, is_json) ||
+                        std::ranges::any_of(spec.outputs, TakesALength) ||
+                        std::ranges::any_of(spec.conditions, TakesALength);
+  if (!spec.use_indexes || !may_gain) {
     return std::nullopt;
   }
   PathReplacer replacer(segment);

@@ -1,6 +1,7 @@
 #include "exec/scan/term_reader.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/stack.h"
 #include "column/key_table.h"
@@ -122,31 +123,40 @@ void TermReader::TabulateBuckets() {
 
 template <typename ForEachPiece>
 bool TermReader::Tabulate(size_t count, ForEachPiece for_each_piece) {
+  // The fewer the codes of a key, the more keys an aggregation can combine into one slot. So its
+  // values are rid of repeats, for as long as they have many.
+  const Type type = expr_->type;
+  std::optional<KeyTable> distinct;
+  if (term_.is_key && count > 256) distinct.emplace(std::span(&type, 1));
+  std::vector<uint32_t> entry_of;
   Vector values;
-  VectorBuilder pieces(expr_->type);
+  VectorBuilder pieces(type);
+  size_t done = 0;
   for_each_piece([&](const Vector& inputs) {
     const std::optional<Vector> piece = TryEvaluate(*expr_, inputs, context_);
     if (!piece) return false;
-    if (inputs.size() == count) {
+    const size_t first = std::exchange(done, done + inputs.size());
+    if (distinct && distinct->size() > std::max<size_t>(kMostTabulated, first / 2)) {
+      pieces.Append(std::exchange(distinct, std::nullopt)->Keys()[0]);
+    }
+    if (distinct || !entry_of.empty()) entry_of.resize(done);
+    if (distinct) {
+      distinct->Insert({&*piece, 1}, HashKeys({&*piece, 1}).data(), &entry_of[first]);
+    } else if (inputs.size() == count) {
       values = piece->Flatten();
     } else {
+      if (!entry_of.empty()) std::iota(&entry_of[first], entry_of.data() + done, pieces.size());
       pieces.Reserve(count);
       pieces.Append(*piece);
     }
     return true;
   });
+  if (done < count) return false;
   if (pieces.size() > 0) values = pieces.Finish();
-  if (values.size() < count) return false;
-  if (HasOneValue(values)) {
-    values = values.Slice(0, 1);
-  } else if (term_.is_key && values.size() > 256 && values.size() <= kMostTabulated) {
-    // The fewer the codes, the more keys an aggregation can combine into one slot.
-    KeyTable distinct({{values.type()}});
-    entry_of_.resize(values.size());
-    distinct.Find({&values, 1}, HashKeys({&values, 1}).data(), entry_of_.data());
-    values = distinct.Keys()[0];
-  }
+  if (distinct) values = distinct->Keys()[0];
+  if (HasOneValue(values)) values = values.Slice(0, 1);
   table_ = std::make_shared<const Vector>(std::move(values));
+  entry_of_ = std::move(entry_of);
   return true;
 }
 

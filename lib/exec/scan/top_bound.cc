@@ -3,19 +3,16 @@
 namespace quern::internal {
 
 void TopBound::Tighten(const Datum& last) {
-  const std::lock_guard lock(mutex_);
-  const bool is_tighter =
-      version_ == 0 || WithPhysical(last.type(), [&]<typename T>(T) {
-        return descending_ ? Less(last_.as<T>(), last.as<T>()) : Less(last.as<T>(), last_.as<T>());
-      });
-  if (!is_tighter) return;
+  const MutexLock lock(mutex_);
+  const int order = version_ == 0 ? 0 : last.CompareTo(last_);
+  if (version_ > 0 && (descending_ ? order <= 0 : order >= 0)) return;
   last_ = last;
   ++version_;
 }
 
 ValueRanges TopBound::Contenders() const {
   using enum ValueEdge::Side;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return {
       {descending_ ? ValueRange{{kBefore, last_}, {kLast}} : ValueRange{{kFirst}, {kAfter, last_}}},
       nulls_first_};

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "function/value_ranges.h"
 
 namespace quern::internal {
@@ -30,8 +30,8 @@ class TopBound {
   const ColumnId column_;
   const bool descending_;
   const bool nulls_first_;
-  mutable std::mutex mutex_;
-  Datum last_;
+  mutable Mutex mutex_;
+  Datum last_ ABSL_GUARDED_BY(mutex_);
   std::atomic<uint64_t> version_ = 0;
 };
 

@@ -30,6 +30,22 @@ class RowSorter {
     return rows;
   }
 
+  void SortRanges(std::span<const RowRange> ranges, std::span<uint32_t> rows) {
+    for (const auto [begin, end] : ranges) {
+      for (size_t i = begin; i < end; ++i) entries_[i].row = rows[i];
+      SortFrom({}, {entries_.get() + begin, end - begin});
+      for (size_t i = begin; i < end; ++i) rows[i] = entries_[i].row;
+    }
+  }
+
+  template <typename T>
+  static uint64_t LeadingWordOf(T value) {
+    if constexpr (std::is_same_v<T, Int128>) {
+      return WordOf(static_cast<int64_t>(std::clamp<Int128>(value, INT64_MIN, INT64_MAX)), 1);
+    }
+    return WordOf(value, 1);
+  }
+
  private:
   static constexpr size_t kLeastForWords = 4;
   static constexpr size_t kLeastForRadix = 128;
@@ -185,6 +201,26 @@ int CompareByKeys(std::span<const SortKey> keys, const Batch& a, size_t a_row, c
 std::vector<uint32_t> OrderRows(const Batch& batch, std::span<const SortKey> keys,
                                 const Context& context, size_t wanted) {
   return RowSorter(batch, keys, context, wanted).Sort();
+}
+
+void SortRanges(const Batch& batch, std::span<const SortKey> keys, std::span<const RowRange> ranges,
+                std::span<uint32_t> rows, const Context& context) {
+  RowSorter(batch, keys, context, SIZE_MAX).SortRanges(ranges, rows);
+}
+
+std::vector<uint64_t> LeadingWords(const Vector& column, const SortKey& key) {
+  const Vector flat = column.Flatten();
+  std::vector<uint64_t> words(flat.size());
+  WithPhysical(flat.type(), [&]<typename T>(T) {
+    std::transform(flat.values<T>(), flat.values<T>() + flat.size(), words.begin(),
+                   [flip = key.descending ? ~uint64_t{0} : 0](T value) {
+                     return RowSorter::LeadingWordOf(value) ^ flip;
+                   });
+  });
+  for (size_t row = 0; flat.nulls() != nullptr && row < flat.size(); ++row) {
+    if (flat.IsNull(row)) words[row] = key.nulls_first ? 0 : UINT64_MAX;
+  }
+  return words;
 }
 
 void AddPieceColumn(Batch& batch) {

@@ -15,6 +15,22 @@ int CompareByKeys(std::span<const SortKey> keys, const Batch& a, size_t a_row, c
 std::vector<uint32_t> OrderRows(const Batch& batch, std::span<const SortKey> keys,
                                 const Context& context, size_t wanted = SIZE_MAX);
 
+struct RowRange {
+  uint32_t begin = 0;
+  uint32_t end = 0;
+
+  size_t size() const { return end - begin; }
+  friend bool operator==(RowRange, RowRange) = default;
+};
+
+// Puts some ranges of `rows`, which lists each row of the batch once, in order. Within a range the
+// rows ascend, and those that tie stay so. The keys' columns are flat.
+void SortRanges(const Batch& batch, std::span<const SortKey> keys, std::span<const RowRange> ranges,
+                std::span<uint32_t> rows, const Context& context);
+
+// For each row, a number that is smaller only if the row comes earlier by this key.
+std::vector<uint64_t> LeadingWords(const Vector& column, const SortKey& key);
+
 // The memory that OrderRows needs for each row.
 inline constexpr size_t kOrderBytesPerRow = 36;
 

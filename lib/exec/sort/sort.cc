@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "exec/sort/row_order.h"
-#include "exec/sort/sorted_runs.h"
+#include "exec/sort/sort_buffer.h"
 #include "exec/stream.h"
 
 namespace quern::internal {
@@ -15,39 +15,16 @@ class Sort final : public BlockingSource {
       : input_(std::move(input)), keys_(std::move(keys)) {}
 
  private:
-  struct Lane {
-    std::vector<Batch> batches;
-    Reservation memory;
-  };
-
   SourcePtr Prepare(const Context& context) override {
-    lanes_.reserve(context.threads());
-    while (lanes_.size() < context.threads()) lanes_.push_back({{}, Reservation(context.memory)});
-    SortedRuns runs(keys_, context);
-    const auto spill = [&](Lane& lane) {
-      if (!lane.batches.empty()) runs.Add(std::exchange(lane.batches, {}));
-      lane.memory.TryResize(0);
+    const auto bytes_of = [](const Batch& batch) {
+      return 2 * FlatBytes(batch) + batch.rows * kOrderBytesPerRow;
     };
-    Drain(*input_, context, [&](size_t number, Batch batch) {
-      Lane& lane = lanes_[number];
-      const size_t bytes = 2 * FlatBytes(batch) + batch.rows * kOrderBytesPerRow;
-      lane.batches.push_back(std::move(batch));
-      if (!GrowWithinShare(lane.memory, bytes, lanes_.size(), context)) spill(lane);
-    });
+    auto [batches, sorted] = buffer_.Fill(*input_, keys_, bytes_of, context);
     input_ = nullptr;
-    if (runs.empty()) return SortInMemory(context);
-    context.ForEach(lanes_.size(), [&](size_t number) { spill(lanes_[number]); });
-    return runs.Merge();
-  }
-
-  SourcePtr SortInMemory(const Context& context) {
-    std::vector<Batch> batches = std::move(lanes_[0].batches);
-    for (Lane& lane : std::span(lanes_).subspan(1)) {
-      std::ranges::move(lane.batches, std::back_inserter(batches));
-    }
+    if (sorted != nullptr) return std::move(sorted);
     if (batches.empty()) return MakeBatchSource({});
-    SortByPiece(batches);
-    Batch all = Concatenate(std::move(batches));
+
+    Batch all = Concatenate(std::move(batches), context);
     std::vector<uint32_t> order = OrderRows(all, keys_, context);
     const size_t pieces = CeilDiv(all.rows, kBatchRows);
     return MakePieceSource(pieces, [all = std::move(all), order = std::move(order)](uint64_t i) {
@@ -58,7 +35,7 @@ class Sort final : public BlockingSource {
 
   SourcePtr input_;
   const std::vector<SortKey> keys_;
-  std::vector<Lane> lanes_;
+  SortBuffer buffer_;
 };
 
 }  // namespace

@@ -89,7 +89,7 @@ class RunMerger final : public Cursor {
 
 void SortedRuns::Add(std::vector<Batch> batches) {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (file_ == nullptr) file_ = std::make_shared<SpillFile>();
     columns_ = batches[0].columns.size();
   }
@@ -97,7 +97,7 @@ void SortedRuns::Add(std::vector<Batch> batches) {
   const Batch all = Concatenate(std::move(batches));
   Run run;
   WriteToRun(all, OrderRows(all, keys_, context_), *file_, run, context_);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   runs_.push_back(std::move(run));
 }
 

@@ -1,6 +1,7 @@
 // The part of a sort that is on disk.
 #pragma once
 
+#include "base/mutex.h"
 #include "exec/sort/sort.h"
 #include "exec/spill.h"
 
@@ -23,7 +24,7 @@ class SortedRuns {
 
   const std::span<const SortKey> keys_;
   const Context& context_;
-  std::mutex mutex_;
+  Mutex mutex_;  // Guards the members below while Add may run.
   std::shared_ptr<SpillFile> file_;
   std::vector<Run> runs_;
   size_t columns_ = 0;  // Without the piece.

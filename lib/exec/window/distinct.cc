@@ -115,7 +115,7 @@ std::vector<Occurrence> FindOccurrences(const State& state, const Batch& input,
     context.CheckCancelled();
     const Rows part = Rows(taken).subspan(done, std::min(kBatchRows, taken.size() - done));
     const std::vector<Vector> keys = Project(state.args, input.Take(part), context).columns;
-    seen.Find(keys, HashKeys(keys).data(), ids.data());
+    seen.Insert(keys, HashKeys(keys).data(), ids.data());
     after_last.resize(seen.size());
     for (size_t i = 0; i < part.size(); ++i) {
       occurrences.push_back({part[i], std::exchange(after_last[ids[i]], part[i] + 1)});

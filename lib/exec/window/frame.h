@@ -13,11 +13,15 @@ struct WindowFrame {
   struct Bound {
     Edge edge;
     Datum offset;  // For kPreceding and kFollowing.
+
+    friend bool operator==(const Bound&, const Bound&) = default;
   };
   Unit unit = Unit::kRange;
   Bound start = {Edge::kUnboundedPreceding};
   Bound end = {Edge::kCurrentRow};
   Exclusion exclusion = Exclusion::kNoOthers;
+
+  friend bool operator==(const WindowFrame&, const WindowFrame&) = default;
 };
 
 }  // namespace quern::internal

@@ -43,7 +43,7 @@ void FrameStates::KeepFirstOccurrences(const WindowRows& rows) {
   Vector is_first = Vector::Flat(TypeId::kBoolean, input_.rows);
   std::fill_n(is_first.mutable_values<int64_t>(), input_.rows, 0);
   for (const auto [row, first_from] : FindOccurrences(state_, input_, context_)) {
-    is_first.mutable_values<int64_t>()[row] = first_from <= rows.partitions.StartAt(row) ? 1 : 0;
+    is_first.mutable_values<int64_t>()[row] = first_from <= rows.partitions().StartAt(row) ? 1 : 0;
   }
   state_.distinct = false;
   state_.filter = MakeColumn(input_.columns.size(), TypeId::kBoolean);

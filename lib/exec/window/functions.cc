@@ -6,7 +6,9 @@
 #include "exec/project.h"
 #include "exec/stream.h"
 #include "exec/window/behaviour.h"
+#include "exec/window/frame_states.h"
 #include "exec/window/quantiles.h"
+#include "exec/window/sliding.h"
 
 namespace quern::internal {
 namespace {
@@ -20,17 +22,27 @@ struct Standing {
   int64_t peer_group;
 };
 
-template <typename Rank>
+// Without `kNeedsPeers`, the members about peers are zero.
+template <bool kNeedsPeers = true, typename Rank>
 Vector RankEachRow(const WindowRows& rows, Rank rank) {
   using T = decltype(rank(Standing{}));
   Vector out =
       Vector::Flat(std::is_same_v<T, double> ? TypeId::kDouble : TypeId::kBigInt, rows.batch.rows);
-  for (uint32_t row = 0; row < rows.batch.rows; ++row) {
-    const uint32_t first = rows.partitions.StartAt(row);
-    out.mutable_values<T>()[row] =
-        rank({row - first, rows.partitions.EndAt(row) - first, rows.peers.StartAt(row) - first,
-              rows.peers.EndAt(row) - first, rows.peers.of_row[row] - rows.peers.of_row[first]});
-  }
+  const EqualRuns* peers = kNeedsPeers ? &rows.peers() : nullptr;
+  const WindowRows::Offsets offsets = rows.offsets;
+  rows.ForEachPartition([&, values = out.mutable_values<T>()](RowRange partition) {
+    const int64_t first = partition.begin - offsets.rows_before;
+    for (uint32_t row = partition.begin; row < partition.end; ++row) {
+      Standing at = {row - first, partition.end + offsets.rows_after - first, 0, 0, 0};
+      if constexpr (kNeedsPeers) {
+        at.first_peer = peers->StartAt(row) - first;
+        at.past_peers = peers->EndAt(row) - first;
+        at.peer_group =
+            offsets.peer_groups_before + peers->of_row[row] - peers->of_row[partition.begin];
+      }
+      values[row] = rank(at);
+    }
+  });
   return out;
 }
 
@@ -41,7 +53,7 @@ double Fraction(int64_t part, int64_t whole) {
 // The first tiles get one more row each if the rows do not divide evenly.
 Vector TileEachRow(const WindowRows& rows, const Vector& tile_counts) {
   size_t row = 0;
-  Vector out = RankEachRow(rows, [&](const Standing& at) -> int64_t {
+  Vector out = RankEachRow<false>(rows, [&](const Standing& at) -> int64_t {
     const int64_t tiles = tile_counts.IsNull(row) ? 1 : tile_counts.At<int64_t>(row);
     ++row;
     if (tiles < 1) Fail(ErrorCode::kData, "ntile needs at least 1 tile, not ", tiles);
@@ -104,18 +116,55 @@ class ValuePicker {
   std::vector<uint32_t> picked_;
 };
 
+// lag or lead by a fixed number of rows: the values, shifted within each partition.
+Vector ShiftValues(const Vector& given, Int128 steps, const Vector& otherwise,
+                   const WindowRows& rows) {
+  const Vector values = given.Flatten();
+  Vector out = Vector::Flat(values.type(), values.size());
+  WithPhysical(values.type(), [&]<typename T>(T) {
+    T* to = out.mutable_values<T>();
+    uint8_t* nulls =
+        values.nulls() != nullptr || otherwise.nulls() != nullptr ? out.mutable_nulls() : nullptr;
+    rows.ForEachPartition([&](RowRange partition) {
+      const auto distance =
+          static_cast<uint32_t>(std::min<Int128>(steps < 0 ? -steps : steps, partition.size()));
+      const size_t count = partition.size() - distance;
+      const uint32_t from = partition.begin + (steps > 0 ? distance : 0);
+      const uint32_t first = partition.begin + (steps > 0 ? 0 : distance);
+      std::copy_n(values.values<T>() + from, count, to + first);
+      if (values.nulls() != nullptr) std::copy_n(values.nulls() + from, count, nulls + first);
+
+      const uint32_t first_outside = steps > 0 ? partition.end - distance : partition.begin;
+      for (uint32_t row = first_outside; row < first_outside + distance; ++row) {
+        to[row] = otherwise.At<T>(row);
+        if (otherwise.IsNull(row)) nulls[row] = 1;
+      }
+    });
+    if constexpr (std::is_same_v<T, std::string_view>) {
+      out.Retain(values);
+      out.Retain(otherwise);
+    }
+  });
+  return out;
+}
+
 Vector PickNeighbours(const WindowCall& call, std::span<const Vector> args,
                       const WindowRows& rows) {
-  ValuePicker picker(args[0], call.ignore_nulls);
   const int direction = call.function == "lead" ? 1 : -1;
+  if (!call.ignore_nulls && (args.size() == 1 || (args[1].is_constant() && !args[1].IsNull(0)))) {
+    const Int128 steps = Int128{args.size() > 1 ? args[1].At<int64_t>(0) : 1} * direction;
+    const Vector null = Vector::Constant(Datum::Null(args[0].type()), rows.batch.rows);
+    return ShiftValues(args[0], steps, args.size() > 2 ? args[2] : null, rows);
+  }
+  ValuePicker picker(args[0], call.ignore_nulls);
   for (uint32_t row = 0; row < rows.batch.rows; ++row) {
     const Int128 steps = Int128{args.size() > 1 ? args[1].At<int64_t>(row) : 1} * direction;
     if (args.size() > 1 && args[1].IsNull(row)) {
       picker.PickNull();
     } else if (steps > 0) {
-      picker.PickNth(RowRange{row + 1, rows.partitions.EndAt(row)}, steps);
+      picker.PickNth(RowRange{row + 1, rows.partitions().EndAt(row)}, steps);
     } else if (steps < 0) {
-      picker.PickNth(RowRange{rows.partitions.StartAt(row), row}, steps);
+      picker.PickNth(RowRange{rows.partitions().StartAt(row), row}, steps);
     } else {
       picker.PickItself();
     }
@@ -137,12 +186,27 @@ Vector PickFromFrames(const WindowCall& call, std::span<const Vector> args,
   return picker.Finish(nullptr);
 }
 
+Vector StatesOfFrames(const WindowCall& call, const WindowRows& rows, const Context& context) {
+  if (std::optional<Vector> sliding = TrySlidingStates(call, rows, context)) return *sliding;
+  FrameStates states(call, rows, context);
+  std::vector<Batch> parts;
+  for (size_t first = 0, count = 0; first < rows.batch.rows; first += count) {
+    count = states.RowsThatFit(first, std::min(kBatchRows, rows.batch.rows - first));
+    parts.push_back({{states.Compute(first, count)}, count});
+  }
+  return Concatenate(std::move(parts)).columns[0];
+}
+
 }  // namespace
 
-Vector ComputeWindowFunction(const WindowCall& call, const WindowRows& rows,
-                             const Context& context) {
+bool HasLargeStates(const WindowCall& call) {
+  return call.state && (!call.state->kind->fits_rollups || call.state->type() == TypeId::kBlob);
+}
+
+Vector ComputeWindowCall(const WindowCall& call, const WindowRows& rows, const Context& context) {
+  if (call.state) return StatesOfFrames(call, rows, context);
   const std::string& name = call.function;
-  if (name == "row_number") return RankEachRow(rows, [](Standing at) { return at.row + 1; });
+  if (name == "row_number") return RankEachRow<false>(rows, [](Standing at) { return at.row + 1; });
   if (name == "rank") return RankEachRow(rows, [](Standing at) { return at.first_peer + 1; });
   if (name == "dense_rank") return RankEachRow(rows, [](Standing at) { return at.peer_group + 1; });
   if (name == "percent_rank") {

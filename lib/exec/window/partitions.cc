@@ -58,32 +58,52 @@ class FrameEdge {
     limits_ = Evaluate(*compared[1], rows.batch, context).Flatten();
   }
 
-  uint32_t At(uint32_t row) {
-    const uint32_t first = rows_.partitions.StartAt(row);
-    const uint32_t end = rows_.partitions.EndAt(row);
-    if (edge_ == Edge::kUnboundedPreceding) return first;
-    if (edge_ == Edge::kUnboundedFollowing) return end;
+  // Calls set(row, edge) for each row of a partition.
+  template <typename Set>
+  void ForEachRow(RowRange partition, Set set) const {
+    const uint32_t first = partition.begin;
+    const uint32_t end = partition.end;
+    const auto for_each = [&](auto edge_of) {
+      for (uint32_t row = first; row < end; ++row) set(row, static_cast<uint32_t>(edge_of(row)));
+    };
+    if (edge_ == Edge::kUnboundedPreceding) return for_each([=](uint32_t) { return first; });
+    if (edge_ == Edge::kUnboundedFollowing) return for_each([=](uint32_t) { return end; });
+    const int64_t distance = steps_ + past_;
     if (unit_ == WindowFrame::Unit::kRows) {
-      return std::clamp<int64_t>(row + steps_ + past_, first, end);
+      return for_each(
+          [=](uint32_t row) { return std::clamp<int64_t>(row + distance, first, end); });
     }
-    if (values_.size() > 0) return FindLimit(row, first, end);
-    const EqualRuns& peers = rows_.peers;
-    return peers.starts[std::clamp<int64_t>(peers.of_row[row] + steps_ + past_, peers.of_row[first],
-                                            peers.of_row[end - 1] + 1)];
+    if (values_.size() == 0) {
+      const EqualRuns& peers = rows_.peers();
+      return for_each([&](uint32_t row) {
+        return peers.starts[std::clamp<int64_t>(peers.of_row[row] + distance, peers.of_row[first],
+                                                peers.of_row[end - 1] + 1)];
+      });
+    }
+
+    // Walks on from the last row's edge, which is near. Adding months can make it go back.
+    const auto walk = [&](auto is_before) {
+      uint32_t found = first;
+      for_each([&](uint32_t row) {
+        while (found > first && !is_before(found - 1, row)) --found;
+        while (found < end && is_before(found, row)) ++found;
+        return found;
+      });
+    };
+    const SortKey& key = rows_.order_by[0];
+    if (PhysicalOf(values_.type()) == Physical::kInt && !key.descending &&
+        values_.nulls() == nullptr && limits_.nulls() == nullptr) {
+      return walk([values = values_.values<int64_t>(), limits = limits_.values<int64_t>(),
+                   past = past_ != 0](uint32_t other, uint32_t row) {
+        return past ? values[other] <= limits[row] : values[other] < limits[row];
+      });
+    }
+    walk([&](uint32_t other, uint32_t row) {
+      return CompareByKey(key, values_, other, limits_, row) < past_;
+    });
   }
 
  private:
-  // Walks on from the last row's edge, which is near. Adding months can make it go back.
-  uint32_t FindLimit(uint32_t row, uint32_t first, uint32_t end) {
-    const auto is_before = [&](uint32_t other) {
-      return CompareByKey(rows_.order_by[0], values_, other, limits_, row) < past_;
-    };
-    found_ = std::max(found_, first);
-    while (found_ > first && !is_before(found_ - 1)) --found_;
-    while (found_ < end && is_before(found_)) ++found_;
-    return found_;
-  }
-
   const WindowRows& rows_;
   const WindowFrame::Unit unit_;
   const Edge edge_;
@@ -91,7 +111,6 @@ class FrameEdge {
   int64_t steps_ = 0;
   Vector values_;  // For RANGE with an offset: the order key,
   Vector limits_;  // and the same moved by the offset.
-  uint32_t found_ = 0;
 };
 
 // What lies before the rows that are left out, the current row if it stays, and what lies after.
@@ -114,29 +133,42 @@ FramePieces CutOut(WindowFrame::Exclusion exclusion, std::span<const RowRange> f
 
 }  // namespace
 
-WindowRows::WindowRows(Batch batch, const WindowSpec& spec)
-    : batch(std::move(batch)), order_by(spec.order_by) {
-  std::vector<uint8_t> changes(this->batch.rows);
-  changes[0] = 1;
-  partitions = CutIntoRuns(this->batch, spec.partition_by, changes);
-  peers = CutIntoRuns(this->batch, spec.order_by, changes);
+const EqualRuns& WindowRows::partitions() const {
+  if (!partitions_.of_row.empty()) return partitions_;
+  partitions_.of_row.reserve(batch.rows);
+  uint32_t number = 0;
+  ForEachPartition([&](RowRange rows) { partitions_.of_row.resize(rows.end, number++); });
+  return partitions_;
 }
 
-FramePieces WindowRows::Frames(const WindowFrame& frame, const Context& context) const {
-  FrameEdge start(*this, frame.unit, frame.start, /*is_end=*/false, context);
-  FrameEdge end(*this, frame.unit, frame.end, /*is_end=*/true, context);
+const EqualRuns& WindowRows::peers() const {
+  if (!peers_.of_row.empty()) return peers_;
+  std::vector<uint8_t> changes(batch.rows);
+  ForEachPartition([&](RowRange rows) { changes[rows.begin] = 1; });
+  return peers_ = CutIntoRuns(batch, order_by, changes);
+}
+
+const FramePieces& WindowRows::Frames(const WindowFrame& frame, const Context& context) const {
+  if (last_frame_ == frame) return last_frames_;
+  context.CheckCancelled();
+  const FrameEdge start(*this, frame.unit, frame.start, /*is_end=*/false, context);
+  const FrameEdge end(*this, frame.unit, frame.end, /*is_end=*/true, context);
   std::vector<RowRange> frames(batch.rows);
-  for (uint32_t row = 0; row < batch.rows; ++row) {
-    if (row % kBatchRows == 0) context.CheckCancelled();
-    const uint32_t begin = start.At(row);
-    frames[row] = {begin, std::max(begin, end.At(row))};
+  ForEachPartition([&, out = frames.data()](RowRange partition) {
+    start.ForEachRow(partition, [out](uint32_t row, uint32_t edge) { out[row].begin = edge; });
+    end.ForEachRow(partition, [out](uint32_t row, uint32_t edge) {
+      out[row].end = std::max(out[row].begin, edge);
+    });
+  });
+  last_frame_.reset();
+  last_frames_.clear();
+  if (frame.exclusion == WindowFrame::Exclusion::kNoOthers) {
+    last_frames_.push_back(std::move(frames));
+  } else {
+    last_frames_ = CutOut(frame.exclusion, frames, peers());
   }
-  if (frame.exclusion != WindowFrame::Exclusion::kNoOthers) {
-    return CutOut(frame.exclusion, frames, peers);
-  }
-  FramePieces whole;
-  whole.push_back(std::move(frames));
-  return whole;
+  last_frame_ = frame;
+  return last_frames_;
 }
 
 }  // namespace quern::internal

@@ -1,6 +1,7 @@
 // Whole partitions in order, and the frames of their rows.
 #pragma once
 
+#include "exec/sort/row_order.h"
 #include "exec/window.h"
 
 namespace quern::internal {
@@ -12,14 +13,6 @@ struct EqualRuns {
 
   uint32_t StartAt(size_t row) const { return starts[of_row[row]]; }
   uint32_t EndAt(size_t row) const { return starts[of_row[row] + 1]; }
-};
-
-struct RowRange {
-  uint32_t begin = 0;
-  uint32_t end = 0;
-
-  size_t size() const { return end - begin; }
-  friend bool operator==(RowRange, RowRange) = default;
 };
 
 // The frame of each row, in pieces: pieces[p][row]. There is one piece, unless EXCLUDE cuts a hole
@@ -50,16 +43,39 @@ class SlidingFrame {
   std::vector<RowRange> held_;
 };
 
-struct WindowRows {
-  // `batch` is flat.
-  WindowRows(Batch batch, const WindowSpec& spec);
+// What it works out on demand is kept for the next call of the same window. For one thread.
+class WindowRows {
+ public:
+  // `batch` is flat in the columns that are read. `partition_starts` ends with the number of rows.
+  WindowRows(Batch batch, std::vector<uint32_t> partition_starts, std::span<const SortKey> order_by)
+      : batch(std::move(batch)), order_by(order_by), partitions_{{}, std::move(partition_starts)} {}
 
-  FramePieces Frames(const WindowFrame& frame, const Context& context) const;
+  template <typename Visit>
+  void ForEachPartition(Visit visit) const {
+    const std::vector<uint32_t>& starts = partitions_.starts;
+    for (size_t p = 0; p + 1 < starts.size(); ++p) visit(RowRange{starts[p], starts[p + 1]});
+  }
 
-  const Batch batch;
-  const std::span<const SortKey> order_by;
-  EqualRuns partitions;
-  EqualRuns peers;
+  const EqualRuns& partitions() const;
+  const EqualRuns& peers() const;
+  // Valid until the next call.
+  const FramePieces& Frames(const WindowFrame& frame, const Context& context) const;
+
+  Batch batch;
+  std::span<const SortKey> order_by;
+
+  // Not zero if the rows are only a part of one partition.
+  struct Offsets {
+    int64_t rows_before = 0;
+    int64_t rows_after = 0;
+    int64_t peer_groups_before = 0;
+  } offsets;
+
+ private:
+  mutable EqualRuns partitions_;
+  mutable EqualRuns peers_;
+  mutable std::optional<WindowFrame> last_frame_;
+  mutable FramePieces last_frames_;
 };
 
 }  // namespace quern::internal

@@ -14,7 +14,7 @@ std::vector<Type> GroupAndArgumentTypes(const State& state) {
   return types;
 }
 
-class DistinctArguments final : public DistinctAccumulator {
+class DistinctArguments final : public Accumulator {
  public:
   DistinctArguments(const State& state, const Context& context)
       : state_(state), context_(context), pairs_(GroupAndArgumentTypes(state)) {}
@@ -27,7 +27,7 @@ class DistinctArguments final : public DistinctAccumulator {
     for (size_t row = 0; row < groups.rows; ++row) group_column[row] = groups[row];
     keys.insert(keys.end(), args.begin(), args.end());
     std::vector<uint32_t> ids(groups.rows);
-    pairs_.Find(keys, HashKeys(keys).data(), ids.data());
+    pairs_.Insert(keys, HashKeys(keys).data(), ids.data());
 
     const Vector group_of_pair = pairs_.Keys()[0];
     for (auto pair = static_cast<uint32_t>(older_.size()); pair < pairs_.size(); ++pair) {
@@ -73,7 +73,7 @@ class DistinctArguments final : public DistinctAccumulator {
     if (!pairs.empty()) {
       accumulator->Update({groups.data(), groups.size()}, Arguments().Take(pairs).columns);
     }
-    return accumulator->Store(0, count);
+    return accumulator->Finish(0, count);
   }
 
   size_t Bytes() const override {
@@ -105,8 +105,7 @@ class DistinctArguments final : public DistinctAccumulator {
 
 }  // namespace
 
-std::unique_ptr<DistinctAccumulator> MakeDistinctAccumulator(const State& state,
-                                                             const Context& context) {
+std::unique_ptr<Accumulator> MakeDistinctAccumulator(const State& state, const Context& context) {
   return std::make_unique<DistinctArguments>(state, context);
 }
 

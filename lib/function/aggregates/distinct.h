@@ -6,14 +6,7 @@
 namespace quern::internal {
 
 // Collects each group's distinct arguments. What it stores and merges is those, as a BLOB; Finish
-// runs the real accumulator over them.
-class DistinctAccumulator : public Accumulator {
- public:
-  virtual Vector Finish(size_t first, size_t count) = 0;
-};
-
-// Both arguments outlive it.
-std::unique_ptr<DistinctAccumulator> MakeDistinctAccumulator(const State& state,
-                                                             const Context& context);
+// runs the state's own accumulator over them. Both arguments outlive it.
+std::unique_ptr<Accumulator> MakeDistinctAccumulator(const State& state, const Context& context);
 
 }  // namespace quern::internal

@@ -1,10 +1,12 @@
 // Variance, standard deviation, covariance, correlation and regression.
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "base/error.h"
 #include "column/list.h"
 #include "function/aggregates/registry.h"
+#include "simd/vectorized.h"
 
 namespace quern::internal {
 namespace {
@@ -37,7 +39,8 @@ struct ShiftedSums {
 
 class MomentAccumulator final : public Accumulator {
  public:
-  explicit MomentAccumulator(bool paired) : paired_(paired) {}
+  MomentAccumulator(bool paired, const Context& context)
+      : paired_(paired), instruction_set_(context.instruction_set) {}
 
   void Resize(size_t groups) override {
     firsts_.resize(groups);
@@ -45,13 +48,16 @@ class MomentAccumulator final : public Accumulator {
   }
 
   void Update(Groups groups, std::span<const Vector> args) override {
+    if (groups.ids == nullptr) return UpdateOneGroup(groups.only, args);
     if (!paired_) {
       return ForEachValue<double>(groups, args[0], [firsts = firsts_.data()](uint32_t g, double x) {
         firsts[g].Add(1, x, 0);
       });
     }
+    const Vector xs = args[0].Flatten();
+    const Vector ys = args[1].Flatten();
     for (size_t row = 0; row < groups.rows; ++row) {
-      AddPairs(groups[row], {1, args[0].At<double>(row), 0, args[1].At<double>(row), 0, 0});
+      AddPairs(groups.ids[row], {1, xs.values<double>()[row], 0, ys.values<double>()[row], 0, 0});
     }
   }
 
@@ -115,6 +121,48 @@ class MomentAccumulator final : public Accumulator {
     double products = 0;
   };
 
+  // Sums in several independent lanes, which the compiler keeps in one register.
+  template <typename Term>
+  double SumOf(size_t rows, Term term) const {
+    return simd::Vectorized(instruction_set_, [=] {
+      constexpr size_t kLanes = 8;
+      std::array<double, kLanes> sums{};
+      size_t row = 0;
+      for (; row + kLanes <= rows; row += kLanes) {
+        for (size_t lane = 0; lane < kLanes; ++lane) sums[lane] += term(row + lane);
+      }
+      for (; row < rows; ++row) sums[0] += term(row);
+      return std::accumulate(sums.begin(), sums.end(), 0.0);
+    });
+  }
+
+  void AddAll(const double* values, size_t rows, ShiftedSums& to) const {
+    const auto distance = [values, origin = to.origin](size_t row) { return values[row] - origin; };
+    to.sum += SumOf(rows, distance);
+    to.squares += SumOf(rows, [=](size_t row) { return distance(row) * distance(row); });
+  }
+
+  void UpdateOneGroup(uint32_t group, std::span<const Vector> args) {
+    const Vector flat_x = args[0].Flatten();
+    const double* xs = flat_x.values<double>();
+    const size_t rows = flat_x.size();
+    First& first = firsts_[group];
+    const bool is_new = first.rows == 0;
+    if (is_new) first.x.origin = xs[0];
+    first.rows += static_cast<double>(rows);
+    AddAll(xs, rows, first.x);
+    if (!paired_) return;
+
+    const Vector flat_y = args[1].Flatten();
+    const double* ys = flat_y.values<double>();
+    Second& second = seconds_[group];
+    if (is_new) second.y.origin = ys[0];
+    AddAll(ys, rows, second.y);
+    second.products += SumOf(rows, [xs, ys, x0 = first.x.origin, y0 = second.y.origin](size_t row) {
+      return (xs[row] - x0) * (ys[row] - y0);
+    });
+  }
+
   void AddPairs(uint32_t group, const Moments& m) {
     Second& second = seconds_[group];
     if (firsts_[group].rows == 0) second.y.origin = m[kMeanY];
@@ -124,13 +172,14 @@ class MomentAccumulator final : public Accumulator {
   }
 
   const bool paired_;
+  const InstructionSet instruction_set_;
   std::vector<First> firsts_;
   std::vector<Second> seconds_;
 };
 
 StateKind FitMoments(std::span<const Type> args, std::span<const Datum> /*options*/) {
-  return {Type::List(TypeId::kDouble), [paired = args.size() == 2](const Context&) {
-            return std::make_unique<MomentAccumulator>(paired);
+  return {Type::List(TypeId::kDouble), [paired = args.size() == 2](const Context& context) {
+            return std::make_unique<MomentAccumulator>(paired, context);
           }};
 }
 

@@ -40,6 +40,9 @@ class ObjectAccumulator : public Accumulator {
   size_t Bytes() const final { return of_group_.capacity() * sizeof(void*) + object_bytes_; }
 
  protected:
+  // Null for a group that has had no row.
+  std::span<Object* const> objects() const { return of_group_; }
+
   // Calls change(object), and keeps count of the memory that this takes or frees.
   template <typename Visit>
   void Change(size_t group, Visit change) {

@@ -27,6 +27,63 @@ class DigestAccumulator final : public ObjectAccumulator<Sketch> {
   Digester digester_;
 };
 
+// Once a sketch has seen many values, all of its registers are high and few digests can raise one.
+// With few groups, those digests are picked out first, without touching any sketch.
+class HllAccumulator final : public ObjectAccumulator<Hll> {
+ public:
+  HllAccumulator(std::function<Hll()> make, const Context& context)
+      : ObjectAccumulator(TypeId::kBlob, std::move(make)), digester_(context.instruction_set) {}
+
+  void Update(Groups groups, std::span<const Vector> args) override {
+    const Digester::Digests digests = digester_.Of(args[0], groups.rows);
+    if (objects().size() > kFewGroups || !RefreshLimits(groups.rows))
+      return AddEach(groups, digests);
+
+    useful_.resize(groups.rows);
+    size_t count = 0;
+    const auto pick = [&, useful = useful_.data()](auto limit_of) {
+#pragma GCC unroll 4
+      for (uint32_t row = 0; row < groups.rows; ++row) {
+        useful[count] = row;
+        count += digests[row].second <= limit_of(row) ? 1 : 0;
+      }
+    };
+    if (groups.ids == nullptr) {
+      pick([limit = limits_[groups.only]](uint32_t) { return limit; });
+    } else {
+      pick([limits = limits_.data(), ids = groups.ids](uint32_t row) { return limits[ids[row]]; });
+    }
+    for (const uint32_t row : Rows(useful_).first(count)) {
+      Hll* sketch = objects()[groups[row]];
+      if (sketch != nullptr && sketch->AddInPlace(digests[row])) continue;
+      Change(groups[row], [&](Hll& growing) { growing.Add(digests[row]); });
+    }
+  }
+
+ private:
+  static constexpr size_t kFewGroups = 256;
+
+  // Registers only rise, so an old limit stays right. Returns false until the first refresh.
+  bool RefreshLimits(size_t new_rows) {
+    rows_ += new_rows;
+    if (rows_ >= 2 * rows_at_refresh_ + Bytes()) {
+      rows_at_refresh_ = rows_;
+      limits_.clear();
+      for (const Hll* sketch : objects()) {
+        limits_.push_back(sketch != nullptr ? sketch->GreatestUsefulDigest() : UINT64_MAX);
+      }
+    }
+    limits_.resize(objects().size(), UINT64_MAX);
+    return rows_at_refresh_ > 0;
+  }
+
+  Digester digester_;
+  std::vector<uint64_t> limits_;  // For each group.
+  size_t rows_ = 0;
+  size_t rows_at_refresh_ = 0;
+  std::vector<uint32_t> useful_;  // A member, so that its capacity is reused between batches.
+};
+
 class FrequentAccumulator : public ObjectAccumulator<Frequent> {
  public:
   using ObjectAccumulator::ObjectAccumulator;
@@ -118,6 +175,8 @@ StateKind FitSketch(std::span<const Type> /*args*/, std::span<const Datum> optio
       return std::make_unique<ValueAccumulator<Sketch, double>>(TypeId::kBlob, maker);
     } else if constexpr (std::is_same_v<Sketch, Frequent>) {
       return std::make_unique<FrequentAccumulator>(TypeId::kBlob, maker);
+    } else if constexpr (std::is_same_v<Sketch, Hll>) {
+      return std::make_unique<HllAccumulator>(maker, context);
     } else {
       return std::make_unique<DigestAccumulator<Sketch>>(maker, context);
     }

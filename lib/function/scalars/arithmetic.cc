@@ -159,6 +159,10 @@ ExprPtr FitDecimalArithmetic(ScalarCall& call) {
   if (PhysicalOf(type) == Physical::kInt) {
     return call.Total(type, NarrowKernel(call.name, type, /*can_fail=*/false));
   }
+  if (is_product && PhysicalOf(call.type(0)) == Physical::kInt &&
+      PhysicalOf(call.type(1)) == Physical::kInt) {
+    return call.Total(type, RowKernel(type, [](int64_t x, int64_t y) { return Int128{x} * y; }));
+  }
   return call.Finish(
       type, {.kernel = WideArithmeticKernel(call, type), .can_fail = digits > kMaxDecimalDigits});
 }

@@ -1,10 +1,12 @@
 // Regular expressions, in RE2's syntax.
+#include <absl/container/inlined_vector.h>
 #include <re2/re2.h>
 
 #include "column/list.h"
 #include "function/call.h"
 #include "function/scalars/families.h"
 #include "function/scalars/utf8.h"
+#include "function/scalars/simple_regex.h"
 
 namespace quern::internal {
 namespace {
@@ -25,18 +27,38 @@ class Regex {
     if (options_arg < call.args.size()) {
       ReadOptions(call.Constant(options_arg, "the options").as<std::string_view>());
     }
-    if (call.args[1]->is_constant()) Compile(call.args[1]->constant.as<std::string_view>());
+    if (!call.args[1]->is_constant()) return;
+    is_constant_ = true;
+    const auto pattern = call.args[1]->constant.as<std::string_view>();
+    Compile(pattern);
+    if (!options_.case_sensitive() || options_.dot_nl() || options_.literal()) return;
+    if (std::optional<SimpleRegex> simple = SimpleRegex::Compile(pattern)) {
+      simple_ = std::make_shared<const SimpleRegex>(*std::move(simple));
+    }
   }
 
-  const RE2& Compile(std::string_view pattern) {
-    if (compiled_ == nullptr || compiled_->pattern() != pattern) {
+  const Regex& Compile(std::string_view pattern) {
+    if (compiled_ == nullptr || (!is_constant_ && compiled_->pattern() != pattern)) {
       compiled_ = std::make_shared<const RE2>(ToPiece(pattern), options_);
     }
     if (!compiled_->ok()) {
       Fail(ErrorCode::kData, Quoted(pattern),
            " is not a regular expression in RE2's syntax: ", Quoted(compiled_->error()));
     }
-    return *compiled_;
+    return *this;
+  }
+
+  const RE2& re2() const { return *compiled_; }
+
+  // Finds the first match that starts at `from` or later, and as many groups as there is room for.
+  bool Find(std::string_view text, size_t from, std::span<Piece> groups) const {
+    SimpleRegex::Groups found;
+    if (const std::optional<bool> matches = simple_ ? simple_->Find(text, from, found) : std::nullopt) {
+      for (size_t g = 0; *matches && g < groups.size(); ++g) groups[g] = {found[g].data(), found[g].size()};
+      return *matches;
+    }
+    return compiled_->Match(ToPiece(text), from, text.size(), RE2::UNANCHORED, groups.data(),
+                            static_cast<int>(groups.size()));
   }
 
   bool is_global() const { return global_; }
@@ -61,26 +83,25 @@ class Regex {
 
   RE2::Options options_;
   bool global_ = false;
+  bool is_constant_ = false;
   std::shared_ptr<const RE2> compiled_;
+  std::shared_ptr<const SimpleRegex> simple_;  // Null unless the pattern is constant and simple.
 };
 
 // Goes through the matches in a text. An empty one directly after another does not count.
 class RegexMatches {
  public:
-  RegexMatches(const RE2& regex, std::string_view text, int64_t last_group)
+  RegexMatches(const Regex& regex, std::string_view text, int64_t last_group)
       : regex_(regex), text_(ToPiece(text)) {
-    if (last_group < 0 || last_group > regex.NumberOfCapturingGroups()) {
-      Fail(ErrorCode::kData, Quoted(regex.pattern()), " has no group ", last_group);
+    if (last_group < 0 || last_group > regex.re2().NumberOfCapturingGroups()) {
+      Fail(ErrorCode::kData, Quoted(regex.re2().pattern()), " has no group ", last_group);
     }
     groups_.resize(last_group + 1);
   }
 
   bool Next() {
     for (size_t from = end_; from <= text_.size();) {
-      if (!regex_.Match(text_, from, text_.size(), RE2::UNANCHORED, groups_.data(),
-                        static_cast<int>(groups_.size()))) {
-        break;
-      }
+      if (!regex_.Find(FromPiece(text_), from, {groups_.data(), groups_.size()})) break;
       const size_t start = groups_[0].data() - text_.data();
       if (!found_any_ || start > end_ || !groups_[0].empty()) {
         before_ = FromPiece(text_).substr(end_, start - end_);
@@ -92,15 +113,15 @@ class RegexMatches {
     return false;
   }
 
-  std::span<const Piece> groups() const { return groups_; }
+  std::span<const Piece> groups() const { return {groups_.data(), groups_.size()}; }
   // The text between the last two matches, and after the last one.
   std::string_view before() const { return before_; }
   std::string_view after() const { return FromPiece(text_).substr(end_); }
 
  private:
-  const RE2& regex_;
+  const Regex& regex_;
   Piece text_;
-  std::vector<Piece> groups_;
+  absl::InlinedVector<Piece, 4> groups_;
   std::string_view before_;
   size_t end_ = 0;
   bool found_any_ = false;
@@ -123,7 +144,7 @@ ExprPtr FitRegexTest(ScalarCall& call) {
   const RE2::Anchor anchor = call.name == "regexp_matches" ? RE2::UNANCHORED : RE2::ANCHOR_BOTH;
   const auto map = [anchor](Regex& regex, Type type, std::span<const Vector> args, size_t rows) {
     return MapRows(type, args, rows, [&](std::string_view text, std::string_view pattern) {
-      return regex.Compile(pattern).Match(ToPiece(text), 0, text.size(), anchor, nullptr, 0);
+      return regex.Compile(pattern).re2().Match(ToPiece(text), 0, text.size(), anchor, nullptr, 0);
     });
   };
   return FinishRegexCall(call, TypeId::kBoolean, 2, /*can_fail=*/false, map);
@@ -154,19 +175,19 @@ ExprPtr FitRegexExtract(ScalarCall& call) {
   return FinishRegexCall(call, type, 3, /*can_fail=*/true, map);
 }
 
-std::string_view ReplaceMatches(Arena& arena, const RE2& regex, bool global, std::string_view text,
+std::string_view ReplaceMatches(Arena& arena, const Regex& regex, std::string_view text,
                                 Piece replacement) {
   RegexMatches matches(regex, text, RE2::MaxSubmatch(replacement));
   std::string out;
   while (matches.Next()) {
     out += matches.before();
-    if (!regex.Rewrite(&out, replacement, matches.groups().data(),
+    if (!regex.re2().Rewrite(&out, replacement, matches.groups().data(),
                        static_cast<int>(matches.groups().size()))) {
       Fail(ErrorCode::kData, "in the replacement ", Quoted(FromPiece(replacement)),
            ", a backslash must be followed by a digit or another backslash");
     }
     CheckTextSize(out.size(), arena);
-    if (!global) break;
+    if (!regex.is_global()) break;
   }
   return arena.Copy(out.append(matches.after()));
 }
@@ -176,7 +197,7 @@ ExprPtr FitRegexReplace(ScalarCall& call) {
     return MapRows(
         type, args, rows,
         [&](Arena& arena, std::string_view text, std::string_view pattern, std::string_view with) {
-          return ReplaceMatches(arena, regex.Compile(pattern), regex.is_global(), text,
+          return ReplaceMatches(arena, regex.Compile(pattern), text,
                                 ToPiece(with));
         });
   };

@@ -1,4 +1,4 @@
-#include "exec/aggregation/run.h"
+#include "exec/hash_partitions.h"
 
 #include <algorithm>
 #include <numeric>
@@ -6,7 +6,7 @@
 namespace quern::internal {
 namespace {
 
-// Moves the rows of a run's parts to their places.
+// Moves the rows of some batches to their places in one batch.
 class Scatterer {
  public:
   Scatterer(Rows places, SlabAllocator* slabs) : places_(places), slabs_(slabs) {}
@@ -65,53 +65,50 @@ class Scatterer {
 
 }  // namespace
 
-GroupRun::GroupRun(std::span<const KeyedRows> parts, std::span<const uint64_t> hashes,
-                   SlabAllocator* slabs)
-    : key_count_(parts[0].keys.size()), exported_(parts[0].exported), rows_{.rows = hashes.size()} {
+HashPartitions::HashPartitions(std::span<const Batch> parts, std::span<const uint64_t> hashes,
+                               bool keeps_hashes, SlabAllocator* slabs)
+    : rows_{.rows = hashes.size()} {
   for (const uint64_t hash : hashes) ++starts_[1 + (hash >> 56)];
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-  std::array<uint32_t, kPartitions + 1> next = starts_;
+  std::array<uint32_t, kCount + 1> next = starts_;
   std::vector<uint32_t> places(rows_.rows);
   for (size_t row = 0; row < rows_.rows; ++row) places[row] = next[hashes[row] >> 56]++;
 
   Scatterer scatter(places, slabs);
   std::vector<const Vector*> pieces(parts.size());
-  for (size_t c = 0; c < key_count_ + parts[0].values.columns.size(); ++c) {
-    for (size_t p = 0; p < parts.size(); ++p) {
-      pieces[p] = c < key_count_ ? &parts[p].keys[c] : &parts[p].values.columns[c - key_count_];
-    }
+  for (size_t c = 0; c < parts[0].columns.size(); ++c) {
+    for (size_t p = 0; p < parts.size(); ++p) pieces[p] = &parts[p].columns[c];
     rows_.columns.push_back(scatter.Column(pieces));
-    has_hashes_ |= c < key_count_ && PhysicalOf(pieces[0]->type()) == Physical::kBytes;
   }
-  if (has_hashes_) rows_.columns.push_back(scatter.Hashes(hashes));
+  if (keeps_hashes) rows_.columns.push_back(scatter.Hashes(hashes));
   bytes_ = rows_.Bytes();
 }
 
-void GroupRun::Spill(SpillFile& file) {
+void HashPartitions::Spill(SpillFile& file) {
   if (file_ != nullptr) return;
-  spilled_.resize(kPartitions);
-  for (size_t p = 0; p < kPartitions; ++p) {
+  spilled_.resize(kCount);
+  for (size_t p = 0; p < kCount; ++p) {
     const size_t count = starts_[p + 1] - starts_[p];
     if (count > 0) spilled_[p] = file.Write(rows_.Slice(starts_[p], count));
   }
   file_ = &file;
   rows_ = {};
-  bytes_ = kPartitions * sizeof(SpilledBatch);
+  bytes_ = kCount * sizeof(SpilledBatch);
 }
 
-void GroupRun::AddTo(GroupTable& table, size_t from, size_t to) const {
+void HashPartitions::Read(size_t from, size_t to, absl::FunctionRef<void(Batch)> visit) const {
   if (file_ != nullptr) {
     for (size_t p = from; p < to; ++p) {
-      if (starts_[p] < starts_[p + 1]) AddBatch(table, file_->Read(spilled_[p]));
+      if (starts_[p] < starts_[p + 1]) visit(file_->Read(spilled_[p]));
     }
     return;
   }
   for (size_t first = starts_[from]; first < starts_[to]; first += kBatchRows) {
-    AddBatch(table, rows_.Slice(first, std::min<size_t>(kBatchRows, starts_[to] - first)));
+    visit(rows_.Slice(first, std::min<size_t>(kBatchRows, starts_[to] - first)));
   }
 }
 
-void GroupRun::Prefetch(size_t from, size_t to) const {
+void HashPartitions::Prefetch(size_t from, size_t to) const {
   constexpr size_t kLineBytes = 64;
   constexpr size_t kMostRows = 512;
   const size_t rows = std::min<size_t>(starts_[to] - starts_[from], kMostRows);
@@ -123,19 +120,6 @@ void GroupRun::Prefetch(size_t from, size_t to) const {
       __builtin_prefetch(bytes + starts_[from] * width + at);
     }
   }
-}
-
-void GroupRun::AddBatch(GroupTable& table, Batch batch) const {
-  Vector hashes;
-  if (has_hashes_) {
-    hashes = std::move(batch.columns.back());
-    batch.columns.pop_back();
-  }
-  const auto values = batch.columns.begin() + static_cast<ptrdiff_t>(key_count_);
-  std::vector<Vector> keys(std::move_iterator(batch.columns.begin()), std::move_iterator(values));
-  batch.columns.erase(batch.columns.begin(), values);
-  table.Take({std::move(keys), std::move(batch), exported_},
-             has_hashes_ ? hashes.values<uint64_t>() : nullptr);
 }
 
 }  // namespace quern::internal
