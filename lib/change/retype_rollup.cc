@@ -76,7 +76,7 @@ bool HasNarrowCast(const ExprPtr& expr, ColumnId column, Type from) {
 
 // Whether its stored bytes, or what reads them, depend on the very types of its arguments.
 bool IsTiedToTypes(const State& state) {
-  return state.name == "arg_min" || state.name == "arg_max" || state.name == "frequent";
+  return state.name.starts_with("arg_m") || state.name == "frequent";
 }
 
 // The same keys and states, of the wider column. Nothing if they would then give other values.

@@ -185,6 +185,16 @@ void AddIsoCounts(TimeScanner& in, std::span<const IsoUnit> units, IntervalSum& 
   }
 }
 
+// ISO 8601's other form of a duration, which looks like a timestamp: 0001-02-03T04:05:06.
+void AddIsoFields(TimeScanner& in, IntervalSum& sum) {
+  const int64_t years = in.Number<4, 4>();
+  in.Require(in.Take('-'));
+  sum.months = 12 * years + in.Number<2, 2>();
+  in.Require(in.Take('-'));
+  sum.days = in.Number<2, 2>();
+  if (in.Take('T')) sum.micros = in.Clock();
+}
+
 // ISO 8601's durations: P1Y2M3W4DT5H6M7.5S, where any of the parts may be left out.
 std::optional<Int128> ParseIsoInterval(std::string_view text) {
   static constexpr IsoUnit kOfDate[] = {{'Y', "year"}, {'M', "month"}, {'W', "week"}, {'D', "day"}};
@@ -193,8 +203,13 @@ std::optional<Int128> ParseIsoInterval(std::string_view text) {
   const int sign = in.Take('-') ? -1 : 1;
   in.Require(in.Take('P') && !text.ends_with('P') && !text.ends_with('T'));
   IntervalSum sum;
-  AddIsoCounts(in, kOfDate, sum);
-  if (in.Take('T')) AddIsoCounts(in, kOfClock, sum);
+  if (const size_t first = text.find_first_not_of("0123456789", 1);
+      first == 5 && text[first] == '-') {
+    AddIsoFields(in, sum);
+  } else {
+    AddIsoCounts(in, kOfDate, sum);
+    if (in.Take('T')) AddIsoCounts(in, kOfClock, sum);
+  }
   return in.ok() && in.at_end() ? sum.Pack(sign) : std::nullopt;
 }
 

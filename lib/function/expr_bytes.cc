@@ -3,6 +3,7 @@
 #include "base/stack.h"
 #include "column/serialize.h"
 #include "function/call.h"
+#include "function/scalars/json_path.h"
 
 namespace quern::internal {
 namespace {
@@ -21,6 +22,13 @@ ExprPtr RemakeFormatting(std::string_view name, const std::vector<ExprPtr>& args
   }
 }
 
+// Format version 1 stored a key such as size() without quotes.
+void QuoteKeysLikeMethods(ExprPtr& path) {
+  if (!IsTextConstant(*path) || IsNullConstant(*path)) return;
+  const JsonPath parsed(path->constant.as<std::string_view>());
+  if (parsed.has_method()) path = MakeConstant(Datum::Varchar(parsed.Spelling().value_or("")));
+}
+
 ExprPtr ReadExprAtDepth(ByteReader& in, uint32_t depth) {
   CheckStack();
   in.Expect(depth <= kMaxExprDepth, "an expression nests too deep");
@@ -33,6 +41,7 @@ ExprPtr ReadExprAtDepth(ByteReader& in, uint32_t depth) {
   std::vector<ExprPtr> args;
   for (size_t left = in.Count(); left > 0; --left) args.push_back(ReadExprAtDepth(in, depth + 1));
   if (name == "printf" || name == "format") return RemakeFormatting(name, args);
+  if (name.starts_with("json_extract") && args.size() == 2) QuoteKeysLikeMethods(args[1]);
   return RemakeCall(name, type, std::move(args));
 }
 

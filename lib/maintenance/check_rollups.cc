@@ -20,11 +20,23 @@ namespace {
 
 // The states whose value does not depend on the order of their rows, unless they add up floats.
 constexpr std::string_view kOrderFreeStates[] = {
-    "count",    "sum",          "min",
-    "max",      "bit_and",      "bit_or",
-    "bit_xor",  "arg_min",      "arg_max",
-    "sessions", "histogram",    "histogram_merge",
-    "series",   "bitmap_union", "bitmap_intersect",
+    "count",
+    "sum",
+    "min",
+    "max",
+    "bit_and",
+    "bit_or",
+    "bit_xor",
+    "arg_min",
+    "arg_max",
+    "arg_min_n",
+    "arg_max_n",
+    "sessions",
+    "histogram",
+    "histogram_merge",
+    "series",
+    "bitmap_union",
+    "bitmap_intersect",
 };
 
 bool IsFloatSum(const State& state) { return state.name == "sum" && IsFloat(state.type()); }
@@ -42,7 +54,8 @@ ExprPtr ComparedValue(const State& state, std::string_view sketch, const ExprPtr
   const auto number = [](int64_t value) { return MakeConstant(Datum::BigInt(value)); };
   if (std::ranges::count(kOrderFreeStates, state.name) > 0) return column;
   if (state.name == "distinct_bitmap") return MakeCall("bitmap_count", {column});
-  if (state.name == "moments") return MakeCall("list_extract", {column, number(1)});
+  if (state.name == "moments" || state.name == "central_moments")
+    return MakeCall("list_extract", {column, number(1)});
   if (sketch == "hll" || sketch == "theta") return MakeCall(Concat(sketch, "_estimate"), {column});
   if (sketch == "kll") {
     return MakeCall("kll_quantile", {column, MakeCall("list_value", {number(0), number(1)})});

@@ -15,6 +15,12 @@ std::optional<std::string_view> AdviceForAbsentSyntax(const Token& token) {
     case "~~"_key:
     case "!~~"_key:
       return "write LIKE or NOT LIKE in words";
+    case "@"_key:
+      return "there is no operator with @; use list_has_all, json_contains, starts_with or abs";
+    case "&"_key:
+      return "there is no &&; use list_has_any, or AND";
+    case "#"_key:
+      return "there is no operator with #; use j->'$.a.b', j->>'$.a.b' or xor";
     case "{"_key:
       return "there are no structs; use json_object, or a column for each field";
     default:

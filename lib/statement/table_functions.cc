@@ -6,6 +6,7 @@
 #include "exec/project.h"
 #include "exec/range.h"
 #include "function/evaluate.h"
+#include "function/foreign_names.h"
 #include "statement/statement_run.h"
 #include "statement/system_tables.h"
 
@@ -106,7 +107,7 @@ TableSource CallTableFunction(TableCall call, StatementRun& run) {
   std::vector<std::string> names = hosted.TableFunctionNames();
   for (const auto& function : kTableFunctions) names.emplace_back(function.name);
   Fail(ErrorCode::kInvalid, "there is no table function ", Quoted(call.name),
-       Suggestion(call.name, names));
+       FunctionSuggestion(call.name, names));
 }
 
 bool IsBuiltInTableFunction(std::string_view name) {

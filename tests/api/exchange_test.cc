@@ -40,6 +40,15 @@ TEST_F(ExchangeTest, ADefaultThatVariesIsComputedForEachRow) {
   EXPECT_EQ(Rows("SELECT count(DISTINCT r) FROM t"), "4\n");
 }
 
+TEST_F(ExchangeTest, TimesOfDayAreParametersAndResults) {
+  const Result result = connection_.Query("SELECT ? + INTERVAL 2 HOUR", {TimeOfDay{23h}});
+  EXPECT_EQ(result.column_type(0), TypeId::kTime);
+  EXPECT_EQ(result.Get<TimeOfDay>(0, 0), TimeOfDay{1h});
+  connection_.Query("CREATE TABLE waits (length INTERVAL)");
+  connection_.Query("INSERT INTO waits VALUES (?)", {TimeOfDay{9h}});
+  EXPECT_EQ(Rows("FROM waits"), "09:00:00\n");
+}
+
 TEST_F(ExchangeTest, EveryTypeCrossesArrowUnchanged) {
   const std::string_view query = R"(
       SELECT true AS a, -1::TINYINT AS b, 300::SMALLINT AS c, 70000::INTEGER AS d, 5000000000 AS e,

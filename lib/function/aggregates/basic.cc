@@ -279,7 +279,8 @@ ExprPtr BindSum(const AggregateBinder& call) {
 
 ExprPtr BindAverage(const AggregateBinder& call) {
   const Type type = call.arg(0)->type;
-  if (IsTime(type) || type == TypeId::kInterval) return AverageOfTimes(call);
+  if (IsTime(type) || type == TypeId::kTime || type == TypeId::kInterval)
+    return AverageOfTimes(call);
   return MakeCall("/", {NeedSum(call), call.Need("count", {call.arg(0)})});
 }
 

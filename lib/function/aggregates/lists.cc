@@ -89,7 +89,8 @@ ExprPtr BindStringAgg(const AggregateBinder& call) {
 }
 
 bool CanInterpolate(Type type) {
-  return IsNumber(type) || IsTime(type) || type == TypeId::kInterval || type == TypeId::kNull;
+  return IsNumber(type) || IsTime(type) || type == TypeId::kTime || type == TypeId::kInterval ||
+         type == TypeId::kNull;
 }
 
 ExprPtr InterpolatedQuantile(const AggregateBinder& call, ExprPtr fractions) {
@@ -104,11 +105,15 @@ ExprPtr InterpolatedQuantile(const AggregateBinder& call, ExprPtr fractions) {
     const ExprPtr values = call.Need("values", {std::move(units)});
     return MakeCall("/", {MakeCall("$quantile_cont", {values, fractions}), units_in_one});
   }
-  ExprPtr value = type == TypeId::kInterval
+  ExprPtr value = type == TypeId::kInterval || type == TypeId::kTime
                       ? call.arg(0)
                       : MakeCast(call.arg(0), IsTime(type) ? TypeId::kTimestamp : TypeId::kDouble);
-  return MakeCall("$quantile_cont",
-                  {call.Need("values", {std::move(value)}), std::move(fractions)});
+  ExprPtr quantile =
+      MakeCall("$quantile_cont", {call.Need("values", {std::move(value)}), fractions});
+  if (type != TypeId::kReal) return quantile;
+  // As a DOUBLE, the median of 0.1 would no longer equal 0.1.
+  return MakeCast(std::move(quantile),
+                  fractions->type == TypeId::kDouble ? type : Type::List(type));
 }
 
 ExprPtr DiscreteQuantile(const AggregateBinder& call, ExprPtr fractions) {

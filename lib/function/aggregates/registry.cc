@@ -10,9 +10,10 @@ namespace quern::internal {
 namespace {
 
 constexpr std::array kAggregateFamilies = {
-    &BasicAggregates,  &BehaviourAggregates,  &FoldAggregates, &ListAggregates,
-    &MomentAggregates, &OrderedSetAggregates, &PickAggregates, &SetAggregates,
-    &SketchAggregates, &TimeSeriesAggregates,
+    &BasicAggregates,      &BehaviourAggregates, &FoldAggregates,       &JsonAggregates,
+    &ListAggregates,       &MomentAggregates,    &OrderedSetAggregates, &PickAggregates,
+    &SetAggregates,        &ShapeAggregates,     &SketchAggregates,     &TopNAggregates,
+    &TimeSeriesAggregates,
 };
 
 template <typename Entry>
@@ -45,8 +46,9 @@ ExprPtr AggregateBinder::Need(std::string_view name, std::vector<ExprPtr> args,
 }
 
 ExprPtr AggregateBinder::BindAs(std::string_view name, std::vector<ExprPtr> args) const {
-  return BindAggregate(
-      {std::string(name), std::move(args), call_.distinct, call_.filter, call_.in_rollup}, need_);
+  return BindAggregate({std::string(name), std::move(args), call_.distinct, call_.filter,
+                        call_.in_rollup, call_.order_by},
+                       need_);
 }
 
 ExprPtr AggregateBinder::Counting(const ExprPtr& condition) const {
@@ -132,6 +134,8 @@ std::vector<std::string> AggregateNames() {
   for (const auto family : kAggregateFamilies) {
     for (const AggregateEntry& entry : family().aggregates) names.emplace_back(entry.name);
   }
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
 }
 

@@ -23,7 +23,7 @@ class AggregateBinder {
   ExprPtr Need(std::string_view state, std::vector<ExprPtr> args,
                std::vector<Datum> options = {}) const;
 
-  // The result of another aggregate, with the call's FILTER and DISTINCT.
+  // The result of another aggregate, with the call's FILTER, DISTINCT and ORDER BY.
   ExprPtr BindAs(std::string_view name, std::vector<ExprPtr> args) const;
 
   // The column of count(*), with this condition added to the FILTER.
@@ -63,12 +63,15 @@ struct AggregateFamily {
 AggregateFamily BasicAggregates();
 AggregateFamily BehaviourAggregates();
 AggregateFamily FoldAggregates();
+AggregateFamily JsonAggregates();
 AggregateFamily ListAggregates();
 AggregateFamily MomentAggregates();
 AggregateFamily OrderedSetAggregates();
 AggregateFamily PickAggregates();
 AggregateFamily SetAggregates();
+AggregateFamily ShapeAggregates();
 AggregateFamily SketchAggregates();
+AggregateFamily TopNAggregates();
 AggregateFamily TimeSeriesAggregates();
 
 // Argument `i` as a constant DOUBLE from 0 to 1, or a list of them.

@@ -36,8 +36,8 @@ ExprPtr AverageOfTimes(const AggregateBinder& call) {
   const ExprPtr average =
       MakeCall("//", {call.Need("sum", {micros}), call.Need("count", {micros})});
   const ExprPtr time = MakeCall("make_timestamp", {MakeCast(average, TypeId::kBigInt)});
-  if (call.arg(0)->type != TypeId::kInterval) return time;
-  return MakeCall("-", {time, MakeConstant(Datum::Timestamp(0))});
+  if (IsTime(call.arg(0)->type)) return time;
+  return MakeCast(MakeCall("-", {time, MakeConstant(Datum::Timestamp(0))}), call.arg(0)->type);
 }
 
 }  // namespace quern::internal

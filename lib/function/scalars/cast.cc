@@ -28,6 +28,8 @@ std::string_view ExampleOf(Type type) {
       return "; write it like '1 day 6 hours'";
     case TypeId::kBlob:
       return "; a backslash starts a byte, as in \\x5C";
+    case TypeId::kJson:
+      return "; a JSON string has double quotes, and ->> gives a member as plain text";
     case TypeId::kList:
       return "; write it like '[1, 2]'";
     default:

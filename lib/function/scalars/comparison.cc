@@ -120,8 +120,30 @@ void DropNeedlessWidening(std::span<ExprPtr> values) {
   for (ExprPtr& other : others) other = MakeCast(other, TypeId::kReal);
 }
 
+// JSON beside a number or a boolean is read as one, so that doc.clicks > 2 works.
+void ReadJsonBesideScalars(std::span<ExprPtr> values) {
+  const auto is_json = [](const ExprPtr& value) { return value->type == TypeId::kJson; };
+  if (std::ranges::none_of(values, is_json)) return;
+  Type type;
+  for (const ExprPtr& value : values) {
+    if (!is_json(value)) type = CommonType(type, value->type).value_or(type);
+  }
+  if (IsNumber(type)) {
+    // A DOUBLE would take two large ids for one.
+    const bool is_long =
+        !IsFloat(type) && AsDecimal(type).precision() > std::numeric_limits<double>::digits10;
+    type = is_long ? Type::Decimal(kMaxDecimalDigits, std::max(type.scale(), 18)) : TypeId::kDouble;
+  } else if (type != TypeId::kBoolean) {
+    return;
+  }
+  for (ExprPtr& value : values) {
+    if (is_json(value)) value = MakeCast(value, type);
+  }
+}
+
 // Gives all the values one physical type and scale.
 void MakeComparable(std::span<ExprPtr> values, std::string_view what) {
+  ReadJsonBesideScalars(values);
   CompareAsReals(values);
   const Type first = values[0]->type;
   const bool alike = std::ranges::all_of(values, [first](const ExprPtr& value) {
@@ -189,6 +211,7 @@ ExprPtr FitComparison(ScalarCall& call) {
       (!right->is_constant() || (IsTextConstant(*left) && !IsTextConstant(*right)))) {
     return MakeCall(op.mirrored, {right, left});
   }
+  ReadJsonBesideScalars(call.args);
   CompareAsReals(call.args);
   if (right->is_constant() && right->type != left->type && !right->constant.is_null()) {
     right = ReadConstantBeside(right, left->type);

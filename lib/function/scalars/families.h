@@ -12,6 +12,7 @@ Scalars DistributionScalars();
 Scalars EncodingScalars();
 Scalars FinisherScalars();
 Scalars FormattingScalars();
+Scalars JsonDocumentScalars();
 Scalars JsonEntryScalars();
 Scalars JsonScalars();
 Scalars LikeScalars();
@@ -19,13 +20,17 @@ Scalars ListLambdaScalars();
 Scalars ListScalars();
 Scalars LogicScalars();
 Scalars MathScalars();
+Scalars NumberTemplateScalars();
 Scalars RegexScalars();
 Scalars RowMembershipScalars();
 Scalars SketchScalars();
 Scalars StringScalars();
 Scalars TimeFormatScalars();
+Scalars TimeOfDayScalars();
 Scalars TimePartScalars();
 Scalars TimeScalars();
+Scalars TimeTemplateScalars();
+Scalars WidthBucketScalars();
 
 // All of those, sorted by name, with each name's overloads in their own order.
 const Scalars& AllScalars();

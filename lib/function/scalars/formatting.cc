@@ -205,11 +205,23 @@ ExprPtr FitTemplate(ScalarCall& call) {
                     });
 }
 
+// In powers of 1024, cut to one place.
+std::string FormatBytes(int64_t bytes) {
+  constexpr std::string_view kUnits[] = {"KiB", "MiB", "GiB", "TiB", "PiB"};
+  const auto size = static_cast<uint64_t>(bytes < 0 ? -Int128{bytes} : bytes);
+  if (size < 1024) return Concat(bytes, size == 1 ? " byte" : " bytes");
+  const size_t power = std::min<size_t>((std::bit_width(size) - 1) / 10, std::size(kUnits));
+  const uint64_t in_1024ths = size >> (10 * (power - 1));
+  return Concat(bytes < 0 ? "-" : "", in_1024ths / 1024, ".", in_1024ths % 1024 * 10 / 1024, " ",
+                kUnits[power - 1]);
+}
+
 }  // namespace
 
 Scalars FormattingScalars() {
   using namespace sql_types;
   return {
+      Total("format_bytes", {kBigInt}, kVarchar, [](int64_t bytes) { return FormatBytes(bytes); }),
       Scalar("printf", {kVarchar, kAny}, FitTemplate).Variadic(),
       Scalar("format", {kVarchar, kAny}, FitTemplate).Variadic(),
   };

@@ -19,6 +19,10 @@ void AppendAsJson(const Vector& vector, size_t row, std::string& out);
 
 // The rest take a valid value with no spaces around it.
 
+inline bool IsJsonContainer(std::string_view json) {
+  return json.starts_with('{') || json.starts_with('[');
+}
+
 // Without the spaces between its tokens, so that equal values from different writers are equal. It
 // is `json` itself if that has none.
 std::string_view MinifiedJson(Arena& arena, std::string_view json);

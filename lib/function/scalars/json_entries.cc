@@ -49,10 +49,6 @@ struct JsonEntry {
   std::string_view value;
 };
 
-bool IsJsonContainer(std::string_view json) {
-  return json.starts_with('{') || json.starts_with('[');
-}
-
 class JsonEntryLister {
  public:
   JsonEntryLister(Arena& arena, bool descends) : arena_(arena), descends_(descends) {}

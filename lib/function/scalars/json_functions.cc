@@ -37,8 +37,18 @@ Json ExtractEach(Arena& arena, Json json, const JsonPath& path, bool as_text) {
   return arena.Copy(list.bytes());
 }
 
+JsonPath PathOfText(std::string_view text) {
+  JsonPath path(text);
+  if (path.has_method()) {
+    Fail(ErrorCode::kData, "the JSON path ", Quoted(text),
+         " has a method or a filter; use json_array_length, json_type or list_filter, or put such "
+         "a key in double quotes");
+  }
+  return path;
+}
+
 JsonPath PathOfConstant(const Datum& path) {
-  return IsInteger(path.type()) ? JsonPath(path.as<int64_t>()) : JsonPath(path.as<Json>());
+  return IsInteger(path.type()) ? JsonPath(path.as<int64_t>()) : PathOfText(path.as<Json>());
 }
 
 ExprPtr FitVaryingPath(ScalarCall& call, Type type, bool as_text) {
@@ -49,7 +59,7 @@ ExprPtr FitVaryingPath(ScalarCall& call, Type type, bool as_text) {
   }
   return call.Partial(type,
                       RowKernel(type, [as_text](Arena& arena, Json json, std::string_view text) {
-                        const JsonPath path(text);
+                        const JsonPath path = PathOfText(text);
                         if (path.has_wildcard()) {
                           Fail(ErrorCode::kData, "a JSON path with * must be a constant");
                         }
@@ -95,8 +105,8 @@ ExprPtr FitJsonMember(ScalarCall& call) {
     Fail(ErrorCode::kInvalid, "a value of type ", call.type(0), " has no member ", Quoted(key),
          "; only JSON has members");
   }
-  std::string path = "$.";
-  AppendJsonString(key, path);
+  std::string path = "$";
+  AppendJsonKeyStep(key, path);
   return MakeCall("json_extract", {call.args[0], MakeConstant(Datum::Varchar(path))});
 }
 

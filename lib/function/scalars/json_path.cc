@@ -8,10 +8,19 @@
 #include "function/scalars/json.h"
 
 namespace quern::internal {
+namespace {
+
+bool LooksLikeMethodOrFilter(std::string_view key) {
+  return key.ends_with("()") || key.find("?(") != std::string_view::npos ||
+         key.find("? (") != std::string_view::npos;
+}
+
+}  // namespace
 
 void AppendJsonKeyStep(std::string_view key, std::string& path) {
   path += '.';
-  if (key.empty() || key.find_first_of(".[\"*") != std::string_view::npos) {
+  if (key.empty() || key.find_first_of(".[\"*") != std::string_view::npos ||
+      LooksLikeMethodOrFilter(key)) {
     AppendJsonString(key, path);
   } else {
     path += key;
@@ -24,11 +33,13 @@ JsonPath::JsonPath(std::string_view text) {
   } else if (text == "$" || text.starts_with("$.") || text.starts_with("$[") ||
              text.starts_with("$*")) {
     for (std::string_view rest = text.substr(1); !rest.empty();) {
+      const bool is_quoted = rest.starts_with(".\"");
       std::optional<Step> step = ReadStep(rest);
       if (!step) {
         Fail(ErrorCode::kData, Quoted(text),
              R"( is not a JSON path; write it like '$.items[0]."unit price"')");
       }
+      has_method_ |= !is_quoted && step->key && LooksLikeMethodOrFilter(*step->key);
       steps_.push_back(std::move(*step));
     }
   } else {

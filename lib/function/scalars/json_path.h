@@ -22,6 +22,8 @@ class JsonPath {
 
   // Whether it may lead to several values.
   bool has_wildcard() const;
+  // Whether it has what is a method or a filter in SQL/JSON, as in `$.a.size()`, and here a key.
+  bool has_method() const { return has_method_; }
   // The same for every way of writing the path. Nothing for a pointer that only `/` can spell.
   std::optional<std::string> Spelling() const;
 
@@ -42,6 +44,7 @@ class JsonPath {
                   absl::FunctionRef<void(std::string_view)> found) const;
 
   std::vector<Step> steps_;
+  bool has_method_ = false;
 };
 
 }  // namespace quern::internal

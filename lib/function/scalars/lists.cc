@@ -101,6 +101,15 @@ ExprPtr FitListLength(ScalarCall& call) {
                     }));
 }
 
+// array_length(l, 1), as PostgreSQL needs it.
+ExprPtr FitLengthOfDimension(ScalarCall& call) {
+  const Datum& dimension = call.Constant(1, "the dimension");
+  if (dimension.is_null() || dimension.as<int64_t>() != 1) {
+    Fail(ErrorCode::kInvalid, "a list has only dimension 1; for an inner list, use length(l[1])");
+  }
+  return MakeCall("length", {call.args[0]});
+}
+
 ExprPtr FitListExtract(ScalarCall& call) {
   const Type element = call.type(0).element();
   const auto pick = [element](Encoded list, int64_t at) {
@@ -212,6 +221,24 @@ Elements SortedElements(Encoded list, Type element) {
   std::ranges::sort(elements);
   if (kDescending) std::reverse(elements.begin(), std::ranges::find_if(elements, IsNullElement));
   return elements;
+}
+
+// list_sort(l, 'DESC' [, 'NULLS FIRST'])
+ExprPtr FitSortInOrder(ScalarCall& call) {
+  const auto says = [&](size_t arg, std::string_view usual, std::string_view other) {
+    const std::string word =
+        arg < call.args.size() ? call.Constant(arg, "the order").ToString() : std::string(usual);
+    if (!SameName(word, usual) && !SameName(word, other)) {
+      Fail(ErrorCode::kInvalid, "list_sort takes '", usual, "' or '", other, "', not ",
+           Quoted(word));
+    }
+    return SameName(word, other);
+  };
+  const bool descending = says(1, "ASC", "DESC");
+  const bool nulls_first = says(2, "NULLS LAST", "NULLS FIRST");
+  const ExprPtr sorted =
+      MakeCall(descending != nulls_first ? "list_reverse_sort" : "list_sort", {call.args[0]});
+  return nulls_first ? MakeCall("list_reverse", {sorted}) : sorted;
 }
 
 Elements ReversedElements(Encoded list, Type element) {
@@ -392,6 +419,7 @@ Scalars ListScalars() {
   Scalars scalars = {
       Scalar("list_value", {kAny}, FitListValue).Variadic(),
       Scalar("length", {kAnyList}, FitListLength),
+      Scalar("length", {kAnyList, kBigInt}, FitLengthOfDimension),
       Alias("array_length", "length"),
       Scalar("list_extract", {kAnyList, kBigInt}, FitListExtract),
       Scalar("list_extract", {kAny, kAny}, FitOtherSubscript),
@@ -416,6 +444,8 @@ Scalars ListScalars() {
       Scalar("list_append", {kAnyList, kAny}, FitListAddition),
       Scalar("list_prepend", {kAny, kAnyList}, FitListAddition),
       Scalar("list_sort", {kAnyList}, FitRearranged<SortedElements<false>>),
+      Scalar("list_sort", {kAnyList, kVarchar}, FitSortInOrder),
+      Scalar("list_sort", {kAnyList, kVarchar, kVarchar}, FitSortInOrder),
       Scalar("list_reverse_sort", {kAnyList}, FitRearranged<SortedElements<true>>),
       Scalar("list_reverse", {kAnyList}, FitRearranged<ReversedElements>),
       Scalar("list_distinct", {kAnyList}, FitRearranged<ElementSetOf>),

@@ -100,13 +100,15 @@ std::string SignatureOf(const Scalar& scalar) {
 const Scalars& AllScalars() {
   static const Scalars kAll = [] {
     Scalars all;
+    // Where several overloads take quoted text, the first wins. So TIME comes after TIMESTAMP.
     for (const auto family : {
-             ArithmeticScalars, BucketScalars,   ComparisonScalars, DistributionScalars,
-             EncodingScalars,   FinisherScalars, FormattingScalars, JsonEntryScalars,
-             JsonScalars,       LikeScalars,     ListLambdaScalars, ListScalars,
-             LogicScalars,      MathScalars,     RegexScalars,      RowMembershipScalars,
-             SketchScalars,     StringScalars,   TimeFormatScalars, TimePartScalars,
-             TimeScalars,
+             ArithmeticScalars,   BucketScalars,        ComparisonScalars, DistributionScalars,
+             EncodingScalars,     FinisherScalars,      FormattingScalars, JsonEntryScalars,
+             JsonDocumentScalars, JsonScalars,          LikeScalars,       ListLambdaScalars,
+             ListScalars,         LogicScalars,         MathScalars,       NumberTemplateScalars,
+             RegexScalars,        RowMembershipScalars, SketchScalars,     StringScalars,
+             TimeFormatScalars,   TimePartScalars,      TimeScalars,       TimeOfDayScalars,
+             TimeTemplateScalars, WidthBucketScalars,
          }) {
       std::ranges::copy(family(), std::back_inserter(all));
     }

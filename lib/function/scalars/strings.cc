@@ -208,6 +208,21 @@ ExprPtr FitConcat(ScalarCall& call) {
       });
 }
 
+// A word is a run of letters and digits. Outside ASCII, a letter is what has a case.
+std::string WithInitialCapitals(std::string_view text) {
+  std::string out;
+  for (bool in_word = false; !text.empty();) {
+    const std::string_view character = TakeCharacter(text);
+    std::string lower;
+    std::string upper;
+    AppendLowerCase(character, lower);
+    AppendUpperCase(character, upper);
+    out += in_word ? lower : upper;
+    in_word = lower != upper || IsDecimalDigit(character[0]) || character == "ß";
+  }
+  return out;
+}
+
 }  // namespace
 
 Scalars StringScalars() {
@@ -286,6 +301,7 @@ Scalars StringScalars() {
             }),
       Total("translate", {kVarchar, kVarchar, kVarchar}, kVarchar,
             [](Chars text, Chars from, Chars to) { return Translate(text, from, to); }),
+      Total("initcap", {kVarchar}, kVarchar, [](Chars text) { return WithInitialCapitals(text); }),
       Total("reverse", {kVarchar}, kVarchar, [](Chars text) { return Reversed(text); }),
       Partial("repeat", {kVarchar, kBigInt}, kVarchar,
               [](Arena& arena, Chars text, int64_t times) { return Repeated(text, times, arena); }),

@@ -156,11 +156,17 @@ int64_t DateFromParts(int64_t year, int64_t month, int64_t day) {
   return ToDays({year, static_cast<int>(month), static_cast<int>(day)});
 }
 
-int64_t ClockFromParts(int64_t hour, int64_t minute, double seconds) {
-  if (hour < 0 || hour > 23 || minute < 0 || minute > 59 || !(seconds >= 0 && seconds < 60)) {
-    Fail(ErrorCode::kData, "a day has no time ", hour, ":", minute, ":", seconds);
-  }
-  return hour * kMicrosPerHour + minute * kMicrosPerMinute + std::llround(seconds * 1e6);
+// Field by field, as ages are reckoned. A day that is borrowed from a month has the length of the
+// earlier time's month.
+Int128 Age(int64_t time, int64_t birth) {
+  if (time < birth) return CombineIntervals(0, -1, Age(birth, time));
+  const CivilDate to = ToCivil(DayOf(time));
+  const CivilDate from = ToCivil(DayOf(birth));
+  const int64_t micros = FloorMod(time, kMicrosPerDay) - FloorMod(birth, kMicrosPerDay);
+  const int64_t days = to.day - from.day - (micros < 0);
+  return CheckedInterval(MonthNumber(to) - MonthNumber(from) - (days < 0),
+                         days < 0 ? days + DaysInMonth(from.year, from.month) : days,
+                         FloorMod(micros, kMicrosPerDay));
 }
 
 Scalars TimeOperators() {
@@ -210,9 +216,18 @@ void FailTimeRange(std::string_view what) {
        "; times reach about 270,000 years from 1970, so check the unit of what was given");
 }
 
+int64_t ClockFromParts(int64_t hour, int64_t minute, double seconds) {
+  if (hour < 0 || hour > 23 || minute < 0 || minute > 59 || !(seconds >= 0 && seconds < 60)) {
+    Fail(ErrorCode::kData, "a day has no time ", hour, ":", minute, ":", seconds);
+  }
+  return hour * kMicrosPerHour + minute * kMicrosPerMinute + std::llround(seconds * 1e6);
+}
+
 Scalars TimeScalars() {
   using namespace sql_types;
   Scalars scalars = {
+      Scalar("date_add", {kDate, kBigInt},
+             [](ScalarCall& call) { return MakeCall("+", std::move(call.args)); }),
       Scalar("date_add", {kTimestamp, kInterval},
              [](ScalarCall& call) { return MakeCall("+", std::move(call.args)); }),
       Scalar("date_diff", {kVarchar, kTimestamp, kTimestamp}, FitDateDiff),
@@ -220,6 +235,8 @@ Scalars TimeScalars() {
       Scalar("date_sub", {kVarchar, kTimestamp, kTimestamp}, FitDateSub),
       Alias("datesub", "date_sub"),
       Scalar("date", {kAny}, [](ScalarCall& call) { return MakeCast(call.args[0], kDate); }),
+      Partial("age", {kTimestamp, kTimestamp}, kInterval,
+              [](int64_t time, int64_t birth) { return Age(time, birth); }),
       Scalar("last_day", {kTimestamp}, FitLastDay),
 
       Scalar("epoch", {kTimestamp}, FitEpoch),

@@ -164,6 +164,8 @@ Scalars BucketScalars() {
       Scalar("time_bucket", {kInterval, kTimestamp, kTimestamp}, FitTimeBucket),
       Scalar("time_bucket", {kInterval, kDate, kInterval}, FitTimeBucket),
       Scalar("time_bucket", {kInterval, kTimestamp, kInterval}, FitTimeBucket),
+      Scalar("date_bin", {kInterval, kTimestamp, kTimestamp},
+             [](ScalarCall& call) { return MakeCall("time_bucket", std::move(call.args)); }),
       Scalar("to_local", {kTimestamp, kVarchar}, FitZoneShift),
       Scalar("from_local", {kTimestamp, kVarchar}, FitZoneShift),
   };

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/zones.h"
+#include "column/list.h"
 #include "column/text.h"
 #include "function/call.h"
 #include "function/scalars/families.h"
@@ -9,13 +10,6 @@
 
 namespace quern::internal {
 namespace {
-
-constexpr std::string_view kMonthNames[] = {"January",   "February", "March",    "April",
-                                            "May",       "June",     "July",     "August",
-                                            "September", "October",  "November", "December"};
-constexpr std::string_view kDayNames[] = {"Monday", "Tuesday",  "Wednesday", "Thursday",
-                                          "Friday", "Saturday", "Sunday"};
-constexpr std::string_view kHalvesOfDay[] = {"AM", "PM"};
 
 // What a letter after % stands for.
 struct TimeField {
@@ -236,12 +230,8 @@ class FormattedTimeReader {
   bool ReadZone() {
     const std::string_view name = rest_.substr(0, rest_.find_first_of(" ,)]"));
     rest_.remove_prefix(name.size());
-    try {
-      zone_ = Zone::Named(name);
-    } catch (const Error&) {
-      return false;
-    }
-    return true;
+    zone_ = Zone::Find(name);
+    return zone_.has_value();
   }
 
   bool ReadField(const TimeField& field, bool padded) {
@@ -306,6 +296,21 @@ ExprPtr FitStrptime(ScalarCall& call) {
       {.kernel = RowKernel(TypeId::kTimestamp, parse), .can_fail = strict, .sole_arg = 0});
 }
 
+// The first of several formats that matches.
+ExprPtr FitStrptimeOfFormats(ScalarCall& call) {
+  if (call.HasNullConstant()) return MakeNull(TypeId::kTimestamp);
+  VectorBuilder formats(TypeId::kVarchar);
+  const size_t count =
+      AppendElements(call.Constant(1, "the formats").as<std::string_view>(), formats);
+  if (count == 0) Fail(ErrorCode::kInvalid, call.name, " needs at least one format");
+  std::vector<ExprPtr> attempts;
+  for (size_t i = 0; i < count; ++i) {
+    attempts.push_back(MakeCall(i + 1 == count ? call.name : "try_strptime",
+                                {call.args[0], MakeConstant(formats.View().Get(i))}));
+  }
+  return MakeCall("coalesce", std::move(attempts));
+}
+
 }  // namespace
 
 Scalars TimeFormatScalars() {
@@ -317,6 +322,8 @@ Scalars TimeFormatScalars() {
       Scalar("monthname", {kTimestamp}, FitNameOfTime),
       Scalar("strptime", {kVarchar, kVarchar}, FitStrptime),
       Scalar("try_strptime", {kVarchar, kVarchar}, FitStrptime),
+      Scalar("strptime", {kVarchar, Type::List(kVarchar)}, FitStrptimeOfFormats),
+      Scalar("try_strptime", {kVarchar, Type::List(kVarchar)}, FitStrptimeOfFormats),
   };
 }
 

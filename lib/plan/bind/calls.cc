@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "function/foreign_names.h"
 #include "function/scalars/registry.h"
 #include "plan/bind/expression.h"
 #include "plan/bind/plan_walks.h"
@@ -38,7 +39,7 @@ bool IsLambdaFunction(std::string_view name) {
   for (std::string& other : AggregateNames()) known.push_back(std::move(other));
   for (std::string& other : BinderFunctionNames()) known.push_back(std::move(other));
   known.insert(known.end(), kLambdaFunctionNames.begin(), kLambdaFunctionNames.end());
-  throw UnknownName("there is no function ", Quoted(name), Suggestion(name, known));
+  throw UnknownName("there is no function ", Quoted(name), FunctionSuggestion(name, known));
 }
 
 // SQL would compute such an aggregate in the outer query.
@@ -101,6 +102,8 @@ ExprPtr ExpressionBinder::BindScalar(const sql::Call& call) {
       if (IsInteger(arg->type)) arg = AsCondition(arg, call.name);
     }
   }
+  if (call.name == "age" && args.size() == 1)
+    args.insert(args.begin(), MakeCast(binding_.Now(), TypeId::kDate));
   if (ComparesArguments(call.name)) ReadLiteralsAsReals(call.args, args);
   const bool truncates = call.name == "/" && binding_.environment().options().integer_division &&
                          std::ranges::all_of(args, [](const ExprPtr& arg) {
@@ -128,7 +131,17 @@ ExprPtr ExpressionBinder::BindOtherCall(const sql::Call& call) {
     if (!IsScalar(name) && !IsLambdaFunction(name)) FailToFindFunction(name);
     Invalid(name, " is not an aggregate, so it takes no DISTINCT, ORDER BY or FILTER");
   }
-  const std::vector<ExprPtr> args = BindEach(call.args);
+  std::vector<ExprPtr> args;
+  try {
+    args = BindEach(call.args);
+  } catch (const UnknownName& error) {
+    // Another database's function may take what is no expression here, such as a bare unit of time.
+    const std::string advice = FunctionSuggestion(name);
+    const bool has_advice =
+        std::string_view(error.what()).find("; write it like") != std::string_view::npos;
+    if (advice.empty() || has_advice) throw;
+    throw UnknownName(error.what(), ". ", Quoted(name), " is not built in", advice);
+  }
   if (args.empty() && (name == "now" || name == "current_timestamp")) return binding_.Now();
   if (args.empty() && (name == "today" || name == "current_date"))
     return MakeCast(binding_.Now(), TypeId::kDate);

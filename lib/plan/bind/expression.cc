@@ -118,7 +118,13 @@ ExprPtr ExpressionBinder::BindName(const sql::ColumnName& name) {
   }
   if (column == nullptr) column = scope_.Find(name);
   if (column != nullptr) return binding_.Reference(column->id);
-  if (!name.table.empty()) {
+  if (name.table.empty()) {
+    // These words are not reserved, so a column of such a name comes first.
+    if (SameName(name.column, "localtimestamp")) return binding_.Now();
+    if (SameName(name.column, "current_time") || SameName(name.column, "localtime")) {
+      return MakeCast(binding_.Now(), TypeId::kTime);
+    }
+  } else {
     // With no such table, the first name may be that of some JSON.
     const sql::ColumnName first = {.column = name.table};
     if (scope_.Find(first) != nullptr || FindAlias(first, nullptr) != nullptr) {

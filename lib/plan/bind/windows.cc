@@ -3,6 +3,8 @@
 #include <array>
 
 #include "function/evaluate.h"
+#include "function/foreign_names.h"
+#include "function/scalars/time_call.h"
 #include "plan/bind/expression.h"
 #include "plan/bind/queries.h"
 
@@ -62,6 +64,7 @@ Type FitWindowArguments(const WindowFunction& function, std::vector<ExprPtr>& ar
 void FitRangeOffsets(std::vector<OrderKey>& order_by, std::span<ExprPtr> offsets) {
   if (order_by.size() != 1) Invalid("RANGE with an offset needs one key in its ORDER BY");
   ExprPtr& key = order_by[0].expr;
+  if (key->type == TypeId::kTime) key = TimeOfDayAsTimestamp(key);
   if (IsTime(key->type)) {
     key = MakeCast(key, TypeId::kTimestamp);
     for (ExprPtr& offset : offsets) offset = MakeImplicitCast(offset, TypeId::kInterval);
@@ -170,7 +173,7 @@ ExprPtr ExpressionBinder::BindWindowCall(const sql::Call& call) {
     std::vector<std::string> known = AggregateNames();
     for (const WindowFunction& function : kWindowFunctions) known.emplace_back(function.name);
     Invalid("there is no window function or aggregate ", Quoted(call.name),
-            Suggestion(call.name, known));
+            FunctionSuggestion(call.name, known));
   }
   return BindAggregate(BindAggregateArguments(call), [&](State state) {
     WindowNode of_state = window;

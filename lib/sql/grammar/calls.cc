@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "function/foreign_names.h"
 #include "sql/grammar/grammar.h"
 
 namespace quern::internal::sql {
@@ -87,6 +88,13 @@ void ReadWithinGroup(TokenStream& in, const Token& name, Call& call) {
   in.Expect("BY");
   ClausesOf(call).order_by = in.List(ReadOrderItem);
   in.Expect(")");
+}
+
+// For a call that the grammar cannot go on with, such as make_interval(days => 3) or topK(3)(x).
+void RefuseForeignCall(const TokenStream& in, const Token& name) {
+  if (const std::string advice = FunctionSuggestion(name.text); !advice.empty()) {
+    in.FailAt(name, Concat(Quoted(name.text), " is not built in", advice));
+  }
 }
 
 Frame::Bound ReadFrameBound(TokenStream& in) {
@@ -181,7 +189,12 @@ Expr ReadCall(TokenStream& in) {
     default:
       if (!ReadLambdaArguments(in, call)) ReadArguments(in, call);
   }
+  if (!in.At(")")) RefuseForeignCall(in, name);
   in.Expect(")");
+  if (in.At("(")) {
+    RefuseForeignCall(in, name);
+    if (call.name == "quantile") in.FailAt(name, "write quantile(x, q), or approx_quantile(x, q)");
+  }
   if (call.name == "timezone" && call.args.size() == 2 && call.clauses == nullptr) {
     return AtTimeZone(in, name, std::move(call.args[1]), std::move(call.args[0]));
   }

@@ -25,6 +25,8 @@ Expr ReadArithmetic(TokenStream& in);
 
 // operands.cc
 Expr ReadOperand(TokenStream& in);
+// After a dot, throws if a call follows.
+void RefuseChainedCall(const TokenStream& in);
 // An expression, a query or a row, in parentheses.
 Expr ReadParenthesized(TokenStream& in);
 

@@ -66,6 +66,7 @@ Expr ReadColumn(TokenStream& in) {
   for (int dots = is_schema ? 2 : 1; dots > 0 && in.Accept("."); --dots) {
     name.table = std::move(name.column);
     if (in.At("*")) return ReadStar(in, std::move(name.table));
+    RefuseChainedCall(in);
     name.column = in.AnyName("a column name");
   }
   return {std::move(name)};
@@ -88,6 +89,12 @@ Expr ReadNamed(TokenStream& in) {
 }
 
 }  // namespace
+
+void RefuseChainedCall(const TokenStream& in) {
+  if (!in.At(Token::Kind::kWord) || in.Ahead().key != "("_key) return;
+  in.FailAt(in.token(), "a function does not follow a dot; write f(x), not x.f() or schema.f(x)",
+            ErrorCode::kUnsupported);
+}
 
 Expr ReadParenthesized(TokenStream& in) {
   in.Expect("(");

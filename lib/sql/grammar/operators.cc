@@ -196,6 +196,7 @@ Expr ReadSuffix(TokenStream& in, Expr value) {
     return CastOf(std::move(value), ReadType(in), /*is_try=*/false, with_time_zone);
   }
   if (in.Accept(".")) {
+    RefuseChainedCall(in);
     return CallOf("$member", std::move(value), LiteralOf(Datum::Varchar(in.AnyName("a key"))));
   }
   in.Expect("[");

@@ -33,6 +33,7 @@ TimestampKind KindOfTimestamp(const Expr& expr) {
   const std::vector<Expr>& args = call->args;
   if (name == "now" || name == "to_timestamp" || name == "from_local") return kInstant;
   if (name == "to_local" || name == "make_timestamp") return kWallClock;
+  if ((name == "min" || name == "max") && args.size() == 1) return KindOfTimestamp(args[0]);
   if (args.size() < 2) return kUnknown;
   if (name == "date_trunc" || name == "date_bin" || name == "time_bucket") {
     return KindOfTimestamp(args[1]);

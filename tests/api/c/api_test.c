@@ -99,6 +99,29 @@ static void TestNamedParameters(void) {
   quern_statement_free(statement);
 }
 
+static void TestTimesOfDay(void) {
+  const quern_column_definition column = {"opens", {QUERN_TYPE_TIME}};
+  const quern_table_definition table = {"shops", &column, 1};
+  const quern_value noon = {QUERN_TYPE_TIME, {.int64 = 43200000000}};
+  const int64_t micros[] = {1, -1};
+  const quern_column array = {QUERN_TYPE_TIME, micros, NULL};
+  quern_appender* appender;
+  quern_result* result;
+  quern_value latest;
+  OK(quern_create_table(connection, &table));
+  OK(quern_appender_open(connection, "shops", NULL, &appender));
+  FAILS(quern_appender_columns(appender, &array, 1, 2), QUERN_DATA, "TIME");
+  OK(quern_appender_columns(appender, &array, 1, 1));
+  OK(quern_appender_row(appender, &noon, 1));
+  OK(quern_appender_commit(appender, NULL, 0, NULL));
+  quern_appender_free(appender);
+  GIVES("SELECT list(opens ORDER BY opens) FROM shops", "[00:00:00.000001, 12:00:00]");
+  OK(quern_query(connection, "SELECT max(opens) FROM shops", &result));
+  OK(quern_result_value(result, 0, 0, &latest));
+  EXPECT(latest.type == QUERN_TYPE_TIME && latest.as.int64 == noon.as.int64);
+  quern_result_free(result);
+}
+
 static void TestStatementsAndResults(void) {
   const quern_value three = {QUERN_TYPE_INTEGER, {.int64 = 3}};
   quern_statement* statement;
@@ -230,6 +253,7 @@ int main(void) {
   GIVES("SELECT now()", "1970-01-01 00:00:01");
   TestErrors();
   TestDefinitionsAndAppender();
+  TestTimesOfDay();
   TestStatementsAndResults();
   TestNamedParameters();
   TestFunctions();
