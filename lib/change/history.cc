@@ -145,6 +145,7 @@ int64_t Cover(Table& table, const Rollup& rollup, TimeSpan span, const Context& 
 
 Table HistoryColumns(const Table& table, const Rollup& rollup) {
   if (rollup.automatic) RefuseHistory(rollup, "it is automatic, and holds only what the events do");
+  if (!rollup.unnest.empty()) RefuseHistory(rollup, "its rows count elements, and not events");
   Table columns = {.name = rollup.name};
   for (const auto& [name, expr] : rollup.outputs) {
     const auto id = static_cast<ColumnId>(columns.columns.size());

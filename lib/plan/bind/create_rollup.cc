@@ -5,20 +5,34 @@
 #include "base/stack.h"
 #include "catalog/layouts.h"
 #include "plan/bind/queries.h"
+#include "plan/traverse.h"
 
 namespace quern::internal {
 namespace {
 
 using bind::Invalid;
 
+constexpr std::string_view kRollupShape =
+    "a rollup is one SELECT from one table, perhaps with unnest or json_each of its columns, with "
+    "GROUP BY";
+
+// The table that FROM starts with. Null unless all that is joined to it is table functions.
+const sql::TableName* TableOfRollup(const sql::From* from) {
+  while (from != nullptr && std::holds_alternative<sql::Join>(from->source)) {
+    const auto& join = std::get<sql::Join>(from->source);
+    if (!std::holds_alternative<sql::TableCall>(join.right->source)) return nullptr;
+    if (join.kind != sql::Join::Kind::kInner)
+      Invalid("a rollup cannot have an outer, SEMI or ANTI join");
+    from = join.left.get();
+  }
+  return from != nullptr ? std::get_if<sql::TableName>(&from->source) : nullptr;
+}
+
 // Returns the name of the table.
 const std::string& CheckRollupClauses(const sql::Query& query) {
   const auto* select = std::get_if<sql::Select>(&query.body);
-  const auto* table = select != nullptr && select->from != nullptr
-                          ? std::get_if<sql::TableName>(&select->from->source)
-                          : nullptr;
-  if (table == nullptr || !query.with.empty())
-    Invalid("a rollup is one SELECT from one table, with GROUP BY");
+  const sql::TableName* table = select != nullptr ? TableOfRollup(select->from.get()) : nullptr;
+  if (table == nullptr || !query.with.empty()) Invalid(kRollupShape);
   const auto refuse = [](bool has, std::string_view clause) {
     if (has) Invalid("a rollup cannot have ", clause, "; use that in the queries that it serves");
   };
@@ -74,24 +88,51 @@ TimeColumn FindTimeKey(const Rollup& rollup, const Table& table, const TimeColum
           " needs a bucket of time among its keys, such as date_trunc('day', ", column->name, ")");
 }
 
-// Of a projection of an aggregate of a table, which may be filtered.
-Rollup RollupOf(const bind::Relation& query) {
+// Reads a rollup's lists and WHERE off the plan below its aggregate. Returns the plan's columns as
+// expressions of the table's columns and the elements.
+std::vector<Computed> ReadRollupInput(Plan& plan, const bind::Binding& binding, Rollup& rollup) {
+  CheckStack();
+  if (const TableNode* scan = plan.As<TableNode>()) {
+    std::vector<Computed> stored;
+    for (const auto [id, column] : scan->columns) {
+      stored.push_back({id, MakeColumn(column, binding.field(id).type)});
+    }
+    return stored;
+  }
+  if (plan.inputs.size() != 1) Invalid(kRollupShape);
+  std::vector<Computed> stored = ReadRollupInput(*plan.inputs[0], binding, rollup);
+  if (const FilterNode* filter = plan.As<FilterNode>()) {
+    std::vector<ExprPtr> conditions = Conjuncts(rollup.where);
+    for (const ExprPtr& each : filter->conditions) conditions.push_back(Substitute(each, stored));
+    rollup.where = MakeConjunction(std::move(conditions));
+  } else if (const ProjectNode* project = plan.As<ProjectNode>()) {
+    std::vector<Computed> projected = project->columns;
+    for (Computed& column : projected) column.expr = Substitute(column.expr, stored);
+    return projected;
+  } else if (const UnnestNode* unnest = plan.As<UnnestNode>()) {
+    if (!rollup.unnest.empty()) Invalid("a rollup can have only one unnest or json_each");
+    for (ColumnId element = kFirstElementColumn; const auto& [id, list] : unnest->lists) {
+      rollup.unnest.push_back({element, Substitute(list, stored)});
+      stored.push_back({id, MakeColumn(element++, binding.field(id).type)});
+    }
+  } else {
+    Invalid(kRollupShape);
+  }
+  return stored;
+}
+
+Rollup RollupOf(const bind::Relation& query, const bind::Binding& binding) {
   Plan& grouped = *query.plan->inputs[0];
   const AggregateNode* aggregate = grouped.As<AggregateNode>();
-  if (aggregate == nullptr || grouped.inputs[0]->As<UnnestNode>() != nullptr) {
-    Invalid("a rollup needs GROUP BY or an aggregate, and cannot have a window or unnest");
+  if (aggregate == nullptr) {
+    Invalid(
+        "a rollup needs GROUP BY or an aggregate, and cannot have a window or unnest of its "
+        "groups");
   }
-  const FilterNode* filter = grouped.inputs[0]->As<FilterNode>();
-  const TableNode* scan =
-      (filter != nullptr ? grouped.inputs[0]->inputs[0] : grouped.inputs[0])->As<TableNode>();
-  if (scan == nullptr) Invalid("a rollup cannot have unnest");
-  const auto stored = [&](const ExprPtr& expr) {
-    return RenumberColumns(
-        expr, [&](ColumnId id) { return scan->columns[id - scan->columns[0].id].stored; });
-  };
-
   Rollup rollup;
-  if (filter != nullptr) rollup.where = stored(MakeConjunction(filter->conditions));
+  const std::vector<Computed> input = ReadRollupInput(*grouped.inputs[0], binding, rollup);
+  const auto stored = [&](const ExprPtr& expr) { return Substitute(expr, input); };
+
   std::map<ColumnId, ColumnId> ids;
   ColumnId next_id = 0;
   for (const Computed& key : aggregate->keys) {
@@ -140,9 +181,10 @@ BoundRollup BindRollupQuery(const sql::CreateRollup& statement, Environment& env
   if (!bind::IsRepeatable(*query.plan)) Invalid("a rollup cannot depend on random values");
   QUERN_CHECK(found.has_value());
 
-  BoundRollup bound = {found->table, RollupOf(query)};
+  BoundRollup bound = {found->table, RollupOf(query, binding)};
   auto& [table, rollup] = bound;
-  for (const Rollup::StoredState& stored : rollup.states) CheckRollupState(stored.state, *table);
+  const Table input = WithElements(*table, rollup);
+  for (const Rollup::StoredState& stored : rollup.states) CheckRollupState(stored.state, input);
   if (table->time) rollup.time = FindTimeKey(rollup, *table, *table->time);
   if (!table->time && HasSeries(rollup)) {
     Invalid(

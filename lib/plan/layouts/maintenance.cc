@@ -48,14 +48,16 @@ Query FillQuery(const Table& table, const Rollup& wanted, TimeSpan span) {
 
   Query query;
   TableNode events = {.table = sources};
-  for (const TableColumn& column : table.columns) {
+  for (const TableColumn& column : WithElements(table, wanted).columns) {
     events.columns.push_back(
         {query.columns.Add(column.name, column.stored.type), column.stored.id});
   }
   const auto in_plan = [&](const ExprPtr& expr) {
-    return RenumberColumns(
-        expr, [&](ColumnId id) { return events.columns[ColumnPosition(table, id)].id; });
+    return RenumberColumns(expr, [&](ColumnId id) {
+      return std::ranges::find(events.columns, id, &TableNode::Column::stored)->id;
+    });
   };
+  for (const auto& [id, list] : wanted.unnest) events.unnest.push_back({id, in_plan(list)});
   const auto add_output = [&](std::string name, Type type) {
     query.schema.push_back({name, type});
     return query.outputs.emplace_back(query.columns.Add(std::move(name), type));
