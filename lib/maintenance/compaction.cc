@@ -5,8 +5,11 @@
 #include "base/error.h"
 #include "catalog/layouts.h"
 #include "exec/aggregation.h"
+#include "exec/project.h"
 #include "exec/scan.h"
+#include "function/series.h"
 #include "ingest/row_times.h"
+#include "plan/layouts/time_spans.h"
 
 namespace quern::internal {
 namespace {
@@ -21,6 +24,23 @@ AggregationSpec MergeOfGroups(const Rollup& rollup) {
     spec.states.push_back(MergeOf(stored.state, MakeColumn(position++, stored.state.type())));
   }
   return spec;
+}
+
+// A rollup's columns, with the series of the rows in `span` folded.
+std::vector<ExprPtr> WithFoldedSeries(const Rollup& rollup, const SegmentShape& shape,
+                                      TimeSpan span) {
+  std::vector<ExprPtr> columns;
+  for (const StoredColumn& column : shape.columns) {
+    columns.push_back(MakeColumn(static_cast<ColumnId>(columns.size()), column.type));
+  }
+  const ExprPtr is_due =
+      MakeSpansCondition(columns[PositionOf(shape.columns, rollup.time->id)], {span});
+  for (const auto& [id, state] : rollup.states) {
+    if (state.name != kSeriesState) continue;
+    ExprPtr& column = columns[PositionOf(shape.columns, id)];
+    column = MakeCall("case", {is_due, MakeCall("$fold_series", {column}), column});
+  }
+  return columns;
 }
 
 // The times that more than one segment covers, in order and apart.
@@ -55,8 +75,8 @@ std::array<Batch, 2> SplitByTime(const Batch& batch, size_t time_column,
 }  // namespace
 
 TableEdit CompactSegments(const Table& table, uint64_t layout, const SegmentGroup& group,
-                          TimeCuts cuts, Regrouping regrouping, SegmentTarget target,
-                          const Context& context) {
+                          TimeCuts cuts, Regrouping regrouping, std::optional<TimeSpan> to_fold,
+                          SegmentTarget target, const Context& context) {
   // A cache of its own, so that rows which are read once push out nothing that queries use.
   MemoryBudget budget(target.memory / 8, context.memory);
   BlockCache cache(budget.limit(), budget);
@@ -96,10 +116,16 @@ TableEdit CompactSegments(const Table& table, uint64_t layout, const SegmentGrou
     rows = groups.Finish();
   } else if (rollup != nullptr) {
     rows = MakeAggregate(std::move(rows), MergeOfGroups(*rollup));
+    if (to_fold) rows = MakeProject(std::move(rows), WithFoldedSeries(*rollup, shape, *to_fold));
   }
   writer.Consume(*rows);
   rows = nullptr;
   edit.added = writer.Finish();
+  // Rows that could not be combined count as folded too, or they would be tried again and again.
+  const bool were_folded = std::ranges::all_of(group, &LiveSegment::folded);
+  for (LiveSegment& live : edit.added) {
+    live.folded = were_folded || (to_fold && Includes({&*to_fold, 1}, live.segment->info().time));
+  }
   return {.layouts = {std::move(edit)}};
 }
 

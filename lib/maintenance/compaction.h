@@ -14,10 +14,11 @@ enum class Regrouping {
   kAll,
 };
 
-// The edit puts the new segments in the place of `group`.
+// The edit puts the new segments in the place of `group`. With Regrouping::kAll, it folds the
+// series of the rows in `to_fold`.
 TableEdit CompactSegments(const Table& table, uint64_t layout, const SegmentGroup& group,
-                          TimeCuts cuts, Regrouping regrouping, SegmentTarget target,
-                          const Context& context);
+                          TimeCuts cuts, Regrouping regrouping, std::optional<TimeSpan> to_fold,
+                          SegmentTarget target, const Context& context);
 
 // Rows that were accepted one by one may still not combine: their sum overflows, or their sketches
 // do not merge. `write` is then called again to keep them apart, which leaves the error to the

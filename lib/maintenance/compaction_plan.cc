@@ -63,6 +63,7 @@ SegmentGroup FirstThatFit(std::span<const LiveSegment> segments, uint64_t most_r
 
 CompactionPlanner::CompactionPlanner(const Table& table, uint64_t layout, size_t segment_rows)
     : table_(table),
+      rollup_(FindRollup(table, layout)),
       layout_(LayoutOf(table, layout)),
       segments_(*layout_.segments),
       time_(table.time),
@@ -130,6 +131,31 @@ SegmentGroup CompactionPlanner::WithDeadRows(const FileNames& excluded) const {
     if (IsAmong(live, excluded)) continue;
     const SegmentInfo& info = live.segment->info();
     if (4 * LiveRows(live) <= 3 * info.rows || IsWorthExpiring(info.time)) return {live};
+  }
+  return {};
+}
+
+std::pair<TimeSpan, SegmentGroup> CompactionPlanner::SeriesToFold(int64_t now,
+                                                                  const FileNames& excluded) const {
+  const TimeGrain& buckets = rollup_->time->grain;
+  const int64_t gone_before = std::min(table_.events.complete_from, now - kSeriesFoldDelay);
+  const int64_t due_before = buckets.Floor(time_->grain.Floor(gone_before));
+  // A reading that is left out of a fold could not be put between the others afterwards.
+  TimeSpans unsealed;
+  if (table_.tail.rows() > 0) {
+    unsealed = WholeBuckets({table_.tail.SpanOf(PositionOf(table_, time_->id))}, buckets);
+  }
+  for (const LiveSegment& due : segments_) {
+    const TimeSpan time = due.segment->info().time;
+    const TimeSpan span = {std::max(time.from, layout_.complete_from),
+                           std::min(time.to, due_before)};
+    if (due.folded || span.empty() || Overlaps(unsealed, span)) continue;
+    SegmentGroup group;
+    std::ranges::copy_if(segments_, std::back_inserter(group), [&](const LiveSegment& live) {
+      return live.segment->info().time.from < span.to && span.from < live.segment->info().time.to;
+    });
+    const auto is_excluded = [&](const LiveSegment& live) { return IsAmong(live, excluded); };
+    if (std::ranges::none_of(group, is_excluded)) return {span, std::move(group)};
   }
   return {};
 }

@@ -15,6 +15,9 @@ inline constexpr size_t kCompactedGrowth = 4;
 // How many segments of like size the background waits for.
 inline constexpr size_t kCompactionFanIn = 8;
 
+// Series stay unfolded for this long even without their events, so that they can take late ones.
+inline constexpr int64_t kSeriesFoldDelay = kMicrosPerDay;
+
 class CompactionPlanner {
  public:
   // `segment_rows` are those of a full new segment.
@@ -25,6 +28,10 @@ class CompactionPlanner {
   SegmentGroup SameTier(size_t least, const FileNames& excluded) const;
   // A segment of which a quarter or more is deleted or expired.
   SegmentGroup WithDeadRows(const FileNames& excluded) const;
+
+  // Of a rollup that stores series: the first stretch of time whose series are due to be folded,
+  // and every segment with rows in it. Its events are gone, and it ended long enough before `now`.
+  std::pair<TimeSpan, SegmentGroup> SeriesToFold(int64_t now, const FileNames& excluded) const;
 
   // For COMPACT. Cuts time into ranges, each a dense partition or a run of sparse ones.
   std::vector<int64_t> Cuts() const;
@@ -43,6 +50,7 @@ class CompactionPlanner {
                      std::vector<std::pair<int64_t, double>>& pieces) const;
 
   const Table& table_;
+  const Rollup* rollup_;  // Null for the events.
   const Layout& layout_;
   const std::vector<LiveSegment>& segments_;
   const std::optional<TimeColumn>& time_;

@@ -47,9 +47,24 @@ std::vector<Compactor::Job> Compactor::DueJobs(const Table& table, Reason reason
       group = planner.SameTier(kCompactionFanIn * (reason == Reason::kBacklog ? 4 : 1), excluded);
     }
     if (reason != Reason::kBacklog && group.empty()) group = planner.WithDeadRows(excluded);
-    if (!group.empty()) jobs.push_back({table.id, layout, std::move(group)});
+    Job job = reason == Reason::kRoutine && group.empty() ? FoldJob(table, layout, excluded)
+                                                          : Job{table.id, layout, std::move(group)};
+    if (!job.group.empty()) jobs.push_back(std::move(job));
   }
   return jobs;
+}
+
+Compactor::Job Compactor::FoldJob(const Table& table, uint64_t layout, const FileNames& excluded) {
+  const Rollup* rollup = FindRollup(table, layout);
+  if (rollup == nullptr || !HasSeries(*rollup)) return {};
+  auto [span, group] = CompactionPlanner(table, layout, storage_.options.sizes.segment_rows)
+                           .SeriesToFold(storage_.ReadClock().expiry, excluded);
+  return {.table_id = table.id,
+          .layout = layout,
+          .group = std::move(group),
+          .cuts = std::vector{span.from, span.to},
+          .regrouping = Regrouping::kAll,
+          .to_fold = span};
 }
 
 size_t Compactor::SegmentsDue(const Table& table, Reason reason) {
@@ -133,6 +148,10 @@ void Compactor::CompactLayout(uint64_t table_id, uint64_t layout, const Context&
   for (SegmentGroup& group : groups) {
     Run({table_id, layout, std::move(group), {}, Regrouping::kAll}, context);
   }
+  while (const std::shared_ptr<const Table> table = storage_.Latest()->TableById(table_id)) {
+    const Job fold = FoldJob(*table, layout, {});
+    if (fold.group.empty() || !Run(fold, context)) break;
+  }
 }
 
 bool Compactor::Run(const Job& job, const Context& context) {
@@ -155,7 +174,8 @@ bool Compactor::TryOnce(const Job& job, bool is_exclusive, const Context& contex
   target.rows *= kCompactedGrowth + 1;  // The plan has set the size; this is only a backstop.
   TableEdit edit = CombinedIfPossible([&](bool combines) {
     return CompactSegments(*table, job.layout, group, job.cuts,
-                           combines ? job.regrouping : Regrouping::kNone, target, context);
+                           combines ? job.regrouping : Regrouping::kNone, job.to_fold, target,
+                           context);
   });
   // Short of memory, a compaction may leave as many segments as it found.
   if (const auto& added = edit.layouts[0].added;

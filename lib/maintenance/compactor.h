@@ -15,7 +15,7 @@ namespace quern::internal {
 class Compactor {
  public:
   enum class Reason {
-    kRoutine,  // Segments of like size, or with dead rows.
+    kRoutine,  // Segments of like size, with dead rows, or with series to fold.
     kBacklog,  // Segments of like size that have piled up.
     kReclaim,  // Segments with dead rows.
   };
@@ -40,8 +40,11 @@ class Compactor {
     TimeCuts cuts;
     Regrouping regrouping = Regrouping::kOverlaps;
     bool may_wait = true;
+    std::optional<TimeSpan> to_fold;
   };
 
+  // Its group is empty if no series is due to be folded.
+  Job FoldJob(const Table& table, uint64_t layout, const FileNames& excluded);
   std::vector<Job> DueJobs(const Table& table, Reason reason) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void CompactLayout(uint64_t table_id, uint64_t layout, const Context& context);
   // These two return false if they lose to other commits.
