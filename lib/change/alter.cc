@@ -6,6 +6,7 @@
 #include "catalog/coverage.h"
 #include "catalog/layouts.h"
 #include "catalog/table_edit.h"
+#include "change/replace_rollup.h"
 #include "change/retention.h"
 #include "change/retype_rollup.h"
 #include "change/row_finder.h"
@@ -15,6 +16,10 @@
 
 namespace quern::internal::alter {
 namespace {
+
+std::string TitleOf(const Rollup& rollup) {
+  return Concat(rollup.replaced ? "an earlier definition of " : "", "rollup ", Quoted(rollup.name));
+}
 
 void DropAutomaticUsers(Table& table, ColumnId column) {
   std::erase_if(table.rollups, [&](const Rollup& rollup) {
@@ -90,7 +95,8 @@ int64_t RequireHistoryKept(const Table& table, const Table& changed, int64_t now
     for (const Rollup& other : table.rollups) {
       const bool has_all_rows =
           SameInput(other, rollup) || (CountsEveryEvent(other) && rollup.unnest.empty());
-      if (other.id != rollup.id && has_all_rows) alone = Subtract(alone, CoveredTime(other.layout));
+      if (other.name != rollup.name && has_all_rows)
+        alone = Subtract(alone, CoveredTime(other.layout));
     }
     if (!alone.empty()) read_before = std::max(read_before, alone.back().to);
     if (!HasRowsIn(table, rollup, alone, context)) continue;
@@ -136,9 +142,10 @@ void DropColumn(Table& table, ColumnId column) {
     refuse("it is the time column of ", Quoted(table.name));
   if (table.columns.size() == 1) refuse("it is the only one of ", Quoted(table.name));
   DropAutomaticUsers(table, column);
+  DropExpiredDefinitions(table);
+  ForgetColumnInReplaced(table, column);
   for (const Rollup& rollup : table.rollups) {
-    if (ReadsColumn(rollup, column))
-      refuse("rollup ", Quoted(rollup.name), " uses it; drop that first");
+    if (ReadsColumn(rollup, column)) refuse(TitleOf(rollup), " uses it; drop that first");
   }
   const Table before = table;
   table.columns.erase(table.columns.begin() + static_cast<ptrdiff_t>(position));
@@ -160,6 +167,7 @@ RollupCopies SetColumnType(Table& table, ColumnId column, Type type) {
   if (table.time && table.time->id == column)
     refuse("it is the time column of ", Quoted(table.name));
   DropAutomaticUsers(table, column);
+  DropExpiredDefinitions(table);
   changed.stored.type = type;
   RollupCopies copies;
   for (Rollup& rollup : table.rollups) {
@@ -168,10 +176,10 @@ RollupCopies SetColumnType(Table& table, ColumnId column, Type type) {
       retyped = RetypeRollup(rollup, table, column, old);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kInvalid) throw;
-      refuse("in rollup ", Quoted(rollup.name), ", ", error.what(), "; drop it first");
+      refuse("in ", TitleOf(rollup), ", ", error.what(), "; drop it first");
     }
     if (!retyped) {
-      refuse("rollup ", Quoted(rollup.name),
+      refuse(TitleOf(rollup),
              " has keys, sums, hashes or casts that depend on the old type; drop it first");
     }
     rollup = std::move(retyped->rollup);
@@ -187,13 +195,18 @@ RollupCopies SetColumnType(Table& table, ColumnId column, Type type) {
 void DropRollup(Table& table, uint64_t rollup_id, bool force, const Context& context) {
   const auto rollup = std::ranges::find(table.rollups, rollup_id, &Rollup::id);
   table.automatic_versions += rollup->automatic;
-  const TimeSpans alone = Subtract(CoveredTime(rollup->layout), CoveredTime(table.events));
-  if (!force && HasRowsIn(table, *rollup, alone, context)) {
-    Fail(ErrorCode::kInvalid, "rollup ", Quoted(rollup->name),
+  const std::string name = rollup->name;
+  const auto is_dropped = [&](const Rollup& each) { return each.name == name; };
+  const auto holds_gone_time = [&](const Rollup& each) {
+    const TimeSpans alone = Subtract(CoveredTime(each.layout), CoveredTime(table.events));
+    return is_dropped(each) && HasRowsIn(table, each, alone, context);
+  };
+  if (!force && std::ranges::any_of(table.rollups, holds_gone_time)) {
+    Fail(ErrorCode::kInvalid, "rollup ", Quoted(name),
          " holds time whose events are gone, so it could not be made again; to drop it all the "
          "same, use DROP ROLLUP ... FORCE");
   }
-  table.rollups.erase(rollup);
+  std::erase_if(table.rollups, is_dropped);
   if (EarliestBound(table) == kEndOfTime) {
     // No layout is left, so the table starts again as if it had never had an event.
     table.tail.RemoveAll();

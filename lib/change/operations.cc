@@ -179,7 +179,13 @@ Operation DropRollupOperation(uint64_t rollup_id, bool force, bool may_be_copied
     const Rollup* found = FindRollup(table, rollup_id);
     if (found == nullptr) return void(++table.automatic_versions);  // It was automatic.
     const Rollup dropped = *found;
-    const TimeSpans lost = force && may_be_copied ? UnanswerableTime(table, dropped) : TimeSpans{};
+    TimeSpans lost;
+    for (const Rollup& definition : table.rollups) {
+      if (!force || !may_be_copied || definition.name != dropped.name) continue;
+      const TimeSpans alone = UnanswerableTime(table, definition);
+      lost = Unite(definition.replaced ? Intersect(alone, CoveredTime(definition.layout)) : alone,
+                   lost);
+    }
     alter::DropRollup(table, rollup_id, force, context);
     RequireUnwritten(lost, dropped.where, dropped.name, table, needs);
     if (force || dropped.automatic) return;

@@ -96,6 +96,9 @@ class Alteration {
       ApplyTableOptions(action.options, changed_, run_);
     } else {
       ApplyRollupOptions(action.options, *rollup_, run_);
+      for (Rollup& earlier : changed_.rollups) {
+        if (earlier.name == rollup_->name) earlier.layout.retention = rollup_->layout.retention;
+      }
     }
     transaction_.Redefine(changed_, action.force);
   }
@@ -161,9 +164,15 @@ Outcome Execute(const sql::CreateRollup& statement, StatementRun& run) {
   run.ForgetSnapshot();
   if (KeepsExisting(statement, run)) return {};
   BoundRollup bound = BindCreateRollup(statement, run);
-  if (Replaces(statement, run))
-    DropObject(ObjectKind::kRollup, statement.name, /*force=*/false, run);
   Transaction& transaction = run.Change();
+  if (Replaces(statement, run)) {
+    const auto [table, old] = run.snapshot().GetRollup(statement.name);
+    if (table->id == bound.table->id && !old->automatic) {
+      transaction.ReplaceRollup(*table, *old, std::move(bound.rollup), run.context());
+      return {};
+    }
+    DropObject(ObjectKind::kRollup, statement.name, /*force=*/false, run);
+  }
   transaction.CreateRollup(*transaction.snapshot()->GetTable(bound.table->name),
                            std::move(bound.rollup), run.context());
   return {};

@@ -163,14 +163,24 @@ TableSource ListRollups(StatementRun& run) {
                 {"bytes", kListedCount},
                 {"segments", kListedCount},
                 {"complete_from", kListedTime},
-                {"retention", TypeId::kInterval}});
+                {"retention", TypeId::kInterval},
+                {"earlier_definitions", kListedCount},
+                {"earlier_bytes", kListedCount}});
   for (const auto& table : run.snapshot().tables) {
     for (const Rollup& rollup : table->rollups) {
+      if (rollup.replaced) continue;
+      uint64_t earlier = 0;
+      uint64_t earlier_bytes = 0;
+      for (const Rollup& other : table->rollups) {
+        if (!other.replaced || other.name != rollup.name) continue;
+        earlier += !CoveredTime(other.layout).empty();
+        earlier_bytes += LayoutSize(other.layout).bytes;
+      }
       const Layout& layout = rollup.layout;
       const LayoutSize size(layout);
       list.Add({rollup.name, table->name, EventsIn(rollup, run.context()), size.rows, size.bytes,
                 layout.segments->size(), ListedTime(CompleteFrom(layout, run.Now())),
-                ListedRetention(layout)});
+                ListedRetention(layout), earlier, earlier_bytes});
     }
   }
   return list.ToTable();

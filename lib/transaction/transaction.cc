@@ -9,6 +9,7 @@
 #include "change/alter.h"
 #include "change/history.h"
 #include "change/rebuild.h"
+#include "change/replace_rollup.h"
 #include "change/retention.h"
 #include "change/staged.h"
 #include "change/table_query.h"
@@ -191,6 +192,16 @@ void Transaction::CreateRollup(const Table& table, Rollup rollup, const Context&
   rollup.id = state_->storage.NewId();
   state_->Run(table.id, DefinitionOperation(AddRollupOperation(state_->storage, std::move(rollup))),
               context);
+}
+
+void Transaction::ReplaceRollup(const Table& table, const Rollup& old, Rollup rollup,
+                                const Context& context) {
+  const uint64_t table_id = table.id;
+  rollup.id = state_->storage.NewId();
+  Operation replace = ReplaceRollupOperation(state_->storage, old.id, std::move(rollup));
+  state_->BeginChange(context);
+  state_->WithRetention(table_id, context);
+  state_->Run(table_id, DefinitionOperation(std::move(replace)), context);
 }
 
 void Transaction::CreateView(View view) {

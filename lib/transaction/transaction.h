@@ -76,6 +76,8 @@ class Transaction {
   // A name that is taken is kInvalid. Ids are given here.
   void CreateTable(Table table);
   void CreateRollup(const Table& table, Rollup rollup, const Context& context);
+  // Puts `rollup` in the place of `old`, which has its name. See change/replace_rollup.h.
+  void ReplaceRollup(const Table& table, const Rollup& old, Rollup rollup, const Context& context);
   void CreateView(View view);  // Or a macro.
   // With its rollups. Within BEGIN, or if the statement may copy its rows to another table, the
   // commit conflicts with writes to it in the meantime.

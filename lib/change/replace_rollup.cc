@@ -1,0 +1,150 @@
+#include "change/replace_rollup.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "catalog/coverage.h"
+#include "catalog/layouts.h"
+#include "change/alter.h"
+#include "change/retention.h"
+#include "change/row_finder.h"
+#include "plan/choose_layouts.h"
+
+namespace quern::internal {
+namespace {
+
+// The first edge of both grains from `time` on, or `time` if there is none within reach. Weeks and
+// months meet at least every 14 months, and days of different zones may never.
+int64_t NextSharedEdge(const TimeGrain& a, const TimeGrain& b, int64_t time) {
+  constexpr int kMostTries = 16;
+  int64_t edge = time;
+  for (int tries = 0; tries < kMostTries && edge != kEndOfTime; ++tries) {
+    edge = a.Ceil(b.Ceil(edge));
+    if (b.Floor(edge) == edge) return edge;
+  }
+  return time;
+}
+
+// The time that the old definition goes on covering, unless other rollups make it needless: where
+// the events are gone, and where the new definition lacks them.
+TimeSpans TimeBeforeHandover(const Table& table, const Rollup& old, const Rollup& fresh,
+                             int64_t now) {
+  // Gaps between past events count too, since a late event may fall into one.
+  TimeSpans past = table.event_times;
+  if (!past.empty()) past = Unite({{.to = std::min(now, past.back().to)}}, past);
+  TimeSpans lacked = OtherTimes(CoveredTime(fresh.layout));
+  Clip(lacked, {.from = RetainedFrom(fresh.layout, fresh.time, now)});
+  const TimeSpans needed = Unite(Subtract(past, CoveredTime(table.events)), lacked);
+  if (!old.time) return needed;
+
+  const TimeGrain& grain = old.time->grain;
+  const TimeGrain& new_grain = fresh.time->grain;
+  TimeSpans buckets = WholeBuckets(needed, grain);
+  if (grain.Refines(new_grain, {}) || new_grain.Refines(grain, {})) return buckets;
+  // A query over both sides of the handover needs a time at which both definitions can be cut.
+  for (TimeSpan& span : buckets) span.to = NextSharedEdge(grain, new_grain, span.to);
+  return SortedSpans(std::move(buckets));
+}
+
+// The time in which `old` answers something that no rollup which lasts as long does.
+TimeSpans TimeOnlyAnsweredBy(const Rollup& old, Table table) {
+  const std::optional<Datum>& retention = old.layout.retention;
+  const auto cannot_stand_in = [&](const Rollup& other) {
+    const std::optional<Datum>& kept = other.layout.retention;
+    const bool expires_first = kept && (!retention || kept->CompareTo(*retention) < 0);
+    // Folded series of different groups overlap in time, and so do not merge.
+    const bool splits_series = HasSeries(old) && other.keys.size() > old.keys.size();
+    return other.automatic || expires_first || splits_series;
+  };
+  std::erase_if(table.rollups, cannot_stand_in);
+  AdvanceBound(table.events, kEndOfTime);
+  const TimeSpans unanswerable = UnanswerableTime(table, old);
+  return old.time ? WholeBuckets(unanswerable, old.time->grain) : unanswerable;
+}
+
+// Leaves a replaced definition only the part of `wanted` in which it is needed, or removes it.
+void ShrinkReplaced(Table& table, uint64_t id, const TimeSpans& wanted, const Context& context) {
+  const auto old = std::ranges::find(table.rollups, id, &Rollup::id);
+  const TimeSpans covered = CoveredTime(old->layout);
+  const TimeSpans kept = Intersect(Intersect(covered, wanted), TimeOnlyAnsweredBy(*old, table));
+  if (Intersect(kept, table.event_times).empty()) {
+    table.rollups.erase(old);
+    return;
+  }
+  if (!old->time) {
+    Fail(ErrorCode::kInvalid, "the new definition of rollup ", Quoted(old->name),
+         " would lose what only the old one holds, since table ", Quoted(table.name),
+         " has neither events nor a time column; to lose it all the same, create the new rollup "
+         "under another name, and then use DROP ROLLUP ... FORCE");
+  }
+  const TimeSpans given_up = Subtract(covered, kept);
+  RowFinder needless(table, id, context);
+  needless.Find(given_up, {});
+  TableEdit{.layouts = {needless.Cuts()}}.ApplyTo(table);
+  Layout& layout = LayoutOf(table, id);
+  layout.holes = Unite(layout.holes, given_up);
+}
+
+}  // namespace
+
+Operation ReplaceRollupOperation(Storage& storage, uint64_t old_id, Rollup rollup) {
+  return [old_id, id = rollup.id, name = rollup.name, retention = rollup.layout.retention,
+          now = storage.ReadClock().expiry, add = AddRollupOperation(storage, rollup)](
+             Table& table, Preconditions& needs, const Context& context) mutable {
+    Table changed = table;
+    std::vector<uint64_t> earlier;
+    for (Rollup& each : changed.rollups) {
+      if (!SameName(each.name, name)) continue;
+      each.name = name;
+      each.replaced = true;
+      each.layout.retention = retention;
+      earlier.push_back(each.id);
+    }
+    needs.rows_read_before =
+        std::max(needs.rows_read_before, alter::RequireHistoryKept(table, changed, now, context));
+    table = std::move(changed);
+    add(table, needs, context);
+    ApplyRetention(table, now);
+
+    const TimeSpans before_handover =
+        TimeBeforeHandover(table, *FindRollup(table, old_id), *FindRollup(table, id), now);
+    ShrinkReplaced(table, old_id, before_handover, context);
+    // The new definition may have brought back what only a still older one had.
+    for (const uint64_t each : earlier) {
+      if (each != old_id) ShrinkReplaced(table, each, {TimeSpan{}}, context);
+    }
+  };
+}
+
+void DropExpiredDefinitions(Table& table) {
+  std::erase_if(table.rollups, [](const Rollup& rollup) {
+    return rollup.replaced && CoveredTime(rollup.layout).empty();
+  });
+}
+
+void ForgetColumnInReplaced(Table& table, ColumnId column) {
+  const auto reads = [](const ExprPtr& expr, ColumnId id) {
+    return expr != nullptr && std::ranges::binary_search(ColumnsOf(*expr), id);
+  };
+  for (Rollup& rollup : table.rollups) {
+    if (!rollup.replaced || !ReadsColumn(rollup, column)) continue;
+    // Rows that now share their keys are merged as they are read, like any others.
+    const auto forget_if = [&](ColumnId id, bool reads_column) {
+      if (!reads_column) return false;
+      std::erase(rollup.layout.cluster_by, id);
+      std::erase_if(rollup.outputs, [&](const Rollup::Output& out) { return reads(out.expr, id); });
+      return true;
+    };
+    std::erase_if(rollup.keys, [&](const Rollup::Key& key) {
+      return forget_if(key.id, reads(key.expr, column));
+    });
+    std::erase_if(rollup.states, [&](const Rollup::StoredState& stored) {
+      const auto is_of_column = [&](const ExprPtr& input) { return reads(input, column); };
+      return forget_if(stored.id, is_of_column(stored.state.filter) ||
+                                      std::ranges::any_of(stored.state.args, is_of_column));
+    });
+    rollup.source = nullptr;
+  }
+}
+
+}  // namespace quern::internal
