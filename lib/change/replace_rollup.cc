@@ -29,9 +29,13 @@ int64_t NextSharedEdge(const TimeGrain& a, const TimeGrain& b, int64_t time) {
 // the events are gone, and where the new definition lacks them.
 TimeSpans TimeBeforeHandover(const Table& table, const Rollup& old, const Rollup& fresh,
                              int64_t now) {
-  // Gaps between past events count too, since a late event may fall into one.
-  TimeSpans past = table.event_times;
-  if (!past.empty()) past = Unite({{.to = std::min(now, past.back().to)}}, past);
+  // Time without events counts too, since a late event may fall into it. Where none are kept, that
+  // would be all of the future as well, so it ends with the last event.
+  TimeSpans past = {TimeSpan{}};
+  if (!table.keep_events) {
+    past = ActiveTime(table);
+    if (!past.empty()) past = Unite({{.to = std::min(now, past.back().to)}}, past);
+  }
   TimeSpans lacked = OtherTimes(CoveredTime(fresh.layout));
   Clip(lacked, {.from = RetainedFrom(fresh.layout, fresh.time, now)});
   const TimeSpans needed = Unite(Subtract(past, CoveredTime(table.events)), lacked);
@@ -67,7 +71,7 @@ void ShrinkReplaced(Table& table, uint64_t id, const TimeSpans& wanted, const Co
   const auto old = std::ranges::find(table.rollups, id, &Rollup::id);
   const TimeSpans covered = CoveredTime(old->layout);
   const TimeSpans kept = Intersect(Intersect(covered, wanted), TimeOnlyAnsweredBy(*old, table));
-  if (Intersect(kept, table.event_times).empty()) {
+  if (Intersect(kept, ActiveTime(table)).empty()) {
     table.rollups.erase(old);
     return;
   }

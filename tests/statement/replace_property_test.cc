@@ -37,7 +37,8 @@ class ReplaceProperty : public ApiTest, public ::testing::WithParamInterface<int
   void Insert(int from_day, int days) {
     const std::string rows = " SELECT " + Day(from_day) + " + to_hours((i * 37 + " +
                              std::to_string(Below(99)) + ") % " + std::to_string(24 * days) +
-                             "), i % 3, nullif(i % 4, 0), i FROM range(20) r(i)";
+                             "), i % 3, nullif(i % 4, 0), i FROM range(" +
+                             (Below(2) == 0 ? "2" : "20") + ") r(i)";
     Run("INSERT INTO t" + rows + "; INSERT INTO oracle" + rows);
   }
 

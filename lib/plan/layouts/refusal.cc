@@ -78,7 +78,10 @@ std::string Shortfall(const AggregateRequest& request, const RollupMatch& match,
   std::string text = RollupText(rollup) + " ";
   if (match.mismatch) return text + std::visit(MismatchText{request, rollup}, *match.mismatch);
   if (const std::optional<TimeSpan> lacked = LackedAround(rollup.layout, gap)) {
-    if (lacked->to == kEndOfTime) return text + "holds nothing";
+    if (lacked->to == kEndOfTime) {
+      const TimeSpans covered = CoveredTime(rollup.layout);
+      return text + (covered.empty() ? "holds nothing" : "ends at " + TimeText(covered.back().to));
+    }
     if (lacked->from == kStartOfTime) return Concat(text, "starts at ", TimeText(lacked->to));
     return Concat(text, "lacks the events ", SpansText({*lacked}));
   }
