@@ -1,10 +1,24 @@
 #include "exec/recursion.h"
 
 #include "column/key_table.h"
+#include "exec/batch_spool.h"
+#include "exec/project.h"
 #include "exec/stream.h"
 
 namespace quern::internal {
 namespace {
+
+// Several are in use at once, beside the operators that read them.
+std::unique_ptr<BatchSpool> MakeRoundSpool(const Context& context) {
+  return std::make_unique<BatchSpool>(
+      context.memory, context.memory != nullptr ? context.memory->limit() / 8 : SIZE_MAX);
+}
+
+OpenColumns ColumnsOfSpool(BatchSpool& spool) {
+  return [open = spool.FinishForRereading()](std::vector<size_t> positions) {
+    return PickColumns(open(), std::move(positions));
+  };
+}
 
 // Copies rows, so that a round's strings do not keep those of all earlier rounds alive.
 class RowCopier {
@@ -63,7 +77,7 @@ class RecursionCursor final : public Cursor {
  private:
   void StartRound(SourcePtr round) {
     ++rounds_;
-    rows_of_round_ = std::make_shared<BatchStore>(context_);
+    rows_of_round_ = MakeRoundSpool(context_);
     round_ = std::move(round);
     round_->Start(context_);
     input_ = round_->Open();
@@ -72,8 +86,8 @@ class RecursionCursor final : public Cursor {
   void FinishRound() {
     input_ = nullptr;
     round_ = nullptr;
-    if (for_next_round_.rows() > 0) rows_of_round_->Add(for_next_round_.Finish());
-    if (!rows_of_round_->empty()) StartRound(spec_.make_step(*rows_of_round_));
+    rows_of_round_->Add(for_next_round_.Finish());
+    if (rows_of_round_->rows() > 0) StartRound(spec_.make_step(ColumnsOfSpool(*rows_of_round_)));
   }
 
   void Take(const Batch& batch) {
@@ -105,7 +119,7 @@ class RecursionCursor final : public Cursor {
   size_t rounds_ = 0;
   SourcePtr round_;
   std::unique_ptr<Cursor> input_;
-  std::shared_ptr<BatchStore> rows_of_round_;
+  std::unique_ptr<BatchSpool> rows_of_round_;
   RowCopier for_next_round_;
   RowCopier output_;
 };
@@ -129,7 +143,7 @@ class StoredInput final : public BlockingSource {
  public:
   struct Shared {
     SourcePtr input;  // Null once it has been read.
-    std::shared_ptr<BatchStore> rows;
+    OpenColumns open;
   };
 
   StoredInput(std::shared_ptr<Shared> shared, std::vector<size_t> positions)
@@ -138,15 +152,11 @@ class StoredInput final : public BlockingSource {
  private:
   SourcePtr Prepare(const Context& context) override {
     if (const SourcePtr input = std::move(shared_->input)) {
-      shared_->rows = std::make_shared<BatchStore>(context);
-      input->Start(context);
-      const std::unique_ptr<Cursor> cursor = input->Open();
-      while (std::optional<Batch> batch = cursor->Next()) {
-        context.CheckCancelled();
-        shared_->rows->Add(*std::move(batch));
-      }
+      const std::unique_ptr<BatchSpool> rows = MakeRoundSpool(context);
+      Drain(*input, context, [&](size_t /*lane*/, Batch batch) { rows->Add(std::move(batch)); });
+      shared_->open = ColumnsOfSpool(*rows);
     }
-    return shared_->rows->Read(std::move(positions_));
+    return shared_->open(std::move(positions_));
   }
 
   const std::shared_ptr<Shared> shared_;
@@ -159,7 +169,7 @@ SourcePtr MakeRecursion(SourcePtr first, RecursionSpec spec) {
   return std::make_unique<Recursion>(std::move(first), std::move(spec));
 }
 
-std::function<SourcePtr(std::vector<size_t>)> ReadOnce(SourcePtr input) {
+OpenColumns ReadOnce(SourcePtr input) {
   auto shared = std::make_shared<StoredInput::Shared>();
   shared->input = std::move(input);
   return [shared](std::vector<size_t> positions) -> SourcePtr {

@@ -36,12 +36,13 @@ class StepBuilder {
     if (!ChangesEachRound(*step_)) ComputeOnce(step_);
   }
 
-  SourcePtr Build(const BatchStore& previous) {
+  SourcePtr Build(const OpenColumns& previous_round) {
     query_.root = ClonePlan(*step_, [&](Plan& plan) {
-      if (!IsPreviousRound(plan)) return;
-      plan.As<SourceNode>()->open = std::bind_front(&BatchStore::Read, &previous);
+      if (IsPreviousRound(plan)) plan.As<SourceNode>()->open = previous_round;
     });
-    return BuildUnwatched(query_);
+    SourcePtr round = BuildUnwatched(query_);
+    query_.root = nullptr;  // Or it would keep the rows of the round before.
+    return round;
   }
 
  private:

@@ -303,8 +303,9 @@ RandomQueries::Spellings RandomQueries::Quantified() {
   const std::string left = of_rows ? "(t0.a, t0.b)" : Pick({"t0.a", "t0.a + t0.b", "1"});
   const std::string right = of_rows ? "t1.a, t1.b" : "t1.a";
   const std::string comparison = Pick({"=", "<>", "<", "<=", ">", ">="});
-  const std::string rows = "FROM t1 WHERE " + Pick({"1 = 1", "t1.a > 0 AND t1.b < 5", "t1.c = t0.c",
-                                                    "t1.c < t0.c", "t1.s = t0.s AND t0.b > 0"});
+  const std::string rows =
+      "FROM t1 WHERE " + Pick({"1 = 1", "t1.a > 0 AND t1.b < 5", "t1.c = t0.c", "t1.c < t0.c",
+                               "t1.c >= t0.c", "t1.s = t0.s AND t0.b > 0"});
   const bool all = OneIn(2);
   const std::string test =
       Words({left, comparison, all ? "ALL" : "ANY", "(SELECT", right, rows, ")"});

@@ -24,6 +24,9 @@ TEST_F(QueryGrowth, AnyAndAll) {
   EXPECT_EQ(Count("same = ALL (SELECT same FROM t WHERE g = a.g)"), 40000);
   EXPECT_EQ(Count("(same, i) > ANY (SELECT same, i + 39990 FROM t)"), 9);
   EXPECT_EQ(Count("i > ALL (SELECT i FROM t WHERE i < a.i)"), 40000);
+  EXPECT_EQ(Count("i + 40000 > ALL (SELECT i FROM t WHERE i > a.i)"), 40000);
+  EXPECT_EQ(Count("same >= ALL (SELECT same FROM t WHERE i <> a.i)"), 40000);
+  EXPECT_EQ(Count("same = ALL (SELECT same FROM t WHERE i < a.i)"), 40000);
 }
 
 TEST_F(QueryGrowth, RowsWithNulls) {

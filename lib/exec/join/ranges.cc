@@ -20,10 +20,11 @@ std::optional<Vector> BoundValues(const Expr& side, const Batch& rows, const Con
   }
 }
 
-// Calls cut(row, place) with the first of the row's places whose value is above its limit or, for
-// a lower bound, not below it.
-template <bool kUpper, typename Cut>
-void SearchPlaces(const Vector& values, const Vector& limits, std::span<const uint32_t> firsts,
+// Calls cut(row, place) with the first of the row's places at which passing the bound is no longer
+// `passes_at_first`. A NULL among the values passes.
+template <typename Cut>
+void SearchPlaces(const JoinBound& bound, bool passes_at_first, const Vector& values,
+                  const Vector& limits, std::span<const uint32_t> firsts,
                   std::span<const uint32_t> ends, Cut cut) {
   WithPhysical(values.type(), [&]<typename T>(T) {
     const T* known = values.values<T>();
@@ -33,8 +34,10 @@ void SearchPlaces(const Vector& values, const Vector& limits, std::span<const ui
       const T limit = limits.values<T>()[row];
       const auto places = std::views::iota(firsts[row], ends[row]);
       cut(row, *std::ranges::partition_point(places, [&](uint32_t place) {
-            if (nulls != nullptr && nulls[place] != 0) return kUpper;
-            return kUpper ? !Less(limit, known[place]) : Less(known[place], limit);
+            if (nulls != nullptr && nulls[place] != 0) return passes_at_first;
+            const T low = bound.is_upper ? known[place] : limit;
+            const T high = bound.is_upper ? limit : known[place];
+            return (bound.is_strict ? Less(low, high) : !Less(high, low)) == passes_at_first;
           }));
     }
   });
@@ -45,29 +48,30 @@ void SearchPlaces(const Vector& values, const Vector& limits, std::span<const ui
 std::optional<JoinRanges> JoinRanges::Of(const JoinTerms& terms, const JoinTable& table,
                                          const Batch& right, const Context& context) {
   if ((!terms.upper && !terms.lower) || table.HasShortChains()) return std::nullopt;
-  const auto edge_of = [&](const std::optional<JoinBound>& bound) -> std::optional<Edge> {
-    if (!bound) return std::nullopt;
-    std::optional<Vector> values = BoundValues(*bound->right, right, context);
-    return values ? std::optional(Edge{*bound, *std::move(values)}) : std::nullopt;
-  };
+  std::vector<Edge> edges;
+  for (const std::optional<JoinBound>* bound : {&terms.upper, &terms.lower, &terms.another}) {
+    if (!*bound || edges.size() == 2) continue;
+    std::optional<Vector> values = BoundValues(*(*bound)->right, right, context);
+    if (values) edges.push_back({**bound, *std::move(values)});
+  }
+  if (edges.empty()) return std::nullopt;
   JoinRanges ranges;
-  ranges.upper_ = edge_of(terms.upper);
-  ranges.lower_ = edge_of(terms.lower);
-  if (!ranges.upper_ && !ranges.lower_) return std::nullopt;
+  ranges.ordering_ = std::move(edges[0]);
+  if (edges.size() > 1) ranges.second_ = std::move(edges[1]);
   ranges.Order(table, right.rows, context);
   return ranges;
 }
 
 void JoinRanges::Order(const JoinTable& table, size_t size, const Context& context) {
-  const auto can_pass = [](const std::optional<Edge>& edge, uint32_t row) {
-    return !edge || edge->bound.nulls_may_pass || !edge->values.IsNull(row);
+  const auto can_pass = [](const Edge& edge, uint32_t row) {
+    return edge.bound.nulls_may_pass || !edge.values.IsNull(row);
   };
   chains_.resize(size);
   Vector heads = Vector::Flat(TypeId::kBigInt, size);
   for (const uint32_t head : table.FirstRows()) {
     const auto first = static_cast<uint32_t>(rows_.size());
     for (uint32_t row = head; row != JoinTable::kNoRow; row = table.Next(row)) {
-      if (!can_pass(upper_, row) || !can_pass(lower_, row)) continue;
+      if (!can_pass(ordering_, row) || (second_ && !can_pass(*second_, row))) continue;
       heads.mutable_values<int64_t>()[rows_.size()] = first;
       rows_.push_back(row);
     }
@@ -75,22 +79,27 @@ void JoinRanges::Order(const JoinTable& table, size_t size, const Context& conte
   }
   if (rows_.empty()) return;
 
-  const Vector& ordering = upper_ ? upper_->values : lower_.value().values;
-  const SortKey keys[] = {{0}, {.column = 1, .nulls_first = upper_.has_value()}};
+  const SortKey keys[] = {
+      {0}, {.column = 1, .descending = !ordering_.bound.is_upper, .nulls_first = true}};
   std::vector<uint32_t> order = OrderRows(
-      {{heads.Slice(0, rows_.size()), ordering.Take(rows_)}, rows_.size()}, keys, context);
+      {{heads.Slice(0, rows_.size()), ordering_.values.Take(rows_)}, rows_.size()}, keys, context);
   for (uint32_t& place : order) place = rows_[place];
   rows_ = order;
 
-  if (upper_) upper_->values = upper_->values.Take(rows_);
-  if (!lower_) return;
+  ordering_.values = ordering_.values.Take(rows_);
+  if (!second_) return;
+  const auto passes_more_easily = [&edge = *second_](uint32_t row, uint32_t other) {
+    if (edge.values.IsNull(row) || edge.values.IsNull(other)) return edge.values.IsNull(row);
+    const int comparison = CompareRows(edge.values, row, edge.values, other);
+    return edge.bound.is_upper ? comparison < 0 : comparison > 0;
+  };
   for (size_t place = 1; place < order.size(); ++place) {
     if (std::cmp_not_equal(heads.values<int64_t>()[place], place) &&
-        CompareRows(lower_->values, order[place], lower_->values, order[place - 1]) < 0) {
+        passes_more_easily(order[place - 1], order[place])) {
       order[place] = order[place - 1];
     }
   }
-  lower_->values = lower_->values.Take(order);
+  second_->values = second_->values.Take(order);
 }
 
 void JoinRanges::Narrow(const Batch& left, std::span<uint32_t> firsts, std::span<uint32_t> ends,
@@ -108,13 +117,13 @@ void JoinRanges::Narrow(const Batch& left, std::span<uint32_t> firsts, std::span
     }
     return limits;
   };
-  if (const std::optional<Vector> limits = upper_ ? limits_of(*upper_) : std::nullopt) {
-    SearchPlaces<true>(upper_->values, *limits, firsts, ends,
-                       [ends](size_t row, uint32_t place) { ends[row] = place; });
+  if (const std::optional<Vector> limits = limits_of(ordering_)) {
+    SearchPlaces(ordering_.bound, /*passes_at_first=*/true, ordering_.values, *limits, firsts, ends,
+                 [ends](size_t row, uint32_t place) { ends[row] = place; });
   }
-  if (const std::optional<Vector> limits = lower_ ? limits_of(*lower_) : std::nullopt) {
-    SearchPlaces<false>(lower_->values, *limits, firsts, ends,
-                        [firsts](size_t row, uint32_t place) { firsts[row] = place; });
+  if (const std::optional<Vector> limits = second_ ? limits_of(*second_) : std::nullopt) {
+    SearchPlaces(second_->bound, /*passes_at_first=*/false, second_->values, *limits, firsts, ends,
+                 [firsts](size_t row, uint32_t place) { firsts[row] = place; });
   }
   for (size_t row = 0; row < firsts.size(); ++row) {
     if (firsts[row] >= ends[row]) firsts[row] = JoinTable::kNoRow;

@@ -6,10 +6,10 @@
 
 namespace quern::internal {
 
-// Each chain of a JoinTable, put in the order of the upper bound's right side. The rows that pass
-// that bound are then a prefix. The lower bound cuts that prefix's start, up to where the greatest
-// value so far reaches it, which is tight both for a band around a point and for intervals that
-// seldom overlap. It only rules rows out: the join still checks its conditions.
+// Each chain of a JoinTable, ordered so that the rows which pass one bound are a prefix. A second
+// bound cuts that prefix's start, up to the first row that passes it. That is tight both for a band
+// around a point and for intervals that seldom overlap, and where one match is enough, it finds one
+// at once. It only rules rows out: the join still checks its conditions.
 class JoinRanges {
  public:
   // Nothing if there is no bound, or no chain to narrow.
@@ -25,7 +25,7 @@ class JoinRanges {
  private:
   struct Edge {
     JoinBound bound;
-    Vector values;  // For each place; they never go down within a chain.
+    Vector values;  // For each place.
   };
   struct Places {
     uint32_t first = 0;
@@ -34,8 +34,9 @@ class JoinRanges {
 
   void Order(const JoinTable& table, size_t size, const Context& context);
 
-  std::optional<Edge> upper_;
-  std::optional<Edge> lower_;
+  Edge ordering_;
+  // At each place it has the value, of those so far in the chain, that passes most easily.
+  std::optional<Edge> second_;
   std::vector<uint32_t> rows_;
   std::vector<Places> chains_;  // At each chain's first row.
 };

@@ -79,7 +79,8 @@ JoinTerms::JoinTerms(std::span<const ExprPtr> conditions, size_t left_columns) {
       std::optional<JoinBound> bound = AsJoinBound(*condition, is_left);
       if (!bound) continue;
       bound->right = in_right(bound->right);
-      std::optional<JoinBound>& known = bound->is_upper ? upper : lower;
+      std::optional<JoinBound>& first = bound->is_upper ? upper : lower;
+      std::optional<JoinBound>& known = first ? another : first;
       if (!known) known = std::move(bound);
     } else if (sides.right) {
       of_right.push_back(in_right(condition));

@@ -46,6 +46,7 @@ struct JoinTerms {
   // Conditions of `residual`, which can rule out many rows at once.
   std::optional<JoinBound> upper;
   std::optional<JoinBound> lower;
+  std::optional<JoinBound> another;  // The next one in the direction of either.
 };
 
 }  // namespace quern::internal

@@ -251,8 +251,12 @@ ExprPtr ExpressionBinder::BindSubquery(const sql::Subquery& subquery) {
   }
   const ColumnId id =
       is_scalar ? pending.rows.columns[0].id : binding_.AddColumn("found", TypeId::kBoolean);
+  std::optional<DeferredSubquery> other_half = SplitInequality(binding_, pending);
   deferred_.subqueries.emplace(id, std::move(pending));
-  return binding_.Reference(id);
+  if (!other_half) return binding_.Reference(id);
+  const ColumnId other_id = binding_.AddColumn("found", TypeId::kBoolean);
+  deferred_.subqueries.emplace(other_id, *std::move(other_half));
+  return MakeCall("or", {binding_.Reference(id), binding_.Reference(other_id)});
 }
 
 }  // namespace quern::internal::bind

@@ -119,6 +119,25 @@ void ReduceToExtremes(Binding& binding, DeferredSubquery& subquery, std::string_
   rows.Push(std::move(project));
 }
 
+std::optional<DeferredSubquery> SplitInequality(Binding& binding, DeferredSubquery& subquery) {
+  const ExprPtr test = subquery.test;
+  if (subquery.kind != sql::Subquery::Kind::kAny || !test->Calls("<>") || !IsDeterministic(*test) ||
+      !IsRepeatable(*subquery.rows.plan)) {
+    return std::nullopt;
+  }
+  std::vector<ColumnId> ids = subquery.rows.Ids();
+  DeferredSubquery greater = {.kind = subquery.kind, .selected = subquery.selected};
+  greater.rows = {.plan = CopyPlan(binding, *subquery.rows.plan, ids),
+                  .height = subquery.rows.height};
+  std::vector<Computed> counterparts;
+  for (size_t i = 0; i < ids.size(); ++i) {
+    counterparts.push_back({subquery.rows.columns[i].id, binding.Reference(ids[i])});
+  }
+  greater.test = Substitute(MakeCall(">", test->args), counterparts);
+  subquery.test = MakeCall("<", test->args);
+  return greater;
+}
+
 ExprPtr RowInList(std::span<const ExprPtr> row, std::span<const std::vector<ExprPtr>> candidates) {
   // Up to this many, vectorized comparisons are as quick as a set.
   constexpr size_t kMostCompared = 64;

@@ -12,6 +12,12 @@ namespace quern::internal::bind {
 void ReduceToExtremes(Binding& binding, DeferredSubquery& subquery, std::string_view comparison,
                       std::span<const ExprPtr> compared, const Scope& scope);
 
+// For `x <> ANY (query)` that has not been reduced. A join finds its matches at once only as `<`
+// and
+// `>`, so this makes it the first of those, and returns a copy for the second. Nothing for any
+// other.
+std::optional<DeferredSubquery> SplitInequality(Binding& binding, DeferredSubquery& subquery);
+
 // `row IN (candidates)`. Many constant rows are looked up in a set.
 ExprPtr RowInList(std::span<const ExprPtr> row, std::span<const std::vector<ExprPtr>> candidates);
 

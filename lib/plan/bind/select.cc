@@ -28,10 +28,14 @@ class SelectBinder {
     items_.reserve(select_.items.size());
     for (const sql::SelectItem& item : select_.items) BindItem(item);
     if (items_.empty()) Invalid("EXCLUDE leaves no column to select");
-    if (select_.where) BindWhere(*select_.where);
+    if (select_.where) where_ = ForAllColumns([&] { return binder_.BindWhere(*select_.where); });
     if (select_.group_by) BindKeys(*select_.group_by);
     binder_.SeeGroups(keys_);
-    if (select_.having) having_ = binder_.BindCondition(*select_.having, {"HAVING", kAggregates});
+    if (select_.having) {
+      having_ = ForAllColumns([&] {
+        return binder_.BindCondition(*select_.having, {"HAVING", kAggregates});
+      });
+    }
     if (select_.qualify)
       qualify_ = binder_.BindCondition(*select_.qualify, {"QUALIFY", kAggregates | kWindows});
     for (const sql::Expr& key : select_.distinct_on) {
@@ -85,10 +89,11 @@ class SelectBinder {
     }
   }
 
-  void BindWhere(const sql::Expr& condition) {
+  // A condition that has COLUMNS must hold for each of them.
+  ExprPtr ForAllColumns(absl::FunctionRef<ExprPtr()> bind_condition) {
     std::vector<ExprPtr> tests;
-    binder_.ExpandColumns([&](const auto&) { tests.push_back(binder_.BindWhere(condition)); });
-    where_ = MakeConjunction(std::move(tests));
+    binder_.ExpandColumns([&](const auto&) { tests.push_back(bind_condition()); });
+    return MakeConjunction(std::move(tests));
   }
 
   // The item that a number such as the 2 of ORDER BY 2 stands for.

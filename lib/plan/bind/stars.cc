@@ -161,8 +161,7 @@ ExprPtr ExpressionBinder::BindStarColumn(const StarColumn& column) {
 ExprPtr ExpressionBinder::BindColumns(const sql::Columns& columns) {
   if (columns.unpacked) Invalid("*COLUMNS(...) stands only among the arguments of a call");
   if (!expansion_) {
-    Invalid("COLUMNS cannot be in ", clause_.name,
-            "; it is for the select list, WHERE and ORDER BY");
+    Invalid("COLUMNS stands only in the select list, WHERE, HAVING, DISTINCT ON or ORDER BY");
   }
   return BindStarColumn(expansion_->Pick(binding_, scope_, columns));
 }

@@ -4,8 +4,8 @@
 // rollup must go, and still holds after compaction has moved the rows.
 #pragma once
 
+#include "exec/batch_spool.h"
 #include "function/expr.h"
-#include "statement/merge/batch_spool.h"
 
 namespace quern::internal {
 

@@ -1,6 +1,7 @@
 // Rows that are put aside to be read later: in memory up to a limit, and beyond that on disk.
 #pragma once
 
+#include <functional>
 #include <variant>
 
 #include "base/mutex.h"
@@ -21,7 +22,9 @@ class BatchSpool {
   uint64_t bytes() const;
 
   // Hands the rows over, ordered by their pieces. The source takes over their memory too.
-  SourcePtr Finish();
+  SourcePtr Finish() { return FinishForRereading()(); }
+  // The same, as a function that makes a source of them each time that it is called.
+  std::function<SourcePtr()> FinishForRereading();
 
  private:
   struct Entry {

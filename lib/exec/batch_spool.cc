@@ -1,4 +1,4 @@
-#include "statement/merge/batch_spool.h"
+#include "exec/batch_spool.h"
 
 #include <algorithm>
 
@@ -31,16 +31,17 @@ uint64_t BatchSpool::bytes() const {
   return bytes_;
 }
 
-SourcePtr BatchSpool::Finish() {
+std::function<SourcePtr()> BatchSpool::FinishForRereading() {
   const MutexLock lock(mutex_);
   std::ranges::stable_sort(entries_, {}, &Entry::piece);
-  const size_t count = entries_.size();
-  return MakePieceSource(
-      count, [entries = std::exchange(entries_, {}), file = file_,
-              memory = std::make_shared<Reservation>(std::move(memory_))](uint64_t i) {
-        const Batch* held = std::get_if<Batch>(&entries[i].batch);
-        return held != nullptr ? *held : file->Read(std::get<SpilledBatch>(entries[i].batch));
-      });
+  const auto entries = std::make_shared<const std::vector<Entry>>(std::exchange(entries_, {}));
+  const auto read = [entries, file = file_,
+                     memory = std::make_shared<Reservation>(std::move(memory_))](uint64_t i) {
+    const auto& batch = (*entries)[i].batch;
+    const Batch* held = std::get_if<Batch>(&batch);
+    return held != nullptr ? *held : file->Read(std::get<SpilledBatch>(batch));
+  };
+  return [read, count = entries->size()] { return MakePieceSource(count, read); };
 }
 
 }  // namespace quern::internal
