@@ -68,7 +68,7 @@ NullMatcher::RowsByMask NullMatcher::GroupByNulls(const Batch& batch,
 
 const JoinIndex& NullMatcher::IndexFor(NullMask right_nulls, NullMask either_nulls) {
   const std::pair key(right_nulls, either_nulls);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (const auto known = indexes_.find(key); known != indexes_.end()) return known->second;
   std::vector<ExprPtr> conditions = conditions_;
   for (size_t i = 0; i < fields_.size(); ++i) {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "exec/join.h"
 #include "exec/join/matcher.h"
 
@@ -40,9 +40,10 @@ class NullMatcher {
   bool has_other_parts_ = false;
   RowsByMask right_groups_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   Reservation memory_;
-  std::map<std::pair<NullMask, NullMask>, JoinIndex> indexes_;  // Made when first needed.
+  std::map<std::pair<NullMask, NullMask>, JoinIndex> indexes_
+      ABSL_GUARDED_BY(mutex_);  // Made when first needed.
 };
 
 }  // namespace quern::internal

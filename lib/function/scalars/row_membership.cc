@@ -2,9 +2,9 @@
 // each field a constant list of the candidates' values, of the field's type.
 #include <algorithm>
 #include <map>
-#include <mutex>
 #include <set>
 
+#include "base/mutex.h"
 #include "column/list.h"
 #include "function/scalars/families.h"
 
@@ -71,7 +71,7 @@ class CandidateRows {
   }
 
   const Keys& KeysOf(const Nulls& group, const Nulls& skipped) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const std::pair name(group, skipped);
     if (const auto known = keys_.find(name); known != keys_.end()) return known->second;
     Keys keys;
@@ -82,8 +82,8 @@ class CandidateRows {
 
   std::vector<Vector> columns_;
   std::map<Nulls, std::vector<uint32_t>> groups_;
-  std::mutex mutex_;
-  std::map<std::pair<Nulls, Nulls>, Keys> keys_;  // Made when first needed.
+  Mutex mutex_;
+  std::map<std::pair<Nulls, Nulls>, Keys> keys_ ABSL_GUARDED_BY(mutex_);  // Made when first needed.
 };
 
 ExprPtr FitRowIn(ScalarCall& call) {
