@@ -6,6 +6,7 @@
 
 #include "base/stack.h"
 #include "plan/advice/workload.h"
+#include "plan/fallible.h"
 #include "plan/layouts/distinct.h"
 #include "plan/layouts/kept_events.h"
 #include "plan/layouts/named_rollup.h"
@@ -78,10 +79,10 @@ class LayoutChooser {
     }
     std::vector<Plan*> to_table(path_.begin(), path_.end());
     if (aggregate != nullptr) to_table.push_back(path_.back()->inputs[0].get());
-    if (NarrowToRowsThatSuffice(to_table, aggregate, reader) &&
-        Replace(reader.Read(node, aggregate))) {
-      return true;
-    }
+    const bool is_narrowed = NarrowByConditionsOnTime(node, aggregate, reader) ||
+                             NarrowToRowsThatSuffice(to_table, aggregate, reader) ||
+                             NarrowToLatestOfPartitions(to_table, reader);
+    if (is_narrowed && Replace(reader.Read(node, aggregate))) return true;
     if (aggregate == nullptr && ReadFromCounts(node, reader)) return true;
     if (refuses_) reader.Refuse(node, aggregate);
     return false;
@@ -97,15 +98,46 @@ class LayoutChooser {
     if (const auto* project = path_.size() > 1 ? path_.end()[-2]->As<ProjectNode>() : nullptr) {
       return Replace(ReadRepeatedGroups(node, project->columns, reader), 1);
     }
+    // A projection of what is read above keeps the plan whole until the scans take its place.
+    ProjectNode read = {TakeFunctionsOfTime(node)};
     std::vector<ColumnId> used = query_.outputs;
     for (Plan* above : std::span(path_).first(path_.size() - 1)) {
       std::ranges::copy(ColumnsReadBy(*above), std::back_inserter(used));
     }
-    std::vector<Computed> columns;
     for (const auto [id, stored] : node.columns) {
-      if (std::ranges::count(used, id) > 0) columns.push_back({id, query_.columns.Reference(id)});
+      if (std::ranges::count(used, id) > 0)
+        read.columns.push_back({id, query_.columns.Reference(id)});
     }
-    return Replace(ReadRepeatedGroups(node, columns, reader));
+    PlanPtr& place = *places_.back();
+    place = MakePlan(read, std::move(place));
+    return Replace(ReadRepeatedGroups(node, read.columns, reader));
+  }
+
+  // Has the windows, sorts and filters right above the node, and the projection or aggregate above
+  // those, read new columns in place of functions of its time, which a rollup may have as keys.
+  std::vector<Computed> TakeFunctionsOfTime(const TableNode& node) {
+    std::vector<Computed> taken;
+    const auto take = [&](const ExprPtr& part) -> ExprPtr {
+      const std::vector<ColumnId> ids = ColumnsOf(*part);
+      const bool is_of_time = part->is_call() && ids.size() == 1 &&
+                              IsTime(query_.columns[ids[0]].type) &&
+                              std::ranges::count(node.columns, ids[0], &TableNode::Column::id) > 0;
+      if (!is_of_time || MayFailOnData(*part)) return nullptr;
+      taken.push_back({query_.columns.Add("time", part->type), part});
+      return query_.columns.Reference(taken.back().id);
+    };
+    for (size_t i = path_.size() - 1; i-- > 0;) {
+      Plan& above = *path_[i];
+      const bool passes_columns = above.As<WindowNode>() != nullptr ||
+                                  above.As<SortNode>() != nullptr ||
+                                  above.As<FilterNode>() != nullptr;
+      if (!passes_columns && above.As<ProjectNode>() == nullptr &&
+          above.As<AggregateNode>() == nullptr)
+        break;
+      ForEachExpr(above, [&](ExprPtr& expr) { expr = Rewrite(expr, take); });
+      if (!passes_columns) break;
+    }
+    return taken;
   }
 
   // Advice cannot design rollups over elements, but must know which existing ones serve them.

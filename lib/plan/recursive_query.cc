@@ -31,7 +31,10 @@ class StepBuilder {
  public:
   explicit StepBuilder(const RecursiveQuery& recursive)
       : table_(recursive.table), query_(CloneQuery(recursive.step)) {
-    Optimize(query_, recursive.options);
+    // The previous round has no rows yet, so the planner must not run any part of the step.
+    PlanOptions options = recursive.options;
+    options.environment = nullptr;
+    Optimize(query_, options);
     step_ = std::move(query_.root);
     if (!ChangesEachRound(*step_)) ComputeOnce(step_);
   }

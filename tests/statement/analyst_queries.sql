@@ -266,7 +266,189 @@ SELECT person, max(ts) FROM events GROUP BY 1 ORDER BY 2 DESC LIMIT 5
 
 SELECT country, event FROM events WHERE ts < '2026-02-21'
 
+-- More spellings of all of these
+
+SELECT count(*) FROM events WHERE CASE WHEN country = 'NO' THEN millis <= 100 ELSE millis > 600 END
+
+SELECT avg(CASE WHEN millis <= 100 THEN 1.0 ELSE 0.0 END), avg(if(millis <= 100, 100, 0)) FROM events
+
+SELECT sum(CASE WHEN millis <= 100 THEN 1 WHEN millis <= 600 THEN 0.5 ELSE 0 END) / count(*) FROM events
+
+SELECT sum(revenue * (event = 'buy')::INT), sum(CAST(event = 'buy' AS INT) * revenue) FROM events
+
+SELECT person, sum(revenue * (event = 'buy')::INT) FROM events WHERE event = 'buy' GROUP BY 1
+
+SELECT person, sum(CASE WHEN event = 'buy' THEN revenue ELSE 0 END) FROM events GROUP BY 1
+
+SELECT person, coalesce(sum(revenue) FILTER (WHERE event = 'buy'), 0), count_if(event IN ('buy')) FROM events GROUP BY 1
+
+SELECT count(*) FROM events WHERE millis / 1000.0 <= 0.1
+
+SELECT count(*) FROM events WHERE millis <= 100.0
+
+SELECT count(*) FROM events WHERE millis::DOUBLE <= 100
+
+SELECT count(*) FROM events WHERE millis - 100 <= 0
+
+SELECT count(millis <= 100 OR NULL) FROM events
+
+SELECT count(*), sum(millis) FROM events WHERE millis IS NOT NULL AND country <> 'NO'
+
+SELECT country, count(*) FROM events WHERE revenue IS NULL GROUP BY 1
+
+SELECT revenue IS NULL, count(*), sum(revenue) FROM events GROUP BY 1
+
+SELECT count(DISTINCT person) FROM events WHERE person IS NOT NULL AND country = 'NO'
+
+SELECT count(DISTINCT (person, ts::DATE)) FROM events
+
+SELECT count(DISTINCT person || '-' || CAST(ts AS DATE)) FROM events
+
+SELECT count(DISTINCT date_trunc('day', ts)), count(DISTINCT person) FROM events GROUP BY country
+
+SELECT sum(revenue) / count(DISTINCT person) FROM events GROUP BY CUBE (country, event)
+
+SELECT country, count(DISTINCT CASE WHEN event = 'buy' THEN person END), sum(2 * millis) FROM events GROUP BY ROLLUP (1)
+
+SELECT avg(n) FROM (SELECT ts::DATE, count(DISTINCT person) AS n FROM events WHERE country = 'NO' GROUP BY 1)
+
+SELECT sum(revenue) / 100.0, sum(revenue / 100.0), round(avg(revenue * 100) / 100, 2), sum(revenue) - sum(revenue * 0.2) FROM events
+
+SELECT sum(revenue - revenue * 0.2), sum((revenue + 1) * 2), sum(revenue + revenue) FROM events
+
+SELECT sum(TRY_CAST(millis AS BIGINT)), sum(TRY_CAST(revenue AS DOUBLE)) FROM events
+
+SELECT sum(millis * hour(ts)), sum(revenue * (1 + (dayofweek(ts) = 0)::INT)) FROM events
+
+SELECT sum(revenue * f.rate) FROM events e JOIN (SELECT d::DATE AS day, day(d) * 0.1 AS rate FROM generate_series(TIMESTAMP '2026-02-20', TIMESTAMP '2026-04-02', INTERVAL 1 DAY) g(d)) f ON f.day = e.ts::DATE
+
+SELECT sum(revenue * rate) FROM events e ASOF JOIN (VALUES (TIMESTAMP '2026-01-01', 1.0), (TIMESTAMP '2026-03-05', 2.0)) f(since, rate) ON e.ts >= f.since
+
+SELECT sum(revenue * (SELECT rate FROM countries c WHERE c.country = e.country)) FROM events e
+
+SELECT sum(usd) FROM (SELECT revenue * rate AS usd FROM events JOIN countries USING (country))
+
+SELECT sum(CAST(revenue AS DOUBLE) * CAST(rate AS DOUBLE)) FROM events JOIN countries USING (country)
+
+SELECT CAST(extract(epoch FROM date_trunc('day', ts)) * 1000 AS BIGINT), count(*) FROM events GROUP BY 1
+
+SELECT make_date(year(ts), month(ts), 1), last_day(ts), year(ts) * 100 + month(ts), count(*) FROM events GROUP BY ALL
+
+SELECT date_trunc('day', ts AT TIME ZONE 'UTC' AT TIME ZONE 'Europe/Oslo'), count(*) FROM events GROUP BY 1
+
+SELECT date_trunc('day', ts - dayofweek(ts) * INTERVAL 1 DAY), count(*) FROM events GROUP BY ALL
+
+SELECT CAST(ts - INTERVAL (dayofweek(ts)) DAY AS DATE), count(*) FROM events GROUP BY ALL
+
+SELECT CAST(ts + CASE WHEN country = 'NO' THEN INTERVAL 1 HOUR ELSE INTERVAL '-3 hours' END AS DATE), count(*) FROM events GROUP BY ALL
+
+SELECT CAST(to_local(ts, CASE WHEN country = 'NO' THEN 'Europe/Oslo' ELSE 'America/Sao_Paulo' END) AS DATE), count(*) FROM events GROUP BY ALL
+
+SELECT CAST(ts + shift * INTERVAL 1 HOUR AS DATE), count(*) FROM events JOIN (VALUES ('NO', 1), ('BR', -3)) z(country, shift) USING (country) GROUP BY ALL
+
+SELECT CAST(to_local(ts, zone) AS DATE), count(*) FROM events JOIN (VALUES ('NO', 'Europe/Oslo'), ('BR', 'America/Sao_Paulo')) z(country, zone) USING (country) GROUP BY ALL
+
+SELECT date_sub('day', TIMESTAMP '2026-01-01', ts), date_sub('month', TIMESTAMP '2026-01-01', ts), count(*) FROM events GROUP BY ALL
+
+SELECT date_part('day', TIMESTAMP '2026-05-01' - date_trunc('day', ts)), count(*) FROM events GROUP BY ALL
+
+SELECT count(*) FROM events WHERE ts::TIME >= TIME '09:00' AND ts::TIME < TIME '17:00'
+
+SELECT count(*) FROM events WHERE CAST(ts AS VARCHAR) LIKE '2026-03%'
+
+SELECT count(*) FROM events WHERE strftime(ts, '%Y-%m-%d') BETWEEN '2026-03-01' AND '2026-03-07'
+
+SELECT median(millis) FROM events WHERE strftime(ts, '%Y-%m-%d') = '2026-03-27'
+
+SELECT median(millis) FROM events WHERE month(ts) = 4 AND year(ts) = 2026
+
+SELECT count(*) FROM events WHERE ts BETWEEN '2026-03-01' AND '2026-03-07 23:59:59.999999'
+
+SELECT greatest(ts::DATE, DATE '2026-03-01'), date_trunc('day', greatest(ts, TIMESTAMP '2026-03-01')), count(*) FROM events GROUP BY ALL
+
+SELECT date_trunc('day', coalesce(ts, TIMESTAMP '2026-01-01')), count(*) FROM events GROUP BY ALL
+
+SELECT count(DISTINCT CASE WHEN event = 'buy' THEN ts END::DATE) FROM events
+
+SELECT CAST(CASE WHEN event = 'buy' THEN ts END AS DATE), count(*) FROM events GROUP BY 1
+
+SELECT count(DISTINCT person) FROM (SELECT person, ts::DATE AS d, min(ts::DATE) OVER (PARTITION BY person) AS f FROM events) WHERE d = f + 1
+
+SELECT DISTINCT person, min(ts::DATE) OVER (PARTITION BY person) FROM events
+
+SELECT count(*) FROM events e WHERE ts::DATE = (SELECT min(ts)::DATE FROM events f WHERE f.person = e.person)
+
+SELECT count(*) FROM events WHERE ts >= (SELECT date_trunc('month', max(ts)) - INTERVAL 1 MONTH FROM events) AND ts < (SELECT date_trunc('month', max(ts)) FROM events)
+
+SELECT count(*) FROM events WHERE ts BETWEEN (SELECT min(launch) FROM countries) AND (SELECT max(launch) - INTERVAL 1 MICROSECOND FROM countries)
+
+SELECT count(*) FROM events WHERE ts >= ALL (SELECT launch FROM countries WHERE launch IS NOT NULL)
+
+SELECT count(*) FROM events e WHERE EXISTS (SELECT 1 FROM (VALUES (TIMESTAMP '2026-03-01 04:00')) v(t) WHERE e.ts >= t)
+
+SELECT count(*) FROM events e WHERE ts >= (SELECT launch + INTERVAL 3 HOUR FROM countries c WHERE c.country = e.country)
+
+SELECT c.country, s.n FROM countries c, LATERAL (SELECT count(*) AS n FROM events e WHERE e.country = c.country AND ts >= launch::TIMESTAMP AND ts < launch + INTERVAL 30 HOUR) s
+
+WITH b AS (SELECT TIMESTAMP '2026-03-01 03:00' AS lo), e AS (SELECT ts AS at_time, country, revenue FROM events) SELECT country, sum(revenue) FROM e, b WHERE at_time >= lo GROUP BY 1
+
+WITH b AS (SELECT TIMESTAMP '2026-03-01 03:00' AS lo) SELECT period, count(*) FROM (SELECT CASE WHEN ts >= lo THEN 'now' ELSE 'before' END AS period FROM events, b) GROUP BY 1
+
+WITH f AS (SELECT person, date_trunc('day', min(ts)) AS d0 FROM events GROUP BY 1) SELECT d0, count(DISTINCT CASE WHEN ts >= d0 + INTERVAL 7 DAY THEN person END) FROM events JOIN f USING (person) GROUP BY 1
+
+SELECT country FROM events WHERE millis > 600 UNION SELECT event FROM events
+
+SELECT count(*) FROM (SELECT person FROM events WHERE event = 'buy' UNION ALL SELECT person FROM events UNION ALL SELECT 1)
+
+SELECT x, count(*) FROM (SELECT country AS x FROM events UNION ALL SELECT event FROM events UNION ALL SELECT unnest(tags) FROM events) GROUP BY 1
+
+SELECT count(*) FROM events WHERE 'a' IN (SELECT unnest(tags))
+
+SELECT count(*) FROM events WHERE EXISTS (SELECT 1 FROM unnest(tags) u(t) WHERE t = 'c')
+
+SELECT a, b, count(*) FROM events, unnest(tags) x(a), unnest(tags) y(b) GROUP BY ALL
+
+SELECT tag, sum(revenue) FROM events, LATERAL (SELECT unnest(tags) AS tag) GROUP BY 1
+
+SELECT unnest(tags) AS tag, count(*) FROM events GROUP BY tags
+
+SELECT w, count(*) FROM events, unnest(string_split(event, 'e')) u(w) GROUP BY 1
+
+SELECT k, sum(revenue * k) FROM events, unnest([1, 2]) u(k) GROUP BY 1
+
+SELECT count(*) FROM (SELECT 1 FROM events WHERE ts < '2026-03-01' LIMIT 1)
+
+SELECT count(*) FROM (SELECT * FROM events WHERE country = 'NO' LIMIT 100) t
+
+SELECT * FROM (SELECT ts, person FROM events ORDER BY ts DESC LIMIT 10) ORDER BY ts
+
+SELECT ts FROM events ORDER BY epoch(ts) DESC, person LIMIT 3
+
+SELECT ts FROM (SELECT ts, row_number() OVER (ORDER BY ts DESC) AS n FROM events) WHERE n <= 10
+
+SELECT * FROM events WHERE ts = (SELECT max(ts) FROM events)
+
+SELECT DISTINCT ON (country) country, ts, millis FROM events ORDER BY country, ts DESC
+
+SELECT country, ts FROM events QUALIFY row_number() OVER (PARTITION BY country ORDER BY ts DESC) = 1
+
+SELECT first(millis ORDER BY ts DESC), max(epoch(ts)), max(ts) FILTER (WHERE bytes > 100) FROM events
+
+SELECT ts FROM events ORDER BY ts DESC FETCH FIRST 5 ROWS ONLY
+
+SELECT ts FROM (SELECT ts FROM events WHERE country = 'NO' UNION ALL SELECT ts FROM events WHERE country = 'IN') ORDER BY ts DESC LIMIT 3
+
+SELECT month(ts - INTERVAL 5 HOUR), CAST(floor(epoch(ts) / 86400) AS BIGINT), region, count(*) FROM events JOIN countries USING (country) GROUP BY ALL
+
 -- Refused
+
+SELECT epoch(ts)::BIGINT // 3600, count(*) FROM events GROUP BY 1
+
+SELECT median(millis) FROM events WHERE month(ts) = 3
+
+SELECT DISTINCT ON (person) person, ts FROM events ORDER BY person, ts DESC
+
+SELECT person, bool_or(event = 'buy') FROM events GROUP BY 1
 
 SELECT count(*) FROM events WHERE millis <= 200
 

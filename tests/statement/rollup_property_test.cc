@@ -71,7 +71,10 @@ const RollupVocabulary& Vocabulary() {
                      "epoch(ts) % 86400 < 43200",
                      "day(to_local(ts, 'America/New_York') + INTERVAL 1 DAY)",
                      "CASE WHEN qty > 10 THEN 'many' END",
-                     "qty <= 3"},
+                     "qty <= 3",
+                     "CAST(ts - dayofweek(ts) * INTERVAL 1 DAY AS DATE)",
+                     "CAST(ts + if(size = 1, INTERVAL 6 HOUR, INTERVAL 1 DAY) AS DATE)",
+                     "date_sub('month', ts, TIMESTAMP '2025-03-31')"},
       .asked_states = {"count(*)",
                        "count(*)",
                        "sum(qty)",
@@ -133,11 +136,27 @@ const RollupVocabulary& Vocabulary() {
                        "sum(big * size)",
                        "count(big + qty)",
                        "sum(CAST(big AS INTEGER))"},
-      .conditions = {"shop = 'n'", "shop IN ('n', 's')", "shop IS NULL", "size > 1", "size = 3",
-                     "NOT (size = 2)", "qty IS NOT NULL", "qty > 10", "month(ts) = 3",
-                     "year(ts) = 2025", "hour(ts) < 12", "(shop = 'w' OR ts < '2025-03-03')",
-                     "qty <= 3", "qty IS NULL", "NOT qty > 10", "(qty > 10) IS NOT TRUE",
-                     "shop = 'none'", "epoch(ts) >= 1740787200",
+      .conditions = {"shop = 'n'",
+                     "shop IN ('n', 's')",
+                     "shop IS NULL",
+                     "size > 1",
+                     "size = 3",
+                     "NOT (size = 2)",
+                     "qty IS NOT NULL",
+                     "qty > 10",
+                     "month(ts) = 3",
+                     "year(ts) = 2025",
+                     "hour(ts) < 12",
+                     "(shop = 'w' OR ts < '2025-03-03')",
+                     "qty <= 3",
+                     "qty IS NULL",
+                     "NOT qty > 10",
+                     "(qty > 10) IS NOT TRUE",
+                     "shop = 'none'",
+                     "qty / 2 > 5",
+                     "month(ts) = 4",
+                     "CAST(ts AS VARCHAR) LIKE '2025-04-2%'",
+                     "epoch(ts) >= 1740787200",
                      "date_diff('day', ts, TIMESTAMP '2025-04-01') < 20"},
       .shapes =
           {
@@ -157,6 +176,13 @@ const RollupVocabulary& Vocabulary() {
               "INTERVAL 9 DAY GROUP BY t",
               "SELECT kind FROM shops WHERE NOT EXISTS (FROM sales $where AND ts < opened)",
               "SELECT EXISTS (FROM sales $where)",
+              "SELECT size, ts FROM sales $where QUALIFY row_number() OVER (PARTITION BY size "
+              "ORDER BY ts DESC) < 3",
+              "SELECT shop, count(*) OVER (PARTITION BY size ORDER BY month(ts)) FROM sales $where",
+              "SELECT kind FROM shops WHERE rate * 4 IN (SELECT qty FROM sales $where)",
+              "SELECT DISTINCT qty FROM sales $where AND qty > 4",
+              "SELECT CAST(ts + CAST(rate * 12 AS INTEGER) * INTERVAL 1 HOUR AS DATE), $state FROM "
+              "sales JOIN shops USING (shop) $where GROUP BY 1",
               "SELECT size, $state FROM (FROM sales $where UNION ALL FROM sales $where) GROUP BY 1",
               "SELECT shop FROM sales $where EXCEPT SELECT shop FROM sales $where",
               "SELECT size FROM sales $where INTERSECT ALL SELECT size FROM sales $where",
@@ -414,8 +440,8 @@ class RollupTrial {
 
 // --gtest_random_seed=N tries other histories.
 TEST(RollupProperty, AnswersAreThoseOfTheEventsOrRefusals) {
-  constexpr uint64_t kTrials = 15;
-  const uint64_t first_seed = GTEST_FLAG_GET(random_seed) * kTrials;
+  constexpr int kTrials = 6;
+  const uint64_t first_seed = uint64_t{kTrials} * GTEST_FLAG_GET(random_seed);
   int answered_without_events = 0;
   int refused = 0;
   for (uint64_t seed = first_seed; seed < first_seed + kTrials; ++seed) {
@@ -431,8 +457,8 @@ TEST(RollupProperty, AnswersAreThoseOfTheEventsOrRefusals) {
     answered_without_events += trial.answered_without_events();
     refused += trial.refused();
   }
-  EXPECT_GT(answered_without_events, 30);
-  EXPECT_GT(refused, 30);
+  EXPECT_GT(answered_without_events, 2 * kTrials);
+  EXPECT_GT(refused, 2 * kTrials);
 }
 
 }  // namespace

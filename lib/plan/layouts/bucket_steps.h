@@ -16,4 +16,7 @@ std::optional<std::vector<int64_t>> StepsWithinBuckets(const ExprPtr& expr, cons
                                                        const TimeGrain& grain,
                                                        const TimeSpans& spans);
 
+// Whole hours that meet `spans`, and in which `condition` is never true. It reads only `time`.
+TimeSpans TimesRuledOutBy(const ExprPtr& condition, const ExprPtr& time, const TimeSpans& spans);
+
 }  // namespace quern::internal

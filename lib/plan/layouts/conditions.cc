@@ -3,8 +3,11 @@
 #include <algorithm>
 
 #include "base/stack.h"
+#include "column/number.h"
 #include "function/call.h"
+#include "function/evaluate.h"
 #include "function/value_ranges.h"
+#include "plan/layouts/monotonicity.h"
 
 namespace quern::internal {
 namespace {
@@ -78,6 +81,10 @@ ExprPtr WhereOfLogic(const Expr& call, ExprOutcome outcome) {
     if (tests_null) return TruthConstant(outcome == kNotNull);
     return Where(call.args[0], outcome == kTrue ? kNull : kNotNull);
   }
+  const auto is_null = [](const ExprPtr& arg) { return IsNullConstant(*arg); };
+  if (outcome == kNotNull && call.Calls("or") && std::ranges::any_of(call.args, is_null)) {
+    return WhereOfLogic(call, kTrue);  // `c OR NULL` is never false.
+  }
   if (tests_null) return nullptr;
   if (call.Calls("not")) {
     const ExprPtr& operand = call.args[0];
@@ -88,6 +95,38 @@ ExprPtr WhereOfLogic(const Expr& call, ExprOutcome outcome) {
   std::vector<ExprPtr> parts;
   for (const ExprPtr& arg : call.args) parts.push_back(Where(arg, outcome));
   return Junction(call.Calls("and") == (outcome == kTrue), std::move(parts));
+}
+
+// Turns `millis / 1000.0 <= 0.1` into `millis < 101`. Null unless the call compares arithmetic on
+// one integer column with a constant.
+ExprPtr SolvedForColumn(const ExprPtr& test) {
+  if (!CallsAny(*test, {"<", "<=", ">", ">="}) || !test->args[1]->is_constant() || test->can_fail) {
+    return nullptr;
+  }
+  const ExprPtr* column = test->args.data();
+  while (column != nullptr && CallsAny(**column, {"cast", "+", "-", "*", "/", "negate"})) {
+    column = VaryingArgument(**column);
+  }
+  if (column == nullptr || column == test->args.data() || !(*column)->is_column() ||
+      !IsInteger((*column)->type) || !TrendOf(test->args[0], *column)) {
+    return nullptr;
+  }
+  const auto constant = [&](Int128 value) {
+    return MakeConstant(Datum::Of((*column)->type, static_cast<int64_t>(value)));
+  };
+  const ExprPtr of_batch = RenumberColumns(test, [](ColumnId) -> ColumnId { return 0; });
+  const auto holds_for = [&](Int128 value) {
+    const Batch row = {{Vector::Constant(constant(value)->constant, 1)}, 1};
+    return !SelectRows(*of_batch, row, Context{}).empty();
+  };
+  auto [low, high] = RangeOf((*column)->type);
+  const bool holds_below = holds_for(low);
+  if (holds_for(high) == holds_below) return nullptr;
+  while (high - low > 1) {
+    const Int128 middle = low + (high - low) / 2;
+    (holds_for(middle) == holds_below ? low : high) = middle;
+  }
+  return MakeCall(holds_below ? "<" : ">=", {*column, constant(high)});
 }
 
 ExprPtr WhereOfBranches(std::span<const Branch> branches, ExprOutcome outcome) {
@@ -222,6 +261,7 @@ ExprPtr Where(const ExprPtr& expr, ExprOutcome outcome) {
     if (outcome == kNull || outcome == kNotNull) {
       if (ExprPtr resolved = WhereNullByArguments(*expr, outcome)) return resolved;
     }
+    if (const ExprPtr solved = SolvedForColumn(expr)) return Where(solved, outcome);
     const std::vector<Branch> branches = BranchesOf(expr);
     if (!branches.empty()) return WhereOfBranches(branches, outcome);
   }

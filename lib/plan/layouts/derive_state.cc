@@ -15,6 +15,7 @@ namespace {
 // Limits of the search for stored FILTERs that add up to a wanted one.
 constexpr int kDeepestFilterSearch = 4;
 constexpr int kMostFilterSearchSteps = 200;
+constexpr uint32_t kMostNodesSearched = 100;
 // Larger arguments are used only as they are stored.
 constexpr uint32_t kMostNodesDerived = 1000;
 // Nested choices multiply both the ways to try and the size of the result.
@@ -256,6 +257,7 @@ ExprPtr StateDeriver::Sum(const ExprPtr& value, const Conjunction& conditions) {
   if (const ExprPtr key = groups_.OnKeys(value)) {
     const ExprPtr events = Count(conditions);
     if (events == nullptr) return nullptr;
+    if (conditions.empty() && IsZeroConstant(key)) return ZeroOf(type);
     return OnlyIf(MakeCall(">", {events, ZeroOf(events->type)}),
                   MakeCast(MakeCall("*", {MakeCast(key, type), events}), type));
   }
@@ -335,6 +337,7 @@ ExprPtr StateDeriver::SumOfProduct(const ExprPtr& value, const Conjunction& cond
 ExprPtr StateDeriver::SumOfBranches(const ExprPtr& value, const Conjunction& conditions) {
   const std::vector<Branch> branches = BranchesOf(value);
   if (branches.empty()) return nullptr;
+  if (ExprPtr sum = SumOfBranchOnKeys(branches, conditions)) return sum;
   std::vector<ExprPtr> sums;
   bool has_unknown_zeros = false;
   for (const Branch& branch : branches) {
@@ -348,6 +351,22 @@ ExprPtr StateDeriver::SumOfBranches(const ExprPtr& value, const Conjunction& con
   if (!has_unknown_zeros) return total;
   // Zeros add nothing, so it is enough to know whether there is any value at all.
   return OnlyIf(Exists(With(conditions, value, ExprOutcome::kNotNull)), NullAsZero(total));
+}
+
+// If the keys choose the branch, each group takes just one, and nothing need be added.
+ExprPtr StateDeriver::SumOfBranchOnKeys(std::span<const Branch> branches,
+                                        const Conjunction& conditions) {
+  std::vector<ExprPtr> args;
+  for (const Branch& branch : branches) {
+    args.insert(args.end(), {groups_.OnKeys(branch.condition), nullptr});
+    if (args.end()[-2] == nullptr) return nullptr;
+  }
+  for (size_t i = 0; i < branches.size(); ++i) {
+    args[2 * i + 1] = Sum(branches[i].value, conditions);
+    if (args[2 * i + 1] == nullptr) return nullptr;
+  }
+  args.erase(args.end() - 2);
+  return MakeCall("case", std::move(args));
 }
 
 ExprPtr StateDeriver::Extreme(bool greatest, const ExprPtr& value, const Conjunction& conditions) {
@@ -406,7 +425,9 @@ ExprPtr StateDeriver::ExtremeWithinBound(bool greatest, const ExprPtr& value,
 ExprPtr StateDeriver::FromOtherFilters(
     const Conjunction& conditions, bool can_subtract, Share share,
     absl::FunctionRef<ExprPtr(ExprPtr, ExprPtr, bool subtracts)> combine) {
-  if (search_depth_ == kDeepestFilterSearch) return nullptr;
+  uint64_t nodes = 0;
+  for (const ExprPtr& condition : conditions) nodes += condition->nodes;
+  if (search_depth_ == kDeepestFilterSearch || nodes > kMostNodesSearched) return nullptr;
   const auto from = [&](const Conjunction& first, const Conjunction& second, bool subtracts) {
     if (++search_steps_ > kMostFilterSearchSteps) return ExprPtr();
     ++search_depth_;

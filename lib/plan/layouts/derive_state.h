@@ -55,6 +55,7 @@ class StateDeriver {
   ExprPtr SumOfLinear(const ExprPtr& value, const Conjunction& conditions);
   ExprPtr SumOfProduct(const ExprPtr& value, const Conjunction& conditions);
   ExprPtr SumOfBranches(const ExprPtr& value, const Conjunction& conditions);
+  ExprPtr SumOfBranchOnKeys(std::span<const Branch> branches, const Conjunction& conditions);
   ExprPtr Extreme(bool greatest, const ExprPtr& value, const Conjunction& conditions);
   ExprPtr ExtremeWithinBound(bool greatest, const ExprPtr& value, const Conjunction& conditions);
 

@@ -20,6 +20,8 @@ namespace {
 
 // Of one test of time. Eleven years of hours are fewer.
 constexpr size_t kMostDistinctBounds = 100'000;
+// Each becomes a key of the table's early aggregate.
+constexpr size_t kMostInstancesChosenAmong = 64;
 
 // Whether some part of `expr` computes with a time and another column.
 bool MixesTimeWithColumns(const Expr& expr, const PlanColumns& columns) {
@@ -185,8 +187,8 @@ class BoundResolver {
     return std::vector(values.begin(), values.end());
   }
 
-  // `expr` with constants in place of what it reads of joined sides, in every way that can occur.
-  std::optional<std::vector<ExprPtr>> InstancesOf(const ExprPtr& expr) {
+  // The largest parts of `expr` that each read one joined side.
+  std::vector<ExprPtr> UnknownsOf(const ExprPtr& expr) {
     std::vector<ExprPtr> unknowns;
     Rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
       if (part->is_constant()) return part;
@@ -198,8 +200,13 @@ class BoundResolver {
     // A part may occur within a larger one, which has to be found whole first.
     std::ranges::stable_sort(unknowns, std::greater<>(),
                              [](const ExprPtr& part) { return part->nodes; });
+    return unknowns;
+  }
+
+  // `expr` with constants in place of what it reads of joined sides, in every way that can occur.
+  std::optional<std::vector<ExprPtr>> InstancesOf(const ExprPtr& expr) {
     std::vector<ExprPtr> instances = {expr};
-    for (const ExprPtr& unknown : unknowns) {
+    for (const ExprPtr& unknown : UnknownsOf(expr)) {
       const std::optional<std::vector<Datum>> values = ValuesOf(unknown, *SideOf(*unknown));
       if (!values || values->size() * instances.size() > kMostDistinctBounds) return std::nullopt;
       for (const ExprPtr& instance : std::exchange(instances, {})) {
@@ -235,6 +242,22 @@ class BoundResolver {
     std::ranges::copy(Conjuncts(possible), std::back_inserter(node_.conditions));
   }
 
+  // For such as to_local(ts, zone): a CASE on the zone, whose results are of time alone. Null if
+  // the expression has several unknowns, or too many values.
+  ExprPtr ChoiceAmongInstances(const ExprPtr& expr) {
+    const std::vector<ExprPtr> unknowns = UnknownsOf(expr);
+    const auto values =
+        unknowns.size() == 1 ? ValuesOf(unknowns[0], *SideOf(*unknowns[0])) : std::nullopt;
+    if (!values || values->empty() || values->size() > kMostInstancesChosenAmong) return nullptr;
+    std::vector<ExprPtr> args;
+    for (const Datum& value : *values) {
+      const ExprPtr constant = MakeConstant(value);
+      args.push_back(MakeCall("not", {MakeCall("is_distinct", {unknowns[0], constant})}));
+      args.push_back(ReplacePart(expr, unknowns[0], constant));
+    }
+    return MakeCall("case", std::move(args));
+  }
+
   ExprPtr Resolve(const ExprPtr& expr) {
     return Rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
       if (CallsAny(*part, {"and", "or", "not", "case"}) || !BoundsTime(*part)) return nullptr;
@@ -242,7 +265,7 @@ class BoundResolver {
       if (!instances) return nullptr;
       if (instances->size() == 1 && !is_padded_) return instances->front();
       const auto spans = part->type == TypeId::kBoolean ? SpansOfAll(*instances) : std::nullopt;
-      if (!spans) return nullptr;
+      if (!spans) return is_padded_ ? nullptr : ChoiceAmongInstances(part);
       std::set<int64_t> cuts;
       for (const TimeSpan span : *spans) cuts.insert({span.from, span.to});
       std::erase_if(cuts, [](int64_t cut) { return !IsValidTimestamp(cut); });

@@ -4,9 +4,12 @@
 
 #include "base/calendar.h"
 #include "plan/binder.h"
+#include "plan/layouts/bucket_steps.h"
 #include "plan/layouts/conditions.h"
 #include "plan/layouts/monotonicity.h"
 #include "plan/optimize/column_set.h"
+#include "plan/optimize/ends_of_groups.h"
+#include "plan/optimize/projections.h"
 
 namespace quern::internal {
 namespace {
@@ -55,10 +58,12 @@ std::vector<Computed> GroupColumnsOfTime(const AggregateNode& aggregate,
 }
 
 // Goes up from the table for as long as leaving out some of its events only leaves out rows.
-std::optional<LimitedRows> FindLimitAbove(std::span<Plan* const> path, const ExprPtr& time) {
+std::optional<LimitedRows> FindLimitAbove(std::span<Plan* const> path, const ExprPtr& time,
+                                          const PlanColumns& columns) {
   std::vector<Computed> of_time = {{time->column, time}};
   bool has_partial_groups = false;
   ExprPtr order;
+  Plan* union_input = nullptr;  // If set, this input of a union must have enough rows by itself.
   for (size_t i = path.size() - 1; i-- > 0;) {
     Plan& plan = *path[i];
     Plan* below = path[i + 1];
@@ -67,7 +72,8 @@ std::optional<LimitedRows> FindLimitAbove(std::span<Plan* const> path, const Exp
       uint64_t needed = 0;
       if (!limit->limit || __builtin_add_overflow(*limit->limit, limit->offset, &needed)) break;
       if (has_partial_groups && order == nullptr) break;
-      return LimitedRows{order != nullptr ? path[i + 2] : below, needed, order};
+      Plan* rows = order != nullptr ? path[i + 2] : below;
+      return LimitedRows{union_input != nullptr ? union_input : rows, needed, order};
     }
     if (order != nullptr) break;
     if (const SortNode* sort = plan.As<SortNode>()) {
@@ -77,6 +83,12 @@ std::optional<LimitedRows> FindLimitAbove(std::span<Plan* const> path, const Exp
       if (TrendOf(order, time) != latest_first) break;
     } else if (const ProjectNode* project = plan.As<ProjectNode>()) {
       of_time = ColumnsOfTime(project->columns, of_time);
+    } else if (const UnionNode* all = plan.As<UnionNode>()) {
+      const auto input = std::ranges::find(plan.inputs, below, &PlanPtr::get) - plan.inputs.begin();
+      of_time = ColumnsOfTime(UnionColumnsFrom(*all, input, columns), of_time);
+      if (union_input == nullptr) union_input = below;
+    } else if (union_input != nullptr) {
+      break;
     } else if (const AggregateNode* aggregate = plan.As<AggregateNode>()) {
       if (aggregate->keys.empty() || has_partial_groups) break;
       has_partial_groups = !aggregate->states.empty();
@@ -108,11 +120,44 @@ bool CanProbe(const TableNode& node, const TableReader& reader) {
   return node.table->time && reader.options().environment != nullptr;
 }
 
-// Whether `key` sorts events by the node's time, as the second argument of arg_max or last does.
-bool SortsByTime(const ExprPtr& key, const ExprPtr& time) {
-  const bool is_order_key =
-      key->Calls("$order_key") && key->args[1]->constant == Datum::Boolean(false);
-  return SameExpr(is_order_key ? key->args[0] : key, time);
+// Whether the state is that of a group's latest event, as in max(ts) or last(x ORDER BY ts).
+bool TakesLatestEvent(const State& state, const ExprPtr& time) {
+  if (state.name == "max") return TrendOf(state.args[0], time) == Trend::kRising;
+  if (state.name != "arg_max" && state.name != "arg_min") return false;
+  const ExprPtr& key = state.args[1];
+  const bool is_order_key = key->Calls("$order_key");
+  const bool descending = is_order_key && key->args[1]->constant == Datum::Boolean(true);
+  return SameExpr(is_order_key ? key->args[0] : key, time) &&
+         descending == (state.name == "arg_min");
+}
+
+// Narrows the node to the time after its gaps, if each group by `keys` has `needed` events there
+// that `counted` counts.
+bool NarrowIfEachGroupHas(TableNode& node, const AggregateNode* aggregate,
+                          std::vector<Computed> keys, State counted, size_t needed,
+                          const TableReader& reader) {
+  const TimeSpans gaps = reader.GapsOf(node, aggregate);
+  if (gaps.empty() || !IsValidTimestamp(gaps.back().to)) return false;
+  const ExprPtr is_late =
+      MakeSpansCondition(ReadTimeColumn(node, reader.columns()), {{.from = gaps.back().to}});
+  TableNode narrowed = node;
+  narrowed.conditions.push_back(is_late);
+  AggregateNode groups = {std::move(keys)};
+  if (!reader.CanRead(narrowed, aggregate) ||
+      (!groups.keys.empty() && !reader.CanRead(node, &groups))) {
+    return false;
+  }
+  const ColumnId count = reader.columns().Add("count", TypeId::kBigInt);
+  counted.filter = MakeConjunction({is_late, counted.filter});
+  groups.states.push_back({count, std::move(counted)});
+  const ExprPtr has_too_few =
+      MakeCall("<", {reader.columns().Reference(count),
+                     MakeConstant(Datum::BigInt(static_cast<int64_t>(needed)))});
+  PlanPtr unsettled =
+      MakePlan(FilterNode{{has_too_few}}, MakePlan(std::move(groups), MakePlan(node)));
+  if (HasRows(std::move(unsettled), 1, reader)) return false;
+  node = std::move(narrowed);
+  return true;
 }
 
 }  // namespace
@@ -123,7 +168,7 @@ bool NarrowToRowsThatSuffice(std::span<Plan* const> path, const AggregateNode* a
   if (!CanProbe(node, reader)) return false;
   TableNode narrowed = node;
   const ExprPtr time = ReadTimeColumn(narrowed, reader.columns());
-  const std::optional<LimitedRows> rows = FindLimitAbove(path, time);
+  const std::optional<LimitedRows> rows = FindLimitAbove(path, time, reader.columns());
   const TimeSpans gaps = reader.GapsOf(node, aggregate);
   if (!rows || gaps.empty()) return false;
   const std::optional<TimeSpans> spans = rows->needed == 0 ? TimeSpans()
@@ -144,32 +189,62 @@ bool NarrowToRowsThatSuffice(std::span<Plan* const> path, const AggregateNode* a
 bool NarrowToLatestOfGroups(TableNode& node, const AggregateNode& aggregate,
                             const TableReader& reader) {
   if (!CanProbe(node, reader)) return false;
-  TableNode narrowed = node;
-  const ExprPtr time = ReadTimeColumn(narrowed, reader.columns());
   const State& state = aggregate.states[0].state;
-  if ((state.name != "max" && state.name != "arg_max") || !SortsByTime(state.args.back(), time)) {
+  if (!TakesLatestEvent(state, ReadTimeColumn(node, reader.columns()))) return false;
+  State counted = MakeState("count", {state.args[0]});
+  counted.filter = state.filter;
+  return NarrowIfEachGroupHas(node, &aggregate, aggregate.keys, std::move(counted), 1, reader);
+}
+
+bool NarrowToLatestOfPartitions(std::span<Plan* const> path, const TableReader& reader) {
+  TableNode& node = *path.back()->As<TableNode>();
+  std::span<const Computed> projected;
+  path = path.first(path.size() - 1);
+  if (!path.empty() && path.back()->As<ProjectNode>() != nullptr) {
+    projected = path.back()->As<ProjectNode>()->columns;
+    path = path.first(path.size() - 1);
+  }
+  if (path.size() < 2 || !CanProbe(node, reader)) return false;
+  const WindowNode* window = path.back()->As<WindowNode>();
+  const FilterNode* filter = path.end()[-2]->As<FilterNode>();
+  const auto needed =
+      window != nullptr && filter != nullptr ? GreatestRankPassing(*filter, *window) : std::nullopt;
+  if (!needed) return false;
+
+  // DISTINCT ON sorts by the keys of its partitions first, which changes nothing within them.
+  const auto order = std::ranges::find_if(window->order_by, [&](const OrderKey& key) {
+    return std::ranges::none_of(window->partition_by,
+                                [&](auto& other) { return SameExpr(key.expr, other); });
+  });
+  TableNode narrowed = node;
+  if (order == window->order_by.end() || !order->descending ||
+      !SameExpr(Substitute(order->expr, projected), ReadTimeColumn(narrowed, reader.columns()))) {
     return false;
   }
-  const TimeSpans gaps = reader.GapsOf(node, &aggregate);
-  if (gaps.empty() || !IsValidTimestamp(gaps.back().to)) return false;
-  const ExprPtr is_late = MakeSpansCondition(time, {{.from = gaps.back().to}});
-  const TableNode whole = narrowed;
-  narrowed.conditions.push_back(is_late);
-  if (!reader.CanRead(narrowed, &aggregate)) return false;
+  std::vector<Computed> keys;
+  for (const ExprPtr& key : window->partition_by) {
+    keys.push_back({reader.columns().Add("key", key->type), Substitute(key, projected)});
+  }
+  return NarrowIfEachGroupHas(node, nullptr, std::move(keys), MakeState("count", {}), *needed,
+                              reader);
+}
 
-  // Looks for a group that has no late event.
-  State late_events = MakeState("count", {state.args[0]});
-  late_events.filter = MakeConjunction({is_late, state.filter});
-  const AggregateNode groups = {aggregate.keys};
-  if (!groups.keys.empty() && !reader.CanRead(whole, &groups)) return false;
-  const ColumnId count = reader.columns().Add("count", TypeId::kBigInt);
-  const ExprPtr has_none =
-      MakeCall("=", {reader.columns().Reference(count), MakeConstant(Datum::BigInt(0))});
-  PlanPtr unsettled =
-      MakePlan(FilterNode{{has_none}},
-               MakePlan(AggregateNode{aggregate.keys, {{count, late_events}}}, MakePlan(whole)));
-  if (HasRows(std::move(unsettled), 1, reader)) return false;
-  node = std::move(narrowed);
+bool NarrowByConditionsOnTime(TableNode& node, const AggregateNode* aggregate,
+                              const TableReader& reader) {
+  if (!CanProbe(node, reader)) return false;
+  const ColumnId time = node.table->time->id;
+  std::vector<ExprPtr> on_time = reader.RequestFor(node, aggregate).scan.conditions;
+  std::erase_if(on_time, [&](const ExprPtr& condition) {
+    return ColumnsOf(*condition) != std::vector{time};
+  });
+  if (on_time.empty()) return false;
+  const TimeSpans gaps = reader.GapsOf(node, aggregate);
+  const TimeSpans ruled_out =
+      TimesRuledOutBy(MakeConjunction(std::move(on_time)), TimeColumnOf(*node.table), gaps);
+  if (!Subtract(gaps, ruled_out).empty()) return false;
+  const ExprPtr is_served =
+      MakeSpansCondition(ReadTimeColumn(node, reader.columns()), OtherTimes(gaps));
+  std::ranges::copy(Conjuncts(is_served), std::back_inserter(node.conditions));
   return true;
 }
 

@@ -17,4 +17,12 @@ bool NarrowToRowsThatSuffice(std::span<Plan* const> path, const AggregateNode* a
 bool NarrowToLatestOfGroups(TableNode& node, const AggregateNode& aggregate,
                             const TableReader& reader);
 
+// The same for a window above the node that keeps the latest few rows of each partition.
+bool NarrowToLatestOfPartitions(std::span<Plan* const> path, const TableReader& reader);
+
+// Narrows the node if conditions that are no ranges, such as month(ts) = 4, rule out all the time
+// that cannot be read.
+bool NarrowByConditionsOnTime(TableNode& node, const AggregateNode* aggregate,
+                              const TableReader& reader);
+
 }  // namespace quern::internal

@@ -43,6 +43,7 @@ bool AddsMonths(const Expr& call) {
 // The unit within which a part of a time, such as its hour, only rises.
 std::string_view CycleOfPart(const Expr& call) {
   if (!IsTime(call.args[0]->type)) return "";
+  if (call.Calls("cast") && call.type == TypeId::kTime) return "day";
   if (CallsAny(call, {"second", "millisecond", "microsecond"})) return "minute";
   if (CallsAny(call, {"month", "quarter", "dayofyear"})) return "year";
   return call.Calls("minute") ? "hour"
@@ -51,20 +52,31 @@ std::string_view CycleOfPart(const Expr& call) {
                               : "";
 }
 
-// The unit of time that decides left(CAST(time AS VARCHAR), n), if the call is of that kind.
-std::string_view UnitOfTextPrefix(const Expr& call) {
+// How many characters at the start of its text decide the call, if it is of that kind.
+std::optional<int64_t> LengthOfPrefixRead(const Expr& call) {
+  const Expr& last = *call.args.back();
+  if (!last.is_constant()) return std::nullopt;
+  if (CallsAny(call, {"like", "starts_with"}) && call.args.size() == 2) {
+    const auto pattern = last.constant.as<std::string_view>();
+    if (call.Calls("starts_with")) return std::ssize(pattern);
+    if (pattern.empty() || pattern.find('%') != pattern.size() - 1) return std::nullopt;
+    return std::ssize(pattern) - 1;
+  }
   const bool from_start = call.Calls("left") || (call.Calls("substring") && call.args.size() == 3 &&
                                                  call.args[1]->is_constant() &&
                                                  call.args[1]->constant.as<int64_t>() == 1);
-  if (!from_start || !call.args.back()->is_constant() || !call.args[0]->Calls("cast") ||
-      !IsTime(call.args[0]->args[0]->type)) {
-    return "";
-  }
+  return from_start ? std::optional(last.constant.as<int64_t>()) : std::nullopt;
+}
+
+// The unit of time that decides a call such as left(CAST(time AS VARCHAR), 7), if any.
+std::string_view UnitOfTextPrefix(const Expr& call) {
+  const Expr& text = *call.args[0];
+  if (!text.Calls("cast") || !IsTime(text.args[0]->type)) return "";
+  const int64_t length = LengthOfPrefixRead(call).value_or(-1);
   constexpr std::pair<std::string_view, std::string_view> kPrefixes[] = {
       {"2026-", "year"},          {"2026-01-", "month"},           {"2026-01-31 ", "day"},
       {"2026-01-31 08:", "hour"}, {"2026-01-31 08:30:", "minute"},
   };
-  const auto length = call.args.back()->constant.as<int64_t>();
   for (const auto& [prefix, unit] : kPrefixes) {
     if (length >= 0 && length <= std::ssize(prefix)) return unit;
   }
@@ -120,6 +132,15 @@ class TrendFinder {
       if (sign != 0) return sign > 0 ? Find(*varying) : Reversed(Find(*varying));
     }
     if (witnesses_ == nullptr) return std::nullopt;
+    // From here on the variable is a time, and so never NULL.
+    if (call.Calls("coalesce") && SameExpr(call.args[0], variable_)) return Trend::kRising;
+    if (CallsAny(call, {"+", "-"}) && IsTime(call.type) &&
+        call.args[1]->type == TypeId::kInterval) {
+      // Adding months can map several days to one, so it keeps order only within a day.
+      const MaybeTrend trend = Find(call.args[0]);
+      return Pin(TruncatedTo("day", call.args[0]), trend) && Pin(call.args[1]) ? trend
+                                                                               : std::nullopt;
+    }
     return varying != nullptr ? FindWithinSteps(expr, *varying) : FindByArguments(call);
   }
 
@@ -144,9 +165,10 @@ class TrendFinder {
     if (call.Calls("%") && is_first && SignOfFactor(call.args[1]) != 0) {
       return given(MakeCall("//", call.args), trend);
     }
-    // Adding months can map several days to one, so it keeps order only within a day.
-    if (CallsAny(call, {"+", "-"}) && is_first && IsTime(call.type)) {
-      return given(TruncatedTo("day", argument), trend);
+    if (CallsAny(call, {"greatest", "least"})) return trend;
+    if (call.Calls("date_sub")) {
+      return given(TruncatedTo("day", argument),
+                   argument == call.args[2] ? trend : Reversed(trend));
     }
     if (CallsAny(call, {"to_local", "from_local"}) && is_first) {
       // Within a week a zone's offset changes at most once, so equal ends rule a change out.
@@ -238,6 +260,25 @@ std::optional<std::vector<ExprPtr>> WitnessesOfConstancy(const ExprPtr& expr, co
   std::vector<ExprPtr> witnesses;
   if (!TrendFinder(time, &witnesses).Pin(expr)) return std::nullopt;
   return witnesses;
+}
+
+ExprPtr LiftChoice(const ExprPtr& expr, ColumnId time) {
+  constexpr size_t kMostNodesLifted = 20'000;
+  ExprPtr choice;
+  Rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
+    if (choice != nullptr) return part;
+    if (part == expr || !part->Calls("case")) return nullptr;
+    bool can_move = true;
+    for (size_t i = 0; i + 1 < part->args.size(); i += 2) can_move &= !part->args[i]->can_fail;
+    if (can_move && ColumnsOf(*part) != std::vector{time}) choice = part;
+    return part;
+  });
+  if (choice == nullptr || expr->nodes * choice->args.size() > kMostNodesLifted) return expr;
+  std::vector<ExprPtr> args = choice->args;
+  for (size_t i = 0; i < args.size(); ++i) {
+    if (i % 2 == 1 || i + 1 == args.size()) args[i] = ReplacePart(expr, choice, args[i]);
+  }
+  return MakeCall("case", std::move(args));
 }
 
 ExprPtr CoarsenTime(const ExprPtr& expr, ColumnId time) {

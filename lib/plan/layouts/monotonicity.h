@@ -21,6 +21,10 @@ std::optional<Trend> TrendOf(const ExprPtr& expr, const ExprPtr& variable);
 // of ts + x. Nothing if `expr` reads another column, or is random.
 std::optional<std::vector<ExprPtr>> WitnessesOfConstancy(const ExprPtr& expr, const ExprPtr& time);
 
+// Turns f(time, CASE WHEN c THEN a ELSE b END) into CASE WHEN c THEN f(time, a) ELSE f(time, b)
+// END, whose results may each be of time alone. Returns `expr` if it has no such CASE.
+ExprPtr LiftChoice(const ExprPtr& expr, ColumnId time);
+
 // Puts a bucket of the column `time` in its place wherever that cannot change the result, whatever
 // the other columns hold: in date_diff('day', x, time), and in time >= x where x is a date.
 ExprPtr CoarsenTime(const ExprPtr& expr, ColumnId time);

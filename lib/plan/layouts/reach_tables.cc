@@ -111,19 +111,10 @@ void SplitAggregateOverUnion(PlanPtr& plan, PlanColumns& columns) {
   AggregateInputsOfUnion(*split, columns);
 }
 
-bool IgnoresOrder(const AggregateNode::ComputedState& column) {
-  return column.state.kind->fits_rollups;
-}
-
-void MoveObstacles(PlanPtr& plan, PlanColumns& columns) {
+void RewriteForRollups(PlanPtr& plan, PlanColumns& columns) {
   CheckStack();
   Plan* visited = plan.get();
-  if (const AggregateNode* aggregate = plan->As<AggregateNode>()) {
-    while (plan->inputs[0]->As<SortNode>() != nullptr && ReadsTableWithRollups(*plan) &&
-           std::ranges::all_of(aggregate->states, IgnoresOrder)) {
-      plan->inputs[0] = std::move(plan->inputs[0]->inputs[0]);
-      InlineProjections(plan);
-    }
+  if (plan->As<AggregateNode>() != nullptr) {
     if (plan->inputs[0]->As<UnionNode>() != nullptr && ReadsTableWithRollups(*plan)) {
       SplitAggregateOverUnion(plan, columns);
     }
@@ -131,7 +122,7 @@ void MoveObstacles(PlanPtr& plan, PlanColumns& columns) {
     FoldUnnest(plan);
     visited = plan.get();
   }
-  for (PlanPtr& input : visited->inputs) MoveObstacles(input, columns);
+  for (PlanPtr& input : visited->inputs) RewriteForRollups(input, columns);
 }
 
 }  // namespace
@@ -141,7 +132,7 @@ void BringAggregatesToTables(PlanPtr& plan, PlanColumns& columns) {
     PushDownConditions(plan, columns);
     InlineProjections(plan);
   }
-  MoveObstacles(plan, columns);
+  RewriteForRollups(plan, columns);
 }
 
 bool ReadsTableWithRollups(const Plan& plan) {

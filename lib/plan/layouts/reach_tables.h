@@ -6,8 +6,8 @@
 
 namespace quern::internal {
 
-// For tables with rollups: aggregates each input of a UNION ALL apart, makes an unnest part of its
-// table's node, and drops a sort below an aggregate. Runs after projections have been inlined.
+// For tables with rollups: aggregates each input of a UNION ALL apart, and makes an unnest part of
+// its table's node. Runs after projections have been inlined.
 void BringAggregatesToTables(PlanPtr& plan, PlanColumns& columns);
 
 bool ReadsTableWithRollups(const Plan& plan);

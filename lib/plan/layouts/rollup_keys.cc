@@ -28,7 +28,10 @@ ExprPtr RollupKeys::Translate(const ExprPtr& expr) {
   if (!examines_steps_ || !std::holds_alternative<CoarseTime>(mismatch_)) return nullptr;
   const ColumnId time = table_.time->id;
   if (GrainOf(*expr, time)) return nullptr;
-  return TranslateParts(CoarsenTime(expr, time), /*examines_steps=*/true);
+  const ExprPtr coarsened = CoarsenTime(expr, time);
+  if (ExprPtr on_keys = TranslateParts(coarsened, /*examines_steps=*/true)) return on_keys;
+  const ExprPtr lifted = LiftChoice(coarsened, time);
+  return lifted != coarsened ? TranslateParts(lifted, /*examines_steps=*/true) : nullptr;
 }
 
 bool RollupKeys::IsConstantOnBuckets(const ExprPtr& of_time) {

@@ -11,6 +11,9 @@
 namespace quern::internal {
 namespace {
 
+// Conditions that are not on keys are compared with each other, so there must be few.
+constexpr size_t kMostFilterConditions = 64;
+
 // Each step returns false once it has set the mismatch.
 class RollupMatcher {
  public:
@@ -129,6 +132,7 @@ class RollupMatcher {
       }
     }
     if (filter_.empty()) return true;
+    if (filter_.size() > kMostFilterConditions) return Reject(*filter_mismatch_);
     if (ExprPtr has_events = deriver_.Exists(filter_)) {
       match_.scan.conditions.insert(match_.scan.conditions.begin(), std::move(has_events));
       return true;
@@ -143,6 +147,7 @@ class RollupMatcher {
     const std::optional<Mismatch> in_filter = states_.mismatch_in_filter();
     if (!state && filter_.empty()) state = deriver_.DeriveFromKeys(wanted);
     if (!state && MayDetermine(wanted)) state = deriver_.Derive(wanted, filter_);
+    if (!state) state = DeriveWithFixedValues(wanted);
     if (!state) state = ExtremeOfBuckets(wanted);
     if (!state) {
       if (filter_.empty()) return Reject(in_filter.value_or(MissingState{wanted}));
@@ -152,6 +157,12 @@ class RollupMatcher {
     if (wanted.name == "series") match_.fallbacks += rollup_.keys.size();
     match_.scan.states.push_back(*std::move(state));
     return true;
+  }
+
+  std::optional<State> DeriveWithFixedValues(const State& wanted) {
+    const State simpler =
+        RewriteState(wanted, [&](const ExprPtr& expr) { return WithFixedValues(expr); });
+    return SameState(simpler, wanted) ? std::nullopt : deriver_.Derive(simpler, filter_);
   }
 
   bool MayDetermine(const State& state) {
@@ -200,7 +211,9 @@ bool NeedsOnlyMembers(const AggregateRequest& request, const ExprPtr& value) {
   };
   if (!scan.unnest.empty() || !std::ranges::all_of(scan.states, ignores_repeats)) return false;
   const auto skips_null = [&](const State& state) {
-    return !state.kind->sees_nulls && SameExpr(state.args[0], value);
+    return !state.kind->sees_nulls &&
+           Implies(Conjuncts(Where(state.args[0], ExprOutcome::kNotNull)),
+                   Where(value, ExprOutcome::kNotNull));
   };
   return (value->is_column() && IsNeverNull(request.table, value->column)) ||
          Implies(scan.conditions, Where(value, ExprOutcome::kNotNull)) ||

@@ -73,8 +73,7 @@ std::optional<PartialRead> ReadOfOneState(const TableNode& node, const Aggregate
     std::ranges::copy(Conjuncts(filter), std::back_inserter(read.node.conditions));
     if (reader.CanRead(read.node, &read.aggregate)) return read;
   }
-  if (!state.args.empty() && !state.kind->sees_nulls && IsInteger(state.args[0]->type) &&
-      !state.args[0]->can_fail) {
+  if (!state.args.empty() && !state.kind->sees_nulls && !state.args[0]->can_fail) {
     // A stored bitmap has the values that the state takes in, but does not tell of NULL.
     PartialRead of_values = read;
     of_values.node.conditions.push_back(Where(state.args[0], ExprOutcome::kNotNull));

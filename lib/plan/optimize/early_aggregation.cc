@@ -5,6 +5,7 @@
 #include "base/stack.h"
 #include "function/call.h"
 #include "function/exact_key.h"
+#include "plan/fallible.h"
 #include "plan/layouts/choice.h"
 #include "plan/layouts/derive_state.h"
 #include "plan/layouts/distinct.h"
@@ -151,7 +152,12 @@ class EarlyAggregate final : private StateSource {
   bool IsSafeForAll(const ExprPtr& expr) const {
     CheckStack();
     if (!expr->deterministic || !own_.Covers(*expr)) return false;
-    if (!expr->can_fail) return true;
+    if (!MayFailOnData(*expr)) return true;
+    const std::vector<ColumnId> ids = ColumnsOf(*expr);
+    // A function of time hardly ever fails, and the query would otherwise be refused.
+    if (ids.size() == 1 && IsTime(columns_[ids[0]].type) &&
+        NeedsGoneEvents(**joined_.table, options_))
+      return true;
     const auto is_safe = [&](const ExprPtr& arg) { return IsSafeForAll(arg); };
     if (expr->function->grain && std::ranges::all_of(expr->args, is_safe)) return true;
     if (node_ == nullptr) return false;
@@ -306,7 +312,9 @@ void AggregateTablesEarly(Plan& plan, AggregateNode& aggregate, PlanColumns& col
     if (!is_largest && !ReadsTableWithRollups(**joined.table)) continue;
     if (has_split && !NeedsGoneEvents(**joined.table, options)) continue;
     EarlyAggregate early(aggregate, joined, columns, options);
-    if (early.IsPossible() && (early.FitsARollup() || (is_largest && early.ShrinksTheInput()))) {
+    // Where events are gone, even groups that fit no rollup let the refusal say what is lacking.
+    if (early.IsPossible() && (early.FitsARollup() || (is_largest && early.ShrinksTheInput()) ||
+                               NeedsGoneEvents(**joined.table, options))) {
       aggregate = early.Apply();
       has_split = true;
     }

@@ -21,34 +21,6 @@ void DropOrderByPartitionKeys(WindowNode& window) {
   }
 }
 
-// The greatest rank that the filter lets through, if it is small.
-std::optional<size_t> GreatestRankPassing(const FilterNode& filter, const WindowNode& window) {
-  constexpr int64_t kMostRanks = 256;
-  const auto is_bounded_by_rank = [](const WindowNode::Call& call) {
-    return call.function == "row_number" || call.function == "rank";
-  };
-  const auto looks_only_back = [&](const WindowNode::Call& call) {
-    return is_bounded_by_rank(call) || call.function == "dense_rank";
-  };
-  if (window.order_by.empty() || !std::ranges::all_of(window.calls, looks_only_back)) {
-    return std::nullopt;
-  }
-  for (const ExprPtr& condition : filter.conditions) {
-    const std::vector<ColumnId> read = ColumnsOf(*condition);
-    if (read.size() != 1) continue;
-    const auto call = std::ranges::find(window.calls, read[0], &WindowNode::Call::id);
-    if (call == window.calls.end() || !is_bounded_by_rank(*call)) continue;
-    const std::optional<ValueRanges> ranks = RangesOf(*condition);
-    if (!ranks || ranks->ranges.empty()) continue;
-    const ValueEdge& last = ranks->ranges.back().to;
-    if (last.side == ValueEdge::Side::kLast || !IsInteger(last.value.type())) continue;
-    const auto bound = last.value.as<int64_t>();
-    if (bound < 1 || bound > kMostRanks) continue;
-    return last.side == ValueEdge::Side::kBefore ? std::max<int64_t>(bound - 1, 1) : bound;
-  }
-  return std::nullopt;
-}
-
 // Gathers what a node asks of the scan below it, in terms of stored columns.
 class EndsOfScan {
  public:
@@ -124,6 +96,33 @@ void LimitScanOfAggregate(const AggregateNode& aggregate, ScanNode& scan) {
 }
 
 }  // namespace
+
+std::optional<size_t> GreatestRankPassing(const FilterNode& filter, const WindowNode& window) {
+  constexpr int64_t kMostRanks = 256;
+  const auto is_bounded_by_rank = [](const WindowNode::Call& call) {
+    return call.function == "row_number" || call.function == "rank";
+  };
+  const auto looks_only_back = [&](const WindowNode::Call& call) {
+    return is_bounded_by_rank(call) || call.function == "dense_rank";
+  };
+  if (window.order_by.empty() || !std::ranges::all_of(window.calls, looks_only_back)) {
+    return std::nullopt;
+  }
+  for (const ExprPtr& condition : filter.conditions) {
+    const std::vector<ColumnId> read = ColumnsOf(*condition);
+    if (read.size() != 1) continue;
+    const auto call = std::ranges::find(window.calls, read[0], &WindowNode::Call::id);
+    if (call == window.calls.end() || !is_bounded_by_rank(*call)) continue;
+    const std::optional<ValueRanges> ranks = RangesOf(*condition);
+    if (!ranks || ranks->ranges.empty()) continue;
+    const ValueEdge& last = ranks->ranges.back().to;
+    if (last.side == ValueEdge::Side::kLast || !IsInteger(last.value.type())) continue;
+    const auto bound = last.value.as<int64_t>();
+    if (bound < 1 || bound > kMostRanks) continue;
+    return last.side == ValueEdge::Side::kBefore ? std::max<int64_t>(bound - 1, 1) : bound;
+  }
+  return std::nullopt;
+}
 
 void LimitToEndsOfGroups(Plan& plan) {
   CheckStack();

@@ -6,6 +6,9 @@
 
 namespace quern::internal {
 
+// The greatest rank in the window that the filter above it lets through, if that is small.
+std::optional<size_t> GreatestRankPassing(const FilterNode& filter, const WindowNode& window);
+
 // Sets WindowNode::top and ScanSpec::ends. Layouts have been chosen.
 void LimitToEndsOfGroups(Plan& plan);
 
