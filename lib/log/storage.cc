@@ -143,4 +143,9 @@ SegmentTarget Storage::Target() {
   return {files, options.sizes.segment_rows, std::min(kMostBytes, options.memory_limit / 4)};
 }
 
+bool Storage::CountTails(const Snapshot& latest) {
+  const MutexLock lock(tail_mutex);
+  return tail_memory.TryResize(latest.tail_bytes);
+}
+
 }  // namespace quern::internal

@@ -61,6 +61,8 @@ struct Storage {
   uint64_t NewId();
   // Where, and within what sizes, one load or seal writes its segments.
   SegmentTarget Target();
+  // Counts the tails against the memory limit. Returns false if the budget is short of them.
+  bool CountTails(const Snapshot& latest);
 
   const EngineOptions options;
   const bool is_durable;
@@ -76,6 +78,8 @@ struct Storage {
   QueryPriority query_priority;
   const Context context;
   SegmentFiles files;
+  Mutex tail_mutex;
+  Reservation tail_memory ABSL_GUARDED_BY(tail_mutex){&memory};
 
   // A folder that is open read_only has a follower, and every other database a log.
   Mutex follower_mutex;

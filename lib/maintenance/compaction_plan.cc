@@ -64,10 +64,10 @@ SegmentGroup FirstThatFit(std::span<const LiveSegment> segments, uint64_t most_r
 CompactionPlanner::CompactionPlanner(const Table& table, uint64_t layout, size_t segment_rows)
     : table_(table),
       rollup_(FindRollup(table, layout)),
+      layout_id_(layout),
       layout_(LayoutOf(table, layout)),
       segments_(*layout_.segments),
       time_(table.time),
-      sort_key_(ShapeOf(table, layout).sort_key),
       segment_rows_(segment_rows) {}
 
 TimeSpan CompactionPlanner::Reach(const LiveSegment& live) const {
@@ -247,11 +247,12 @@ std::vector<SegmentGroup> CompactionPlanner::Groups(std::span<const int64_t> cut
     }
     last_range = range;
   }
+  const std::vector<ColumnId> sort_key = ShapeOf(table_, layout_id_).sort_key;
   std::vector<SegmentGroup> groups;
   for (GroupBuilder& builder : builders) {
     const LiveSegment& first = builder.group.front();
     const SegmentInfo& info = first.segment->info();
-    if (builder.group.size() > 1 || first.deleted != nullptr || info.sort_key != sort_key_ ||
+    if (builder.group.size() > 1 || first.deleted != nullptr || info.sort_key != sort_key ||
         info.time.from < layout_.complete_from || first.segment->is_outdated()) {
       groups.push_back(std::move(builder.group));
     }

@@ -51,10 +51,10 @@ class CompactionPlanner {
 
   const Table& table_;
   const Rollup* rollup_;  // Null for the events.
+  const uint64_t layout_id_;
   const Layout& layout_;
   const std::vector<LiveSegment>& segments_;
   const std::optional<TimeColumn>& time_;
-  const std::vector<ColumnId> sort_key_;
   const size_t segment_rows_;
 };
 

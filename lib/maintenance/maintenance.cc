@@ -45,7 +45,6 @@ Maintenance::Maintenance(Storage& storage)
       background_(storage.context),
       is_active_(!storage.store->is_remote()),
       next_tick_(Clock::now() + TableQueue::kTick),
-      tail_memory_(&storage.memory),
       to_compact_([this](const std::set<uint64_t>& ids) { CompactOnceEach(ids); }),
       to_inspect_([this](std::set<uint64_t> ids) { Round(std::move(ids)); }) {
   background_.priority = std::numeric_limits<int>::min();
@@ -133,7 +132,12 @@ void Maintenance::Round(std::set<uint64_t> table_ids) {
     next_tick_ = now + TableQueue::kTick;
     SaveClock();
     Attempt(kNoTable, kCheckpointWork, [&] {
-      for (const uint64_t id : TableIds()) table_ids.insert(id);
+      for (const SnapshotPtr latest = storage_.Latest(); const auto& table : latest->tables) {
+        if (HasRetention(*table) || IsTailOver(table.get(), kTickFullness) ||
+            compactor_.SegmentsDue(*table, Compactor::Reason::kRoutine) > 0) {
+          table_ids.insert(table->id);
+        }
+      }
     });
   }
   // A tail fills because somebody is committing. Of two cores, that needs one.
@@ -184,7 +188,10 @@ void Maintenance::NoteDeadFiles() {
 
 void Maintenance::Checkpoint(const Context& context) {
   SaveClock();
-  const std::vector<uint64_t> ids = TableIds();
+  std::vector<uint64_t> ids;
+  for (const SnapshotPtr latest = storage_.Latest(); const auto& table : latest->tables) {
+    ids.push_back(table->id);
+  }
   for (const uint64_t id : ids) ApplyDueRetention(id);
   // First, since on a full disk the rest needs the space.
   storage_.log->RemoveDeadFiles();
@@ -272,14 +279,6 @@ std::shared_ptr<const Table> Maintenance::Current(uint64_t table_id) const {
   return storage_.Latest()->TableById(table_id);
 }
 
-std::vector<uint64_t> Maintenance::TableIds() const {
-  std::vector<uint64_t> ids;
-  for (const SnapshotPtr latest = storage_.Latest(); const auto& table : latest->tables) {
-    ids.push_back(table->id);
-  }
-  return ids;
-}
-
 bool Maintenance::IsTailOver(const Table* table, double fullness) const {
   const auto is_over = [&](size_t size, size_t full) {
     return size > 0 && static_cast<double>(size) >= fullness * static_cast<double>(full);
@@ -298,7 +297,7 @@ bool Maintenance::MeasureTails(uint64_t table_id) {
   });
   is_behind_ = !overfull_.empty() || latest->tail_bytes > 2 * allowed;
   // While queries hold the memory, tails give way, but not down to a segment for every commit.
-  return latest->tail_bytes > (tail_memory_.TryResize(latest->tail_bytes) ? allowed : allowed / 8);
+  return latest->tail_bytes > (storage_.CountTails(*latest) ? allowed : allowed / 8);
 }
 
 void Maintenance::Seal(uint64_t table_id, double fullness, bool may_wait, const Context& context) {

@@ -62,7 +62,6 @@ class Maintenance {
   void RecordFailure(uint64_t table_id, std::string_view kind, const std::exception& failure);
 
   std::shared_ptr<const Table> Current(uint64_t table_id) const;
-  std::vector<uint64_t> TableIds() const;
   bool IsTailOver(const Table* table, double fullness) const;
   // Counts the tails against the memory limit, and returns whether they take too much of it.
   bool MeasureTails(uint64_t table_id);
@@ -88,8 +87,7 @@ class Maintenance {
   std::atomic<Clock::time_point> next_tick_;
 
   Mutex mutex_;
-  std::set<uint64_t> overfull_ ABSL_GUARDED_BY(mutex_);  // Ids of tables.
-  Reservation tail_memory_ ABSL_GUARDED_BY(mutex_);
+  std::set<uint64_t> overfull_ ABSL_GUARDED_BY(mutex_);            // Ids of tables.
   std::map<uint64_t, Failures> failures_ ABSL_GUARDED_BY(mutex_);  // By table.
   FailureHook hook_ ABSL_GUARDED_BY(mutex_);
 

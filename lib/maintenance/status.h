@@ -10,7 +10,7 @@ namespace quern::internal {
 
 struct MaintenanceFailure {
   std::string table;  // Empty for the database's own work.
-  std::string work;   // "seal", "compaction", "retention" or "checkpoint".
+  std::string work;   // "seal", "compaction", "retention", "checkpoint" or "cleanup".
   ErrorCode code;
   std::string message;
   int64_t time = 0;  // Microseconds since 1970.

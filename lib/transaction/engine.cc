@@ -74,7 +74,10 @@ SegmentFiles& Engine::files() { return storage_->files; }
 SnapshotPtr Engine::Latest() {
   CheckUsable();
   storage_->CatchUp(storage_->options.object_store.max_staleness);
-  return storage_->Latest();
+  SnapshotPtr latest = storage_->Latest();
+  // A writer's maintenance does this.
+  if (maintenance_ == nullptr) storage_->CountTails(*latest);
+  return latest;
 }
 
 SnapshotPtr Engine::LatestDefinitions() {

@@ -295,6 +295,44 @@ TEST_F(MaintenanceTest, WritesDoNotWaitForACompactionAndAreNotLostToIt) {
   EXPECT_EQ(Segments().size(), 2);  // The compacted one, and that of the new rows.
 }
 
+TEST_F(MaintenanceTest, DeletesThatKeepComingDoNotStarveACompaction) {
+  Open({});
+  for (int day = 0; day < 4; ++day) {
+    Insert(100, Concat(day));
+    Do("CHECKPOINT");
+  }
+  // At each of the compaction's reads, one more row is deleted if the table can be had at once.
+  int deleted = 0;
+  const auto delete_one = [&] {
+    Context impatient = engine_->context();
+    impatient.deadline = std::chrono::steady_clock::now();
+    try {
+      engine_->Begin(Transaction::Scope::kStatement)->LockTable("t", impatient);
+    } catch (const Error&) {
+      return;
+    }
+    SqlClient(*engine_).Do("DELETE FROM t WHERE n = (SELECT min(n) FROM t)");
+    ++deleted;
+  };
+  store_->on_read = [&, compacting = std::this_thread::get_id(),
+                     last = Segments().back().file](const std::string& name) {
+    if (std::this_thread::get_id() == compacting && name == last) std::thread(delete_one).join();
+  };
+  Do("COMPACT t");
+  store_->on_read = nullptr;
+  EXPECT_GE(deleted, 2);
+  ASSERT_EQ(Segments().size(), 1);
+  EXPECT_EQ(Segments()[0].rows, 400 - deleted);
+}
+
+TEST_F(MaintenanceTest, AReaderCountsTheTailsAgainstItsOwnMemoryLimit) {
+  Open({});
+  Insert(5000, "0");
+  Engine reader(store_, {.read_only = true});
+  reader.Latest();
+  EXPECT_GE(reader.context().memory->used(), 5000 * 16);
+}
+
 TEST_F(MaintenanceTest, TheTailsOfManyTablesTogetherStayWithinTheMemoryLimit) {
   constexpr size_t kLimit = 8 << 20;
   for (const size_t threads : {1, 2}) {

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "support/expect_error.h"
+#include "support/fake_s3.h"
 #include "support/faulty_store.h"
 #include "support/scratch_folder.h"
 #include "support/sql_client.h"
@@ -241,6 +242,54 @@ TEST_F(IsolationTest, ReadersNeitherWaitForASyncNorSeeIt) {
   mine_.Commit();
   store_->on_append = nullptr;
   EXPECT_EQ(seen, "4321 4321");
+}
+
+TEST_F(IsolationTest, TwoTablesSwapTheirNamesInOneCommit) {
+  other_.Do("CREATE TABLE spare (n INTEGER); INSERT INTO spare VALUES (7)");
+  const auto swap = engine_.Begin(Transaction::Scope::kExplicit);
+  swap->Rename("ledger", "between");
+  swap->Rename("spare", "ledger");
+  swap->Rename("between", "spare");
+  other_.Do("CREATE TABLE \"between\" (n INTEGER); INSERT INTO spare VALUES (8)");
+  swap->Commit({}, engine_.context());
+  Engine reader(store_, {.read_only = true});
+  for (Engine* engine : {&engine_, &reader}) {
+    EXPECT_EQ(SqlClient(*engine).Do("SELECT sum(n), (SELECT count(*) FROM spare) FROM ledger"),
+              "15 5");
+  }
+}
+
+TEST_F(IsolationTest, RenamingAViewDoesNotUndoItsReplacement) {
+  const auto change = [&](const std::function<void(Transaction&)>& steps) {
+    std::unique_ptr<Transaction> transaction = engine_.Begin(Transaction::Scope::kExplicit);
+    steps(*transaction);
+    return transaction;
+  };
+  change([](Transaction& t) { t.CreateView({"v", "SELECT 1"}); })->Commit({}, {});
+  const auto renaming = change([](Transaction& t) { t.Rename("v", "w"); });
+  change([](Transaction& t) {
+    t.DropView("v");
+    t.CreateView({"v", "SELECT 2"});
+  })->Commit({}, {});
+  EXPECT_FAILS(renaming->Commit({}, {}), kConflict, "replaced");
+}
+
+TEST(ObjectStoreIsolation, ADropSeesTheWritesOfOtherProcessesButNotTheirMaintenance) {
+  const EngineOptions options = {.object_store = FakeS3::Options()};
+  Engine here(FakeS3::kDatabase, options);
+  Engine there(FakeS3::kDatabase, options);
+  SqlClient mine(here);
+  SqlClient other(there);
+  other.Do(kLedger);
+  mine.Begin();
+  mine.Do("DROP TABLE ledger");
+  other.Do(Transfers(1, 2));
+  EXPECT_FAILS(mine.Commit(), kConflict, "wrote to");
+  mine.Begin();
+  mine.Do("DROP TABLE ledger");
+  other.Do("COMPACT ledger");
+  mine.Commit();
+  EXPECT_FALSE(there.Latest()->HasName("ledger"));
 }
 
 TEST(Threads, ConcurrentCommitsShareSyncs) {
