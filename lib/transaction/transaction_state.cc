@@ -93,12 +93,20 @@ void TransactionState::EditOwn(absl::FunctionRef<void(Snapshot&)> edit) {
   view = nullptr;
 }
 
+size_t TransactionState::BytesWithOperation(size_t held_bytes) const {
+  constexpr size_t kOperationBytes = 1024;  // About what a condition or a list of columns takes.
+  constexpr size_t kUncounted = 64 << 10;   // A small transaction never fails for want of memory.
+  // Rows are both in an operation and in the tail.
+  const size_t bytes =
+      (operation_count + 1) * kOperationBytes + 2 * (bytes_in_operations + held_bytes);
+  return std::max(bytes, kUncounted) - kUncounted;
+}
+
 void TransactionState::Run(uint64_t table_id, Operation operation, const Context& context,
                            size_t held_bytes) {
-  constexpr size_t kOperationBytes = 1024;  // About what a condition or a list of columns takes.
   constexpr size_t kOperationsPerSweep = 32;
-  // The rows are in the operation and in the tail.
-  memory.Resize(memory.bytes() + kOperationBytes + 2 * held_bytes, "this transaction");
+  memory.Resize(BytesWithOperation(held_bytes), "this transaction");
+  ++operation_count;
   bytes_in_operations += held_bytes;
   TableChanges& change = ChangesOf(table_id);
   EditOwn([&](Snapshot& snapshot) {
@@ -110,7 +118,7 @@ void TransactionState::Run(uint64_t table_id, Operation operation, const Context
     change.preconditions = std::move(preconditions);
   });
   // Each DELETE may replace segments that the one before it wrote.
-  if (change.operations.size() % kOperationsPerSweep == 0) maintenance->NoteDeadFiles();
+  if (operation_count % kOperationsPerSweep == 0) maintenance->NoteDeadFiles();
 }
 
 void TransactionState::Change(uint64_t table_id, Operation operation) {
@@ -144,7 +152,10 @@ void TransactionState::Flush(const Context& context,
   VoidUnlessDone([&] {
     pending.remove_if([&](Pending& each) {
       if (!is_due(each.rows)) return false;
-      if (holds_too_much && IsWorthSegments(each.rows)) each.rows.StartLoad();
+      if (IsWorthSegments(each.rows) &&
+          (holds_too_much || !memory.TryResize(BytesWithOperation(each.rows.held_bytes())))) {
+        each.rows.StartLoad();
+      }
       Operation append = AppendOperation(each.rows, context);
       Run(each.rows.table()->id, std::move(append), context, each.rows.held_bytes());
       return true;

@@ -34,6 +34,8 @@ struct TransactionState {
   void Run(uint64_t table_id, Operation operation, const Context& context, size_t held_bytes = 0);
   // Both of those, for a change that takes no context of its own.
   void Change(uint64_t table_id, Operation operation);
+  // What `memory` has to be for one more operation.
+  size_t BytesWithOperation(size_t held_bytes) const;
   TableChanges& ChangesOf(uint64_t table_id);
   void EditOwn(absl::FunctionRef<void(Snapshot&)> edit);
   // The table, with its bounds where the clock puts them.
@@ -63,7 +65,8 @@ struct TransactionState {
   SnapshotPtr view;  // That, with the pending rows. Null if it has to be made again.
   std::shared_ptr<const std::vector<View>> views_at_start;
   std::map<uint64_t, TableChanges> changes;  // By table.
-  size_t bytes_in_operations = 0;            // Of rows for the log.
+  size_t operation_count = 0;
+  size_t bytes_in_operations = 0;  // Of rows for the log.
   std::list<Pending> pending;
   std::string duplicate_load;  // The name of a table that has its staged rows already.
   Hold table_lock;
