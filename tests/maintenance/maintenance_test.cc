@@ -341,8 +341,10 @@ TEST_F(MaintenanceTest, TheTailsOfManyTablesTogetherStayWithinTheMemoryLimit) {
     for (int i = 0; i < 100; ++i) {
       client.Do(Concat("CREATE TABLE t", i, " (s VARCHAR); INSERT INTO t", i,
                        " SELECT repeat('x', 1000) || i FROM range(100)"));
-      ASSERT_LT(engine.Latest()->tail_bytes, kLimit / 3);
-      ASSERT_GT(engine.context().memory->used(), 0);
+      const size_t tail_bytes = engine.Latest()->tail_bytes;
+      ASSERT_LT(tail_bytes, kLimit / 3);
+      // A background thread may have sealed them since.
+      ASSERT_TRUE(threads > 1 || engine.context().memory->used() >= tail_bytes);
     }
     EXPECT_EQ(client.Do("SELECT count(DISTINCT s) FROM t0"), "100");
   }
