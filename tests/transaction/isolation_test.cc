@@ -110,6 +110,13 @@ TEST_F(IsolationOfEventsTest, ADeleteOfRowsThatExpireMeanwhileGoesThrough) {
   EXPECT_EQ(other_.Do("SELECT n FROM t"), "3");
 }
 
+TEST_F(IsolationOfEventsTest, ANewDefinitionDoesNotClaimTimeThatExpiredMeanwhile) {
+  mine_.Do("ALTER TABLE t ADD COLUMN note VARCHAR");
+  other_.Do("ALTER TABLE t DROP EVENTS BEFORE '2025-01-03'");
+  mine_.Commit();
+  EXPECT_EQ(other_.Do("INSERT INTO t VALUES ('2025-01-01', 3, 'late')"), "1 1");
+}
+
 TEST_F(IsolationOfEventsTest, ALateEventIsNotLostWithATableWhoseEventsWereDroppedFirst) {
   mine_.Do(R"(CREATE TABLE copy (ts TIMESTAMP, n INTEGER); INSERT INTO copy FROM t;
               ALTER TABLE t DROP EVENTS BEFORE '2025-01-03'; DROP TABLE t)");
