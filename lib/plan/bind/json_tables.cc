@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "plan/bind/binding.h"
+#include "plan/bind/relation.h"
 
 namespace quern::internal::bind {
 namespace {
-
-ExprPtr TextConstant(std::string_view text) { return MakeConstant(Datum::Varchar(text)); }
 
 // `root` is the path of the value whose entries are listed.
 JsonTable EntriesOfJson(std::string_view lister, ExprPtr json, ExprPtr root) {

@@ -63,6 +63,7 @@ Query FinishQuery(Binding& binding, Relation relation);
 
 inline ExprPtr BigIntConstant(int64_t value) { return MakeConstant(Datum::BigInt(value)); }
 inline ExprPtr BooleanConstant(bool value) { return MakeConstant(Datum::Boolean(value)); }
+inline ExprPtr TextConstant(std::string_view text) { return MakeConstant(Datum::Varchar(text)); }
 inline ExprPtr NullConstant(Type type) { return MakeConstant(Datum::Null(type)); }
 
 }  // namespace quern::internal::bind

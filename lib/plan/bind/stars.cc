@@ -11,8 +11,6 @@
 namespace quern::internal::bind {
 namespace {
 
-ExprPtr NameAsText(const StarColumn& column) { return MakeConstant(Datum::Varchar(column.name)); }
-
 bool IsTrue(const ExprPtr& condition) {
   return EvaluateConstant(*condition) == Datum::Boolean(true);
 }
@@ -26,7 +24,7 @@ void KeepThoseThatPass(Binding& binding, const Scope& scope, const sql::Columns&
       ExpressionBinder(binding, inside).BindCondition(*filter.selector, {"COLUMNS"});
   if (!ColumnSet({name.id}).Covers(*test)) Invalid("COLUMNS can test only a column's name");
   std::erase_if(columns, [&](const StarColumn& column) {
-    const Computed value = {name.id, NameAsText(column)};
+    const Computed value = {name.id, TextConstant(column.name)};
     return !IsTrue(Substitute(test, {&value, 1}));
   });
 }
@@ -101,7 +99,7 @@ const std::vector<StarColumn>& ColumnExpansion::Resolve(Binding& binding, const 
     if (!selector.is_null() && selector.type() == TypeId::kVarchar) {
       const ExprPtr pattern = MakeConstant(selector);
       std::erase_if(chosen, [&](const StarColumn& column) {
-        return !IsTrue(MakeCall("regexp_matches", {NameAsText(column), pattern}));
+        return !IsTrue(MakeCall("regexp_matches", {TextConstant(column.name), pattern}));
       });
       if (chosen.empty()) Invalid("no column's name matches ", Quoted(selector.ToString()));
       if (!columns.unpacked) pattern_ = pattern;
@@ -135,7 +133,7 @@ std::string ColumnExpansion::NameFor(std::string_view alias) const {
     } else if (c == '0') {
       name += current()->name;
     } else if (c >= '1' && c <= '9' && pattern_ != nullptr) {
-      name += EvaluateConstant(*MakeCall("regexp_extract", {NameAsText(*current()), pattern_,
+      name += EvaluateConstant(*MakeCall("regexp_extract", {TextConstant(current()->name), pattern_,
                                                             BigIntConstant(c - '0')}))
                   .ToString();
     } else {

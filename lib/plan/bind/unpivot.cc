@@ -23,8 +23,6 @@ std::vector<ExprPtr> Stack(Binding& binding, Relation& rows,
   return columns;
 }
 
-ExprPtr TextConstant(std::string_view text) { return MakeConstant(Datum::Varchar(text)); }
-
 // For each entry of UNPIVOT, its name and then its values.
 std::vector<std::vector<ExprPtr>> BindUnpivotEntries(Binding& binding, const sql::Unpivot& unpivot,
                                                      const Scope& scope, ExpressionBinder& binder) {
