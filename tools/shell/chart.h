@@ -7,8 +7,9 @@
 
 namespace quern::shell {
 
-// Plots the last column, a number, against the first: as a time series if that is a time, and
-// otherwise as a bar for each row. NULLs and infinities are left blank.
+// Plots numbers against the first column: over time if that is a time, and otherwise as a bar for
+// each row. Each later column of numbers is a series, and any other column splits the rows into
+// series by its values. NULLs and infinities are left blank.
 std::string Chart(const Result& result, size_t width);
 
 }  // namespace quern::shell

@@ -57,40 +57,20 @@ void DeclareFlags(CLI::App& app, Arguments& arguments) {
       ->allow_extra_args(false);
 }
 
-// Returns false, having reported the error, if the script stopped at one.
-bool RunScript(const std::string& name, std::istream& text, Shell shell) {
-  try {
-    for (std::string line; !shell.has_quit() && std::getline(text, line);) shell.Feed(line);
-    if (!shell.has_quit() && !text.eof()) throw Error(ErrorCode::kIo, "cannot read the script");
-    shell.Finish();
-    return true;
-  } catch (const Error& error) {
-    ReportError(name.empty() ? "" : name + ":" + std::to_string(shell.line_number()), error.what());
-    return false;
-  }
-}
-
-bool Run(const Arguments& arguments) {
+void Run(const Arguments& arguments) {
   Database database(arguments.database, arguments.options);
   database.OnMaintenanceFailure(ReportMaintenanceFailure);
   Connection connection = database.Connect();
   Shell shell(connection, arguments.format);
-  for (const Script& script : arguments.scripts) {
-    if (!RunScript(script.name, *script.text, shell)) return false;
-  }
+  for (const Script& script : arguments.scripts) shell.RunScript(script.name, *script.text);
   if (arguments.scripts.empty()) {
-    if (isatty(STDIN_FILENO) != 0) {
-      RunPrompt(shell, connection);
-    } else if (!RunScript("stdin", std::cin, shell)) {
-      return false;
-    }
+    isatty(STDIN_FILENO) != 0 ? RunPrompt(shell, connection) : shell.RunScript("stdin", std::cin);
   }
   if (connection.in_transaction()) {
     throw Error(ErrorCode::kInvalid,
                 "the input ended without COMMIT, so the transaction is undone");
   }
   database.Close();
-  return true;
 }
 
 }  // namespace
@@ -101,7 +81,11 @@ int main(int argc, char** argv) try {
   quern::shell::Arguments arguments;
   quern::shell::DeclareFlags(app, arguments);
   CLI11_PARSE(app, argc, argv);
-  return quern::shell::Run(arguments) ? 0 : 1;
+  quern::shell::Run(arguments);
+  return 0;
+} catch (const quern::shell::ScriptError& error) {
+  quern::shell::ReportError(error.place(), error.what());
+  return 1;
 } catch (const std::exception& error) {
   quern::shell::ReportError("", error.what());
   return 1;

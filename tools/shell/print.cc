@@ -61,11 +61,13 @@ void Squeeze(std::vector<size_t>& widths, size_t room) {
   }
 }
 
-void PrintTable(const Pieces& rows, const Result& header) {
+void PrintTable(const Pieces& rows, const Result& header, size_t max_rows) {
+  size_t row_count = 0;
   std::vector<Cells> lines = {
       EachColumn(header, [&](size_t c) { return Harmless(header.column_name(c)); })};
   while (const std::optional<Result> piece = rows()) {
-    for (size_t r = 0; r < piece->row_count(); ++r) {
+    row_count += piece->row_count();
+    for (size_t r = 0; r < piece->row_count() && lines.size() <= max_rows; ++r) {
       lines.push_back(EachColumn(*piece, [&](size_t c) { return Harmless(piece->Text(r, c)); }));
     }
   }
@@ -91,6 +93,10 @@ void PrintTable(const Pieces& rows, const Result& header) {
     if (&line == lines.data()) table += Joined(rule, "├─", "─┼─", "─┤\n");
   }
   table += Joined(rule, "└─", "─┴─", "─┘\n");
+  if (row_count > max_rows) {
+    table += "The first " + std::to_string(max_rows) + " of " + std::to_string(row_count) +
+             " rows are shown; .maxrows changes that.\n";
+  }
   if (widths.size() < header.column_count()) {
     table += "The first " + std::to_string(widths.size()) + " of " +
              std::to_string(header.column_count()) + " columns fit the terminal.\n";
@@ -182,11 +188,11 @@ void PrintMarkdown(const Pieces& rows, const Result& header) {
 
 }  // namespace
 
-void Print(const Result& header, const Pieces& rows, Format format) {
+void Print(const Result& header, const Pieces& rows, Format format, size_t max_rows) {
   if (header.column_count() == 0) return;
   switch (format) {
     case Format::kTable:
-      return PrintTable(rows, header);
+      return PrintTable(rows, header, isatty(STDOUT_FILENO) != 0 ? max_rows : SIZE_MAX);
     case Format::kCsv:
       return PrintCsv(rows, header);
     case Format::kJson:

@@ -86,6 +86,8 @@ void RunPrompt(Shell& shell, Connection& connection) {
     if (*line != '\0') add_history(line.get());
     try {
       shell.Feed(line.get());
+    } catch (const ScriptError& error) {
+      ReportError(error.place(), error.what());
     } catch (const Error& error) {
       ReportError("", error.what());
     }
