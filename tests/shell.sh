@@ -82,7 +82,7 @@ expect_message 'The first 2 of 100000 rows'
 "$quern" -c 'FROM range(100)' >errors
 expect_message ' 99 '
 
-"$quern" original 2>errors <<'SQL'
+"$quern" original &>errors <<'SQL'
 CREATE TABLE "o'""dd" (s VARCHAR DEFAULT 'x', b BLOB, d DOUBLE, n BIGINT, j JSON, l VARCHAR[][], days DATE[]);
 INSERT INTO "o'""dd" VALUES (E'it\'s;\r\n\\', X'00FF', '-0.0', -9223372036854775808, '{"a": 1}', [['a', NULL], []], []),
   (chr(27) || chr(0), X'', 'nan', NULL, 'null', [], ['2026-01-31', NULL]);
