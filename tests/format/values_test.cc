@@ -141,6 +141,8 @@ TEST_F(ValuesTest, YearsOfTwoDigits) {
   EXPECT_THAT(As(TypeId::kDate, {"03/04/25"}), HasSubstr("DATE_ORDER"));
   EXPECT_EQ(As(TypeId::kDate, {"03/04/25"}, {{"date_order", "dmy"}}), "2025-04-03;");
   EXPECT_THAT(As(TypeId::kDate, {"26/03/24", "26/03/25"}), HasSubstr("year first or last"));
+  EXPECT_EQ(Inferred({"24/12/01", "25/01/01"}), "v VARCHAR: 24/12/01;25/01/01;");
+  EXPECT_THAT(As(TypeId::kDate, {"24/12/01", "25/01/01"}), HasSubstr("year first or last"));
   EXPECT_THAT(As(TypeId::kDate, {"3/25/55"}), HasSubstr("two centuries"));
 }
 

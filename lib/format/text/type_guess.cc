@@ -169,9 +169,12 @@ std::optional<char> TypeGuess::decimal_mark() const {
 
 void TypeGuess::CompleteSpelling(Spelling& spelling) const {
   if (element_ != nullptr) return element_->CompleteSpelling(spelling);
-  // Of the two ends of a date, the year is the one that varies less.
+  // Of the two ends of a date, the year is the one that varies less. That does not hold for monthly
+  // figures, which are all dated on the first or the last day of a month.
+  constexpr std::bitset<100> kEdgesOfMonths = 1U << 1 | 1U << 28 | 1U << 29 | 1U << 30 | 1U << 31;
+  const bool may_be_monthly = (last_parts_ & ~kEdgesOfMonths).none();
   spelling.year_is_last = spelling.date_order != DateOrder::kUnknown || cannot_start_with_year_ ||
-                          first_parts_.count() > last_parts_.count();
+                          (!may_be_monthly && first_parts_.count() > last_parts_.count());
   if (spelling.date_order == DateOrder::kUnknown && needs_day_first_ != needs_month_first_) {
     spelling.date_order = needs_day_first_ ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
   }
