@@ -67,7 +67,8 @@ TEST_F(JsonFileTest, WhatIsNotJsonIsRefusedWithItsLine) {
   for (const std::string_view bad :
        {R"({"a":1)", R"({"a":01})", R"({"a":tru})", R"({"a":1,})", R"({"a":[1 2]})", R"({"a":})",
         R"({"a":{"b":nul}})", R"({"a":[{]}})", R"({"a":"\x"})", R"({"a":1} x)", R"({"a":1}})",
-        R"({"a":1}{"a":2})", R"({a:1})", R"({"a":1,"a":2})", "[1]", "7", "{\"a\":\"\xFF\"}"}) {
+        R"({"a":1}{"a":2})", R"({a:1})", R"({"a":1,"a":2})", "[1]", "7", "{\"a\":\"\xFF\"}",
+        "{\"\xFF\":1}", R"({"a":"\ud83d"})"}) {
     const std::string text = Concat("{\"a\":\"x\"}\n", bad, "\n{\"a\":\"y\"}\n");
     EXPECT_THAT(Json(text), HasSubstr("error: t.json line 2: ")) << bad;
     EXPECT_EQ(Json(text, {{"on_error", "skip"}}), "a VARCHAR: x;y;") << bad;
@@ -83,7 +84,7 @@ TEST_F(JsonFileTest, NestingHasALimit) {
     return Concat("{\"a\":", std::string(depth, '['), std::string(depth, ']'), "}");
   };
   EXPECT_THAT(Json(nested(999)), HasSubstr("a JSON[]"));
-  EXPECT_THAT(Json(nested(100'000)), HasSubstr("nests deeper than the limit of 1000"));
+  EXPECT_THAT(Json(nested(100'000)), HasSubstr("nests deeper than the limit of 1024"));
 }
 
 }  // namespace

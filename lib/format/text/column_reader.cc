@@ -8,7 +8,6 @@
 #include "column/number.h"
 #include "column/text.h"
 #include "format/text/blob_text.h"
-#include "format/text/json_parser.h"
 #include "format/text/list_literal.h"
 #include "function/scalars/json.h"
 
@@ -60,10 +59,7 @@ void StoreDatum(const Datum& value, size_t row, Vector& out) {
 }
 
 Cell JsonOnOneLine(std::string_view value, Arena& arena) {
-  if (value.find('\n') == std::string_view::npos) return value;
-  std::string line;
-  AppendJsonLine(value, line);
-  return CopyCell(line, arena);
+  return value.find('\n') == std::string_view::npos ? value : MinifiedJson(arena, value);
 }
 
 std::string FormatOptionOf(Type type) {
@@ -97,11 +93,12 @@ bool IsTooPreciseForDouble(std::string_view plain_number) {
   return digits.size() - std::ranges::count(digits, '.') > kMostPrinted;
 }
 
-Cell TextOfJson(std::string_view value, JsonParser& json, Arena& arena) {
+Cell TextOfJson(std::string_view value, Arena& arena) {
   if (value[0] == '{' || value[0] == '[') return JsonOnOneLine(value, arena);
   if (!IsJsonString(value)) return value;
-  if (value.find('\\') != std::string_view::npos) return CopyCell(json.Unescape(value), arena);
-  return value.substr(1, value.size() - 2);
+  std::string scratch;
+  const std::string_view text = JsonAsText(value, scratch);
+  return scratch.empty() ? text : CopyCell(text, arena);
 }
 
 ColumnReader::ColumnReader(TargetColumn column, bool is_inferred, Spelling spelling,
@@ -117,7 +114,7 @@ ColumnReader::ColumnReader(TargetColumn column, bool is_inferred, Spelling spell
   if (!options.time_zone.empty()) zone_ = Zone::Named(options.time_zone);
 }
 
-Vector ColumnReader::Read(Records& records, size_t index, JsonParser& json) const {
+Vector ColumnReader::Read(Records& records, size_t index) const {
   const std::span<Cell> cells = records.Column(index);
   std::vector<size_t> defaulted;
   for (size_t row = 0; from_json_ && row < cells.size(); ++row) {
@@ -128,11 +125,11 @@ Vector ColumnReader::Read(Records& records, size_t index, JsonParser& json) cons
       cell = {};
     } else {
       cell = column_.type == TypeId::kJson ? JsonOnOneLine(cell, *records.arena)
-                                           : TextOfJson(cell, json, *records.arena);
+                                           : TextOfJson(cell, *records.arena);
     }
   }
-  Vector out = cells.empty() ? Vector::Constant(column_.absent, records.rows())
-                             : ReadText(cells, records, json);
+  Vector out =
+      cells.empty() ? Vector::Constant(column_.absent, records.rows()) : ReadText(cells, records);
   for (const size_t row : defaulted) StoreDatum(column_.absent, row, out);
   for (size_t row = 0; column_.not_null && out.nulls() != nullptr && row < out.size(); ++row) {
     if (!out.IsNull(row)) continue;
@@ -141,15 +138,14 @@ Vector ColumnReader::Read(Records& records, size_t index, JsonParser& json) cons
   return out;
 }
 
-Vector ColumnReader::ReadText(std::span<const Cell> cells, Records& records,
-                              JsonParser& json) const {
+Vector ColumnReader::ReadText(std::span<const Cell> cells, Records& records) const {
   const Type type = column_.type;
   const bool has_point = spelling_.decimal_mark != ',';
   if (type == TypeId::kVarchar || (type == TypeId::kJson && from_json_)) {
     Vector out = Vector::Flat(type, cells.size());
     std::ranges::copy(cells, out.mutable_values<Cell>());
     for (size_t row = 0; row < cells.size(); ++row) {
-      if (cells[row].empty()) ReadSlowly(cells[row], row, out, records, json);
+      if (cells[row].empty()) ReadSlowly(cells[row], row, out, records);
     }
     out.arena().Retain(records.arena);
     return out;
@@ -157,30 +153,30 @@ Vector ColumnReader::ReadText(std::span<const Cell> cells, Records& records,
   if (IsInteger(type)) {
     const auto least = static_cast<int64_t>(RangeOf(type).least);
     const auto most = static_cast<int64_t>(RangeOf(type).most);
-    return ReadEach<int64_t>(cells, records, json, [=](Cell cell) -> std::optional<int64_t> {
+    return ReadEach<int64_t>(cells, records, [=](Cell cell) -> std::optional<int64_t> {
       const std::optional<int64_t> value = QuickInteger(cell);
       if (!value || *value < least || *value > most) return std::nullopt;
       return *value;
     });
   }
   if (type == TypeId::kDouble && has_point) {
-    return ReadEach<double>(cells, records, json, [&](Cell cell) -> std::optional<double> {
+    return ReadEach<double>(cells, records, [&](Cell cell) -> std::optional<double> {
       if (is_inferred_ && (LooksLikeCode(cell) || IsTooPreciseForDouble(cell))) return std::nullopt;
       return ParseDouble(cell);
     });
   }
   if (type.id() == TypeId::kDecimal && PhysicalOf(type) == Physical::kInt && has_point) {
-    return ReadEach<int64_t>(cells, records, json, [&](Cell cell) {
+    return ReadEach<int64_t>(cells, records, [&](Cell cell) {
       return ParseDecimal(cell, type.precision(), type.scale());
     });
   }
-  if (type == TypeId::kBoolean) return ReadEach<int64_t>(cells, records, json, ParseBoolean);
-  if (IsTime(type) && spelling_.time_pattern) return ReadByPattern(cells, records, json);
+  if (type == TypeId::kBoolean) return ReadEach<int64_t>(cells, records, ParseBoolean);
+  if (IsTime(type) && spelling_.time_pattern) return ReadByPattern(cells, records);
   if (IsTime(type)) {
     // Events come in order, so a time is often the same as the one before.
     Cell last;
     std::optional<int64_t> value;
-    return ReadEach<int64_t>(cells, records, json, [&](Cell cell) {
+    return ReadEach<int64_t>(cells, records, [&](Cell cell) {
       if (cell == std::exchange(last, cell)) return value;
       std::optional<int64_t> offset;
       value = type == TypeId::kDate ? ParseDate(cell) : ParseTimestamp(cell, &offset);
@@ -189,12 +185,11 @@ Vector ColumnReader::ReadText(std::span<const Cell> cells, Records& records,
     });
   }
   Vector out = Vector::Flat(type, cells.size());
-  for (size_t row = 0; row < cells.size(); ++row) ReadSlowly(cells[row], row, out, records, json);
+  for (size_t row = 0; row < cells.size(); ++row) ReadSlowly(cells[row], row, out, records);
   return out;
 }
 
-Vector ColumnReader::ReadByPattern(std::span<const Cell> cells, Records& records,
-                                   JsonParser& json) const {
+Vector ColumnReader::ReadByPattern(std::span<const Cell> cells, Records& records) const {
   const Vector times = spelling_.time_pattern->Parse(cells);
   const bool is_local = zone_ && !spelling_.time_pattern->has_zone();
   Vector out = Vector::Flat(column_.type, cells.size());
@@ -202,7 +197,7 @@ Vector ColumnReader::ReadByPattern(std::span<const Cell> cells, Records& records
   for (size_t row = 0; row < cells.size(); ++row) {
     const bool is_date = column_.type == TypeId::kDate;
     if (times.IsNull(row) || (is_date && times.At<int64_t>(row) % kMicrosPerDay != 0)) {
-      ReadSlowly(cells[row], row, out, records, json);
+      ReadSlowly(cells[row], row, out, records);
       continue;
     }
     const auto time = times.At<int64_t>(row);
@@ -212,8 +207,7 @@ Vector ColumnReader::ReadByPattern(std::span<const Cell> cells, Records& records
 }
 
 template <typename T, typename Quick>
-Vector ColumnReader::ReadEach(std::span<const Cell> cells, Records& records, JsonParser& json,
-                              Quick quick) const {
+Vector ColumnReader::ReadEach(std::span<const Cell> cells, Records& records, Quick quick) const {
   Vector out = Vector::Flat(column_.type, cells.size());
   T* const values = out.mutable_values<T>();
   for (size_t row = 0; row < cells.size(); ++row) {
@@ -224,22 +218,20 @@ Vector ColumnReader::ReadEach(std::span<const Cell> cells, Records& records, Jso
         continue;
       }
     }
-    ReadSlowly(cell, row, out, records, json);
+    ReadSlowly(cell, row, out, records);
   }
   return out;
 }
 
-void ColumnReader::ReadSlowly(Cell cell, size_t row, Vector& out, Records& records,
-                              JsonParser& json) const {
+void ColumnReader::ReadSlowly(Cell cell, size_t row, Vector& out, Records& records) const {
   if (cell.data() == nullptr) return out.SetNull(row);
-  Outcome outcome = Parse(cell, column_.type, json);
+  Outcome outcome = Parse(cell, column_.type);
   if (const Datum* value = std::get_if<Datum>(&outcome)) return StoreDatum(*value, row, out);
   out.SetNull(row);
   records.errors.push_back({row, column_.name, std::get<std::string>(std::move(outcome))});
 }
 
-ColumnReader::Outcome ColumnReader::Parse(std::string_view text, Type type,
-                                          JsonParser& json) const {
+ColumnReader::Outcome ColumnReader::Parse(std::string_view text, Type type) const {
   if (type == TypeId::kVarchar) return Datum::Varchar(text);
   if (type == TypeId::kBlob) return ParseBytes(text, !spelling_.has_escaped_blobs);
   if (type == TypeId::kJson && IsValidJson(text)) return Datum::Of(type, text);
@@ -247,7 +239,7 @@ ColumnReader::Outcome ColumnReader::Parse(std::string_view text, Type type,
   if (IsMissingValue(text)) return Datum::Null(type);
   if (IsNumber(type)) return ParseNumber(text, type);
   if (IsTime(type)) return ParseTime(text, type);
-  if (type.id() == TypeId::kList) return ParseList(text, type, json);
+  if (type.id() == TypeId::kList) return ParseList(text, type);
   std::optional<Int128> value;
   if (type == TypeId::kBoolean) value = ParseSpelledBoolean(text);
   if (type == TypeId::kUuid) value = ParseUuid(text);
@@ -373,11 +365,10 @@ ColumnReader::Outcome ColumnReader::ToTime(std::string_view text, const SpelledT
   return Datum::Of(type, DayOf(written));
 }
 
-ColumnReader::Outcome ColumnReader::ParseList(std::string_view text, Type type,
-                                              JsonParser& json) const {
+ColumnReader::Outcome ColumnReader::ParseList(std::string_view text, Type type) const {
   std::vector<JsonMember> elements;
-  if (!text.starts_with('[') || !json.Split(text, elements).empty()) {
-    return ParseListLiteral(text, type, json);
+  if (!text.starts_with('[') || SplitJson(text, elements)) {
+    return ParseListLiteral(text, type);
   }
   ListWriter list;
   Arena arena;
@@ -387,9 +378,9 @@ ColumnReader::Outcome ColumnReader::ParseList(std::string_view text, Type type,
     } else if (type.element() == TypeId::kJson) {
       list.Add(JsonOnOneLine(element.value, arena));
     } else {
-      const Cell cell = TextOfJson(element.value, json, arena);
+      const Cell cell = TextOfJson(element.value, arena);
       Outcome outcome = type.element() == TypeId::kBlob ? ParseBytes(cell, /*may_be_hex=*/false)
-                                                        : Parse(cell, type.element(), json);
+                                                        : Parse(cell, type.element());
       if (std::holds_alternative<std::string>(outcome)) return outcome;
       list.AddDatum(std::get<Datum>(outcome));
     }
@@ -397,8 +388,7 @@ ColumnReader::Outcome ColumnReader::ParseList(std::string_view text, Type type,
   return Datum::Of(type, list.bytes());
 }
 
-ColumnReader::Outcome ColumnReader::ParseListLiteral(std::string_view text, Type type,
-                                                     JsonParser& json) const {
+ColumnReader::Outcome ColumnReader::ParseListLiteral(std::string_view text, Type type) const {
   constexpr std::string_view kAdvice = R"(write a list as ["a", "b"], ['a', 'b'] or {a,b})";
   const std::optional<std::vector<ListElement>> elements = SplitListLiteral(text);
   if (!elements) return Refusal(text, type, kAdvice);
@@ -412,7 +402,7 @@ ColumnReader::Outcome ColumnReader::ParseListLiteral(std::string_view text, Type
     if (is_bare && type.element() == TypeId::kVarchar && !ParseDouble(*element)) {
       return Refusal(text, type, kAdvice);
     }
-    Outcome outcome = Parse(*element, type.element(), json);
+    Outcome outcome = Parse(*element, type.element());
     if (std::holds_alternative<std::string>(outcome)) return outcome;
     list.AddDatum(std::get<Datum>(outcome));
   }

@@ -10,8 +10,6 @@
 
 namespace quern::internal {
 
-class JsonParser;
-
 // How a column's values are written, where a single value would leave it open. It comes from the
 // options, or else from the first rows.
 struct Spelling {
@@ -35,21 +33,20 @@ class ColumnReader {
   const TargetColumn& column() const { return column_; }
 
   // Adds to the errors of `records`, and may change the cells.
-  Vector Read(Records& records, size_t index, JsonParser& json) const;
+  Vector Read(Records& records, size_t index) const;
 
  private:
   // A value, or why there is none.
   using Outcome = std::variant<Datum, std::string>;
 
-  Vector ReadText(std::span<const Cell> cells, Records& records, JsonParser& json) const;
-  Vector ReadByPattern(std::span<const Cell> cells, Records& records, JsonParser& json) const;
+  Vector ReadText(std::span<const Cell> cells, Records& records) const;
+  Vector ReadByPattern(std::span<const Cell> cells, Records& records) const;
   // Tries `quick` on each cell, and Parse on those for which it gives nothing.
   template <typename T, typename Quick>
-  Vector ReadEach(std::span<const Cell> cells, Records& records, JsonParser& json,
-                  Quick quick) const;
-  void ReadSlowly(Cell cell, size_t row, Vector& out, Records& records, JsonParser& json) const;
+  Vector ReadEach(std::span<const Cell> cells, Records& records, Quick quick) const;
+  void ReadSlowly(Cell cell, size_t row, Vector& out, Records& records) const;
 
-  Outcome Parse(std::string_view text, Type type, JsonParser& json) const;
+  Outcome Parse(std::string_view text, Type type) const;
   Outcome ParseNumber(std::string_view text, Type type) const;
   Outcome ParseTime(std::string_view text, Type type) const;
   // Refuses a date that has a second reading.
@@ -57,8 +54,8 @@ class ColumnReader {
   Outcome ParseEpochTime(std::string_view text, Type type) const;
   Outcome ToTime(std::string_view text, const SpelledTime& time, Type type) const;
   Outcome ParseBytes(std::string_view text, bool may_be_hex) const;
-  Outcome ParseListLiteral(std::string_view text, Type type, JsonParser& json) const;
-  Outcome ParseList(std::string_view text, Type type, JsonParser& json) const;
+  Outcome ParseListLiteral(std::string_view text, Type type) const;
+  Outcome ParseList(std::string_view text, Type type) const;
   std::string Refusal(std::string_view text, Type type, std::string_view advice = {}) const;
 
   TargetColumn column_;
@@ -77,6 +74,6 @@ bool LooksLikeCode(std::string_view number);
 bool IsTooPreciseForDouble(std::string_view plain_number);
 
 // What a JSON value says as text: a string without its quotes, and any other value on one line.
-Cell TextOfJson(std::string_view value, JsonParser& json, Arena& arena);
+Cell TextOfJson(std::string_view value, Arena& arena);
 
 }  // namespace quern::internal

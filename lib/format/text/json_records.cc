@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "column/text.h"
-#include "format/text/json_parser.h"
 #include "format/text/records.h"
+#include "function/scalars/json_parser.h"
 
 namespace quern::internal {
 namespace {
@@ -15,25 +15,6 @@ enum class JsonFraming {
 
 size_t LeadingJsonSpace(std::string_view text) {
   return std::ranges::find_if_not(text, IsJsonSpace) - text.begin();
-}
-
-// The length of the value that `text` starts with, going by brackets alone; 0 if it does not end.
-size_t JsonValueLength(std::string_view text) {
-  size_t depth = 0;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (c == '"') {
-      while (++at < text.size() && text[at] != '"') at += text[at] == '\\';
-    } else if (c == '{' || c == '[') {
-      ++depth;
-    } else if (c == '}' || c == ']') {
-      if (depth == 0) return std::max<size_t>(at, 1);
-      if (--depth == 0) return at + 1;
-    } else if (depth == 0 && (c == ',' || c == '\n')) {
-      return std::max<size_t>(at, 1);
-    }
-  }
-  return 0;
 }
 
 class JsonRecordParser final : public RecordParser {
@@ -62,6 +43,7 @@ class JsonRecordParser final : public RecordParser {
 
  private:
   struct Key {
+    std::string written;  // With its quotes and escapes.
     std::string name;
     std::optional<size_t> column;
   };
@@ -108,18 +90,23 @@ class JsonRecordParser final : public RecordParser {
 
   std::string AddCells(std::string_view text, Records& out) {
     if (!text.starts_with('{')) return Concat(Quoted(text), " is not a JSON object");
-    if (std::string error = parser_.Split(text, members_); !error.empty()) return error;
+    if (std::optional<std::string> error = SplitJson(text, members_)) return *std::move(error);
     return AddMembers(out, /*may_collide=*/true);
   }
 
   std::string AddMembers(Records& out, bool may_collide) {
     for (size_t i = 0; i < members_.size(); ++i) {
-      const auto [name, value] = members_[i];
+      const auto [key, value] = members_[i];
       // Most objects have the keys of the one before, in the same order.
-      if (i == keys_.size() || keys_[i].name != name) {
+      if (i == keys_.size() || keys_[i].written != key) {
+        // The whole record is checked later, but by then this key would have named a column.
+        if (!IsValidUtf8(key)) return std::string(kNotUtf8);
+        std::string scratch;
+        const std::string_view name = JsonAsText(key, scratch);
         keys_.resize(std::max(keys_.size(), i + 1));
-        keys_[i] = {std::string(name), names_.Resolve(name)};
+        keys_[i] = {std::string(key), std::string(name), names_.Resolve(name)};
       }
+      const std::string& name = keys_[i].name;
       const std::optional<size_t> column = keys_[i].column;
       if (!column && names_.refuses_unknown()) return names_.ExplainUnknown(name);
       if (!column) continue;
@@ -127,6 +114,8 @@ class JsonRecordParser final : public RecordParser {
       std::vector<Cell>& cells = out.cells[*column];
       if (cells.size() > out.rows()) [[unlikely]] {
         if (!may_collide) return Concat("the object has ", Quoted(name), " twice");
+        const auto is_utf8 = [](const JsonMember& member) { return IsValidUtf8(member.key); };
+        if (!std::ranges::all_of(members_, is_utf8)) return std::string(kNotUtf8);
         ResolveKeysTogether(out);
         return AddMembers(out, /*may_collide=*/false);
       }
@@ -140,10 +129,14 @@ class JsonRecordParser final : public RecordParser {
   void ResolveKeysTogether(Records& out) {
     for (std::vector<Cell>& cells : out.cells) cells.resize(std::min(cells.size(), out.rows()));
     std::vector<std::string> names;
-    for (const JsonMember& member : members_) names_.Resolve(names.emplace_back(member.key));
+    for (std::string scratch; const JsonMember& member : members_) {
+      names_.Resolve(names.emplace_back(JsonAsText(member.key, scratch)));
+    }
     const std::vector<std::optional<size_t>> columns = names_.ResolveAll(names);
     keys_.clear();
-    for (size_t i = 0; i < names.size(); ++i) keys_.push_back({std::move(names[i]), columns[i]});
+    for (size_t i = 0; i < names.size(); ++i) {
+      keys_.push_back({std::string(members_[i].key), std::move(names[i]), columns[i]});
+    }
   }
 
   std::string_view rest_;
@@ -152,7 +145,6 @@ class JsonRecordParser final : public RecordParser {
   ColumnNames& names_;
   bool wants_comma_;
   bool wants_bracket_;
-  JsonParser parser_;
   std::vector<JsonMember> members_;
   std::vector<Key> keys_;
 };

@@ -1,7 +1,6 @@
 #include "format/text/text_file.h"
 
 #include "column/text.h"
-#include "format/text/json_parser.h"
 
 namespace quern::internal {
 namespace {
@@ -41,7 +40,7 @@ std::optional<Chunk> TextFile::NextChunk() {
 ChunkRecords::ChunkRecords(std::shared_ptr<const TextFile> file, Chunk chunk)
     : file_(std::move(file)),
       chunk_(std::move(chunk)),
-      is_utf8_(file_->format().traits().checks_utf8 || IsUtf8Block(chunk_.text)),
+      is_utf8_(file_->format().traits().checks_utf8 || IsValidUtf8(chunk_.text)),
       parser_(file_->format().NewParser(chunk_)),
       counted_to_(chunk_.text.data()),
       line_(chunk_.first_line) {}

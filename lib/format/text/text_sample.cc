@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "column/text.h"
-#include "format/text/json_parser.h"
 #include "format/text/text_table.h"
 #include "format/text/type_guess.h"
 
@@ -129,12 +128,12 @@ class Sampler {
     if (const std::optional<Type> type = DeclaredType(column))
       sample.guess.set_declared_type(*type);
     for (const Cell cell : cells) {
-      is_json() ? sample.guess.AddJson(cell, json_) : sample.guess.AddCsv(cell);
+      is_json() ? sample.guess.AddJson(cell) : sample.guess.AddCsv(cell);
     }
     if (!date_pattern_ && !timestamp_pattern_) return;
     for (Cell& cell : cells) {
       if (!is_json() || cell.empty()) continue;
-      cell = IsJsonNull(cell) ? Cell() : TextOfJson(cell, json_, *records_.arena);
+      cell = IsJsonNull(cell) ? Cell() : TextOfJson(cell, *records_.arena);
     }
     if (date_pattern_) sample.as_date.Add(*date_pattern_, cells);
     if (timestamp_pattern_) sample.as_timestamp.Add(*timestamp_pattern_, cells);
@@ -237,7 +236,6 @@ class Sampler {
   std::optional<TimePattern> timestamp_pattern_;
   std::vector<ColumnSample> samples_;
   Records records_;
-  JsonParser json_;
   std::string first_error_;
   bool suggests_comma_ = false;
   bool has_epoch_seconds_ = false;

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/mutex.h"
-#include "format/text/json_parser.h"
 #include "format/text/text_table.h"
 
 namespace quern::internal {
@@ -48,7 +47,7 @@ class TextSource final : public Source {
     Batch Convert() {
       Batch batch{.rows = records_.rows(), .piece = piece_};
       for (const size_t column : source_.read_) {
-        batch.columns.push_back(table_.columns[column].Read(records_, column, json_));
+        batch.columns.push_back(table_.columns[column].Read(records_, column));
       }
       batch.columns.resize(source_.given_);
       if (!records_.errors.empty()) batch = batch.Take(RejectBadRows());
@@ -88,7 +87,6 @@ class TextSource final : public Source {
     uint64_t piece_ = 0;
     uint64_t rows_read_ = 0;  // By this cursor, which is the only one for an appender's text.
     Records records_;
-    JsonParser json_;
   };
 
   struct Piece {

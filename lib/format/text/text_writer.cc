@@ -5,7 +5,6 @@
 #include "column/list.h"
 #include "column/text.h"
 #include "format/text/blob_text.h"
-#include "format/text/json_parser.h"
 #include "function/scalars/json.h"
 
 namespace quern::internal {
@@ -62,9 +61,10 @@ void AppendJsonValue(const Vector& vector, size_t row, std::string& out) {
   const size_t start = out.size();
   AppendAsJson(vector, row, out);
   if (vector.type() != TypeId::kJson && vector.type().id() != TypeId::kList) return;
+  if (out.find('\n', start) == out.npos && out.find('\r', start) == out.npos) return;
+  Arena arena;
   const std::string value = out.substr(start);
-  out.resize(start);
-  AppendJsonLine(value, out);
+  out.replace(start, out.npos, MinifiedJson(arena, TrimSpaces(value)));
 }
 
 TextWriter::TextWriter(Schema schema, WriteOptions options)

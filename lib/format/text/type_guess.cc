@@ -4,7 +4,7 @@
 #include "column/number.h"
 #include "column/text.h"
 #include "format/text/blob_text.h"
-#include "format/text/json_parser.h"
+#include "function/scalars/json_parser.h"
 
 namespace quern::internal {
 namespace {
@@ -135,26 +135,26 @@ void TypeGuess::AddCsv(Cell cell) {
   }
 }
 
-void TypeGuess::AddJson(std::string_view value, JsonParser& json) { AddJson(value, json, 0); }
+void TypeGuess::AddJson(std::string_view value) { AddJson(value, 0); }
 
-void TypeGuess::AddJson(std::string_view value, JsonParser& json, int depth) {
+void TypeGuess::AddJson(std::string_view value, int depth) {
   constexpr int kDeepestList = 8;
   if (value.empty() || IsJsonNull(value)) return;
   if (IsJsonString(value)) {
     Arena arena;
     if (declared_ != TypeId::kNull) {
-      AddCsv(TextOfJson(value, json, arena));
+      AddCsv(TextOfJson(value, arena));
     } else if (kinds_ == kText || value.size() == 2) {
       kinds_ |= kinds_ == kTime ? 0 : kText;
-    } else if (!AddTime(TextOfJson(value, json, arena))) {
+    } else if (!AddTime(TextOfJson(value, arena))) {
       kinds_ |= kText;
     }
   } else if (value[0] == '[' && depth < kDeepestList) {
     kinds_ |= kList;
     if (element_ == nullptr) element_ = std::make_unique<TypeGuess>();
     std::vector<JsonMember> elements;
-    json.Split(value, elements);
-    for (const JsonMember& element : elements) element_->AddJson(element.value, json, depth + 1);
+    SplitJson(value, elements);
+    for (const JsonMember& element : elements) element_->AddJson(element.value, depth + 1);
   } else if (value[0] == '{' || value[0] == '[') {
     kinds_ |= kObject;
   } else if (!AddNumber(value) && !AddBoolean(value)) {

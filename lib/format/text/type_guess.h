@@ -11,7 +11,7 @@ namespace quern::internal {
 class TypeGuess {
  public:
   void AddCsv(Cell cell);
-  void AddJson(std::string_view value, JsonParser& json);
+  void AddJson(std::string_view value);
 
   // Whether it has seen anything but missing values.
   bool has_values() const { return kinds_ != 0 && (element_ == nullptr || element_->has_values()); }
@@ -61,7 +61,7 @@ class TypeGuess {
   void AddShortYear(std::string_view text, const SpelledTime& time);
   bool AddTime(std::string_view text);
   bool AddBoolean(std::string_view text);
-  void AddJson(std::string_view value, JsonParser& json, int depth);
+  void AddJson(std::string_view value, int depth);
 
   Type declared_ = TypeId::kNull;
   int kinds_ = 0;
