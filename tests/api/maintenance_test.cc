@@ -46,13 +46,14 @@ TEST_F(MaintenanceApiTest, TheCallbackAndTheSystemTableTellOfAFailure) {
   EXPECT_EQ(heard[0].code, ErrorCode::kCorrupt);
   EXPECT_THAT(heard[0].message, HasSubstr(".segment"));
   EXPECT_EQ(heard[0].time, Timestamp(kNewYear));
+  // The segments are set aside for a while, so none waits to be compacted.
   EXPECT_EQ(connection
                 .Query("SELECT table_name, tail_rows, segments_to_compact, retention_due, "
                        "failed_work, failed_at, error = ? FROM quern_maintenance() ORDER BY 1",
                        {heard[0].message})
                 .ToString(),
             "other\t0\t0\tfalse\tNULL\tNULL\tNULL\n"
-            "t\t20000\t8\tfalse\tcompaction\t2026-01-01 00:00:00\ttrue\n");
+            "t\t20000\t0\tfalse\tcompaction\t2026-01-01 00:00:00\ttrue\n");
 }
 
 TEST_F(MaintenanceApiTest, TheCallbackCanBeTurnedOff) {
