@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/text.h"
+#include "exec/aggregation/distinct_states.h"
 #include "exec/aggregation/local_aggregation.h"
 #include "exec/partitionwise.h"
 #include "exec/project.h"
@@ -11,7 +12,6 @@
 #include "exec/stream.h"
 #include "function/evaluate.h"
 #include "function/exact_key.h"
-#include "exec/aggregation/distinct_states.h"
 
 namespace quern::internal {
 
@@ -67,6 +67,7 @@ class GroupSource final : public Source {
 
   // On one thread, into the first lane's table.
   bool IsQuickToMerge() const {
+    if (shared_->lanes.size() == 1) return shared_->lanes[0]->runs().empty();
     constexpr size_t kMostPackedGroups = 1 << 19;
     size_t packed_groups = 0;
     for (const std::unique_ptr<LocalAggregation>& lane : shared_->lanes) {
@@ -137,8 +138,8 @@ class GroupSource final : public Source {
 
 class AggregateSource final : public BlockingSource, public ReportsStrategy {
  public:
-  AggregateSource(SourcePtr input, AggregationSpec spec, bool may_partition)
-      : input_(std::move(input)), spec_(std::move(spec)), may_partition_(may_partition) {}
+  AggregateSource(SourcePtr input, AggregationSpec spec)
+      : input_(std::move(input)), spec_(std::move(spec)) {}
 
   std::string Strategy() const override {
     return key_ranges_ > 0 ? Concat("in ", key_ranges_, " key ranges") : usage_.Describe();
@@ -147,10 +148,11 @@ class AggregateSource final : public BlockingSource, public ReportsStrategy {
  private:
   SourcePtr Prepare(const Context& context) override {
     if (std::optional<Partitions> partitions =
-            may_partition_ ? TryPartition(*input_, Request(), context) : std::nullopt) {
+            spec_.is_key_range ? std::nullopt : TryPartition(*input_, Request(), context)) {
       key_ranges_ = partitions->count;
+      spec_.is_key_range = true;
       return MakePartitionwise(MapPartitions(*std::move(partitions), [this](SourcePtr partition) {
-        return std::make_unique<AggregateSource>(std::move(partition), spec_, false);
+        return std::make_unique<AggregateSource>(std::move(partition), spec_);
       }));
     }
     if (std::ranges::any_of(spec_.states, &State::distinct)) {
@@ -177,7 +179,7 @@ class AggregateSource final : public BlockingSource, public ReportsStrategy {
 
   SourcePtr input_;
   AggregationSpec spec_;
-  const bool may_partition_;
+
   size_t key_ranges_ = 0;
   AggregationUsage usage_;
 };
@@ -209,6 +211,7 @@ Aggregation::Aggregation(AggregationSpec spec, const Context& context)
   impl_->keys = std::move(spec.keys);
   impl_->shared = std::make_unique<AggregationState>(context);
   GroupShape& shape = impl_->shared->shape;
+  shape.is_key_range = spec.is_key_range;
   for (const ExprPtr& key : impl_->keys) shape.key_types.push_back(key->type);
 
   std::vector<ColumnId>& inputs = impl_->inputs;
@@ -273,7 +276,7 @@ SourcePtr Aggregation::Finish() {
 }
 
 SourcePtr MakeAggregate(SourcePtr input, AggregationSpec spec) {
-  return std::make_unique<AggregateSource>(std::move(input), std::move(spec), true);
+  return std::make_unique<AggregateSource>(std::move(input), std::move(spec));
 }
 
 }  // namespace quern::internal

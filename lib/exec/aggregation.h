@@ -15,6 +15,9 @@ struct AggregationSpec {
   std::vector<State> states;
   // Keeps the keys -0.0 and 0.0 apart, as the rows of a rollup do. Otherwise both are given as 0.0.
   bool exact_keys = false;
+  // The input is one key range of a larger one. Its table may grow beyond the processor's cache,
+  // since partitioning its few rows would cost more than that does.
+  bool is_key_range = false;
 };
 
 // How many rows each strategy took, for EXPLAIN ANALYZE.

@@ -221,6 +221,10 @@ class OperatorBuilder {
   }
 
   Operator Make(FilterNode& node, Plan& plan, const KeyFilters& filters) {
+    const JoinNode* join = plan.inputs[0]->As<JoinNode>();
+    if (join != nullptr && join->kind == JoinKind::kSingle && join->conditions.empty()) {
+      above_subquery_ = node.conditions;
+    }
     Operator input = Input(plan, filters);
     const ExprPtr condition = input.Placed(MakeConjunction(node.conditions));
     Prune(*input.source, condition);
@@ -287,17 +291,26 @@ class OperatorBuilder {
   }
 
   Operator Make(JoinNode& node, Plan& plan, const KeyFilters& filters) {
+    // The conditions that a left row must pass to matter.
+    std::vector<ExprPtr> needed = std::exchange(above_subquery_, {});
+    if (!KeepsUnmatchedLeft(node.kind)) needed = node.conditions;
     const bool only_matched_right = node.kind == JoinKind::kInner || node.kind == JoinKind::kRight;
     Operator right = NarrowInput(plan, only_matched_right ? filters : KeyFilters(), 1);
     JoinSpec spec = {.kind = node.kind};
     KeyFilters to_left = KeepsUnmatchedRight(node.kind) ? KeyFilters() : filters;
     const auto is_left = [&](ColumnId id) { return std::ranges::count(right.ids, id) == 0; };
-    for (const ExprPtr& condition : node.conditions) {
-      const std::optional<JoinKey> key = AsJoinKey(*condition, is_left);
-      if (!key || key->nulls_match || key->right->can_fail || KeepsUnmatchedLeft(node.kind))
-        continue;
-      spec.filters.push_back({right.Placed(key->right), std::make_shared<KeyFilter>()});
-      to_left.push_back({key->left, spec.filters.back().values});
+    for (const ExprPtr& condition : needed) {
+      const auto add = [&](const auto& sides, KeyFilter::Match match) {
+        if (sides.right->can_fail) return;
+        spec.filters.push_back({right.Placed(sides.right), std::make_shared<KeyFilter>(match)});
+        to_left.push_back({sides.left, spec.filters.back().values});
+      };
+      if (const std::optional<JoinKey> key = AsJoinKey(*condition, is_left)) {
+        if (!key->nulls_match) add(*key, KeyFilter::Match::kEqual);
+      } else if (const auto bound = AsJoinBound(*condition, is_left);
+                 bound && !bound->nulls_may_pass) {
+        add(*bound, bound->is_upper ? KeyFilter::Match::kAtLeast : KeyFilter::Match::kAtMost);
+      }
     }
     Operator left = NarrowInput(plan, std::exchange(to_left, {}));
     std::erase_if(spec.filters, [](const JoinSpec::Filter& filter) {
@@ -359,6 +372,8 @@ class OperatorBuilder {
   ResultCache* const result_cache_;
   const WatchOperator watch_;
   std::vector<int> uses_;
+  // From a filter to the join below it, if that gives the one value of a subquery.
+  std::vector<ExprPtr> above_subquery_;
   int depth_ = 0;
   bool any_order_ = false;  // Whether the rows being built go to an aggregate, unsorted.
 };

@@ -3,6 +3,7 @@
 #include "segment/block_reader.h"
 #include "segment/element_index.h"
 #include "segment/row_index.h"
+#include "simd/vectorized.h"
 #include "sketch/theta.h"
 
 namespace quern::internal {
@@ -59,7 +60,8 @@ void SegmentColumn::ForEachValue(const Context& context,
 }
 
 Vector SegmentColumn::ValuesOf(Vector numbers, bool may_have_nulls,
-                               const simd::Kernels& kernels) const {
+                               InstructionSet instruction_set) const {
+  const simd::Kernels& kernels = simd::KernelsFor(instruction_set);
   const size_t size = numbers.size();
   const auto* from = numbers.values<int64_t>();
   Vector values =
@@ -67,7 +69,8 @@ Vector SegmentColumn::ValuesOf(Vector numbers, bool may_have_nulls,
   if (coding().kind == Coding::Kind::kScaled) {
     kernels.unscale(from, size, coding().divisor(), values.mutable_values<double>());
   } else if (coding().kind == Coding::Kind::kFloatBits) {
-    std::transform(from, from + size, values.mutable_values<double>(), FromOrderedBits);
+    simd::Transform(instruction_set, from, size, values.mutable_values<double>(),
+                    [](int64_t bits) { return FromOrderedBits(bits); });
   } else if (PhysicalOf(type()) == Physical::kWide) {
     std::copy_n(from, size, values.mutable_values<Int128>());
   }
@@ -178,8 +181,7 @@ BlockCache::Loaded SegmentColumn::LoadNumbers() const {
   for (uint64_t code = 0; code < code_count(); ++code) {
     numbers.mutable_values<int64_t>()[code] = coding().NumberOf(code);
   }
-  const Vector values =
-      ValuesOf(std::move(numbers), has_nulls_, simd::KernelsFor(InstructionSet::kBaseline));
+  const Vector values = ValuesOf(std::move(numbers), has_nulls_, InstructionSet::kBaseline);
   return {std::make_shared<const Vector>(values), sizeof(Vector) + values.Bytes()};
 }
 

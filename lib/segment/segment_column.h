@@ -38,7 +38,7 @@ class SegmentColumn {
   // The same in pieces, until `visit` returns false, which takes little memory.
   void ForEachValue(const Context& context, absl::FunctionRef<bool(const Vector&)> visit) const;
   // Turns a BIGINT vector of Coding::NumberOf(code) into the values. Not for dictionaries.
-  Vector ValuesOf(Vector numbers, bool may_have_nulls, const simd::Kernels& kernels) const;
+  Vector ValuesOf(Vector numbers, bool may_have_nulls, InstructionSet instruction_set) const;
 
   // Null unless the block's index is in the cache.
   std::shared_ptr<const RowIndex> FindRowIndex(size_t block) const;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "exec/runs.h"
+
 namespace quern::internal {
 namespace {
 
@@ -60,33 +62,47 @@ void CodeMap::FindSparse(std::span<const Vector> keys, uint32_t* ids, AddKeys ad
   for (size_t row = 0; row < words_.size(); ++row) ids[row] = sparse_ids_[ids[row]];
 }
 
+void CodeMap::AddSlots(const uint32_t* slots, std::span<uint32_t> rows, AddKeys add) {
+  uint32_t* known = ids_.data();
+  size_t count = 0;
+  for (const uint32_t row : rows) {
+    rows[count] = row;
+    // Until its group is known, an unknown slot holds any other number, so it is taken only once.
+    const uint32_t id = known[slots[row]];
+    known[slots[row]] = std::min(id, kUnknown - 1);
+    count += id == kUnknown ? 1 : 0;
+  }
+  if (count == 0) return;
+  for (const uint32_t row : rows.first(count)) filled_.push_back(slots[row]);
+  new_ids_.resize(count);
+  add(rows.first(count), new_ids_.data());
+  for (size_t i = 0; i < count; ++i) known[slots[rows[i]]] = new_ids_[i];
+}
+
 void CodeMap::FindInArray(std::span<const Vector> keys, uint32_t* ids, AddKeys add) {
+  constexpr size_t kLeastRunRows = 32;
   const size_t rows = keys[0].size();
   const uint32_t* slots = key_slots_.Of(keys);
-  uint32_t* known = ids_.data();
-  if (kernels_.look_up(slots, rows, known, ids) != kUnknown) return;
+  if (FindLongRuns({slots, rows}, kLeastRunRows, instruction_set_, run_ends_)) {
+    new_rows_.assign(1, 0);
+    new_rows_.insert(new_rows_.end(), run_ends_.begin(), run_ends_.end() - 1);
+    AddSlots(slots, new_rows_, add);
+    for (uint32_t begin = 0; const uint32_t end : run_ends_) {
+      std::fill(ids + begin, ids + end, ids_[slots[begin]]);
+      begin = end;
+    }
+    return;
+  }
+  if (kernels_.look_up(slots, rows, ids_.data(), ids) != kUnknown) return;
 
-  // The rows that missed, and then the first of them for each slot. Neither loop branches.
-  new_rows_.resize(2 * rows);
-  uint32_t* missed = new_rows_.data() + rows;
-  size_t miss_count = 0;
+  new_rows_.resize(rows);
+  size_t misses = 0;
   for (uint32_t row = 0; row < rows; ++row) {
-    missed[miss_count] = row;
-    miss_count += ids[row] == kUnknown;
+    new_rows_[misses] = row;
+    misses += ids[row] == kUnknown ? 1 : 0;
   }
-  size_t new_count = 0;
-  for (const uint32_t row : Rows(missed, miss_count)) {
-    new_rows_[new_count] = row;
-    new_count += std::exchange(known[slots[row]], 0) == kUnknown;
-  }
-
-  const size_t first_new = filled_.size();
-  filled_.resize(first_new + new_count);
-  for (size_t i = 0; i < new_count; ++i) filled_[first_new + i] = slots[new_rows_[i]];
-  new_ids_.resize(new_count);
-  add({new_rows_.data(), new_count}, new_ids_.data());
-  for (size_t i = 0; i < new_count; ++i) known[filled_[first_new + i]] = new_ids_[i];
-  for (const uint32_t row : Rows(missed, miss_count)) ids[row] = known[slots[row]];
+  AddSlots(slots, std::span(new_rows_).first(misses), add);
+  kernels_.look_up(slots, rows, ids_.data(), ids);
 }
 
 }  // namespace quern::internal

@@ -15,7 +15,10 @@ class CodeMap {
  public:
   using AddKeys = absl::FunctionRef<void(Rows rows, uint32_t* ids)>;
 
-  explicit CodeMap(const simd::Kernels& kernels) : kernels_(kernels), key_slots_(kernels) {}
+  explicit CodeMap(InstructionSet instruction_set)
+      : instruction_set_(instruction_set),
+        kernels_(simd::KernelsFor(instruction_set)),
+        key_slots_(kernels_) {}
 
   // Makes the map hold for these keys, not all constant, unless that would not pay. `rows_seen` is
   // how many rows the map's owner has had.
@@ -34,8 +37,11 @@ class CodeMap {
   static constexpr uint32_t kUnknown = 0xFFFF'FFFF;
 
   void FindInArray(std::span<const Vector> keys, uint32_t* ids, AddKeys add);
+  // Gives a group to each slot of these rows that has none. `rows` is overwritten.
+  void AddSlots(const uint32_t* slots, std::span<uint32_t> rows, AddKeys add);
   void FindSparse(std::span<const Vector> keys, uint32_t* ids, AddKeys add);
 
+  const InstructionSet instruction_set_;
   const simd::Kernels& kernels_;
   KeySlots key_slots_;
   std::vector<uint32_t> ids_;     // By slot.
@@ -49,6 +55,7 @@ class CodeMap {
   std::vector<uint32_t> new_rows_;
   std::vector<uint32_t> new_ids_;
   std::vector<uint64_t> words_;
+  std::vector<uint32_t> run_ends_;
 };
 
 }  // namespace quern::internal

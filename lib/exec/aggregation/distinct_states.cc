@@ -34,8 +34,9 @@ void AddDistinctState(State state, StateFamily& family) {
   if (keys.size() == first) {
     for (const ExprPtr& arg : state.args) {
       const bool needs_guard = state.filter != nullptr && arg->can_fail;
-      keys.push_back(needs_guard ? MakeCall("case", {state.filter, arg, MakeConstant(Datum::Null(arg->type))})
-                                 : arg);
+      keys.push_back(
+          needs_guard ? MakeCall("case", {state.filter, arg, MakeConstant(Datum::Null(arg->type))})
+                      : arg);
     }
     if (state.filter != nullptr) keys.push_back(state.filter);
   }
@@ -56,7 +57,8 @@ std::vector<StateFamily> FamiliesOf(const AggregationSpec& spec) {
       return SeeSameRows(spec.states[known.positions[0]], state);
     });
     if (family == families.end()) {
-      family = families.insert(family, {.of_input = {spec.keys}});
+      family = families.insert(
+          family, {.of_input = {.keys = spec.keys, .is_key_range = spec.is_key_range}});
       if (state.distinct) family->of_distinct_rows = {KeyColumns(spec)};
     }
     family->positions.push_back(s);
@@ -72,7 +74,8 @@ SourcePtr PutSideBySide(std::vector<SourcePtr> results, std::span<const StateFam
   const size_t keys = spec.keys.size();
   for (size_t f = 0; f < families.size(); ++f) {
     std::vector<ExprPtr> padded = KeyColumns(spec);
-    for (const State& state : spec.states) padded.push_back(MakeConstant(Datum::Null(state.type())));
+    for (const State& state : spec.states)
+      padded.push_back(MakeConstant(Datum::Null(state.type())));
     for (size_t own = 0; const size_t s : families[f].positions) {
       padded[keys + s] = MakeColumn(keys + own++, spec.states[s].type());
     }
@@ -91,7 +94,8 @@ SourcePtr AggregateWithDistinctStates(Source& input, const AggregationSpec& spec
                                       const Context& context) {
   std::vector<StateFamily> families = FamiliesOf(spec);
   std::deque<Aggregation> aggregations;
-  for (StateFamily& family : families) aggregations.emplace_back(std::move(family.of_input), context);
+  for (StateFamily& family : families)
+    aggregations.emplace_back(std::move(family.of_input), context);
   Drain(input, context, [&](size_t lane, const Batch& batch) {
     for (Aggregation& aggregation : aggregations) aggregation.Consume(lane, batch);
   });
@@ -100,9 +104,11 @@ SourcePtr AggregateWithDistinctStates(Source& input, const AggregationSpec& spec
   for (size_t f = 0; f < families.size(); ++f) {
     SourcePtr groups = aggregations[f].Finish();
     std::optional<AggregationSpec>& above = families[f].of_distinct_rows;
-    results.push_back(above ? MakeAggregate(std::move(groups), *std::move(above)) : std::move(groups));
+    results.push_back(above ? MakeAggregate(std::move(groups), *std::move(above))
+                            : std::move(groups));
   }
-  return results.size() == 1 ? std::move(results[0]) : PutSideBySide(std::move(results), families, spec);
+  return results.size() == 1 ? std::move(results[0])
+                             : PutSideBySide(std::move(results), families, spec);
 }
 
 }  // namespace quern::internal

@@ -8,7 +8,7 @@ GroupIndex::GroupIndex(std::span<const Type> key_types, const Context& context,
                        KeyTable::Strings strings)
     : has_keys_(!key_types.empty()),
       strings_(strings),
-      codes_(simd::KernelsFor(context.instruction_set)),
+      codes_(context.instruction_set),
       table_(key_types, strings) {}
 
 Groups GroupIndex::Find(std::span<const Vector> keys, size_t rows) {

@@ -13,6 +13,7 @@ struct GroupShape {
 
   std::vector<Type> key_types;
   std::vector<State> states;
+  bool is_key_range = false;  // As in AggregationSpec.
 };
 
 // Keys and, row for row, either the states' inputs or states that were exported.

@@ -41,14 +41,14 @@ std::optional<KeyPacking> KeyPacking::For(std::span<const Vector> keys,
   const auto is_integer = [](const Vector& key) {
     return PhysicalOf(key.type()) == Physical::kInt;
   };
-  if (!std::ranges::all_of(keys, is_integer)) return std::nullopt;
 
   KeyPacking packing;
-  if (keys.size() == 1 && keys[0].nulls() == nullptr &&
-      (more.empty() || more[0].nulls() == nullptr)) {
+  if (keys.size() == 1 && WidthOf(keys[0].type()) == sizeof(uint64_t) &&
+      keys[0].nulls() == nullptr && (more.empty() || more[0].nulls() == nullptr)) {
     packing.whole_ = keys[0].type();
     return packing;
   }
+  if (!std::ranges::all_of(keys, is_integer)) return std::nullopt;
   int spare = kBits;
   for (size_t k = 0; k < keys.size(); ++k) {
     std::vector<int64_t> values;
@@ -91,7 +91,13 @@ bool KeyPacking::Digit::AddTo(std::span<uint64_t> words, const Vector& key, int 
 
 bool KeyPacking::Pack(std::span<const Vector> keys, std::span<uint64_t> words) const {
   if (whole_ && !keys.empty()) {
-    std::copy_n(keys[0].Flatten().values<uint64_t>(), words.size(), words.begin());
+    const Vector flat = keys[0].Flatten();
+    if (IsFloat(*whole_)) {
+      std::ranges::transform(std::span(flat.values<double>(), words.size()), words.begin(),
+                             [](double value) { return OrderedBits(value + 0.0); });
+    } else {
+      std::copy_n(flat.values<uint64_t>(), words.size(), words.begin());
+    }
     return keys[0].nulls() == nullptr;
   }
   std::ranges::fill(words, 0);
@@ -106,7 +112,11 @@ std::vector<Vector> KeyPacking::Unpack(std::span<const uint64_t> words) const {
   std::vector<Vector> keys;
   if (whole_) {
     keys.push_back(Vector::Flat(*whole_, words.size()));
-    std::ranges::copy(words, keys[0].mutable_values<uint64_t>());
+    if (IsFloat(*whole_)) {
+      std::ranges::transform(words, keys[0].mutable_values<double>(), FromOrderedBits);
+    } else {
+      std::ranges::copy(words, keys[0].mutable_values<uint64_t>());
+    }
   }
   for (int shift = 0; const Digit& digit : digits_) {
     Vector& key = keys.emplace_back(Vector::Flat(digit.type, words.size()));

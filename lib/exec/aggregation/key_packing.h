@@ -39,7 +39,7 @@ class KeyPacking {
     ExactDivisor divisor{1};
   };
 
-  // One key without NULLs is its own word, and has no digit.
+  // One key without NULLs, which may also be a float, is its own word, and has no digit.
   std::optional<Type> whole_;
   std::vector<Digit> digits_;  // The first is the least significant.
 };

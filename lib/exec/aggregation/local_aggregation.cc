@@ -100,7 +100,8 @@ void LocalAggregation::ConsumeInPartitions(KeyedRows rows) {
 bool LocalAggregation::IsTableFull() const {
   if (table_->size() <= kMostGroupsInTable) return false;
   // One more batch must not make its arrays double.
-  return !table_->is_packed() || table_->size() + 2 * kBatchRows > kMostPackedGroups ||
+  return !(table_->is_packed() || shape_.is_key_range) ||
+         table_->size() + 2 * kBatchRows > kMostPackedGroups ||
          table_->Bytes() > MostBytesToCopy(context_);
 }
 

@@ -1,6 +1,8 @@
 #include "exec/join/key_filter.h"
 
 #include <algorithm>
+#include <atomic>
+#include <bit>
 
 #include "exec/scan/integer_bits.h"
 
@@ -11,16 +13,76 @@ namespace {
 constexpr size_t kMostListedIntegers = 8;
 constexpr size_t kMostListedKeys = 1024;
 constexpr double kMostUsefulDensity = 0.9;
+constexpr size_t kMostHashedKeys = 1 << 18;
+
+// A Bloom filter with one bit for each key. Once most values have passed it, it lets all pass.
+class HashedKeys {
+ public:
+  explicit HashedKeys(const Vector& keys)
+      : words_(std::bit_ceil(keys.size())), shift_(58 - std::countr_zero(words_.size())) {
+    std::vector<uint64_t> hashes(keys.size());
+    HashRows(keys, /*combine=*/false, hashes.data());
+    for (const uint64_t hash : hashes)
+      words_[hash >> shift_ >> 6] |= uint64_t{1} << (hash >> shift_ & 63);
+  }
+
+  Vector MayHave(const Vector& values, size_t rows) {
+    constexpr size_t kRowsToJudgeBy = 1 << 17;
+    const size_t tested = tested_.load(std::memory_order_relaxed);
+    if (tested > kRowsToJudgeBy && passed_.load(std::memory_order_relaxed) > tested / 4 * 3) {
+      return Vector::Constant(Datum::Boolean(true), rows);
+    }
+    Vector found = Vector::Flat(TypeId::kBoolean, rows);
+    auto* out = found.mutable_values<uint64_t>();
+    HashRows(values, /*combine=*/false, out);
+    const uint64_t* words = words_.data();
+    const int shift = shift_;
+    size_t passed = 0;
+    for (size_t row = 0; row < rows; ++row) {
+      const uint64_t bit = out[row] >> shift;
+      passed += out[row] = words[bit / 64] >> (bit % 64) & 1;
+    }
+    tested_.fetch_add(rows, std::memory_order_relaxed);
+    passed_.fetch_add(passed, std::memory_order_relaxed);
+    return found;
+  }
+
+ private:
+  std::vector<uint64_t> words_;
+  const int shift_;
+  std::atomic<size_t> tested_ = 0;
+  std::atomic<size_t> passed_ = 0;
+};
 
 }  // namespace
 
 void KeyFilter::Fill(const Vector& keys, bool are_distinct) {
+  if (match_ != Match::kEqual) return FillBound(keys);
   const bool are_integers = PhysicalOf(keys.type()) == Physical::kInt;
   if (are_integers && keys.size() > kMostListedIntegers && FillIntegers(keys, are_distinct)) return;
-  if (keys.size() > kMostListedKeys) return;
+  if (keys.size() > kMostListedKeys) return FillHashes(keys);
   for (size_t row = 0; row < keys.size(); ++row) {
     if (!keys.IsNull(row)) listed_.push_back(MakeConstant(keys.Get(row)));
   }
+}
+
+void KeyFilter::FillBound(const Vector& keys) {
+  if (keys.size() > kMostListedKeys) return;
+  Datum& bound = match_ == Match::kAtLeast ? least_ : most_;
+  for (size_t row = 0; row < keys.size(); ++row) {
+    if (keys.IsNull(row)) continue;
+    Datum key = keys.Get(row);
+    if (bound.is_null() || (key.CompareTo(bound) < 0) == (match_ == Match::kAtLeast))
+      bound = std::move(key);
+  }
+}
+
+void KeyFilter::FillHashes(const Vector& keys) {
+  if (keys.size() > kMostHashedKeys) return;
+  may_be_key_ = [hashed = std::make_shared<HashedKeys>(keys)](
+                    std::span<const Vector> args, size_t rows, const Context& /*context*/) {
+    return hashed->MayHave(args[0], rows);
+  };
 }
 
 bool KeyFilter::FillIntegers(const Vector& keys, bool are_distinct) {
@@ -47,6 +109,7 @@ bool KeyFilter::FillIntegers(const Vector& keys, bool are_distinct) {
   most_ = Datum::Of(keys.type(), most);
   const bool is_dense =
       are_distinct && keys.size() >= kMostUsefulDensity * static_cast<double>(span);
+  if (span >= IntegerBits::kMostBits && !is_dense) FillHashes(keys);
   if (span >= IntegerBits::kMostBits || is_dense) return true;
   auto bits = std::make_shared<IntegerBits>(least, most);
   for_each_key([&](int64_t key) { bits->Add(key); });
@@ -60,9 +123,13 @@ std::vector<ExprPtr> KeyFilter::ConditionsOn(const ExprPtr& key) const {
     args.insert(args.end(), listed_.begin(), listed_.end());
     return {MakeCall("in", std::move(args))};
   }
-  if (least_.is_null()) return {};
-  std::vector<ExprPtr> conditions = {MakeCall(">=", {key, MakeConstant(least_)}),
-                                     MakeCall("<=", {key, MakeConstant(most_)})};
+  std::vector<ExprPtr> conditions;
+  if (!least_.is_null()) conditions.push_back(MakeCall(">=", {key, MakeConstant(least_)}));
+  if (!most_.is_null()) conditions.push_back(MakeCall("<=", {key, MakeConstant(most_)}));
+  if (may_be_key_ != nullptr) {
+    conditions.push_back(MakeHostCall(
+        {.name = "may_be_key", .kernel = may_be_key_, .can_fail = false}, TypeId::kBoolean, {key}));
+  }
   if (bits_ != nullptr) conditions.push_back(IntegerBits::MakeCondition(key, bits_));
   return conditions;
 }

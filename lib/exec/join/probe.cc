@@ -64,7 +64,10 @@ class Probe final : public StreamingSource {
       coded.push_back(ConcatenateCodes(right, c));
     right_ = Concatenate(std::move(right), context);
     MakeIndexes(context);
+    // A subquery that gives too many rows must meet a left row, or its error would be lost.
+    const bool may_filter = spec.kind != JoinKind::kSingle || right_rows_ == 1;
     for (const JoinSpec::Filter& filter : spec.filters) {
+      if (!may_filter) break;
       filter.values->Fill(Evaluate(*filter.key, index_->right, context).Flatten(),
                           index_->table.is_unique() && index_->terms.right_keys.size() == 1);
     }

@@ -118,8 +118,7 @@ class KeySample {
     Vector numbers = Vector::Flat(TypeId::kBigInt, codes.size());
     std::ranges::transform(codes, numbers.mutable_values<int64_t>(),
                            [&](uint64_t code) { return column.coding().NumberOf(code); });
-    return column.ValuesOf(std::move(numbers), /*may_have_nulls=*/false,
-                           simd::KernelsFor(context.instruction_set));
+    return column.ValuesOf(std::move(numbers), /*may_have_nulls=*/false, context.instruction_set);
   }
 
   Cut CutEvery(size_t target_rows) const {

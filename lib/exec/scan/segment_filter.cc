@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "exec/scan/integer_bits.h"
 #include "exec/scan/scan_expressions.h"
+#include "exec/scan/try_evaluate.h"
 
 namespace quern::internal {
 namespace {
@@ -147,7 +148,7 @@ std::optional<CodeSet> SegmentFilter::SetOfValues(const StoredColumn& stored,
 std::optional<CodeSet> SegmentFilter::Tabulate(const StoredColumn& stored, const ExprPtr& condition,
                                                const Context& context) const {
   const SegmentColumn* column = live_.segment->FindColumn(stored.id);
-  if (column == nullptr || column->type() != stored.type || column->code_count() > rows_ / 2) {
+  if (column == nullptr || column->type() != stored.type || !PaysToTabulate(*column, rows_)) {
     return std::nullopt;
   }
   const ExprPtr of_first = RenumberColumns(condition, [](ColumnId) { return ColumnId{0}; });

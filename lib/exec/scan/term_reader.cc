@@ -85,7 +85,7 @@ void TermReader::TabulateCodes() {
   if (!expr_->is_column()) {
     const bool may_be_too_large = dictionary != nullptr && !dictionary->fits_in_memory() &&
                                   PhysicalOf(expr_->type) == Physical::kBytes;
-    if (codes > expected_rows_ / 2 || may_be_too_large) return;
+    if (!PaysToTabulate(*column_, expected_rows_) || may_be_too_large) return;
     Tabulate(codes, [this](auto visit) { column_->ForEachValue(context_, visit); });
   } else if (term_.is_key && codes / 8 <= expected_rows_) {
     // Grouping on codes spares each row a hash and a comparison, which cost as much as reading it.
@@ -210,11 +210,12 @@ Vector TermReader::ReadValues(const Selection& rows) {
   auto* out = numbers.mutable_values<int64_t>();
   if (stats.is_constant()) {
     out[0] = coding.NumberOf(stats.low);
-    return column_->ValuesOf(std::move(numbers), may_have_nulls, kernels_).Repeat(0, rows.count);
+    return column_->ValuesOf(std::move(numbers), may_have_nulls, context_.instruction_set)
+        .Repeat(0, rows.count);
   }
   const auto [codes, positions] = blocks_.Unpack(*column_, rows);
   kernels_.decode(codes, positions, rows.count, coding.NumberOf(stats.low), coding.step, out);
-  return column_->ValuesOf(std::move(numbers), may_have_nulls, kernels_);
+  return column_->ValuesOf(std::move(numbers), may_have_nulls, context_.instruction_set);
 }
 
 Vector TermReader::ReadEntries(const std::shared_ptr<const Vector>& table, const Selection& rows) {

@@ -4,8 +4,16 @@
 
 #include "base/error.h"
 #include "function/evaluate.h"
+#include "segment/segment_column.h"
 
 namespace quern::internal {
+
+// Whether computing something for each code of the column beats computing it for these many rows.
+inline bool PaysToTabulate(const SegmentColumn& column, size_t rows) {
+  // A large dictionary is read several times faster from end to end than at random.
+  const bool is_large = column.coding().kind == Coding::Kind::kUnsortedDictionary;
+  return column.code_count() <= (is_large ? 2 * rows : rows / 2);
+}
 
 // `expr` is of the column at position 0. Nothing if it fails for one of the values.
 inline std::optional<Vector> TryEvaluate(const Expr& expr, const Vector& values,

@@ -79,6 +79,10 @@ class LocalTopN {
     if (column.nulls() != nullptr || column.is_constant() || bound.IsNull(0)) {
       return std::iota(undecided_.begin(), undecided_.end(), 0);
     }
+    if (column.is_dictionary() && PhysicalOf(column.type()) == Physical::kBytes &&
+        RemembersLosersOf(column)) {
+      return FindContendersByCode(column, bound.At<std::string_view>(0));
+    }
     const Vector flat = column.Flatten();
     uint32_t* out = undecided_.data();
     WithPhysical(column.type(), [&]<typename T>(T) {
@@ -93,6 +97,36 @@ class LocalTopN {
       keep_unless([&](T value) { return Less(limit, value); });
     });
     undecided_.resize(out - undecided_.data());
+  }
+
+  // Whether `has_lost_` is for this column's dictionary, which it is once enough rows have used
+  // that.
+  bool RemembersLosersOf(const Vector& column) {
+    if (dictionary_ != column.dictionary()) {
+      dictionary_ = column.dictionary();
+      rows_with_dictionary_ = 0;
+      has_lost_.clear();
+    }
+    rows_with_dictionary_ += column.size();
+    if (rows_with_dictionary_ < dictionary_->size() / 64) return false;
+    has_lost_.resize(dictionary_->size());
+    return true;
+  }
+
+  // The bound only tightens, so a string that has lost once need never be compared again.
+  void FindContendersByCode(const Vector& column, std::string_view limit) {
+    const uint32_t* codes = column.codes();
+    uint8_t* has_lost = has_lost_.data();
+    size_t count = 0;
+    for (uint32_t row = 0, rows = column.size(); row < rows; ++row) {
+      undecided_[count] = row;
+      count += has_lost[codes[row]] ^ 1;
+    }
+    undecided_.resize(count);
+    std::erase_if(undecided_, [&, texts = column.values<std::string_view>()](uint32_t row) {
+      const std::string_view text = texts[codes[row]];
+      return (has_lost[codes[row]] = keys_[0].descending ? text < limit : limit < text) != 0;
+    });
   }
 
   // Leaves undecided only the rows that tie on this key.
@@ -127,6 +161,10 @@ class LocalTopN {
   std::optional<Batch> bound_;
   std::vector<uint32_t> undecided_;
   std::vector<uint32_t> before_;
+
+  std::shared_ptr<const Vector> dictionary_;  // Of the first key, in the last batch.
+  size_t rows_with_dictionary_ = 0;
+  std::vector<uint8_t> has_lost_;  // By code.
 };
 
 class TopN final : public BlockingSource {

@@ -9,6 +9,7 @@
 #include "exec/window/frame_states.h"
 #include "exec/window/quantiles.h"
 #include "exec/window/sliding.h"
+#include "function/state_column.h"
 
 namespace quern::internal {
 namespace {
@@ -186,7 +187,38 @@ Vector PickFromFrames(const WindowCall& call, std::span<const Vector> args,
   return picker.Finish(nullptr);
 }
 
+bool SpansWholePartition(const WindowFrame& frame, const WindowRows& rows) {
+  using Edge = WindowFrame::Edge;
+  const bool all_are_peers = rows.order_by.empty() && frame.unit != WindowFrame::Unit::kRows;
+  return frame.exclusion == WindowFrame::Exclusion::kNoOthers &&
+         frame.start.edge == Edge::kUnboundedPreceding &&
+         (frame.end.edge == Edge::kUnboundedFollowing ||
+          (all_are_peers && frame.end.edge == Edge::kCurrentRow));
+}
+
+// One state for each partition, as a dictionary, so that it is also finished only once.
+Vector StatesOfPartitions(const State& state, const WindowRows& rows, const Context& context) {
+  constexpr size_t kLeastRowsOfLongPartition = 256;
+  const EqualRuns& partitions = rows.partitions();
+  const size_t count = partitions.starts.size() - 1;
+  StateColumn states(state, context);
+  states.Resize(count);
+  for (size_t first = 0, size = 0; first < rows.batch.rows; first += size) {
+    context.CheckCancelled();
+    const size_t left = partitions.EndAt(first) - first;
+    const bool is_one_group = left >= kLeastRowsOfLongPartition;
+    size = std::min(kBatchRows, is_one_group ? left : rows.batch.rows - first);
+    const uint32_t* ids = &partitions.of_row[first];
+    states.Consume({is_one_group ? nullptr : ids, size, *ids}, rows.batch.Slice(first, size));
+  }
+  Vector coded =
+      Vector::Dictionary(std::make_shared<const Vector>(states.Finish(0, count)), rows.batch.rows);
+  std::ranges::copy(partitions.of_row, coded.mutable_codes());
+  return coded;
+}
+
 Vector StatesOfFrames(const WindowCall& call, const WindowRows& rows, const Context& context) {
+  if (SpansWholePartition(call.frame, rows)) return StatesOfPartitions(*call.state, rows, context);
   if (std::optional<Vector> sliding = TrySlidingStates(call, rows, context)) return *sliding;
   FrameStates states(call, rows, context);
   std::vector<Batch> parts;

@@ -61,7 +61,14 @@ CsvTokenizer::QuotedCell CsvTokenizer::ReadQuoted(const char* start, const char*
   if (doubled > 0) {
     char* out = AllocateCell(arena, cell.size() - doubled);
     cell = {out, cell.size() - doubled};
-    for (const char* in = quote + 1; in != close; in += *in == quote_ ? 2 : 1) *out++ = *in;
+    // The first quote of each pair is overwritten. Nothing here waits for the byte before it.
+    const char mark = *quote;
+    size_t is_dropped = 0;
+    for (const char c : std::string_view(quote + 1, close)) {
+      is_dropped = static_cast<size_t>(c == mark) & ~is_dropped;
+      *out = c;
+      out += 1 - is_dropped;
+    }
   }
   const char* const end = end_of_cell();
   return {cell, end,

@@ -173,7 +173,11 @@ class ExtremeAccumulator final : public Accumulator {
       : type_(type), instruction_set_(context.instruction_set) {}
 
   void Resize(size_t groups) override {
-    best_.resize(groups);
+    if constexpr (std::is_same_v<T, int64_t>) {
+      best_.resize(groups, kGreatest ? INT64_MIN : INT64_MAX);
+    } else {
+      best_.resize(groups);
+    }
     seen_.resize(groups);
   }
 
@@ -195,6 +199,17 @@ class ExtremeAccumulator final : public Accumulator {
         return offer(groups.only, kGreatest ? greatest : least);
       }
     }
+    if constexpr (std::is_same_v<T, double>) {
+      if (IsOneRun(groups, values)) return offer(groups.only, ExtremeOfFloats(values));
+    }
+    if constexpr (std::is_same_v<T, int64_t>) {
+      // Groups of a few rows each have a new extreme too often for that.
+      return ForEachValue<T>(
+          groups, values, [best = best_.data(), seen = seen_.data()](uint32_t g, T value) {
+            best[g] = kGreatest ? std::max(best[g], value) : std::min(best[g], value);
+            seen[g] = 1;
+          });
+    }
     ForEachValue<T>(groups, values, offer);
   }
 
@@ -212,6 +227,18 @@ class ExtremeAccumulator final : public Accumulator {
  private:
   static constexpr bool kIsText = std::is_same_v<T, std::string_view>;
   using Kept = std::conditional_t<kIsText, std::string, T>;
+
+  double ExtremeOfFloats(const Vector& flat) const {
+    return FromOrderedBits(
+        simd::Vectorized(instruction_set_, [values = flat.values<double>(), rows = flat.size()] {
+          int64_t best = OrderedBits(values[0]);
+          for (size_t row = 0; row < rows; ++row) {
+            best = kGreatest ? std::max(best, OrderedBits(values[row]))
+                             : std::min(best, OrderedBits(values[row]));
+          }
+          return best;
+        }));
+  }
 
   const Type type_;
   const InstructionSet instruction_set_;

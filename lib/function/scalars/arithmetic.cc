@@ -5,6 +5,7 @@
 #include "function/scalars/exact.h"
 #include "function/scalars/families.h"
 #include "function/scalars/quotient.h"
+#include "simd/vectorized.h"
 
 namespace quern::internal {
 namespace {
@@ -92,6 +93,30 @@ ExprPtr FitFloatArithmetic(ScalarCall& call) {
     }
     return std::move(mapping.result);
   });
+}
+
+ExprPtr FitFloatQuotient(ScalarCall& call) {
+  return call.Total(TypeId::kDouble,
+                    [](std::span<const Vector> args, size_t rows, const Context& context) {
+                      RowMapping mapping(TypeId::kDouble, args, rows);
+                      const Vector dividends = mapping.args[0].Flatten();
+                      const Vector divisors = mapping.args[1].Flatten();
+                      const double* b = divisors.values<double>();
+                      const size_t zeros = simd::Vectorized(
+                          context.instruction_set, [a = dividends.values<double>(), b, rows,
+                                                    out = mapping.result.mutable_values<double>()] {
+                            size_t count = 0;
+                            for (size_t row = 0; row < rows; ++row) {
+                              out[row] = a[row] / b[row];
+                              count += b[row] == 0 ? 1 : 0;
+                            }
+                            return count;
+                          });
+                      for (size_t row = 0; zeros > 0 && row < rows; ++row) {
+                        if (b[row] == 0) mapping.result.SetNull(row);
+                      }
+                      return std::move(mapping.result);
+                    });
 }
 
 // An integer constant counts only the digits that it has, which keeps results narrow.
@@ -251,8 +276,7 @@ Scalars ArithmeticScalars() {
   const auto negate_float = [](double value) { return -value; };
   Scalars scalars = {
       Scalar("/", {kAnyExact, kAnyExact}, FitExactQuotient),
-      Total("/", {kDouble, kDouble}, kDouble,
-            [](double a, double b) { return b == 0 ? Quotient() : a / b; }),
+      Scalar("/", {kDouble, kDouble}, FitFloatQuotient),
       Scalar("//", {kBigInt, kBigInt}, FitIntegerQuotient),
       Scalar("//", {kUBigInt, kUBigInt}, FitWideDivision),
       Scalar("//", {kAnyExact, kAnyExact}, FitWideDivision),

@@ -195,8 +195,16 @@ Vector CompareVectors(const ComparisonOperator& op, std::span<const Vector> args
     } else if constexpr (std::is_same_v<T, double>) {
       ElementwiseFor(context).compare_floats(relation, OperandsOf<T>(left, right), out);
     } else {
-      mapping.Fill([=](T a, T b) { return (relation.less ? a < b : a == b) != relation.negated; },
-                   Operand<T>(left), Operand<T>(right));
+      const auto are_equal = [](T a, T b) {
+        // Most strings that differ do so in their first byte, which spares a call of memcmp.
+        if constexpr (std::is_same_v<T, std::string_view>) {
+          if (!a.empty() && !b.empty() && a[0] != b[0]) return false;
+        }
+        return a == b;
+      };
+      mapping.Fill(
+          [=](T a, T b) { return (relation.less ? a < b : are_equal(a, b)) != relation.negated; },
+          Operand<T>(left), Operand<T>(right));
     }
   });
   return std::move(mapping.result);

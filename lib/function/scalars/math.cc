@@ -8,6 +8,7 @@
 #include "function/scalars/exact.h"
 #include "function/scalars/families.h"
 #include "function/scalars/rounding.h"
+#include "simd/vectorized.h"
 
 namespace quern::internal {
 namespace {
@@ -171,6 +172,20 @@ ExprPtr FitChance(ScalarCall& call) {
                       .can_fail = false});
 }
 
+// Wider instruction sets round in one instruction, where the baseline calls a function.
+template <bool kUp>
+ExprPtr FitFloatRounding(ScalarCall& call) {
+  return call.Total(TypeId::kDouble,
+                    [](std::span<const Vector> args, size_t rows, const Context& context) {
+                      RowMapping mapping(TypeId::kDouble, args, rows);
+                      const Vector values = mapping.args[0].Flatten();
+                      simd::Transform(context.instruction_set, values.values<double>(), rows,
+                                      mapping.result.mutable_values<double>(),
+                                      [](double x) { return kUp ? std::ceil(x) : std::floor(x); });
+                      return std::move(mapping.result);
+                    });
+}
+
 }  // namespace
 
 Scalars MathScalars() {
@@ -183,9 +198,9 @@ Scalars MathScalars() {
       Total("sign", {kDouble}, kInteger, [](double x) -> int64_t { return (x > 0) - (x < 0); }),
 
       Scalar("floor", {kAnyExact}, FitExactRounding),
-      Total("floor", {kDouble}, kDouble, [](double x) { return std::floor(x); }),
+      Scalar("floor", {kDouble}, FitFloatRounding</*kUp=*/false>),
       Scalar("ceil", {kAnyExact}, FitExactRounding),
-      Total("ceil", {kDouble}, kDouble, [](double x) { return std::ceil(x); }),
+      Scalar("ceil", {kDouble}, FitFloatRounding</*kUp=*/true>),
       Alias("ceiling", "ceil"),
       Scalar("round", {kAnyExact}, FitExactRounding),
       Scalar("round", {kAnyExact, kBigInt}, FitExactRounding),

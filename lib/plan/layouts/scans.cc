@@ -101,6 +101,10 @@ PlanPtr ScanPlanner::GroupsOfOne(LayoutPart part, const std::vector<ColumnId>& i
   };
 
   for (const ExprPtr& key : part.scan.keys) aggregate.keys.push_back({*id++, scanned(key)});
+  // The values of DISTINCT are grouped by, too.
+  for (const State& state : part.scan.states) {
+    if (state.distinct && state.filter == nullptr) std::ranges::for_each(state.args, scanned);
+  }
   scan.spec.key_count = outputs.size();
   aggregate.states.reserve(part.scan.states.size());
   for (State& state : part.scan.states) {
