@@ -43,6 +43,21 @@ namespace {
   return static_cast<int64_t>(negative ? -value : value);
 }
 
+// Reads [1,2] and [1, 2] into `list`. Any other spelling is left to ParseList.
+bool QuickIntegerList(Cell cell, ExactRange range, ListWriter& list) {
+  if (!cell.starts_with('[') || !cell.ends_with(']')) return false;
+  list.Clear();
+  if (cell.size() == 2) return true;
+  for (const char* start = cell.data() + 1; start < cell.end();) {
+    const char* end = std::find(start, cell.end() - 1, ',');
+    const std::optional<int64_t> value = start < end ? QuickInteger({start, end}) : std::nullopt;
+    if (!value || !range.Holds(*value)) return false;
+    list.Add(*value);
+    start = end + (end[0] == ',' && end[1] == ' ' ? 2 : 1);
+  }
+  return true;
+}
+
 Datum ExactDatum(Type type, Int128 value) {
   return PhysicalOf(type) == Physical::kInt ? Datum::Of(type, static_cast<int64_t>(value))
                                             : Datum::Of(type, value);
@@ -147,6 +162,22 @@ Vector ColumnReader::ReadText(std::span<const Cell> cells, Records& records) con
     for (size_t row = 0; row < cells.size(); ++row) {
       if (cells[row].empty()) ReadSlowly(cells[row], row, out, records);
     }
+    out.arena().Retain(records.arena);
+    return out;
+  }
+  if (type == TypeId::kJson) {
+    Vector out = ReadEach<Cell>(cells, records, [](Cell cell) {
+      return IsValidJson(cell) ? std::optional(cell) : std::nullopt;
+    });
+    out.arena().Retain(records.arena);
+    return out;
+  }
+  if (type.id() == TypeId::kList && IsInteger(type.element())) {
+    ListWriter list;
+    Vector out = ReadEach<Cell>(cells, records, [&, range = RangeOf(type.element())](Cell cell) {
+      return QuickIntegerList(cell, range, list) ? std::optional(records.arena->Copy(list.bytes()))
+                                                 : std::nullopt;
+    });
     out.arena().Retain(records.arena);
     return out;
   }
