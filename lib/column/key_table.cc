@@ -76,6 +76,11 @@ KeyTable::KeyTable(std::span<const Type> types, Strings strings) : strings_(stri
   for (const Type type : types) columns_.emplace_back(type);
 }
 
+void KeyTable::Reserve(size_t keys) {
+  hashes_.Reserve(keys);
+  for (VectorBuilder& column : columns_) column.Reserve(keys);
+}
+
 void KeyTable::AppendKeys(std::span<const Vector> keys, Rows rows) {
   for (size_t c = 0; c < columns_.size(); ++c) {
     strings_ == Strings::kBorrowed ? columns_[c].Borrow(keys[c], rows)

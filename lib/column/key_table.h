@@ -26,7 +26,7 @@ class KeyTable {
   // The distinct rows, by number.
   std::vector<Vector> Keys() const;
 
-  void Reserve(size_t keys) { hashes_.Reserve(keys); }
+  void Reserve(size_t keys);
   size_t Bytes() const;
 
   // Gives a new table these rows, which are distinct, numbered as they stand.

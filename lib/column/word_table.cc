@@ -24,6 +24,7 @@ void WordTable::Reserve(size_t words) {
       std::max({std::bit_ceil(wanted), std::min(4 * slots_.size(), 4 * kCheapSlots), size_t{64}}),
       kAbsent);
   shift_ = 64 - std::countr_zero(slots_.size());
+  words_.reserve(words);
   const size_t last_slot = slots_.size() - 1;
   uint32_t* const slots = slots_.data();
   const std::span<const uint64_t> known = words_;

@@ -123,7 +123,10 @@ const uint32_t* ArrayAggregator::SlotsOf(const KeyedRows& rows) {
 
 void ArrayAggregator::CountRows(const uint32_t* __restrict slots, size_t rows) {
   uint32_t* __restrict rows_of = rows_.data();
-  if (run_ends_.empty()) {
+  if (run_ends_.empty() && inputs_.empty()) {
+    // Nothing is counted, and a plain store does not wait for the slot's last update.
+    for (size_t row = 0; row < rows; ++row) rows_of[slots[row]] = 1;
+  } else if (run_ends_.empty()) {
 #pragma GCC unroll 4
     for (size_t row = 0; row < rows; ++row) ++rows_of[slots[row]];
   }

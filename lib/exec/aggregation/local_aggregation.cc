@@ -11,7 +11,7 @@ constexpr size_t kRowsInRun = 1 << 16;
 
 // A group that is set aside is built twice, which for a sketch or a list costs as much as many
 // rows.
-size_t RowsWorthAGroup(const GroupShape& shape) { return shape.HasObjects() ? 16 : 2; }
+size_t RowsWorthAGroup(const GroupShape& shape) { return shape.HasObjects() ? 16 : 3; }
 
 Batch KeysThenValues(KeyedRows rows) {
   std::ranges::move(rows.values.columns, std::back_inserter(rows.keys));
@@ -83,9 +83,9 @@ void LocalAggregation::ConsumeInTable(const KeyedRows& rows) {
   table_->Consume(rows);
   rows_in_table_ += rows.values.rows;
   if (!IsTableFull()) return;
-  // Now and then the table gets another try, in case the keys have come to repeat.
+  // Ever more seldom the table gets another try, in case the keys have come to repeat.
   if (rows_in_table_ < RowsWorthAGroup(shape_) * table_->size()) {
-    rows_to_partition_ = 32 * kRowsInRun;
+    rows_to_partition_ = 64 * kRowsInRun + rows_by(AggregationStrategy::kRadixPartitions);
   }
   SetTableAside();
 }

@@ -5,8 +5,8 @@
 #include "column/list.h"
 #include "function/call.h"
 #include "function/scalars/families.h"
-#include "function/scalars/utf8.h"
 #include "function/scalars/simple_regex.h"
+#include "function/scalars/utf8.h"
 
 namespace quern::internal {
 namespace {
@@ -52,9 +52,11 @@ class Regex {
 
   // Finds the first match that starts at `from` or later, and as many groups as there is room for.
   bool Find(std::string_view text, size_t from, std::span<Piece> groups) const {
-    SimpleRegex::Groups found;
-    if (const std::optional<bool> matches = simple_ ? simple_->Find(text, from, found) : std::nullopt) {
-      for (size_t g = 0; *matches && g < groups.size(); ++g) groups[g] = {found[g].data(), found[g].size()};
+    SimpleRegex::Groups& found = simple_groups_;
+    if (const std::optional<bool> matches =
+            simple_ ? simple_->Find(text, from, found) : std::nullopt) {
+      for (size_t g = 0; *matches && g < groups.size(); ++g)
+        groups[g] = {found[g].data(), found[g].size()};
       return *matches;
     }
     return compiled_->Match(ToPiece(text), from, text.size(), RE2::UNANCHORED, groups.data(),
@@ -84,6 +86,7 @@ class Regex {
   RE2::Options options_;
   bool global_ = false;
   bool is_constant_ = false;
+  mutable SimpleRegex::Groups simple_groups_;  // A member, so that it is not cleared for each row.
   std::shared_ptr<const RE2> compiled_;
   std::shared_ptr<const SimpleRegex> simple_;  // Null unless the pattern is constant and simple.
 };
@@ -182,7 +185,7 @@ std::string_view ReplaceMatches(Arena& arena, const Regex& regex, std::string_vi
   while (matches.Next()) {
     out += matches.before();
     if (!regex.re2().Rewrite(&out, replacement, matches.groups().data(),
-                       static_cast<int>(matches.groups().size()))) {
+                             static_cast<int>(matches.groups().size()))) {
       Fail(ErrorCode::kData, "in the replacement ", Quoted(FromPiece(replacement)),
            ", a backslash must be followed by a digit or another backslash");
     }
@@ -197,8 +200,7 @@ ExprPtr FitRegexReplace(ScalarCall& call) {
     return MapRows(
         type, args, rows,
         [&](Arena& arena, std::string_view text, std::string_view pattern, std::string_view with) {
-          return ReplaceMatches(arena, regex.Compile(pattern), text,
-                                ToPiece(with));
+          return ReplaceMatches(arena, regex.Compile(pattern), text, ToPiece(with));
         });
   };
   return FinishRegexCall(call, TypeId::kVarchar, 3, /*can_fail=*/true, map);
