@@ -2,8 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include <numeric>
 #include <set>
 
+#include "column/list.h"
 #include "exec/project.h"
 #include "exec/random_rows.h"
 #include "exec/sort/sort.h"
@@ -165,6 +167,29 @@ TEST(Window, APartitionOnDiskGivesWhatItGivesInMemory) {
               machine.Run(MakeWindow(random.SourceOf(rows), spec)))
         << "seed " << seed;
   }
+}
+
+TEST(Window, APartitionOnDiskMakesLongListsAFewAtATime) {
+  constexpr size_t kRows = 1024;
+  Vector numbers = Vector::Flat(TypeId::kBigInt, kRows);
+  std::iota(numbers.mutable_values<int64_t>(), numbers.mutable_values<int64_t>() + kRows, 0);
+  const WindowSpec spec = {
+      {}, {{0}}, {{.state = MakeState("values", {MakeColumn(0, TypeId::kBigInt)})}}};
+  Machine machine(1);
+  LargePartition on_disk(spec, machine.context);
+  on_disk.Add({{numbers}, kRows});
+
+  size_t rows = 0;
+  while (const std::optional<Batch> batch = on_disk.Next()) {
+    EXPECT_LT(batch->rows, kRows);
+    for (size_t row = 0; row < batch->rows; ++row) {
+      size_t length = 0;
+      const auto list = batch->columns[1].At<std::string_view>(row);
+      for (ListReader each(list, TypeId::kBigInt); each.Next();) ++length;
+      ASSERT_EQ(length, ++rows);
+    }
+  }
+  EXPECT_EQ(rows, kRows);
 }
 
 TEST(Window, SpillsPartitionsOfAnySize) {

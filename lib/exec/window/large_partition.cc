@@ -5,6 +5,7 @@
 
 #include "exec/sort/row_order.h"
 #include "exec/stream.h"
+#include "exec/window/frame_states.h"
 #include "exec/window/functions.h"
 #include "exec/window/in_memory.h"
 #include "function/evaluate.h"
@@ -94,12 +95,31 @@ class LargePartition::CallReader {
     if (IsOpenAfter()) after_ = SummarizeEach(/*backwards=*/true);
   }
 
-  Vector ValuesOf(size_t page) {
+  // Call it for each page in turn, before asking about its rows.
+  void MoveTo(size_t page) {
     if (page >= end_) ComputeFrom(page);
-    const auto row = [&](size_t p) {
-      return partition_.RowsBefore(p) - partition_.RowsBefore(first_);
-    };
-    return values_.Slice(row(page), row(page + 1) - row(page));
+  }
+
+  // How many rows from `first`, and at most `count`, have values that fit in memory together. Both
+  // this and ValuesOf number rows within the partition.
+  size_t RowsThatFit(int64_t first, size_t count) const {
+    return large_states_ ? large_states_->RowsThatFit(first - first_row_, count) : count;
+  }
+
+  Vector ValuesOf(int64_t first, size_t count) {
+    Vector values = large_states_ ? large_states_->Compute(first - first_row_, count)
+                                  : values_.Slice(first - first_row_, count);
+    if (beyond_ != BeyondEdge::kMerged || (!summary_before_ && !summary_after_)) return values;
+
+    std::vector<uint32_t> ids(count);
+    std::iota(ids.begin(), ids.end(), 0);
+    const Groups each_row = {ids.data(), count};
+    StateColumn states(*call_.state, context_);
+    states.Resize(count);
+    if (summary_before_) states.Merge(each_row, summary_before_->columns[0].Repeat(0, count));
+    states.Merge(each_row, values);
+    if (summary_after_) states.Merge(each_row, summary_after_->columns[0].Repeat(0, count));
+    return states.Finish(0, count);
   }
 
  private:
@@ -182,26 +202,34 @@ class LargePartition::CallReader {
 
   void ComputeFrom(size_t page) {
     constexpr size_t kLeastPages = 8;
+    large_states_.reset();
+    values_ = {};
     if (beyond_ == BeyondEdge::kLoaded) {
       if (IsOpenBefore()) margin_before_ = pages_;
       if (IsOpenAfter()) margin_after_ = pages_;
     }
     while (true) {
       // Wide margins come with a long step, so that no page is loaded more than a few times.
-      first_ = page;
       end_ = std::min(pages_, page + std::max(kLeastPages, margin_before_ + margin_after_));
-      const size_t from = first_ - std::min(first_, margin_before_);
+      const size_t from = page - std::min(page, margin_before_);
       const size_t to = std::min(pages_, end_ + margin_after_);
       const auto row = [&](size_t p) {
         return static_cast<uint32_t>(partition_.RowsBefore(p) - partition_.RowsBefore(from));
       };
       WindowRows rows(partition_.Load(from, to, memory_), {0, row(to)}, partition_.spec_.order_by);
-      const RowRange wanted = {row(first_), row(end_)};
+      const RowRange wanted = {row(page), row(end_)};
       if (!HoldsFrames(rows, wanted, from == 0, to == pages_)) continue;
       rows.offsets = {partition_.RowsBefore(from), partition_.rows_ - partition_.RowsBefore(to),
                       partition_.pages_[from].peer_group};
-      values_ = Compute(rows, wanted, ReadSummary(before_, from > 0 ? from : pages_ + 1),
-                        ReadSummary(after_, to < pages_ ? to : pages_ + 1));
+      summary_before_ = ReadSummary(before_, from > 0 ? from : pages_ + 1);
+      summary_after_ = ReadSummary(after_, to < pages_ ? to : pages_ + 1);
+      first_row_ = partition_.RowsBefore(from);
+      if (HasLargeStates(call_)) {
+        large_states_.emplace(call_, rows, context_);
+      } else {
+        values_ = beyond_ == BeyondEdge::kSampled ? PickWithSummaries(rows)
+                                                  : ComputeWindowCall(call_, rows, context_);
+      }
       return;
     }
   }
@@ -210,30 +238,15 @@ class LargePartition::CallReader {
     return at < summaries.size() ? std::optional(summary_file_.Read(summaries[at])) : std::nullopt;
   }
 
-  Vector Compute(const WindowRows& rows, RowRange wanted, std::optional<Batch> before,
-                 std::optional<Batch> after) const {
-    if (beyond_ == BeyondEdge::kSampled) {
-      const size_t added = before ? before->rows : 0;
-      std::vector<Batch> parts = {rows.batch};
-      if (before) parts.insert(parts.begin(), *std::move(before));
-      if (after) parts.push_back(*std::move(after));
-      Batch all = Concatenate(std::move(parts));
-      const auto size = static_cast<uint32_t>(all.rows);
-      return ComputeWindowCall(call_, {std::move(all), {0, size}, rows.order_by}, context_)
-          .Slice(added + wanted.begin, wanted.size());
-    }
-    Vector values = ComputeWindowCall(call_, rows, context_).Slice(wanted.begin, wanted.size());
-    if (!before && !after) return values;
-
-    std::vector<uint32_t> ids(wanted.size());
-    std::iota(ids.begin(), ids.end(), 0);
-    const Groups each_row = {ids.data(), ids.size()};
-    StateColumn states(*call_.state, context_);
-    states.Resize(ids.size());
-    if (before) states.Merge(each_row, before->columns[0].Repeat(0, ids.size()));
-    states.Merge(each_row, values);
-    if (after) states.Merge(each_row, after->columns[0].Repeat(0, ids.size()));
-    return states.Finish(0, ids.size());
+  // The call's value for each loaded row, with the sampled rows put before and after those.
+  Vector PickWithSummaries(const WindowRows& rows) const {
+    std::vector<Batch> parts = {rows.batch};
+    if (summary_before_) parts.insert(parts.begin(), *summary_before_);
+    if (summary_after_) parts.push_back(*summary_after_);
+    Batch all = Concatenate(std::move(parts));
+    const auto size = static_cast<uint32_t>(all.rows);
+    return ComputeWindowCall(call_, {std::move(all), {0, size}, rows.order_by}, context_)
+        .Slice(summary_before_ ? summary_before_->rows : 0, rows.batch.rows);
   }
 
   const LargePartition& partition_;
@@ -250,9 +263,13 @@ class LargePartition::CallReader {
   size_t margin_before_ = 1;  // In pages.
   size_t margin_after_ = 1;
 
-  Vector values_;  // Of the pages [first_, end_).
-  size_t first_ = 0;
+  // For the pages that were loaded last. They give the right values up to the page `end_`.
+  int64_t first_row_ = 0;
   size_t end_ = 0;
+  Vector values_;
+  std::optional<FrameStates> large_states_;  // Instead of `values_`; makes a batch at a time.
+  std::optional<Batch> summary_before_;
+  std::optional<Batch> summary_after_;
 };
 
 LargePartition::LargePartition(const WindowSpec& spec, const Context& context)
@@ -291,13 +308,20 @@ Batch LargePartition::Load(size_t first, size_t end, Reservation& memory) const 
 }
 
 std::optional<Batch> LargePartition::Next() {
-  if (next_page_ == pages_.size()) return std::nullopt;
-  for (size_t c = readers_.size(); c < spec_.calls.size(); ++c) {
-    readers_.push_back(std::make_unique<CallReader>(*this, spec_.calls[c]));
+  if (unread_.rows == 0) {
+    if (next_page_ == pages_.size()) return std::nullopt;
+    for (size_t c = readers_.size(); c < spec_.calls.size(); ++c) {
+      readers_.push_back(std::make_unique<CallReader>(*this, spec_.calls[c]));
+    }
+    for (const auto& reader : readers_) reader->MoveTo(next_page_);
+    unread_ = file_.Read(pages_[next_page_++].spilled);
   }
-  Batch out = file_.Read(pages_[next_page_].spilled);
-  for (const auto& reader : readers_) out.columns.push_back(reader->ValuesOf(next_page_));
-  ++next_page_;
+  const int64_t first = RowsBefore(next_page_) - static_cast<int64_t>(unread_.rows);
+  size_t count = unread_.rows;
+  for (const auto& reader : readers_) count = reader->RowsThatFit(first, count);
+  Batch out = unread_.Slice(0, count);
+  for (const auto& reader : readers_) out.columns.push_back(reader->ValuesOf(first, count));
+  unread_ = count < unread_.rows ? unread_.Slice(count, unread_.rows - count) : Batch();
   return out;
 }
 

@@ -47,6 +47,7 @@ class LargePartition final : public Cursor {
 
   std::vector<std::unique_ptr<CallReader>> readers_;
   size_t next_page_ = 0;
+  Batch unread_;  // The last rows of the page before that one, which Next has yet to give.
 };
 
 }  // namespace quern::internal
