@@ -74,6 +74,13 @@ TEST_F(StoredOrderTest, LargeTablesAreCutIntoKeyRanges) {
     ExpectSameFromAnySource(query);
     EXPECT_THAT(Analyzed(query), HasSubstr("key ranges"));
   }
+
+  // Unless a range on each thread would not fit in memory.
+  const std::string query =
+      "EXPLAIN ANALYZE SELECT host, count(DISTINCT zone) FROM t GROUP BY host";
+  EXPECT_THAT(Rows(query), HasSubstr("key ranges"));
+  EXPECT_THAT(database_.Connect({"memory_limit=16MB"}).Query(query).ToString(),
+              ::testing::Not(HasSubstr("key ranges")));
 }
 
 TEST_F(StoredOrderTest, ConditionsOnSeveralColumnsKeepTheRulesOfNull) {

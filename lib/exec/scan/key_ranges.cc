@@ -46,6 +46,16 @@ double MostGroupsOf(const Segment& segment, const ScanSpec& spec, std::span<cons
   return groups;
 }
 
+// The operator above a range runs on one thread, and so takes memory as if it ran alone. Ranges
+// must be small enough for one on each thread to fit, as well as for all threads to have work.
+size_t MostRowsInKeyRange(size_t rows, const Context& context) {
+  constexpr size_t kRoughBytesPerRow = 128;
+  const size_t threads = context.threads();
+  const size_t most = rows / std::max<size_t>(threads, 2);
+  if (context.memory == nullptr || threads == 1) return most;
+  return std::min(most, context.memory->limit() / 2 / threads / kRoughBytesPerRow);
+}
+
 // Values spread evenly between the least and the greatest of each block that will be read.
 class KeySample {
  public:
@@ -68,14 +78,14 @@ class KeySample {
   }
 
   // The values at which the second and later ranges start.
-  std::optional<Vector> ChooseBounds(size_t rows, size_t threads) const {
+  std::optional<Vector> ChooseBounds(size_t rows, size_t most_in_range) const {
     // A block that is not sorted by the key is tested anew for each range that it meets.
     constexpr size_t kMostTestsPerRow = 4;
     const size_t least = std::max(
         {kRowsPerKeyRange, rows / kMostKeyRanges, sorted_segments_ * kRowsPerSegmentVisit});
     for (size_t target = least; target <= 8 * least; target *= 2) {
       const Cut cut = CutEvery(target);
-      if (cut.starts.empty() || cut.largest > rows / std::max<size_t>(threads, 2)) break;
+      if (cut.starts.empty() || cut.largest > most_in_range) break;
       if (cut.tested_rows <= kMostTestsPerRow * rows) return values_.columns[0].Take(cut.starts);
     }
     return std::nullopt;
@@ -254,7 +264,7 @@ std::optional<Partitions> PartitionByKeyRanges(const ScanSpec& spec, std::deque<
     for (SegmentWork& each : work) rows += each.Estimate(context);
     if (rows < kLeastRowsForKeyRanges || ReadsRowIds(spec)) return std::nullopt;
     std::optional<Vector> bounds =
-        KeySample(work, column.id, context).ChooseBounds(rows, context.threads());
+        KeySample(work, column.id, context).ChooseBounds(rows, MostRowsInKeyRange(rows, context));
     if (!bounds) continue;
 
     for (SegmentWork& each : work) each.CountAsRead(each.MakeFilter(context));
