@@ -14,7 +14,8 @@ SourcePtr MakeFilter(SourcePtr input, ExprPtr condition) {
 }
 
 SourcePtr MakeProject(SourcePtr input, std::vector<ExprPtr> outputs) {
-  // The two functions below live and die together, and moving a vector leaves its elements put.
+  // `origin` points into the vector that `project` owns. Moving it does not move its elements, and
+  // the transform holds both functions.
   const auto origin = [exprs = outputs.data()](size_t i) -> std::optional<size_t> {
     return exprs[i]->is_column() ? std::optional(exprs[i]->column) : std::nullopt;
   };

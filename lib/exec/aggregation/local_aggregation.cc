@@ -83,7 +83,8 @@ void LocalAggregation::ConsumeInTable(const KeyedRows& rows) {
   table_->Consume(rows);
   rows_in_table_ += rows.values.rows;
   if (!IsTableFull()) return;
-  // Ever more seldom the table gets another try, in case the keys have come to repeat.
+  // A table that merged few rows is skipped for a while, and for longer each time. It is then tried
+  // again, in case the keys have begun to repeat.
   if (rows_in_table_ < RowsWorthAGroup(shape_) * table_->size()) {
     rows_to_partition_ = 64 * kRowsInRun + rows_by(AggregationStrategy::kRadixPartitions);
   }

@@ -32,7 +32,8 @@ class KeyFilter {
   Datum least_;
   Datum most_;
   std::shared_ptr<const IntegerBits> bits_;
-  Kernel may_be_key_;  // Tests a Bloom filter, for keys that are too many and far apart for those.
+  // Tests a Bloom filter, for keys that are too many to list and too far apart for `bits_`.
+  Kernel may_be_key_;
 };
 
 }  // namespace quern::internal

@@ -33,9 +33,7 @@ ScanConditions::ScanConditions(const ScanSpec& spec) : columns(spec.columns) {
         Narrow(FindStored(spec.columns, read[0]), *std::move(values))
             .conditions.push_back(condition);
       } else {
-        single_column.push_back({FindStored(spec.columns, read[0]), condition,
-
-                                 rest.size()});
+        single_column.push_back({FindStored(spec.columns, read[0]), condition, rest.size()});
       }
     }
   }

@@ -19,7 +19,6 @@ struct ScanConditions {
   struct SingleColumn {
     StoredColumn column;
     ExprPtr condition;
-
     size_t rest_before;  // How many of `rest` were written before it.
   };
 

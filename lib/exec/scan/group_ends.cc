@@ -31,7 +31,8 @@ GroupEndSeeker::GroupEndSeeker(const GroupEnds& ends, const Segment& segment, Bl
   std::erase(run_columns_, nullptr);
   std::erase(not_null_, nullptr);
 
-  // Floats have codes that differ for values that tie, as 0.0 and -0.0 do.
+  // Ties are found by comparing codes, which rules out floats: 0.0 and -0.0 tie, but differ in
+  // code.
   const SegmentColumn* column = segment.FindColumn(ends.order);
   if (column->coding().kind == Coding::Kind::kInteger) order_ = column;
 }

@@ -176,7 +176,7 @@ class LargePartition::CallReader {
   // margins are doubled where they do not.
   bool HoldsFrames(const WindowRows& rows, RowRange wanted, bool is_first, bool is_last) {
     WindowFrame bounded = reach_;
-    // An open edge is made to reach the current row's peers, which EXCLUDE may need.
+    // An open edge is replaced with the other one. EXCLUDE also needs the current row's peers.
     const bool has_holes = call_.frame.exclusion != WindowFrame::Exclusion::kNoOthers;
     if (IsOpenBefore()) bounded.start = bounded.end;
     if (IsOpenAfter()) bounded.end = bounded.start;

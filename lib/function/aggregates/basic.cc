@@ -203,7 +203,7 @@ class ExtremeAccumulator final : public Accumulator {
       if (IsOneRun(groups, values)) return offer(groups.only, ExtremeOfFloats(values));
     }
     if constexpr (std::is_same_v<T, int64_t>) {
-      // Groups of a few rows each have a new extreme too often for that.
+      // Without a branch, which would be mispredicted often where groups have only a few rows.
       return ForEachValue<T>(
           groups, values, [best = best_.data(), seen = seen_.data()](uint32_t g, T value) {
             best[g] = kGreatest ? std::max(best[g], value) : std::min(best[g], value);
