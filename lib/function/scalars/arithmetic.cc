@@ -168,6 +168,14 @@ ExprPtr FitUnsignedArithmetic(ScalarCall& call) {
 }
 
 ExprPtr FitDecimalArithmetic(ScalarCall& call) {
+  // An integer constant would make this a call of two UBIGINTs, which overflows sooner. The cast
+  // keeps the meaning if a planner later finds the integer to be constant.
+  for (const size_t i : {0, 1}) {
+    if (call.type(1 - i) == TypeId::kUBigInt && IsInteger(call.type(i)) &&
+        !call.args[i]->is_constant()) {
+      call.args[i] = MakeCast(call.args[i], AsDecimal(call.type(i)));
+    }
+  }
   const bool is_product = call.name == "*";
   if (!is_product) AlignScales(call);
   const Type a = DecimalOperand(call.args[0]);

@@ -226,10 +226,8 @@ ExprPtr MakeCast(ExprPtr value, Type to, CastMode mode) {
   Conversion conversion = CastBetween(from, to, mode);
   if (!conversion.kernel) {
     Fail(ErrorCode::kInvalid, from, " does not convert to ", to,
-         IsNumber(from) && IsTime(to)   ? "; use to_timestamp for seconds since 1970"
-         : IsNumber(to) && IsTime(from) ? "; use epoch for seconds since 1970"
-         : from == TypeId::kTimestamp && to == TypeId::kTime
-             ? " by itself; CAST it to drop its date"
+         IsNumber(from) && IsTime(to)          ? "; use to_timestamp for seconds since 1970"
+         : IsNumber(to) && IsTime(from)        ? "; use epoch for seconds since 1970"
          : from == TypeId::kTime && IsTime(to) ? "; add it to a DATE"
                                                : "");
   }

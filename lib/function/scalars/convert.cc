@@ -138,6 +138,9 @@ Conversion ToTimeOfDay(Type from, bool may_round) {
   if (from == TypeId::kTimestamp && may_round) {
     return {RowKernel(kTo, [](int64_t time) { return FloorMod(time, kMicrosPerDay); }), false};
   }
+  // Every timestamp would lose its date.
+  if (from == TypeId::kTimestamp)
+    return {RowKernel(kTo, [](int64_t) { return std::optional<int64_t>(); })};
   if (from != TypeId::kInterval) return {};
   return {RowKernel(kTo, [](Int128 interval) -> std::optional<int64_t> {
     if (!IsValidTimeOfDay(IntervalLength(interval)) || UnpackInterval(interval).months != 0)
