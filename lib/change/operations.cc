@@ -8,6 +8,7 @@
 #include "catalog/layouts.h"
 #include "change/alter.h"
 #include "change/bound_repair.h"
+#include "change/replace_rollup.h"
 #include "change/retention.h"
 #include "change/table_query.h"
 #include "ingest/event_checks.h"
@@ -45,12 +46,15 @@ class PassedOver {
   }
 
   // Throws kConflict if a layout now covers such time, or has a hole where it was given rows.
-  void RequireStillRight(const Table& table) const {
+  void RequireStillRight(const Table& table, bool was_fitted) const {
     for (const auto& [id, passed_over] : by_layout_) {
       const Layout* layout = FindLayout(table, id);
       if (layout == nullptr) continue;
+      // FitLoadToReplacements takes the rows out of a replaced definition's new holes.
+      const Rollup* rollup = FindRollup(table, id);
+      const bool is_fitted = was_fitted && rollup != nullptr && rollup->replaced;
       if (!Intersect(passed_over, CoveredTime(*layout)).empty() ||
-          !Intersect(Subtract(times_, passed_over), layout->holes).empty()) {
+          (!is_fitted && !Intersect(Subtract(times_, passed_over), layout->holes).empty())) {
         FailConflict(table.name, "added history to, or changed the coverage of,");
       }
     }
@@ -60,6 +64,15 @@ class PassedOver {
   TimeSpans times_;
   std::vector<std::pair<uint64_t, TimeSpans>> by_layout_;
 };
+
+// The table's definition and coverage, with no rows but those of the load.
+Table WithOnlyLoad(Table table, const TableEdit& load) {
+  table.tail = {};
+  table.event_times = load.added_times;
+  for (const uint64_t id : LayoutIds(table)) LayoutOf(table, id).segments = Layout().segments;
+  for (const LayoutEdit& edit : load.layouts) AddSegments(LayoutOf(table, edit.layout), edit.added);
+  return table;
+}
 
 // The transaction is about to discard the rows of `lost` that meet `where`, which it may have
 // copied. So others must not add any, except in time that a rollup which it has created takes over.
@@ -101,24 +114,33 @@ Operation DefinitionOperation(Operation change) {
   };
 }
 
-Operation LoadOperation(const Table& basis, TableEdit edit, const TimeSpans& times) {
+Operation LoadOperation(const Table& basis, TableEdit edit, const TimeSpans& times,
+                        std::optional<SegmentTarget> target) {
   edit.added_times = times;
   edit.summary = {times.empty() ? kEndOfTime : times.front().from, false, true};
-  return [edit = std::move(edit), layouts = LayoutIds(basis),
-          passed_over = PassedOver(basis, times), keep_events = basis.keep_events,
-          events_from = basis.events.complete_from,
-          next_column_id = basis.next_column_id](Table& table, Preconditions&, const Context&) {
-    for (const Rollup& rollup : table.rollups) {
-      if (rollup.automatic || std::ranges::count(layouts, rollup.id) > 0) continue;
-      FailConflict(table.name, "added a rollup to");
+  Table only_load = WithOnlyLoad(basis, edit);
+  return [loaded = std::move(only_load), written = std::move(edit), target,
+          passed_over = PassedOver(basis, times)](Table& table, Preconditions&,
+                                                  const Context& context) {
+    TableEdit edit = written;
+    const auto is_new = [&](const Rollup& rollup) {
+      return !rollup.automatic && FindRollup(loaded, rollup.id) == nullptr;
+    };
+    const bool has_new_rollup = std::ranges::any_of(table.rollups, is_new);
+    if (has_new_rollup) {
+      auto layouts = target ? FitLoadToReplacements(loaded, table, *target, context) : std::nullopt;
+      if (!layouts) FailConflict(table.name, "added a rollup to");
+      edit.layouts = *std::move(layouts);
     }
     // Turning it off and on again can move the bound back.
-    if (table.keep_events != keep_events || table.events.complete_from < events_from) {
+    if (table.keep_events != loaded.keep_events ||
+        table.events.complete_from < loaded.events.complete_from) {
       FailConflict(table.name, "changed keep_events of");
     }
-    passed_over.RequireStillRight(table);
+    passed_over.RequireStillRight(table, has_new_rollup);
     for (const TableColumn& column : table.columns) {
-      if (column.stored.id >= next_column_id && column.not_null && column.stored.absent.is_null()) {
+      if (column.stored.id >= loaded.next_column_id && column.not_null &&
+          column.stored.absent.is_null()) {
         FailConflict(table.name, "added a NOT NULL column to");
       }
     }
@@ -128,8 +150,9 @@ Operation LoadOperation(const Table& basis, TableEdit edit, const TimeSpans& tim
   };
 }
 
-Operation AppendOperation(PendingRows& rows, const Context& context) {
-  if (rows.is_load()) return LoadOperation(*rows.table(), rows.Finish(context), rows.times());
+Operation AppendOperation(PendingRows& rows, SegmentTarget target, const Context& context) {
+  if (rows.is_load())
+    return LoadOperation(*rows.table(), rows.Finish(context), rows.times(), target);
   return TailOperation(*rows.table(), rows.held(), rows.times());
 }
 

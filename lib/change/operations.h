@@ -19,10 +19,12 @@ using Operation = absl::AnyInvocable<void(Table&, Preconditions&, const Context&
 // Makes `change` a change of the table's definition, which conflicts with any other.
 Operation DefinitionOperation(Operation change);
 
-// Adds segments that were written for `basis`, and whose events are all within `times`.
-Operation LoadOperation(const Table& basis, TableEdit edit, const TimeSpans& times);
+// Adds segments that were written for `basis`, and whose events are all within `times`. With a
+// `target` to write to, it can follow a rollup that is replaced meanwhile.
+Operation LoadOperation(const Table& basis, TableEdit edit, const TimeSpans& times,
+                        std::optional<SegmentTarget> target = std::nullopt);
 // Finishes the rows if they are a load.
-Operation AppendOperation(PendingRows& rows, const Context& context);
+Operation AppendOperation(PendingRows& rows, SegmentTarget target, const Context& context);
 // `planned` is the removal of `where` from `basis`, on which the operation first runs.
 Operation DeleteOperation(SegmentTarget target, const Table& basis, ExprPtr where, Removal planned);
 

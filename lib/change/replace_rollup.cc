@@ -8,6 +8,7 @@
 #include "change/alter.h"
 #include "change/retention.h"
 #include "change/row_finder.h"
+#include "change/table_query.h"
 #include "plan/choose_layouts.h"
 
 namespace quern::internal {
@@ -66,6 +67,12 @@ TimeSpans TimeOnlyAnsweredBy(const Rollup& old, Table table) {
   return old.time ? WholeBuckets(unanswerable, old.time->grain) : unanswerable;
 }
 
+void RemoveRollupRows(Table& table, uint64_t id, const TimeSpans& spans, const Context& context) {
+  RowFinder rows(table, id, context);
+  rows.Find(spans, {});
+  TableEdit{.layouts = {rows.Cuts()}}.ApplyTo(table);
+}
+
 // Leaves a replaced definition only the part of `wanted` in which it is needed, or removes it.
 void ShrinkReplaced(Table& table, uint64_t id, const TimeSpans& wanted, const Context& context) {
   const auto old = std::ranges::find(table.rollups, id, &Rollup::id);
@@ -82,9 +89,7 @@ void ShrinkReplaced(Table& table, uint64_t id, const TimeSpans& wanted, const Co
          "under another name, and then use DROP ROLLUP ... FORCE");
   }
   const TimeSpans given_up = Subtract(covered, kept);
-  RowFinder needless(table, id, context);
-  needless.Find(given_up, {});
-  TableEdit{.layouts = {needless.Cuts()}}.ApplyTo(table);
+  RemoveRollupRows(table, id, given_up, context);
   Layout& layout = LayoutOf(table, id);
   layout.holes = Unite(layout.holes, given_up);
 }
@@ -118,6 +123,34 @@ Operation ReplaceRollupOperation(Storage& storage, uint64_t old_id, Rollup rollu
       if (each != old_id) ShrinkReplaced(table, each, {TimeSpan{}}, context);
     }
   };
+}
+
+std::optional<std::vector<LayoutEdit>> FitLoadToReplacements(Table loaded, const Table& table,
+                                                             SegmentTarget target,
+                                                             const Context& context) {
+  if (!SameColumns(loaded, table)) return std::nullopt;
+  std::vector<LayoutEdit> edits;
+  for (const Rollup& rollup : table.rollups) {
+    if (rollup.automatic || FindRollup(loaded, rollup.id) != nullptr) continue;
+    const auto is_namesake = [&](const Rollup& old) { return SameName(old.name, rollup.name); };
+    const TimeSpans covered = Intersect(loaded.event_times, CoveredTime(rollup.layout));
+    const TimeSpans spans = rollup.time ? WholeBuckets(covered, rollup.time->grain) : covered;
+    if (std::ranges::none_of(loaded.rollups, is_namesake) ||
+        !Intersect(UnanswerableTime(loaded, rollup), Intersect(spans, ActiveTime(loaded)))
+             .empty()) {
+      return std::nullopt;
+    }
+    Table sources = loaded;
+    sources.rollups.push_back(rollup);
+    edits.push_back({rollup.id, {}, FillRollup(sources, rollup, spans, target, context)});
+  }
+  for (const uint64_t id : LayoutIds(loaded)) {
+    if (const Rollup* rollup = FindRollup(table, id); rollup != nullptr && rollup->replaced) {
+      RemoveRollupRows(loaded, id, rollup->layout.holes, context);
+    }
+    edits.push_back({id, {}, *LayoutOf(loaded, id).segments});
+  }
+  return edits;
 }
 
 void DropExpiredDefinitions(Table& table) {

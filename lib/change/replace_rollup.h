@@ -11,6 +11,14 @@ namespace quern::internal {
 // DefinitionOperation.
 Operation ReplaceRollupOperation(Storage& storage, uint64_t old_id, Rollup rollup);
 
+// Lets a load go on although rollups were replaced after it began. `loaded` is the table as the
+// load knew it, with only the load's segments. Returns what to add to `table` in their place: the
+// new definitions are filled from them, and the old ones lose the rows of time that they gave up.
+// Nothing if a rollup is new altogether, or if the load lacks what a new definition needs.
+std::optional<std::vector<LayoutEdit>> FitLoadToReplacements(Table loaded, const Table& table,
+                                                             SegmentTarget target,
+                                                             const Context& context);
+
 // For a column that is about to be dropped, or to change its type: removes the replaced definitions
 // that retention has emptied, so that they are not in the way.
 void DropExpiredDefinitions(Table& table);

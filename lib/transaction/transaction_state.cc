@@ -156,7 +156,7 @@ void TransactionState::Flush(const Context& context,
           (holds_too_much || !memory.TryResize(BytesWithOperation(each.rows.held_bytes())))) {
         each.rows.StartLoad();
       }
-      Operation append = AppendOperation(each.rows, context);
+      Operation append = AppendOperation(each.rows, storage.Target(), context);
       Run(each.rows.table()->id, std::move(append), context, each.rows.held_bytes());
       return true;
     });

@@ -93,6 +93,25 @@ INSTANTIATE_TEST_SUITE_P(Seeds, ReplaceProperty, ::testing::Range(0, 6));
 
 using ReplaceRollup = ApiTest;
 
+TEST_F(ReplaceRollup, TakesInALoadThatBeganBeforeIt) {
+  CreateHits();
+  connection_.Query(R"(
+    INSERT INTO hits VALUES ('2025-12-01', 'a', 1), ('2025-12-02', 'a', 1);
+    ALTER TABLE hits DROP EVENTS BEFORE '2025-12-02')");
+  Connection loader = database_.Connect();
+  // Enough rows to go straight into segments.
+  loader.Query(R"(
+    BEGIN;
+    INSERT INTO hits SELECT DATE '2025-12-01' + (i // 90000)::INTEGER, 'b', 2 FROM range(270000) r(i))");
+  connection_.Query(
+      "CREATE OR REPLACE ROLLUP hits_hourly AS SELECT ts::DATE, bytes, count(*) FROM hits GROUP BY "
+      "ALL");
+  loader.Query("COMMIT");
+  EXPECT_EQ(Rows("FROM hits_hourly ORDER BY ALL"),
+            "2025-12-02\t1\t1\n2025-12-02\t2\t90000\n2025-12-03\t2\t90000\n");
+  EXPECT_EQ(Rows("SELECT site, sum(bytes) FROM hits GROUP BY 1 ORDER BY 1"), "a\t2\nb\t540000\n");
+}
+
 TEST_F(ReplaceRollup, LosesNoEventThatArrivesMeanwhile) {
   CreateHits();
   connection_.Query(R"(
