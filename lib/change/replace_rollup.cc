@@ -78,7 +78,12 @@ void ShrinkReplaced(Table& table, uint64_t id, const TimeSpans& wanted, const Co
   const auto old = std::ranges::find(table.rollups, id, &Rollup::id);
   const TimeSpans covered = CoveredTime(old->layout);
   const TimeSpans kept = Intersect(Intersect(covered, wanted), TimeOnlyAnsweredBy(*old, table));
-  if (Intersect(kept, ActiveTime(table)).empty()) {
+  // Even time without events needs some layout, or a late event there would count as expired.
+  TimeSpans held_alone = Subtract(kept, CoveredTime(table.events));
+  for (const Rollup& other : table.rollups) {
+    if (other.id != id) held_alone = Subtract(held_alone, CoveredTime(other.layout));
+  }
+  if (held_alone.empty() && Intersect(kept, ActiveTime(table)).empty()) {
     table.rollups.erase(old);
     return;
   }
