@@ -36,7 +36,8 @@ Operation TailOperation(const Table& basis, std::vector<Batch> batches, TimeSpan
   };
 }
 
-// The part of a load's time that each layout was not given, since it did not cover it.
+// A load writes an event only into the layouts that cover its time. This remembers, for each
+// layout, the time that was left out.
 class PassedOver {
  public:
   PassedOver(const Table& basis, const TimeSpans& times) : times_(times) {
@@ -132,7 +133,7 @@ Operation LoadOperation(const Table& basis, TableEdit edit, const TimeSpans& tim
       if (!layouts) FailConflict(table.name, "added a rollup to");
       edit.layouts = *std::move(layouts);
     }
-    // Turning it off and on again can move the bound back.
+    // Turning keep_events off and on again can move the bound back.
     if (table.keep_events != loaded.keep_events ||
         table.events.complete_from < loaded.events.complete_from) {
       FailConflict(table.name, "changed keep_events of");
@@ -176,6 +177,7 @@ Operation DeleteOperation(SegmentTarget target, const Table& basis, ExprPtr wher
         FailConflict(table.name, "added or replaced rows that meet this one's condition in");
       }
     }
+    // Even a DELETE of nothing is recorded, for Preconditions::no_deletes.
     if (removal->empty()) return table.writes.Add({.deletes = true});
     removal->edit.summary = {removal->times.empty() ? kEndOfTime : removal->times[0].from, true,
                              true};
@@ -200,7 +202,8 @@ Operation AddRollupOperation(Storage& storage, Rollup rollup) {
 Operation DropRollupOperation(uint64_t rollup_id, bool force, bool may_be_copied) {
   return [=](Table& table, Preconditions& needs, const Context& context) {
     const Rollup* found = FindRollup(table, rollup_id);
-    if (found == nullptr) return void(++table.automatic_versions);  // It was automatic.
+    // Only an automatic rollup can have gone without a conflict.
+    if (found == nullptr) return void(++table.automatic_versions);
     const Rollup dropped = *found;
     TimeSpans lost;
     for (const Rollup& definition : table.rollups) {
@@ -211,6 +214,8 @@ Operation DropRollupOperation(uint64_t rollup_id, bool force, bool may_be_copied
     }
     alter::DropRollup(table, rollup_id, force, context);
     RequireUnwritten(lost, dropped.where, dropped.name, table, needs);
+    // Dropping the last layout empties the table, also of what others have appended meanwhile.
+    if (EarliestBound(table) == kEndOfTime) needs.rows_read_before = kEndOfTime;
     if (force || dropped.automatic) return;
     needs.rows_read_before = std::max(needs.rows_read_before, CompleteFrom(table.events));
   };

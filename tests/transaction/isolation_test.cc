@@ -74,6 +74,19 @@ TEST_F(IsolationTest, DeletesFromDifferentBucketsDoNotConflict) {
   EXPECT_EQ(Totals(), "4020 4020");
 }
 
+TEST_F(IsolationTest, DroppingTheLastLayoutAlsoDropsWhatWasAppendedMeanwhile) {
+  const std::string create = "CREATE ROLLUP total AS SELECT sum(n) AS n FROM t";
+  other_.Do("CREATE TABLE t (n INTEGER) WITH (keep_events = false); " + create);
+  const std::unique_ptr<Transaction> drop = engine_.Begin(Transaction::Scope::kStatement);
+  const auto [table, rollup] = drop->FindRollup("total");
+  drop->DropRollup(*table, *rollup, /*force=*/true);
+  other_.Do("INSERT INTO t VALUES (1)");
+  drop->Commit({}, engine_.context());
+
+  other_.Do(create + "; INSERT INTO t VALUES (20)");
+  EXPECT_EQ(other_.Do("SELECT n FROM total"), "20");
+}
+
 // Without a rollup, nothing remembers the events that are dropped.
 class IsolationOfEventsTest : public IsolationTest {
  protected:
