@@ -82,8 +82,10 @@ Verdict ValidateNames(const Commit& commit, const Snapshot& latest) {
 // Automatic rollups come and go unasked, so they must not cause conflicts.
 uint64_t UserVersion(const Table& table) { return table.version - table.automatic_versions; }
 
-// A definition replaces the table's whole coverage. Where that claims more time, the edit has
-// brought the rows that were in segments, and sealing will bring those of the tail.
+// For an edit that brings a definition, which replaces the bounds and holes of every layout. If a
+// layout is new or covers more time, the edit has filled it from the segments of `basis`, so no
+// rows may have entered or left segments since. Rows appended to the tail since are fine if the new
+// rollups can take them, because sealing will put them there.
 Verdict ValidateDefinition(const Table& definition, const Table& basis, const Table& table,
                            const WriteSummary& since) {
   if (table.version != basis.version) return {kStale};

@@ -1,12 +1,20 @@
 #include "change/staged.h"
 
-#include <algorithm>
-#include <unordered_set>
-
 #include "base/error.h"
 #include "catalog/layouts.h"
 
 namespace quern::internal {
+namespace {
+
+TableEdit EditThatAdds(const Table& staged) {
+  TableEdit edit;
+  for (const uint64_t id : LayoutIds(staged)) {
+    edit.layouts.push_back({.layout = id, .added = *LayoutOf(staged, id).segments});
+  }
+  return edit;
+}
+
+}  // namespace
 
 Table StageRows(PendingRows& rows, const Context& context) {
   Table staged = *rows.table();
@@ -35,22 +43,11 @@ void RequireStagedFiles(const Table& staged) {
 
 bool HasStagedRows(const Snapshot& snapshot, const Table& staged) {
   const std::shared_ptr<const Table> table = snapshot.TableById(staged.id);
-  if (table == nullptr) return false;
-  return std::ranges::any_of(LayoutIds(staged), [&](uint64_t id) {
-    std::unordered_set<const Segment*> own;
-    for (const LiveSegment& live : *LayoutOf(staged, id).segments) own.insert(live.segment.get());
-    const auto is_own = [&](const LiveSegment& live) { return own.contains(live.segment.get()); };
-    const Layout* layout = FindLayout(*table, id);
-    return layout != nullptr && std::ranges::any_of(*layout->segments, is_own);
-  });
+  return table != nullptr && !EditThatAdds(staged).Fits(*table);
 }
 
 Operation StagedOperation(const Table& staged) {
-  TableEdit edit;
-  for (const uint64_t id : LayoutIds(staged)) {
-    edit.layouts.push_back({.layout = id, .added = *LayoutOf(staged, id).segments});
-  }
-  return LoadOperation(staged, std::move(edit), staged.event_times);
+  return LoadOperation(staged, EditThatAdds(staged), staged.event_times);
 }
 
 }  // namespace quern::internal

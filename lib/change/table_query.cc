@@ -86,27 +86,9 @@ SourcePtr CountEvents(std::shared_ptr<const Table> table, const ExprPtr& where,
   return query.CompileWith(std::move(aggregate));
 }
 
-SourcePtr CountsOfRollup(const Table& table, uint64_t rollup_id, TimeSpan span) {
-  TableNode node = {.table = std::make_shared<const Table>(table)};
-  node.rollup = FindRollup(*node.table, rollup_id);
-  Query query;
-  query.schema.push_back({"", TypeId::kBigInt});
-  query.outputs.push_back(query.columns.Add("", TypeId::kBigInt));
-  node.columns.push_back({query.outputs[0], node.rollup->states[0].id});
-  if (node.rollup->time) {
-    const ExprPtr key = TimeKeyOf(*node.rollup);
-    const ColumnId id = query.columns.Add("", key->type);
-    node.columns.push_back({id, key->column});
-    node.conditions = Conjuncts(MakeSpansCondition(query.columns.Reference(id), {span}));
-  }
-  query.root = MakePlan(std::move(node));
-  return Compile(query, {});
-}
-
-SourcePtr ScanRollup(const Table& table, uint64_t rollup_id, TimeSpan span) {
-  const SegmentShape shape = ShapeOf(table, rollup_id);
-  if (span.empty()) return MakeBatchSource({});
-  ScanSpec scan = {.segments = LayoutOf(table, rollup_id).segments,
+ScanSpec ScanOfLayout(const Table& table, uint64_t layout, TimeSpan span) {
+  const SegmentShape shape = ShapeOf(table, layout);
+  ScanSpec scan = {.segments = LayoutOf(table, layout).segments,
                    .columns = shape.columns,
                    .time_column = shape.time_column,
                    .spans = {span},
@@ -114,7 +96,11 @@ SourcePtr ScanRollup(const Table& table, uint64_t rollup_id, TimeSpan span) {
   for (const StoredColumn& column : shape.columns) {
     scan.outputs.push_back(MakeColumn(column.id, column.type));
   }
-  return MakeScan(std::move(scan));
+  return scan;
+}
+
+SourcePtr ScanRollup(const Table& table, uint64_t rollup_id, TimeSpan span) {
+  return span.empty() ? MakeBatchSource({}) : MakeScan(ScanOfLayout(table, rollup_id, span));
 }
 
 std::vector<LiveSegment> FillRollup(const Table& table, const Rollup& rollup,

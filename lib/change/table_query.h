@@ -2,6 +2,7 @@
 // exact may serve them, and they throw kNotAnswerable where none is.
 #pragma once
 
+#include "exec/scan.h"
 #include "ingest/segment_writer.h"
 #include "plan/layouts/time_spans.h"
 
@@ -16,9 +17,8 @@ SourcePtr SelectEvents(std::shared_ptr<const Table> table, const ExprPtr& where,
 SourcePtr CountEvents(std::shared_ptr<const Table> table, const ExprPtr& where,
                       std::span<const ExprPtr> keys);
 
-// For each group of a rollup whose bucket starts in `span`, its count(*).
-SourcePtr CountsOfRollup(const Table& table, uint64_t rollup_id, TimeSpan span);
-
+// Every column of a layout's segments, in the order of ShapeOf.
+ScanSpec ScanOfLayout(const Table& table, uint64_t layout, TimeSpan span);
 // The keys and then the states in a rollup's segments, as they are stored: not merged, and without
 // the tail.
 SourcePtr ScanRollup(const Table& table, uint64_t rollup_id, TimeSpan span);

@@ -8,7 +8,7 @@
 
 namespace quern::internal {
 
-// Each event goes into every layout whose bound it is not before.
+// Each event goes into every layout that covers its time.
 class TableWriter {
  public:
   // What `context` points to outlives it.

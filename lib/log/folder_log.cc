@@ -92,6 +92,7 @@ void FolderLog::Commit(absl::FunctionRef<void(Snapshot&)> change) {
     mark.Keep();
     head_ = after;
   }
+  // A commit that changes nothing still waits for those that it has seen, which may yet fail.
   if (head_ == nullptr) return;
   const std::shared_ptr<Group> group = group_;
   while (!group->done) {

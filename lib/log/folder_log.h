@@ -56,6 +56,7 @@ class FolderLog final : public CommitLog {
   void FlushGroup() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void AwaitLog() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Publish(SnapshotPtr snapshot);
+  // `before`, with the appended rows in its table's tail.
   static SnapshotPtr Fold(const Snapshot& before, const Appended& appended);
 
   SegmentFiles& files_;
@@ -63,13 +64,13 @@ class FolderLog final : public CommitLog {
 
   Mutex mutex_;
   CondVar log_free_;
-  bool log_busy_ ABSL_GUARDED_BY(mutex_) =
-      false;  // Whoever sets this may use `log_` without the mutex.
-  size_t maintenance_waiting_ ABSL_GUARDED_BY(mutex_) =
-      0;  // Threads in AwaitLog. They go first, or commits would starve them.
+  // Whoever sets this may use `log_` without the mutex.
+  bool log_busy_ ABSL_GUARDED_BY(mutex_) = false;
+  // Threads in AwaitLog. They go first, or commits would starve them.
+  size_t maintenance_waiting_ ABSL_GUARDED_BY(mutex_) = 0;
   std::optional<LogWriter> log_;
-  SnapshotPtr head_ ABSL_GUARDED_BY(
-      mutex_);  // With the commits that are not durable yet; null if there are none.
+  // With the commits that are not durable yet; null if there are none.
+  SnapshotPtr head_ ABSL_GUARDED_BY(mutex_);
   std::shared_ptr<Group> group_ ABSL_GUARDED_BY(mutex_);  // Null until a commit joins it.
   ByteWriter frame_ ABSL_GUARDED_BY(mutex_);              // Of `group_`.
 

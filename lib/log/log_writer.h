@@ -40,8 +40,8 @@ class LogWriter {
   std::atomic<uint64_t> manifest_bytes_;
   std::atomic<uint64_t> log_bytes_;
   std::unique_ptr<AppendFile> log_;
-  std::unique_ptr<AppendFile>
-      in_doubt_;  // A log whose Append failed. Its lock hides that frame from readers.
+  // A log whose Append failed. Its lock hides that frame from readers.
+  std::unique_ptr<AppendFile> in_doubt_;
 };
 
 }  // namespace quern::internal

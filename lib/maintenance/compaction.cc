@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "catalog/layouts.h"
+#include "change/table_query.h"
 #include "exec/aggregation.h"
 #include "exec/project.h"
-#include "exec/scan.h"
 #include "function/series.h"
 #include "ingest/row_times.h"
 #include "plan/layouts/time_spans.h"
@@ -90,14 +90,8 @@ TableEdit CompactSegments(const Table& table, uint64_t layout, const SegmentGrou
   }
 
   const SegmentShape shape = ShapeOf(table, layout);
-  ScanSpec scan{.segments = inputs,
-                .columns = shape.columns,
-                .time_column = shape.time_column,
-                .spans = {{.from = LayoutOf(table, layout).complete_from}},
-                .use_indexes = false};
-  for (const StoredColumn& column : shape.columns) {
-    scan.outputs.push_back(MakeColumn(column.id, column.type));
-  }
+  ScanSpec scan = ScanOfLayout(table, layout, {.from = LayoutOf(table, layout).complete_from});
+  scan.segments = inputs;
   const Rollup* rollup = regrouping != Regrouping::kNone ? FindRollup(table, layout) : nullptr;
   if (rollup != nullptr) scan.key_count = rollup->keys.size();
   SourcePtr rows = MakeScan(std::move(scan));

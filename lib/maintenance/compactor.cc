@@ -13,7 +13,8 @@ namespace {
 
 constexpr std::chrono::minutes kRestAfterFailure{1};
 
-// An error names a file that cannot be read. The others can be compacted without it.
+// The segment whose file the error names, so that the others can be compacted without it. All of
+// them if it names none.
 std::span<const LiveSegment> ToBlame(const SegmentGroup& group, const Error& error) {
   const auto named = std::ranges::find_if(group, [&](const LiveSegment& live) {
     return std::string_view(error.what()).find(live.segment->info().file) != std::string_view::npos;
@@ -89,12 +90,12 @@ bool Compactor::RunOne(uint64_t table_id, Reason reason, bool may_wait, const Co
   Job job;
   const absl::Cleanup readmit = [&] {
     const MutexLock lock(mutex_);
-    std::erase_if(excluded_until_, [&](const auto& entry) {
-      const auto is_entry = [&](const LiveSegment& live) {
-        return live.segment->info().file == entry.first;
-      };
-      return entry.second == Clock::time_point::max() && std::ranges::any_of(job.group, is_entry);
-    });
+    for (const LiveSegment& live : job.group) {
+      const auto entry = excluded_until_.find(live.segment->info().file);
+      // One that has failed keeps its time of rest.
+      if (entry != excluded_until_.end() && entry->second == Clock::time_point::max())
+        excluded_until_.erase(entry);
+    }
   };
   {
     const MutexLock lock(mutex_);

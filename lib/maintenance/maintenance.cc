@@ -10,7 +10,8 @@
 namespace quern::internal {
 namespace {
 
-// How full a tail is when it is sealed: at a tick, at once, and by whoever would add to it.
+// A tail's fullness is its size over the size at which it is sealed at once. A smaller one waits
+// for the next tick, and an overfull one is sealed by the writer that wants to add to it.
 constexpr double kTickFullness = 1.0 / 16;
 constexpr double kSealFullness = 1;
 constexpr double kOverfullness = 4;
@@ -140,7 +141,7 @@ void Maintenance::Round(std::set<uint64_t> table_ids) {
       }
     });
   }
-  // A tail fills because somebody is committing. Of two cores, that needs one.
+  // With only two threads, sealing takes one, and leaves the other to the writer.
   Context sealing = background_;
   if (sealing.threads() == 2) sealing.pool = nullptr;
   const auto seal = [&](uint64_t id, double fullness) {
@@ -159,8 +160,8 @@ void Maintenance::Round(std::set<uint64_t> table_ids) {
   }
   Attempt(kNoTable, kCheckpointWork, [&] {
     if (MeasureTails(kNoTable)) ForLargestTails([&](uint64_t id) { seal(id, 0); });
-    // Right after sealing, a manifest has little of the tails to carry over, unless commits have
-    // outrun it.
+    // A manifest repeats the rows of the tails, so it is written right after sealing, and only if
+    // the log that it replaces is much longer than they are.
     const uint64_t long_log = std::max<uint64_t>(
         storage_.options.sizes.log_bytes / (is_tick ? 8 : 1), 2 * storage_.Latest()->tail_bytes);
     if (storage_.log->IsLogLongerThan(long_log)) storage_.log->Checkpoint();
@@ -296,7 +297,8 @@ bool Maintenance::MeasureTails(uint64_t table_id) {
     return !IsTailOver(latest->TableById(id).get(), kOverfullness);
   });
   is_behind_ = !overfull_.empty() || latest->tail_bytes > 2 * allowed;
-  // While queries hold the memory, tails give way, but not down to a segment for every commit.
+  // If queries have taken the memory, tails are sealed sooner. They keep a part of their share, or
+  // every commit would make a segment.
   return latest->tail_bytes > (storage_.CountTails(*latest) ? allowed : allowed / 8);
 }
 
@@ -324,7 +326,7 @@ void Maintenance::ForLargestTails(absl::FunctionRef<void(uint64_t table_id)> sea
     seal(tails[i].second);
 }
 
-// A failure only makes the next run wait longer before it believes the clock.
+// If this fails, the next process to open the database only waits longer to trust the clock.
 void Maintenance::SaveClock() {
   Attempt(kNoTable, kCheckpointWork, [&] {
     // Every commit records the clock, so an empty one will do.

@@ -47,7 +47,6 @@ std::vector<View> ViewsApartFrom(const std::vector<View>& others, std::vector<Vi
   return views;
 }
 
-// Returns whether it was stale.
 bool IsStaleOrThrow(const Verdict& verdict) {
   if (verdict.kind == Verdict::Kind::kConflict) Fail(ErrorCode::kConflict, verdict.reason);
   return verdict.kind == Verdict::Kind::kStale;
@@ -217,6 +216,7 @@ bool TransactionState::Finish(std::span<const SourceAdvance> sources, const Cont
   }
 
   Flush(context, IsLoad);
+  // A few rows for one table can skip making a Commit, if the log allows it.
   const PendingRows* sole =
       only_appends && changes.empty() && pending.size() == 1 ? &pending.front().rows : nullptr;
   const bool applied = (sole != nullptr && sources.empty() &&
@@ -225,6 +225,7 @@ bool TransactionState::Finish(std::span<const SourceAdvance> sources, const Cont
   std::vector<uint64_t> changed;
   for (const auto& [id, change] : changes) changed.push_back(id);
   Release();
+  // A commit of only views or positions lengthens the log too.
   if (appended.empty() && changed.empty()) appended.push_back({Maintenance::kNoTable});
   for (const auto& [id, rows, bytes] : appended) maintenance->AfterAppend(id, rows, bytes);
   for (const uint64_t id : changed) maintenance->AfterChange(id);
@@ -244,7 +245,7 @@ bool TransactionState::CommitEdits(std::span<const SourceAdvance> sources, const
   for (int attempt = 1;; ++attempt) {
     const Commit commit = MakeCommit(sources);
     for (const auto& [id, table] : commit.tables) {
-      // This waits only while another transaction is being redone.
+      // Taken and released at once: it lets a transaction that holds kLoad for a redo go first.
       if (table.edit.summary.changes_segments && !load_lock)
         locks.Acquire({id}, TableLocks::kLoad, context);
     }

@@ -32,7 +32,7 @@ struct TransactionState {
   void BeginChange(const Context& context);
   // If it throws, the transaction is as it was. `held_bytes` are those of the operation's rows.
   void Run(uint64_t table_id, Operation operation, const Context& context, size_t held_bytes = 0);
-  // Both of those, for a change that takes no context of its own.
+  // BeginChange and Run, for a change that takes no context of its own.
   void Change(uint64_t table_id, Operation operation);
   // What `memory` has to be for one more operation.
   size_t BytesWithOperation(size_t held_bytes) const;
@@ -49,9 +49,12 @@ struct TransactionState {
   // Small appends stay pending when they are read, so that many of them still add up to a load.
   void ShowPending();
 
+  // These two return what Transaction::Commit does. Finish calls CommitEdits unless it can take a
+  // shortcut, and tells maintenance.
   bool Finish(std::span<const SourceAdvance> sources, const Context& context);
   bool CommitEdits(std::span<const SourceAdvance> sources, const Context& context);
   Commit MakeCommit(std::span<const SourceAdvance> sources) const;
+  // Runs the table's operations again, on its version in `latest`.
   void Redo(uint64_t table_id, const Snapshot& latest, const Context& context);
   // Lets go of every file and lock, so that maintenance can remove the files that are dead.
   void Release();
