@@ -87,9 +87,53 @@ TEST_F(DialectsTest, StrayQuotesNeverSwallowRows) {
   EXPECT_THAT(Csv("1\t\"a\"\n2\t\"b\"x\n", {}, notes_), HasSubstr("follows a closing quote"));
 }
 
+TEST_F(DialectsTest, TypeNamesAreDroppedOnlyIfTheValuesBearThemOut) {
+  const std::string text = "name\tkind\nString\tString\nx\ty\n";
+  EXPECT_THAT(Csv(text, text_), AllOf(HasSubstr("row of types"), HasSubstr("SKIP 2")));
+  EXPECT_EQ(Csv(text, {{"format", "text"}, {"header", "true"}}),
+            "name VARCHAR, kind VARCHAR: String|String;x|y;");
+  EXPECT_EQ(Csv(text, {{"format", "text"}, {"skip", "2"}, {"header", "false"}}),
+            "column0 VARCHAR, column1 VARCHAR: x|y;");
+}
+
+TEST_F(DialectsTest, ALineThatMayBeARowIsNotDroppedAsAComment) {
+  for (const std::string line : {"# of nuts,2", "#7 screw, brass,2", "#nuts,2", "#7"}) {
+    EXPECT_THAT(Csv("# export\nitem,n\nbolts,1\n" + line),
+                AllOf(HasSubstr("line 4"), HasSubstr("COMMENT '#'")));
+  }
+  EXPECT_THAT(Csv("item,n\nbolts,1\n# of nuts, brass,2\n"), HasSubstr("COMMENT '#'"));
+  EXPECT_THAT(Csv("# of nuts,kind\nmany,brass\n"), HasSubstr("COMMENT '#'"));
+  EXPECT_THAT(Csv("# of nuts,2\nbolts,1\n"), HasSubstr("COMMENT '#'"));
+
+  const std::string text = "# export\nitem,n\nbolts,1\n# of nuts,2\n";
+  EXPECT_EQ(Csv(text, {{"comment", "#"}}), "item VARCHAR, n BIGINT: bolts|1;");
+  EXPECT_EQ(Csv(text, {{"comment", ""}, {"skip", "1"}}),
+            "item VARCHAR, n BIGINT: bolts|1;# of nuts|2;");
+}
+
+TEST_F(DialectsTest, HeadersOfTwoRows) {
+  for (const std::string top : {"Details,Sizes,Prices\nitem,m,n\n", "item,m,n\n,,kg\n",
+                                "\"# by me\",today,here\nitem,m,n\n"}) {
+    EXPECT_THAT(Csv(top + "a,2,1\n"), AllOf(HasSubstr("second row"), HasSubstr("SKIP 1")));
+  }
+  EXPECT_EQ(Csv("item,n\n,kg\na,1\n", {{"header", "true"}}),
+            "item VARCHAR, n VARCHAR: NULL|kg;a|1;");
+  EXPECT_EQ(Csv("item,n\na,many\nb,1\n"), "item VARCHAR, n VARCHAR: a|many;b|1;");
+  EXPECT_EQ(Csv("\"# by me\",\"today\"\n\"# all\"\nitem,n\na,1\n"), "item VARCHAR, n BIGINT: a|1;");
+}
+
+TEST_F(DialectsTest, CommentsAndFencesAroundJson) {
+  for (const std::string body :
+       {"{\"a\":1}\n// more\n{\"a\":2}", "[{\"a\":1}, // one ]\n{\"a\":2}\n// end\n]",
+        "{\n\"a\":1}\n// {\n{\n\"a\":2}"}) {
+    EXPECT_EQ(Json("```json\n// exported\n" + body + "\n```\n"), "a BIGINT: 1;2;") << body;
+  }
+  EXPECT_THAT(Json("{\"a\":1}\n```{\"a\":2}```\n"), HasSubstr("line 2"));
+}
+
 TEST_F(DialectsTest, Comments) {
   const std::string table = "a BIGINT, b VARCHAR: 1|x;2|y;";
-  EXPECT_EQ(Csv("# one, two\n\n#three\na,b\n1,x\n# more, rows\n2,y\n#end\n"), table);
+  EXPECT_EQ(Csv("# one, two\n\n#three\na,b\n1,x\n# more rows\n2,y\n# end\n"), table);
   EXPECT_EQ(Csv("# a; b; c\n# d; e; \"f\n# g; h; i\n# j; k; l\na\tb\n1\tx\n2\ty\n"), table);
   EXPECT_EQ(Csv("a,b\n1,x\n2,y\n# 2 rows\n"), table);
   EXPECT_EQ(Csv(" % one\na,b % two\n1,x%,\"\n2,\"y\" %\n", {{"comment", "%"}}), table);

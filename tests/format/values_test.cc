@@ -100,6 +100,13 @@ TEST_F(ValuesTest, DecimalCommasAndThousands) {
   EXPECT_THAT(As(TypeId::kDouble, {"1.5", "1,5"}), HasSubstr("DECIMAL_SEPARATOR"));
 }
 
+TEST_F(ValuesTest, AccountingNegatives) {
+  EXPECT_EQ(As(TypeId::kInteger, {"(7000)", "7000-", "-"}), "-7000;-7000;NULL;");
+  EXPECT_EQ(As(TypeId::kDouble, {"(1.234,5)", "1.200"}), "-1234.5;1200.0;");
+  EXPECT_THAT(As(TypeId::kInteger, {"(-7)"}), HasSubstr("is not an INTEGER"));
+  EXPECT_EQ(Inferred({"1", "(2)", "2019-"}), "v VARCHAR: 1;(2);2019-;");
+}
+
 TEST_F(ValuesTest, Dates) {
   for (const std::string date : {"2025-03-04", "2025/3/4", "04.03.2025", "4 Mar 2025",
                                  "04-MAR-2025", "March 4, 2025", "Tuesday, 4 March 2025"}) {
@@ -133,7 +140,10 @@ TEST_F(ValuesTest, ACommaInAnIntegerPartsThousands) {
 
 TEST_F(ValuesTest, YearsOfTwoDigits) {
   EXPECT_EQ(Inferred({"3/25/26", "4/1/99"}), "v DATE: 2026-03-25;1999-04-01;");
-  EXPECT_EQ(Inferred({"25/03/26", "26/03/26"}), "v DATE: 2026-03-25;2026-03-26;");
+  EXPECT_EQ(Inferred({"25/03/26", "26/03/26"}), "v VARCHAR: 25/03/26;26/03/26;");
+  EXPECT_EQ(Inferred({"25/03/26", "25/03/99"}), "v DATE: 2026-03-25;1999-03-25;");
+  EXPECT_EQ(Inferred({"24/12/15", "25/01/15"}), "v VARCHAR: 24/12/15;25/01/15;");
+  EXPECT_THAT(As(TypeId::kDate, {"24/12/15", "25/01/15"}), HasSubstr("year first or last"));
   EXPECT_EQ(Inferred({"25-Mar-26 8:00"}), "v TIMESTAMP: 2026-03-25 08:00:00;");
   for (const std::string text : {"03/04/25", "26-03-25", "3/25/55", "Mar 25 08:00:01"}) {
     EXPECT_EQ(Inferred({text}), "v VARCHAR: " + text + ";");

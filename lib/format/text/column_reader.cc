@@ -281,6 +281,10 @@ ColumnReader::Outcome ColumnReader::Parse(std::string_view text, Type type) cons
 }
 
 ColumnReader::Outcome ColumnReader::ParseNumber(std::string_view text, Type type) const {
+  // Unless the column is declared, (12) may be a footnote and 2019- a span of years.
+  if (const auto negative = AccountingNegative(text); negative && !is_inferred_) {
+    return ParseNumber(*negative, type);
+  }
   const char mark = spelling_.decimal_mark.value_or('.');
   const std::optional<std::string> plain = PlainNumber(text, mark);
   const std::optional<std::string> other = PlainNumber(text, mark == '.' ? ',' : '.');

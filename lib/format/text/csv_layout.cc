@@ -72,6 +72,9 @@ size_t LongestExtent(ProbedRows rows) {
   return extent;
 }
 
+// Also where a spreadsheet has put the remark in quotes.
+bool StartsWithRemark(const ProbedRow& row) { return row.cells[0].starts_with("# "); }
+
 // Rows above the header count as a title only if they are clearly narrower than the table, and
 // something else marks the header: a blank row above it, the values below it, or its names.
 size_t CountTitleRows(ProbedRows rows, const ColumnNames& names) {
@@ -80,12 +83,31 @@ size_t CountTitleRows(ProbedRows rows, const ColumnNames& names) {
     const ProbedRow& row = rows[i];
     const size_t known = KnownNames(row, names);
     const bool is_narrow = row.Filled() < width && row.Filled() <= std::max<size_t>(2, width / 2);
-    const bool is_comment_in_title = i > 0 && row.text.starts_with("# ") && known == 0;
+    const bool is_in_title = i > 0 || (rows.size() > 1 && StartsWithRemark(rows[1]));
+    const bool is_comment_in_title = is_in_title && StartsWithRemark(row) && known == 0;
     if ((is_narrow && known < row.Filled()) || is_comment_in_title) continue;
     if (HasNumberOrTime(row)) return NamesPeriods(rows.subspan(i)) ? i : 0;
     return known > 0 || row.follows_blank || DiffersFromData(rows.subspan(i)) ? i : 0;
   }
   return 0;
+}
+
+// Whether the second row may hold names or units: it has words above columns that otherwise hold
+// only numbers or times. One such word, in a full row below a full header, is taken as a value.
+bool MayHaveSecondHeader(ProbedRows rows) {
+  if (rows.size() < 3 || HasNumberOrTime(rows[1])) return false;
+  const auto is_word = [](const ProbedRow& row, size_t i) {
+    return i < row.cells.size() && !IsMissingValue(row.cells[i]) && !IsNumberOrTime(row.cells[i]);
+  };
+  const ProbedRows data = rows.subspan(2);
+  size_t labels = 0;
+  for (size_t i = 0; i < rows[1].cells.size(); ++i) {
+    labels += is_word(rows[1], i) && HoldsForMost(data, i, IsNumberOrTime) &&
+              std::ranges::none_of(data, [&](const ProbedRow& row) { return is_word(row, i); });
+  }
+  if (labels != 1) return labels > 1;
+  return StartsWithRemark(rows[0]) ||
+         std::min(rows[0].Filled(), rows[1].Filled()) < LongestExtent(data);
 }
 
 // With its line end.
@@ -114,8 +136,11 @@ bool ReadsAsRemark(std::string_view line) {
   return line.size() == 1 || std::string_view(" #\r\n").find(line[1]) != std::string_view::npos;
 }
 
+enum class TypeRow { kAbsent, kPossible, kPresent };
+
 // ClickHouse's formats WithNamesAndTypes have a row of types between the header and the data.
-bool StartsWithClickHouseTypes(ProbedRows rows, bool is_dump) {
+// `rows` are those below the header.
+TypeRow FindClickHouseTypes(ProbedRows rows, bool is_dump) {
   const auto is_type = [](Cell cell) {
     constexpr std::array<std::string_view, 16> kPrefixes = {
         "Int",       "UInt",           "Float", "Decimal", "String", "FixedString(", "Date",
@@ -128,9 +153,17 @@ bool StartsWithClickHouseTypes(ProbedRows rows, bool is_dump) {
              rest.starts_with("Time");
     });
   };
-  if (rows.size() < 2 || !std::ranges::all_of(rows[0].cells, is_type)) return false;
-  return DiffersFromData(rows) ||
-         (is_dump && rows[0].cells.size() > 1 && std::ranges::none_of(rows[1].cells, is_type));
+  if (rows.size() < 2 || !std::ranges::all_of(rows[0].cells, is_type)) return TypeRow::kAbsent;
+  // Only a type such as UInt8 or Date can be borne out by the values below it.
+  for (size_t i = 0; i < rows[0].cells.size(); ++i) {
+    if (rows[0].cells[i].find("String") == Cell::npos &&
+        HoldsForMost(rows.subspan(1), i, IsNumberOrTime)) {
+      return TypeRow::kPresent;
+    }
+  }
+  const bool stands_out = DiffersFromData(rows) || (is_dump && rows[0].cells.size() > 1 &&
+                                                    std::ranges::none_of(rows[1].cells, is_type));
+  return stands_out ? TypeRow::kPossible : TypeRow::kAbsent;
 }
 
 class CsvLayoutReader {
@@ -219,12 +252,25 @@ class CsvLayoutReader {
     const size_t width = rows[0].cells.size();
     if (width != CommonWidthOf(below).cells && width != LongestExtent(below)) return false;
     if (!ReadsAsRemark(line)) return true;
+    const bool is_like_data =
+        HasNumberOrTime(below[0]) ? HasNumberOrTime(rows[0]) : options_.header == false;
+    if (is_like_data) Refuse(ErrorCode::kData, kCommentOrRow);
     // NumPy writes its header as a comment, and a column may be named "# of items".
-    return is_last && options_.header != false && !HasNumberOrTime(rows[0]) &&
-           (HasNumberOrTime(below[0]) || KnownNames(rows[0], names_) > 0);
+    if (!is_last || options_.header == false || HasNumberOrTime(rows[0])) return false;
+    if (HasNumberOrTime(below[0]) || KnownNames(rows[0], names_) > 0) return true;
+    // Above words, only the space after a comma tells a sentence from a header.
+    if (width > 1 && rows[0].Filled() == width && line.find(", ") == std::string_view::npos) {
+      Refuse(ErrorCode::kData, kCommentOrRow);
+    }
+    return false;
   }
 
-  bool HasHeader(ProbedRows rows) const {
+  // The value of SKIP that makes `row` the first.
+  int64_t LinesBefore(const ProbedRow& row) const {
+    return reader_.line() - 1 + CountLineEnds({reader_.head().data(), row.text.data()}, kernels_);
+  }
+
+  bool HasHeader(ProbedRows rows, TypeRow types) const {
     const ProbedRow& first = rows[0];
     const size_t known = KnownNames(first, names_);
     const bool has_target = names_.target_size() > 0;
@@ -232,8 +278,12 @@ class CsvLayoutReader {
         !layout_.dialect.empty_is_null &&
         std::ranges::any_of(first.cells, [](Cell cell) { return cell.data() == nullptr; });
     if (has_null_marker) return false;
-    if (!HasNumberOrTime(first) && StartsWithClickHouseTypes(rows.subspan(1), is_dump()))
-      return true;
+    if (!HasNumberOrTime(first) && types == TypeRow::kPresent) return true;
+    if (!HasNumberOrTime(first) && types == TypeRow::kPossible) {
+      Refuse(ErrorCode::kData, "the next row may be data or ClickHouse's row of types; say HEADER ",
+             "true or false if it is data, or SKIP ", LinesBefore(rows[2]),
+             " and HEADER false to leave out the names and types");
+    }
     // A dump has no header unless it was asked for, so a value that is also a name does not count.
     if (is_dump() && !has_target) return DiffersFromData(rows);
     if (is_dump()) return known == first.cells.size() || (known > 0 && DiffersFromData(rows));
@@ -256,6 +306,15 @@ class CsvLayoutReader {
     }
   }
 
+  // A table's types refuse such a row by themselves, whereas inferred ones would become text.
+  void RefuseSecondHeader(ProbedRows rows) const {
+    if (options_.header || options_.all_varchar || names_.target_size() > 0) return;
+    if (!MayHaveSecondHeader(rows)) return;
+    Refuse(ErrorCode::kData, "the header may have a second row, of names or units; say SKIP ",
+           LinesBefore(rows[1]),
+           " to take the names from that row, or HEADER true to read it as data");
+  }
+
   void ReadColumns(ProbedRows rows) {
     const ProbedRow& first = rows[0];
     if (first.cells.size() > kMaxFileColumns) {
@@ -263,7 +322,9 @@ class CsvLayoutReader {
     }
     // The first row of a dump may hold binary values.
     if (options_.header != false && !is_dump()) CheckHeaderText(first);
-    const bool has_header = options_.header ? *options_.header : HasHeader(rows);
+    const TypeRow types = FindClickHouseTypes(rows.subspan(1), is_dump());
+    const bool has_header = options_.header ? *options_.header : HasHeader(rows, types);
+    if (has_header && types == TypeRow::kAbsent) RefuseSecondHeader(rows);
     if (has_header && is_dump()) CheckHeaderText(first);
 
     const size_t target_size = names_.target_size();
@@ -281,8 +342,7 @@ class CsvLayoutReader {
       MatchColumnsByName(header);
     }
     if (is_dump()) SetCellKinds();
-    if (has_header)
-      SkipTo(rows[StartsWithClickHouseTypes(rows.subspan(1), is_dump()) ? 1 : 0].text.end());
+    if (has_header) SkipTo(rows[types == TypeRow::kPresent ? 1 : 0].text.end());
   }
 
   void MatchColumnsByName(std::span<const Cell> header) {
@@ -324,11 +384,9 @@ class CsvLayoutReader {
 
 }  // namespace
 
-bool CsvLayout::IsComment(std::string_view row, bool fits_columns) const {
-  // A quote in a comment may have joined rows to it, and those must not vanish.
-  if (!detects_comments || row.find_first_of("\r\n") != std::string_view::npos) return false;
-  return starts_with_comments ? ReadsAsRemark(row) || !fits_columns
-                              : ReadsAsRemark(row) && !fits_columns;
+bool CsvLayout::IsComment(const CsvRow& row) const {
+  // With a delimiter it may be a row, even a bad one.
+  return detects_comments && row.cells == 1 && columns.size() > 1 && ReadsAsRemark(row.text);
 }
 
 void CsvLayout::RefuseAmbiguousBackslashes(std::string_view rows, int64_t first_line,

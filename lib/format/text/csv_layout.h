@@ -7,9 +7,13 @@
 
 namespace quern::internal {
 
+inline constexpr std::string_view kCommentOrRow =
+    "a line that starts with # may be a comment or a row; say COMMENT '#' if all such lines are "
+    "comments, or COMMENT '' if they are rows, with SKIP for any comments at the top";
+
 struct CsvLayout {
-  // Whether a row is a # comment, in a file for which the option COMMENT was not given.
-  bool IsComment(std::string_view row, bool fits_columns) const;
+  // Whether a row that starts with # can only be a comment, though COMMENT was not given.
+  bool IsComment(const CsvRow& row) const;
   // Throws kData if the file may be a dump, and these rows would read differently as one.
   void RefuseAmbiguousBackslashes(std::string_view rows, int64_t first_line,
                                   const simd::Kernels& kernels) const;

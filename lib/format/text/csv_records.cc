@@ -81,7 +81,7 @@ class CsvRecordParser final : public RecordParser {
     if (row.cells == 0) return true;
     // In a dump, a row of empty strings is data.
     if (layout_.dialect.has_escape_sequences) return row.text.empty() && !fits;
-    if (row.text.starts_with('#')) return layout_.IsComment(row.text, fits);
+    if (row.text.starts_with('#')) return layout_.IsComment(row);
     return layout_.dialect.IsBlank(row.text);
   }
 
@@ -93,6 +93,8 @@ class CsvRecordParser final : public RecordParser {
   std::string ErrorOf(const CsvRow& row, bool fits, size_t index) const {
     const CsvDialect& dialect = layout_.dialect;
     const size_t width = layout_.columns.size();
+    if (layout_.starts_with_comments && row.text.starts_with('#'))
+      return std::string(kCommentOrRow);
     if (fits) {
       if (!row.has_quoted_line_end || layout_.trusts_quotes || CountValues(index) < 2 ||
           !MaySwallowRows(row.text, dialect, width)) {

@@ -17,6 +17,22 @@ size_t LeadingJsonSpace(std::string_view text) {
   return std::ranges::find_if_not(text, IsJsonSpace) - text.begin();
 }
 
+// Such as ``` or ```json.
+bool IsMarkdownFence(std::string_view line) {
+  return line.starts_with("```") && line.find_first_of("{[") == std::string_view::npos;
+}
+
+// The length of what may stand around objects: space, // comments and Markdown's fences.
+size_t LeadingJsonFiller(std::string_view text) {
+  for (size_t at = 0;;) {
+    at += LeadingJsonSpace(text.substr(at));
+    if (at == text.size() || (text[at] != '/' && text[at] != '`')) return at;
+    const std::string_view line = text.substr(at, text.find_first_of("\r\n", at) - at);
+    if (!line.starts_with("//") && !IsMarkdownFence(line)) return at;
+    at += line.size();
+  }
+}
+
 class JsonRecordParser final : public RecordParser {
  public:
   JsonRecordParser(const Chunk& chunk, JsonFraming framing, ColumnNames& names)
@@ -55,18 +71,18 @@ class JsonRecordParser final : public RecordParser {
   }
 
   bool TakeAfterSpace(char c) {
-    Take(LeadingJsonSpace(rest_));
+    Take(LeadingJsonFiller(rest_));
     return rest_.starts_with(c) && !Take(1).empty();
   }
 
   std::optional<std::string_view> NextObject(std::string& error) {
-    Take(LeadingJsonSpace(rest_));
+    Take(LeadingJsonFiller(rest_));
     if (framing_ == JsonFraming::kArray) {
       if (wants_bracket_ && (rest_.empty() || rest_[0] == ']')) {
         wants_bracket_ = false;
         if (!TakeAfterSpace(']')) {
           error = "the array has no end; is the file cut off?";
-        } else if (Take(LeadingJsonSpace(rest_)); rest_.empty()) {
+        } else if (Take(LeadingJsonFiller(rest_)); rest_.empty()) {
           return std::nullopt;
         } else {
           error = "text follows the array; a file holds one array of objects, or one object a line";
@@ -75,7 +91,7 @@ class JsonRecordParser final : public RecordParser {
       }
       if (!rest_.empty() && std::exchange(wants_comma_, true)) {
         if (!TakeAfterSpace(',')) error = "a comma is missing between two objects";
-        Take(LeadingJsonSpace(rest_));
+        Take(LeadingJsonFiller(rest_));
         if (rest_.empty() || rest_[0] == ']') return NextObject(error);
       }
     }
@@ -160,8 +176,11 @@ class JsonFormat final : public RecordFormat {
              1;
     }
     for (size_t whole = 0;;) {
-      const size_t start = text.find_first_not_of(" \t\r\n,", whole);
-      if (start == std::string_view::npos) return whole;
+      size_t start = whole + LeadingJsonFiller(text.substr(whole));
+      while (text.substr(start).starts_with(',')) {
+        start += 1 + LeadingJsonFiller(text.substr(start + 1));
+      }
+      if (start == text.size()) return whole;
       if (framing_ == JsonFraming::kArray && text[start] == ']') return whole;
       const size_t length = JsonValueLength(text.substr(start));
       if (length == 0) return whole;
@@ -191,9 +210,9 @@ JsonFraming FramingOfObjects(std::string_view text) {
 }  // namespace
 
 std::unique_ptr<RecordFormat> OpenJson(ChunkReader& reader, ColumnNames& names) {
-  while (LeadingJsonSpace(reader.head()) == reader.head().size() && reader.Extend()) {
+  while (LeadingJsonFiller(reader.head()) == reader.head().size() && reader.Extend()) {
   }
-  reader.Skip(LeadingJsonSpace(reader.head()));
+  reader.Skip(LeadingJsonFiller(reader.head()));
   if (!reader.head().starts_with('[')) {
     return std::make_unique<JsonFormat>(FramingOfObjects(reader.head()), names);
   }

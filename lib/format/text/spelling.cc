@@ -173,6 +173,15 @@ std::optional<std::string> PlainNumber(std::string_view text, char mark) {
   return in.rest().empty() ? std::optional(out) : std::nullopt;
 }
 
+std::optional<std::string> AccountingNegative(std::string_view text) {
+  const bool has_parentheses = text.starts_with('(') && text.ends_with(')');
+  if (!has_parentheses && !text.ends_with('-')) return std::nullopt;
+  text.remove_suffix(1);
+  std::string negative = Concat("-", text.substr(has_parentheses ? 1 : 0));
+  if (!IsSpelledNumber(negative)) return std::nullopt;
+  return negative;
+}
+
 std::optional<SpelledTime> ParseSpelledTime(std::string_view text, DateOrder order) {
   SpelledTime iso{.has_clock = text.find(':') != std::string_view::npos};
   if (const std::optional<int64_t> micros = ParseTimestamp(text, &iso.offset)) {

@@ -19,6 +19,9 @@ std::optional<bool> ParseSpelledBoolean(std::string_view text);
 // thousands set apart by the other of point and comma, by spaces or by apostrophes.
 std::optional<std::string> PlainNumber(std::string_view text, char mark);
 
+// "-7,000" for (7,000) or 7,000-, as ledgers write it.
+std::optional<std::string> AccountingNegative(std::string_view text);
+
 struct SpelledTime {
   int64_t micros = 0;
   bool has_clock = false;

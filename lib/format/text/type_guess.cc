@@ -83,17 +83,10 @@ void TypeGuess::AddShortYear(std::string_view text, const SpelledTime& time) {
   has_short_year_ = true;
   has_unclear_century_ |= time.has_unclear_century;
   const std::string_view date = text.substr(0, text.find_first_of(" ,T"));
-  const std::optional<int64_t> first = ParseBigInt(date.substr(0, 2));
-  const std::optional<int64_t> last =
-      ParseBigInt(date.substr(date.size() - std::min<size_t>(date.size(), 2)));
-  if (!first || !last || *first < 0 || *last < 0) {
-    cannot_start_with_year_ = true;
-    return;
-  }
   // 26/03/26 reads the same with the year at either end, and so shows nothing.
-  cannot_start_with_year_ |= !time.may_start_with_year && first != last;
-  first_parts_.set(*first);
-  last_parts_.set(*last);
+  const bool has_equal_ends =
+      (date.size() == 7 || date.size() == 8) && date.ends_with(date.substr(0, 2));
+  cannot_start_with_year_ |= !time.may_start_with_year && !has_equal_ends;
 }
 
 bool TypeGuess::AddTime(std::string_view text) {
@@ -130,6 +123,9 @@ void TypeGuess::AddCsv(Cell cell) {
   if (kinds_ == kText && declared_ == TypeId::kNull) return;
   cell = TrimSpaces(cell);
   if (kinds_ == kTime && AddTime(cell)) return;
+  if (IsNumber(declared_)) {
+    if (const auto negative = AccountingNegative(cell); negative && AddNumber(*negative)) return;
+  }
   if (!AddNumber(cell) && !IsMissingValue(cell) && !AddBoolean(cell) && !AddTime(cell)) {
     kinds_ |= kText;
   }
@@ -169,12 +165,7 @@ std::optional<char> TypeGuess::decimal_mark() const {
 
 void TypeGuess::CompleteSpelling(Spelling& spelling) const {
   if (element_ != nullptr) return element_->CompleteSpelling(spelling);
-  // Of the two ends of a date, the year is the one that varies less. That does not hold for monthly
-  // figures, which are all dated on the first or the last day of a month.
-  constexpr std::bitset<100> kEdgesOfMonths = 1U << 1 | 1U << 28 | 1U << 29 | 1U << 30 | 1U << 31;
-  const bool may_be_monthly = (last_parts_ & ~kEdgesOfMonths).none();
-  spelling.year_is_last = spelling.date_order != DateOrder::kUnknown || cannot_start_with_year_ ||
-                          (!may_be_monthly && first_parts_.count() > last_parts_.count());
+  spelling.year_is_last = spelling.date_order != DateOrder::kUnknown || cannot_start_with_year_;
   if (spelling.date_order == DateOrder::kUnknown && needs_day_first_ != needs_month_first_) {
     spelling.date_order = needs_day_first_ ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
   }

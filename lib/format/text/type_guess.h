@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <bitset>
 
 #include "format/text/column_reader.h"
 
@@ -85,9 +84,6 @@ class TypeGuess {
   bool has_short_year_ = false;
   bool has_unclear_century_ = false;
   bool cannot_start_with_year_ = false;
-  // The values of the first and last parts of dates such as 25/03/26.
-  std::bitset<100> first_parts_;
-  std::bitset<100> last_parts_;
 
   bool has_only_no_ = true;  // NO is also a country.
   std::unique_ptr<TypeGuess> element_;
