@@ -68,7 +68,7 @@ class PassedOver {
 
 // The table's definition and coverage, with no rows but those of the load.
 Table WithOnlyLoad(Table table, const TableEdit& load) {
-  table.tail = {};
+  table.tail.RemoveAll();
   table.event_times = load.added_times;
   for (const uint64_t id : LayoutIds(table)) LayoutOf(table, id).segments = Layout().segments;
   for (const LayoutEdit& edit : load.layouts) AddSegments(LayoutOf(table, edit.layout), edit.added);

@@ -22,7 +22,7 @@ Vector ReadWhole(const SegmentColumn& column) {
     if (column.dictionary() != nullptr) {
       all.Append(column.dictionary()->Take(std::vector<uint32_t>(out.begin(), out.end()), {}));
     } else {
-      all.Append(column.ValuesOf(numbers, column.has_nulls(), kernels));
+      all.Append(column.ValuesOf(numbers, column.has_nulls(), InstructionSet::kBaseline));
     }
   }
   return all.Finish();
