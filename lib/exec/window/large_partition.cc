@@ -133,8 +133,10 @@ class LargePartition::CallReader {
     for (size_t i = 0; i < pages_; ++i) {
       context_.CheckCancelled();
       const size_t page = backwards ? pages_ - 1 - i : i;
-      std::vector<Batch> parts = {Summarize(partition_.Load(page, page + 1, memory_))};
-      if (so_far) parts.insert(backwards ? parts.end() : parts.begin(), *std::move(so_far));
+      std::vector<Batch> parts;
+      if (so_far) parts.push_back(*std::move(so_far));
+      parts.push_back(Summarize(partition_.Load(page, page + 1, memory_)));
+      if (backwards) std::ranges::reverse(parts);
       Batch joined = Concatenate(std::move(parts));
       const SpilledBatch written = summary_file_.Write(
           beyond_ == BeyondEdge::kMerged ? MergeStates(joined.columns[0]) : Summarize(joined));
