@@ -3,6 +3,7 @@ find_package(CURL 7.88 QUIET)
 find_package(Iconv REQUIRED)
 find_package(Parquet CONFIG QUIET)
 find_package(PkgConfig REQUIRED)
+find_package(Snappy REQUIRED)
 find_package(Threads REQUIRED)
 find_package(absl REQUIRED)
 find_package(roaring REQUIRED)
@@ -10,7 +11,7 @@ find_package(simdjson REQUIRED)
 find_package(xsimd REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(zstd REQUIRED)
-pkg_check_modules(quern_pc REQUIRED IMPORTED_TARGET libutf8proc libxxhash re2)
+pkg_check_modules(quern_pc REQUIRED IMPORTED_TARGET libbrotlidec liblz4 libutf8proc libxxhash re2)
 
 # Debian's xsimd asks for xtl, which it neither ships nor needs.
 set_target_properties(xsimd PROPERTIES INTERFACE_LINK_LIBRARIES "")
@@ -19,7 +20,7 @@ add_library(quern_dependencies INTERFACE)
 target_link_libraries(quern_dependencies INTERFACE
   absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::strings absl::time
   PkgConfig::quern_pc roaring::roaring simdjson::simdjson Threads::Threads xsimd ZLIB::ZLIB
-  zstd::libzstd_shared Iconv::Iconv)
+  zstd::libzstd_shared Snappy::snappy Iconv::Iconv)
 if(CURL_FOUND)
   target_link_libraries(quern_dependencies INTERFACE CURL::libcurl)
 endif()

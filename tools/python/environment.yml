@@ -23,6 +23,7 @@ dependencies:
   - ninja
   - pkg-config
   - benchmark
+  - brotli
   - cli11
   - croaring
   - gmock
@@ -33,8 +34,10 @@ dependencies:
   - libparquet >=23
   - librdkafka
   - libutf8proc
+  - lz4-c
   - re2
   - simdjson
+  - snappy
   - sqlite
   - xsimd
   - xxhash
