@@ -15,11 +15,6 @@ foreach(layer IN LISTS QUERN_LAYERS)
   else()
     list(FILTER sources EXCLUDE REGEX "/format/parquet/(file|reader|writer).cc$")
   endif()
-  if(CURL_FOUND)
-    list(FILTER sources EXCLUDE REGEX "/store/s3/http_absent.cc$")
-  else()
-    list(FILTER sources EXCLUDE REGEX "/store/s3/http.cc$")
-  endif()
   add_library(quern_${layer} OBJECT ${sources})
   quern_use_internals(quern_${layer})
   # At -O2, GCC otherwise vectorizes only loops whose length it knows.
@@ -31,6 +26,10 @@ endforeach()
 if(TARGET quern_simd)
   include(simd/instruction_sets.cmake)
 endif()
+
+# Only the header: libcurl itself is loaded when S3 is first used.
+find_path(QUERN_CURL_INCLUDE_DIR curl/curl.h REQUIRED)
+target_include_directories(quern_store SYSTEM PRIVATE ${QUERN_CURL_INCLUDE_DIR})
 
 set_source_files_properties(api/database.cc PROPERTIES
   COMPILE_DEFINITIONS QUERN_VERSION="${PROJECT_VERSION}")

@@ -1,8 +1,8 @@
 #include "base/huge_pages.h"
 
-#include <sys/mman.h>
-
 #include <cstdint>
+
+#include "base/os.h"
 
 namespace quern::internal {
 
@@ -10,8 +10,8 @@ void AdviseHugePages(void* memory, size_t bytes) {
   constexpr size_t kHugePageBytes = size_t{2} << 20;
   if (bytes < 2 * kHugePageBytes) return;
   const size_t before = -reinterpret_cast<uintptr_t>(memory) % kHugePageBytes;
-  madvise(static_cast<char*>(memory) + before, (bytes - before) / kHugePageBytes * kHugePageBytes,
-          MADV_HUGEPAGE);
+  os::Advise(static_cast<char*>(memory) + before,
+             (bytes - before) / kHugePageBytes * kHugePageBytes, os::MemoryAdvice::kUseHugePages);
 }
 
 }  // namespace quern::internal

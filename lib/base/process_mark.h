@@ -1,7 +1,7 @@
 // Detects that an object was inherited through fork, rather than made by this process.
 #pragma once
 
-#include <sys/types.h>
+#include <cstdint>
 
 namespace quern::internal {
 
@@ -16,8 +16,8 @@ class ProcessMark {
   bool IsInherited() const;
 
  private:
-  const pid_t process_;
-  bool* is_original_;  // Points into a page that fork zeroes in the child.
+  const int64_t process_;
+  bool* const is_original_;  // Points into a page that fork zeroes in the child.
 };
 
 }  // namespace quern::internal

@@ -3,15 +3,13 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
-#include <sched.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdio>
-#include <memory>
 #include <vector>
 
+#include "base/os.h"
 #include "base/text.h"
 
 namespace quern::internal {
@@ -19,7 +17,7 @@ namespace {
 
 // Empty if it cannot be read. Files of /proc and /sys do not tell their size.
 std::string ReadKernelFile(const std::string& path) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "re"), std::fclose);
+  const os::BufferedFile file = os::OpenBuffered(path, 'r');
   std::string text;
   std::array<char, 4096> buffer;
   while (file != nullptr && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
@@ -123,15 +121,6 @@ std::optional<uint64_t> InheritedMemoryLimit(const std::string& folder) {
   return std::nullopt;
 }
 
-uint64_t CoresInAffinity() {
-  // One cpu_set_t holds 1,024 cores, and the call fails if the kernel knows of more.
-  std::array<cpu_set_t, 8> cores;
-  if (::sched_getaffinity(0, sizeof(cores), cores.data()) != 0) {
-    return std::max(::sysconf(_SC_NPROCESSORS_ONLN), 1L);
-  }
-  return CPU_COUNT_S(sizeof(cores), cores.data());
-}
-
 }  // namespace
 
 CgroupLimits CgroupLimits::Read(const std::string& root) {
@@ -162,8 +151,8 @@ CgroupLimits CgroupLimits::Read(const std::string& root) {
 }
 
 ResourceLimits ResourceLimits::Within(const CgroupLimits& cgroup) {
-  const uint64_t memory = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
-  const uint64_t cores = CoresInAffinity();
+  const uint64_t memory = os::PhysicalMemoryBytes();
+  const uint64_t cores = os::UsableCores();
   return {.memory_bytes = std::min(memory, cgroup.memory_bytes.value_or(memory)),
           .cores = std::min(cores, cgroup.cores.value_or(cores))};
 }

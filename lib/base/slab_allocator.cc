@@ -1,11 +1,7 @@
 #include "base/slab_allocator.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <new>
-
 #include "base/integer.h"
+#include "base/os.h"
 
 namespace quern::internal {
 namespace {
@@ -17,16 +13,8 @@ constexpr size_t kUnitBytes = size_t{8} << 10;
 bool SuitsSlabs(size_t bytes) { return bytes >= 2 * kUnitBytes && bytes <= kSlabBytes / 2; }
 
 char* MapSlab() {
-  void* mapped =
-      mmap(nullptr, 2 * kSlabBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapped == MAP_FAILED) throw std::bad_alloc();
-  const size_t before = -reinterpret_cast<uintptr_t>(mapped) % kSlabBytes;
-  char* slab = static_cast<char*>(mapped) + before;
-  if (before > 0) munmap(mapped, before);
-  munmap(slab + kSlabBytes, kSlabBytes - before);
-#ifdef MADV_HUGEPAGE
-  madvise(slab, kSlabBytes, MADV_HUGEPAGE);
-#endif
+  char* slab = os::MapAligned(kSlabBytes);
+  os::Advise(slab, kSlabBytes, os::MemoryAdvice::kUseHugePages);
   return slab;
 }
 
@@ -46,7 +34,7 @@ size_t SlabAllocator::FirstRun(const Units& units, size_t count) {
   return first;
 }
 
-void SlabAllocator::Unmap::operator()(char* slab) const { munmap(slab, kSlabBytes); }
+void SlabAllocator::Unmap::operator()(char* slab) const { os::Unmap(slab, kSlabBytes); }
 
 size_t SlabAllocator::Footprint(size_t bytes) {
   return SuitsSlabs(bytes) ? CeilDiv(bytes, kUnitBytes) * kUnitBytes : bytes;
@@ -88,7 +76,7 @@ void SlabAllocator::Trim(size_t tolerated_bytes) {
   const MutexLock lock(mutex_);
   spares_.clear();
   // Releasing a page that is larger than a unit would also discard the neighbouring unit.
-  if (getpagesize() > static_cast<int>(kUnitBytes)) return;
+  if (os::PageBytes() > kUnitBytes) return;
   size_t free_bytes = 0;
   for (const Slab& slab : slabs_) free_bytes += slab.free_units.count() * kUnitBytes;
   if (free_bytes <= tolerated_bytes) return;
@@ -96,7 +84,8 @@ void SlabAllocator::Trim(size_t tolerated_bytes) {
     for (size_t first = 0, end = 0; first < kSlabUnits; first = ++end) {
       while (end < kSlabUnits && slab.free_units[end]) ++end;
       if (end == first) continue;
-      madvise(slab.memory.get() + first * kUnitBytes, (end - first) * kUnitBytes, MADV_DONTNEED);
+      os::Advise(slab.memory.get() + first * kUnitBytes, (end - first) * kUnitBytes,
+                 os::MemoryAdvice::kDiscardNow);
     }
   }
 }
@@ -107,7 +96,7 @@ void SlabAllocator::Free(SlabList::iterator slab, const Units& units) {
   if (!slab->free_units.all()) {
     slabs_.splice(slabs_.begin(), slabs_, slab);
   } else if (spares_.size() < most_spares_) {
-    madvise(slab->memory.get(), kSlabBytes, MADV_FREE);
+    os::Advise(slab->memory.get(), kSlabBytes, os::MemoryAdvice::kDiscardIfNeeded);
     spares_.splice(spares_.begin(), slabs_, slab);
   } else {
     slabs_.erase(slab);

@@ -1,12 +1,11 @@
 #include "base/stack.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <thread>
 
 #include "base/error.h"
+#include "base/os.h"
 
 namespace quern::internal {
 namespace {
@@ -22,14 +21,9 @@ struct ThreadStack {
 };
 
 ThreadStack FindThreadStack() noexcept {
-  pthread_attr_t attributes;
-  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
-  void* lowest = nullptr;
-  size_t size = 0;
-  const int status = pthread_attr_getstack(&attributes, &lowest, &size);
-  pthread_attr_destroy(&attributes);
-  if (status != 0) return {};
-  return {reinterpret_cast<uintptr_t>(lowest), size, std::min(kStackReserve, size / 4)};
+  const std::span<const std::byte> stack = os::StackOfThisThread();
+  return {reinterpret_cast<uintptr_t>(stack.data()), stack.size(),
+          std::min(kStackReserve, stack.size() / 4)};
 }
 
 const ThreadStack& OwnStack() noexcept {

@@ -1,34 +1,23 @@
 #include "catalog/system_clock.h"
 
-#include <ctime>
-#include <fstream>
+#include <chrono>
 
-#include "base/time_grain.h"
+#include "base/os.h"
 
 namespace quern::internal {
 namespace {
 
-class LinuxClock final : public SystemClock {
+class MachineClock final : public SystemClock {
  public:
-  int64_t Now() const override { return Read(CLOCK_REALTIME); }
-  int64_t Uptime() const override { return Read(CLOCK_BOOTTIME); }
-
-  std::string BootId() const override {
-    std::string id;
-    std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
-    return id;
+  int64_t Now() const override {
+    return std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
   }
-
- private:
-  static int64_t Read(clockid_t clock) {
-    timespec time{};
-    ::clock_gettime(clock, &time);
-    return time.tv_sec * kMicrosPerSecond + time.tv_nsec / 1000;
-  }
+  int64_t Uptime() const override { return os::UptimeMicros(); }
+  std::string BootId() const override { return os::BootId(); }
 };
 
 }  // namespace
 
-std::shared_ptr<const SystemClock> MakeSystemClock() { return std::make_shared<LinuxClock>(); }
+std::shared_ptr<const SystemClock> MakeSystemClock() { return std::make_shared<MachineClock>(); }
 
 }  // namespace quern::internal

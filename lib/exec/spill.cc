@@ -1,69 +1,43 @@
 #include "exec/spill.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <filesystem>
-#include <system_error>
-
 #include "base/error.h"
+#include "base/os.h"
 #include "column/serialize.h"
 #include "exec/stream.h"
 
 namespace quern::internal {
 namespace {
 
-[[noreturn]] void FailSpill(std::string_view action, int error) {
-  Fail(ErrorCode::kIo, "the query does not fit the memory_limit, and cannot ", action,
-       " a temporary file: ", std::generic_category().message(error),
-       "; raise the limit, or set TMPDIR to a folder with room");
-}
-
-int MakeNamelessFile() {
-  std::error_code error;
-  std::string path = std::filesystem::temp_directory_path(error) / "quern-spill-XXXXXX";
-  if (error) FailSpill("make", error.value());
-  const int descriptor = mkostemp(path.data(), O_CLOEXEC);
-  if (descriptor < 0) FailSpill("make", errno);
-  unlink(path.c_str());
-  return descriptor;
-}
-
-// Repeats pread or pwrite until all of `bytes` is moved.
-template <typename Move>
-void MoveAllBytes(Move move, std::string_view action, int descriptor, std::string& bytes,
-                  uint64_t offset) {
-  for (size_t done = 0; done < bytes.size();) {
-    const ssize_t moved = move(descriptor, bytes.data() + done, bytes.size() - done,
-                               static_cast<off_t>(offset + done));
-    if (moved < 0 && errno == EINTR) continue;
-    if (moved <= 0) FailSpill(action, moved < 0 ? errno : EIO);
-    done += moved;
+// Runs `use`, adding to a failure of the file why it was needed and what to do.
+void UseSpillFile(const auto& use) {
+  try {
+    use();
+  } catch (const Error& error) {
+    Fail(ErrorCode::kIo, "the query does not fit the memory_limit, and ", error.what(),
+         "; raise the limit, or set TMPDIR to a folder with room");
   }
 }
 
 }  // namespace
 
-SpillFile::~SpillFile() {
-  if (descriptor_ >= 0) close(descriptor_);
-}
+SpillFile::SpillFile() = default;
+SpillFile::~SpillFile() = default;
 
 SpilledBatch SpillFile::Write(const Batch& batch) {
-  {
+  UseSpillFile([&] {
     const MutexLock lock(making_);
-    if (descriptor_ < 0) descriptor_ = MakeNamelessFile();
-  }
+    if (file_ == nullptr) file_ = std::make_unique<os::File>(os::File::CreateTemporary());
+  });
   ByteWriter out;
   WriteBatch(batch, out);
   const SpilledBatch where = {size_.fetch_add(out.size()), out.size(), Checksum(out.bytes())};
-  MoveAllBytes(pwrite, "write", descriptor_, out.bytes(), where.offset);
+  UseSpillFile([&] { file_->Write(where.offset, out.bytes()); });
   return where;
 }
 
 Batch SpillFile::Read(const SpilledBatch& where) const {
   std::string bytes(where.bytes, '\0');
-  MoveAllBytes(pread, "read", descriptor_, bytes, where.offset);
+  UseSpillFile([&] { file_->Read(where.offset, bytes.size(), bytes.data()); });
   ByteReader in(bytes, "a temporary file");
   in.Expect(Checksum(bytes) == where.checksum, "its checksum is wrong");
   return ReadBatch(in);

@@ -8,6 +8,10 @@
 
 namespace quern::internal {
 
+namespace os {
+class File;
+}  // namespace os
+
 // Where one batch is in its file.
 struct SpilledBatch {
   uint64_t offset = 0;
@@ -19,7 +23,7 @@ struct SpilledBatch {
 // it behind. The first Write makes it. Thread-safe; failures throw kIo.
 class SpillFile {
  public:
-  SpillFile() = default;
+  SpillFile();
   ~SpillFile();
 
   SpilledBatch Write(const Batch& batch);
@@ -27,8 +31,8 @@ class SpillFile {
   Batch Read(const SpilledBatch& where) const;
 
  private:
-  Mutex making_;  // Guards the descriptor until the file exists.
-  int descriptor_ = -1;
+  Mutex making_;  // Guards `file_` until the file exists.
+  std::unique_ptr<os::File> file_;
   std::atomic<uint64_t> size_ = 0;
 };
 

@@ -1,21 +1,20 @@
 #include "format/input.h"
 
-#include <fcntl.h>
-#include <glob.h>
 #include <iconv.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
+#include <filesystem>
 #include <span>
 #include <system_error>
 
 #include "base/error.h"
 #include "base/memory_budget.h"
+#include "base/os.h"
 #include "format/options.h"
 #include "store/location.h"
 
@@ -49,27 +48,21 @@ Compression CompressionOfFile(std::string_view first_bytes, const std::string& p
 
 class FileInput final : public Input {
  public:
-  explicit FileInput(std::string path)
-      : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
-    if (descriptor_ < 0) FailOnFile("open", path_);
-  }
-  ~FileInput() override { close(descriptor_); }
+  explicit FileInput(std::string path) : file_(os::File::OpenToRead(std::move(path))) {}
 
   // Goes by the first bytes, since a pipe has no telling name. Read still returns them.
   Compression DetectCompression() {
     std::string magic(kMagicBytes, 0);
     magic.resize(Read(magic.data(), magic.size()));
     unread_ = magic;
-    return CompressionOfFile(magic, path_);
+    return CompressionOfFile(magic, file_.path());
   }
 
   size_t Read(char* out, size_t size) override {
     size_t done = unread_.copy(out, size);
     unread_.erase(0, done);
     while (done < size && !ended_) {
-      const ssize_t count = read(descriptor_, out + done, size - done);
-      if (count < 0 && errno == EINTR) continue;
-      if (count < 0) FailOnFile("read", path_);
+      const size_t count = file_.ReadSome(out + done, size - done);
       ended_ = count == 0;
       done += count;
       position_ += count;
@@ -80,8 +73,7 @@ class FileInput final : public Input {
   uint64_t stored_bytes_read() const override { return position_; }
 
  private:
-  const std::string path_;
-  const int descriptor_;
+  os::File file_;
   std::string unread_;
   uint64_t position_ = 0;
   bool ended_ = false;
@@ -300,36 +292,29 @@ class EncodingDecoder final : public Decoder {
 };
 
 InputFile ExamineFile(const std::string& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0) FailOnFile("open", path);
-  if (S_ISDIR(status.st_mode)) {
+  std::error_code error;
+  const std::filesystem::file_status status = std::filesystem::status(path, error);
+  if (error) os::FailOnFile("open", path, error);
+  if (std::filesystem::is_directory(status)) {
     Fail(ErrorCode::kIo, path, " is a folder; name its files with a glob, such as '*.csv'");
   }
-  return {path, static_cast<uint64_t>(status.st_size), !S_ISREG(status.st_mode)};
+  if (!std::filesystem::is_regular_file(status)) return {.path = path, .is_pipe = true};
+  const uint64_t bytes = std::filesystem::file_size(path, error);
+  if (error) os::FailOnFile("open", path, error);
+  return {path, bytes};
 }
 
 }  // namespace
 
-void FailOnFile(std::string_view action, std::string_view path) {
-  const std::string reason = std::generic_category().message(errno);
-  Fail(ErrorCode::kIo, "cannot ", action, " ", path, ": ", reason);
-}
-
 std::vector<InputFile> FindFiles(const std::string& pattern) {
   RequireLocal(pattern, "reading a file");
-  if (pattern.find_first_of("*?[") == std::string::npos || access(pattern.c_str(), F_OK) == 0) {
+  std::error_code error;
+  if (pattern.find_first_of("*?[") == std::string::npos ||
+      std::filesystem::exists(pattern, error)) {
     return {ExamineFile(pattern)};
   }
-  glob_t found{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): only with GLOB_TILDE.
-  if (glob(pattern.c_str(), GLOB_NOSORT | GLOB_MARK, nullptr, &found) == GLOB_NOSPACE) {
-    throw std::bad_alloc();
-  }
   std::vector<InputFile> files;
-  for (const std::string_view path : std::span(found.gl_pathv, found.gl_pathc)) {
-    if (!path.ends_with('/')) files.push_back(ExamineFile(std::string(path)));
-  }
+  for (const std::string& path : os::Glob(pattern)) files.push_back(ExamineFile(path));
   if (files.empty()) Fail(ErrorCode::kIo, "no file matches ", pattern);
   std::ranges::sort(files, {}, &InputFile::path);
   return files;

@@ -38,7 +38,4 @@ std::unique_ptr<Input> OpenInput(const InputFile& file, const std::string& encod
 // `text` must outlive the result.
 std::unique_ptr<Input> InputOf(std::string_view text);
 
-// Throws kIo: cannot <action> <path>, and the reason that errno gives.
-[[noreturn]] void FailOnFile(std::string_view action, std::string_view path);
-
 }  // namespace quern::internal

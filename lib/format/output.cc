@@ -1,16 +1,13 @@
 #include "format/output.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
 
-#include <cstdlib>
+#include <cstdio>
+#include <filesystem>
 #include <random>
 
 #include "base/error.h"
-#include "format/input.h"
 
 namespace quern::internal {
 
@@ -38,7 +35,7 @@ class Output::Compressor {
     const bool ends = bytes.empty();
     for (bool done = false; !done;) {
       const size_t size = zstd_ != nullptr ? StepZstd(bytes, ends) : StepGzip(bytes, ends);
-      output.WriteRaw({buffer_.data(), size});
+      output.file_->Append({buffer_.data(), size});
       done = ends ? ended_ : bytes.empty();
     }
   }
@@ -81,50 +78,40 @@ Output::Output(std::string path, Compression compression) : path_(std::move(path
 }
 
 void Output::Open() {
-  struct stat old {};
-  const bool exists = stat(path_.c_str(), &old) == 0;
+  namespace fs = std::filesystem;
+  std::error_code error;
+  const fs::file_status old = fs::status(path_, error);
   // Standard output may be a regular file too, which is not ours to replace.
-  if (path_ == "/dev/stdout") {
-    descriptor_ = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-  } else if (exists && !S_ISREG(old.st_mode)) {
-    descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
-  } else {
-    // A symbolic link stays one.
-    const std::unique_ptr<char, void (*)(void*)> real(realpath(path_.c_str(), nullptr), std::free);
-    if (real != nullptr) path_ = real.get();
-    std::random_device random;
-    temporary_ = Concat(path_.substr(0, path_.rfind('/') + 1), ".quern-", random(), random());
-    const mode_t mode = exists ? old.st_mode & 0777 : 0666;
-    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  if (path_ == "/dev/stdout" || (fs::exists(old) && !fs::is_regular_file(old))) {
+    file_.emplace(os::File::OpenStream(path_));
+    return;
   }
-  if (descriptor_ < 0) FailOnFile("write", path_);
+  // A symbolic link stays one.
+  if (const fs::path real = fs::canonical(path_, error); !error) path_ = real.string();
+  std::random_device random;
+  temporary_ = fs::path(path_).replace_filename(Concat(".quern-", random(), random())).string();
+  const fs::perms permissions =
+      fs::exists(old) ? old.permissions() & fs::perms::all : fs::perms{0666};
+  file_.emplace(os::File::CreateNew(temporary_, permissions, path_));
 }
 
 Output::~Output() {
-  close(descriptor_);
-  if (!temporary_.empty()) unlink(temporary_.c_str());
+  if (!temporary_.empty()) std::remove(temporary_.c_str());
 }
 
 void Output::Write(std::string_view bytes) {
-  if (compressor_ == nullptr) return WriteRaw(bytes);
+  if (compressor_ == nullptr) return file_->Append(bytes);
   if (!bytes.empty()) compressor_->Compress(bytes, *this);
 }
 
 void Output::Commit() {
   if (compressor_ != nullptr) compressor_->Compress({}, *this);
   if (temporary_.empty()) return;
-  if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), path_.c_str()) != 0) {
-    FailOnFile("write", path_);
-  }
+  file_->SyncWithMetadata();
+  std::error_code error;
+  std::filesystem::rename(temporary_, path_, error);
+  if (error) os::FailOnFile("write", path_, error);
   temporary_.clear();
-}
-
-void Output::WriteRaw(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) FailOnFile("write", path_);
-    if (count > 0) bytes.remove_prefix(count);
-  }
 }
 
 }  // namespace quern::internal

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
+#include "base/os.h"
 #include "format/options.h"
 
 namespace quern::internal {
@@ -24,12 +26,11 @@ class Output {
   class Compressor;
 
   void Open();
-  void WriteRaw(std::string_view bytes);
 
   std::string path_;
   std::string temporary_;
   std::unique_ptr<Compressor> compressor_;
-  int descriptor_ = -1;
+  std::optional<os::File> file_;
 };
 
 }  // namespace quern::internal

@@ -1,8 +1,7 @@
 #include "format/s3_input.h"
 
-#include <fnmatch.h>
-
 #include "base/error.h"
+#include "base/os.h"
 #include "store/s3/client.h"
 
 namespace quern::internal {
@@ -33,8 +32,7 @@ std::vector<InputFile> FindS3Files(const std::string& pattern, const S3Options& 
     const bool is_deep = key.find('/', wildcard) != std::string::npos;
     for (const S3Object& object : client->List(
              key.substr(0, wildcard), is_deep ? S3Client::Depth::kAll : S3Client::Depth::kTop)) {
-      if (!object.key.ends_with('/') &&
-          fnmatch(key.c_str(), object.key.c_str(), FNM_PATHNAME | FNM_PERIOD | FNM_NOESCAPE) == 0) {
+      if (!object.key.ends_with('/') && os::MatchesGlob(key, object.key)) {
         files.push_back(FileOfObject(client, object));
       }
     }

@@ -1,10 +1,9 @@
 #include "log/storage.h"
 
-#include <malloc.h>
-
 #include <chrono>
 
 #include "base/error.h"
+#include "base/os.h"
 #include "log/folder_log.h"
 #include "log/generation.h"
 #include "log/object_log.h"
@@ -42,9 +41,7 @@ Storage::Storage(std::shared_ptr<Store> opened, EngineOptions given, bool is_dur
       files(*store, cache) {
   memory.set_trimmer([this] {
     for (SlabAllocator* slabs : {&cache.slabs(), &scratch}) slabs->Trim(memory.limit() / 32);
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
+    os::TrimHeap();
   });
   if (auto* objects = dynamic_cast<ObjectStore*>(store.get())) {
     const auto grace_period =

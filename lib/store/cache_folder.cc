@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/error.h"
+#include "base/os.h"
 #include "store/disk_store.h"
 
 namespace quern::internal {
@@ -18,12 +19,6 @@ struct OrderRecord {
   PieceCache::Key key;
   uint64_t uses = 0;
 };
-
-using CacheFile = std::unique_ptr<FILE, int (*)(FILE*)>;
-
-CacheFile OpenCacheFile(const std::filesystem::path& path, const char* mode) {
-  return {std::fopen(path.c_str(), mode), std::fclose};
-}
 
 std::string PieceFileName(PieceCache::Key key) {
   return Concat(key.place, '-', key.checksum, ".piece");
@@ -58,7 +53,7 @@ std::filesystem::path CacheFolder::PathOf(PieceCache::Key key) const {
 
 std::vector<PieceCache::Entry> CacheFolder::Recover() const {
   std::unordered_map<PieceCache::Key, std::pair<size_t, bool>, PieceCache::KeyHash> saved;
-  if (const CacheFile file = OpenCacheFile(folder_ / kOrderFile, "re")) {
+  if (const os::BufferedFile file = os::OpenBuffered(folder_ / kOrderFile, 'r')) {
     for (OrderRecord record; std::fread(&record, sizeof(record), 1, file.get()) == 1;) {
       saved.try_emplace(record.key, saved.size(), record.uses > 1);
     }
@@ -86,7 +81,7 @@ std::vector<PieceCache::Entry> CacheFolder::Recover() const {
 }
 
 void CacheFolder::SaveOrder(const std::list<PieceCache::Entry>& entries) const noexcept {
-  const CacheFile file = OpenCacheFile(folder_ / kOrderFile, "we");
+  const os::BufferedFile file = os::OpenBuffered(folder_ / kOrderFile, 'w');
   for (const PieceCache::Entry& entry : entries) {
     const OrderRecord record = {entry.key, entry.uses};
     if (file == nullptr || std::fwrite(&record, sizeof(record), 1, file.get()) != 1) return;
@@ -94,12 +89,12 @@ void CacheFolder::SaveOrder(const std::list<PieceCache::Entry>& entries) const n
 }
 
 bool CacheFolder::Read(PieceCache::Key key, size_t size, char* out) const {
-  const CacheFile file = OpenCacheFile(PathOf(key), "re");
+  const os::BufferedFile file = os::OpenBuffered(PathOf(key), 'r');
   return file != nullptr && std::fread(out, 1, size, file.get()) == size;
 }
 
 bool CacheFolder::Write(PieceCache::Key key, std::string_view bytes) const {
-  const CacheFile file = OpenCacheFile(PathOf(key), "we");
+  const os::BufferedFile file = os::OpenBuffered(PathOf(key), 'w');
   if (file != nullptr && std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
       std::fflush(file.get()) == 0) {
     return true;

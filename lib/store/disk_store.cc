@@ -1,32 +1,33 @@
 // Processes signal to each other with advisory locks, which need no files of their own and end with
 // their process:
 //
-//   the writer       flock on the folder
+//   the writer       the lock of the whole folder
 //   a reader's pin   a read lock on the folder, on the byte whose number is the commit's
 //   unsynced bytes   a write lock on the growing file, from its durable length on
 #include "store/disk_store.h"
 
-#include <dirent.h>
-
 #include <chrono>
 #include <filesystem>
-#include <tuple>
 
+#include "base/error.h"
+#include "base/os.h"
 #include "store/folder_guard.h"
 
 namespace quern::internal {
 namespace {
 
+using FileMode = os::File::Mode;
+
 // A forked child shares its parent's locks. So the parent must release them explicitly, since
 // closing is not enough, and the child must not release them.
 struct LockedFile {
-  explicit LockedFile(Descriptor file) : file(std::move(file)) {}
+  explicit LockedFile(os::File file) : file(std::move(file)) {}
   ~LockedFile() {
-    if (::getpid() == owner) file.ReleaseLocks();
+    if (os::ProcessId() == owner) file.ReleaseLocks();
   }
 
-  const Descriptor file;
-  const pid_t owner = ::getpid();
+  const os::File file;
+  const int64_t owner = os::ProcessId();
 };
 
 class DiskAppendFile final : public AppendFile {
@@ -34,7 +35,7 @@ class DiskAppendFile final : public AppendFile {
   DiskAppendFile(std::shared_ptr<FolderGuard> guard, const std::string& name, uint64_t length,
                  bool sync)
       : guard_(std::move(guard)),
-        held_(guard_->folder().Open(name, O_RDWR)),
+        held_(guard_->folder().Open(name, FileMode::kReadWrite)),
         watched_(guard_->WatchLog(name)),
         size_(length),
         sync_(sync) {
@@ -43,7 +44,7 @@ class DiskAppendFile final : public AppendFile {
 
   // Returns false if anything other than preallocated zeros follows the length.
   bool Begin() {
-    if (sync_) held_.file.Lock(F_WRLCK, size_, 0);
+    if (sync_) held_.file.Lock(os::File::LockKind::kExclusive, size_, 0);
     const uint64_t more = held_.file.Size() - size_;
     if (more > kRoomBytes) return false;
     std::string rest(more, '\0');
@@ -61,7 +62,7 @@ class DiskAppendFile final : public AppendFile {
     held_.file.Write(size_, bytes);
     if (sync_) {
       held_.file.Sync();
-      held_.file.Lock(F_UNLCK, size_, bytes.size());
+      held_.file.Unlock(size_, bytes.size());
     }
     size_ += bytes.size();
     watched_->ExpectSize(size_);
@@ -99,10 +100,11 @@ class DiskAppendFile final : public AppendFile {
   void MakeRoom(size_t bytes) {
     if (size_ + bytes <= room_end_ || bytes > kRoomBytes / 16) return;
     room_end_ = size_ + kRoomBytes;
-    // A failure is ignored: a disk that is too full for the zeros may still take the commit that
-    // frees some space.
-    const std::string zeros(kRoomBytes, '\0');
-    std::ignore = ::pwrite(held_.file.fd(), zeros.data(), zeros.size(), static_cast<off_t>(size_));
+    try {
+      held_.file.Write(size_, std::string(kRoomBytes, '\0'));
+    } catch (const Error&) {
+      // A disk that is too full for the zeros may still take the commit that frees some space.
+    }
     // Without this sync, a power cut could leave a torn append followed by whatever the disk held
     // before.
     held_.file.Sync();
@@ -120,19 +122,19 @@ class DiskAppendFile final : public AppendFile {
 
 class ReadableDiskFile final : public ReadableFile {
  public:
-  explicit ReadableDiskFile(Descriptor file) : file_(std::move(file)) {}
+  explicit ReadableDiskFile(os::File file) : file_(std::move(file)) {}
 
   void Read(uint64_t offset, size_t size, char* out) const override {
     file_.Read(offset, size, out);
   }
 
  private:
-  const Descriptor file_;
+  const os::File file_;
 };
 
 class NewDiskFile final : public NewFile {
  public:
-  NewDiskFile(Descriptor file, bool sync) : file_(std::move(file)), sync_(sync) {}
+  NewDiskFile(os::File file, bool sync) : file_(std::move(file)), sync_(sync) {}
 
   // Small writes are buffered, to save system calls.
   void Add(std::string_view bytes) override {
@@ -161,12 +163,11 @@ class NewDiskFile final : public NewFile {
   // Starts writeback early, so that the disk works while the load goes on and Sync has little left
   // to do. It is only a hint.
   void SendUpTo(uint64_t end) {
-    if (sync_ && end > sent_)
-      ::sync_file_range(file_.fd(), sent_, end - sent_, SYNC_FILE_RANGE_WRITE);
+    if (sync_ && end > sent_) file_.StartWriteback(sent_, end - sent_);
     sent_ = end;
   }
 
-  const Descriptor file_;
+  const os::File file_;
   const bool sync_;
   std::string waiting_;
   uint64_t size_ = 0;
@@ -174,10 +175,13 @@ class NewDiskFile final : public NewFile {
 };
 
 void MakeFolder(const std::filesystem::path& folder, bool sync) {
-  if (::access(folder.c_str(), F_OK) == 0) return;
+  std::error_code error;
+  if (std::filesystem::exists(folder, error)) return;
   MakeFolder(folder.parent_path(), sync);
-  if (::mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) FailOnDisk("make the folder", folder);
-  if (sync) Descriptor::OpenFolder(folder.parent_path()).SyncFolder();
+  std::filesystem::create_directory(folder, error);
+  if (error && error != std::errc::file_exists)
+    os::FailOnFile("make the folder", folder.string(), error);
+  if (sync) os::File::OpenFolder(folder.parent_path()).SyncWithMetadata();
 }
 
 // Whatever changes a file checks the guard first.
@@ -195,7 +199,7 @@ class DiskStore final : public Store {
   }
 
   std::optional<uint64_t> Size(const std::string& name) override {
-    const std::optional<Descriptor> file = folder_.OpenIfThere(name, O_RDONLY);
+    const std::optional<os::File> file = folder_.OpenIfThere(name, FileMode::kRead);
     if (!file) return std::nullopt;
     // In this order, so that a writer who starts in between cannot add to what is counted.
     const uint64_t size = file->Size();
@@ -203,27 +207,13 @@ class DiskStore final : public Store {
   }
 
   std::optional<int64_t> ModifiedTime(const std::string& name) override {
-    struct stat status;
-    if (::stat(Describe(name).c_str(), &status) != 0) return std::nullopt;
-    return status.st_mtim.tv_sec * 1'000'000 + status.st_mtim.tv_nsec / 1000;
+    std::error_code error;
+    const auto time = std::filesystem::last_write_time(Describe(name), error);
+    if (error) return std::nullopt;
+    return std::chrono::file_clock::to_sys(time).time_since_epoch() / std::chrono::microseconds(1);
   }
 
-  std::vector<std::string> List() override {
-    Descriptor folder = OpenFolder();
-    const std::unique_ptr<DIR, int (*)(DIR*)> listing(::fdopendir(folder.fd()), ::closedir);
-    if (listing == nullptr) FailOnDisk("list", folder_.path());
-    folder.Release();
-    std::vector<std::string> names;
-    while (true) {
-      errno = 0;
-      // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this listing.
-      const dirent* entry = ::readdir(listing.get());
-      if (entry == nullptr && errno != 0) FailOnDisk("list", folder_.path());
-      if (entry == nullptr) return names;
-      const std::string_view name = entry->d_name;
-      if (name != "." && name != "..") names.emplace_back(name);
-    }
-  }
+  std::vector<std::string> List() override { return folder_.List(); }
 
   void Write(const std::string& name, std::string_view bytes) override {
     const std::unique_ptr<NewFile> file = Create(name);
@@ -234,32 +224,31 @@ class DiskStore final : public Store {
   std::unique_ptr<NewFile> Create(const std::string& name) override {
     guard_->Check();
     guard_->StopWatching(name);
-    return std::make_unique<NewDiskFile>(folder_.Open(name, O_WRONLY | O_CREAT | O_TRUNC), sync_);
+    return std::make_unique<NewDiskFile>(folder_.Open(name, FileMode::kReplace), sync_);
   }
 
   void Sync(std::span<const std::string> names) override {
     if (!sync_ || names.empty()) return;
     guard_->Check();
-    for (const std::string& name : names) folder_.Open(name, O_WRONLY).Sync();
-    folder_.SyncFolder();
+    for (const std::string& name : names) folder_.Open(name, FileMode::kWrite).Sync();
+    folder_.SyncWithMetadata();
   }
 
   bool PutIfAbsent(const std::string& name, std::string_view bytes) override {
     guard_->Check();
-    const int folder = folder_.fd();
     const std::string temporary = Concat(name, kTemporarySuffix);
     // A temporary file left by a crash may still be a hard link to the real file, so do not write
     // through it.
-    ::unlinkat(folder, temporary.c_str(), 0);
-    const Descriptor file = folder_.Open(temporary, O_WRONLY | O_CREAT | O_EXCL);
+    folder_.Remove(temporary);
+    const os::File file = folder_.Open(temporary, FileMode::kCreateNew);
     file.Write(0, bytes);
     if (sync_) file.Sync();
     guard_->Check();
-    const int error = ::linkat(folder, temporary.c_str(), folder, name.c_str(), 0) == 0 ? 0 : errno;
-    ::unlinkat(folder, temporary.c_str(), 0);
-    if (error == EEXIST) return false;
-    if (error != 0) FailOnDisk("make", Describe(name), error);
-    if (sync_) folder_.SyncFolder();
+    const std::error_code error = folder_.Link(temporary, name);
+    folder_.Remove(temporary);
+    if (error == std::errc::file_exists) return false;
+    if (error) os::FailOnFile("make", Describe(name), error);
+    if (sync_) folder_.SyncWithMetadata();
     return true;
   }
 
@@ -272,14 +261,15 @@ class DiskStore final : public Store {
   void Remove(const std::string& name) override {
     guard_->Check();
     guard_->StopWatching(name);
-    const int error = ::unlinkat(folder_.fd(), name.c_str(), 0) == 0 ? 0 : errno;
-    if (error != 0 && error != ENOENT) FailOnDisk("remove", Describe(name), error);
+    const std::error_code error = folder_.Remove(name);
+    if (error && error != std::errc::no_such_file_or_directory) {
+      os::FailOnFile("remove", Describe(name), error);
+    }
   }
 
   Hold LockForWriting() override {
     auto held = std::make_shared<const LockedFile>(OpenFolder());
-    if (::flock(held->file.fd(), LOCK_EX | LOCK_NB) == 0) return held;
-    if (errno != EWOULDBLOCK) FailOnDisk("lock", folder_.path());
+    if (held->file.TryLockWhole()) return held;
     Fail(ErrorCode::kConflict, folder_.path(),
          " is already open for writing, or a process that its writer forked lives on; close it "
          "there, or open it with read_only=true");
@@ -289,7 +279,7 @@ class DiskStore final : public Store {
     // Otherwise a reader would go on answering from a database that is no longer at its path.
     guard_->Check();
     auto held = std::make_shared<const LockedFile>(OpenFolder());
-    held->file.Lock(F_RDLCK, commit, 1);
+    held->file.Lock(os::File::LockKind::kShared, commit, 1);
     return held;
   }
 
@@ -302,19 +292,18 @@ class DiskStore final : public Store {
   }
 
  private:
-  Descriptor OpenExisting(const std::string& name) const {
-    std::optional<Descriptor> file = folder_.OpenIfThere(name, O_RDONLY);
+  os::File OpenExisting(const std::string& name) const {
+    std::optional<os::File> file = folder_.OpenIfThere(name, FileMode::kRead);
     if (file) return *std::move(file);
     guard_->Check();
     Fail(ErrorCode::kCorrupt, Describe(name), " is missing");
   }
 
-  // Opens the folder again, since locks and the position in a listing belong to one open file
-  // description.
-  Descriptor OpenFolder() const { return folder_.Open(".", O_RDONLY | O_DIRECTORY); }
+  // Opens the folder again, since locks belong to one open file.
+  os::File OpenFolder() const { return folder_.Open(".", FileMode::kFolder); }
 
   const std::shared_ptr<FolderGuard> guard_;
-  const Descriptor& folder_;
+  const os::File& folder_;
   const bool sync_;
 };
 
@@ -327,11 +316,11 @@ std::unique_ptr<Store> OpenDiskStore(const std::string& folder, DiskOptions opti
   // Absolute, because the host may change its working directory.
   std::error_code error;
   std::filesystem::path path = std::filesystem::absolute(folder, error);
-  if (error) FailOnDisk("find", folder, error.value());
+  if (error) os::FailOnFile("find", folder, error);
   if (!path.has_filename()) path = path.parent_path();
   if (options.create) MakeFolder(path, options.sync);
   const auto status = std::filesystem::status(path, error);
-  if (error) FailOnDisk("open", path, error.value());
+  if (error) os::FailOnFile("open", path.string(), error);
   if (!std::filesystem::is_directory(status)) {
     Fail(ErrorCode::kInvalid, path.string(), " is a file; a database is a folder");
   }

@@ -1,30 +1,17 @@
 #include "store/folder_guard.h"
 
+#include "base/error.h"
+
 namespace quern::internal {
-namespace {
 
-// Not stat: once a file's times have been read, Linux updates its inode at the next write, which
-// would slow every commit.
-constexpr unsigned kWatchedFields = STATX_INO | STATX_SIZE;
-
-}  // namespace
-
-FolderGuard::WatchedFile::WatchedFile(Descriptor file) : file_(std::move(file)) {
-  if (::statx(file_.fd(), "", AT_EMPTY_PATH, kWatchedFields, &identity_) != 0) {
-    FailOnDisk("examine", file_.path());
-  }
-}
+FolderGuard::WatchedFile::WatchedFile(os::File file)
+    : file_(std::move(file)), identity_(file_.Status().identity) {}
 
 bool FolderGuard::WatchedFile::IsInPlace() const {
   // Read first, since another thread may be appending.
   const uint64_t least_size = least_size_.load(std::memory_order_acquire);
-  struct statx found;
-  if (::statx(AT_FDCWD, file_.path().c_str(), 0, kWatchedFields, &found) != 0) {
-    if (errno == ENOENT || errno == ENOTDIR) return false;
-    FailOnDisk("examine", file_.path());
-  }
-  return found.stx_ino == identity_.stx_ino && found.stx_dev_major == identity_.stx_dev_major &&
-         found.stx_dev_minor == identity_.stx_dev_minor && found.stx_size >= least_size;
+  const std::optional<os::FileStatus> found = os::StatusOf(file_.path());
+  return found && found->identity == identity_ && found->size >= least_size;
 }
 
 void FolderGuard::Check() {
@@ -44,7 +31,7 @@ void FolderGuard::Check(const WatchedFile& file) {
 }
 
 std::shared_ptr<FolderGuard::WatchedFile> FolderGuard::WatchLog(const std::string& name) {
-  auto log = std::make_shared<WatchedFile>(folder().Open(name, O_PATH));
+  auto log = std::make_shared<WatchedFile>(folder().Open(name, os::File::Mode::kIdentify));
   const MutexLock lock(mutex_);
   log_name_ = name;
   return log_ = std::move(log);

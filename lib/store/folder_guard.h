@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "base/mutex.h"
-#include "store/descriptor.h"
+#include "base/os.h"
 
 namespace quern::internal {
 
@@ -16,25 +16,25 @@ class FolderGuard {
   // An inode, and the path that should lead to it.
   class WatchedFile {
    public:
-    explicit WatchedFile(Descriptor file);
+    explicit WatchedFile(os::File file);
 
-    const Descriptor& descriptor() const { return file_; }
+    const os::File& file() const { return file_; }
     // From now on a shorter file counts as overwritten.
     void ExpectSize(uint64_t size) { least_size_.store(size, std::memory_order_release); }
     // Takes one system call.
     bool IsInPlace() const;
 
    private:
-    const Descriptor file_;  // While it is open, no other file can get its inode number.
-    struct statx identity_;
+    const os::File file_;  // While it is open, no other file can get its inode number.
+    const os::FileIdentity identity_;
     std::atomic<uint64_t> least_size_ = 0;
   };
 
   // `path` is absolute.
-  explicit FolderGuard(const std::string& path) : folder_(Descriptor::OpenFolder(path)) {}
+  explicit FolderGuard(const std::string& path) : folder_(os::File::OpenFolder(path)) {}
 
   // Files are reached through this, so a folder that takes its place is never touched.
-  const Descriptor& folder() const { return folder_.descriptor(); }
+  const os::File& folder() const { return folder_.file(); }
 
   // Throws kIo unless the folder and the log are in place. After that it always throws.
   void Check();

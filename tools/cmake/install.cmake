@@ -18,9 +18,6 @@ install(FILES tools/cmake/dependencies.cmake tools/cmake/quern-config.cmake
 
 file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 # As required modules, these would ask a static host for all that they link themselves.
-if(CURL_FOUND)
-  set(optional_libraries -lcurl)
-endif()
 if(Parquet_FOUND)
   string(APPEND optional_libraries " -lparquet -larrow")
 endif()
@@ -32,6 +29,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_PACKAGE_CONTACT "The Quern authors")
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS tzdata)
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libcurl4)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   include(CPack)
 endif()

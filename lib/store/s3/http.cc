@@ -1,13 +1,12 @@
 #include "store/s3/http.h"
 
-#include <curl/curl.h>
-#include <fcntl.h>
-
 #include <algorithm>
 #include <list>
 
 #include "base/error.h"
 #include "base/mutex.h"
+#include "base/os.h"
+#include "store/s3/libcurl.h"
 
 namespace quern::internal {
 namespace {
@@ -19,10 +18,10 @@ constexpr CURLcode kLastingFailures[] = {CURLE_BAD_FUNCTION_ARGUMENT,
 
 template <auto kFree>
 struct CurlDeleter {
-  void operator()(auto* handle) const { kFree(handle); }
+  void operator()(auto* handle) const { (Curl().*kFree)(handle); }
 };
 // It owns the connections that its transfers have opened.
-using CurlMulti = std::unique_ptr<CURLM, CurlDeleter<curl_multi_cleanup>>;
+using CurlMulti = std::unique_ptr<CURLM, CurlDeleter<&Libcurl::multi_cleanup>>;
 
 size_t AppendToBody(char* bytes, size_t /*one*/, size_t size, void* body) noexcept {
   try {
@@ -34,7 +33,7 @@ size_t AppendToBody(char* bytes, size_t /*one*/, size_t size, void* body) noexce
 }
 
 int CloseSocketOnExec(void* /*data*/, curl_socket_t socket, curlsocktype /*purpose*/) {
-  ::fcntl(socket, F_SETFD, FD_CLOEXEC);
+  os::DisinheritSocket(socket);
   return CURL_SOCKOPT_OK;
 }
 
@@ -65,28 +64,28 @@ class Transfer {
     }
     for (const std::string& header : request.headers) AddHeader(header);
     Set(CURLOPT_HTTPHEADER, headers_.get());
-    if (curl_multi_add_handle(multi_, easy_.get()) != CURLM_OK) throw std::bad_alloc();
+    if (Curl().multi_add_handle(multi_, easy_.get()) != CURLM_OK) throw std::bad_alloc();
   }
   Transfer(const Transfer&) = delete;
   Transfer& operator=(const Transfer&) = delete;
-  ~Transfer() { curl_multi_remove_handle(multi_, easy_.get()); }
+  ~Transfer() { Curl().multi_remove_handle(multi_, easy_.get()); }
 
   bool Is(const CURL* easy) const { return easy_.get() == easy; }
 
   void Finish(CURLcode result) {
     if (result != CURLE_OK) {
-      reply_.failure = curl_easy_strerror(result);
+      reply_.failure = Curl().easy_strerror(result);
       reply_.is_hopeless = std::ranges::count(kLastingFailures, result) > 0;
       return;
     }
     long status = 0;
-    curl_easy_getinfo(easy_.get(), CURLINFO_RESPONSE_CODE, &status);
+    Curl().easy_getinfo(easy_.get(), CURLINFO_RESPONSE_CODE, &status);
     reply_.status = static_cast<int>(status);
     reply_.etag = Header("ETag");
     reply_.bucket_region = Header("x-amz-bucket-region");
     const std::string length = Header("Content-Length");
     std::from_chars(length.data(), length.data() + length.size(), reply_.content_length);
-    if (const time_t date = curl_getdate(Header("Date").c_str(), nullptr); date > 0) {
+    if (const time_t date = Curl().getdate(Header("Date").c_str(), nullptr); date > 0) {
       reply_.date = date;
     }
   }
@@ -112,12 +111,12 @@ class Transfer {
   }
 
   void Set(CURLoption option, auto value) {
-    const CURLcode result = curl_easy_setopt(easy_.get(), option, value);
-    if (result != CURLE_OK) Fail(ErrorCode::kIo, "libcurl: ", curl_easy_strerror(result));
+    const CURLcode result = Curl().easy_setopt(easy_.get(), option, value);
+    if (result != CURLE_OK) Fail(ErrorCode::kIo, "libcurl: ", Curl().easy_strerror(result));
   }
 
   void AddHeader(const std::string& header) {
-    curl_slist* list = curl_slist_append(headers_.get(), header.c_str());
+    curl_slist* list = Curl().slist_append(headers_.get(), header.c_str());
     if (list == nullptr) throw std::bad_alloc();
     if (headers_ == nullptr) headers_.reset(list);
   }
@@ -125,31 +124,31 @@ class Transfer {
   std::string Header(const char* name) const {
     curl_header* header = nullptr;
     const bool found =
-        curl_easy_header(easy_.get(), name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK;
+        Curl().easy_header(easy_.get(), name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK;
     return found ? header->value : "";
   }
 
   CURLM* const multi_;
   HttpReply& reply_;
-  std::unique_ptr<curl_slist, CurlDeleter<curl_slist_free_all>> headers_;
-  const std::unique_ptr<CURL, CurlDeleter<curl_easy_cleanup>> easy_{curl_easy_init()};
+  std::unique_ptr<curl_slist, CurlDeleter<&Libcurl::slist_free_all>> headers_;
+  const std::unique_ptr<CURL, CurlDeleter<&Libcurl::easy_cleanup>> easy_{Curl().easy_init()};
 };
 
 void CheckMulti(CURLMcode result) {
-  if (result != CURLM_OK) Fail(ErrorCode::kIo, "libcurl: ", curl_multi_strerror(result));
+  if (result != CURLM_OK) Fail(ErrorCode::kIo, "libcurl: ", Curl().multi_strerror(result));
 }
 
 class CurlHttp final : public Http {
  public:
   // Since version 7.84, libcurl's global init and cleanup are reference-counted and thread-safe.
   explicit CurlHttp(S3Options options) : options_(std::move(options)) {
-    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
+    if (Curl().global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
       Fail(ErrorCode::kIo, "libcurl cannot start");
     }
   }
   ~CurlHttp() override {
     idle_.clear();
-    curl_global_cleanup();
+    Curl().global_cleanup();
   }
 
   std::vector<HttpReply> Send(std::span<const HttpRequest* const> requests) override {
@@ -175,9 +174,9 @@ class CurlHttp final : public Http {
       idle_.pop_back();
       return multi;
     }
-    CurlMulti multi(curl_multi_init());
+    CurlMulti multi(Curl().multi_init());
     if (multi == nullptr) throw std::bad_alloc();
-    CheckMulti(curl_multi_setopt(multi.get(), CURLMOPT_MAXCONNECTS, long{kRequestsAtOnce}));
+    CheckMulti(Curl().multi_setopt(multi.get(), CURLMOPT_MAXCONNECTS, long{kRequestsAtOnce}));
     return multi;
   }
 
@@ -186,15 +185,15 @@ class CurlHttp final : public Http {
     constexpr int kLongestWaitMs = 1000;
     const size_t before = running.size();
     int left = 0;
-    CheckMulti(curl_multi_perform(multi, &left));
-    while (const CURLMsg* done = curl_multi_info_read(multi, &left)) {
+    CheckMulti(Curl().multi_perform(multi, &left));
+    while (const CURLMsg* done = Curl().multi_info_read(multi, &left)) {
       const auto transfer = std::ranges::find_if(
           running, [&](const Transfer& each) { return each.Is(done->easy_handle); });
       transfer->Finish(done->data.result);
       running.erase(transfer);
     }
     if (running.size() < before) return;
-    CheckMulti(curl_multi_poll(multi, nullptr, 0, kLongestWaitMs, nullptr));
+    CheckMulti(Curl().multi_poll(multi, nullptr, 0, kLongestWaitMs, nullptr));
   }
 
   const S3Options options_;

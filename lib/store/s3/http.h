@@ -40,7 +40,7 @@ class Http {
   virtual std::vector<HttpReply> Send(std::span<const HttpRequest* const> requests) = 0;
 };
 
-// Throws kUnsupported in a build without libcurl.
+// Throws kUnsupported if the system's libcurl is missing or too old.
 std::unique_ptr<Http> MakeHttp(S3Options options);
 
 }  // namespace quern::internal
