@@ -13,7 +13,15 @@ from contestant import Remote
 from engines import ENGINES
 
 WORKLOADS = Path(__file__).parents[1] / "workloads"
-FULL_SCALE = {"ssb": 10, "star": 10, "ads": 20, "flights": 1, "web": 10, "metrics": 20, "orders": 20}
+FULL_SCALE = {
+    "ssb": 10,
+    "star": 10,
+    "ads": 20,
+    "flights": 1,
+    "web": 10,
+    "metrics": 20,
+    "orders": 20,
+}
 # Compiled from records of the US Bureau of Transportation Statistics.
 FLIGHTS = ("vega-datasets@3.3.1", "data/flights-3m.parquet", "data/airports.csv")
 

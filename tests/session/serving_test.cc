@@ -94,8 +94,10 @@ TEST_F(ServingTest, ARollupRowThatStandsForManyEventsKeepsWithinItToo) {
   Rows(R"(CREATE TABLE t (a INTEGER) WITH (keep_events = false);
           CREATE ROLLUP r AS SELECT a, count(*) FROM t GROUP BY a;
           INSERT INTO r VALUES (1, 5000000))");
-  EXPECT_FAILS(database_.Connect({"memory_limit=2MB"}).Query("SELECT median(a) FROM t"), kLimit,
-               "each event");
+  Connection small = database_.Connect({"memory_limit=2MB"});
+  EXPECT_FAILS(small.Query("SELECT list(a) FROM t"), kLimit, "each event");
+  // A quantile keeps its values on disk.
+  EXPECT_EQ(small.Query("SELECT median(a)::INTEGER FROM t").ToString(), "1\n");
 }
 
 TEST_F(ServingTest, StatementsThatChangeRowsTakeTurns) {

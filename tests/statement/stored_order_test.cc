@@ -76,8 +76,7 @@ TEST_F(StoredOrderTest, LargeTablesAreCutIntoKeyRanges) {
   }
 
   // Unless a range on each thread would not fit in memory.
-  const std::string query =
-      "EXPLAIN ANALYZE SELECT host, count(DISTINCT zone) FROM t GROUP BY host";
+  const std::string query = "EXPLAIN ANALYZE SELECT host, median(x) FROM t GROUP BY host";
   EXPECT_THAT(Rows(query), HasSubstr("key ranges"));
   EXPECT_THAT(database_.Connect({"memory_limit=16MB"}).Query(query).ToString(),
               ::testing::Not(HasSubstr("key ranges")));

@@ -72,6 +72,7 @@ ExprPtr ExpressionBinder::BindCall(const sql::Call& call) {
   if (!IsBuiltInFunction(call.name)) {
     if (const auto* overloads = binding_.FindMacro(call.name))
       return BindMacroCall(call, *overloads);
+    if (!call.named_args.empty()) FailToFindFunction(call.name);
   }
   if (!call.named_args.empty()) {
     Invalid(call.name, " is not a macro, so it takes no argument by name, such as ",
