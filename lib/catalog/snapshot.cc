@@ -1,5 +1,7 @@
 #include "catalog/snapshot.h"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 
 #include "base/error.h"
@@ -37,6 +39,14 @@ std::vector<std::string_view> NamesOf(const Table& table) {
     if (!rollup.replaced) names.push_back(rollup.name);
   }
   return names;
+}
+
+uint64_t OriginOf(const Table& table) {
+  return table.ancestors.empty() ? table.id : table.ancestors.front().id;
+}
+
+bool NamedSnapshot::IsVersionOf(const NamedSnapshot& other) const {
+  return name == other.name && created == other.created && state->commit == other.state->commit;
 }
 
 std::shared_ptr<const Table> Snapshot::OwnerOfName(std::string_view name) const {
@@ -111,15 +121,60 @@ const View& Snapshot::GetView(std::string_view name) const {
   return *view;
 }
 
+NamedSnapshotPtr Snapshot::FindNamed(std::string_view name) const {
+  const auto* entry = named.Find(AsciiLower(name));
+  return entry == nullptr ? nullptr : entry->second;
+}
+
+NamedSnapshotPtr Snapshot::GetNamed(std::string_view name) const {
+  NamedSnapshotPtr found = FindNamed(name);
+  // No name is suggested, since a tenant may not list them.
+  if (found == nullptr) Fail(ErrorCode::kInvalid, "there is no snapshot ", Quoted(name));
+  return found;
+}
+
+SnapshotPtr Snapshot::At(std::string_view name) const {
+  auto state = std::make_shared<Snapshot>(*GetNamed(name)->state);
+  state->pin = pin;
+  return state;
+}
+
+Snapshot Snapshot::StateToKeep() const {
+  Snapshot state = *this;
+  state.named = {};
+  state.clock = nullptr;
+  state.pin = nullptr;
+  return state;
+}
+
+void Snapshot::PutNamed(NamedSnapshotPtr snapshot) {
+  std::string key = AsciiLower(snapshot->name);
+  named.Put({std::move(key), std::move(snapshot)});
+}
+
+std::shared_ptr<const Table> Snapshot::Successor(const Table& earlier) const {
+  if (std::shared_ptr<const Table> same = TableById(earlier.id)) return same;
+  std::shared_ptr<const Table> newest;
+  for (const auto& table : tables) {
+    if (OriginOf(*table) == OriginOf(earlier)) newest = table;
+  }
+  return newest;
+}
+
 std::vector<const Segment*> Snapshot::AllSegments() const {
   std::vector<const Segment*> all;
-  for (const auto& table : tables) {
-    for (const uint64_t layout : LayoutIds(*table)) {
-      for (const LiveSegment& live : *LayoutOf(*table, layout).segments) {
-        all.push_back(live.segment.get());
+  absl::flat_hash_set<const Segment*> seen;
+  const auto add = [&](const Snapshot& state) {
+    for (const auto& table : state.tables) {
+      for (const uint64_t layout : LayoutIds(*table)) {
+        for (const LiveSegment& live : *LayoutOf(*table, layout).segments) {
+          if (seen.insert(live.segment.get()).second) all.push_back(live.segment.get());
+        }
       }
     }
-  }
+  };
+  add(*this);
+  for (const auto& [key, snapshot] : named) add(*snapshot->state);
   return all;
 }
 

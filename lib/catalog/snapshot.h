@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "catalog/clock_record.h"
+#include "catalog/identity.h"
 #include "catalog/persistent_set.h"
 #include "catalog/table.h"
 
@@ -35,8 +36,24 @@ struct NameOfEntry {
 
 using SourcePositions = PersistentSet<std::pair<std::string, int64_t>, NameOfEntry>;
 
+struct Snapshot;
+
+// What CREATE SNAPSHOT keeps. It shares its segments with the database, which keeps their files.
+struct NamedSnapshot {
+  // Whether one statement made both. Maintenance may have moved the rows of either since.
+  bool IsVersionOf(const NamedSnapshot& other) const;
+
+  std::string name;
+  int64_t created = 0;
+  std::shared_ptr<const Snapshot> state;  // It has no named snapshots, no clock and no pin.
+};
+
+using NamedSnapshotPtr = std::shared_ptr<const NamedSnapshot>;
+
 // The names of a table and its rollups.
 std::vector<std::string_view> NamesOf(const Table& table);
+// The id of the table that CREATE TABLE made, however often it has been restored since.
+uint64_t OriginOf(const Table& table);
 
 // Copying one takes constant time. Hold it for as long as its segments are read, which keeps a
 // writer in another process from removing them.
@@ -50,6 +67,8 @@ struct Snapshot {
   size_t tail_bytes = 0;  // Of all tables.
   std::shared_ptr<const std::vector<View>> views = std::make_shared<std::vector<View>>();
   SourcePositions sources;
+  PersistentSet<std::pair<std::string, NamedSnapshotPtr>, NameOfEntry> named;  // In lower case.
+  DatabaseIdentity identity;
   std::shared_ptr<const ClockRecord> clock;  // Null unless a folder's writer has stored one.
   Hold pin;
 
@@ -71,8 +90,21 @@ struct Snapshot {
   const View* FindMacro(std::string_view name) const;
   const View& GetMacro(std::string_view name) const;
 
+  // Null if there is none, for which GetNamed throws kInvalid.
+  NamedSnapshotPtr FindNamed(std::string_view name) const;
+  NamedSnapshotPtr GetNamed(std::string_view name) const;
+  // The state of a named snapshot, with this one's pin so that it can be read. Throws as GetNamed.
+  std::shared_ptr<const Snapshot> At(std::string_view name) const;
+  // What a named snapshot keeps of this one.
+  Snapshot StateToKeep() const;
+  // Adds a named snapshot, or replaces the one with its name.
+  void PutNamed(NamedSnapshotPtr snapshot);
+  // What a named snapshot's table has become, even if renamed or restored. Null if it was dropped.
+  std::shared_ptr<const Table> Successor(const Table& earlier) const;
+
   // 0 for a source that no commit has named.
   int64_t PositionOfSource(std::string_view source) const;
+  // With those of its named snapshots, each once.
   std::vector<const Segment*> AllSegments() const;
   std::shared_ptr<const Table> TableById(uint64_t id) const;
   // Adds the table, or replaces the one with its id.

@@ -115,6 +115,14 @@ struct Rollup {
   bool replaced = false;
 };
 
+// A table that another was restored from, as far as the two have the same history.
+struct Ancestor {
+  uint64_t id = 0;
+  uint64_t rows_written = 0;
+
+  friend bool operator==(const Ancestor&, const Ancestor&) = default;
+};
+
 struct Table {
   uint64_t id = 0;
   std::string name;
@@ -135,6 +143,9 @@ struct Table {
   uint64_t automatic_versions = 0;  // How often `version` went up for an automatic rollup.
   ColumnId next_column_id = 0;
   WriteHistory writes;
+  uint64_t rows_written = 0;  // How many rows commits have added, whatever has become of them.
+  // RESTORE makes a table with a new id out of a snapshot's. These are those tables, oldest first.
+  std::vector<Ancestor> ancestors;
 };
 
 }  // namespace quern::internal

@@ -24,6 +24,12 @@ bool IsExpired(const LiveSegment& live, const Layout& layout) {
   return live.segment->info().time.to <= layout.complete_from;
 }
 
+uint64_t TailRowsOf(const TableEdit& edit) {
+  uint64_t count = 0;
+  for (const Batch& rows : edit.tail_rows) count += rows.rows;
+  return count;
+}
+
 bool HasSegmentChanges(const LayoutEdit& edit) { return !edit.cuts.empty() || !edit.added.empty(); }
 
 bool FitsLayout(const LayoutEdit& edit, const Layout& layout) {
@@ -78,6 +84,7 @@ Table Redefined(const Table& table, Table definition) {
   }
   definition.event_times = table.event_times;
   definition.writes = table.writes;
+  definition.rows_written = table.rows_written;
   return definition;
 }
 
@@ -136,6 +143,7 @@ void TableEdit::ApplyTo(Table& table) const {
   }
   AddEventTimes(table.event_times, added_times);
   table.writes.Add(summary);
+  table.rows_written += TailRowsOf(*this) + loaded_rows;
 }
 
 TableEdit EditBetween(const Table& basis, const std::shared_ptr<const Table>& changed) {
@@ -145,6 +153,7 @@ TableEdit EditBetween(const Table& basis, const std::shared_ptr<const Table>& ch
                     .emptied_as_of = basis.writes.count(),
                     .summary = changed->writes.Since(basis.writes.count())};
   edit.tail_rows = changed->tail.BatchesFrom(basis.tail.rows() - edit.tail_cuts.size());
+  edit.loaded_rows = changed->rows_written - basis.rows_written - TailRowsOf(edit);
   // Not only the time that `basis` lacks, since another commit may empty some that it has.
   Clip(edit.added_times, {.from = edit.summary.earliest});
   edit.summary.changes_segments |= !edit.tail_cuts.empty();

@@ -36,6 +36,7 @@ struct TableEdit {
   TimeSpans emptied_times;
   uint64_t emptied_as_of = 0;
   WriteSummary summary;
+  uint64_t loaded_rows = 0;  // How many new rows it brings besides `tail_rows`.
 };
 
 // The edit that makes `changed` of `basis`. However many steps led from one to the other, it has

@@ -16,6 +16,20 @@ struct SourceAdvance {
   int64_t position = 0;
 };
 
+// ALTER SOURCE or DROP SOURCE.
+struct SourceReset {
+  std::string source;
+  std::optional<int64_t> position;  // None drops it.
+  std::optional<int64_t> seen;      // If set, the source must still stand there.
+};
+
+// Makes, replaces or drops a named snapshot.
+struct SnapshotEdit {
+  NamedSnapshotPtr basis;  // Null for a new one.
+  // Null to drop it. A new one has no state yet: it gets the database as the commit leaves it.
+  NamedSnapshotPtr replacement;
+};
+
 // What a table's edit was made from, and what of that it relies on. Validate derives more from the
 // edit itself: that the rows it cuts are in place, and that the names it takes are free.
 struct Preconditions {
@@ -45,6 +59,12 @@ struct Commit {
   std::vector<View> dropped_views;
   std::vector<View> added_views;
   std::vector<SourceAdvance> sources;
+  std::vector<SourceReset> source_resets;
+  std::vector<SnapshotEdit> snapshots;
+  // These must still exist, since the files of tables that are restored from them may otherwise be
+  // gone.
+  std::vector<NamedSnapshotPtr> restored_snapshots;
+  bool is_write = false;  // It changes what queries see, unlike maintenance.
 };
 
 struct Verdict {
