@@ -67,7 +67,11 @@ class QUERN_EXPORT Appender {
   // With positions, each event counts exactly once however often it is sent. If every source stands
   // at its `after`, the commit is applied. If every one is at or past its `position`, it is a
   // repeat. Anything else is an overlap or a gap, and throws kConflict.
-  CommitReport Commit(ListOf<SourcePosition> positions = {});
+  [[gnu::abi_tag("sized")]] CommitReport Commit(ListOf<SourcePosition> positions = {}) {
+    CommitReport report;
+    CommitInto(positions, report, sizeof(report));
+    return report;
+  }
 
   // Drops what was not committed, and starts anew.
   void Rollback() noexcept;
@@ -75,6 +79,9 @@ class QUERN_EXPORT Appender {
  private:
   friend class Connection;
   explicit Appender(std::unique_ptr<internal::TableAppender> appender);
+
+  // `size` tells a later library, whose report may have more members, how much to fill.
+  void CommitInto(ListOf<SourcePosition> positions, CommitReport& report, size_t size);
 
   std::unique_ptr<internal::TableAppender> appender_;
 };

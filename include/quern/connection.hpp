@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "quern/appender.hpp"
 #include "quern/definition.hpp"
@@ -26,6 +27,15 @@ struct NamedParameter {
   Value value;
 };
 
+// What a statement takes and gives.
+struct Description {
+  // The type of each parameter: as declared, or else as its use suggests. It is NULL where any type
+  // would do, as in `SELECT ?`.
+  std::vector<Type> parameter_types;
+  // The result's columns, with no rows, for values of those types.
+  Result header;
+};
+
 // One statement, parsed once. Its parameters are written ?, or $1, or $name. It sees the tables
 // as they are on each run. Running it is a use of its connection, which it keeps open.
 class QUERN_EXPORT Statement {
@@ -38,6 +48,14 @@ class QUERN_EXPORT Statement {
   // Without its $, and empty unless the parameter has a name. Named parameters are counted from 0
   // in the order of their first use, which is the order of the values that Query and Stream take.
   std::string_view parameter_name(size_t index) const;
+
+  // From now on, values are converted to these types as in INSERT, so text can be given for a
+  // DECIMAL or a list. A parameter whose type is NULL, or is past the last, is taken as it comes.
+  void DeclareParameters(ListOf<Type> types);
+
+  // Looks up the statement's names and checks its types, as a run would now, but does not run it.
+  // It reads only what the columns depend on: the start of a file, or the values of a PIVOT.
+  Description Describe();
 
   // As the Connection's functions of the same names.
   Result Query(ListOf<Value> parameters = {});
@@ -89,8 +107,9 @@ class QUERN_EXPORT Connection {
   Appender OpenAppender(std::string_view table, ListOf<std::string> columns = {});
 
   // CREATE TABLE and CREATE ROLLUP, from values. Names are taken as they are, never as SQL.
-  void CreateTable(const TableDefinition& table);
-  void CreateRollup(const RollupDefinition& rollup);
+  // Leave `size` alone: it tells a later library which members this program's struct has.
+  void CreateTable(const TableDefinition& table, size_t size = sizeof(TableDefinition));
+  void CreateRollup(const RollupDefinition& rollup, size_t size = sizeof(RollupDefinition));
 
   // Lets this connection's queries read an Arrow stream as the table `name`, in place of any that
   // it had registered so. Quern takes the stream over, even if it throws, and may call it from any

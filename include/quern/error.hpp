@@ -1,8 +1,12 @@
 // The one exception type that Quern throws.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string>
+
+#include "quern/version.h"
 
 #define QUERN_EXPORT __attribute__((visibility("default")))
 
@@ -25,12 +29,31 @@ enum class ErrorCode {
 
 class QUERN_EXPORT Error : public std::runtime_error {
  public:
-  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  // `sqlstate` is a string literal, or null for the usual one of `code`.
+  Error(ErrorCode code, const std::string& message, const char* sqlstate = nullptr)
+      : std::runtime_error(message), code_(code), sqlstate_(sqlstate) {}
 
   ErrorCode code() const { return code_; }
 
+  // The five characters by which SQL and PostgreSQL name the cause, such as "42P01" for a table
+  // that does not exist. It tells apart causes that share a code. docs/embedding.md lists them.
+  const char* sqlstate() const;
+
+  // Where the error lies in the SQL text that the call was given, in bytes from its start. Nothing
+  // if it is about no one place.
+  std::optional<size_t> offset() const {
+    return offset_ == kNoOffset ? std::nullopt : std::optional<size_t>(offset_);
+  }
+  void set_offset(std::optional<size_t> offset) {
+    offset_ = offset && *offset < kNoOffset ? static_cast<uint32_t>(*offset) : kNoOffset;
+  }
+
  private:
+  static constexpr uint32_t kNoOffset = UINT32_MAX;
+
   ErrorCode code_;
+  uint32_t offset_ = kNoOffset;
+  const char* sqlstate_;
 };
 
 }  // namespace quern

@@ -5,13 +5,19 @@
  * failure. Handles may be freed in any order, and freeing NULL does nothing. Text is UTF-8. Quern
  * keeps no pointer that it is given, unless the function says so.
  *
- * A database may be used from any thread, and every other handle from one thread at a time. */
+ * A database may be used from any thread, and every other handle from one thread at a time.
+ *
+ * Some structs may gain members at their ends, for which 0 means what the struct meant before. A
+ * function that takes one is a macro, which passes the struct's size to its `_sized` form, so that
+ * a program works with later libraries. A binding from another language calls that form itself. */
 #ifndef QUERN_QUERN_H_
 #define QUERN_QUERN_H_
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "quern/version.h"
 
 #define QUERN_API __attribute__((visibility("default")))
 
@@ -50,6 +56,11 @@ typedef enum quern_code {
 QUERN_API quern_code quern_error_code(const quern_error* error);
 /* It lives as long as the error. */
 QUERN_API const char* quern_error_message(const quern_error* error);
+/* The five characters by which SQL and PostgreSQL name the cause, such as "42P01" for a table that
+ * does not exist. They live as long as the library. */
+QUERN_API const char* quern_error_sqlstate(const quern_error* error);
+/* Where the error lies in the SQL text that the call was given, in bytes from its start, or -1. */
+QUERN_API int64_t quern_error_offset(const quern_error* error);
 /* For a callback to return. The message is copied. */
 QUERN_API quern_error* quern_error_new(quern_code code, const char* message);
 QUERN_API void quern_error_free(quern_error* error);
@@ -142,8 +153,9 @@ QUERN_API quern_error* quern_open_with_clock(const char* path, const char* const
 
 /* Background work that has failed. Nothing committed is lost, and the work is tried again. */
 typedef struct quern_maintenance_failure {
-  const char* table; /* Empty for work on the database as a whole. */
-  const char* work;  /* "seal", "compaction", "retention", "checkpoint" or "cleanup". */
+  size_t struct_size; /* As the library has it. Later versions may add members. */
+  const char* table;  /* Empty for work on the database as a whole. */
+  const char* work;   /* "seal", "compaction", "retention", "checkpoint" or "cleanup". */
   quern_code code;
   const char* message;
   int64_t time; /* Microseconds since 1970. */
@@ -210,6 +222,16 @@ QUERN_API size_t quern_statement_parameter_count(const quern_statement* statemen
  */
 QUERN_API const char* quern_statement_parameter_name(const quern_statement* statement,
                                                      size_t index);
+/* From now on, values are converted to these types as in INSERT, so VARCHAR can be given for a
+ * DECIMAL or a list. A parameter whose type is QUERN_TYPE_NULL, or is past `count`, is taken as it
+ * comes. */
+QUERN_API quern_error* quern_statement_declare_parameters(quern_statement* statement,
+                                                          const quern_type* types, size_t count);
+/* Looks up the statement's names and checks its types, as a run would now, but does not run it.
+ * `out` gets the result's columns, with no rows. Unless `parameter_types` is NULL, it has room for
+ * each parameter's type: as declared, as its use suggests, or QUERN_TYPE_NULL if any would do. */
+QUERN_API quern_error* quern_statement_describe(quern_statement* statement,
+                                                quern_type* parameter_types, quern_result** out);
 /* With names[i], which has no $ and matches in any letter case, for values[i]. `out` may be NULL.
  */
 QUERN_API quern_error* quern_statement_query_named(quern_statement* statement,
@@ -308,6 +330,12 @@ typedef struct quern_commit_report {
 QUERN_API quern_error* quern_appender_commit(quern_appender* appender,
                                              const quern_source_position* positions, size_t count,
                                              quern_commit_report* out);
+QUERN_API quern_error* quern_appender_commit_sized(quern_appender* appender,
+                                                   const quern_source_position* positions,
+                                                   size_t count, quern_commit_report* out,
+                                                   size_t size);
+#define quern_appender_commit(...) \
+  quern_appender_commit_sized(__VA_ARGS__, sizeof(quern_commit_report))
 /* Both drop what was not committed. */
 QUERN_API void quern_appender_rollback(quern_appender* appender);
 QUERN_API void quern_appender_free(quern_appender* appender);
@@ -379,6 +407,15 @@ QUERN_API quern_error* quern_create_table(quern_connection* connection,
                                           const quern_table_definition* table);
 QUERN_API quern_error* quern_create_rollup(quern_connection* connection,
                                            const quern_rollup_definition* rollup);
+QUERN_API quern_error* quern_create_table_sized(quern_connection* connection,
+                                                const quern_table_definition* table, size_t size);
+QUERN_API quern_error* quern_create_rollup_sized(quern_connection* connection,
+                                                 const quern_rollup_definition* rollup,
+                                                 size_t size);
+#define quern_create_table(...) \
+  quern_create_table_sized(__VA_ARGS__, sizeof(quern_table_definition))
+#define quern_create_rollup(...) \
+  quern_create_rollup_sized(__VA_ARGS__, sizeof(quern_rollup_definition))
 
 /* ---- The host's functions ----
  * Every connection can call them until the database is closed, and `data` must last as long. A
@@ -421,6 +458,16 @@ QUERN_API quern_error* quern_register_scalar_function(quern_database* database,
                                                       const quern_scalar_function* function);
 QUERN_API quern_error* quern_register_table_function(quern_database* database,
                                                      const quern_table_function* function);
+QUERN_API quern_error* quern_register_scalar_function_sized(quern_database* database,
+                                                            const quern_scalar_function* function,
+                                                            size_t size);
+QUERN_API quern_error* quern_register_table_function_sized(quern_database* database,
+                                                           const quern_table_function* function,
+                                                           size_t size);
+#define quern_register_scalar_function(...) \
+  quern_register_scalar_function_sized(__VA_ARGS__, sizeof(quern_scalar_function))
+#define quern_register_table_function(...) \
+  quern_register_table_function_sized(__VA_ARGS__, sizeof(quern_table_function))
 
 /* ---- Sketches ----
  * They need no database, and their bytes are those of the SQL functions. <quern/sketch.hpp> says

@@ -11,20 +11,22 @@
 #include <string_view>
 #include <variant>
 
+#include "quern/error.hpp"
+
 namespace quern {
 
 using Date = std::chrono::sys_days;
 using Timestamp = std::chrono::sys_time<std::chrono::microseconds>;
 
 // A TIME: what a clock shows, from 00:00:00 to 24:00:00.
-struct TimeOfDay {
+struct QUERN_EXPORT TimeOfDay {
   std::chrono::microseconds since_midnight{0};
 
   friend bool operator==(const TimeOfDay&, const TimeOfDay&) = default;
 };
 
 // Months and days vary in length, so they are counted apart.
-struct Interval {
+struct QUERN_EXPORT Interval {
   int32_t months = 0;
   int32_t days = 0;
   int64_t micros = 0;

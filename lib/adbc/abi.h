@@ -22,9 +22,12 @@ enum class Status : uint8_t {
   kInvalidArgument = 5,
   kInvalidState = 6,
   kInvalidData = 7,
+  kIntegrity = 8,
   kInternal = 9,
   kIo = 10,
   kCancelled = 11,
+  kTimeout = 12,
+  kUnauthorized = 14,
 };
 
 // What AdbcError has in every version.

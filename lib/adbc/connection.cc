@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "adbc/refusal.h"
+#include "session/session_use.h"
 
 namespace quern::internal::adbc {
 namespace {
@@ -40,6 +41,12 @@ T& Opened(std::optional<T>& handle) {
   return *handle;
 }
 
+// Options are checked by Init, and ADBC reports one that it does not know as not implemented.
+void ApplyingOptions(absl::FunctionRef<void()> open) try { open(); } catch (const Error& error) {
+  if (std::string_view(error.sqlstate()) != kUndefinedObject.sqlstate) throw;
+  throw Refusal(Status::kNotImplemented, error.what());
+}
+
 void CheckFirstInit(bool is_open) {
   if (is_open) throw Refusal(Status::kInvalidState, "Init has been called before");
 }
@@ -66,7 +73,7 @@ void DatabaseState::SetOption(const std::string& key, const std::string& value) 
 
 void DatabaseState::Open() {
   CheckFirstInit(database_.has_value());
-  database_.emplace(GetOption("uri"), KeyValueList(options_));
+  ApplyingOptions([&] { database_.emplace(GetOption("uri"), KeyValueList(options_)); });
 }
 
 Database& DatabaseState::database() { return Opened(database_); }
@@ -100,7 +107,7 @@ std::string ConnectionState::GetOption(std::string_view key) const {
 
 void ConnectionState::Open(DatabaseState& database) {
   CheckFirstInit(connection_.has_value());
-  connection_ = database.database().Connect(KeyValueList(options_));
+  ApplyingOptions([&] { connection_ = database.database().Connect(KeyValueList(options_)); });
 }
 
 Connection& ConnectionState::connection() { return Opened(connection_); }
@@ -127,11 +134,14 @@ CancelFlag ConnectionState::NewCancelFlag() {
 }
 
 void ConnectionState::Cancel() {
-  connection().Cancel();
+  bool is_running = SessionUse::SessionOf(connection())->is_busy;
+  if (is_running) connection().Cancel();
   const MutexLock lock(flags_mutex_);
   for (const auto& each : cancel_flags_) {
+    is_running |= each.use_count() > 1;
     if (const CancelFlag flag = each.lock()) *flag = true;
   }
+  if (!is_running) throw Refusal(Status::kInvalidState, "there is no operation to cancel");
 }
 
 }  // namespace quern::internal::adbc

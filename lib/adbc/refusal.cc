@@ -21,8 +21,9 @@ Status StatusOf(quern_code code) {
     case QUERN_CANCELLED:
       return Status::kCancelled;
     case QUERN_IO:
-    case QUERN_CORRUPT:
       return Status::kIo;
+    case QUERN_CORRUPT:
+      return Status::kIntegrity;
     case QUERN_UNSUPPORTED:
       return Status::kNotImplemented;
     case QUERN_INTERNAL:
@@ -31,6 +32,25 @@ Status StatusOf(quern_code code) {
       break;
   }
   return Status::kUnknown;
+}
+
+// The causes for which ADBC has a more exact status than that of their code.
+constexpr std::pair<Cause, Status> kStatusOfCause[] = {
+    {kUndefinedTable, Status::kNotFound},          {kUndefinedColumn, Status::kNotFound},
+    {kUndefinedFunction, Status::kNotFound},       {kUndefinedObject, Status::kNotFound},
+    {kDuplicateTable, Status::kAlreadyExists},     {kDuplicateColumn, Status::kAlreadyExists},
+    {kDuplicateObject, Status::kAlreadyExists},    {kInsufficientPrivilege, Status::kUnauthorized},
+    {kReadOnlyViolation, Status::kUnauthorized},   {kActiveTransaction, Status::kInvalidState},
+    {kNoActiveTransaction, Status::kInvalidState}, {kVoidTransaction, Status::kInvalidState},
+    {kDatabaseClosed, Status::kInvalidState},      {kNotNullViolation, Status::kIntegrity},
+    {kUniqueViolation, Status::kIntegrity},        {kTimeoutExpired, Status::kTimeout},
+};
+
+Status StatusOf(quern_code code, std::string_view sqlstate) {
+  for (const auto& [cause, status] : kStatusOfCause) {
+    if (sqlstate == cause.sqlstate) return status;
+  }
+  return StatusOf(code);
 }
 
 void ReleaseReport(Report* report) {
@@ -44,9 +64,11 @@ void ReleaseReport(Report* report) {
 Status ReportCurrentError(Report* report) noexcept {
   quern_error* const error = CurrentError();
   const quern_code code = quern_error_code(error);
+  const std::string_view sqlstate = quern_error_sqlstate(error);
   if (report != nullptr) {
     if (report->release != nullptr) report->release(report);
     *report = {strdup(quern_error_message(error)), code, {}, ReleaseReport};
+    sqlstate.copy(report->sqlstate.data(), report->sqlstate.size());
   }
   quern_error_free(error);
   try {
@@ -54,7 +76,7 @@ Status ReportCurrentError(Report* report) noexcept {
   } catch (const Refusal& refusal) {
     return refusal.status;
   } catch (...) {
-    return StatusOf(code);
+    return StatusOf(code, sqlstate);
   }
 }
 

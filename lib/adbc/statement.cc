@@ -22,8 +22,7 @@ constexpr std::string_view kReplace = "adbc.ingest.mode.replace";
 constexpr std::string_view kCreateOrAppend = "adbc.ingest.mode.create_append";
 
 struct ReadStream {
-  explicit ReadStream(ArrowOwner<ArrowArrayStream> given) {
-    ArrowStream stream(given.get());
+  explicit ReadStream(ArrowStream stream) {
     schema = stream.schema();
     std::vector<size_t> all(schema.size());
     std::iota(all.begin(), all.end(), 0);
@@ -66,7 +65,7 @@ class JoinedResults {
   static ReadStream Read(const Result& result) {
     ArrowOwner<ArrowArrayStream> stream;
     result.ToArrow(stream.get());
-    return ReadStream(std::move(stream));
+    return ReadStream(ArrowStream(stream.get()));
   }
 
   ReadStream all_;
@@ -74,6 +73,10 @@ class JoinedResults {
 
 // Parameters keep their SQL types, with the same exceptions as in the other APIs: a NULL has no
 // type, and small integers and floats are widened so that arithmetic does not overflow.
+Type Widened(Type type) {
+  return IsInteger(type) ? TypeId::kBigInt : type == TypeId::kReal ? TypeId::kDouble : type;
+}
+
 std::vector<Datum> ParametersOf(const ResultData& rows, size_t row) {
   std::vector<Datum> parameters;
   for (size_t c = 0; c < rows.schema().size(); ++c) {
@@ -98,6 +101,13 @@ Result WriteReportOf(int64_t rows, int64_t expired) {
                     /*is_write_report=*/true);
 }
 
+// ADBC reports rows that do not match the table as a table that already exists.
+const TableColumn& ColumnToAppendTo(const Table& table, std::string_view name) try {
+  return ResolveColumn(table, name);
+} catch (const Error& error) {
+  throw Refusal(Status::kAlreadyExists, error.what());
+}
+
 // Registers `rows` under this name. If they are for an existing `table`, the stream itself converts
 // them to its columns, since only the stream knows in which row a value is refused.
 void RegisterForIngest(Connection& connection, std::string_view name, ArrowStream rows,
@@ -111,7 +121,7 @@ void RegisterForIngest(Connection& connection, std::string_view name, ArrowStrea
   for (size_t c = 0; c < given.size(); ++c) {
     ColumnDefinition fitted = {given[c].name, given[c].type};
     if (target != nullptr) {
-      const TableColumn& column = ResolveColumn(*target, given[c].name);
+      const TableColumn& column = ColumnToAppendTo(*target, given[c].name);
       fitted = {column.name, column.stored.type, column.not_null};
     }
     rows.Convert(c, fitted);
@@ -133,7 +143,7 @@ Result NamingParameterRow(size_t row, absl::FunctionRef<Result()> work) {
     return work();
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kData) throw;
-    Fail(error.code(), "row ", row + 1, " of the parameters, ", error.what());
+    Fail(CauseOf(error), "row ", row + 1, " of the parameters, ", error.what());
   }
 }
 
@@ -193,6 +203,11 @@ void StatementState::SetSql(std::string sql) {
   ingest_.erase(std::string(kTargetTable));
 }
 
+void StatementState::Bind(ArrowOwner<ArrowArrayStream> rows) {
+  unopened_ = std::move(rows);
+  bound_.reset();
+}
+
 void StatementState::Prepare() {
   VoidingOnFailure([&] { script(); });
 }
@@ -219,47 +234,71 @@ StatementState::Script& StatementState::script() {
 }
 
 void StatementState::ExportParameterSchema(ArrowSchema* out) {
-  ExportArrowSchema(Schema(script().last->parameter_count()), out);
+  Schema parameters(script().last->parameter_count());
+  if (!parameters.empty()) {
+    const std::vector<Type> types = Describe({}).parameter_types;
+    const std::vector<std::string>& names = script().last->parsed.statement.parameter_names;
+    for (size_t i = 0; i < types.size(); ++i) {
+      parameters[i] = {names.empty() ? "" : names[i], types[i]};
+    }
+  }
+  ExportArrowSchema(parameters, out);
 }
 
 void StatementState::ExportSchema(ArrowSchema* out) {
-  auto& [leading, last, is_query] = script();
-  if (!is_query || !leading.empty()) {
-    throw Refusal(Status::kNotImplemented, "only a single query has columns before it has run");
-  }
-  ExportResultSchema(Header(), out);
+  if (ingest_.contains(kTargetTable)) return ExportResultSchema(WriteReportOf(0, 0), out);
+  ExportResultSchema(Describe(bound() ? bound()->schema() : Schema()).header, out);
 }
 
-Result StatementState::Header() {
-  Prepared& last = *script().last;
-  return last.Stream({std::vector<Datum>(last.parameter_count())}).Header();
+std::optional<ArrowStream>& StatementState::bound() {
+  if (!unopened_.empty()) bound_.emplace(ArrowOwner(std::move(unopened_)).get());
+  return bound_;
+}
+
+Description StatementState::Describe(const Schema& parameters) {
+  const Script& described = script();
+  if (!described.leading.empty()) {
+    throw Refusal(Status::kNotImplemented,
+                  "only a single statement is described before it has run");
+  }
+  std::vector<Type> types;
+  for (const Field& parameter : parameters) types.push_back(Widened(parameter.type));
+  if (!types.empty()) CheckParameterCount(described.last->parameter_count(), types.size());
+  return described.last->Describe(std::move(types));
 }
 
 int64_t StatementState::Execute(ArrowArrayStream* out) {
+  const CancelFlag held_while_running = cancelled_;
   int64_t rows = 0;
   VoidingOnFailure([&] { rows = Run(out); });
   return rows;
 }
 
+void StatementState::Cancel() {
+  if (cancelled_.use_count() == 1)
+    throw Refusal(Status::kInvalidState, "there is no query to cancel");
+  *cancelled_ = true;
+}
+
 int64_t StatementState::Run(ArrowArrayStream* out) {
   *cancelled_ = false;
   expired_ = 0;
-  ArrowOwner<ArrowArrayStream> bound = std::move(bound_);
-  if (ingest_.contains(kTargetTable)) return Deliver(Ingest(std::move(bound)), out);
+  std::optional<ArrowStream> rows = std::exchange(bound(), std::nullopt);
+  if (ingest_.contains(kTargetTable)) return Deliver(Ingest(std::move(rows)), out);
   Connection& connection = connection_->ForStatement();
   const std::vector<std::string>& leading = script().leading;
-  if (bound.empty()) {
+  if (!rows) {
     for (const std::string& sql : leading) Query(*Prepared::Make(connection, sql));
     return RunOnce({}, out);
   }
   if (!leading.empty()) Fail(ErrorCode::kInvalid, "SQL with parameters must be one statement");
-  ReadStream parameters(std::move(bound));
+  ReadStream parameters(*std::move(rows));
   return RunForEach(ResultData(parameters.schema, parameters.batches), out);
 }
 
-Result StatementState::Ingest(ArrowOwner<ArrowArrayStream> rows) {
+Result StatementState::Ingest(std::optional<ArrowStream> rows) {
   constexpr std::string_view kRowsName = "the rows bound for ingest";
-  if (rows.empty()) throw Refusal(Status::kInvalidState, "bind the rows to ingest first");
+  if (!rows) throw Refusal(Status::kInvalidState, "bind the rows to ingest first");
   Connection& connection = connection_->ForStatement();
   const std::string table = GetOption(kTargetTable);
   const std::string mode = GetOption(kIngestMode);
@@ -270,7 +309,7 @@ Result StatementState::Ingest(ArrowOwner<ArrowArrayStream> rows) {
                   kIngestMode, " to ", kAppend);
   }
   const std::string_view create = mode == kReplace ? "CREATE OR REPLACE TABLE " : "CREATE TABLE ";
-  RegisterForIngest(connection, kRowsName, ArrowStream(rows.get()),
+  RegisterForIngest(connection, kRowsName, *std::move(rows),
                     appends ? std::optional(table) : std::nullopt);
   try {
     Result report = Query(*Prepared::Make(
@@ -320,7 +359,7 @@ int64_t StatementState::RunForEach(const ResultData& parameters, ArrowArrayStrea
   });
   if (!run.is_query) return Deliver(WriteReportOf(written, expired_), out);
   if (results) return Deliver(std::move(*results).Finish(), out);
-  return Deliver(Header(), out);
+  return Deliver(Describe(parameters.schema()).header, out);
 }
 
 }  // namespace quern::internal::adbc

@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "adbc/connection.h"
-#include "format/arrow/owner.h"
+#include "format/arrow/stream.h"
 #include "quern/arrow_abi.h"
 #include "session/host/result_data.h"
 #include "statement/prepared.h"
@@ -25,7 +25,7 @@ class StatementState {
   void Prepare();
 
   // The next Execute consumes the rows.
-  void Bind(ArrowOwner<ArrowArrayStream> rows) { bound_ = std::move(rows); }
+  void Bind(ArrowOwner<ArrowArrayStream> rows);
 
   // These two describe the statement without running it.
   void ExportParameterSchema(ArrowSchema* out);
@@ -34,7 +34,7 @@ class StatementState {
   // Returns how many rows were written, or -1. `out` may be null.
   int64_t Execute(ArrowArrayStream* out);
   // From any thread. Stops this statement and its stream, and no other.
-  void Cancel() { *cancelled_ = true; }
+  void Cancel();
 
  private:
   struct Script {
@@ -47,10 +47,13 @@ class StatementState {
   // If `work` throws, an open transaction is void, unless the statement is a query.
   void VoidingOnFailure(absl::FunctionRef<void()> work);
   int64_t Run(ArrowArrayStream* out);
-  Result Ingest(ArrowOwner<ArrowArrayStream> rows);
+  Result Ingest(std::optional<ArrowStream> rows);
   // Runs a statement to its end, and counts the rows that expired.
   Result Query(Prepared& statement, std::vector<Datum> parameters = {});
-  Result Header();
+  // The rows that are bound, with their schema read.
+  std::optional<ArrowStream>& bound();
+  // For parameters with the types of these columns. With none, their types are inferred.
+  Description Describe(const Schema& parameters);
   int64_t RunOnce(std::vector<Datum> parameters, ArrowArrayStream* out);
   int64_t RunForEach(const ResultData& parameters, ArrowArrayStream* out);
 
@@ -58,7 +61,9 @@ class StatementState {
   Options ingest_;
   std::optional<std::string> sql_;
   std::optional<Script> script_;
-  ArrowOwner<ArrowArrayStream> bound_;
+  ArrowOwner<ArrowArrayStream> unopened_;  // Bound rows whose schema has not been read yet.
+  std::optional<ArrowStream> bound_;
+  // Whatever runs or streams for this statement holds a reference too.
   const CancelFlag cancelled_ = connection_->NewCancelFlag();
   int64_t expired_ = 0;  // Of the rows that the last Execute wrote.
 };

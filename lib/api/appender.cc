@@ -1,5 +1,6 @@
 #include "quern/appender.hpp"
 
+#include "api/c/sized.h"
 #include "statement/table_appender.h"
 
 namespace quern {
@@ -14,8 +15,8 @@ void Appender::AppendRow(ListOf<Value> row) { appender_->AppendRow(row); }
 void Appender::AppendColumns(ListOf<ColumnView> columns) { appender_->AppendColumns(columns); }
 void Appender::AppendJson(std::string_view events) { appender_->AppendJson(events); }
 void Appender::AppendArrow(ArrowArrayStream* rows) { appender_->AppendArrow(rows); }
-CommitReport Appender::Commit(ListOf<SourcePosition> positions) {
-  return appender_->Commit(positions);
+void Appender::CommitInto(ListOf<SourcePosition> positions, CommitReport& report, size_t size) {
+  internal::WriteSized(appender_->Commit(positions), &report, size);
 }
 void Appender::Rollback() noexcept { appender_->Rollback(); }
 

@@ -40,6 +40,33 @@ std::string TimeColumnName(Session& session, std::string_view table_name) {
   return "";
 }
 
+// The host never sees this SQL, so an offset in it would mean nothing.
+void RunDefinition(Connection& connection, std::string_view sql) try {
+  connection.Query(sql);
+} catch (Error& error) {
+  error.set_offset(std::nullopt);
+  throw;
+}
+
+void CheckNotNewer(size_t size, size_t own_size) {
+  if (size <= own_size) return;
+  Fail(ErrorCode::kUnsupported, "the program was built for a later Quern than ",
+       QUERN_VERSION_STRING, "; link a newer library");
+}
+
+// The host's struct has `size` bytes, so a member that a version adds may be read only if it ends
+// within them.
+TableDefinition WithAllMembers(const TableDefinition& table, size_t size) {
+  CheckNotNewer(size, sizeof(table));
+  return {table.name,       table.columns,   table.time_column, table.partition_by,
+          table.cluster_by, table.retention, table.keep_events};
+}
+
+const RollupDefinition& WithAllMembers(const RollupDefinition& rollup, size_t size) {
+  CheckNotNewer(size, sizeof(rollup));
+  return rollup;
+}
+
 }  // namespace
 
 }  // namespace internal
@@ -58,6 +85,10 @@ std::string_view Statement::parameter_name(size_t index) const {
   const std::vector<std::string>& names = prepared_->parsed.statement.parameter_names;
   return index < names.size() ? std::string_view(names[index]) : std::string_view();
 }
+
+void Statement::DeclareParameters(ListOf<Type> types) { prepared_->DeclareParameters(types); }
+
+Description Statement::Describe() { return prepared_->Describe(); }
 
 Result Statement::QueryNamed(ListOf<NamedParameter> parameters) {
   return Query(internal::InOrderOfNames(*prepared_, parameters));
@@ -96,13 +127,17 @@ Appender Connection::OpenAppender(std::string_view table, ListOf<std::string> co
   return Appender(std::make_unique<internal::TableAppender>(session_->client, table, columns));
 }
 
-void Connection::CreateTable(const TableDefinition& table) {
-  internal::AsOneStatement(*this, [&] { Query(internal::CreateTableSql(table)); });
+void Connection::CreateTable(const TableDefinition& table, size_t size) {
+  internal::AsOneStatement(*this, [&] {
+    internal::RunDefinition(*this, internal::CreateTableSql(internal::WithAllMembers(table, size)));
+  });
 }
 
-void Connection::CreateRollup(const RollupDefinition& rollup) {
+void Connection::CreateRollup(const RollupDefinition& rollup, size_t size) {
   internal::AsOneStatement(*this, [&] {
-    Query(internal::CreateRollupSql(rollup, internal::TimeColumnName(*session_, rollup.table)));
+    const std::string time_column = internal::TimeColumnName(*session_, rollup.table);
+    internal::RunDefinition(
+        *this, internal::CreateRollupSql(internal::WithAllMembers(rollup, size), time_column));
   });
 }
 

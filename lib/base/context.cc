@@ -16,7 +16,7 @@ void Context::CheckCancelled() const {
     Fail(ErrorCode::kCancelled, "the statement was cancelled");
   }
   if (deadline && std::chrono::steady_clock::now() > *deadline) {
-    Fail(ErrorCode::kCancelled, "the statement ran past its timeout");
+    Fail(kTimeoutExpired, "the statement ran past its timeout");
   }
   if (query_priority != nullptr && query_priority->ShouldYield(start, priority)) {
     std::this_thread::yield();

@@ -13,7 +13,7 @@ namespace {
 [[noreturn]] void FailToFind(const Snapshot& snapshot, std::string_view kind,
                              std::string_view name) {
   if (!snapshot.HasName(name)) {
-    Fail(ErrorCode::kInvalid, "there is no ", kind, " ", Quoted(name),
+    Fail(kUndefinedTable, "there is no ", kind, " ", Quoted(name),
          Suggestion(name, snapshot.Names()));
   }
   const std::string_view actual = snapshot.FindTable(name) != nullptr  ? "table"
@@ -84,7 +84,7 @@ const View* Snapshot::FindMacro(std::string_view name) const {
 
 const View& Snapshot::GetMacro(std::string_view name) const {
   const View* macro = FindMacro(name);
-  if (macro == nullptr) Fail(ErrorCode::kInvalid, "there is no macro ", Quoted(name));
+  if (macro == nullptr) Fail(kUndefinedFunction, "there is no macro ", Quoted(name));
   return *macro;
 }
 

@@ -31,7 +31,7 @@ void RequireDistinctColumnNames(const Table& table) {
   for (size_t i = 0; i < table.columns.size(); ++i) {
     for (size_t j = 0; j < i; ++j) {
       if (!SameName(table.columns[i].name, table.columns[j].name)) continue;
-      Fail(ErrorCode::kInvalid, "table ", Quoted(table.name), " already has a column ",
+      Fail(kDuplicateColumn, "table ", Quoted(table.name), " already has a column ",
            Quoted(table.columns[i].name));
     }
   }

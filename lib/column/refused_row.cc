@@ -10,7 +10,7 @@ std::optional<RefusedRow> FindRefusedRow(size_t rows,
       return std::nullopt;
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kData) throw;
-      return RefusedRow{first, error.what()};
+      return RefusedRow{first, error.what(), CauseOf(error)};
     }
   };
   if (rows == 0 || refusal(0, 0)) return std::nullopt;
@@ -23,7 +23,7 @@ std::optional<RefusedRow> FindRefusedRow(size_t rows,
 }
 
 void RefuseNullIn(std::string_view column) {
-  Fail(ErrorCode::kData, "column ", Quoted(column), " is NOT NULL, and was given NULL");
+  Fail(kNotNullViolation, "column ", Quoted(column), " is NOT NULL, and was given NULL");
 }
 
 void RequireNoNulls(const Vector& values, std::string_view column) {

@@ -16,13 +16,14 @@ auto NamingColumnIn(std::string_view column, Work work) {
   try {
     return work();
   } catch (const Error& error) {
-    Fail(error.code(), "column ", Quoted(column), ": ", error.what());
+    Fail(CauseOf(error), "column ", Quoted(column), ": ", error.what());
   }
 }
 
 struct RefusedRow {
   size_t row;
   std::string message;
+  Cause cause;
 };
 
 // The first of `rows` rows for which work(first, count) throws kData, found by bisection. Nothing
@@ -40,7 +41,7 @@ auto NamingRowIn(size_t rows, uint64_t rows_before, Work work) {
     const auto refused =
         FindRefusedRow(rows, [&](size_t first, size_t count) { work(first, count); });
     if (!refused) throw;
-    Fail(error.code(), "row ", rows_before + refused->row + 1, ", ", refused->message);
+    Fail(refused->cause, "row ", rows_before + refused->row + 1, ", ", refused->message);
   }
 }
 

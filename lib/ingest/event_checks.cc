@@ -78,7 +78,7 @@ TimeSpan CheckEvents(const Table& table, const Batch& events) {
     const bool is_time = table.time && table.time->id == column.stored.id;
     QUERN_CHECK(events.columns[i].type() == column.stored.type);
     if ((column.not_null || is_time) && HasNullRow(events.columns[i])) {
-      Fail(ErrorCode::kData, "column ", Quoted(column.name), " of table ", Quoted(table.name),
+      Fail(kNotNullViolation, "column ", Quoted(column.name), " of table ", Quoted(table.name),
            is_time ? " is its time column, and cannot be NULL" : " is NOT NULL, and got a NULL");
     }
   }

@@ -70,13 +70,13 @@ void Storage::CheckUsable() const {
     Fail(ErrorCode::kInvalid,
          "this database was opened before a fork; open it anew in the child process");
   }
-  if (closed) Fail(ErrorCode::kInvalid, "the database is closed");
+  if (closed) Fail(kDatabaseClosed, "the database is closed");
 }
 
 void Storage::CheckWritable() const {
   CheckUsable();
   if (options.read_only) {
-    Fail(ErrorCode::kInvalid, store->Describe(""), " is open read_only, so it cannot be changed");
+    Fail(kReadOnlyViolation, store->Describe(""), " is open read_only, so it cannot be changed");
   }
 }
 

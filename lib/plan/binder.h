@@ -7,6 +7,8 @@
 
 namespace quern::internal {
 
+class ParameterTypes;
+
 struct NamedValue {
   std::string name;  // In lower case.
   Datum value;
@@ -57,6 +59,8 @@ class Environment {
   // The binder asks for these two only if the statement uses them, and makes them constants.
   virtual Datum Parameter(size_t index) = 0;
   virtual int64_t Now() = 0;
+  // Null unless the statement is being described, with no values for its parameters.
+  virtual ParameterTypes* parameter_types() { return nullptr; }
 
   virtual const PlanOptions& options() = 0;
 

@@ -16,7 +16,7 @@ CallGate::Call::Call(CallGate& gate) : gate_(gate) {
 
 void CallGate::CheckOpen() const {
   if ((calls_.load(std::memory_order_relaxed) & kClosed) != 0) {
-    Fail(ErrorCode::kInvalid, "the database is closed");
+    Fail(kDatabaseClosed, "the database is closed");
   }
 }
 

@@ -31,13 +31,13 @@ Engine& Client::MakeTemporaryEngine() {
 
 void Client::CheckMayWrite() const {
   if (!read_only_) return;
-  Fail(ErrorCode::kInvalid, "the ", instance_->options.read_only ? "database" : "connection",
+  Fail(kReadOnlyViolation, "the ", instance_->options.read_only ? "database" : "connection",
        " was opened read_only, so it cannot change anything");
 }
 
 void Client::CheckMayUseFiles() const {
   if (file_access_) return;
-  Fail(ErrorCode::kInvalid, "SQL cannot read or write files here, since file_access is false");
+  Fail(kInsufficientPrivilege, "SQL cannot read or write files here, since file_access is false");
 }
 
 }  // namespace quern::internal

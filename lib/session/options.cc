@@ -191,7 +191,7 @@ bool ApplyRule(const auto& rules, const OptionText& text, auto& target) {
   };
   (add_keys(rule_sets), ...);
   const std::string nearest = Suggestion(key, known);
-  Fail(ErrorCode::kInvalid, "there is no ", kind, " ", Quoted(key),
+  Fail(kUndefinedObject, "there is no ", kind, " ", Quoted(key),
        nearest.empty() ? "; there are " + Join(known, ", ") : nearest);
 }
 

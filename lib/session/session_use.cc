@@ -18,7 +18,7 @@ SessionUse::SessionUse(Session& session)
 
 void CheckTransactionNotVoid(const Session& session) {
   if (!session.transaction || !session.transaction->is_void()) return;
-  Fail(ErrorCode::kInvalid, "the transaction is void, so ROLLBACK to go on; ", WhyVoid(session));
+  Fail(kVoidTransaction, "the transaction is void, so ROLLBACK to go on; ", WhyVoid(session));
 }
 
 std::string WhyVoid(const Session& session) {

@@ -106,7 +106,7 @@ auto ReadWhole(std::string_view text, Rule rule) {
 std::vector<Statement> Parse(std::string_view text) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   const size_t skipped = text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
-  TokenStream in(text.substr(skipped));
+  TokenStream in(text.substr(skipped), skipped);
   std::vector<Statement> statements;
   while (true) {
     in.StartStatement();

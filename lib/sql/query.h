@@ -20,6 +20,11 @@ struct CallClauses;
 struct NamedExpr;
 using QueryPtr = std::unique_ptr<Query>;
 
+// Where a node is in the text that the host gave, in bytes. Nodes of stored text, such as a view's,
+// have none, so their errors are placed where the statement names the view.
+using Offset = uint32_t;
+inline constexpr Offset kNoOffset = UINT32_MAX;
+
 struct Literal {
   Datum value;
 };
@@ -101,6 +106,7 @@ struct Expr {
   Nested<std::variant<Literal, Parameter, ColumnName, Call, Shorthand, Cast, Lambda, Subquery, Star,
                       Columns, Default>>
       node;
+  Offset offset = kNoOffset;  // Of its operator, or else of its start.
 
   template <typename Node>
   const Node* As() const {
@@ -238,6 +244,7 @@ struct From {
       source;
   std::string alias;
   std::vector<std::string> column_aliases;
+  Offset offset = kNoOffset;
 };
 
 struct GroupBy {

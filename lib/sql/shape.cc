@@ -101,7 +101,9 @@ std::string_view LiftValue(TokenStream& in, std::vector<Datum>& values) {
   return "?";
 }
 
-std::optional<Shape> ReadShape(std::string_view text) {
+// Calls on_lift(offset in the shape, offset in `text`) where each lifted value starts and ends.
+template <typename OnLift>
+std::optional<Shape> ReadShape(std::string_view text, OnLift on_lift) {
   TokenStream in(text);
   const Token first = in.token();
   if (!StartsQuery(first)) return std::nullopt;
@@ -120,6 +122,8 @@ std::optional<Shape> ReadShape(std::string_view text) {
     }
     shape.text.append(text, copied, in.OffsetOf(token) - copied).append(mark);
     copied = in.OffsetOf(token) + in.TextFrom(token).size();
+    on_lift(shape.text.size() - mark.size(), in.OffsetOf(token));
+    on_lift(shape.text.size(), copied);
   }
   shape.written = in.TextFrom(first);
   shape.text.append(text.data() + copied, shape.written.data() + shape.written.size());
@@ -134,10 +138,21 @@ std::optional<Shape> ReadShape(std::string_view text) {
 std::optional<Shape> ShapeOf(std::string_view text) {
   if (text.size() > kLongestShape) return std::nullopt;
   try {
-    return ReadShape(text);
+    return ReadShape(text, [](size_t, size_t) {});
   } catch (const Error&) {
     return std::nullopt;  // The parser will say what is wrong.
   }
+}
+
+size_t OffsetBeforeShaping(std::string_view text, size_t offset) {
+  std::optional<size_t> found;
+  bool is_within_value = false;
+  const std::optional<Shape> shape = ReadShape(text, [&](size_t in_shape, size_t in_text) {
+    is_within_value = !is_within_value;
+    if (in_shape <= offset) found = is_within_value ? in_text : in_text + (offset - in_shape);
+  });
+  if (found && !shape->values.empty()) return *found;
+  return shape->written.data() - text.data() + offset;
 }
 
 }  // namespace quern::internal::sql

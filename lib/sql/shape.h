@@ -19,4 +19,7 @@ struct Shape {
 // values just what `text` means. It does not throw.
 std::optional<Shape> ShapeOf(std::string_view text);
 
+// The offset in `text`, which has a shape, of what is at `offset` in the shape's text.
+size_t OffsetBeforeShaping(std::string_view text, size_t offset);
+
 }  // namespace quern::internal::sql

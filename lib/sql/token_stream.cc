@@ -61,8 +61,9 @@ std::optional<std::string> Unquote(std::string_view quoted, bool backslashes) {
 
 }  // namespace
 
-TokenStream::TokenStream(std::string_view text)
+TokenStream::TokenStream(std::string_view text, std::optional<size_t> origin)
     : text_(text),
+      origin_(origin),
       lexer_(text),
       token_(lexer_.Next()),
       taken_end_(text.data()),
@@ -192,10 +193,12 @@ void TokenStream::FailAt(const Token& token, std::string_view problem, ErrorCode
   const std::string_view before = text_.substr(0, offset);
   const size_t line_start = before.rfind('\n') + 1;
   const std::string_view line = text_.substr(line_start, text_.find('\n', offset) - line_start);
-  Fail(code, code == ErrorCode::kSyntax ? "syntax error at line " : "line ",
-       std::ranges::count(before, '\n') + 1, ", column ",
-       CountCharacters(before.substr(line_start)) + 1, ": ", problem,
-       PointInto(line, offset - line_start));
+  Error error(code, Concat(code == ErrorCode::kSyntax ? "syntax error at line " : "line ",
+                           std::ranges::count(before, '\n') + 1, ", column ",
+                           CountCharacters(before.substr(line_start)) + 1, ": ", problem,
+                           PointInto(line, offset - line_start)));
+  if (origin_) error.set_offset(*origin_ + offset);
+  throw error;
 }
 
 TokenStream::Nesting::Nesting(TokenStream& in, bool wraps_previous)

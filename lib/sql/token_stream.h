@@ -1,6 +1,7 @@
 // The parser's place in the text: looking ahead, names, limits and errors.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
@@ -15,7 +16,8 @@ namespace quern::internal::sql {
 
 class TokenStream {
  public:
-  explicit TokenStream(std::string_view text);
+  // `origin` is where `text` starts in what the host gave, unless it is stored text.
+  explicit TokenStream(std::string_view text, std::optional<size_t> origin = std::nullopt);
 
   const Token& token() const { return token_; }
   // The token that is `count` after the current one.
@@ -62,6 +64,10 @@ class TokenStream {
   // From the start of `first` to the end of the last token taken.
   std::string_view TextFrom(const Token& first) const { return {first.text.data(), taken_end_}; }
   size_t OffsetOf(const Token& token) const { return token.text.data() - text_.data(); }
+  // For a node that starts at the current token.
+  Offset NodeOffset() const {
+    return origin_ ? std::min<size_t>(*origin_ + OffsetOf(token_), kNoOffset) : kNoOffset;
+  }
 
   // Starts counting size and parameters anew.
   void StartStatement();
@@ -99,6 +105,7 @@ class TokenStream {
 
  private:
   std::string_view text_;
+  std::optional<size_t> origin_;
   Lexer lexer_;
   Token token_;
   const char* taken_end_;

@@ -61,7 +61,7 @@ class Alteration {
   void Apply(const sql::Alter::RenameColumn& action) {
     TableColumn& column = Column(action.column);
     if (!SameName(action.column, action.to) && HasColumn(action.to)) {
-      Fail(ErrorCode::kInvalid, Quoted(table_->name), " already has a column ", Quoted(action.to));
+      Fail(kDuplicateColumn, Quoted(table_->name), " already has a column ", Quoted(action.to));
     }
     column.name = action.to;
     transaction_.Redefine(changed_);

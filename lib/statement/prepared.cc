@@ -1,6 +1,9 @@
 #include "statement/prepared.h"
 
+#include "base/error.h"
+#include "session/host/host_values.h"
 #include "sql/parser.h"
+#include "statement/description.h"
 #include "statement/session_call.h"
 
 namespace quern::internal {
@@ -11,6 +14,41 @@ std::unique_ptr<Prepared> Prepared::Make(Connection& connection, std::string_vie
   return VoidingOnFailure(*session, sql, [&] {
     return std::make_unique<Prepared>(session, sql, SoleStatement(sql::Parse(sql), "preparing"));
   });
+}
+
+void Prepared::DeclareParameters(ListOf<Type> types) {
+  if (types.size() > parameter_count()) {
+    Fail(ErrorCode::kInvalid, "the statement has ", parameter_count(),
+         " parameters, and was given ", types.size(), " types");
+  }
+  declared_.assign(types.begin(), types.end());
+}
+
+Description Prepared::Describe(std::vector<Type> types) {
+  const SessionCall call(*session);
+  types.resize(parameter_count());
+  const auto request = SessionCall::RequestOf(parsed, text, std::vector<Datum>(types.size()));
+  try {
+    return DescribeStatement(*session, parsed.statement, request.text, std::move(types));
+  } catch (Error& error) {
+    SetOffset(error, request);
+    throw;
+  }
+}
+
+std::vector<Datum> Prepared::Converted(ListOf<Value> values) const {
+  std::vector<Datum> parameters = ToParameters(parameter_count(), values);
+  for (size_t i = 0; i < declared_.size(); ++i) {
+    if (declared_[i] == TypeId::kNull) continue;
+    try {
+      parameters[i] = ToDatum(values[i], declared_[i]);
+    } catch (const Error& error) {
+      const std::vector<std::string>& names = parsed.statement.parameter_names;
+      Fail(CauseOf(error), "the parameter $", names.empty() ? Concat(i + 1) : names[i], ": ",
+           error.what());
+    }
+  }
+  return parameters;
 }
 
 Result Prepared::Query(Inputs inputs) {
@@ -24,8 +62,7 @@ Result Prepared::Query(Inputs inputs) {
 Result Prepared::Query(ListOf<Value> values) {
   SessionCall call(*session);
   return VoidingOnFailure(*session, text, [&] {
-    return call.Query(
-        SessionCall::RequestOf(parsed, text, ToParameters(parameter_count(), values)));
+    return call.Query(SessionCall::RequestOf(parsed, text, Converted(values)));
   });
 }
 
@@ -40,8 +77,7 @@ ResultStream Prepared::Stream(Inputs inputs) {
 ResultStream Prepared::Stream(ListOf<Value> values) {
   SessionCall call(*session);
   return VoidingOnFailure(*session, text, [&] {
-    return call.Stream(
-        SessionCall::RequestOf(parsed, text, ToParameters(parameter_count(), values)));
+    return call.Stream(SessionCall::RequestOf(parsed, text, Converted(values)));
   });
 }
 

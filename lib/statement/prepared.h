@@ -19,6 +19,10 @@ struct Prepared {
       : session(std::move(session)), text(text), parsed(std::move(statement)) {}
 
   size_t parameter_count() const { return parsed.statement.parameters; }
+  void DeclareParameters(ListOf<Type> types);
+  Description Describe() { return Describe(declared_); }
+  // As if the first parameters were declared with these types.
+  Description Describe(std::vector<Type> types);
   Result Query(Inputs inputs);
   ResultStream Stream(Inputs inputs);
   Result Query(ListOf<Value> values);
@@ -27,6 +31,11 @@ struct Prepared {
   std::shared_ptr<Session> session;
   std::string text;
   ParsedStatement parsed;
+
+ private:
+  std::vector<Datum> Converted(ListOf<Value> values) const;
+
+  std::vector<Type> declared_;  // Of the first parameters. The type NULL declares nothing.
 };
 
 }  // namespace quern::internal

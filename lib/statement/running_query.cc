@@ -1,11 +1,14 @@
 #include "statement/running_query.h"
 
 #include "session/host/result_data.h"
+#include "sql/error_offset.h"
 
 namespace quern::internal {
 
-RunningQuery::RunningQuery(std::unique_ptr<StatementRun> run, Outcome outcome)
+RunningQuery::RunningQuery(std::unique_ptr<StatementRun> run, Outcome outcome, size_t text_offset)
     : client_(run->session().client),
+      text_(run->sql()),
+      text_offset_(text_offset),
       schema_(std::move(outcome.schema)),
       is_write_report_(outcome.is_write_report),
       execution_(client_->instance().gate) {
@@ -20,7 +23,11 @@ std::optional<Result> RunningQuery::Next() {
   if (!execution_) return std::nullopt;
   try {
     if (std::optional<Result> rows = Read()) return rows;
-  } catch (const std::exception& error) {
+  } catch (std::exception& error) {
+    if (auto* own = dynamic_cast<Error*>(&error)) {
+      const std::optional<size_t> subject = sql::FindSubject(*own, text_);
+      own->set_offset(subject ? std::optional(text_offset_ + *subject) : std::nullopt);
+    }
     execution_->run->log().SetError(error.what());
     failure_ = std::current_exception();
     *execution_ = nullptr;

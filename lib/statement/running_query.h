@@ -9,7 +9,8 @@ namespace quern::internal {
 
 class RunningQuery {
  public:
-  RunningQuery(std::unique_ptr<StatementRun> run, Outcome outcome);
+  // `text_offset` is where the statement starts in the text that the host gave.
+  RunningQuery(std::unique_ptr<StatementRun> run, Outcome outcome, size_t text_offset = 0);
 
   Result Header() const;
   std::optional<Result> Next();
@@ -25,6 +26,8 @@ class RunningQuery {
   std::optional<Result> Read();
 
   const std::shared_ptr<Client> client_;
+  const std::string text_;  // A copy, in which to place an error after the host has freed its own.
+  const size_t text_offset_;
   const Schema schema_;
   const bool is_write_report_;
   CallGate::Held<Execution> execution_;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "session/host/result_data.h"
+#include "sql/error_offset.h"
 #include "sql/parser.h"
 #include "sql/shape.h"
 #include "statement/execute.h"
@@ -24,7 +25,15 @@ SessionCall::Request SessionCall::RequestOf(ParsedStatement& parsed, std::string
   const sql::Statement& statement = parsed.statement;
   CheckParameterCount(statement.parameters, parameters.size());
   return {parsed, text.substr(statement.offset, statement.length), std::move(parameters),
-          std::move(cancelled)};
+          std::move(cancelled), text};
+}
+
+void SetOffset(Error& error, const SessionCall::Request& request) {
+  if (const std::optional<size_t> offset = error.offset()) {
+    if (request.is_by_shape) error.set_offset(sql::OffsetBeforeShaping(request.given, *offset));
+  } else if (const std::optional<size_t> subject = sql::FindSubject(error, request.text)) {
+    error.set_offset(request.text.data() - request.given.data() + *subject);
+  }
 }
 
 Result SessionCall::Query(std::string_view sql, ListOf<Value> values) {
@@ -59,7 +68,7 @@ ResultStream SessionCall::Stream(std::string_view sql, ListOf<Value> values) {
   });
 }
 
-Result SessionCall::Query(Request request) {
+Result SessionCall::Query(Request request) try {
   Client& client = *session_.client;
   std::optional<Admission::Ticket> ticket;
   if (std::holds_alternative<sql::QueryPtr>(request.parsed.statement.node)) {
@@ -79,13 +88,20 @@ Result SessionCall::Query(Request request) {
       }
     }
   });
+} catch (Error& error) {
+  SetOffset(error, request);
+  throw;
 }
 
-ResultStream SessionCall::Stream(Request request) {
+ResultStream SessionCall::Stream(Request request) try {
   auto run = std::make_unique<StatementRun>(session_, request.text, std::move(request.parameters));
   if (request.cancelled) run->CancelBy(std::move(request.cancelled));
   Outcome outcome = Logged(*run, [&] { return Execute(request.parsed, *run); });
-  return ResultStream(std::make_unique<RunningQuery>(std::move(run), std::move(outcome)));
+  return ResultStream(std::make_unique<RunningQuery>(std::move(run), std::move(outcome),
+                                                     request.text.data() - request.given.data()));
+} catch (Error& error) {
+  SetOffset(error, request);
+  throw;
 }
 
 std::optional<SessionCall::Request> SessionCall::RequestByShape(std::string_view text,
@@ -95,7 +111,8 @@ std::optional<SessionCall::Request> SessionCall::RequestByShape(std::string_view
   if (parsed == nullptr) return std::nullopt;
   std::vector<Datum> given =
       ToParameters(parsed->statement.parameters - shape->values.size(), values);
-  return Request{*parsed, shape->written, std::move(given.empty() ? shape->values : given)};
+  return Request{*parsed, shape->written, std::move(given.empty() ? shape->values : given),
+                 nullptr, text,           /*is_by_shape=*/true};
 }
 
 }  // namespace quern::internal

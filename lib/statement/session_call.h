@@ -16,6 +16,8 @@ class SessionCall {
     std::string_view text;
     std::vector<Datum> parameters;
     CancelFlag cancelled;
+    std::string_view given;  // All that the host gave, of which `text` is a part.
+    bool is_by_shape = false;
   };
 
   // `text` is all that the statement was parsed from.
@@ -39,5 +41,8 @@ class SessionCall {
   SessionUse use_;
   Session& session_;
 };
+
+// Gives an error of the request's statement its offset in what the host gave.
+void SetOffset(Error& error, const SessionCall::Request& request);
 
 }  // namespace quern::internal

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/mutex.h"
 #include "function/prunable.h"
+#include "plan/bind/parameter_types.h"
 #include "plan/build.h"
 #include "statement/describe.h"
 #include "statement/table_functions.h"
@@ -141,7 +142,7 @@ Transaction& StatementRun::Change() {
     return *own_transaction_;
   }
   if (session_.transaction->read_only) {
-    Fail(ErrorCode::kInvalid, "the transaction is READ ONLY, so it cannot change anything");
+    Fail(kReadOnlyViolation, "the transaction is READ ONLY, so it cannot change anything");
   }
   return *session_.transaction->changes;
 }
@@ -174,7 +175,8 @@ TableSource StatementRun::OpenFile(std::string path, std::string format,
                          std::move(target)};
   request.s3 = client().instance().options.object_store.s3;
   if (may_reject) {
-    if (rejected_ == nullptr) session_.rejected = rejected_ = request.rejected;
+    if (rejected_ == nullptr) rejected_ = request.rejected;
+    if (parameter_types_ == nullptr) session_.rejected = rejected_;
     request.rejected = rejected_;
   }
   FileTable file = OpenFiles(std::move(request), context_);
@@ -240,6 +242,7 @@ ExprPtr StatementRun::CallHostFunction(std::string_view name, std::span<const Ex
 }
 
 Datum StatementRun::Parameter(size_t index) {
+  if (parameter_types_ != nullptr) return parameter_types_->StandIn(index);
   if (index >= parameters_.size()) {
     Fail(ErrorCode::kInvalid, "there is no value for the parameter $", index + 1);
   }

@@ -74,6 +74,7 @@ class StatementRun final : public Environment {
   ExprPtr CallHostFunction(std::string_view name, std::span<const ExprPtr> args) override;
   Datum Parameter(size_t index) override;
   int64_t Now() override;
+  ParameterTypes* parameter_types() override { return parameter_types_; }
   const PlanOptions& options() override {
     plan_options_ = session_.settings.plan;
     plan_options_.environment = this;
@@ -88,6 +89,9 @@ class StatementRun final : public Environment {
   // a host's table, since those may not be readable twice.
   bool Rewind();
 
+  // From now on statements are bound with stand-ins for their parameters, only to be described.
+  void DescribeOnly(ParameterTypes& types) { parameter_types_ = &types; }
+
   // Makes the run stop when `flag` is set, rather than when its connection is cancelled.
   void CancelBy(CancelFlag flag);
 
@@ -100,6 +104,7 @@ class StatementRun final : public Environment {
   Session& session_;
   const std::string_view sql_;
   const std::vector<Datum> parameters_;
+  ParameterTypes* parameter_types_ = nullptr;
   QueryLog::Entry log_;
   std::optional<ProgressMeter> progress_;
   CancelFlag cancelled_;

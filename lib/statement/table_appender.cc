@@ -56,7 +56,7 @@ void TableAppender::AppendRow(std::span<const Value> row) {
   try {
     gathered_.AddRow(row);
   } catch (const Error& error) {
-    Fail(error.code(), "row ", row_calls_, ", ", error.what());
+    Fail(CauseOf(error), "row ", row_calls_, ", ", error.what());
   }
   if (!gathered_.IsFull()) return;
   const CallGate::Call call(gate());
@@ -177,7 +177,7 @@ void TableAppender::HandOver(const Table& table, const Batch& events) {
         ValidateForRollup(table, rollup, {&taken, 1}, context);
     });
     if (!refused) throw;
-    Fail(error.code(), "row ", report_.rows + refused->row + 1, " of the commit, ",
+    Fail(refused->cause, "row ", report_.rows + refused->row + 1, " of the commit, ",
          refused->message);
   }
 }

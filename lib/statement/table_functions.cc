@@ -106,7 +106,7 @@ TableSource CallTableFunction(TableCall call, StatementRun& run) {
   }
   std::vector<std::string> names = hosted.TableFunctionNames();
   for (const auto& function : kTableFunctions) names.emplace_back(function.name);
-  Fail(ErrorCode::kInvalid, "there is no table function ", Quoted(call.name),
+  Fail(kUndefinedFunction, "there is no table function ", Quoted(call.name),
        FunctionSuggestion(call.name, names));
 }
 

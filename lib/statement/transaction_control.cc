@@ -9,7 +9,7 @@ namespace {
 
 void CheckInTransaction(StatementRun& run, std::string_view statement) {
   if (run.session().transaction) return;
-  Fail(ErrorCode::kInvalid, statement,
+  Fail(kNoActiveTransaction, statement,
        " needs a transaction, and none is open; start one with BEGIN");
 }
 
@@ -47,7 +47,7 @@ SourceAdvance BindAdvance(const sql::Options& options, StatementRun& run) {
 Outcome Execute(const sql::Begin& statement, StatementRun& run) {
   auto& transaction = run.session().transaction;
   if (transaction) {
-    Fail(ErrorCode::kInvalid, "a transaction is already open, and is now void; ROLLBACK it first");
+    Fail(kActiveTransaction, "a transaction is already open, and is now void; ROLLBACK it first");
   }
   *transaction = std::make_unique<OpenTransaction>(
       OpenTransaction{run.engine().Begin(Transaction::Scope::kExplicit), statement.read_only});
@@ -59,7 +59,7 @@ Outcome Execute(const sql::Commit& statement, StatementRun& run) {
   if (run.session().transaction->is_void()) {
     const std::string why = WhyVoid(run.session());
     *run.session().transaction = nullptr;
-    Fail(ErrorCode::kInvalid, "the transaction was void, and is rolled back; ", why);
+    Fail(kVoidTransaction, "the transaction was void, and is rolled back; ", why);
   }
   std::vector<SourceAdvance> sources;
   for (const sql::Options& source : statement.sources) sources.push_back(BindAdvance(source, run));

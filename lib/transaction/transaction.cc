@@ -20,7 +20,7 @@ namespace {
 
 void RequireFreeName(const Snapshot& snapshot, std::string_view name) {
   if (!snapshot.HasName(name)) return;
-  Fail(ErrorCode::kInvalid, "a table, rollup or view named ", Quoted(name), " already exists");
+  Fail(kDuplicateTable, "a table, rollup or view named ", Quoted(name), " already exists");
 }
 
 void EditViews(TransactionState& state, absl::FunctionRef<void(std::vector<View>&)> edit) {
@@ -208,7 +208,7 @@ void Transaction::CreateView(View view) {
   state_->RequireWritable();
   if (!view.is_macro) RequireFreeName(*state_->own, view.name);
   if (view.is_macro && state_->own->FindMacro(view.name) != nullptr) {
-    Fail(ErrorCode::kInvalid, "a macro named ", Quoted(view.name), " already exists");
+    Fail(kDuplicateObject, "a macro named ", Quoted(view.name), " already exists");
   }
   EditViews(*state_, [&](std::vector<View>& views) { views.push_back(std::move(view)); });
 }

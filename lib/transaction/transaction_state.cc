@@ -57,7 +57,7 @@ bool IsStaleOrThrow(const Verdict& verdict) {
 void TransactionState::RequireOpen() const {
   if (phase == Phase::kOver) Fail(ErrorCode::kInvalid, "the transaction is over");
   if (phase == Phase::kVoid) {
-    Fail(ErrorCode::kInvalid, "a write failed half way, so the transaction is void; ROLLBACK");
+    Fail(kVoidTransaction, "a write failed half way, so the transaction is void; ROLLBACK");
   }
 }
 

@@ -1,10 +1,7 @@
 #include "error_report.h"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <cstdio>
 #include <optional>
 
@@ -34,78 +31,20 @@ std::string_view FirstToken(std::string_view sql) {
   return sql.substr(0, std::max<size_t>(letters, 1));
 }
 
-// Messages put the name or value that they are about in double quotes. It is the first, except in
-// `"t" has no column "b"`.
-std::string_view SubjectOf(std::string_view message) {
-  constexpr std::string_view kMissingColumn = "has no column ";
-  if (const size_t at = message.find(kMissingColumn); at != kNowhere) message.remove_prefix(at);
-  const size_t open = message.find('"');
-  const size_t close = open == kNowhere ? kNowhere : message.find('"', open + 1);
-  return close == kNowhere ? "" : message.substr(open + 1, close - open - 1);
-}
-
-// The token of `sql` that spells the subject of the message. Where several do, it is unknown which
-// one is meant, unless the name does not exist at all.
-std::optional<std::string_view> FindSubject(const Error& error, std::string_view sql) {
-  const std::string_view message = error.what();
-  const std::string_view subject = SubjectOf(message);
-  const bool is_about_value = error.code() == ErrorCode::kData;
-  if (subject.empty() || (error.code() != ErrorCode::kInvalid && !is_about_value)) return {};
-  std::optional<std::string_view> found;
-  while (!sql.empty()) {
-    const std::string_view token = FirstToken(sql);
-    sql.remove_prefix(token.size());
-    if (is_about_value && token[0] != '\'') continue;
-    const bool is_quoted = token.size() > 1 && (token[0] == '\'' || token[0] == '"');
-    const std::string_view text = is_quoted ? token.substr(1, token.size() - 2) : token;
-    if (text.size() != subject.size() ||
-        strncasecmp(text.data(), subject.data(), text.size()) != 0) {
-      continue;
-    }
-    if (found) return message.starts_with("there is no ") ? found : std::nullopt;
-    found = token;
-  }
-  return found;
-}
-
-// A message of the parser: "[syntax error at ]line L, column C: problem", and then an excerpt.
-struct ParserMessage {
+// A message of the parser: "[syntax error at ]line L, column C: problem", and then an excerpt. It
+// counts lines from the statement's start, so the shell words its own.
+struct Message {
   std::string_view lead;
-  Position position;
   std::string_view problem;
 };
 
-std::optional<ParserMessage> ParseParserMessage(std::string_view message) {
-  const auto take = [&](std::string_view prefix) {
-    if (!message.starts_with(prefix)) return false;
-    message.remove_prefix(prefix.size());
-    return true;
-  };
-  const auto take_number = [&](size_t& number) {
-    const auto [end, status] = std::from_chars(message.begin(), message.end(), number);
-    message.remove_prefix(end - message.begin());
-    return status == std::errc();
-  };
-  constexpr std::string_view kSyntaxLead = "syntax error at ";
-  ParserMessage parsed{.lead = take(kSyntaxLead) ? kSyntaxLead : ""};
-  if (!take("line ") || !take_number(parsed.position.line) || !take(", column ") ||
-      !take_number(parsed.position.column) || !take(": ")) {
-    return std::nullopt;
+Message WithoutPlace(std::string_view message) {
+  for (const std::string_view lead : {"syntax error at ", ""}) {
+    if (!message.starts_with(std::string(lead) + "line ")) continue;
+    message.remove_prefix(message.find(": ") + 2);
+    return {lead, message.substr(0, message.find('\n'))};
   }
-  parsed.problem = message.substr(0, message.find('\n'));
-  return parsed;
-}
-
-size_t OffsetOf(Position position, std::string_view sql) {
-  size_t offset = 0;
-  for (size_t line = 1; line < position.line && offset < sql.size(); ++offset) {
-    line += sql[offset] == '\n';
-  }
-  for (size_t column = 1; column < position.column && offset < sql.size(); ++column) {
-    do ++offset;
-    while (offset < sql.size() && !StartsCharacter(sql[offset]));
-  }
-  return offset;
+  return {"", message};
 }
 
 // Two lines: the part of `sql` around `offset`, and carets under the token there.
@@ -146,17 +85,11 @@ Position Advance(Position start, std::string_view text) {
 }
 
 Error PointedAt(const Error& error, std::string_view sql, Position start) {
-  if (const std::optional<ParserMessage> parsed = ParseParserMessage(error.what())) {
-    const size_t offset = OffsetOf(parsed->position, sql);
-    return {error.code(), std::string(parsed->lead) +
-                              Described(Advance(start, sql.substr(0, offset))) + ": " +
-                              std::string(parsed->problem) + Underlined(sql, offset)};
-  }
-  const std::optional<std::string_view> token = FindSubject(error, sql);
-  if (!token) return error;
-  const size_t offset = token->data() - sql.data();
-  return {error.code(), Described(Advance(start, sql.substr(0, offset))) + ": " + error.what() +
-                            Underlined(sql, offset)};
+  const std::optional<size_t> offset = error.offset();
+  if (!offset || *offset > sql.size()) return error;
+  const auto [lead, problem] = WithoutPlace(error.what());
+  return {error.code(), std::string(lead) + Described(Advance(start, sql.substr(0, *offset))) +
+                            ": " + std::string(problem) + Underlined(sql, *offset)};
 }
 
 void ReportError(std::string_view place, std::string_view message) {

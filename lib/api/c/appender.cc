@@ -2,6 +2,7 @@
 
 #include "api/c/columns.h"
 #include "api/c/handles.h"
+#include "api/c/sized.h"
 
 using quern::internal::Catching;
 using quern::internal::FromC;
@@ -37,15 +38,16 @@ quern_error* quern_appender_json(quern_appender* appender, const char* events, s
   });
 }
 
-quern_error* quern_appender_commit(quern_appender* appender, const quern_source_position* positions,
-                                   size_t count, quern_commit_report* out) {
+quern_error* quern_appender_commit_sized(quern_appender* appender,
+                                         const quern_source_position* positions, size_t count,
+                                         quern_commit_report* out, size_t size) {
   return Catching([&] {
     std::vector<quern::SourcePosition> sources;
     for (const auto& [source, after, position] : GivenArray(positions, count, "positions")) {
       sources.push_back({Given(source, "source"), position, after});
     }
     const auto [applied, rows, expired] = Given(appender, "appender")->appender.Commit(sources);
-    if (out != nullptr) *out = {applied, rows, expired};
+    if (out != nullptr) quern::internal::WriteSized({applied, rows, expired}, out, size);
   });
 }
 

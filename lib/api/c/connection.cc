@@ -1,11 +1,13 @@
 // The C API's databases, connections and prepared statements.
 #include "api/c/handles.h"
+#include "api/c/sized.h"
 
 using quern::internal::Catching;
 using quern::internal::FromC;
 using quern::internal::Given;
 using quern::internal::GivenArray;
 using quern::internal::MakeHandle;
+using quern::internal::ReadSized;
 
 namespace {
 
@@ -43,7 +45,8 @@ quern_error* quern_on_maintenance_failure(
   return Catching([&] {
     const auto report = [=](const quern::MaintenanceFailure& failure) {
       const quern_maintenance_failure converted = {
-          failure.table.c_str(), failure.work.c_str(), static_cast<quern_code>(failure.code),
+          sizeof(converted),       failure.table.c_str(),
+          failure.work.c_str(),    static_cast<quern_code>(failure.code),
           failure.message.c_str(), failure.time.time_since_epoch().count()};
       callback(data, &converted);
     };
@@ -107,6 +110,25 @@ const char* quern_statement_parameter_name(const quern_statement* statement, siz
   return statement->statement.parameter_name(index).data();
 }
 
+quern_error* quern_statement_declare_parameters(quern_statement* statement, const quern_type* types,
+                                                size_t count) {
+  return Catching([&] {
+    Given(statement, "statement")
+        ->statement.DeclareParameters(FromC(GivenArray(types, count, "types")));
+  });
+}
+
+quern_error* quern_statement_describe(quern_statement* statement, quern_type* parameter_types,
+                                      quern_result** out) {
+  return RunForResult(out, [&] {
+    quern::Description description = Given(statement, "statement")->statement.Describe();
+    if (parameter_types != nullptr) {
+      std::ranges::transform(description.parameter_types, parameter_types, quern::internal::ToC);
+    }
+    return std::move(description.header);
+  });
+}
+
 quern_error* quern_statement_query_named(quern_statement* statement, const char* const* names,
                                          const quern_value* values, size_t count,
                                          quern_result** out) {
@@ -136,29 +158,32 @@ quern_error* quern_statement_stream(quern_statement* statement, const quern_valu
 
 void quern_statement_free(quern_statement* statement) { delete statement; }
 
-quern_error* quern_create_table(quern_connection* connection, const quern_table_definition* table) {
+quern_error* quern_create_table_sized(quern_connection* connection,
+                                      const quern_table_definition* given, size_t size) {
   return Catching([&] {
-    quern::TableDefinition definition = {.name = Given(Given(table, "table")->name, "name"),
-                                         .time_column = FromC(table->time_column),
-                                         .cluster_by = FromC(table->cluster_by),
-                                         .retention = FromC(table->retention),
-                                         .keep_events = !table->discard_events};
-    if (table->partition_by != nullptr) definition.partition_by = table->partition_by;
-    definition.columns = FromC(GivenArray(table->columns, table->column_count, "columns"));
+    const quern_table_definition table = ReadSized(given, size, "table");
+    quern::TableDefinition definition = {.name = Given(table.name, "name"),
+                                         .time_column = FromC(table.time_column),
+                                         .cluster_by = FromC(table.cluster_by),
+                                         .retention = FromC(table.retention),
+                                         .keep_events = !table.discard_events};
+    if (table.partition_by != nullptr) definition.partition_by = table.partition_by;
+    definition.columns = FromC(GivenArray(table.columns, table.column_count, "columns"));
     Given(connection, "connection")->connection.CreateTable(definition);
   });
 }
 
-quern_error* quern_create_rollup(quern_connection* connection,
-                                 const quern_rollup_definition* rollup) {
+quern_error* quern_create_rollup_sized(quern_connection* connection,
+                                       const quern_rollup_definition* given, size_t size) {
   return Catching([&] {
-    quern::RollupDefinition definition = {.name = Given(Given(rollup, "rollup")->name, "name"),
-                                          .table = Given(rollup->table, "table"),
-                                          .bucket = FromC(rollup->bucket),
-                                          .keys = FromC(rollup->keys),
-                                          .cluster_by = FromC(rollup->cluster_by),
-                                          .retention = FromC(rollup->retention)};
-    for (const auto& measure : GivenArray(rollup->measures, rollup->measure_count, "measures")) {
+    const quern_rollup_definition rollup = ReadSized(given, size, "rollup");
+    quern::RollupDefinition definition = {.name = Given(rollup.name, "name"),
+                                          .table = Given(rollup.table, "table"),
+                                          .bucket = FromC(rollup.bucket),
+                                          .keys = FromC(rollup.keys),
+                                          .cluster_by = FromC(rollup.cluster_by),
+                                          .retention = FromC(rollup.retention)};
+    for (const auto& measure : GivenArray(rollup.measures, rollup.measure_count, "measures")) {
       definition.measures.push_back({Given(measure.name, "name"),
                                      Given(measure.function, "function"), FromC(measure.column)});
     }

@@ -7,6 +7,8 @@
 struct quern_error {
   quern_code code;
   const char* message;
+  const char* sqlstate;
+  int64_t offset = -1;
   const std::string* owned_message = nullptr;
 };
 
@@ -16,22 +18,24 @@ namespace {
 static_assert(static_cast<int>(ErrorCode::kInternal) == QUERN_INTERNAL);
 
 // Reporting that memory ran out must not need any.
-constexpr quern_error kOutOfMemory = {QUERN_LIMIT, "the process is out of memory"};
+constexpr quern_error kOutOfMemory = {QUERN_LIMIT, "the process is out of memory", "53200"};
 
-quern_error* NewError(ErrorCode code, const char* text) {
-  auto message = std::make_unique<std::string>(text);
-  return new quern_error{static_cast<quern_code>(code), message->c_str(), message.release()};
+quern_error* NewError(const Error& error) {
+  auto message = std::make_unique<std::string>(error.what());
+  const int64_t offset = error.offset() ? static_cast<int64_t>(*error.offset()) : -1;
+  return new quern_error{static_cast<quern_code>(error.code()), message->c_str(), error.sqlstate(),
+                         offset, message.release()};
 }
 
 quern_error* TranslateCurrentError() {
   try {
     throw;
   } catch (const Error& error) {
-    return NewError(error.code(), error.what());
+    return NewError(error);
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {
-    return NewError(ErrorCode::kInternal, error.what());
+    return NewError(Error(ErrorCode::kInternal, error.what()));
   }
 }
 
@@ -56,6 +60,10 @@ quern_error* CurrentError() noexcept {
 quern_code quern_error_code(const quern_error* error) { return error->code; }
 
 const char* quern_error_message(const quern_error* error) { return error->message; }
+
+const char* quern_error_sqlstate(const quern_error* error) { return error->sqlstate; }
+
+int64_t quern_error_offset(const quern_error* error) { return error->offset; }
 
 quern_error* quern_error_new(quern_code code, const char* message) {
   return quern::internal::Catching([&] {

@@ -1,22 +1,16 @@
 // The C API's host functions.
 #include "api/c/columns.h"
 #include "api/c/handles.h"
+#include "api/c/sized.h"
 
 using quern::internal::Catching;
 using quern::internal::FromC;
 using quern::internal::Given;
 using quern::internal::GivenArray;
+using quern::internal::ReadSized;
 using quern::internal::ThrowIfError;
 
 namespace {
-
-std::vector<quern::Type> ParameterTypes(const quern_type* types, size_t count) {
-  std::vector<quern::Type> converted;
-  for (const quern_type type : GivenArray(types, count, "parameters")) {
-    converted.push_back(FromC(type));
-  }
-  return converted;
-}
 
 quern::TableFunction::Reader OpenCReader(const quern_table_function& function,
                                          quern::Result arguments) {
@@ -48,32 +42,35 @@ quern_error* quern_output_columns(quern_output* output, const quern_column* colu
   });
 }
 
-quern_error* quern_register_scalar_function(quern_database* database,
-                                            const quern_scalar_function* function) {
+quern_error* quern_register_scalar_function_sized(quern_database* database,
+                                                  const quern_scalar_function* given, size_t size) {
   return Catching([&] {
-    const auto compute = [compute = Given(Given(function, "function")->compute, "compute"),
-                          data = function->data](quern::Result arguments, quern::Output& output) {
+    const quern_scalar_function function = ReadSized(given, size, "function");
+    const auto compute = [compute = Given(function.compute, "compute"), data = function.data](
+                             quern::Result arguments, quern::Output& output) {
       quern_result borrowed = {std::move(arguments)};
       quern_output handle = {output};
       ThrowIfError(compute(data, &borrowed, &handle));
     };
-    quern::ScalarFunction scalar = {Given(function->name, "name"),
-                                    ParameterTypes(function->parameters, function->parameter_count),
-                                    FromC(function->result), compute, function->is_volatile};
+    quern::ScalarFunction scalar = {
+        Given(function.name, "name"),
+        FromC(GivenArray(function.parameters, function.parameter_count, "parameters")),
+        FromC(function.result), compute, function.is_volatile};
     Given(database, "database")->database.Register(std::move(scalar));
   });
 }
 
-quern_error* quern_register_table_function(quern_database* database,
-                                           const quern_table_function* function) {
+quern_error* quern_register_table_function_sized(quern_database* database,
+                                                 const quern_table_function* given, size_t size) {
   return Catching([&] {
-    Given(Given(function, "function")->open, "open");
-    Given(function->read, "read");
+    const quern_table_function function = ReadSized(given, size, "function");
+    Given(function.open, "open");
+    Given(function.read, "read");
     quern::TableFunction table = {
-        Given(function->name, "name"),
-        ParameterTypes(function->parameters, function->parameter_count),
-        FromC(GivenArray(function->columns, function->column_count, "columns")),
-        std::bind_front(OpenCReader, *function)};
+        Given(function.name, "name"),
+        FromC(GivenArray(function.parameters, function.parameter_count, "parameters")),
+        FromC(GivenArray(function.columns, function.column_count, "columns")),
+        std::bind_front(OpenCReader, function)};
     Given(database, "database")->database.Register(std::move(table));
   });
 }

@@ -69,6 +69,12 @@ Type FromC(quern_type type) {
   return result;
 }
 
+std::vector<Type> FromC(std::span<const quern_type> types) {
+  std::vector<Type> converted;
+  for (const quern_type type : types) converted.push_back(FromC(type));
+  return converted;
+}
+
 std::vector<ColumnDefinition> FromC(std::span<const quern_column_definition> columns) {
   std::vector<ColumnDefinition> converted;
   for (const auto& [name, type, not_null] : columns) {

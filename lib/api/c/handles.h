@@ -53,6 +53,7 @@ std::string_view FromC(quern_bytes bytes);
 Value FromC(const quern_value& value);
 std::vector<Value> FromC(std::span<const quern_value> values);
 Type FromC(quern_type type);
+std::vector<Type> FromC(std::span<const quern_type> types);
 std::vector<ColumnDefinition> FromC(std::span<const quern_column_definition> columns);
 
 quern_type ToC(Type type);

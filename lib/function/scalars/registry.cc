@@ -146,6 +146,17 @@ ExprPtr MakeCall(std::string_view name, std::vector<ExprPtr> args) {
   RefuseArguments(name, overloads, args);
 }
 
+std::vector<std::vector<Type>> ParametersOfOverloadsTaking(std::string_view name,
+                                                           std::span<const ExprPtr> args) {
+  std::vector<std::vector<Type>> overloads;
+  for (const Scalar& scalar : OverloadsOf(name)) {
+    if (!TakesArguments(scalar, args, /*reading_text=*/true)) continue;
+    std::vector<Type>& parameters = overloads.emplace_back();
+    for (size_t i = 0; i < args.size(); ++i) parameters.push_back(ParameterFor(scalar, i));
+  }
+  return overloads;
+}
+
 bool IsScalar(std::string_view name) { return !OverloadsOf(name).empty(); }
 
 std::vector<std::string> ScalarNames() {

@@ -17,6 +17,9 @@ namespace quern::internal {
 bool IsScalar(std::string_view name);
 // Sorted, with aliases and without operators.
 std::vector<std::string> ScalarNames();
+// For each overload that takes these arguments, in order, its parameter for each of them.
+std::vector<std::vector<Type>> ParametersOfOverloadsTaking(std::string_view name,
+                                                           std::span<const ExprPtr> args);
 
 // For `using namespace` in a list of functions.
 namespace sql_types {

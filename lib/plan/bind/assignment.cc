@@ -3,6 +3,7 @@
 #include "function/evaluate.h"
 #include "plan/bind/queries.h"
 #include "plan/traverse.h"
+#include "sql/error_offset.h"
 
 namespace quern::internal {
 namespace bind {
@@ -14,7 +15,7 @@ auto NamingColumn(const TableColumn& column, Convert convert) {
   try {
     return convert();
   } catch (const Error& error) {
-    Fail(error.code(), "column ", Quoted(column.name), ": ", error.what());
+    Fail(CauseOf(error), "column ", Quoted(column.name), ": ", error.what());
   }
 }
 
@@ -46,7 +47,9 @@ ExprPtr DefaultFor(const TableColumn& column, Environment& environment) {
 ExprPtr BindAssignment(Binding& binding, ExpressionBinder& binder, const sql::Expr& value,
                        const TableColumn& column, Clause clause) {
   if (value.As<sql::Default>() != nullptr) return DefaultFor(column, binding.environment());
-  return Assign(binder.Bind(value, clause), column);
+  return sql::AtOffset(value.offset, [&] {
+    return Assign(Expecting(binding, binder.Bind(value, clause), column.stored.type), column);
+  });
 }
 
 std::vector<const TableColumn*> ResolveTargets(const Table& table,
@@ -82,7 +85,8 @@ const TableColumn& ResolveColumn(const Table& table, std::string_view name) {
   }
   std::vector<std::string> known;
   for (const TableColumn& column : table.columns) known.push_back(column.name);
-  bind::Invalid(Quoted(table.name), " has no column ", Quoted(name), Suggestion(name, known));
+  Fail(kUndefinedColumn, Quoted(table.name), " has no column ", Quoted(name),
+       Suggestion(name, known));
 }
 
 ExprPtr BindDefault(const sql::Expr& value, Type type, Environment& environment) {

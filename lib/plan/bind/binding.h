@@ -23,8 +23,8 @@ template <typename... Parts>
 // A column, table or function that does not exist, as opposed to one that is used wrongly.
 struct UnknownName final : Error {
   template <typename... Parts>
-  explicit UnknownName(std::string_view start, const Parts&... parts)
-      : Error(ErrorCode::kInvalid, Concat(start, parts...)) {}
+  explicit UnknownName(Cause cause, const Parts&... parts)
+      : Error(cause.code, Concat(parts...), cause.sqlstate) {}
 };
 
 class LateConditions;
@@ -37,6 +37,8 @@ class Binding {
 
   Environment& environment() const { return environment_; }
   Purpose purpose() const { return purpose_; }
+  // Whether only types are wanted, so that no part of the statement need run.
+  bool only_describes() const { return environment_.parameter_types() != nullptr; }
 
   ColumnId AddColumn(std::string name, Type type) {
     CountSteps(1);

@@ -5,6 +5,7 @@
 #include "function/foreign_names.h"
 #include "function/scalars/registry.h"
 #include "plan/bind/expression.h"
+#include "plan/bind/parameter_types.h"
 #include "plan/bind/plan_walks.h"
 
 namespace quern::internal::bind {
@@ -39,7 +40,8 @@ bool IsLambdaFunction(std::string_view name) {
   for (std::string& other : AggregateNames()) known.push_back(std::move(other));
   for (std::string& other : BinderFunctionNames()) known.push_back(std::move(other));
   known.insert(known.end(), kLambdaFunctionNames.begin(), kLambdaFunctionNames.end());
-  throw UnknownName("there is no function ", Quoted(name), FunctionSuggestion(name, known));
+  throw UnknownName(kUndefinedFunction, "there is no function ", Quoted(name),
+                    FunctionSuggestion(name, known));
 }
 
 // SQL would compute such an aggregate in the outer query.
@@ -114,6 +116,9 @@ ExprPtr ExpressionBinder::BindScalar(const sql::Call& call) {
 }
 
 ExprPtr ExpressionBinder::Call(std::string_view name, std::vector<ExprPtr> args) {
+  if (ParameterTypes* types = binding_.environment().parameter_types()) {
+    types->ExpectArguments(name, args);
+  }
   if ((clause_.allowed & kAggregates) == 0 || std::ranges::none_of(args, &Expr::is_call)) {
     return MakeCall(name, std::move(args));
   }
@@ -141,7 +146,7 @@ ExprPtr ExpressionBinder::BindOtherCall(const sql::Call& call) {
     const bool has_advice =
         std::string_view(error.what()).find("; write it like") != std::string_view::npos;
     if (advice.empty() || has_advice) throw;
-    throw UnknownName(error.what(), ". ", Quoted(name), " is not built in", advice);
+    throw UnknownName(CauseOf(error), error.what(), ". ", Quoted(name), " is not built in", advice);
   }
   if (args.empty() && (name == "now" || name == "current_timestamp")) return binding_.Now();
   if (args.empty() && (name == "today" || name == "current_date"))

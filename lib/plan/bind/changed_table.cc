@@ -66,6 +66,7 @@ ExprPtr ChangedTable::AnswerSubquery(const ExprPtr& subquery, DeferredColumns& d
   std::vector<ColumnId> outputs;
   for (const Computed& key : distinct.keys) outputs.push_back(key.id);
   rows.Push(std::move(distinct));
+  if (binding_.only_describes()) return NullConstant(subquery->type);
   const std::vector<Batch> answers = binding_.Run(std::move(rows.plan), std::move(outputs));
   return MakeLookup(std::move(keys), subquery->type, answers);
 }

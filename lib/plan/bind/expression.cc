@@ -2,10 +2,37 @@
 
 #include <algorithm>
 
+#include "plan/bind/parameter_types.h"
 #include "plan/bind/quantified.h"
 #include "plan/bind/queries.h"
+#include "sql/error_offset.h"
 
 namespace quern::internal::bind {
+namespace {
+
+// The parameter of `x = ANY (?)`, which the parser makes the query `SELECT unnest(?)`, or null.
+const sql::Parameter* UnnestedParameter(const sql::Query& query) {
+  const auto* select = std::get_if<sql::Select>(&query.body);
+  const auto* call = select != nullptr ? select->items[0].expr.As<sql::Call>() : nullptr;
+  return call != nullptr && call->name == "unnest" && call->args.size() == 1
+             ? call->args[0].As<sql::Parameter>()
+             : nullptr;
+}
+
+// While a statement is only described: a parameter has the type of the field it is compared with.
+void ExpectFieldsAlike(Binding& binding, std::span<ExprPtr> left, std::span<ExprPtr> right) {
+  for (size_t i = 0; i < std::min(left.size(), right.size()); ++i) {
+    left[i] = Expecting(binding, left[i], right[i]->type);
+    right[i] = Expecting(binding, right[i], left[i]->type);
+  }
+}
+
+}  // namespace
+
+ExprPtr Expecting(Binding& binding, ExprPtr value, Type type) {
+  if (ParameterTypes* types = binding.environment().parameter_types()) types->Expect(value, type);
+  return value;
+}
 
 ExprPtr ExpressionBinder::Bind(const sql::Expr& expr, Clause clause) {
   clause_ = clause;
@@ -17,10 +44,11 @@ ExprPtr ExpressionBinder::Bind(const sql::Expr& expr, Clause clause) {
 }
 
 ExprPtr ExpressionBinder::BindCondition(const sql::Expr& expr, Clause clause) {
-  return AsCondition(Bind(expr, clause), clause.name);
+  return sql::AtOffset(expr.offset, [&] { return AsCondition(Bind(expr, clause), clause.name); });
 }
 
-ExprPtr ExpressionBinder::AsCondition(const ExprPtr& value, std::string_view place) {
+ExprPtr ExpressionBinder::AsCondition(ExprPtr value, std::string_view place) {
+  value = Expecting(binding_, std::move(value), TypeId::kBoolean);
   ExprPtr condition = IsInteger(value->type) ? MakeCast(value, TypeId::kBoolean)
                                              : MakeImplicitCast(value, TypeId::kBoolean);
   if (condition == nullptr)
@@ -52,6 +80,10 @@ ExprPtr ExpressionBinder::Once(ExprPtr value) {
 }
 
 ExprPtr ExpressionBinder::Bind(const sql::Expr& expr) {
+  return sql::AtOffset(expr.offset, [&] { return BindNode(expr); });
+}
+
+ExprPtr ExpressionBinder::BindNode(const sql::Expr& expr) {
   const Binding::DepthGuard depth_guard(binding_, 1);
   binding_.CountSteps(1);
   if (const auto* name = expr.As<sql::ColumnName>()) {
@@ -64,11 +96,13 @@ ExprPtr ExpressionBinder::Bind(const sql::Expr& expr) {
   if (const auto* subquery = expr.As<sql::Subquery>()) return BindSubquery(*subquery);
   if (const auto* columns = expr.As<sql::Columns>()) return BindColumns(*columns);
   if (const auto* cast = expr.As<sql::Cast>()) {
-    return MakeCast(Bind(*cast->value), cast->type,
+    return MakeCast(Expecting(binding_, Bind(*cast->value), cast->type), cast->type,
                     cast->is_try ? CastMode::kTry : CastMode::kExplicit);
   }
   if (const auto* parameter = expr.As<sql::Parameter>()) {
-    return MakeConstant(binding_.environment().Parameter(parameter->index));
+    ParameterTypes* types = binding_.environment().parameter_types();
+    return types != nullptr ? types->Placeholder(parameter->index)
+                            : MakeConstant(binding_.environment().Parameter(parameter->index));
   }
   Invalid(expr.As<sql::Star>() != nullptr
               ? "* stands only by itself in a select list, or in count(*)"
@@ -151,6 +185,7 @@ ExprPtr ExpressionBinder::BindShorthand(const sql::Shorthand& shorthand) {
   if (shorthand.kind == sql::Shorthand::Kind::kAnyOf) {
     std::vector<ExprPtr> tests;
     for (size_t i = 1; i < args.size(); ++i) {
+      args[i] = Expecting(binding_, args[i], TypeId::kVarchar);
       tests.push_back(CompareFields(shorthand.comparison, {&value, 1}, {&args[i], 1}));
     }
     return tests.size() == 1 ? tests[0] : Call("or", std::move(tests));
@@ -222,10 +257,11 @@ ExprPtr CompareFields(std::string_view comparison, std::span<const ExprPtr> left
 }
 
 ExprPtr ExpressionBinder::BindRowComparison(const sql::Call& call) {
-  const std::vector<ExprPtr> left = BindEach(call.args[0].Fields());
+  std::vector<ExprPtr> left = BindEach(call.args[0].Fields());
   std::vector<std::vector<ExprPtr>> others;
-  for (const sql::Expr& other : std::span(call.args).subspan(1))
-    others.push_back(BindEach(other.Fields()));
+  for (const sql::Expr& other : std::span(call.args).subspan(1)) {
+    ExpectFieldsAlike(binding_, left, others.emplace_back(BindEach(other.Fields())));
+  }
   return call.name == "in" ? RowInList(left, others) : CompareFields(call.name, left, others[0]);
 }
 
@@ -241,8 +277,16 @@ ExprPtr ExpressionBinder::BindSubquery(const sql::Subquery& subquery) {
   DeferredSubquery pending = {subquery.kind, BindRelation(binding_, *subquery.query, names())};
   pending.selected = clause_.name == kSelectList.name;
   if (subquery.kind == sql::Subquery::Kind::kAny) {
-    const std::vector<ExprPtr> compared = BindEach(subquery.value->Fields());
-    pending.test = CompareFields(subquery.comparison, compared, pending.rows.Values(binding_));
+    std::vector<ExprPtr> compared = BindEach(subquery.value->Fields());
+    std::vector<ExprPtr> candidates = pending.rows.Values(binding_);
+    if (ParameterTypes* types = binding_.environment().parameter_types()) {
+      ExpectFieldsAlike(binding_, compared, candidates);
+      const sql::Parameter* list = UnnestedParameter(*subquery.query);
+      if (list != nullptr && compared.size() == 1 && compared[0]->type != TypeId::kNull) {
+        types->Expect(list->index, Type::List(compared[0]->type));
+      }
+    }
+    pending.test = CompareFields(subquery.comparison, compared, candidates);
     ReduceToExtremes(binding_, pending, subquery.comparison, compared, scope_);
   }
   const bool is_scalar = subquery.kind == sql::Subquery::Kind::kScalar;

@@ -69,8 +69,9 @@ class ExpressionBinder {
   };
 
   ExprPtr Bind(const sql::Expr& expr);
+  ExprPtr BindNode(const sql::Expr& expr);
   std::vector<ExprPtr> BindEach(std::span<const sql::Expr> exprs);
-  static ExprPtr AsCondition(const ExprPtr& value, std::string_view place);
+  ExprPtr AsCondition(ExprPtr value, std::string_view place);
   void Use(Uses uses, std::string_view what);
 
   ExprPtr BindName(const sql::ColumnName& name);
@@ -153,6 +154,9 @@ ExprPtr CompareFields(std::string_view comparison, std::span<const ExprPtr> left
 // Of values that are compared, which are bound from `written`. If one is a REAL, reads a literal
 // such as 1e-3, or a parameter, as the REAL that it would be stored as.
 void ReadLiteralsAsReals(std::span<const sql::Expr> written, std::span<ExprPtr> values);
+
+// While a statement is only described: if `value` is a parameter, it is expected to have this type.
+ExprPtr Expecting(Binding& binding, ExprPtr value, Type type);
 
 // json.key
 ExprPtr JsonMember(ExprPtr json, std::string_view key);

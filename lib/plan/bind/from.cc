@@ -5,6 +5,7 @@
 #include "plan/bind/plan_walks.h"
 #include "plan/bind/queries.h"
 #include "plan/traverse.h"
+#include "sql/error_offset.h"
 #include "sql/parser.h"
 
 namespace quern::internal::bind {
@@ -38,15 +39,16 @@ Relation BindRollupRows(Binding& binding, std::shared_ptr<const Table> table,
                                      const Scope& scope) {
   const std::string& name = table.name;
   if (!binding.sees_temporary() && binding.environment().FindTemporary(name)) {
-    throw UnknownName("there is no stored table ", Quoted(name),
+    throw UnknownName(kUndefinedTable, "there is no stored table ", Quoted(name),
                       "; a stored view or a rollup cannot read a temporary one");
   }
   std::vector<std::string> known = binding.environment().RelationNames();
   for (const Scope* level = &scope; level != nullptr; level = level->visible_outer()) {
     for (const sql::CommonTable& common : level->common_tables) known.push_back(common.name);
   }
-  throw UnknownName("there is no ", table.schema == sql::SchemaName::kTemp ? "temporary " : "",
-                    "table ", Quoted(name), Suggestion(name, known));
+  throw UnknownName(kUndefinedTable, "there is no ",
+                    table.schema == sql::SchemaName::kTemp ? "temporary " : "", "table ",
+                    Quoted(name), Suggestion(name, known));
 }
 
 Relation BindNamed(Binding& binding, const sql::TableName& table, const Scope& scope) {
@@ -146,8 +148,8 @@ Relation BindKeptEvents(Binding& binding, const sql::TableCall& call, std::span<
   const auto name = args[0].as<std::string_view>();
   std::optional<NamedRelation> found = binding.environment().FindRelation(name);
   if (!found) {
-    Invalid("there is no table ", Quoted(name),
-            Suggestion(name, binding.environment().RelationNames()));
+    Fail(kUndefinedTable, "there is no table ", Quoted(name),
+         Suggestion(name, binding.environment().RelationNames()));
   }
   if (found->table == nullptr || found->rollup != nullptr) {
     Invalid("kept_events reads a table, and ", Quoted(name), " is not one");
@@ -193,7 +195,9 @@ std::string_view StemOf(std::string_view path) {
 
 }  // namespace
 
-Relation BindFrom(Binding& binding, const sql::From& from, const Scope& scope) {
+namespace {
+
+Relation BindFromItem(Binding& binding, const sql::From& from, const Scope& scope) {
   Relation relation;
   std::string_view table;
   if (const auto* name = std::get_if<sql::TableName>(&from.source)) {
@@ -217,6 +221,12 @@ Relation BindFrom(Binding& binding, const sql::From& from, const Scope& scope) {
   for (NamedColumn& column : relation.columns) column.table = table;
   relation.Rename(table, from.column_aliases);
   return relation;
+}
+
+}  // namespace
+
+Relation BindFrom(Binding& binding, const sql::From& from, const Scope& scope) {
+  return sql::AtOffset(from.offset, [&] { return BindFromItem(binding, from, scope); });
 }
 
 }  // namespace quern::internal::bind

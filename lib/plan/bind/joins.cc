@@ -33,8 +33,8 @@ size_t PositionOfShared(std::span<const NamedColumn> columns, const std::string&
   if (column != nullptr) return column - columns.data();
   std::vector<std::string> known;
   for (const NamedColumn& other : columns) known.push_back(other.name);
-  Invalid("the ", side, " side has no column ", Quoted(name), " for USING",
-          Suggestion(name, known));
+  Fail(kUndefinedColumn, "the ", side, " side has no column ", Quoted(name), " for USING",
+       Suggestion(name, known));
 }
 
 std::vector<std::string> SharedNames(const Relation& left, const Relation& right) {

@@ -1,6 +1,7 @@
 #include "plan/bind/queries.h"
 
 #include "function/evaluate.h"
+#include "plan/bind/parameter_types.h"
 #include "sql/parser.h"
 
 namespace quern::internal {
@@ -10,6 +11,10 @@ namespace {
 std::optional<uint64_t> BindRowCount(Binding& binding, const std::optional<sql::Expr>& expr,
                                      std::string_view clause, const Scope& scope) {
   if (!expr) return std::nullopt;
+  const auto* parameter = expr->As<sql::Parameter>();
+  if (ParameterTypes* types = binding.environment().parameter_types(); types && parameter) {
+    types->Expect(parameter->index, TypeId::kBigInt);
+  }
   Datum count = BindValue(binding, *expr, clause, scope);
   if (!IsInteger(count.type())) {
     count = EvaluateConstant(*MakeCast(MakeConstant(count), TypeId::kBigInt, CastMode::kAssign));

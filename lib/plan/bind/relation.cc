@@ -150,7 +150,8 @@ Schema SchemaOf(const Binding& binding, const Relation& relation) {
 }
 
 TableSource RunNow(Binding& binding, std::string label, Relation relation) {
-  std::vector<Batch> rows = binding.Run(std::move(relation.plan), relation.Ids());
+  std::vector<Batch> rows;
+  if (!binding.only_describes()) rows = binding.Run(std::move(relation.plan), relation.Ids());
   return SourceOfBatches(std::move(label), SchemaOf(binding, relation), std::move(rows));
 }
 

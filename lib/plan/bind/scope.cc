@@ -18,7 +18,8 @@ namespace {
     for (const NamedColumn& column : scope->columns) tables.push_back(column.table);
   }
   std::erase(tables, "");
-  throw UnknownName("FROM has no table or alias ", Quoted(table), Suggestion(table, tables));
+  throw UnknownName(kUndefinedTable, "FROM has no table or alias ", Quoted(table),
+                    Suggestion(table, tables));
 }
 
 }  // namespace
@@ -56,11 +57,12 @@ void Scope::FailToFind(const sql::ColumnName& name, std::vector<std::string> oth
     }
   }
   if (name.table.empty()) {
-    throw UnknownName("there is no column ", Quoted(name.column), Suggestion(name.column, others));
+    throw UnknownName(kUndefinedColumn, "there is no column ", Quoted(name.column),
+                      Suggestion(name.column, others));
   }
   if (others.empty()) FailToFindTable(this, name.table);
-  Invalid(Quoted(name.table), " has no column ", Quoted(name.column),
-          Suggestion(name.column, others));
+  Fail(kUndefinedColumn, Quoted(name.table), " has no column ", Quoted(name.column),
+       Suggestion(name.column, others));
 }
 
 const MacroArgument* Scope::FindArgument(std::string_view name) const {

@@ -52,6 +52,7 @@ class ValueRows {
  private:
   // A column of literals or parameters of one type, which needs no expressions.
   std::optional<Vector> PlainColumn(size_t c) const {
+    if (binding_.environment().parameter_types() != nullptr) return std::nullopt;
     std::vector<Datum> parameters;
     const auto value_at = [&](size_t row, size_t& parameter) -> const Datum& {
       const auto* literal = rows_[row][c].As<sql::Literal>();

@@ -172,8 +172,8 @@ ExprPtr ExpressionBinder::BindWindowCall(const sql::Call& call) {
   if (!IsAggregate(call.name)) {
     std::vector<std::string> known = AggregateNames();
     for (const WindowFunction& function : kWindowFunctions) known.emplace_back(function.name);
-    Invalid("there is no window function or aggregate ", Quoted(call.name),
-            FunctionSuggestion(call.name, known));
+    Fail(kUndefinedFunction, "there is no window function or aggregate ", Quoted(call.name),
+         FunctionSuggestion(call.name, known));
   }
   return BindAggregate(BindAggregateArguments(call), [&](State state) {
     WindowNode of_state = window;

@@ -155,7 +155,7 @@ std::string ReadAlias(TokenStream& in) {
 
 From ReadFromItem(TokenStream& in) {
   in.Accept("LATERAL");
-  From from;
+  From from = {.offset = in.NodeOffset()};
   if (in.At("(")) {
     from = ReadParenthesizedFrom(in);
   } else if (in.At(Token::Kind::kString)) {

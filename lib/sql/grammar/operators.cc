@@ -251,10 +251,14 @@ Infix NextInfix(const TokenStream& in) {
 // Takes only operators that bind more tightly than `floor`.
 Expr ReadAbove(TokenStream& in, Precedence floor) {
   TokenStream::Nesting nesting(in);
+  const Offset start = in.NodeOffset();
   Expr left = ReadPrefixed(in);
+  if (left.offset == kNoOffset) left.offset = start;
   for (Infix infix = NextInfix(in); infix.precedence > floor; infix = NextInfix(in)) {
     nesting.Wrap();
+    const Offset of_operator = in.NodeOffset();
     left = ReadInfix(in, std::move(left), infix);
+    left.offset = of_operator;
   }
   return left;
 }

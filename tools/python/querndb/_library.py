@@ -51,6 +51,7 @@ class CommitReport(c.Structure):
 
 class MaintenanceFailure(c.Structure):
     _fields_ = [
+        ("struct_size", c.c_size_t),
         ("table", c.c_char_p),
         ("work", c.c_char_p),
         ("code", c.c_int),
