@@ -31,6 +31,10 @@ struct TableDefinition {
   std::vector<std::string> cluster_by{};
   std::string retention{};  // Such as "7 days"; empty for ever.
   bool keep_events = true;
+  std::vector<std::string> primary_key{};  // Columns; empty for a table without a key.
+  std::string on_conflict{};               // "error", which is the default, "ignore" or "replace".
+  std::string version{};                   // A column. Only a greater version replaces a row.
+  std::string key_retention{};             // Such as "35 days".
 };
 
 // `function(column) AS name`.

@@ -9,9 +9,15 @@
 
 namespace quern::internal {
 
-std::vector<uint64_t> LayoutIds(const Table& table) {
+std::vector<uint64_t> ColumnarLayoutIds(const Table& table) {
   std::vector<uint64_t> ids = {kEventsLayout};
   for (const Rollup& rollup : table.rollups) ids.push_back(rollup.id);
+  return ids;
+}
+
+std::vector<uint64_t> LayoutIds(const Table& table) {
+  std::vector<uint64_t> ids = ColumnarLayoutIds(table);
+  if (table.key) ids.push_back(kKeysLayout);
   return ids;
 }
 
@@ -22,6 +28,7 @@ const Rollup* FindRollup(const Table& table, uint64_t layout) {
 
 const Layout* FindLayout(const Table& table, uint64_t layout) {
   if (layout == kEventsLayout) return &table.events;
+  if (layout == kKeysLayout) return table.key ? &table.key->index : nullptr;
   const Rollup* rollup = FindRollup(table, layout);
   return rollup == nullptr ? nullptr : &rollup->layout;
 }
@@ -127,6 +134,7 @@ int64_t EventsKeptFrom(const Table& table, const Rollup& rollup) {
 }
 
 SegmentShape ShapeOf(const Table& table, uint64_t layout) {
+  QUERN_CHECK(layout != kKeysLayout);
   SegmentShape shape{.sort_key = LayoutOf(table, layout).cluster_by};
   const Rollup* rollup = FindRollup(table, layout);
   if (rollup == nullptr) {

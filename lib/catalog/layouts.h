@@ -6,10 +6,13 @@
 
 namespace quern::internal {
 
-// A layout is known by its rollup's id, or by this.
+// A layout is known by its rollup's id, or by one of these.
 inline constexpr uint64_t kEventsLayout = 0;
+inline constexpr uint64_t kKeysLayout = ~uint64_t{0};
 
-// kEventsLayout, and then the rollups' ids.
+// The layouts that have a shape, and can be scanned: kEventsLayout, and then the rollups' ids.
+std::vector<uint64_t> ColumnarLayoutIds(const Table& table);
+// Those, and then kKeysLayout if the table has a key.
 std::vector<uint64_t> LayoutIds(const Table& table);
 // Null if there is none, as for kEventsLayout.
 const Rollup* FindRollup(const Table& table, uint64_t layout);

@@ -22,7 +22,7 @@ struct LiveSegment {
   bool folded = false;                    // Its series are known to be folded; see series.h.
 };
 
-// The events, or one rollup.
+// The events, one rollup, or the key index.
 struct Layout {
   // Its bound: it holds every sealed event from this time on, but for its holes. Rows before the
   // bound may linger in its segments, and must not be read. kEndOfTime for events that are not
@@ -123,6 +123,18 @@ struct Ancestor {
   friend bool operator==(const Ancestor&, const Ancestor&) = default;
 };
 
+// What becomes of an inserted row whose key the table has. These numbers are stored.
+enum class OnConflict : uint8_t { kError, kIgnore, kReplace };
+
+struct PrimaryKey {
+  std::vector<ColumnId> columns;  // NOT NULL.
+  OnConflict on_conflict = OnConflict::kError;
+  std::optional<ColumnId> version;  // NOT NULL. If set, only a greater version replaces a row.
+  // The key, time and version of each sealed event, in key segments (segment/key_segment.h). Its
+  // retention is key_retention. The keys of time that it does not cover are forgotten.
+  Layout index;
+};
+
 struct Table {
   uint64_t id = 0;
   std::string name;
@@ -131,6 +143,7 @@ struct Table {
   bool keep_events = true;
   Layout events;
   std::vector<Rollup> rollups;
+  std::optional<PrimaryKey> key;
   Tail tail;
   // Every event that it has taken, and not deleted, is in this time, even if it has expired since.
   // All of time for a table that has events but no time column.

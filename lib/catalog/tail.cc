@@ -4,14 +4,10 @@
 #include <numeric>
 
 #include "base/mutex.h"
+#include "catalog/tail_keys.h"
 #include "column/vector_builder.h"
 
 namespace quern::internal {
-namespace {
-
-constexpr size_t kTailChunkRows = 2 * kBatchRows;
-
-}  // namespace
 
 // Grows in place, so that a small commit copies only its own rows. Whichever copy of the tail holds
 // all of it may add to it.
@@ -41,6 +37,7 @@ struct Tail::OpenChunk {
   Mutex mutex;
   std::vector<VectorBuilder> columns;
   size_t rows = 0;
+  const std::shared_ptr<TailChunkKeys> keys = std::make_shared<TailChunkKeys>();
 };
 
 std::vector<Batch> Tail::ChunksFrom(size_t first_row) const {
@@ -81,6 +78,13 @@ std::vector<Batch> Tail::BatchesOf(std::span<const size_t> columns) const {
     add(open_rows_, [&](size_t c) { return open_->columns[c].View().Slice(0, open_rows_); });
   }
   return batches;
+}
+
+void Tail::ForEachChunk(absl::FunctionRef<void(const Batch&, TailChunkKeys&)> visit) const {
+  if (closed_ != nullptr) {
+    for (const ClosedChunk& chunk : *closed_) visit(chunk, *chunk.keys);
+  }
+  if (open_rows_ > 0) visit(ChunksFrom(rows_ - open_rows_).front(), *open_->keys);
 }
 
 TimeSpan Tail::SpanOf(size_t column) const {
@@ -130,7 +134,7 @@ void Tail::AppendChunk(const Batch& chunk) {
     Count(open_->View(open_rows_, open_rows_ + count));
     open_rows_ += count;
     done += count;
-    if (open_rows_ == kTailChunkRows) Close(open_->View(0, open_rows_));
+    if (open_rows_ == kTailChunkRows) Close({open_->View(0, open_rows_), open_->keys});
   }
 }
 
@@ -150,9 +154,9 @@ void Tail::Count(const Batch& added) {
   bytes_ += added.Bytes();
 }
 
-void Tail::Close(Batch chunk) {
-  auto closed = closed_ == nullptr ? std::make_shared<std::vector<Batch>>()
-                                   : std::make_shared<std::vector<Batch>>(*closed_);
+void Tail::Close(ClosedChunk chunk) {
+  auto closed = closed_ == nullptr ? std::make_shared<std::vector<ClosedChunk>>()
+                                   : std::make_shared<std::vector<ClosedChunk>>(*closed_);
   closed->push_back(std::move(chunk));
   closed_ = std::move(closed);
   open_ = nullptr;
@@ -174,6 +178,7 @@ void Tail::RemoveAll() {
 void Tail::Remove(Rows positions) {
   if (positions.empty()) return;
   const std::vector<Batch> chunks = ChunksFrom(0);
+  const std::shared_ptr<const std::vector<ClosedChunk>> closed = closed_;
   RemoveAll();
   auto next = positions.begin();
   uint32_t position = 0;
@@ -189,7 +194,9 @@ void Tail::Remove(Rows positions) {
     }
     if (kept.empty()) continue;
     if (&chunk == &chunks.back()) return AppendChunk(chunk.Take(kept));
-    Batch rest = kept.size() == chunk.rows ? chunk : chunk.Take(kept);
+    ClosedChunk rest = kept.size() == chunk.rows
+                           ? (*closed)[&chunk - chunks.data()]
+                           : ClosedChunk{chunk.Take(kept), std::make_shared<TailChunkKeys>()};
     Count(rest);
     Close(std::move(rest));
   }

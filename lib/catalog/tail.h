@@ -14,6 +14,8 @@
 
 namespace quern::internal {
 
+class TailChunkKeys;
+
 // A value whose copies are cheap, and share rows. Each row has a serial number, by which a change
 // that was worked out on one copy finds its rows in a later one. Serials are not stored.
 class Tail {
@@ -26,6 +28,9 @@ class Tail {
   std::vector<Batch> BatchesFrom(size_t first_row) const;
   // With only the columns at these positions.
   std::vector<Batch> BatchesOf(std::span<const size_t> columns) const;
+  // Calls `visit` with each chunk of rows, which may have more columns after the table's, and the
+  // index of its keys. Copies of the tail share those indexes.
+  void ForEachChunk(absl::FunctionRef<void(const Batch&, TailChunkKeys&)> visit) const;
   // These go up from row to row.
   std::vector<int64_t> Serials() const;
   std::vector<int64_t> SerialsAt(Rows positions) const;
@@ -48,6 +53,9 @@ class Tail {
 
  private:
   struct OpenChunk;
+  struct ClosedChunk : Batch {
+    std::shared_ptr<TailChunkKeys> keys;
+  };
   struct TimeRange {
     size_t column;
     int64_t unit;  // Of the two values, in microseconds.
@@ -59,10 +67,10 @@ class Tail {
   std::vector<Batch> ChunksFrom(size_t first_row) const;
   void AppendChunk(const Batch& chunk);
   void Count(const Batch& added);
-  void Close(Batch chunk);
+  void Close(ClosedChunk chunk);
   void Clear();
 
-  std::shared_ptr<const std::vector<Batch>> closed_;
+  std::shared_ptr<const std::vector<ClosedChunk>> closed_;
   std::shared_ptr<OpenChunk> open_;
   size_t open_rows_ = 0;  // This copy's part of `open_`, to which later copies may have added.
   size_t rows_ = 0;

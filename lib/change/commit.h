@@ -42,10 +42,14 @@ struct Preconditions {
   int64_t unwritten_before = kStartOfTime;
   uint64_t writes_at_start = 0;
   std::string dropped_rollup;  // For the message.
+  // It has deleted rows by a condition, so another commit must not have deleted the same.
+  bool deleted_rows_remain = false;
 
   // If one of these fails, the edit is only stale.
   int64_t rows_read_before = kStartOfTime;  // No event before this time was added or deleted.
   bool no_deletes = false;
+  // No event whose key has one of these hashes was added or deleted. Each list is sorted.
+  std::vector<std::shared_ptr<const std::vector<uint64_t>>> key_hashes;
 };
 
 struct TableCommit {

@@ -29,6 +29,16 @@ size_t SpelledOutBytes(const Batch& events) {
 
 }  // namespace
 
+WriteCount& WriteCount::operator+=(const WriteCount& other) {
+  return *this = {rows + other.rows, expired + other.expired, duplicates + other.duplicates,
+                  replaced + other.replaced};
+}
+
+WriteCount& WriteCount::operator-=(const WriteCount& other) {
+  return *this = {rows - other.rows, expired - other.expired, duplicates - other.duplicates,
+                  replaced - other.replaced};
+}
+
 PendingRows::PendingRows(Storage& storage, std::shared_ptr<const Table> table)
     : storage_(storage), table_(std::move(table)), held_memory_(&storage.memory) {}
 

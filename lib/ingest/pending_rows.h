@@ -9,10 +9,17 @@ namespace quern::internal {
 struct WriteCount {
   uint64_t rows = 0;
   uint64_t expired = 0;  // Those of `rows` whose time no layout covers.
+  // For a table with a key: those of `rows` that were left out, and that replaced another row.
+  uint64_t duplicates = 0;
+  uint64_t replaced = 0;
+
+  WriteCount& operator+=(const WriteCount& other);
+  WriteCount& operator-=(const WriteCount& other);
 };
 
 // Rows come in by one of two routes. A few are held as they are, for the log and the tail. Many
-// make a *load*, which writes them straight into segments.
+// make a *load*, which writes them straight into segments. Those of a table with a key are
+// only held here, until change/keyed_append.h takes them.
 class PendingRows {
  public:
   PendingRows(Storage& storage, std::shared_ptr<const Table> table);
@@ -32,6 +39,11 @@ class PendingRows {
 
   WriteCount Add(Source& events, const Context& context);
 
+  // For a table with a key: whether it holds as many rows as are settled at once, and whether they
+  // are to be written into segments.
+  bool HoldsWholeChunk();
+  bool IsDueForSegments();
+
   // These two make it a load, however few the rows.
   void StartLoad();
   TableEdit Finish(const Context& context);
@@ -50,6 +62,7 @@ class PendingRows {
   std::vector<Batch> held_;
   size_t held_rows_ = 0;
   size_t held_bytes_ = 0;
+  bool wants_segments_ = false;
   Reservation held_memory_;
   std::unique_ptr<TableWriter> load_;
   std::unique_ptr<LoadQueue> queue_;

@@ -11,6 +11,7 @@
 
 namespace quern::internal {
 
+class KeySegment;
 class SegmentColumn;
 
 // Thread-safe. Making one reads nothing; the first call that needs the footer reads it. `store` and
@@ -28,6 +29,9 @@ class Segment {
   const SegmentColumn* FindColumn(ColumnId id) const;
   // The columns that each hold the values at one path of a JSON column.
   std::span<const SegmentColumn* const> PathColumns() const;
+
+  // Of a segment of the key index, which has no columns.
+  const KeySegment& keys() const;
 
   // For Store::Prefetch.
   Store& store() const { return store_; }
@@ -49,6 +53,7 @@ class Segment {
   mutable std::atomic<bool> open_ = false;
   // Set under `opening_`, and read without it once `open_` is true.
   mutable std::unique_ptr<Contents> contents_;
+  mutable std::shared_ptr<const KeySegment> keys_;
 };
 
 }  // namespace quern::internal

@@ -20,6 +20,9 @@ struct SegmentInfo {
   uint64_t rows = 0;
   TimeSpan time;  // The least span that holds its rows; all time if they have none.
   std::vector<ColumnId> sort_key;  // Its rows are in this order.
+  // For a key segment, the hashes that it is for: a 1 bit, and then their leading bits. 0 for a
+  // segment of columns.
+  uint64_t key_range = 0;
 };
 
 // A column as a layout has it today.

@@ -13,6 +13,7 @@ struct ColumnDefinition {
   Type type;
   bool not_null = false;
   std::optional<Expr> default_value;
+  bool is_key = false;  // It says PRIMARY KEY.
 };
 
 // What CREATE does if the name is taken: the default, IF NOT EXISTS, or OR REPLACE.
@@ -32,6 +33,7 @@ struct CreateTable {
   std::vector<std::string> cluster_by;
   Options options;
   QueryPtr query;
+  std::vector<std::string> primary_key;
 };
 
 struct CreateRollup {
@@ -116,13 +118,26 @@ struct Alter {
   struct DropEvents {
     Expr before;
   };
+  struct AddKey {
+    std::vector<std::string> columns;
+  };
+  struct DropKey {};
 
   ObjectKind kind = ObjectKind::kTable;
   std::string name;
   bool if_exists = false;
   std::variant<AddColumn, DropColumn, RenameColumn, SetType, SetDefault, DropNotNull, Rename,
-               SetOptions, ClusterBy, DropEvents>
+               SetOptions, ClusterBy, DropEvents, AddKey, DropKey>
       action;
+};
+
+// ON CONFLICT, or INSERT OR IGNORE and INSERT OR REPLACE.
+struct ConflictClause {
+  std::vector<std::string> columns;  // Empty if it names none.
+  bool updates = false;              // DO UPDATE, rather than DO NOTHING.
+  // Empty for OR REPLACE, which assigns the columns that are inserted.
+  std::vector<NamedExpr> assignments;
+  std::optional<Expr> where;
 };
 
 struct Insert {
@@ -130,6 +145,8 @@ struct Insert {
   std::vector<std::string> columns;
   bool by_name = false;
   QueryPtr query;  // Null for DEFAULT VALUES.
+  std::string alias;
+  std::optional<ConflictClause> on_conflict;
 };
 
 // Also TRUNCATE.

@@ -118,6 +118,10 @@ class Alteration {
     transaction_.DropEventsBefore(*table_, before.as<int64_t>());
   }
 
+  // The grammar does not give these yet.
+  static void Apply(const sql::Alter::AddKey& /*action*/) { QUERN_CHECK(false); }
+  static void Apply(const sql::Alter::DropKey& /*action*/) { QUERN_CHECK(false); }
+
  private:
   bool HasColumn(std::string_view name) const {
     return std::any_of(changed_.columns.begin(), changed_.columns.end(),

@@ -52,6 +52,9 @@ class StatementRun final : public Environment {
   Transaction& Change();
   // Commits, if the transaction is the statement's own. After it the run cannot be cancelled.
   void FinishChange();
+  // What became of the rows that the statement has appended to a table with a key. It commits
+  // first, if the transaction is the statement's own, since that has the last word.
+  WriteCount SettleKeys();
 
   // The name of a file or folder. Throws unless SQL may use files.
   std::string BindPath(const sql::Expr& path);
@@ -118,6 +121,7 @@ class StatementRun final : public Environment {
   SnapshotPtr snapshot_;
   SnapshotPtr temporary_snapshot_;
   bool targets_temporary_ = false;
+  std::optional<WriteCount> earlier_key_outcomes_;  // Those of the transaction, at Change().
   std::shared_ptr<RejectedRows> rejected_;
   std::vector<std::pair<std::string, TableSource>> defined_;
 };

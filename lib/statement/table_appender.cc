@@ -166,9 +166,9 @@ void TableAppender::Flush(bool may_be_refused) {
 void TableAppender::HandOver(const Table& table, const Batch& events) {
   const Context& context = client_->context();
   try {
-    const auto [rows, expired] = transaction_->Append(table, events, context);
-    report_.rows += rows;
-    report_.expired += expired;
+    const WriteCount count = transaction_->Append(table, events, context);
+    report_.rows += count.rows;
+    report_.expired += count.expired;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kData) throw;
     const auto refused = FindRefusedRow(events.rows, [&](size_t first, size_t count) {

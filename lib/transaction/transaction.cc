@@ -94,7 +94,8 @@ WriteCount Transaction::Append(const Table& table, Batch batch, const Context& c
   return count;
 }
 
-WriteCount Transaction::Append(const Table& table, Source& rows, const Context& context) {
+WriteCount Transaction::Append(const Table& table, Source& rows, const Context& context,
+                               std::optional<OnConflict> /*on_conflict*/) {
   PendingRows& pending = state_->PendingFor(table, context);
   WriteCount count;
   state_->VoidUnlessDone([&] { count = pending.Add(rows, context); });

@@ -52,8 +52,14 @@ class Transaction {
   // that is not allowed, or a value that a rollup cannot take, is kData. A batch that is refused
   // for that does not make the transaction void.
   WriteCount Append(const Table& table, Batch batch, const Context& context);
-  // Reads `rows` in parallel, in bounded memory.
-  WriteCount Append(const Table& table, Source& rows, const Context& context);
+  // Reads `rows` in parallel, in bounded memory. `on_conflict` overrides the table's.
+  WriteCount Append(const Table& table, Source& rows, const Context& context,
+                    std::optional<OnConflict> on_conflict = std::nullopt);
+  // Rows for a table with a key are compared with the stored ones later than Append: by SettleKeys
+  // or any other change, and again by Commit if others have written meanwhile. KeyOutcomes gives
+  // the totals so far, also after Commit; its `expired` are those that Append did not count.
+  void SettleKeys(const Context& context);
+  WriteCount KeyOutcomes() const;
 
   // Finished rows of a rollup, which have its HistoryColumns.
   WriteCount AppendHistory(const Table& table, const Rollup& rollup, Source& rows,
@@ -62,6 +68,9 @@ class Transaction {
   // Rows that one process writes and another commits. Only an object store keeps their files
   // meanwhile, so elsewhere this throws kUnsupported.
   void CheckMayStage() const;
+  // Comes before the rows for this table are appended. The transaction is then not to be committed.
+  void BeginStaging(const Table& table, const Context& context);
+  bool is_staging() const;
   // Writes out the rows that were appended, all to one table, and gives them up. Returns that table
   // with no rows but these.
   Table Stage(const Context& context);
@@ -89,14 +98,18 @@ class Transaction {
   void Rename(std::string_view name, std::string to);
 
   // `changed` is a copy of a table in which only these differ: the names, defaults and NOT NULL
-  // (dropped only) of columns; keep_events; and the retention and cluster_by of any layout.
-  // Without `force`, a rollup's retention may not remove history that no other layout holds.
+  // (dropped only) of columns; keep_events; on_conflict and version; and the retention and
+  // cluster_by of any layout. Without `force`, a rollup's retention may not remove history that no
+  // other layout holds.
   void Redefine(const Table& changed, bool force = false);
   // The column's id is given here.
   void AddColumn(const Table& table, TableColumn column);
   void DropColumn(const Table& table, ColumnId column);
   // Only to a type that holds every value of the old one.
   void SetColumnType(const Table& table, ColumnId column, Type type);
+  // Throws kData if the events that are stored do not allow it.
+  void AddPrimaryKey(const Table& table, std::vector<ColumnId> columns, const Context& context);
+  void DropPrimaryKey(const Table& table);
   // Rounds down to the edge of a partition. A time far ahead of the clock is kInvalid.
   void DropEventsBefore(const Table& table, int64_t time);
 
