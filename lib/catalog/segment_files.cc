@@ -102,6 +102,13 @@ void SegmentFiles::RemoveUnneeded(absl::FunctionRef<std::optional<uint64_t>()> l
   }
 }
 
+std::vector<std::string> SegmentFiles::Names() {
+  const MutexLock lock(mutex_);
+  std::vector<std::string> names;
+  for (const auto& [name, known] : known_) names.push_back(name);
+  return names;
+}
+
 size_t SegmentFiles::size() {
   const MutexLock lock(mutex_);
   return known_.size();

@@ -39,6 +39,8 @@ class SegmentFiles {
   // `last_commit` gives the latest that is durable, or nothing if it is not known what a reopening
   // would find.
   void RemoveUnneeded(absl::FunctionRef<std::optional<uint64_t>()> last_commit);
+  // Of the files that have not been removed, needed or not, in order.
+  std::vector<std::string> Names();
   // How many files RemoveUnneeded has to look at.
   size_t size();
   // For a process that removes no files.

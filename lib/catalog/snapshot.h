@@ -70,6 +70,8 @@ struct Snapshot {
   PersistentSet<std::pair<std::string, NamedSnapshotPtr>, NameOfEntry> named;  // In lower case.
   DatabaseIdentity identity;
   std::shared_ptr<const ClockRecord> clock;  // Null unless a folder's writer has stored one.
+  // What was dead by this time has been purged. Nothing until a table is first written to.
+  std::optional<int64_t> purged_at;
   Hold pin;
 
   // Tables, rollups and views share their names, which match in any letter case. Null if there is

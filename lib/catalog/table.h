@@ -22,6 +22,14 @@ struct LiveSegment {
   bool folded = false;                    // Its series are known to be folded; see series.h.
 };
 
+// A group of a rollup that has lost events since its rows were written.
+struct DirtyGroup {
+  TimeSpan bucket;  // All of time for a rollup without a time key.
+  // One for each key of the rollup. Nothing stands for every value.
+  std::vector<std::optional<Datum>> keys;
+};
+using DirtyGroups = std::vector<std::shared_ptr<const DirtyGroup>>;
+
 // The events, one rollup, or the key index.
 struct Layout {
   // Its bound: it holds every sealed event from this time on, but for its holes. Rows before the
@@ -35,6 +43,9 @@ struct Layout {
   // In the order of their first times; ties, and tables without time, in the order of writing.
   std::shared_ptr<const std::vector<LiveSegment>> segments =
       std::make_shared<std::vector<LiveSegment>>();
+  // Of a rollup. Its rows for these groups are wrong until they are refreshed (change/refresh.h),
+  // so the events in segments are read in their place. The events cover all of their buckets.
+  DirtyGroups dirty;
 };
 
 struct TableColumn {
@@ -154,6 +165,7 @@ struct Table {
   // Only the write path uses the rest.
   uint64_t version = 0;             // Goes up when its definition, or that of a rollup, changes.
   uint64_t automatic_versions = 0;  // How often `version` went up for an automatic rollup.
+  uint64_t rollup_deletes = 0;      // Counts deletes and updates of events that only rollups held.
   ColumnId next_column_id = 0;
   WriteHistory writes;
   uint64_t rows_written = 0;  // How many rows commits have added, whatever has become of them.

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "catalog/coverage.h"
+#include "catalog/dirty_groups.h"
 #include "catalog/layouts.h"
 #include "function/evaluate.h"
 
@@ -78,18 +79,24 @@ Table Redefined(const Table& table, Table definition) {
   for (const uint64_t id : LayoutIds(definition)) {
     Layout& layout = LayoutOf(definition, id);
     auto segments = std::make_shared<std::vector<LiveSegment>>();
-    if (const Layout* old = FindLayout(table, id)) *segments = *old->segments;
+    const Layout* old = FindLayout(table, id);
+    if (old != nullptr) *segments = *old->segments;
+    layout.dirty = old != nullptr ? old->dirty : DirtyGroups{};
     std::erase_if(*segments, [&](const LiveSegment& live) { return IsExpired(live, layout); });
     layout.segments = std::move(segments);
   }
   definition.event_times = table.event_times;
+  definition.rollup_deletes = table.rollup_deletes;
   definition.writes = table.writes;
   definition.rows_written = table.rows_written;
   return definition;
 }
 
 LayoutEdit LayoutEditBetween(uint64_t id, const Layout& basis, const Layout& changed) {
-  LayoutEdit edit = {.layout = id, .bound = changed.complete_from};
+  LayoutEdit edit = {.layout = id,
+                     .bound = changed.complete_from,
+                     .dirtied = GroupsApartFrom(basis.dirty, changed.dirty),
+                     .refreshed = GroupsApartFrom(changed.dirty, basis.dirty)};
   if (basis.segments == changed.segments) return edit;
   const SegmentIndex before = IndexOf(basis);
   const SegmentIndex after = IndexOf(changed);
@@ -114,7 +121,9 @@ LayoutEdit LayoutEditBetween(uint64_t id, const Layout& basis, const Layout& cha
 bool TableEdit::Fits(const Table& table) const {
   const auto fits = [&](const LayoutEdit& edit) {
     const Layout* layout = FindLayout(table, edit.layout);
-    return layout == nullptr || !HasSegmentChanges(edit) || FitsLayout(edit, *layout);
+    if (layout == nullptr) return true;
+    return GroupsApartFrom(layout->dirty, edit.refreshed).empty() &&
+           (!HasSegmentChanges(edit) || FitsLayout(edit, *layout));
   };
   return std::ranges::all_of(layouts, fits) && table.tail.Find(tail_cuts);
 }
@@ -131,6 +140,8 @@ void TableEdit::ApplyTo(Table& table) const {
     Layout* layout = FindLayout(table, edited.emplace_back(edit.layout));
     if (layout == nullptr) continue;
     if (HasSegmentChanges(edit)) ApplyToSegments(edit, *layout);
+    layout->dirty = GroupsApartFrom(edit.refreshed, std::move(layout->dirty));
+    layout->dirty.insert(layout->dirty.end(), edit.dirtied.begin(), edit.dirtied.end());
     if (edit.layout == kEventsLayout) AdvanceEventsBound(table, edit.bound);
     AdvanceBound(*layout, edit.bound);
   }
@@ -142,6 +153,7 @@ void TableEdit::ApplyTo(Table& table) const {
     table.event_times = Subtract(table.event_times, emptied);
   }
   AddEventTimes(table.event_times, added_times);
+  table.rollup_deletes += rollup_deletes;
   table.writes.Add(summary);
   table.rows_written += TailRowsOf(*this) + loaded_rows;
 }
@@ -151,6 +163,7 @@ TableEdit EditBetween(const Table& basis, const std::shared_ptr<const Table>& ch
                     .added_times = changed->event_times,
                     .emptied_times = Subtract(basis.event_times, changed->event_times),
                     .emptied_as_of = basis.writes.count(),
+                    .rollup_deletes = changed->rollup_deletes - basis.rollup_deletes,
                     .summary = changed->writes.Since(basis.writes.count())};
   edit.tail_rows = changed->tail.BatchesFrom(basis.tail.rows() - edit.tail_cuts.size());
   edit.loaded_rows = changed->rows_written - basis.rows_written - TailRowsOf(edit);

@@ -17,6 +17,8 @@ struct LayoutEdit {
   std::vector<LiveSegment> added;
   bool in_place = false;         // For a compaction: `added` take the place of the first cut.
   int64_t bound = kStartOfTime;  // The layout's bound moves up to this.
+  DirtyGroups dirtied;
+  DirtyGroups refreshed;  // These are dirty no longer.
 };
 
 struct TableEdit {
@@ -35,6 +37,7 @@ struct TableEdit {
   // writes was `emptied_as_of`.
   TimeSpans emptied_times;
   uint64_t emptied_as_of = 0;
+  uint64_t rollup_deletes = 0;  // To add to the table's.
   WriteSummary summary;
   uint64_t loaded_rows = 0;  // How many new rows it brings besides `tail_rows`.
 };

@@ -8,6 +8,7 @@
 #include "catalog/layouts.h"
 #include "change/alter.h"
 #include "change/bound_repair.h"
+#include "change/refresh.h"
 #include "change/replace_rollup.h"
 #include "change/retention.h"
 #include "change/table_query.h"
@@ -183,6 +184,12 @@ Operation DeleteOperation(SegmentTarget target, const Table& basis, ExprPtr wher
                              true};
     removal->edit.ApplyTo(table);
     ForgetEmptiedTime(table, removal->times, context);
+  };
+}
+
+Operation RefreshOperation(SegmentTarget target) {
+  return [target](Table& table, Preconditions&, const Context& context) {
+    Refresh(table, target, context);
   };
 }
 

@@ -14,12 +14,22 @@ struct Removal {
   uint64_t rows = 0;
   // False if events that only a rollup with a WHERE knew of may be missing from `rows`.
   bool counted_all = true;
+  // The deleted events, if they are few and were all stored.
+  std::optional<std::vector<Batch>> events;
+  // Only for an UPDATE in place, whose edit adds the changed rows too: one for each column.
+  std::vector<ExprPtr> new_values;
 };
 
 // A rollup loses whole rows where its keys tell which events go. Elsewhere each bucket that is
 // touched is made anew, from the events or a finer rollup. Throws kNotAnswerable if neither works.
 Removal PlanRemoval(const std::shared_ptr<const Table>& table, const ExprPtr& where,
                     SegmentTarget target, const Context& context);
+
+// An UPDATE that needs no events: each layout changes its own rows. A rollup computes new keys from
+// its old ones, or else has the buckets made anew. The table has no dirty groups.
+Removal PlanUpdateInPlace(const std::shared_ptr<const Table>& table, const ExprPtr& where,
+                          std::span<const ExprPtr> values, SegmentTarget target,
+                          const Context& context);
 
 // After a removal, takes those of `candidates` that have no event left out of the table's event
 // times.

@@ -1,5 +1,6 @@
 #include "ingest/table_writer.h"
 
+#include "base/error.h"
 #include "catalog/coverage.h"
 #include "catalog/layouts.h"
 #include "ingest/row_times.h"
@@ -46,6 +47,28 @@ TableEdit TableWriter::Finish() {
   context_.ForEach(edit.layouts.size(), [&](size_t i) {
     edit.layouts[i].added = i == 0 ? events_.Finish() : rollups_[i - 1].Finish();
   });
+  return edit;
+}
+
+TableEdit CombinedIfPossible(absl::FunctionRef<TableEdit(bool combines)> write) {
+  try {
+    return write(true);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kData) throw;
+    return write(false);
+  }
+}
+
+TableEdit SealedTail(const std::shared_ptr<const Table>& table, SegmentTarget target,
+                     const Context& context) {
+  TableEdit edit = CombinedIfPossible([&](bool combines) {
+    TableWriter writer(target, table, combines ? Grouping::kByKeys : Grouping::kNone, context);
+    Drain(*MakeBatchSource(table->tail.Batches()), context,
+          [&](size_t lane, const Batch& batch) { writer.Consume(lane, batch); });
+    return writer.Finish();
+  });
+  edit.tail_cuts = table->tail.Serials();
+  edit.summary.changes_segments = true;
   return edit;
 }
 

@@ -36,4 +36,13 @@ class TableWriter {
   std::deque<RollupWriter> rollups_;
 };
 
+// Rows that were accepted one by one may still not combine: their sum overflows, or their sketches
+// do not merge. `write` is then called again to keep them apart, which leaves the error to the
+// queries that combine them.
+TableEdit CombinedIfPossible(absl::FunctionRef<TableEdit(bool combines)> write);
+
+// The edit that moves the table's tail into segments.
+TableEdit SealedTail(const std::shared_ptr<const Table>& table, SegmentTarget target,
+                     const Context& context);
+
 }  // namespace quern::internal

@@ -30,6 +30,9 @@ enum class ChangeTag : uint8_t {
   kEditEventTimes,
   kHoles,
   kClock,
+  kDirtyGroups,
+  kRollupDeletes,
+  kPurgedAt,
 };
 
 void BeginChange(ChangeTag tag, uint64_t number, ByteWriter& out) {
@@ -169,6 +172,38 @@ void ReadSpans(ByteReader& in, TimeSpans& spans) {
   }
 }
 
+// As the number of groups that stay at the start of the list, and then the others in full.
+void WriteDirtyGroups(const DirtyGroups& before, const DirtyGroups& after, ByteWriter& out) {
+  const auto first_new = std::ranges::mismatch(before, after).in2;
+  out.Varint(first_new - after.begin());
+  out.Varint(after.end() - first_new);
+  for (const auto& group : std::span(first_new, after.end())) {
+    out.Signed(group->bucket.from);
+    out.Signed(group->bucket.to);
+    for (const std::optional<Datum>& key : group->keys) {
+      out.Fixed<uint8_t>(key.has_value());
+      if (key) WriteDatum(*key, out);
+    }
+  }
+}
+
+void ReadDirtyGroups(ByteReader& in, Rollup& rollup) {
+  DirtyGroups& groups = rollup.layout.dirty;
+  const uint64_t kept = in.Varint();
+  in.Expect(kept <= groups.size(), "a dirty group is unknown");
+  groups.resize(kept);
+  for (size_t left = in.Count(); left > 0; --left) {
+    DirtyGroup group = {.bucket = {in.Signed(), in.Signed()}};
+    in.Expect(!group.bucket.empty(), "times are out of order");
+    for (const Rollup::Key& key : rollup.keys) {
+      std::optional<Datum>& value = group.keys.emplace_back();
+      if (in.Fixed<uint8_t>() != 0) value = ReadDatum(in);
+      in.Expect(!value || value->type() == key.expr->type, "a dirty group has the wrong keys");
+    }
+    groups.push_back(std::make_shared<const DirtyGroup>(std::move(group)));
+  }
+}
+
 void WriteTableChanges(const Table& before, const Table& after, ByteWriter& out) {
   std::vector<uint32_t> removed = after.tail.RemovedSince(before.tail);
   if (!SameColumns(before, after)) {
@@ -189,6 +224,10 @@ void WriteTableChanges(const Table& before, const Table& after, ByteWriter& out)
     WriteSpans(Subtract(before.event_times, after.event_times), out);
     WriteSpans(Subtract(after.event_times, before.event_times), out);
   }
+  if (before.rollup_deletes != after.rollup_deletes) {
+    BeginChange(ChangeTag::kRollupDeletes, after.id, out);
+    out.Varint(after.rollup_deletes);
+  }
   for (const uint64_t id : LayoutIds(after)) {
     const Layout* known = FindLayout(before, id);
     const Layout& was = known == nullptr ? Layout{} : *known;
@@ -202,6 +241,11 @@ void WriteTableChanges(const Table& before, const Table& after, ByteWriter& out)
       BeginChange(ChangeTag::kHoles, after.id, out);
       out.Varint(id);
       WriteSpans(is.holes, out);
+    }
+    if (was.dirty != is.dirty) {
+      BeginChange(ChangeTag::kDirtyGroups, after.id, out);
+      out.Varint(id);
+      WriteDirtyGroups(was.dirty, is.dirty, out);
     }
     if (was.segments != is.segments &&
         !std::ranges::equal(*was.segments, *is.segments, SameSegment)) {
@@ -285,6 +329,18 @@ class ChangeApplier {
         in_.Expect(Edit(number).time.has_value(), "a table without time has holes");
         return;
       }
+      case ChangeTag::kDirtyGroups: {
+        std::vector<Rollup>& rollups = Edit(number).rollups;
+        const auto rollup = std::ranges::find(rollups, in_.Varint(), &Rollup::id);
+        in_.Expect(rollup != rollups.end(), "a rollup is unknown");
+        return ReadDirtyGroups(in_, *rollup);
+      }
+      case ChangeTag::kRollupDeletes:
+        Edit(number).rollup_deletes = in_.Varint();
+        return;
+      case ChangeTag::kPurgedAt:
+        snapshot_.purged_at = in_.Signed();
+        return;
       case ChangeTag::kClock:
         snapshot_.clock = std::make_shared<const ClockRecord>(ClockRecord::Read(in_));
         return;
@@ -316,11 +372,13 @@ class ChangeApplier {
       in_.Expect(old->tail.rows() == 0 || SameColumns(*old, table), "rows lack their columns");
       table.tail = old->tail;
       table.event_times = old->event_times;
+      table.rollup_deletes = old->rollup_deletes;
       table.writes = old->writes;
       for (const uint64_t layout : LayoutIds(*old)) {
         if (Layout* kept = FindLayout(table, layout)) {
           kept->complete_from = LayoutOf(*old, layout).complete_from;
           kept->holes = LayoutOf(*old, layout).holes;
+          kept->dirty = LayoutOf(*old, layout).dirty;
           kept->segments = LayoutOf(*old, layout).segments;
         }
       }
@@ -378,6 +436,10 @@ bool WriteChanges(const Snapshot& before, const Snapshot& after, ByteWriter& out
       out.Text(view.sql);
       out.Fixed<uint8_t>(view.is_macro);
     }
+  }
+  if (before.purged_at != after.purged_at && after.purged_at) {
+    BeginChange(ChangeTag::kPurgedAt, 0, out);
+    out.Signed(*after.purged_at);
   }
   if (before.clock != after.clock) {
     BeginChange(ChangeTag::kClock, 0, out);

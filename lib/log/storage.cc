@@ -126,6 +126,16 @@ void Storage::CatchUp(std::chrono::microseconds staleness) {
   if (log) log->CatchUp(staleness);
 }
 
+void Storage::DropDeadCopies() {
+  if (!store->is_remote()) return;
+  const SnapshotPtr latest = Latest();
+  std::vector<Piece> live;
+  for (const Segment* segment : latest->AllSegments()) {
+    live.push_back({.file = segment->info().file, .size = segment->info().file_bytes});
+  }
+  store->KeepOnlyCopiesOf(live);
+}
+
 uint64_t Storage::NewId() {
   CheckWritable();
   if (!store->is_remote()) return next_id++;

@@ -57,6 +57,8 @@ struct Storage {
   // On an object store, this is the newest that the last commit or CatchUp has shown.
   SnapshotPtr Latest();
   void CatchUp(std::chrono::microseconds staleness = {});
+  // Drops the local copies of an object store's segments that the latest snapshot lacks.
+  void DropDeadCopies();
   // For a table or a rollup.
   uint64_t NewId();
   // Where, and within what sizes, one load or seal writes its segments.
@@ -86,7 +88,8 @@ struct Storage {
   std::optional<Follower> follower ABSL_GUARDED_BY(follower_mutex);
   Hold writer_lock;
   std::unique_ptr<CommitLog> log;
-  std::atomic<uint64_t> next_id = 0;      // A rollback leaves a gap.
+  std::atomic<std::chrono::steady_clock::time_point> copies_due;  // For DropDeadCopies.
+  std::atomic<uint64_t> next_id = 0;                              // A rollback leaves a gap.
   std::optional<ClockGuard> clock_guard;  // Unless the host or an object store tells the time.
 };
 

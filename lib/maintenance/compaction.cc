@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "catalog/layouts.h"
 #include "change/table_query.h"
 #include "exec/aggregation.h"
@@ -84,7 +83,7 @@ TableEdit CompactSegments(const Table& table, uint64_t layout, const SegmentGrou
   LayoutEdit edit{.layout = layout, .in_place = true};
   for (const LiveSegment& live : group) {
     inputs->push_back(
-        {std::make_shared<const Segment>(live.segment->info(), target.files.store(), cache),
+        {std::make_shared<const Segment>(live.segment->info(), live.segment->store(), cache),
          live.deleted});
     edit.cuts.push_back({.from = live});
   }
@@ -121,15 +120,6 @@ TableEdit CompactSegments(const Table& table, uint64_t layout, const SegmentGrou
     live.folded = were_folded || (to_fold && Includes({&*to_fold, 1}, live.segment->info().time));
   }
   return {.layouts = {std::move(edit)}};
-}
-
-TableEdit CombinedIfPossible(absl::FunctionRef<TableEdit(bool combines)> write) {
-  try {
-    return write(true);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kData) throw;
-    return write(false);
-  }
 }
 
 }  // namespace quern::internal

@@ -20,9 +20,4 @@ TableEdit CompactSegments(const Table& table, uint64_t layout, const SegmentGrou
                           TimeCuts cuts, Regrouping regrouping, std::optional<TimeSpan> to_fold,
                           SegmentTarget target, const Context& context);
 
-// Rows that were accepted one by one may still not combine: their sum overflows, or their sketches
-// do not merge. `write` is then called again to keep them apart, which leaves the error to the
-// queries that combine them.
-TableEdit CombinedIfPossible(absl::FunctionRef<TableEdit(bool combines)> write);
-
 }  // namespace quern::internal

@@ -3,10 +3,13 @@
 #include <absl/cleanup/cleanup.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "base/error.h"
 #include "catalog/layouts.h"
 #include "change/commit.h"
+#include "ingest/table_writer.h"
+#include "maintenance/purge.h"
 
 namespace quern::internal {
 namespace {
@@ -121,6 +124,26 @@ void Compactor::CompactFully(uint64_t table_id, const Context& context) {
   std::vector<uint64_t> layouts;
   if (const auto table = storage_.Latest()->TableById(table_id)) layouts = LayoutIds(*table);
   for (const uint64_t layout : layouts) CompactLayout(table_id, layout, context);
+}
+
+void Compactor::Purge(uint64_t table_id, const Context& context) {
+  // A compaction that is under way may be copying values that have died since it began.
+  const Hold turn = locks_.Acquire({table_id}, TableLocks::kCompact, context);
+  locks_.Acquire({table_id}, TableLocks::kCompactBacklog, context);
+  std::deque<Job> jobs;
+  if (const std::shared_ptr<const Table> table = storage_.Latest()->TableById(table_id)) {
+    for (const uint64_t layout : LayoutIds(*table)) {
+      for (const LiveSegment& live : SegmentsToPurge(*table, layout)) {
+        jobs.push_back({table_id, layout, {live}, {}, Regrouping::kNone});
+      }
+    }
+  }
+  while (!jobs.empty()) {
+    context.CheckCancelled();
+    if (Run(jobs.front(), context)) jobs.pop_front();
+    // Each old file goes at once, so a purge needs little spare room on the disk.
+    storage_.log->RemoveDeadFiles();
+  }
 }
 
 void Compactor::CompactLayout(uint64_t table_id, uint64_t layout, const Context& context) {

@@ -29,6 +29,8 @@ class Compactor {
   bool RunOne(uint64_t table_id, Reason reason, bool may_wait, const Context& context);
   // For COMPACT.
   void CompactFully(uint64_t table_id, const Context& context);
+  // Rewrites each segment that has dead values.
+  void Purge(uint64_t table_id, const Context& context);
 
  private:
   using Clock = std::chrono::steady_clock;

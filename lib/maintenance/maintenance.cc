@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <limits>
+#include <thread>
 
+#include "catalog/dirty_groups.h"
 #include "change/commit.h"
+#include "change/refresh.h"
 #include "change/retention.h"
 #include "ingest/table_writer.h"
 
@@ -24,19 +27,6 @@ constexpr std::string_view kCompactionWork = "compaction";
 constexpr std::string_view kRetentionWork = "retention";
 constexpr std::string_view kCheckpointWork = "checkpoint";
 constexpr std::string_view kCleanupWork = "cleanup";
-
-TableEdit SealedTail(const std::shared_ptr<const Table>& table, SegmentTarget target,
-                     const Context& context) {
-  TableEdit edit = CombinedIfPossible([&](bool combines) {
-    TableWriter writer(target, table, combines ? Grouping::kByKeys : Grouping::kNone, context);
-    Drain(*MakeBatchSource(table->tail.Batches()), context,
-          [&](size_t lane, const Batch& batch) { writer.Consume(lane, batch); });
-    return writer.Finish();
-  });
-  edit.tail_cuts = table->tail.Serials();
-  edit.summary.changes_segments = true;
-  return edit;
-}
 
 }  // namespace
 
@@ -214,6 +204,41 @@ void Maintenance::Compact(std::span<const uint64_t> table_ids, const Context& co
   Checkpoint(context);
 }
 
+void Maintenance::Purge(std::span<const uint64_t> table_ids, const Context& context) {
+  RemoveDeadValues(table_ids, context);
+  if (storage_.store->is_remote()) return;
+  // Files that are written later cannot have the dead values, so the wait is only for these.
+  std::vector<std::string> names = storage_.files.Names();
+  while (true) {
+    const std::vector<std::string> present = storage_.files.Names();
+    std::erase_if(names,
+                  [&](const auto& name) { return !std::ranges::binary_search(present, name); });
+    FileNames live;
+    for (const SnapshotPtr latest = storage_.Latest();
+         const Segment* each : latest->AllSegments()) {
+      live.insert(each->info().file);
+    }
+    std::erase_if(names, [&](const std::string& name) { return live.contains(name); });
+    if (names.empty()) return;
+    context.CheckCancelled();
+    // A reader may be in another process, which cannot signal this one.
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    storage_.log->RemoveDeadFiles();
+  }
+}
+
+void Maintenance::RemoveDeadValues(std::span<const uint64_t> table_ids, const Context& context) {
+  for (const uint64_t id : table_ids) {
+    ApplyDueRetention(id);
+    Seal(id, 0, /*may_wait=*/true, context);
+    RefreshDirtyGroups(id, /*may_wait=*/true, context);
+    compactor_.Purge(id, context);
+  }
+  storage_.log->Checkpoint();
+  storage_.log->RemoveDeadFiles();
+  storage_.DropDeadCopies();
+}
+
 void Maintenance::Finish() {
   Stop();
   if (storage_.is_durable && is_active_) Checkpoint(storage_.context);
@@ -313,6 +338,18 @@ void Maintenance::Seal(uint64_t table_id, double fullness, bool may_wait, const 
     if (TryCommit(storage_, table, SealedTail(table, storage_.Target(), context))) break;
   }
   MeasureTails(table_id);
+}
+
+void Maintenance::RefreshDirtyGroups(uint64_t table_id, bool may_wait, const Context& context) {
+  const auto is_due = [](const Table* table) { return table != nullptr && HasDirtyGroups(*table); };
+  if (!is_due(Current(table_id).get())) return;
+  const Hold turn = may_wait ? locks_.Acquire({table_id}, TableLocks::kRewrite, context)
+                             : locks_.TryAcquire(table_id, TableLocks::kRewrite);
+  if (!turn) return;
+  storage_.CatchUp();
+  for (std::shared_ptr<const Table> table; is_due((table = Current(table_id)).get());) {
+    if (TryCommit(storage_, table, RefreshEdit(*table, storage_.Target(), context))) break;
+  }
 }
 
 void Maintenance::ForLargestTails(absl::FunctionRef<void(uint64_t table_id)> seal) {

@@ -35,6 +35,9 @@ class Maintenance {
 
   void Checkpoint(const Context& context);
   void Compact(std::span<const uint64_t> table_ids, const Context& context);
+  // Removes the tables' dead values (maintenance/purge.h) from every file. In a folder, it waits
+  // until nobody reads the old files. On an object store, those go after the grace period.
+  void Purge(std::span<const uint64_t> table_ids, const Context& context);
   // Stops the threads, and leaves the log empty.
   void Finish();
 
@@ -68,6 +71,11 @@ class Maintenance {
   void Seal(uint64_t table_id, double fullness, bool may_wait, const Context& context);
   // Calls `seal` for the largest tails, until they have half of the bytes of all.
   void ForLargestTails(absl::FunctionRef<void(uint64_t table_id)> seal);
+  void RefreshDirtyGroups(uint64_t table_id, bool may_wait, const Context& context);
+  // All of Purge but the wait.
+  void RemoveDeadValues(std::span<const uint64_t> table_ids, const Context& context);
+  bool IsPurgeDue() const;
+  void PurgeIfDue(const Context& context);
   void SaveClock();
   void ApplyDueRetention(uint64_t table_id);
 
@@ -85,6 +93,7 @@ class Maintenance {
   // Whether it does anything unasked. On an object store, that is left to processes which commit.
   std::atomic<bool> is_active_;
   std::atomic<Clock::time_point> next_tick_;
+  std::atomic<Clock::time_point> next_purge_;  // No earlier, so that one that fails can rest.
 
   Mutex mutex_;
   std::set<uint64_t> overfull_ ABSL_GUARDED_BY(mutex_);            // Ids of tables.

@@ -37,6 +37,12 @@ class Segment::Contents {
 
   uint32_t version() const { return version_; }
 
+  std::vector<ColumnId> ColumnIds() const {
+    std::vector<ColumnId> ids(PositionOf(kFirstPathColumn));
+    for (size_t i = 0; i < ids.size(); ++i) ids[i] = descriptions_[i].id;
+    return ids;
+  }
+
   const SegmentColumn* Find(ColumnId id) {
     const size_t i = PositionOf(id);
     return i < descriptions_.size() && descriptions_[i].id == id ? ColumnAt(i) : nullptr;
@@ -103,6 +109,8 @@ Segment::Contents& Segment::Open() const {
 }
 
 bool Segment::is_outdated() const { return Open().version() < kSegmentVersion; }
+
+std::vector<ColumnId> Segment::ColumnIds() const { return Open().ColumnIds(); }
 
 const SegmentColumn* Segment::FindColumn(ColumnId id) const { return Open().Find(id); }
 

@@ -25,6 +25,8 @@ class Segment {
   // Whether it was written in an earlier version of the format.
   bool is_outdated() const;
 
+  // Those that it was written with, without the columns of JSON paths.
+  std::vector<ColumnId> ColumnIds() const;
   // Null if the segment was written without it.
   const SegmentColumn* FindColumn(ColumnId id) const;
   // The columns that each hold the values at one path of a JSON column.

@@ -215,6 +215,10 @@ struct Compact {
   std::string table;  // Empty for all.
 };
 
+struct Purge {
+  std::string table;  // Empty for all.
+};
+
 struct Backup {
   Expr path;
 };
@@ -248,7 +252,7 @@ struct Explain {
 struct Statement {
   std::variant<QueryPtr, Explain, Describe, ShowTables, ShowCreate, Show, Set, CreateTable,
                CreateRollup, CreateView, CreateMacro, Drop, Alter, Insert, Delete, Update, Merge,
-               CopyFrom, CopyTo, Begin, Commit, Rollback, Checkpoint, Compact, Backup,
+               CopyFrom, CopyTo, Begin, Commit, Rollback, Checkpoint, Compact, Purge, Backup,
                CheckDatabase>
       node;
   size_t parameters = 0;  // How many values it needs.

@@ -50,7 +50,7 @@ Describe ReadDescribe(TokenStream& in) {
       "SELECT",   "WITH",   "VALUES", "INSERT", "UPDATE",   "DELETE",     "MERGE",
       "COPY",     "CREATE", "DROP",   "ALTER",  "TRUNCATE", "BEGIN",      "COMMIT",
       "ROLLBACK", "SET",    "RESET",  "SHOW",   "DESCRIBE", "CHECKPOINT", "COMPACT",
-      "EXPLAIN",  "BACKUP", "CHECK",  "PIVOT",  "UNPIVOT",  "SUMMARIZE"};
+      "EXPLAIN",  "BACKUP", "PURGE",  "CHECK",  "PIVOT",    "UNPIVOT",    "SUMMARIZE"};
   if (in.token().key == 0) in.Expected("a statement");
   if (in.At("PIVOT") || in.At("UNPIVOT") || in.At("SUMMARIZE")) {
     in.FailAt(in.Ahead(), "expected a table or a query");
@@ -84,6 +84,7 @@ StatementNode ReadStatement(TokenStream& in) {
   if (in.Accept("SHOW")) return Show{AsciiLower(in.Name("TABLES, CREATE or a setting"))};
   if (in.Accept("CHECKPOINT")) return Checkpoint{};
   if (in.Accept("COMPACT")) return Compact{AtStatementEnd(in) ? "" : ReadTableName(in)};
+  if (in.Accept("PURGE")) return Purge{AtStatementEnd(in) ? "" : ReadTableName(in)};
   if (in.Accept("CHECK")) {
     in.Expect("DATABASE");
     return CheckDatabase{};

@@ -67,6 +67,16 @@ Outcome Execute(const sql::Compact& statement, StatementRun& run) {
   return {};
 }
 
+Outcome Execute(const sql::Purge& statement, StatementRun& run) {
+  run.client().CheckMayWrite();
+  if (run.session().transaction) {
+    Fail(ErrorCode::kInvalid,
+         "PURGE waits for open transactions, so it cannot be part of one; COMMIT first");
+  }
+  run.engine().Purge(statement.table, run.context());
+  return {};
+}
+
 Outcome Execute(const sql::Backup& statement, StatementRun& run) {
   run.engine().Backup(run.BindPath(statement.path), run.context());
   return {};

@@ -34,7 +34,7 @@ std::optional<PieceCache::Key> ParsePieceFileName(const std::string& name) {
 
 }  // namespace
 
-CacheFolder::CacheFolder(const std::string& parent) {
+CacheFolder::CacheFolder(const std::string& parent) : parent_(parent) {
   for (size_t number = 0; lock_ == nullptr; ++number) {
     const std::unique_ptr<Store> folder =
         OpenDiskStore(Concat(parent, '/', number), {.sync = false});
@@ -105,6 +105,18 @@ bool CacheFolder::Write(PieceCache::Key key, std::string_view bytes) const {
 
 bool CacheFolder::Remove(PieceCache::Key key) const {
   return std::remove(PathOf(key).c_str()) == 0;
+}
+
+void CacheFolder::KeepOnly(absl::FunctionRef<bool(PieceCache::Key)> is_wanted) const {
+  std::error_code error;
+  for (size_t number = 0; std::filesystem::exists(parent_ / Concat(number), error); ++number) {
+    for (const auto& file : std::filesystem::directory_iterator(parent_ / Concat(number), error)) {
+      const std::optional<PieceCache::Key> key = ParsePieceFileName(file.path().filename());
+      if (key && !is_wanted(*key)) std::filesystem::remove(file.path(), error);
+      if (error)
+        Fail(ErrorCode::kIo, "cannot remove ", file.path().string(), ": ", error.message());
+    }
+  }
 }
 
 }  // namespace quern::internal

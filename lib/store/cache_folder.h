@@ -1,6 +1,8 @@
 // The files of a PieceCache: one for each piece.
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <filesystem>
 
 #include "store/piece_cache.h"
@@ -23,10 +25,14 @@ class CacheFolder {
   bool Read(PieceCache::Key key, size_t size, char* out) const;
   bool Write(PieceCache::Key key, std::string_view bytes) const;
   bool Remove(PieceCache::Key key) const;
+  // Removes other pieces from this folder and from the others in its parent, whose caches take a
+  // missing piece for a miss. Throws kIo if one cannot be removed.
+  void KeepOnly(absl::FunctionRef<bool(PieceCache::Key)> is_wanted) const;
 
  private:
   std::filesystem::path PathOf(PieceCache::Key key) const;
 
+  const std::filesystem::path parent_;
   std::filesystem::path folder_;
   Hold lock_;
 };

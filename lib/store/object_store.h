@@ -33,6 +33,7 @@ class ObjectStore final : public Store {
   void ReadPiece(const Piece& piece, char* out) override;
   bool HasCopyOf(const Piece& piece) override { return cache_.Holds(piece); }
   void Prefetch(std::span<const WantedPiece> pieces) override;
+  void KeepOnlyCopiesOf(std::span<const Piece> files) override { cache_.KeepOnly(files); }
 
   // Whole files, in parallel; nothing for one that is missing.
   std::vector<std::optional<std::string>> ReadAll(std::span<const std::string> names);

@@ -1,5 +1,8 @@
 #include "store/piece_cache.h"
 
+#include <algorithm>
+#include <map>
+
 #include "base/bytes.h"
 #include "base/integer.h"
 #include "store/cache_folder.h"
@@ -88,6 +91,27 @@ void PieceCache::Add(const Piece& piece, std::string_view bytes) {
   const MutexLock lock(mutex_);
   Insert(std::move(entry));
   Trim();
+}
+
+void PieceCache::KeepOnly(std::span<const Piece> files) {
+  // The places of a file's pieces are one range, which starts at the hash of its name.
+  std::map<uint64_t, uint64_t> sizes;
+  for (const Piece& file : files) sizes[KeyOf(file).place] = file.size;
+  const auto is_wanted = [&](Key key) {
+    if (sizes.empty()) return false;
+    const auto next = sizes.upper_bound(key.place);
+    const auto [start, size] = *std::prev(next == sizes.begin() ? sizes.end() : next);
+    return key.place - start < size;
+  };
+  {
+    const MutexLock lock(mutex_);
+    for (Entries* list : {&on_probation_, &protected_}) {
+      for (auto next = list->begin(); next != list->end();) {
+        if (const auto entry = next++; !is_wanted(entry->key)) Erase(entry);
+      }
+    }
+  }
+  if (folder_ != nullptr) folder_->KeepOnly(is_wanted);
 }
 
 void PieceCache::Insert(Entry entry) {

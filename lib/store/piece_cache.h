@@ -48,6 +48,9 @@ class PieceCache {
   bool Read(const Piece& piece, char* out);
   // Bytes that fail the piece's checksum are left out.
   void Add(const Piece& piece, std::string_view bytes);
+  // Drops every piece that is not within one of `files`, also from the folders of other caches that
+  // were given the same `folder`. Throws kIo if one cannot be removed.
+  void KeepOnly(std::span<const Piece> files);
 
  private:
   using Entries = std::list<Entry>;  // The least recently used first.

@@ -108,6 +108,8 @@ class Store {
   }
   virtual bool HasCopyOf(const Piece& /*piece*/) { return false; }
   virtual void Prefetch(std::span<const WantedPiece> /*pieces*/) {}
+  // Removes the copies of all files but these, each of which is given as one piece.
+  virtual void KeepOnlyCopiesOf(std::span<const Piece> /*files*/) {}
 
   std::string ReadRange(const std::string& name, uint64_t offset, size_t size) {
     std::string bytes(size, '\0');

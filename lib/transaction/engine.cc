@@ -28,6 +28,14 @@ std::unique_ptr<Store> OpenStoreAt(const std::string& path, DiskOptions disk,
   return OpenDiskStore(path, disk);
 }
 
+// Of this table, or of all if the name is empty.
+std::vector<uint64_t> TableIds(const Snapshot& snapshot, std::string_view table) {
+  if (!table.empty()) return {snapshot.GetTable(table)->id};
+  std::vector<uint64_t> ids;
+  for (const auto& each : snapshot.tables) ids.push_back(each->id);
+  return ids;
+}
+
 }  // namespace
 
 TableVersion::TableVersion(const Table& table)
@@ -121,14 +129,16 @@ void Engine::Checkpoint(const Context& context) {
 void Engine::Compact(std::string_view table, const Context& context) {
   storage_->CheckWritable();
   storage_->CatchUp();
-  std::vector<uint64_t> ids;
-  if (!table.empty()) {
-    ids.push_back(Latest()->GetTable(table)->id);
-  } else {
-    const SnapshotPtr latest = Latest();
-    for (const auto& each : latest->tables) ids.push_back(each->id);
-  }
+  const std::vector<uint64_t> ids = TableIds(*Latest(), table);
   maintenance_->Compact(ids, context);
+}
+
+void Engine::Purge(std::string_view table, const Context& context) {
+  storage_->CheckWritable();
+  storage_->CatchUp();
+  // A statement of its own, so that the snapshot is released before the wait for readers.
+  const std::vector<uint64_t> ids = TableIds(*Latest(), table);
+  maintenance_->Purge(ids, context);
 }
 
 void Engine::Backup(const std::string& path, const Context& context) {

@@ -54,6 +54,8 @@ class Engine {
   void Checkpoint(const Context& context);
   // The same, and then compacts the segments of this table, or of all if the name is empty.
   void Compact(std::string_view table, const Context& context);
+  // Removes the dead values of this table, or of all, from every file. See Maintenance::Purge.
+  void Purge(std::string_view table, const Context& context);
   // Copies the latest snapshot to a folder, or a prefix on S3, that is new or empty.
   void Backup(const std::string& path, const Context& context);
   // Reads every stored byte, and throws kCorrupt naming the first file that is damaged.

@@ -1,0 +1,128 @@
+#include "maintenance/purge.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "catalog/coverage.h"
+#include "catalog/dirty_groups.h"
+#include "catalog/layouts.h"
+#include "change/refresh.h"
+#include "change/row_finder.h"
+#include "change/table_query.h"
+#include "exec/aggregation.h"
+#include "ingest/table_writer.h"
+#include "maintenance/compaction.h"
+
+namespace quern::internal {
+namespace {
+
+bool HasDroppedColumn(const Segment& segment, const Table& table) {
+  return std::ranges::any_of(segment.ColumnIds(), [&](ColumnId id) {
+    return PositionOf(table, id) == table.columns.size();
+  });
+}
+
+// The tail keeps an event until it is sealed, even if only rollups are to hold its time.
+bool HasExpiredTail(const Table& table) {
+  if (table.tail.rows() == 0) return false;
+  return !Covers(table.events,
+                 table.time ? table.tail.SpanOf(PositionOf(table, table.time->id)) : TimeSpan{});
+}
+
+// The table's events, but for those in segments that `other` has too, with the same rows deleted.
+SourcePtr EventsApartFrom(const Table& other, const Table& table, const Table& columns_of) {
+  ScanSpec scan = ScanOfLayout(columns_of, kEventsLayout, {.from = table.events.complete_from});
+  auto segments = std::make_shared<std::vector<LiveSegment>>(*table.events.segments);
+  std::erase_if(*segments, [&](const LiveSegment& live) {
+    return std::ranges::any_of(*other.events.segments, [&](const LiveSegment& each) {
+      return each.segment == live.segment && LiveRows(each) == LiveRows(live);
+    });
+  });
+  scan.segments = std::move(segments);
+  for (const Batch& rows : table.tail.Batches()) {
+    scan.tail.push_back(Conform(rows, StoredColumns(table), columns_of));
+  }
+  return MakeScan(std::move(scan));
+}
+
+// Whether some event is in `earlier` more often than in `later`.
+bool HasLostEvents(const Table& earlier, const Table& later, const Context& context) {
+  AggregationSpec spec;
+  for (const TableColumn& column : later.columns) {
+    spec.keys.push_back(MakeColumn(static_cast<ColumnId>(spec.keys.size()), column.stored.type));
+  }
+  const auto sign_column = static_cast<ColumnId>(spec.keys.size());
+  // A DOUBLE, since a sum of integers has a wider type. Counts of rows are exact in it.
+  spec.states.push_back(MakeState("sum", {MakeColumn(sign_column, TypeId::kDouble)}));
+  Aggregation balance(std::move(spec), context);
+  const auto add = [&](Source& events, double sign) {
+    std::atomic<bool> has_any = false;
+    Drain(events, context, [&](size_t lane, Batch batch) {
+      batch.columns.push_back(Vector::Constant(Datum::Double(sign), batch.rows));
+      balance.Consume(lane, batch);
+      has_any = true;
+    });
+    return has_any.load();
+  };
+  if (!add(*EventsApartFrom(later, earlier, later), 1)) return false;
+  add(*EventsApartFrom(earlier, later, later), -1);
+  std::atomic<bool> has_lost = false;
+  Drain(*balance.Finish(), context, [&](size_t /*lane*/, const Batch& groups) {
+    for (size_t row = 0; row < groups.rows; ++row) {
+      if (groups.columns.back().At<double>(row) > 0) has_lost = true;
+    }
+  });
+  return has_lost;
+}
+
+}  // namespace
+
+std::vector<LiveSegment> SegmentsToPurge(const Table& table, uint64_t layout_id) {
+  const Layout& layout = LayoutOf(table, layout_id);
+  // Finding a segment's columns takes a read of its footer.
+  const bool may_have_dropped_column =
+      layout_id == kEventsLayout && table.columns.size() < table.next_column_id;
+  std::vector<LiveSegment> found;
+  std::ranges::copy_if(*layout.segments, std::back_inserter(found), [&](const LiveSegment& live) {
+    return live.deleted != nullptr || live.segment->info().time.from < layout.complete_from ||
+           (may_have_dropped_column && HasDroppedColumn(*live.segment, table));
+  });
+  return found;
+}
+
+std::shared_ptr<const Table> WithoutDeadValues(std::shared_ptr<const Table> table,
+                                               SegmentTarget target, const Context& context) {
+  const auto apply = [&](const TableEdit& edit) {
+    auto changed = std::make_shared<Table>(*table);
+    edit.ApplyTo(*changed);
+    table = std::move(changed);
+  };
+  if (HasExpiredTail(*table)) apply(SealedTail(table, target, context));
+  if (HasDirtyGroups(*table)) apply(RefreshEdit(*table, target, context));
+  target.rows *= kCompactedGrowth + 1;  // So that one segment stays one.
+  for (const uint64_t layout : LayoutIds(*table)) {
+    for (const LiveSegment& live : SegmentsToPurge(*table, layout)) {
+      apply(CompactSegments(*table, layout, {live}, {}, Regrouping::kNone, {}, target, context));
+    }
+  }
+  return table;
+}
+
+bool HoldsErasedValues(const Table& earlier, const Table& later, const Context& context) {
+  if (earlier.event_times.empty()) return false;
+  if (earlier.rollup_deletes != later.rollup_deletes) return true;
+  for (const TableColumn& column : earlier.columns) {
+    if (PositionOf(later, column.stored.id) == later.columns.size()) return true;
+  }
+  for (const uint64_t id : LayoutIds(earlier)) {
+    TimeSpans lost = CoveredTime(LayoutOf(earlier, id));
+    if (const Layout* layout = FindLayout(later, id)) lost = Subtract(lost, CoveredTime(*layout));
+    // A rollup holds nothing that the events do not, for as long as those are kept.
+    const Rollup* rollup = FindRollup(earlier, id);
+    if (rollup != nullptr) lost = Subtract(lost, CoveredTime(later.events));
+    if (RowFinder(earlier, id, context).HasAny(lost)) return true;
+  }
+  return HasLostEvents(earlier, later, context);
+}
+
+}  // namespace quern::internal
