@@ -30,6 +30,10 @@ struct CommitReport {
   bool applied = true;   // False for a repeat, which changed nothing and counts no rows.
   uint64_t rows = 0;     // Appended since the last commit.
   uint64_t expired = 0;  // Those of `rows` that were already past every retention.
+  // For a table with a primary key: those of `rows` that were left out because their key was there,
+  // and those that replaced another row.
+  uint64_t duplicates = 0;
+  uint64_t replaced = 0;
 };
 
 // Gathers rows, which nobody sees until Commit. They may be more than fits in memory. An appender

@@ -322,6 +322,9 @@ typedef struct quern_commit_report {
   bool applied;     /* False for a repeat, which changed nothing and counts no rows. */
   uint64_t rows;    /* Appended since the last commit. */
   uint64_t expired; /* Those of `rows` that were already past every retention. */
+  /* For a table with a primary key: those of `rows` that were left out because their key was there,
+   * and those that replaced another row. */
+  uint64_t duplicates, replaced;
 } quern_commit_report;
 
 /* Makes the rows durable and visible, and starts anew, as it does when it fails. If every source
@@ -385,6 +388,10 @@ typedef struct quern_table_definition {
   const char* const* cluster_by;
   const char* retention; /* Such as "7 days". */
   bool discard_events;   /* keep_events = false. */
+  const char* const* primary_key;
+  const char* on_conflict;   /* "error" (the default), "ignore" or "replace". */
+  const char* version;       /* A column. Only a greater version replaces a row. */
+  const char* key_retention; /* Such as "35 days". */
 } quern_table_definition;
 
 /* `function(column) AS name`, with no column for count(*). */

@@ -13,7 +13,11 @@
 namespace quern::internal::adbc {
 namespace {
 
-constexpr std::string_view kExpiredRows = "quern.expired_rows";
+// The options that give a column of the last write's report.
+constexpr std::pair<std::string_view, std::string_view> kCountOptions[] = {
+    {"quern.expired_rows", "expired"},
+    {"quern.duplicate_rows", "duplicates"},
+    {"quern.replaced_rows", "replaced"}};
 constexpr std::string_view kTargetTable = "adbc.ingest.target_table";
 constexpr std::string_view kIngestMode = "adbc.ingest.mode";
 constexpr std::string_view kCreate = "adbc.ingest.mode.create";
@@ -94,11 +98,14 @@ std::vector<Datum> ParametersOf(const ResultData& rows, size_t row) {
   return parameters;
 }
 
-Result WriteReportOf(int64_t rows, int64_t expired) {
-  Batch counts = {
-      {Vector::Constant(Datum::BigInt(rows), 1), Vector::Constant(Datum::BigInt(expired), 1)}, 1};
-  return MakeResult({{"rows", TypeId::kBigInt}, {"expired", TypeId::kBigInt}}, {&counts, 1},
-                    /*is_write_report=*/true);
+Result WriteReportOf(std::span<const std::pair<std::string, int64_t>> counts) {
+  Schema schema;
+  Batch row = {.rows = 1};
+  for (const auto& [name, count] : counts) {
+    schema.push_back({name, TypeId::kBigInt});
+    row.columns.push_back(Vector::Constant(Datum::BigInt(count), 1));
+  }
+  return MakeResult(schema, {&row, 1}, /*is_write_report=*/true);
 }
 
 // ADBC reports rows that do not match the table as a table that already exists.
@@ -188,12 +195,24 @@ void StatementState::SetOption(const std::string& key, const std::string& value)
   ingest_[key] = value;
 }
 
+std::optional<int64_t> StatementState::CountOption(std::string_view key) const {
+  for (const auto& [option, column] : kCountOptions) {
+    if (key != option) continue;
+    for (const auto& [name, count] : counts_) {
+      if (name == column) return count;
+    }
+    return 0;
+  }
+  return std::nullopt;
+}
+
 std::string StatementState::GetOption(std::string_view key) const {
-  return key == kExpiredRows ? Concat(expired_) : FindOption(ingest_, key);
+  const std::optional<int64_t> count = CountOption(key);
+  return count ? Concat(*count) : FindOption(ingest_, key);
 }
 
 int64_t StatementState::GetIntegerOption(std::string_view key) const {
-  if (key == kExpiredRows) return expired_;
+  if (const std::optional<int64_t> count = CountOption(key)) return *count;
   throw Refusal(Status::kNotFound, "a statement has no integer option ", Quoted(key));
 }
 
@@ -246,7 +265,6 @@ void StatementState::ExportParameterSchema(ArrowSchema* out) {
 }
 
 void StatementState::ExportSchema(ArrowSchema* out) {
-  if (ingest_.contains(kTargetTable)) return ExportResultSchema(WriteReportOf(0, 0), out);
   ExportResultSchema(Describe(bound() ? bound()->schema() : Schema()).header, out);
 }
 
@@ -282,7 +300,7 @@ void StatementState::Cancel() {
 
 int64_t StatementState::Run(ArrowArrayStream* out) {
   *cancelled_ = false;
-  expired_ = 0;
+  counts_.clear();
   std::optional<ArrowStream> rows = std::exchange(bound(), std::nullopt);
   if (ingest_.contains(kTargetTable)) return Deliver(Ingest(std::move(rows)), out);
   Connection& connection = connection_->ForStatement();
@@ -326,7 +344,13 @@ Result StatementState::Ingest(std::optional<ArrowStream> rows) {
 
 Result StatementState::Query(Prepared& statement, std::vector<Datum> parameters) {
   Result result = statement.Query({std::move(parameters), cancelled_});
-  if (result.is_write_report()) expired_ += result.Get<int64_t>(0, 1);
+  for (size_t c = 0; result.is_write_report() && c < result.column_count(); ++c) {
+    const std::string& name = result.column_name(c);
+    auto total =
+        std::ranges::find_if(counts_, [&](const auto& each) { return each.first == name; });
+    if (total == counts_.end()) total = counts_.emplace(total, name, 0);
+    total->second += result.Get<int64_t>(0, c);
+  }
   return result;
 }
 
@@ -343,12 +367,10 @@ int64_t StatementState::RunForEach(const ResultData& parameters, ArrowArrayStrea
 
   Script& run = script();
   std::optional<JoinedResults> results;
-  int64_t written = 0;
   Atomically(connection_->connection(), [&] {
     for (size_t row = 0; row < count; ++row) {
       const Result result =
           NamingParameterRow(row, [&] { return Query(*run.last, ParametersOf(parameters, row)); });
-      written += std::max<int64_t>(RowsWritten(result), 0);
       if (!run.is_query || out == nullptr) continue;
       if (results) {
         results->Add(result);
@@ -357,7 +379,10 @@ int64_t StatementState::RunForEach(const ResultData& parameters, ArrowArrayStrea
       }
     }
   });
-  if (!run.is_query) return Deliver(WriteReportOf(written, expired_), out);
+  if (!run.is_query) {
+    if (counts_.empty()) counts_ = {{"rows", 0}, {"expired", 0}};
+    return Deliver(WriteReportOf(counts_), out);
+  }
   if (results) return Deliver(std::move(*results).Finish(), out);
   return Deliver(Describe(parameters.schema()).header, out);
 }

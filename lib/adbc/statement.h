@@ -47,8 +47,10 @@ class StatementState {
   // If `work` throws, an open transaction is void, unless the statement is a query.
   void VoidingOnFailure(absl::FunctionRef<void()> work);
   int64_t Run(ArrowArrayStream* out);
+  // Nothing unless `key` is an option such as quern.expired_rows.
+  std::optional<int64_t> CountOption(std::string_view key) const;
   Result Ingest(std::optional<ArrowStream> rows);
-  // Runs a statement to its end, and counts the rows that expired.
+  // Runs a statement to its end, and adds its write report to `counts_`.
   Result Query(Prepared& statement, std::vector<Datum> parameters = {});
   // The rows that are bound, with their schema read.
   std::optional<ArrowStream>& bound();
@@ -65,7 +67,8 @@ class StatementState {
   std::optional<ArrowStream> bound_;
   // Whatever runs or streams for this statement holds a reference too.
   const CancelFlag cancelled_ = connection_->NewCancelFlag();
-  int64_t expired_ = 0;  // Of the rows that the last Execute wrote.
+  // The columns of the write reports of the last Execute, each added up.
+  std::vector<std::pair<std::string, int64_t>> counts_;
 };
 
 }  // namespace quern::internal::adbc

@@ -58,6 +58,7 @@ void CheckNotNewer(size_t size, size_t own_size) {
 // within them.
 TableDefinition WithAllMembers(const TableDefinition& table, size_t size) {
   CheckNotNewer(size, sizeof(table));
+  if (size == sizeof(table)) return table;
   return {table.name,       table.columns,   table.time_column, table.partition_by,
           table.cluster_by, table.retention, table.keep_events};
 }

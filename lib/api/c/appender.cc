@@ -46,8 +46,10 @@ quern_error* quern_appender_commit_sized(quern_appender* appender,
     for (const auto& [source, after, position] : GivenArray(positions, count, "positions")) {
       sources.push_back({Given(source, "source"), position, after});
     }
-    const auto [applied, rows, expired] = Given(appender, "appender")->appender.Commit(sources);
-    if (out != nullptr) quern::internal::WriteSized({applied, rows, expired}, out, size);
+    const auto [applied, rows, expired, duplicates, replaced] =
+        Given(appender, "appender")->appender.Commit(sources);
+    if (out != nullptr)
+      quern::internal::WriteSized({applied, rows, expired, duplicates, replaced}, out, size);
   });
 }
 

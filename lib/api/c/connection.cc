@@ -166,7 +166,11 @@ quern_error* quern_create_table_sized(quern_connection* connection,
                                          .time_column = FromC(table.time_column),
                                          .cluster_by = FromC(table.cluster_by),
                                          .retention = FromC(table.retention),
-                                         .keep_events = !table.discard_events};
+                                         .keep_events = !table.discard_events,
+                                         .primary_key = FromC(table.primary_key),
+                                         .on_conflict = FromC(table.on_conflict),
+                                         .version = FromC(table.version),
+                                         .key_retention = FromC(table.key_retention)};
     if (table.partition_by != nullptr) definition.partition_by = table.partition_by;
     definition.columns = FromC(GivenArray(table.columns, table.column_count, "columns"));
     Given(connection, "connection")->connection.CreateTable(definition);
