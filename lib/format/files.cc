@@ -22,6 +22,17 @@ void RefuseRepeatedNames(const Schema& schema) {
   }
 }
 
+std::vector<InputFile> FilesOf(const ReadRequest& request) {
+  if (request.bytes) {
+    const auto read = [bytes = *request.bytes](uint64_t offset, size_t size, char* out) {
+      bytes.copy(out, size, offset);
+    };
+    return {{.path = request.path, .bytes = request.bytes->size(), .read_remote = read}};
+  }
+  return LocationOf(request.path) == Location::kS3 ? FindS3Files(request.path, request.s3)
+                                                   : FindFiles(request.path);
+}
+
 uint64_t WriteText(const std::string& path, const WriteOptions& options, const Schema& schema,
                    Cursor& rows, const Context& context) {
   constexpr size_t kBufferBytes = size_t{256} << 10;
@@ -47,9 +58,7 @@ uint64_t WriteText(const std::string& path, const WriteOptions& options, const S
 }  // namespace
 
 FileTable OpenFiles(ReadRequest request, const Context& context) {
-  std::vector<InputFile> files = LocationOf(request.path) == Location::kS3
-                                     ? FindS3Files(request.path, request.s3)
-                                     : FindFiles(request.path);
+  std::vector<InputFile> files = FilesOf(request);
   ReadOptions options = CheckReadOptions(request, files[0].path);
   if (options.format == FileFormat::kParquet) {
     return OpenParquet(files, options, request.target);

@@ -57,6 +57,7 @@ struct ReadRequest {
   std::vector<TargetColumn> target;  // Empty to take names and types from the file.
   std::shared_ptr<RejectedRows> rejected = std::make_shared<RejectedRows>();
   S3Options s3;
+  std::optional<std::string_view> bytes;  // If set, they are the file, and `path` only names it.
 };
 
 struct FileTable {

@@ -397,8 +397,7 @@ constexpr ForeignNames kForeignNames[] = {
     {"parse_json from_json", "CAST(s AS JSON)"},
     {"try_parse_json", "TRY_CAST(s AS JSON)"},
     {"to_jsonb toJSONString to_json_string json_quote array_to_json", "to_json(x)"},
-    {"json_build_object jsonb_build_object row_to_json struct_pack named_struct map",
-     "json_object('a', x, 'b', y)"},
+    {"jsonb_build_object row_to_json struct_pack named_struct map", "json_object('a', x, 'b', y)"},
     {"json_build_array jsonb_build_array tuple", "json_array(x, y)"},
     {"JSONMergePatch json_merge json_deep_merge jsonb_concat map_concat struct_insert "
      "struct_update",

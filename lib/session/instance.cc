@@ -7,6 +7,7 @@ namespace quern::internal {
 Client::Client(std::shared_ptr<Instance> instance, const ConnectionOptions& options)
     : instance_(std::move(instance)),
       id_(++instance_->connections),
+      pg_user_(options.pg_user),
       read_only_(options.read_only || instance_->options.read_only),
       file_access_(options.file_access && instance_->options.file_access),
       context_(instance_->engine->context()) {

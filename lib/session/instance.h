@@ -39,6 +39,7 @@ class Client {
 
   Instance& instance() const { return *instance_; }
   uint64_t id() const { return id_; }
+  const std::optional<std::string>& pg_user() const { return pg_user_; }
   std::atomic<bool>& cancelled() { return cancelled_; }
 
   // With the connection's memory and priority.
@@ -56,6 +57,7 @@ class Client {
  private:
   const std::shared_ptr<Instance> instance_;
   const uint64_t id_;
+  const std::optional<std::string> pg_user_;
   const bool read_only_;
   const bool file_access_;
   std::optional<MemoryBudget> memory_;

@@ -155,6 +155,7 @@ constexpr OptionRule<ConnectionOptions> kConnectionRules[] = {
     {"read_only", [](auto& to, auto& text) { to.read_only = text.Flag(); }},
     {"file_access", [](auto& to, auto& text) { to.file_access = text.Flag(); }},
     {"memory_limit", [](auto& to, auto& text) { to.memory_limit = text.MemorySize(); }},
+    {"pg_user", [](auto& to, auto& text) { to.pg_user = text.value; }},
     {"priority", [](auto& to, auto& text) { to.priority = text.Integer(-100, 100); }},
 };
 

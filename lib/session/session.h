@@ -40,6 +40,7 @@ struct Session {
   Settings settings;
   ProgressCallback on_progress;
   std::shared_ptr<const RejectedRows> rejected;  // Of the latest statement that had ON_ERROR.
+  std::optional<std::string_view> copy_input;    // Set while Connection::CopyFrom runs.
   ArrowTables arrow_tables;
   ShapeCache shapes;
   CallGate::Held<OpenTransaction> transaction;

@@ -60,9 +60,9 @@ Outcome Execute(const sql::CopyFrom& statement, StatementRun& run) {
   Transaction& transaction = run.Change();
   auto table = transaction.FindTable(statement.table);
   const auto columns = NamedColumns(*table, statement.columns);
-  TableSource file =
-      run.OpenFile(run.BindPath(statement.path), "", BindOptions(statement.options, run),
-                   TargetOfCopy(columns, run.Now()));
+  std::string path = run.session().copy_input ? "STDIN" : run.BindPath(statement.path);
+  TableSource file = run.OpenFile(std::move(path), "", BindOptions(statement.options, run),
+                                  TargetOfCopy(columns, run.Now()));
   std::vector<std::string> names;
   for (const auto& [name, type] : file.schema) {
     names.push_back(name);

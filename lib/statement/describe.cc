@@ -82,6 +82,16 @@ TableSource CatalogTables(StatementRun& run) {
   return list.ToTable();
 }
 
+TableSource CatalogViews(StatementRun& run) {
+  Listing list(CatalogViewSchema({{"view_definition", TypeId::kVarchar}}));
+  for (const ListedName& each : SortedNames(run)) {
+    const Snapshot& snapshot = each.is_temporary ? *run.temporary_snapshot() : run.snapshot();
+    const View* view = snapshot.FindView(each.name);
+    if (view != nullptr) list.Add({"quern", each.schema(), each.name, view->sql});
+  }
+  return list.ToTable();
+}
+
 Listing CatalogColumnsListing() {
   return Listing(CatalogViewSchema({{"column_name", TypeId::kVarchar},
                                     {"ordinal_position", TypeId::kInteger},
@@ -154,6 +164,7 @@ Outcome Execute(const sql::ShowCreate& statement, StatementRun& run) {
 
 std::optional<TableSource> InformationSchema(std::string_view name, StatementRun& run) {
   if (SameName(name, "information_schema.tables")) return CatalogTables(run);
+  if (SameName(name, "information_schema.views")) return CatalogViews(run);
   if (SameName(name, "information_schema.columns")) return CatalogColumns(run);
   return std::nullopt;
 }

@@ -8,6 +8,7 @@
 #include "plan/bind/parameter_types.h"
 #include "plan/build.h"
 #include "statement/describe.h"
+#include "statement/pg_catalog.h"
 #include "statement/table_functions.h"
 
 namespace quern::internal {
@@ -166,7 +167,7 @@ std::string StatementRun::BindPath(const sql::Expr& path) {
 TableSource StatementRun::OpenFile(std::string path, std::string format,
                                    std::vector<NamedValue> options,
                                    std::vector<TargetColumn> target) {
-  client().CheckMayUseFiles();
+  if (!session_.copy_input) client().CheckMayUseFiles();
   reads_outside_ = true;
   std::string label = Quoted(path);
   const bool may_reject = std::any_of(options.begin(), options.end(),
@@ -174,6 +175,7 @@ TableSource StatementRun::OpenFile(std::string path, std::string format,
   ReadRequest request = {std::move(path), std::move(format), ToFileOptions(std::move(options)),
                          std::move(target)};
   request.s3 = client().instance().options.object_store.s3;
+  request.bytes = session_.copy_input;
   if (may_reject) {
     if (rejected_ == nullptr) rejected_ = request.rejected;
     if (parameter_types_ == nullptr) session_.rejected = rejected_;
@@ -188,6 +190,14 @@ void StatementRun::DefineRelation(std::string name, TableSource rows) {
 }
 
 std::optional<NamedRelation> StatementRun::FindRelation(std::string_view name) {
+  if (!client().pg_user()) return FindOwnRelation(name);
+  if (auto view = FindPgView(name)) return NamedRelation{.view = std::move(view)};
+  if (auto found = FindOwnRelation(NameBehindPgCatalog(name))) return found;
+  auto view = FindPgView(Concat("pg_catalog.", name));
+  return view ? std::optional(NamedRelation{.view = std::move(view)}) : std::nullopt;
+}
+
+std::optional<NamedRelation> StatementRun::FindOwnRelation(std::string_view name) {
   for (const auto& [defined, rows] : defined_) {
     if (SameName(defined, name)) return NamedRelation{.source = rows};
   }
@@ -215,7 +225,8 @@ std::optional<std::string> StatementRun::FindMacro(std::string_view name, bool o
   const Snapshot* temporary = or_temporary ? temporary_snapshot() : nullptr;
   const View* macro = temporary != nullptr ? temporary->FindMacro(name) : nullptr;
   if (macro == nullptr) macro = snapshot().FindMacro(name);
-  return macro != nullptr ? std::optional(macro->sql) : std::nullopt;
+  if (macro != nullptr) return macro->sql;
+  return client().pg_user() ? FindPgMacro(name, client()) : std::nullopt;
 }
 
 std::vector<std::string> StatementRun::RelationNames() {

@@ -103,6 +103,8 @@ class StatementRun final : public Environment {
 
  private:
   Transaction& ChangeTemporary();
+  // FindRelation, without PostgreSQL's catalog.
+  std::optional<NamedRelation> FindOwnRelation(std::string_view name);
 
   Session& session_;
   const std::string_view sql_;

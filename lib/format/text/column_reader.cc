@@ -5,10 +5,10 @@
 #include "base/calendar.h"
 #include "base/error.h"
 #include "column/list.h"
+#include "column/list_literal.h"
 #include "column/number.h"
 #include "column/text.h"
 #include "format/text/blob_text.h"
-#include "format/text/list_literal.h"
 #include "function/scalars/json.h"
 
 namespace quern::internal {

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "column/list.h"
+#include "column/list_literal.h"
 #include "column/text.h"
 #include "function/call.h"
 #include "function/scalars/convert.h"
@@ -102,9 +103,21 @@ void AddElementText(std::string_view text, ListWriter& list) {
   list.Add(unquoted);
 }
 
+// As SplitListText, of PostgreSQL's {a,"b c",NULL}.
+std::optional<std::string> SplitArrayText(std::string_view text) {
+  const std::optional<std::vector<ListElement>> elements = SplitListLiteral(text);
+  if (!elements) return std::nullopt;
+  ListWriter list;
+  for (const ListElement& element : *elements) {
+    element.text ? list.Add(std::string_view(*element.text)) : list.AddNull();
+  }
+  return std::string(list.bytes());
+}
+
 // The texts of the elements in a list's text.
 std::optional<std::string> SplitListText(std::string_view text) {
   text = TrimSpaces(text);
+  if (text.starts_with('{')) return SplitArrayText(text);
   if (!text.starts_with('[') || !text.ends_with(']')) return std::nullopt;
   text = TrimSpaces(text.substr(1, text.size() - 2));
   ListWriter list;

@@ -230,6 +230,7 @@ Scalars JsonScalars() {
       Scalar("to_json", {kAny}, FitToJson),
       Scalar("json_array", {kAny}, FitJsonContainer).Variadic(),
       Scalar("json_object", {kAny}, FitJsonContainer).Variadic(),
+      Alias("json_build_object", "json_object"),
   };
 }
 

@@ -158,6 +158,10 @@ ExprPtr ExpressionBinder::BindName(const sql::ColumnName& name) {
     if (SameName(name.column, "current_time") || SameName(name.column, "localtime")) {
       return MakeCast(binding_.Now(), TypeId::kTime);
     }
+    for (const char* word : {"current_user", "session_user", "current_schema", "current_catalog"}) {
+      const auto* macro = SameName(name.column, word) ? binding_.FindMacro(word) : nullptr;
+      if (macro != nullptr) return BindMacroCall({word}, *macro);
+    }
   } else {
     // With no such table, the first name may be that of some JSON.
     const sql::ColumnName first = {.column = name.table};

@@ -211,6 +211,7 @@ Relation BindFromItem(Binding& binding, const sql::From& from, const Scope& scop
   } else if (const auto* call = std::get_if<sql::TableCall>(&from.source)) {
     relation = BindTableCall(binding, *call, scope);
     table = call->name;
+    if (table == "generate_series") relation.columns[0].goes_by_table = true;
     if (table == "unnest" && !from.alias.empty()) relation.columns[0].name = from.alias;
   } else {
     relation = BindDerived(binding, from, scope);

@@ -129,13 +129,15 @@ TableName ReadQualifiedName(TokenStream& in) {
   std::string name = in.Name("a table name");
   if (!in.Accept(".")) return {std::move(name)};
   std::string table = in.AnyName("a table name");
-  if (SameName(name, "main")) return {std::move(table), SchemaName::kMain};
-  if (SameName(name, "temp")) return {std::move(table), SchemaName::kTemp};
+  if (SameName(name, "main") || SameName(name, "public"))
+    return {std::move(table), SchemaName::kMain};
+  if (SameName(name, "temp") || SameName(name, "pg_temp"))
+    return {std::move(table), SchemaName::kTemp};
   return {Concat(name, ".", table)};
 }
 
 std::string ReadTableName(TokenStream& in) {
-  if (in.At("TEMP", "."))
+  if (in.At("TEMP", ".") || in.At("PG_TEMP", "."))
     in.FailAt(in.token(), "this is only for stored tables", ErrorCode::kUnsupported);
   return ReadQualifiedName(in).name;
 }
@@ -155,6 +157,7 @@ std::string ReadAlias(TokenStream& in) {
 
 From ReadFromItem(TokenStream& in) {
   in.Accept("LATERAL");
+  SkipSchemaOfCall(in);
   From from = {.offset = in.NodeOffset()};
   if (in.At("(")) {
     from = ReadParenthesizedFrom(in);

@@ -48,6 +48,22 @@ bool ReadLambdaArguments(TokenStream& in, Call& call);
 // The rest of [element FOR x IN list IF condition].
 Expr ReadComprehension(TokenStream& in, Expr element);
 
+// postgres.cc
+// Takes the schema of pg_catalog.f(...) or information_schema.f(...), if that starts here.
+void SkipSchemaOfCall(TokenStream& in);
+// The symbol in OPERATOR(pg_catalog.symbol), if that starts here.
+Token OperatorAhead(const TokenStream& in);
+// Takes an operator, whether it is written like that or plainly.
+Token TakeOperator(TokenStream& in);
+// Whether COLLATE starts here, and names the one order that text has.
+bool AtByteOrderCollation(const TokenStream& in);
+// What follows :: or the AS of a cast: a type, or one of the catalog's such as regclass.
+Expr ReadCastTarget(TokenStream& in, Expr value, bool is_try);
+// ARRAY(query)
+Expr ReadArrayOfQuery(TokenStream& in);
+// value.key
+Expr MemberOf(Expr value, std::string_view key);
+
 // time_zones.cc
 // Throws, pointing at `place`, unless the text shows which way to convert.
 Expr AtTimeZone(const TokenStream& in, const Token& place, Expr time, Expr zone);

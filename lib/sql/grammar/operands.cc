@@ -27,10 +27,9 @@ Expr ReadCast(TokenStream& in) {
   in.Expect("(");
   Expr value = ReadExpression(in);
   in.Expect("AS");
-  const bool with_time_zone = AtTimestampWithTimeZone(in);
-  const Type type = ReadType(in);
+  Expr cast = ReadCastTarget(in, std::move(value), is_try);
   in.Expect(")");
-  return CastOf(std::move(value), type, is_try, with_time_zone);
+  return cast;
 }
 
 Expr ReadListLiteral(TokenStream& in) {
@@ -61,8 +60,9 @@ Expr ReadColumn(TokenStream& in) {
   if (bare && SameName(name.column, "current_timestamp")) return CallOf("now");
   if (bare && SameName(name.column, "current_date")) return CallOf("today");
   // A schema may come before the table, and says nothing that the table's name does not.
-  const bool is_schema =
-      SameName(name.column, "main") || SameName(name.column, "information_schema");
+  const bool is_schema = SameName(name.column, "main") || SameName(name.column, "public") ||
+                         SameName(name.column, "pg_catalog") ||
+                         SameName(name.column, "information_schema");
   for (int dots = is_schema ? 2 : 1; dots > 0 && in.Accept("."); --dots) {
     name.table = std::move(name.column);
     if (in.At("*")) return ReadStar(in, std::move(name.table));
@@ -73,8 +73,10 @@ Expr ReadColumn(TokenStream& in) {
 }
 
 Expr ReadNamed(TokenStream& in) {
+  SkipSchemaOfCall(in);
   const Token next = in.Ahead();
   if (in.At("ARRAY") && next.key == "["_key) return ReadListLiteral(in);
+  if (in.At("ARRAY") && next.key == "("_key && AtQuery(in, 2)) return ReadArrayOfQuery(in);
   if (std::optional<Expr> literal = ReadTypedLiteral(in)) return std::move(*literal);
   if (in.At("LAMBDA") && (in.Ahead(2).key == ":"_key)) {
     in.FailAt(in.token(), "a lambda is only for list_transform, list_filter and list_reduce");

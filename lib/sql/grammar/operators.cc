@@ -127,7 +127,7 @@ Expr ReadIn(TokenStream& in, Expr value) {
 
 Expr ReadMembership(TokenStream& in, Expr value) {
   if (in.Accept("IN")) return ReadIn(in, std::move(value));
-  const Token word = in.Take();
+  const Token word = TakeOperator(in);
   const Key key = word.key;
   if (key == "SIMILAR"_key) in.Expect("TO");
   Call call;
@@ -191,13 +191,15 @@ Expr ReadQuantified(TokenStream& in, Expr value, std::string_view comparison) {
 }
 
 Expr ReadSuffix(TokenStream& in, Expr value) {
-  if (in.Accept("::")) {
-    const bool with_time_zone = AtTimestampWithTimeZone(in);
-    return CastOf(std::move(value), ReadType(in), /*is_try=*/false, with_time_zone);
+  if (in.Accept("::")) return ReadCastTarget(in, std::move(value), /*is_try=*/false);
+  if (in.Accept("COLLATE")) {
+    in.Accept("PG_CATALOG", ".");
+    in.Take();
+    return value;
   }
   if (in.Accept(".")) {
     RefuseChainedCall(in);
-    return CallOf("$member", std::move(value), LiteralOf(Datum::Varchar(in.AnyName("a key"))));
+    return MemberOf(std::move(value), in.AnyName("a key"));
   }
   in.Expect("[");
   Expr first = in.At(":") ? LiteralOf(Datum::BigInt(1)) : ReadExpression(in);
@@ -229,7 +231,7 @@ Expr ReadInfix(TokenStream& in, Expr left, Infix infix) {
     }
     return NegatedIf(negate, ReadMembership(in, std::move(left)));
   }
-  const Key key = in.Take().key;
+  const Key key = TakeOperator(in).key;
   if (infix.precedence == Precedence::kComparison && IsQuantifier(in.token(), in.Ahead())) {
     return ReadQuantified(in, std::move(left), infix.function);
   }
@@ -243,6 +245,12 @@ Expr ReadInfix(TokenStream& in, Expr left, Infix infix) {
 
 Infix NextInfix(const TokenStream& in) {
   if (in.At("AT", "TIME")) return {Precedence::kTimeZone};
+  if (AtByteOrderCollation(in)) return {Precedence::kSuffix};
+  if (in.At("OPERATOR")) {
+    // PostgreSQL gives all such operators one precedence, which only tests can do without.
+    const Infix test = InfixOf(OperatorAhead(in).key);
+    return test.precedence <= Precedence::kMembership ? test : Infix();
+  }
   if (!in.At("NOT")) return InfixOf(in.token().key);
   const Infix negated = InfixOf(in.Ahead().key);
   return negated.precedence == Precedence::kMembership ? negated : Infix();

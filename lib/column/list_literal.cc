@@ -1,4 +1,4 @@
-#include "format/text/list_literal.h"
+#include "column/list_literal.h"
 
 #include <utf8proc.h>
 
