@@ -103,6 +103,9 @@ class QUERN_EXPORT Connection {
 
   Statement Prepare(std::string_view sql);
 
+  // Runs one COPY ... FROM STDIN, with `input` as the file. It needs no file_access.
+  Result CopyFrom(std::string_view sql, std::string_view input);
+
   // For the named columns, in that order, or else for all. The others get their defaults.
   Appender OpenAppender(std::string_view table, ListOf<std::string> columns = {});
 

@@ -1,5 +1,7 @@
 #include "quern/connection.hpp"
 
+#include <absl/cleanup/cleanup.h>
+
 #include "api/definition_sql.h"
 #include "base/error.h"
 #include "format/arrow/owner.h"
@@ -27,6 +29,14 @@ void AddArrowTable(Session& session, std::string_view name, ArrowArrayStream* fi
     if (SameName(taken, name)) Fail(ErrorCode::kInvalid, "the database already has ", Quoted(name));
   }
   session.arrow_tables.Add(name, ArrowStream(first), std::move(reopen));
+}
+
+void CheckCopiesFromStdin(std::string_view text) {
+  const sql::Statement statement = SoleStatement(sql::Parse(text), "CopyFrom");
+  const auto* copy = std::get_if<sql::CopyFrom>(&statement.node);
+  const auto* path = copy != nullptr ? copy->path.As<sql::Literal>() : nullptr;
+  if (path != nullptr && path->value.ToString() == "/dev/stdin") return;
+  Fail(ErrorCode::kInvalid, "CopyFrom takes a statement of the form COPY table FROM STDIN");
 }
 
 std::string TimeColumnName(Session& session, std::string_view table_name) {
@@ -121,6 +131,14 @@ ResultStream Connection::Stream(std::string_view sql, ListOf<Value> parameters) 
 
 Statement Connection::Prepare(std::string_view sql) {
   return Statement(internal::Prepared::Make(*this, sql));
+}
+
+Result Connection::CopyFrom(std::string_view sql, std::string_view input) {
+  SessionCall call(*session_);
+  internal::VoidingOnFailure(*session_, sql, [&] { internal::CheckCopiesFromStdin(sql); });
+  session_->copy_input = input;
+  const absl::Cleanup forget_input = [&] { session_->copy_input.reset(); };
+  return call.Query(sql, {});
 }
 
 Appender Connection::OpenAppender(std::string_view table, ListOf<std::string> columns) {
