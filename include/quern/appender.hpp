@@ -7,6 +7,7 @@
 #include <string>
 
 #include "quern/error.hpp"
+#include "quern/result.hpp"
 #include "quern/value.hpp"
 
 struct ArrowArrayStream;  // In quern/arrow_abi.h, and in every Arrow library.
@@ -50,6 +51,9 @@ class QUERN_EXPORT Appender {
   Appender& operator=(Appender&& other) noexcept;
   // Drops what was not committed.
   ~Appender();
+
+  // The columns that it fills, with no rows.
+  Result Header() const;
 
   // One value for each column.
   void AppendRow(ListOf<Value> row);

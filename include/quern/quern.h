@@ -303,6 +303,8 @@ QUERN_API void quern_stream_free(quern_stream* stream);
  */
 QUERN_API quern_error* quern_appender_open(quern_connection* connection, const char* table,
                                            const char* const* columns, quern_appender** out);
+/* The columns that it fills, as a result with no rows. */
+QUERN_API quern_error* quern_appender_header(quern_appender* appender, quern_result** out);
 QUERN_API quern_error* quern_appender_row(quern_appender* appender, const quern_value* values,
                                           size_t count);
 QUERN_API quern_error* quern_appender_columns(quern_appender* appender, const quern_column* columns,

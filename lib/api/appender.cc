@@ -1,6 +1,7 @@
 #include "quern/appender.hpp"
 
 #include "api/c/sized.h"
+#include "session/host/result_data.h"
 #include "statement/table_appender.h"
 
 namespace quern {
@@ -10,6 +11,14 @@ Appender::Appender(std::unique_ptr<internal::TableAppender> appender)
 Appender::Appender(Appender&& other) noexcept = default;
 Appender& Appender::operator=(Appender&& other) noexcept = default;
 Appender::~Appender() = default;
+
+Result Appender::Header() const {
+  internal::Schema schema;
+  for (const internal::TableColumn& column : appender_->columns()) {
+    schema.push_back({column.name, column.stored.type});
+  }
+  return internal::MakeResult(std::move(schema), {});
+}
 
 void Appender::AppendRow(ListOf<Value> row) { appender_->AppendRow(row); }
 void Appender::AppendColumns(ListOf<ColumnView> columns) { appender_->AppendColumns(columns); }

@@ -13,6 +13,8 @@ class TableAppender {
   TableAppender(std::shared_ptr<Client> client, std::string_view table,
                 std::span<const std::string> columns);
 
+  std::span<const TableColumn> columns() const { return binding_.columns; }
+
   void AppendRow(std::span<const Value> row);
   void AppendColumns(std::span<const ColumnView> columns);
   void AppendJson(std::string_view events);

@@ -18,6 +18,10 @@ quern_error* quern_appender_open(quern_connection* connection, const char* table
   });
 }
 
+quern_error* quern_appender_header(quern_appender* appender, quern_result** out) {
+  return MakeHandle(out, [&] { return Given(appender, "appender")->appender.Header(); });
+}
+
 quern_error* quern_appender_row(quern_appender* appender, const quern_value* values, size_t count) {
   return Catching([&] {
     Given(appender, "appender")->appender.AppendRow(FromC(GivenArray(values, count, "values")));
