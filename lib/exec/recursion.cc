@@ -66,7 +66,7 @@ class RecursionCursor final : public Cursor {
            (output_.rows() == 0 || rounds_ > kPromptRounds)) {
       context_.CheckCancelled();
       if (std::optional<Batch> batch = input_->Next()) {
-        Take(spec_.distinct ? NewRowsOf(*batch) : *std::move(batch));
+        Take(spec_.distinct ? NewRowsOf(*batch) : *batch);
       } else {
         FinishRound();
       }

@@ -86,7 +86,7 @@ def test_cursors_follow_db_api(db):
 def test_db_api_constructors_count_in_utc(db):
     makers = querndb.DateFromTicks, querndb.TimeFromTicks, querndb.TimestampFromTicks
     assert list(db.query("SELECT ?, ?, ?", [make(90_000) for make in makers])) == [
-        (date(1970, 1, 2), timedelta(hours=1), datetime(1970, 1, 2, 1, tzinfo=UTC))
+        (date(1970, 1, 2), time(1), datetime(1970, 1, 2, 1, tzinfo=UTC))
     ]
 
 

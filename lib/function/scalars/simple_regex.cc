@@ -205,7 +205,8 @@ class SimpleRegex::Search {
     // A class takes all bytes of a character that is not ASCII, or none.
     while (end > start && IsInsideCharacter(text_, end)) ++end;
     budget_ -= static_cast<int64_t>(end - start) + 1;
-    for (const size_t least = start + (step.needs_one ? 1 : 0); end >= least && budget_ >= 0; --end) {
+    for (const size_t least = start + (step.needs_one ? 1 : 0); end >= least && budget_ >= 0;
+         --end) {
       if (!IsInsideCharacter(text_, end) && Matches(repeat + 1, end)) return true;
       if (end == 0) break;
     }

@@ -136,10 +136,10 @@ size_t CutIntoRanges(SourcePtr values, size_t columns, size_t most_bytes, Spille
   size_t count = 0;
   std::vector<Batch> range;
   size_t bytes = 0;
-  for (const auto cursor = sorted->Open(); std::optional<Batch> batch = cursor->Next();) {
+  for (const auto cursor = sorted->Open(); const std::optional<Batch> batch = cursor->Next();) {
     context.CheckCancelled();
     bytes += IndexedBytes(FlatBytes(*batch), batch->rows);
-    range.push_back(*std::move(batch));
+    range.push_back(*batch);
     if (bytes < most_bytes) continue;
     count = ranges.Add(std::exchange(range, {})) + 1;
     bytes = 0;
