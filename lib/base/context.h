@@ -14,6 +14,7 @@ namespace quern::internal {
 
 class ProgressMeter;
 class QueryPriority;
+class Sandbox;
 class SlabAllocator;
 class WorkerPool;
 
@@ -30,6 +31,7 @@ struct Context {
   QueryPriority* query_priority = nullptr;
   // When the statement began. Other work leaves the epoch here, and so counts as long-running.
   std::chrono::steady_clock::time_point start;
+  Sandbox* sandbox = nullptr;  // Null if the statement's author is trusted.
 
   size_t threads() const;
 

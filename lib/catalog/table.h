@@ -146,6 +146,20 @@ struct PrimaryKey {
   Layout index;
 };
 
+// CREATE POLICY: some of the rows that a tenant may see. It is bound for each statement.
+struct Policy {
+  struct Column {
+    ColumnId id;
+    std::string name;  // As `condition` knows it.
+  };
+
+  std::string name;
+  std::string condition;        // SQL.
+  std::string table_name;       // As `condition` knows it.
+  std::vector<Column> columns;  // Those that it reads.
+  bool integer_division = false;
+};
+
 struct Table {
   uint64_t id = 0;
   std::string name;
@@ -161,6 +175,7 @@ struct Table {
   TimeSpans event_times;
   bool is_temporary =
       false;  // It is one connection's, and its id says nothing about stored tables.
+  std::vector<Policy> policies;
 
   // Only the write path uses the rest.
   uint64_t version = 0;             // Goes up when its definition, or that of a rollup, changes.

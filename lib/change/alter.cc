@@ -111,6 +111,7 @@ int64_t RequireHistoryKept(const Table& table, const Table& changed, int64_t now
 void Redefine(Table& table, const Table& changed) {
   QUERN_CHECK(SameColumns(table, changed));
   table.columns = changed.columns;
+  table.policies = changed.policies;
   RequireDistinctColumnNames(table);
   SetKeepEvents(table, changed.keep_events);
   for (const uint64_t id : LayoutIds(table)) {
@@ -141,6 +142,11 @@ void DropColumn(Table& table, ColumnId column) {
   if (table.time && table.time->id == column)
     refuse("it is the time column of ", Quoted(table.name));
   if (table.columns.size() == 1) refuse("it is the only one of ", Quoted(table.name));
+  for (const Policy& policy : table.policies) {
+    if (std::ranges::count(policy.columns, column, &Policy::Column::id) > 0) {
+      refuse("policy ", Quoted(policy.name), " uses it; drop that first");
+    }
+  }
   DropAutomaticUsers(table, column);
   DropExpiredDefinitions(table);
   ForgetColumnInReplaced(table, column);

@@ -39,7 +39,8 @@ struct ScanSpec {
   std::optional<ColumnId> time_column;
   std::vector<TimeSpan> spans = {TimeSpan{}};
 
-  // Of stored columns, by id. The conditions must all be true.
+  // Of stored columns, by id. The conditions must all be true. If the first ones cannot fail, no
+  // other sees a row that they rule out, but through TryEvaluate. Policies rely on that.
   std::vector<ExprPtr> conditions;
   std::vector<ExprPtr> outputs;
   // The outputs before this one are grouped by, so they are best given as codes.

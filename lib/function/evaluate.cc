@@ -4,8 +4,10 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "base/sandbox.h"
 #include "base/stack.h"
 #include "column/vector_builder.h"
+#include "function/sandboxed_call.h"
 
 namespace quern::internal {
 namespace {
@@ -50,6 +52,12 @@ void ScatterRows(const Vector& from, Rows rows, Vector& out) {
   if (PhysicalOf(out.type()) == Physical::kBytes) out.Retain(source);
 }
 
+Vector RunKernel(const Function& function, std::span<const Vector> args, size_t rows,
+                 const Context& context) {
+  return context.sandbox == nullptr ? function.kernel(args, rows, context)
+                                    : CallInSandbox(function, args, rows, context);
+}
+
 // Runs a call once for each entry of its one dictionary. Gives nothing if an entry fails, since it
 // may be one that no row has.
 std::optional<Vector> CallPerEntry(const Function& function, std::span<const Vector> args,
@@ -62,7 +70,7 @@ std::optional<Vector> CallPerEntry(const Function& function, std::span<const Vec
   }
   Vector results;
   try {
-    results = function.kernel(entries, dictionary.size(), context);
+    results = RunKernel(function, entries, dictionary.size(), context);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kCancelled) throw;
     return std::nullopt;
@@ -72,22 +80,23 @@ std::optional<Vector> CallPerEntry(const Function& function, std::span<const Vec
   return out;
 }
 
-Vector CallKernel(const Function& function, std::span<Vector> args, size_t rows,
-                  const Context& context) {
-  if (!function.deterministic || rows == 1) return function.kernel(args, rows, context);
+Vector CallKernel(const Expr& call, std::span<Vector> args, size_t rows, const Context& context) {
+  const Function& function = *call.function;
+  if (!function.deterministic || rows == 1) return RunKernel(function, args, rows, context);
   const auto varies = [](const Vector& arg) { return !arg.is_constant(); };
   const auto varying = std::ranges::find_if(args, varies);
   if (varying == args.end()) {
     for (Vector& arg : args) arg = arg.Slice(0, 1);
-    return function.kernel(args, 1, context).Repeat(0, rows);
+    return RunKernel(function, args, 1, context).Repeat(0, rows);
   }
   if (varying->is_dictionary() && varying->dictionary()->size() <= rows &&
-      std::none_of(varying + 1, args.end(), varies)) {
+      std::none_of(varying + 1, args.end(), varies) &&
+      (context.sandbox == nullptr || IsLeakproofCall(call))) {
     if (std::optional<Vector> result = CallPerEntry(function, args, *varying, context)) {
       return std::move(*result);
     }
   }
-  return function.kernel(args, rows, context);
+  return RunKernel(function, args, rows, context);
 }
 
 // Computes expressions for some rows of a batch.
@@ -107,6 +116,7 @@ class Evaluator {
     if (expr.function->kernel) return Call(expr);
     if (expr.Calls("case")) return IsLookup(expr) ? Lookup(expr) : Case(expr);
     if (expr.Calls("coalesce")) return Coalesce(expr);
+    if (expr.Calls("$try")) return Try(*expr.args[0]);
     return Connect(expr, /*deciding=*/expr.Calls("or"));
   }
 
@@ -130,12 +140,12 @@ class Evaluator {
     const Function& function = *call.function;
     if (function.sole_arg) {
       Vector arg = Compute(*call.args[*function.sole_arg]);
-      return CallKernel(function, {&arg, 1}, size_, context_);
+      return CallKernel(call, {&arg, 1}, size_, context_);
     }
     std::vector<Vector> args;
     args.reserve(call.args.size());
     for (const ExprPtr& arg : call.args) args.push_back(Compute(*arg));
-    return CallKernel(function, args, size_, context_);
+    return CallKernel(call, args, size_, context_);
   }
 
   // AND, which one false decides, or OR, which one true does.
@@ -222,6 +232,27 @@ class Evaluator {
     }
   }
 
+  // NULL for the rows for which `expr` fails, which are found by halving.
+  Vector Try(const Expr& expr) const {
+    Vector out = Vector::Flat(expr.type, size_);
+    const RowList all = AllRows(size_);
+    for (std::vector<Rows> open = {all}; !open.empty();) {
+      const Rows rows = open.back();
+      open.pop_back();
+      try {
+        ScatterRows(ComputeAt(expr, rows), rows, out);
+      } catch (const Error& error) {
+        if (error.code() == ErrorCode::kCancelled || error.code() == ErrorCode::kLimit) throw;
+        if (rows.size() == 1) {
+          out.SetNull(rows[0]);
+        } else {
+          open.insert(open.end(), {rows.first(rows.size() / 2), rows.subspan(rows.size() / 2)});
+        }
+      }
+    }
+    return out;
+  }
+
   const Batch& input_;
   const Context& context_;
   size_t size_;
@@ -231,7 +262,12 @@ class Evaluator {
 }  // namespace
 
 Vector Evaluate(const Expr& expr, const Batch& input, const Context& context) {
-  return Evaluator(input, context).Compute(expr);
+  Vector values = Evaluator(input, context).Compute(expr);
+  // Whoever takes the values may copy a long one for each row that shares it.
+  if (context.sandbox != nullptr && values.is_constant()) {
+    context.sandbox->CheckRoom(StringBytes(values));
+  }
+  return values;
 }
 
 std::vector<uint32_t> SelectRows(const Expr& condition, const Batch& input,
@@ -260,7 +296,10 @@ std::vector<uint32_t> TrueRows(const Vector& truth) {
 
 Datum EvaluateConstant(const Expr& expr) {
   if (expr.is_constant()) return expr.constant;
-  return Evaluate(expr, Batch{.rows = 1}, Context{}).Get(0);
+  const Context context = ContextOfThread();
+  Datum value = Evaluate(expr, Batch{.rows = 1}, context).Get(0);
+  if (context.sandbox != nullptr) CountConstant(value, *context.sandbox);
+  return value;
 }
 
 }  // namespace quern::internal

@@ -54,7 +54,7 @@ ExprPtr MakeFittedCall(std::shared_ptr<const Function> function, Type type,
             .type = type,
             .deterministic = function->deterministic,
             .can_fail = function->can_fail};
-  // Lambdas may run for any length of time, and folding cannot be cancelled.
+  // Lambdas may run for any length of time, and folding cannot always be cancelled.
   bool folds = function->deterministic && !function->from_host && !TakesLambda(function->name);
   for (const ExprPtr& arg : args) {
     call.depth = std::max(call.depth, arg->depth + 1);
@@ -66,6 +66,7 @@ ExprPtr MakeFittedCall(std::shared_ptr<const Function> function, Type type,
       Fail(ErrorCode::kLimit, "an expression has more than ", kMaxExprNodes, " parts");
     }
   }
+  if (function->name == "$try") call.can_fail = false;
   if (call.depth > kMaxExprDepth) {
     Fail(ErrorCode::kLimit, "an expression nests more than ", kMaxExprDepth, " deep");
   }
@@ -74,7 +75,8 @@ ExprPtr MakeFittedCall(std::shared_ptr<const Function> function, Type type,
   if (folds) {
     try {
       return MakeConstant(EvaluateConstant(call));
-    } catch (const Error&) {
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kCancelled) throw;
       // Left unfolded: the failure is an error only if some row evaluates the call.
       call.can_fail = true;
     }

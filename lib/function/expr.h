@@ -25,7 +25,7 @@ using Kernel = std::function<Vector(std::span<const Vector> args, size_t rows, c
 // Other systems call this binding a function.
 struct Function {
   std::string name;
-  // Empty for "and", "or", "case" and "coalesce", which skip what they need not see.
+  // Empty for "and", "or", "case", "coalesce" and "$try", which choose the rows of their arguments.
   Kernel kernel;
   bool deterministic = true;
   bool can_fail = true;  // Whether some value of its arguments makes it throw.

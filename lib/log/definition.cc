@@ -190,6 +190,32 @@ Rollup ReadRollupDefinition(ByteReader& in, uint64_t format_version) {
   return rollup;
 }
 
+void WritePolicy(const Policy& policy, ByteWriter& out) {
+  out.Text(policy.name);
+  out.Text(policy.condition);
+  out.Text(policy.table_name);
+  out.Varint(policy.columns.size());
+  for (const auto& [id, name] : policy.columns) {
+    out.Varint(id);
+    out.Text(name);
+  }
+  WriteFlag(policy.integer_division, out);
+}
+
+Policy ReadPolicy(ByteReader& in) {
+  Policy policy;
+  policy.name = in.Text();
+  policy.condition = in.Text();
+  policy.table_name = in.Text();
+  policy.columns.resize(in.Count());
+  for (auto& [id, name] : policy.columns) {
+    id = ReadColumnId(in);
+    name = in.Text();
+  }
+  policy.integer_division = ReadFlag(in);
+  return policy;
+}
+
 bool RefersOnlyTo(const ExprPtr& expr, std::span<const StoredColumn> columns) {
   CheckStack();
   if (expr == nullptr) return true;
@@ -265,6 +291,8 @@ void WriteDefinition(const Table& table, ByteWriter& out) {
   WriteLayoutOptions(table.events, out);
   out.Varint(table.rollups.size());
   for (const Rollup& rollup : table.rollups) WriteRollupDefinition(rollup, out);
+  out.Varint(table.policies.size());
+  for (const Policy& policy : table.policies) WritePolicy(policy, out);
 }
 
 Table ReadDefinition(ByteReader& in, uint64_t format_version) {
@@ -286,6 +314,8 @@ Table ReadDefinition(ByteReader& in, uint64_t format_version) {
   table.events = ReadLayoutOptions(in);
   for (size_t left = in.Count(); left > 0; --left)
     table.rollups.push_back(ReadRollupDefinition(in, format_version));
+  table.policies.resize(format_version > 1 ? in.Count() : 0);
+  for (Policy& policy : table.policies) policy = ReadPolicy(in);
   in.Expect(IsCoherent(table), "a definition is impossible");
   return table;
 }

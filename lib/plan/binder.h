@@ -59,6 +59,8 @@ class Environment {
   // The binder asks for these two only if the statement uses them, and makes them constants.
   virtual Datum Parameter(size_t index) = 0;
   virtual int64_t Now() = 0;
+  // The value of current_tenant(): a VARCHAR, which is NULL unless the connection is a tenant's.
+  virtual Datum Tenant() { return Datum::Null(TypeId::kVarchar); }
   // Null unless the statement is being described, with no values for its parameters.
   virtual ParameterTypes* parameter_types() { return nullptr; }
 

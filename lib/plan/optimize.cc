@@ -11,11 +11,13 @@
 #include "plan/optimize/prune.h"
 #include "plan/optimize/push_down.h"
 #include "plan/optimize/sliding_aggregates.h"
+#include "plan/row_policy.h"
 #include "plan/traverse.h"
 
 namespace quern::internal {
 
 void Optimize(Query& query, const PlanOptions& options) {
+  ApplyPolicies(*query.root, options);
   SlideAggregatesOfWindows(*query.root, query.columns);
   PushDownConditions(query.root, query.columns);
   DropNeedlessSorts(query.root);

@@ -34,6 +34,8 @@ struct Computed {
   ExprPtr expr;
 };
 
+struct RowPolicy;
+
 // The events of a table, whichever layouts hold them.
 struct TableNode {
   struct Column {
@@ -50,6 +52,8 @@ struct TableNode {
   // If there are any, the node gives a row for each element of these lists, which are of `columns`.
   // The elements are among `columns` too, and `stored` has their ids.
   std::vector<Rollup::Element> unnest;
+  // If set, the node gives only the rows that pass it. See plan/row_policy.h.
+  std::shared_ptr<const RowPolicy> policy;
 };
 
 // Some of one layout. ChooseLayouts puts these in place of every TableNode.
@@ -185,6 +189,7 @@ struct Query {
 
 class Environment;
 class ResultCache;
+class RowPolicies;
 class Workload;
 
 // What a connection's settings say about planning.
@@ -199,6 +204,7 @@ struct PlanOptions {
   // If set, the planner may run parts of a query that it would otherwise have to refuse, to learn
   // their bounds on time, or whether the events that are left settle the answer.
   Environment* environment = nullptr;
+  RowPolicies* policies = nullptr;  // Set for a tenant.
 };
 
 }  // namespace quern::internal

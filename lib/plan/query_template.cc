@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/sandbox.h"
 #include "base/stack.h"
 #include "column/serialize.h"
 #include "plan/bind/late_conditions.h"
@@ -56,8 +57,12 @@ class Recorder final : public Environment {
     return real_.Parameter(index);
   }
   int64_t Now() override {
-    tests_.built_in().push_back(LateConditions::kNow);
+    tests_.built_in().push_back(LateConditions::kVarying);
     return real_.Now();
+  }
+  Datum Tenant() override {
+    tests_.built_in().push_back(LateConditions::kVarying);
+    return real_.Tenant();
   }
   const PlanOptions& options() override { return real_.options(); }
   std::vector<std::string> RelationNames() override { return real_.RelationNames(); }
@@ -87,6 +92,15 @@ std::string ExactBytes(const Datum& value) {
   return std::move(out.bytes());
 }
 
+// A cached plan outlives its statement's limit on memory, so a tenant's must be small.
+bool IsTooLargeForTenant(const bind::Binding& binding) {
+  constexpr size_t kMostSteps = 20'000;
+  constexpr size_t kMostConstantBytes = 64 << 10;
+  const Context* context = SandboxScope::context();
+  return context != nullptr &&
+         (binding.steps() > kMostSteps || context->sandbox->used() > kMostConstantBytes);
+}
+
 void SplitConjunctions(std::vector<ExprPtr>& conditions) {
   if (std::ranges::none_of(conditions, [](const ExprPtr& c) { return c->Calls("and"); })) return;
   conditions = Conjuncts(MakeConjunction(std::move(conditions)));
@@ -102,9 +116,10 @@ class QueryTemplate::Kept {
     bind::Binding binding(recorder);
     binding.BindLate(tests_);
     query_ = bind::FinishQuery(binding, bind::BindRelation(binding, query, {}));
+    if (IsTooLargeForTenant(binding)) throw NotCacheable();
     views_ = binding.TakeViews();
     for (const size_t index : tests_.built_in()) {
-      if (index == LateConditions::kNow) throw NotCacheable();
+      if (index == LateConditions::kVarying) throw NotCacheable();
       built_in_.push_back(ExactBytes(environment.Parameter(index)));
     }
     relations_ = std::move(recorder.relations);

@@ -8,6 +8,7 @@
 #include "exec/recursion.h"
 #include "plan/build.h"
 #include "plan/optimize.h"
+#include "plan/row_policy.h"
 #include "plan/traverse.h"
 
 namespace quern::internal {
@@ -99,6 +100,9 @@ SourcePtr PreviousRound::operator()(const std::vector<size_t>& /*positions*/) co
 
 TableSource SourceOfRecursion(std::string label, RecursiveQuery query) {
   constexpr double kGuessedRows = 1000;
+  // The source may be opened while the query runs, when policies can no longer be worked out.
+  ApplyPolicies(*query.first.root, query.options);
+  ApplyPolicies(*query.step.root, query.options);
   const auto shared = std::make_shared<const RecursiveQuery>(std::move(query));
   const auto open = [shared](std::vector<size_t> positions) {
     RecursionSpec spec = {.distinct = shared->distinct};

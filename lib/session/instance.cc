@@ -7,9 +7,10 @@ namespace quern::internal {
 Client::Client(std::shared_ptr<Instance> instance, const ConnectionOptions& options)
     : instance_(std::move(instance)),
       id_(++instance_->connections),
+      tenant_(options.tenant),
       pg_user_(options.pg_user),
-      read_only_(options.read_only || instance_->options.read_only),
-      file_access_(options.file_access && instance_->options.file_access),
+      read_only_(options.read_only || options.tenant || instance_->options.read_only),
+      file_access_(options.file_access && !options.tenant && instance_->options.file_access),
       context_(instance_->engine->context()) {
   context_.priority = options.priority;
   if (options.memory_limit) {

@@ -12,6 +12,7 @@
 #include "session/host/host_functions.h"
 #include "session/options.h"
 #include "session/query_log.h"
+#include "session/shape_cache.h"
 #include "session/temporary_engines.h"
 #include "transaction/engine.h"
 
@@ -25,6 +26,7 @@ struct Instance {
   QueryLog queries;
   Admission admission;
   Workload workload;
+  ShapeCachePool shapes;
   std::atomic<uint64_t> connections = 0;  // How many have ever been made.
   std::unique_ptr<Engine> engine;         // Null once closed.
   TemporaryEngines temporary_engines;
@@ -39,6 +41,7 @@ class Client {
 
   Instance& instance() const { return *instance_; }
   uint64_t id() const { return id_; }
+  const std::optional<std::string>& tenant() const { return tenant_; }
   const std::optional<std::string>& pg_user() const { return pg_user_; }
   std::atomic<bool>& cancelled() { return cancelled_; }
 
@@ -57,6 +60,7 @@ class Client {
  private:
   const std::shared_ptr<Instance> instance_;
   const uint64_t id_;
+  const std::optional<std::string> tenant_;
   const std::optional<std::string> pg_user_;
   const bool read_only_;
   const bool file_access_;

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/resource_limits.h"
+#include "column/text.h"
 #include "store/location.h"
 
 namespace quern::internal {
@@ -151,12 +152,20 @@ constexpr OptionRule<DatabaseOptions> kDatabaseRules[] = {
     {"s3_timeout", [](auto& to, auto& text) { to.object_store.s3.timeout = text.LongDuration(); }},
 };
 
+// An empty value, or a second one, is more likely a mistake of the host's than a tenant.
+void SetTenant(ConnectionOptions& to, const OptionText& text) {
+  if (text.value.empty() || !IsValidUtf8(text.value)) text.Refuse("text that is not empty");
+  if (to.tenant) Fail(ErrorCode::kInvalid, "the option tenant is given twice");
+  to.tenant = text.value;
+}
+
 constexpr OptionRule<ConnectionOptions> kConnectionRules[] = {
     {"read_only", [](auto& to, auto& text) { to.read_only = text.Flag(); }},
     {"file_access", [](auto& to, auto& text) { to.file_access = text.Flag(); }},
     {"memory_limit", [](auto& to, auto& text) { to.memory_limit = text.MemorySize(); }},
     {"pg_user", [](auto& to, auto& text) { to.pg_user = text.value; }},
     {"priority", [](auto& to, auto& text) { to.priority = text.Integer(-100, 100); }},
+    {"tenant", SetTenant},
 };
 
 template <bool PlanOptions::*kFlag>

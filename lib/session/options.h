@@ -46,6 +46,7 @@ struct ConnectionOptions {
   bool file_access = true;
   std::optional<size_t> memory_limit;
   int priority = 0;
+  std::optional<std::string> tenant;
   std::optional<std::string> pg_user;  // Gives it PostgreSQL's catalog, with this current_user.
   Settings settings;
 };

@@ -14,7 +14,9 @@ std::string_view LoggedPartOf(std::string_view sql) {
 
 }  // namespace
 
-QueryLog::Entry::Entry(QueryLog& log, uint64_t connection, std::string_view sql) : log_(log) {
+QueryLog::Entry::Entry(QueryLog& log, uint64_t connection, std::string_view tenant,
+                       std::string_view sql)
+    : log_(log) {
   const auto now = std::chrono::steady_clock::now();
   const MutexLock lock(log.mutex_);
   if (log.ended_.size() < kLoggedQueries) log.ended_.emplace_front();
@@ -22,6 +24,7 @@ QueryLog::Entry::Entry(QueryLog& log, uint64_t connection, std::string_view sql)
   query_->sql = LoggedPartOf(sql);
   query_->id = ++log.count_;
   query_->connection = connection;
+  query_->tenant = tenant;
   query_->start = now;
   query_->is_running = true;
   query_->rows = 0;

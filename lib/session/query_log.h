@@ -13,7 +13,8 @@ namespace quern::internal {
 struct LoggedQuery {
   uint64_t id = 0;
   uint64_t connection = 0;
-  std::string sql;  // Cut short if it is very long.
+  std::string tenant;  // Empty if the connection has none.
+  std::string sql;     // Cut short if it is very long.
   std::chrono::steady_clock::time_point start;
   std::chrono::steady_clock::duration elapsed{};
   bool is_running = true;
@@ -27,7 +28,7 @@ class QueryLog {
   // One statement, which runs until this is destroyed.
   class Entry {
    public:
-    Entry(QueryLog& log, uint64_t connection, std::string_view sql);
+    Entry(QueryLog& log, uint64_t connection, std::string_view tenant, std::string_view sql);
     Entry(const Entry&) = delete;
     Entry& operator=(const Entry&) = delete;
     ~Entry();

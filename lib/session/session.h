@@ -34,6 +34,11 @@ struct Session {
     settings.plan.workload = &client->instance().workload;
     if (auto& cache = client->instance().result_cache) settings.plan.result_cache = &*cache;
   }
+  ~Session() {
+    Instance& instance = client->instance();
+    if (shapes != nullptr && !instance.gate.IsInherited())
+      instance.shapes.Return(std::move(shapes));
+  }
 
   const std::shared_ptr<Client> client;
   const Settings first_settings;  // For RESET.
@@ -42,7 +47,7 @@ struct Session {
   std::shared_ptr<const RejectedRows> rejected;  // Of the latest statement that had ON_ERROR.
   std::optional<std::string_view> copy_input;    // Set while Connection::CopyFrom runs.
   ArrowTables arrow_tables;
-  ShapeCache shapes;
+  std::unique_ptr<ShapeCache> shapes;  // From the pool, once there has been a query.
   CallGate::Held<OpenTransaction> transaction;
   std::atomic<bool> is_busy = false;
 };

@@ -28,4 +28,14 @@ ParsedStatement* ShapeCache::Find(std::string shape) {
   return recent_.emplace(std::move(shape), std::move(parsed)).first->second.get();
 }
 
+std::unique_ptr<ShapeCache> ShapeCachePool::Take() {
+  const MutexLock lock(mutex_);
+  return idle_count_ > 0 ? std::move(idle_[--idle_count_]) : std::make_unique<ShapeCache>();
+}
+
+void ShapeCachePool::Return(std::unique_ptr<ShapeCache> cache) noexcept {
+  const MutexLock lock(mutex_);
+  if (idle_count_ < kMostIdle) idle_[idle_count_++] = std::move(cache);
+}
+
 }  // namespace quern::internal

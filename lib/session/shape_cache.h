@@ -1,8 +1,10 @@
-// A connection's cache of parsed and bound queries, keyed by shape (see sql/shape.h).
+// Caches of parsed and bound queries, keyed by shape (see sql/shape.h).
 #pragma once
 
+#include <array>
 #include <unordered_map>
 
+#include "base/mutex.h"
 #include "plan/query_template.h"
 
 namespace quern::internal {
@@ -14,6 +16,7 @@ struct ParsedStatement {
   QueryTemplate bound;
 };
 
+// For one connection at a time.
 class ShapeCache {
  public:
   // Null if `shape` does not parse. It is valid until the next call.
@@ -27,6 +30,22 @@ class ShapeCache {
   Shapes recent_;
   Shapes older_;
   size_t recent_bytes_ = 0;
+};
+
+// The caches of connections that have closed, so that a host which connects for each query need not
+// parse and bind each one. A bound query holds no data and no policy, and its names are looked up
+// again for each run, so it serves any connection. Thread-safe.
+class ShapeCachePool {
+ public:
+  std::unique_ptr<ShapeCache> Take();
+  void Return(std::unique_ptr<ShapeCache> cache) noexcept;
+
+ private:
+  static constexpr size_t kMostIdle = 32;
+
+  Mutex mutex_;
+  std::array<std::unique_ptr<ShapeCache>, kMostIdle> idle_ ABSL_GUARDED_BY(mutex_);
+  size_t idle_count_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace quern::internal

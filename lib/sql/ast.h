@@ -71,6 +71,19 @@ struct CreateMacro {
   std::string sql;  // All that follows the name, for ParseMacros. It is all there is to store.
 };
 
+struct CreatePolicy {
+  std::string name;
+  IfTaken if_taken = IfTaken::kFail;
+  std::string table;
+  std::string condition;  // The SQL of USING.
+};
+
+struct DropPolicy {
+  std::string name;
+  std::string table;
+  bool if_exists = false;
+};
+
 enum class ObjectKind { kTable, kRollup, kView, kMacro };
 
 struct Drop {
@@ -251,9 +264,9 @@ struct Explain {
 
 struct Statement {
   std::variant<QueryPtr, Explain, Describe, ShowTables, ShowCreate, Show, Set, CreateTable,
-               CreateRollup, CreateView, CreateMacro, Drop, Alter, Insert, Delete, Update, Merge,
-               CopyFrom, CopyTo, Begin, Commit, Rollback, Checkpoint, Compact, Purge, Backup,
-               CheckDatabase>
+               CreateRollup, CreateView, CreateMacro, CreatePolicy, DropPolicy, Drop, Alter, Insert,
+               Delete, Update, Merge, CopyFrom, CopyTo, Begin, Commit, Rollback, Checkpoint,
+               Compact, Purge, Backup, CheckDatabase>
       node;
   size_t parameters = 0;  // How many values it needs.
   // Where it lies in the text, without its semicolon.

@@ -74,6 +74,7 @@ StatementNode ReadStatement(TokenStream& in) {
   if (in.At("MERGE")) return ReadMerge(in);
   if (in.At("COPY")) return ReadCopy(in);
   if (in.At("CREATE")) return ReadCreate(in);
+  if (in.Accept("DROP", "POLICY")) return ReadDropPolicy(in);
   if (in.At("DROP")) return ReadDrop(in);
   if (in.At("ALTER")) return ReadAlter(in);
   if (in.At("SET") || in.At("RESET")) return ReadSet(in);

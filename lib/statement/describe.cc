@@ -38,7 +38,8 @@ std::vector<DescribedColumn> DescribeTable(const Table& table) {
 std::vector<DescribedColumn> DescribeRelation(std::string_view name, bool is_temporary,
                                               StatementRun& run) {
   const Snapshot& snapshot = is_temporary ? *run.temporary_snapshot() : run.snapshot();
-  if (const auto table = snapshot.FindTable(name)) return DescribeTable(*table);
+  const auto table = snapshot.FindTable(name);
+  if (table != nullptr && (is_temporary || run.Shows(*table))) return DescribeTable(*table);
   const auto schema = is_temporary ? sql::SchemaName::kTemp : sql::SchemaName::kMain;
   sql::Select all;
   all.items.push_back({{sql::Star{}}});
@@ -55,12 +56,24 @@ struct ListedName {
 
 std::vector<ListedName> SortedNames(StatementRun& run) {
   std::vector<ListedName> names;
-  for (std::string& name : run.snapshot().Names()) names.push_back({std::move(name)});
+  for (std::string& name : run.ShownNames()) names.push_back({std::move(name)});
   if (const Snapshot* temporary = run.temporary_snapshot()) {
     for (std::string& name : temporary->Names()) names.push_back({std::move(name), true});
   }
   std::ranges::stable_sort(names, {}, &ListedName::name);
   return names;
+}
+
+// For a stored object. What is hidden fails just as what is missing does.
+void CheckShownToTenant(const sql::ShowCreate& statement, StatementRun& run) {
+  if (statement.kind == sql::ObjectKind::kMacro) {
+    Fail(kInsufficientPrivilege, "a tenant's connection cannot show a stored macro");
+  }
+  const std::vector<std::string> names = run.ShownNames();
+  const auto is_it = [&](const std::string& name) { return SameName(name, statement.name); };
+  if (std::ranges::any_of(names, is_it)) return;
+  Fail(kUndefinedTable, "there is no table, rollup or view ", Quoted(statement.name),
+       Suggestion(statement.name, names));
 }
 
 Schema CatalogViewSchema(std::initializer_list<Field> own) {
@@ -146,6 +159,7 @@ Outcome Execute(const sql::ShowTables& /*statement*/, StatementRun& run) {
 }
 
 Outcome Execute(const sql::ShowCreate& statement, StatementRun& run) {
+  if (run.client().tenant() && !run.targets_temporary()) CheckShownToTenant(statement, run);
   const Snapshot& snapshot = run.target_snapshot();
   std::string text;
   if (statement.kind == sql::ObjectKind::kMacro) {

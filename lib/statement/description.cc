@@ -142,6 +142,8 @@ Description DescribeStatement(Session& session, const sql::Statement& statement,
   StatementRun run(session, text, {});
   run.DescribeOnly(parameters);
   run.ResolveTarget(statement);
+  CheckTenantMayRun(statement, run);
+  const SandboxScope scope(run.context());
   std::exception_ptr first_failure;
   for (const StandIns stand_ins :
        {StandIns::kNulls, StandIns::kUntypedAsNumbers, StandIns::kUntypedAsText}) {

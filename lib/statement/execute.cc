@@ -33,11 +33,21 @@ Outcome Execute(const sql::Explain& statement, StatementRun& run) {
   return list.ToOutcome();
 }
 
+// A timeout of 0 is none.
+bool IsLonger(std::chrono::microseconds timeout, std::chrono::microseconds than) {
+  return than.count() > 0 && (timeout.count() == 0 || timeout > than);
+}
+
 Outcome Execute(const sql::Set& statement, StatementRun& run) {
   Session& session = run.session();
-  session.settings.Set(statement.name, statement.value
-                                           ? BindConstant(*statement.value, run).ToString()
-                                           : session.first_settings.Get(statement.name));
+  Settings changed = session.settings;
+  changed.Set(statement.name, statement.value ? BindConstant(*statement.value, run).ToString()
+                                              : session.first_settings.Get(statement.name));
+  if (run.client().tenant() && IsLonger(changed.timeout, session.settings.timeout)) {
+    Fail(kInsufficientPrivilege, "a tenant's connection can only shorten its timeout, which is ",
+         session.settings.Get("timeout"));
+  }
+  session.settings = changed;
   return {};
 }
 
@@ -98,10 +108,12 @@ Outcome Execute(ParsedStatement& parsed, StatementRun& run) {
                                     std::holds_alternative<sql::Commit>(statement.node);
   if (!controls_transaction) CheckTransactionNotVoid(run.session());
   run.context().CheckCancelled();
+  const SandboxScope scope(run.context());
   if (const auto* query = std::get_if<sql::QueryPtr>(&statement.node)) {
     return Execute(parsed.bound.Bind(**query, run), run);
   }
   run.ResolveTarget(statement);
+  CheckTenantMayRun(statement, run);
   Outcome outcome =
       std::visit([&](const auto& node) { return Execute(node, run); }, statement.node);
   run.FinishChange();

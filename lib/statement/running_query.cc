@@ -1,5 +1,6 @@
 #include "statement/running_query.h"
 
+#include "function/sandboxed_call.h"
 #include "session/host/result_data.h"
 #include "sql/error_offset.h"
 
@@ -46,6 +47,7 @@ std::optional<Result> RunningQuery::Read() {
   }
   std::optional<Batch> batch = execution_->cursor->Next();
   if (!batch) return std::nullopt;
+  if (const Sandbox* sandbox = run.context().sandbox) sandbox->CheckRoom(StringBytes(*batch));
   run.log().CountRows(batch->rows);
   return MakeResult(schema_, {&*batch, 1}, is_write_report_);
 }

@@ -107,7 +107,9 @@ ResultStream SessionCall::Stream(Request request) try {
 std::optional<SessionCall::Request> SessionCall::RequestByShape(std::string_view text,
                                                                 ListOf<Value> values) {
   std::optional<sql::Shape> shape = sql::ShapeOf(text);
-  ParsedStatement* parsed = shape ? session_.shapes.Find(std::move(shape->text)) : nullptr;
+  if (!shape) return std::nullopt;
+  if (session_.shapes == nullptr) session_.shapes = session_.client->instance().shapes.Take();
+  ParsedStatement* parsed = session_.shapes->Find(std::move(shape->text));
   if (parsed == nullptr) return std::nullopt;
   std::vector<Datum> given =
       ToParameters(parsed->statement.parameters - shape->values.size(), values);

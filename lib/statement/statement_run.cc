@@ -1,10 +1,13 @@
 #include "statement/statement_run.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/mutex.h"
 #include "function/prunable.h"
+#include "function/sandboxed_call.h"
 #include "plan/bind/parameter_types.h"
 #include "plan/build.h"
 #include "statement/describe.h"
@@ -58,6 +61,17 @@ TableSource Metered(TableSource table) {
   return table;
 }
 
+// A view that fails for other reasons than its names, such as a value, is there all the same.
+bool CanBeBound(const View& view, Environment& environment) {
+  try {
+    CheckView({.name = view.name, .sql = view.sql}, /*is_temporary=*/false, environment);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kCancelled) throw;
+    return error.code() != ErrorCode::kInvalid;
+  }
+  return true;
+}
+
 }  // namespace
 
 StatementRun::StatementRun(Session& session, std::string_view sql, std::vector<Datum> parameters,
@@ -65,7 +79,7 @@ StatementRun::StatementRun(Session& session, std::string_view sql, std::vector<D
     : session_(session),
       sql_(sql),
       parameters_(std::move(parameters)),
-      log_(client().instance().queries, client().id(), sql),
+      log_(client().instance().queries, client().id(), client().tenant().value_or(""), sql),
       context_(client().context()),
       gathered_(memory == nullptr ? context_.memory : memory) {
   if (memory != nullptr) context_.memory = memory;
@@ -75,6 +89,20 @@ StatementRun::StatementRun(Session& session, std::string_view sql, std::vector<D
     context_.deadline = log_.start() + timeout;
   }
   if (session.on_progress) context_.progress = &progress_.emplace(session.on_progress);
+  if (client().tenant()) {
+    policies_.emplace(*this);
+    EnterSandbox();
+  }
+}
+
+void StatementRun::EnterSandbox() {
+  sandbox_ = std::make_shared<Sandbox>(context_.memory->limit());
+  context_.sandbox = sandbox_.get();
+}
+
+const Snapshot& StatementRun::latest() {
+  if (latest_ == nullptr) latest_ = engine().Latest();
+  return *latest_;
 }
 
 void StatementRun::CancelBy(CancelFlag flag) {
@@ -91,7 +119,8 @@ const Snapshot& StatementRun::snapshot() {
     Transaction* transaction = session_.transaction ? session_.transaction->changes.get()
                                : targets_temporary_ ? nullptr
                                                     : own_transaction_.get();
-    snapshot_ = transaction == nullptr ? engine().Latest() : transaction->snapshot();
+    if (transaction == nullptr) latest();
+    snapshot_ = transaction == nullptr ? latest_ : transaction->snapshot();
   }
   return *snapshot_;
 }
@@ -201,11 +230,13 @@ std::optional<NamedRelation> StatementRun::FindOwnRelation(std::string_view name
   for (const auto& [defined, rows] : defined_) {
     if (SameName(defined, name)) return NamedRelation{.source = rows};
   }
-  if (auto table = snapshot().FindTable(name)) return NamedRelation{std::move(table)};
-  if (auto [table, rollup] = snapshot().FindRollup(name); table != nullptr) {
-    return NamedRelation{std::move(table), rollup};
+  if (std::optional<NamedRelation> found = FindStoredRelation(snapshot(), name)) {
+    // Whether a view exists for a tenant shows only when it is bound.
+    if (found->view ||
+        (found->rollup != nullptr ? Shows(*found->table, *found->rollup) : Shows(*found->table))) {
+      return found;
+    }
   }
-  if (const View* view = snapshot().FindView(name)) return NamedRelation{.view = view->sql};
   if (auto rows = session_.arrow_tables.Find(name)) {
     return NamedRelation{.source = Metered(*std::move(rows))};
   }
@@ -229,8 +260,30 @@ std::optional<std::string> StatementRun::FindMacro(std::string_view name, bool o
   return client().pg_user() ? FindPgMacro(name, client()) : std::nullopt;
 }
 
+std::vector<std::string> StatementRun::ShownNames() {
+  if (!policies_) return snapshot().Names();
+  std::vector<std::string> names;
+  for (const auto& table : snapshot().tables) {
+    if (!Shows(*table)) continue;
+    names.push_back(table->name);
+    for (const Rollup& rollup : table->rollups) {
+      if (!rollup.replaced && Shows(*table, rollup)) names.push_back(rollup.name);
+    }
+  }
+  // A view may read this very list. What it is given then is incomplete, and must not be kept.
+  if (std::exchange(is_trying_views_, true)) return names;
+  const absl::Cleanup restore = [this, defined = defined_]() mutable {
+    defined_ = std::move(defined);
+    is_trying_views_ = false;
+  };
+  for (const View& view : *snapshot().views) {
+    if (!view.is_macro && CanBeBound(view, *this)) names.push_back(view.name);
+  }
+  return names;
+}
+
 std::vector<std::string> StatementRun::RelationNames() {
-  std::vector<std::string> names = snapshot().Names();
+  std::vector<std::string> names = ShownNames();
   if (const Snapshot* temporary = temporary_snapshot())
     std::ranges::move(temporary->Names(), std::back_inserter(names));
   return names;
@@ -265,13 +318,18 @@ int64_t StatementRun::Now() {
   return *now_;
 }
 
+Datum StatementRun::Tenant() {
+  return client().tenant() ? Datum::Varchar(*client().tenant()) : Environment::Tenant();
+}
+
 std::vector<Batch> StatementRun::Run(Query query) { return Gather(*Compile(query, options())); }
 
 std::vector<Batch> StatementRun::Gather(Source& source) {
   Mutex mutex;
   std::vector<Batch> batches;
   Drain(source, context_, [&](size_t /*lane*/, Batch batch) {
-    const size_t bytes = batch.Bytes();
+    // A result has a copy of a value for each row that shares it.
+    const size_t bytes = std::max(batch.Bytes(), sandbox_ != nullptr ? StringBytes(batch) : 0);
     const MutexLock lock(mutex);
     gathered_.Resize(gathered_.bytes() + bytes, "holding the whole result, rather than a stream,");
     batches.push_back(std::move(batch));
@@ -285,7 +343,17 @@ std::vector<Batch> StatementRun::Gather(Source& source) {
 
 bool StatementRun::Rewind() {
   gathered_.TryResize(0);
+  if (sandbox_ != nullptr) EnterSandbox();
   return !reads_outside_;
+}
+
+std::optional<NamedRelation> FindStoredRelation(const Snapshot& snapshot, std::string_view name) {
+  if (auto table = snapshot.FindTable(name)) return NamedRelation{std::move(table)};
+  if (auto [table, rollup] = snapshot.FindRollup(name); table != nullptr) {
+    return NamedRelation{std::move(table), rollup};
+  }
+  if (const View* view = snapshot.FindView(name)) return NamedRelation{.view = view->sql};
+  return std::nullopt;
 }
 
 std::vector<FileOption> ToFileOptions(std::vector<NamedValue> options) {

@@ -3,8 +3,10 @@
 
 #include "base/progress.h"
 #include "base/query_priority.h"
+#include "base/sandbox.h"
 #include "plan/binder.h"
 #include "session/session.h"
+#include "statement/policies.h"
 
 namespace quern::internal {
 
@@ -33,8 +35,18 @@ class StatementRun final : public Environment {
 
   // What the statement reads: the database as it was before the statement changed anything.
   const Snapshot& snapshot();
+  // The latest commit, as it was when the statement first asked, whatever else it reads.
+  const Snapshot& latest();
   // Has the next call of snapshot() ask the transaction again.
-  void ForgetSnapshot() { snapshot_ = nullptr; }
+  void ForgetSnapshot() { snapshot_ = latest_ = nullptr; }
+
+  // Whether it exists for the connection. All does, unless that is a tenant's.
+  bool Shows(const Table& table) { return !policies_ || policies_->Shows(table); }
+  bool Shows(const Table& table, const Rollup& rollup) {
+    return !policies_ || policies_->Shows(table, rollup);
+  }
+  // The names in snapshot() that exist for the connection.
+  std::vector<std::string> ShownNames();
 
   // The same for the connection's temporary objects. Null if it has never had one.
   const Snapshot* temporary_snapshot();
@@ -77,10 +89,12 @@ class StatementRun final : public Environment {
   ExprPtr CallHostFunction(std::string_view name, std::span<const ExprPtr> args) override;
   Datum Parameter(size_t index) override;
   int64_t Now() override;
+  Datum Tenant() override;
   ParameterTypes* parameter_types() override { return parameter_types_; }
   const PlanOptions& options() override {
     plan_options_ = session_.settings.plan;
     plan_options_.environment = this;
+    plan_options_.policies = policies_ ? &*policies_ : nullptr;
     return plan_options_;
   }
   std::vector<Batch> Run(Query query) override;
@@ -94,6 +108,9 @@ class StatementRun final : public Environment {
 
   // From now on statements are bound with stand-ins for their parameters, only to be described.
   void DescribeOnly(ParameterTypes& types) { parameter_types_ = &types; }
+
+  // Gives the run a new Sandbox. That of a tenant's connection has one from the start.
+  void EnterSandbox();
 
   // Makes the run stop when `flag` is set, rather than when its connection is cancelled.
   void CancelBy(CancelFlag flag);
@@ -114,6 +131,9 @@ class StatementRun final : public Environment {
   std::optional<ProgressMeter> progress_;
   CancelFlag cancelled_;
   Context context_;
+  std::shared_ptr<Sandbox> sandbox_;
+  std::optional<TenantPolicies> policies_;
+  bool is_trying_views_ = false;
   std::optional<QueryPriority::Claim> priority_claim_;
   PlanOptions plan_options_;
   Reservation gathered_;
@@ -121,6 +141,7 @@ class StatementRun final : public Environment {
   std::optional<int64_t> now_;
   std::unique_ptr<Transaction> own_transaction_;
   SnapshotPtr snapshot_;
+  SnapshotPtr latest_;
   SnapshotPtr temporary_snapshot_;
   bool targets_temporary_ = false;
   std::optional<WriteCount> earlier_key_outcomes_;  // Those of the transaction, at Change().
@@ -138,6 +159,9 @@ std::invoke_result_t<Work> Logged(StatementRun& run, Work work) {
     throw;
   }
 }
+
+// A table, a rollup or a view, whoever may see it.
+std::optional<NamedRelation> FindStoredRelation(const Snapshot& snapshot, std::string_view name);
 
 std::vector<FileOption> ToFileOptions(std::vector<NamedValue> options);
 

@@ -1,5 +1,7 @@
 #include "statement/system_tables.h"
 
+#include <map>
+
 #include "catalog/coverage.h"
 #include "column/interval.h"
 #include "column/text.h"
@@ -58,6 +60,15 @@ int64_t EventsIn(const Rollup& rollup, const Context& context) {
     events += sum;
   });
   return events;
+}
+
+// Counts from 1, in the same order. Gaps would tell a tenant how busy the others are.
+void Renumber(std::vector<LoggedQuery>& queries, uint64_t LoggedQuery::*number) {
+  std::map<uint64_t, uint64_t> ranks;
+  for (const LoggedQuery& query : queries) ranks[query.*number] = 0;
+  uint64_t count = 0;
+  for (auto& [old, rank] : ranks) rank = ++count;
+  for (LoggedQuery& query : queries) query.*number = ranks[query.*number];
 }
 
 }  // namespace
@@ -134,9 +145,16 @@ TableSource ListQueries(StatementRun& run) {
                 {"started", kListedTime},
                 {"milliseconds", TypeId::kDouble},
                 {"rows", kListedCount},
-                {"error", kListedText}});
+                {"error", kListedText},
+                {"tenant", kListedText}});
   const Timestamp now{Timestamp::duration(run.Now())};
-  for (const LoggedQuery& query : run.client().instance().queries.Queries()) {
+  std::vector<LoggedQuery> queries = run.client().instance().queries.Queries();
+  if (const auto& tenant = run.client().tenant()) {
+    std::erase_if(queries, [&](const LoggedQuery& query) { return query.tenant != *tenant; });
+    Renumber(queries, &LoggedQuery::id);
+    Renumber(queries, &LoggedQuery::connection);
+  }
+  for (const LoggedQuery& query : queries) {
     const bool failed = !query.error.empty();
     const std::string_view ending = failed ? "failed" : "done";
     list.Add({query.id, query.connection, ListedText(query.sql),
@@ -144,7 +162,8 @@ TableSource ListQueries(StatementRun& run) {
               now - std::chrono::floor<Timestamp::duration>(run.log().start() - query.start),
               std::chrono::duration<double, std::milli>(query.elapsed).count(),
               query.is_running ? Value() : Value(query.rows),
-              failed ? Value(ListedText(query.error)) : Value()});
+              failed ? Value(ListedText(query.error)) : Value(),
+              query.tenant.empty() ? Value() : Value(query.tenant)});
   }
   return list.ToTable();
 }

@@ -61,6 +61,9 @@ TableSource CallFileReader(TableCall& call, StatementRun& run) {
 
 template <TableSource (*List)(StatementRun&)>
 TableSource CallSystemTable(TableCall& call, StatementRun& run) {
+  if (run.client().tenant() && call.name != "quern_queries") {
+    Fail(kInsufficientPrivilege, "a tenant's connection cannot read ", call.name, "()");
+  }
   RefuseOptions(call);
   if (!call.args.empty()) Fail(ErrorCode::kInvalid, call.name, " takes no arguments");
   TableSource table = List(run);
@@ -79,6 +82,7 @@ constexpr BuiltInTableFunction kTableFunctions[] = {
     {"quern_maintenance", CallSystemTable<ListMaintenance>},
     {"quern_macros", CallSystemTable<ListMacros>},
     {"quern_memory", CallSystemTable<ListMemory>},
+    {"quern_policies", CallSystemTable<ListPolicies>},
     {"quern_queries", CallSystemTable<ListQueries>},
     {"quern_rejects", CallSystemTable<ListRejects>},
     {"quern_rollups", CallSystemTable<ListRollups>},

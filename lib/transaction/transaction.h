@@ -98,9 +98,9 @@ class Transaction {
   void Rename(std::string_view name, std::string to);
 
   // `changed` is a copy of a table in which only these differ: the names, defaults and NOT NULL
-  // (dropped only) of columns; keep_events; on_conflict and version; and the retention and
-  // cluster_by of any layout. Without `force`, a rollup's retention may not remove history that no
-  // other layout holds.
+  // (dropped only) of columns; keep_events; policies; on_conflict and version; and the retention
+  // and cluster_by of any layout. Without `force`, a rollup's retention may not remove history that
+  // no other layout holds.
   void Redefine(const Table& changed, bool force = false);
   // The column's id is given here.
   void AddColumn(const Table& table, TableColumn column);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "function/evaluate.h"
+#include "function/sandboxed_call.h"
 #include "segment/segment_column.h"
 
 namespace quern::internal {
@@ -15,9 +16,11 @@ inline bool PaysToTabulate(const SegmentColumn& column, size_t rows) {
   return column.code_count() <= (is_large ? 2 * rows : rows / 2);
 }
 
-// `expr` is of the column at position 0. Nothing if it fails for one of the values.
+// `expr` is of the column at position 0. Nothing if it fails for one of the values, or could
+// tell a tenant of them.
 inline std::optional<Vector> TryEvaluate(const Expr& expr, const Vector& values,
                                          const Context& context) {
+  if (context.sandbox != nullptr && !IsLeakproof(expr)) return std::nullopt;
   try {
     return Evaluate(expr, {{values}, values.size()}, context);
   } catch (const Error&) {

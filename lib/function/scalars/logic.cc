@@ -160,6 +160,8 @@ Scalars LogicScalars() {
              [](ScalarCall& call) { return MakeCall("case", std::move(call.args)); }),
       Scalar("coalesce", {kAny, kAny}, FitCoalesce).Variadic(),
       Alias("ifnull", "coalesce"),
+      // NULL for a row for which its argument fails.
+      Scalar("$try", {kAny}, [](ScalarCall& call) { return call.Total(call.type(0), nullptr); }),
       Scalar("nullif", {kAny, kAny}, FitNullIf),
       Scalar("greatest", {kAny, kAny}, FitGreatestOrLeast).Variadic(),
       Scalar("least", {kAny, kAny}, FitGreatestOrLeast).Variadic(),

@@ -3,6 +3,7 @@
 #include <utf8proc.h>
 
 #include "base/error.h"
+#include "base/sandbox.h"
 #include "column/text.h"
 
 namespace quern::internal {
@@ -54,6 +55,12 @@ void CheckTextSize(size_t bytes, const Arena& made) {
   constexpr size_t kMostBytes = size_t{1} << 30;
   if (bytes > kMostBytes || bytes + made.bytes() > kMostBytes) {
     Fail(ErrorCode::kLimit, "a function may make at most 1 GiB of text for one batch of rows");
+  }
+  constexpr size_t kFewBytes = 1 << 19;
+  if (bytes + made.bytes() <= kFewBytes) return;
+  if (const Context* context = SandboxScope::context()) {
+    context->CheckCancelled();
+    context->sandbox->CheckRoom(bytes + made.bytes());
   }
 }
 

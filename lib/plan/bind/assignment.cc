@@ -1,5 +1,6 @@
 #include "plan/bind/assignment.h"
 
+#include "base/sandbox.h"
 #include "function/evaluate.h"
 #include "plan/bind/queries.h"
 #include "plan/traverse.h"
@@ -35,7 +36,9 @@ ExprPtr Assign(ExprPtr value, const TableColumn& column) {
 Vector Assign(const Vector& values, const TableColumn& column) {
   if (values.type() == column.stored.type) return values;
   const ExprPtr converted = Assign(MakeColumn(0, values.type()), column);
-  return NamingColumn(column, [&] { return Evaluate(*converted, {{values}, values.size()}, {}); });
+  return NamingColumn(column, [&] {
+    return Evaluate(*converted, {{values}, values.size()}, ContextOfThread());
+  });
 }
 
 ExprPtr DefaultFor(const TableColumn& column, Environment& environment) {

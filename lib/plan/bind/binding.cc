@@ -1,5 +1,6 @@
 #include "plan/bind/binding.h"
 
+#include "base/sandbox.h"
 #include "base/stack.h"
 
 namespace quern::internal::bind {
@@ -24,6 +25,11 @@ ExprPtr Binding::Now() const {
   return MakeConstant(Datum::Timestamp(environment_.Now()));
 }
 
+ExprPtr Binding::Tenant() const {
+  if (purpose_ != Purpose::kRun) Invalid("a rollup or a default cannot depend on the tenant");
+  return MakeConstant(environment_.Tenant());
+}
+
 Query Binding::Finish(PlanPtr root, std::vector<ColumnId> outputs, Schema schema) {
   return {std::move(columns_), std::move(root), std::move(outputs), std::move(schema)};
 }
@@ -39,6 +45,8 @@ std::vector<Batch> Binding::Run(PlanPtr root, std::vector<ColumnId> outputs) {
 }
 
 void Binding::CountSteps(size_t steps) {
+  constexpr size_t kStepsBetweenChecks = 1024;
+  if (steps_ % kStepsBetweenChecks + steps >= kStepsBetweenChecks) CheckSandboxDeadline();
   steps_ += steps;
   if (steps_ > kMaxBindingSteps) {
     Fail(ErrorCode::kLimit, "with its views and WITH queries written out, this statement has over ",

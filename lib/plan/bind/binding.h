@@ -1,6 +1,8 @@
 // What is shared by all that is bound for one statement.
 #pragma once
 
+#include <absl/cleanup/cleanup.h>
+
 #include <map>
 
 #include "base/error.h"
@@ -50,6 +52,9 @@ class Binding {
   ExprPtr Reference(ColumnId id) const { return columns_.Reference(id); }
 
   ExprPtr Now() const;
+  ExprPtr Tenant() const;
+  // Whether the statement is a tenant's, from whom errors must hide what it may not see.
+  bool is_for_tenant() const { return environment_.options().policies != nullptr; }
 
   // Names in what is stored, such as a view or a rollup, never mean temporary objects.
   bool sees_temporary() const { return purpose_ == Purpose::kRun && stored_views_ == 0; }
@@ -57,9 +62,8 @@ class Binding {
   template <typename Bind>
   auto InStoredView(Bind bind) {
     ++stored_views_;
-    auto bound = bind();
-    --stored_views_;
-    return bound;
+    const absl::Cleanup leave = [this] { --stored_views_; };
+    return bind();
   }
 
   // Its overloads, or null if there is no such macro.
@@ -76,6 +80,7 @@ class Binding {
 
   // Counts work, since a few lines of views can stand for any amount of it.
   void CountSteps(size_t steps);
+  size_t steps() const { return steps_; }
 
   // Held during a recursion. A query takes more of the stack than an expression.
   class DepthGuard {

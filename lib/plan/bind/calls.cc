@@ -64,8 +64,9 @@ ExprPtr RowAsBytes(std::span<const ExprPtr> fields) {
 }  // namespace
 
 bool IsBuiltInFunction(std::string_view name) {
-  constexpr std::string_view kOthers[] = {"now",    "today",    "current_timestamp", "current_date",
-                                          "unnest", "grouping", "grouping_id"};
+  constexpr std::string_view kOthers[] = {"now",          "today",         "current_timestamp",
+                                          "current_date", "unnest",        "grouping",
+                                          "grouping_id",  "current_tenant"};
   return IsScalar(name) || IsAggregate(name) || IsWindowFunction(name) || IsLambdaFunction(name) ||
          std::ranges::count(kOthers, name) > 0;
 }
@@ -149,6 +150,7 @@ ExprPtr ExpressionBinder::BindOtherCall(const sql::Call& call) {
     throw UnknownName(CauseOf(error), error.what(), ". ", Quoted(name), " is not built in", advice);
   }
   if (args.empty() && (name == "now" || name == "current_timestamp")) return binding_.Now();
+  if (args.empty() && name == "current_tenant") return binding_.Tenant();
   if (args.empty() && (name == "today" || name == "current_date"))
     return MakeCast(binding_.Now(), TypeId::kDate);
   if (IsWindowFunction(name)) Invalid(name, " is a window function; add OVER (...)");

@@ -35,12 +35,22 @@ Relation BindRollupRows(Binding& binding, std::shared_ptr<const Table> table,
   return relation;
 }
 
+bool IsWithinMacro(const Scope& scope) {
+  const Scope* outermost = &scope;
+  while (outermost->visible_outer() != nullptr) outermost = outermost->outer;
+  return outermost->is_macro;
+}
+
 [[noreturn]] void FailToFindRelation(Binding& binding, const sql::TableName& table,
                                      const Scope& scope) {
   const std::string& name = table.name;
-  if (!binding.sees_temporary() && binding.environment().FindTemporary(name)) {
+  if (!binding.sees_temporary() && !binding.is_for_tenant() &&
+      binding.environment().FindTemporary(name)) {
     throw UnknownName(kUndefinedTable, "there is no stored table ", Quoted(name),
                       "; a stored view or a rollup cannot read a temporary one");
+  }
+  if (binding.is_for_tenant() && (!binding.sees_temporary() || IsWithinMacro(scope))) {
+    throw UnknownName(kUndefinedTable, "a view or macro reads a table that does not exist");
   }
   std::vector<std::string> known = binding.environment().RelationNames();
   for (const Scope* level = &scope; level != nullptr; level = level->visible_outer()) {
@@ -70,7 +80,14 @@ Relation BindNamed(Binding& binding, const sql::TableName& table, const Scope& s
   binding.CountSteps(found->view->size() / 16);
   const sql::Query& view = binding.Keep(sql::ParseQuery(*found->view));
   const auto bind_view = [&] { return BindRelation(binding, view, {}); };
-  return is_temporary ? bind_view() : binding.InStoredView(bind_view);
+  if (is_temporary) return bind_view();
+  try {
+    return binding.InStoredView(bind_view);
+  } catch (const Error& error) {
+    // For a tenant, a view of what does not exist does not exist either.
+    if (error.code() != ErrorCode::kInvalid || !binding.is_for_tenant()) throw;
+  }
+  FailToFindRelation(binding, table, scope);
 }
 
 // `lists` are bound by `binder`.
@@ -140,17 +157,18 @@ std::optional<Relation> BindListCall(Binding& binding, const sql::TableCall& cal
   return UnnestLists(binding, call, binder, std::move(args));
 }
 
-Relation BindKeptEvents(Binding& binding, const sql::TableCall& call, std::span<const Datum> args) {
+Relation BindKeptEvents(Binding& binding, const sql::TableCall& call, std::span<const Datum> args,
+                        const Scope& scope) {
   if (args.size() != 1 || args[0].type() != TypeId::kVarchar || args[0].is_null() ||
       !call.options.empty()) {
     Invalid("kept_events takes the name of a table, as in kept_events('clicks')");
   }
   const auto name = args[0].as<std::string_view>();
   std::optional<NamedRelation> found = binding.environment().FindRelation(name);
-  if (!found) {
-    Fail(kUndefinedTable, "there is no table ", Quoted(name),
-         Suggestion(name, binding.environment().RelationNames()));
-  }
+  const sql::TableName written = {std::string(name), sql::SchemaName::kMain};
+  if (!found) FailToFindRelation(binding, written, scope);
+  // Only binding a view tells whether it exists for a tenant.
+  if (found->view && binding.is_for_tenant()) BindNamed(binding, written, scope);
   if (found->table == nullptr || found->rollup != nullptr) {
     Invalid("kept_events reads a table, and ", Quoted(name), " is not one");
   }
@@ -167,7 +185,7 @@ Relation BindTableCall(Binding& binding, const sql::TableCall& call, const Scope
   const std::string place = Concat("the arguments of ", call.name);
   std::vector<Datum> args;
   for (const sql::Expr& arg : call.args) args.push_back(BindValue(binding, arg, place, scope));
-  if (call.name == "kept_events") return BindKeptEvents(binding, call, args);
+  if (call.name == "kept_events") return BindKeptEvents(binding, call, args, scope);
   return RelationOf(
       binding, binding.environment().CallTableFunction(
                    call.name, std::move(args), BindOptionValues(binding, call.options, scope)));

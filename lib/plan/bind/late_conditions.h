@@ -11,8 +11,8 @@ struct NotCacheable final : std::exception {};
 
 class LateConditions {
  public:
-  // Stands for now() among the parameters.
-  static constexpr size_t kNow = SIZE_MAX;
+  // Stands for now() or current_tenant() among the parameters.
+  static constexpr size_t kVarying = SIZE_MAX;
 
   // The parameters that became constants outside any late condition. The plan can be reused only
   // while they keep their values.

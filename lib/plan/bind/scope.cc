@@ -22,9 +22,7 @@ namespace {
                     Suggestion(table, tables));
 }
 
-}  // namespace
-
-const NamedColumn* Scope::FindHere(const sql::ColumnName& name) const {
+const NamedColumn* FindAmong(std::span<const NamedColumn> columns, const sql::ColumnName& name) {
   const NamedColumn* found = nullptr;
   for (const NamedColumn& column : columns) {
     if (column.name.size() != name.column.size() || !SameName(column.name, name.column)) continue;
@@ -37,6 +35,14 @@ const NamedColumn* Scope::FindHere(const sql::ColumnName& name) const {
     if (column.goes_by_table && SameName(column.table, name.column)) found = &column;
   }
   return found;
+}
+
+}  // namespace
+
+const NamedColumn* Scope::FindHere(const sql::ColumnName& name) const {
+  const NamedColumn* column = FindAmong(columns, name);
+  if (column != nullptr && found != nullptr) found->push_back(column->id);
+  return column;
 }
 
 const NamedColumn* Scope::Find(const sql::ColumnName& name) const {

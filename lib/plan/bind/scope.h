@@ -27,6 +27,7 @@ struct Scope {
   // The body of a macro sees its arguments, and no names from around the call.
   std::span<const MacroArgument> arguments;
   bool is_macro = false;
+  std::vector<ColumnId>* found = nullptr;  // If set, it is told of each column that is found here.
 
   // The next scope whose names can be seen from this one.
   const Scope* visible_outer() const { return is_macro ? nullptr : outer; }

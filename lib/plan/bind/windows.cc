@@ -118,7 +118,7 @@ WindowFrame BindFrame(Binding& binding, const sql::Frame& syntax, const Scope& s
 bool IsWindowFunction(std::string_view name) { return FindWindowFunction(name) != nullptr; }
 
 std::vector<std::string> BinderFunctionNames() {
-  std::vector<std::string> names = {"now", "today", "unnest", "grouping"};
+  std::vector<std::string> names = {"now", "today", "current_tenant", "unnest", "grouping"};
   for (const WindowFunction& function : kWindowFunctions) names.emplace_back(function.name);
   return names;
 }

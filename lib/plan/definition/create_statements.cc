@@ -6,7 +6,10 @@
 #include "catalog/layouts.h"
 #include "plan/binder.h"
 #include "plan/definition/rollup_query.h"
+#include "plan/row_policy.h"
+#include "sql/lexer.h"
 #include "sql/parser.h"
+#include "sql/token_stream.h"
 
 namespace quern::internal {
 namespace {
@@ -70,6 +73,41 @@ bool MakesRollup(const std::string& statement, bool integer_division, const Tabl
   }
 }
 
+// The name that the word has now, if it stands for the policy's table or one of its columns.
+std::optional<std::string_view> NameNow(std::string_view word, bool is_qualifier,
+                                        const Table& table, const Policy& policy) {
+  if (is_qualifier && SameName(word, policy.table_name)) return table.name;
+  for (const auto& [id, name] : policy.columns) {
+    if (SameName(word, name)) return table.columns[PositionOf(table, id)].name;
+  }
+  return std::nullopt;
+}
+
+// The condition, with the names that the table and its columns have now.
+std::optional<std::string> ConditionNow(const Table& table, const Policy& policy) {
+  using sql::operator""_key;
+  std::string text;
+  const char* copied = policy.condition.data();
+  bool has_subquery = false;
+  sql::Lexer lexer(policy.condition);
+  for (sql::Token token = lexer.Next(); token.kind != sql::Token::Kind::kEnd;
+       token = lexer.Next()) {
+    has_subquery |= token.key == "SELECT"_key || token.key == "FROM"_key;
+    const sql::Key next = sql::Lexer(lexer).Next().key;
+    const bool is_quoted = token.kind == sql::Token::Kind::kQuotedName;
+    if (!is_quoted && (token.kind != sql::Token::Kind::kWord || next == "("_key)) continue;
+    const std::string word =
+        is_quoted ? sql::TokenStream(token.text).Name("a name") : std::string(token.text);
+    const std::optional<std::string_view> now = NameNow(word, next == "."_key, table, policy);
+    if (!now || SameName(*now, word)) continue;
+    text.append(copied, token.text.data()).append(sql::QuoteName(*now));
+    copied = token.text.data() + token.text.size();
+  }
+  // In a subquery, the word may have meant a column of another table.
+  if (has_subquery && copied != policy.condition.data()) return std::nullopt;
+  return text.append(copied, policy.condition.data() + policy.condition.size());
+}
+
 }  // namespace
 
 std::string SqlOfTable(const Table& table) {
@@ -100,6 +138,17 @@ std::string SqlOfMacro(const View& macro) {
 
 std::string SqlOfView(const View& view) {
   return Concat("CREATE VIEW ", sql::QuoteName(view.name), " AS ", view.sql);
+}
+
+std::optional<std::string> SqlOfPolicy(const Table& table, const Policy& policy) {
+  const std::optional<std::string> condition =
+      HasColumnsOf(table, policy) ? ConditionNow(table, policy) : std::nullopt;
+  if (!condition) return std::nullopt;
+  const std::string text = Concat("CREATE POLICY ", sql::QuoteName(policy.name), " ON ",
+                                  sql::QuoteName(table.name), " USING (", *condition, ")");
+  return policy.integer_division
+             ? Concat("SET integer_division = true; ", text, "; RESET integer_division")
+             : text;
 }
 
 std::string SqlOfRollup(const Table& table, const Rollup& rollup) {

@@ -5,6 +5,7 @@
 #include "base/bucket_edges.h"
 #include "base/calendar.h"
 #include "base/error.h"
+#include "base/sandbox.h"
 #include "function/evaluate.h"
 #include "plan/layouts/monotonicity.h"
 
@@ -68,13 +69,13 @@ class BucketProbe {
     const Batch ends = BatchOfTimes(type_, buckets, true);
     std::vector<bool> varies(buckets.size());
     for (const ExprPtr& witness : *witnesses_) {
-      const Vector first = Evaluate(*witness, starts, Context{});
-      const Vector last = Evaluate(*witness, ends, Context{});
+      const Vector first = Evaluate(*witness, starts, ContextOfThread());
+      const Vector last = Evaluate(*witness, ends, ContextOfThread());
       for (size_t i = 0; i < buckets.size(); ++i) {
         if (CompareRows(first, i, last, i) != 0) varies[i] = true;
       }
     }
-    const Vector values = Evaluate(*expr_, starts, Context{});
+    const Vector values = Evaluate(*expr_, starts, ContextOfThread());
     for (size_t i = 0; i < buckets.size(); ++i) {
       if (!visit(buckets[i], varies[i] ? std::nullopt : std::optional(values.Get(i)))) return false;
     }

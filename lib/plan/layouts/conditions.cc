@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/sandbox.h"
 #include "base/stack.h"
 #include "column/number.h"
 #include "function/call.h"
@@ -117,7 +118,7 @@ ExprPtr SolvedForColumn(const ExprPtr& test) {
   const ExprPtr of_batch = RenumberColumns(test, [](ColumnId) -> ColumnId { return 0; });
   const auto holds_for = [&](Int128 value) {
     const Batch row = {{Vector::Constant(constant(value)->constant, 1)}, 1};
-    return !SelectRows(*of_batch, row, Context{}).empty();
+    return !SelectRows(*of_batch, row, ContextOfThread()).empty();
   };
   auto [low, high] = RangeOf((*column)->type);
   const bool holds_below = holds_for(low);

@@ -5,6 +5,7 @@
 
 #include "base/calendar.h"
 #include "base/error.h"
+#include "base/sandbox.h"
 #include "base/stack.h"
 #include "function/call.h"
 #include "function/evaluate.h"
@@ -176,7 +177,7 @@ class BoundResolver {
     std::set<Datum, decltype(less)> values;
     try {
       for (const Batch& batch : batches) {
-        const Vector computed = Evaluate(*of_batch, batch, Context{});
+        const Vector computed = Evaluate(*of_batch, batch, ContextOfThread());
         for (size_t row = 0; row < batch.rows; ++row) values.insert(computed.Get(row));
         if (values.size() > kMostDistinctBounds) return std::nullopt;
       }

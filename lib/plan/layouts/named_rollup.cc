@@ -5,6 +5,7 @@
 #include "catalog/coverage.h"
 #include "catalog/layouts.h"
 #include "plan/layouts/scans.h"
+#include "plan/row_policy.h"
 #include "plan/traverse.h"
 
 namespace quern::internal {
@@ -51,7 +52,10 @@ PlanPtr PlanNamedRollup(const TableNode& node, PlanColumns& columns, const PlanO
     }
   }
 
-  const TimeSpans covered = CoveredTime(rollup.layout);
+  TimeSpans covered = CoveredTime(rollup.layout);
+  if (node.policy != nullptr) {
+    covered = Intersect(covered, PolicyOfRollup(*node.policy, table, rollup).value().spans);
+  }
   stored.spans = TakeSpans(stored.scan.conditions,
                            rollup.time ? std::optional(rollup.time->id) : std::nullopt);
   const TimeSpan outdated = {.from = OutdatedFrom(table, rollup)};
@@ -63,7 +67,7 @@ PlanPtr PlanNamedRollup(const TableNode& node, PlanColumns& columns, const PlanO
   if (table.tail.rows() > 0 && !covered.empty()) {
     parts.push_back({nullptr, false, true, covered, std::move(of_tail)});
   }
-  PlanPtr plan = ScanPlanner(table, columns, options).Groups(std::move(parts), ids);
+  PlanPtr plan = ScanPlanner(node, columns, options).Groups(std::move(parts), ids);
   if (!on_states.conditions.empty()) plan = MakePlan(std::move(on_states), std::move(plan));
   return MakePlan(std::move(wanted), std::move(plan));
 }

@@ -42,6 +42,7 @@ struct MismatchText {
     }
     return Concat("groups the elements of ", Join(lists, " and "), ", which the query does not");
   }
+  std::string operator()(LacksPolicy /*lacks*/) const { return "lacks what the policy reads"; }
   std::string operator()(NeedsEvents /*needs*/) const {
     const std::vector<ExprPtr>& keys = request.scan.keys;
     std::vector<std::string> needed;
@@ -108,6 +109,7 @@ std::string RemedyText(const AggregateRequest& request) {
         SqlOf(*MakeConstant(Datum::Varchar(request.table.name)), request.table);
     return Concat(". kept_events(", name, ") reads the events that are left");
   }
+  if (request.policy != nullptr) return "";  // It would spell out the policy.
   const std::optional<std::string> statement = SuggestRollup(request);
   return statement ? Concat(". To serve such queries from now on: ", *statement) : "";
 }
@@ -120,7 +122,8 @@ void RefuseQuery(const AggregateRequest& request, const LayoutChoice& choice,
   const TimeSpan gap = choice.gaps.back();
   std::vector<std::string> reasons;
   for (const RollupMatch& match : choice.matches) {
-    if (!match.rollup->automatic) reasons.push_back(Shortfall(request, match, gap));
+    const bool is_hidden = match.mismatch && std::holds_alternative<LacksPolicy>(*match.mismatch);
+    if (!match.rollup->automatic && !is_hidden) reasons.push_back(Shortfall(request, match, gap));
   }
   if (reasons.empty()) reasons.push_back(Concat(Quoted(table.name), " has no rollup"));
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "catalog/coverage.h"
+#include "plan/row_policy.h"
 
 namespace quern::internal {
 namespace {
@@ -35,6 +36,7 @@ AggregateRequest RequestOf(const TableNode& node, const AggregateNode* aggregate
   const auto as_stored = [&](const ExprPtr& expr) { return InStoredIds(node, expr); };
   const Table& table = *node.table;
   LayoutScan scan;
+  if (node.policy != nullptr) scan.conditions = TestsOf(node.policy->condition);
   for (const ExprPtr& condition : node.conditions) {
     for (const ExprPtr& part : Conjuncts(condition)) scan.conditions.push_back(as_stored(part));
   }
@@ -52,6 +54,7 @@ AggregateRequest RequestOf(const TableNode& node, const AggregateNode* aggregate
   }
   AggregateRequest request = MakeRequest(table, std::move(scan), aggregate != nullptr);
   request.kept_only = node.kept_only;
+  request.policy = node.policy.get();
   if (node.kept_only) request.spans = Intersect(request.spans, CoveredTime(table.events));
   return request;
 }

@@ -31,6 +31,8 @@ struct AggregateRequest {
   bool grouped;            // If false, the request is for the keys of each single event.
   bool kept_only = false;  // As in TableNode.
   TimeUses time_uses;
+  // If set, its condition is among those of `scan`, and only rollups that can test it may serve.
+  const RowPolicy* policy = nullptr;
 };
 
 // Takes the conditions on time out of `scan`.

@@ -22,8 +22,9 @@ struct MissingEvents {
 };
 struct OtherElements {};  // The rollup unnests lists that the request does not.
 struct NeedsEvents {};
-using Mismatch =
-    std::variant<MissingKey, MissingState, CoarseTime, MissingEvents, OtherElements, NeedsEvents>;
+struct LacksPolicy {};  // The rollup cannot tell which rows a tenant may see.
+using Mismatch = std::variant<MissingKey, MissingState, CoarseTime, MissingEvents, OtherElements,
+                              NeedsEvents, LacksPolicy>;
 
 // The buckets that decide the value of `expr`, if it is one function of the time column, perhaps
 // shifted.

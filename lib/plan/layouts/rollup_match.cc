@@ -7,6 +7,7 @@
 #include "catalog/version1_rollups.h"
 #include "plan/layouts/distinct.h"
 #include "plan/layouts/rollup_states.h"
+#include "plan/row_policy.h"
 
 namespace quern::internal {
 namespace {
@@ -245,9 +246,7 @@ std::optional<RollupMatch> MatchMembersOfBitmap(const AggregateRequest& request,
   return std::nullopt;
 }
 
-}  // namespace
-
-RollupMatch MatchRollup(const AggregateRequest& request, const Rollup& rollup) {
+RollupMatch MatchRequest(const AggregateRequest& request, const Rollup& rollup) {
   RollupMatch match = RollupMatcher(request, rollup, /*examines_steps=*/true).Whole();
   if (!match.mismatch) return match;
   if (auto of_members = MatchMembersOfBitmap(request, rollup, *match.mismatch))
@@ -261,6 +260,17 @@ RollupMatch MatchRollup(const AggregateRequest& request, const Rollup& rollup) {
   for (State& state : scan.states) state = RewriteState(state, WithVersion1Quotients);
   RollupMatch again = RollupMatcher(respelled, rollup, /*examines_steps=*/true).Whole();
   return again.mismatch ? std::move(match) : std::move(again);
+}
+
+}  // namespace
+
+RollupMatch MatchRollup(const AggregateRequest& request, const Rollup& rollup) {
+  if (request.policy == nullptr) return MatchRequest(request, rollup);
+  const auto on_keys = PolicyOfRollup(*request.policy, request.table, rollup);
+  if (!on_keys) return {&rollup, LacksPolicy{}};
+  RollupMatch match = MatchRequest(request, rollup);
+  match.spans = Intersect(match.spans, on_keys->spans);
+  return match;
 }
 
 RollupMatch MatchConditions(const AggregateRequest& request, const Rollup& rollup) {

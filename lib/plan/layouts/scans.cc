@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "plan/layouts/choice.h"
+#include "plan/row_policy.h"
 #include "plan/traverse.h"
 
 namespace quern::internal {
@@ -149,6 +150,7 @@ PlanPtr ScanPlanner::UnnestedRows(LayoutPart& part) {
 }
 
 PlanPtr ScanPlanner::Scan(LayoutPart part, ScanNode scan) {
+  if (policy_ != nullptr) PutPolicyFirst(part);
   scan.explain = [text = options_.explains ? Describe(part) : ""] { return text; };
   ScanSpec& spec = scan.spec;
   const Layout& layout = part.rollup != nullptr ? part.rollup->layout : table_.events;
@@ -165,6 +167,23 @@ PlanPtr ScanPlanner::Scan(LayoutPart part, ScanNode scan) {
   if (part.with_tail) scan.rows += static_cast<double>(table_.tail.rows());
   spec.spans = std::move(part.spans);
   return MakePlan(std::move(scan));
+}
+
+// This does not rely on what the choice of layouts has made of the policy.
+void ScanPlanner::PutPolicyFirst(LayoutPart& part) const {
+  ExprPtr condition = policy_->condition;
+  if (part.rollup != nullptr) {
+    std::optional<RollupPolicy> on_keys = PolicyOfRollup(*policy_, table_, *part.rollup);
+    QUERN_CHECK(on_keys.has_value());
+    condition = std::move(on_keys->condition);
+    part.spans = Intersect(part.spans, on_keys->spans);
+  }
+  const std::vector<ExprPtr> tests = TestsOf(condition);
+  std::vector<ExprPtr>& conditions = part.scan.conditions;
+  std::erase_if(conditions, [&](const ExprPtr& each) {
+    return std::ranges::any_of(tests, [&](const ExprPtr& test) { return SameExpr(each, test); });
+  });
+  conditions.insert(conditions.begin(), tests.begin(), tests.end());
 }
 
 void ScanPlanner::AddStoredColumns(const LayoutPart& part, ScanSpec& spec) const {

@@ -16,8 +16,9 @@ struct LayoutPart {
 
 class ScanPlanner {
  public:
-  ScanPlanner(const Table& table, PlanColumns& columns, const PlanOptions& options)
-      : table_(table), columns_(columns), options_(options) {}
+  // Every scan is of the node's table, and under its policy.
+  ScanPlanner(const TableNode& node, PlanColumns& columns, const PlanOptions& options)
+      : table_(*node.table), policy_(node.policy.get()), columns_(columns), options_(options) {}
 
   // The keys of each row, as the columns `ids`.
   PlanPtr Rows(LayoutPart part, std::vector<ColumnId> ids);
@@ -33,11 +34,13 @@ class ScanPlanner {
   PlanPtr UnnestedRows(LayoutPart& part);
   // Adds the segments, conditions and stored columns to a scan whose outputs are set.
   PlanPtr Scan(LayoutPart part, ScanNode scan);
+  void PutPolicyFirst(LayoutPart& part) const;
   void AddStoredColumns(const LayoutPart& part, ScanSpec& spec) const;
   std::string Describe(const LayoutPart& part) const;
   std::string Sql(const Expr& expr, const Rollup* rollup) const;
 
   const Table& table_;
+  const RowPolicy* const policy_;
   PlanColumns& columns_;
   const PlanOptions& options_;
 };

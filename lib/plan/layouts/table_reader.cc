@@ -78,7 +78,7 @@ PlanPtr TableReader::Read(const TableNode& node, const AggregateNode* aggregate,
   }
   LayoutChoice choice = Choose(request, options_);
   if (!choice.gaps.empty()) return nullptr;
-  ScanPlanner planner(*node.table, columns_, options_);
+  ScanPlanner planner(node, columns_, options_);
   if (aggregate == nullptr) {
     AddNotes(request, choice);
     AppendColumnIds(node.columns, ids);

@@ -5,6 +5,7 @@
 
 #include "base/calendar.h"
 #include "base/error.h"
+#include "base/sandbox.h"
 #include "base/stack.h"
 #include "function/evaluate.h"
 #include "plan/layouts/conditions.h"
@@ -69,8 +70,8 @@ int64_t BisectTime(const MonotoneOfTime& function, const Datum& value, bool past
   while (low < high) {
     const int64_t probe = std::midpoint(low, high);
     const Batch batch = {{Vector::Constant(Datum::Of(column->type, probe), 1)}, 1};
-    const int order =
-        Evaluate(*of_batch, batch, Context{}).Get(0).CompareTo(value) * (function.falls ? -1 : 1);
+    const int order = Evaluate(*of_batch, batch, ContextOfThread()).Get(0).CompareTo(value) *
+                      (function.falls ? -1 : 1);
     const bool reached = past ? order > 0 : order >= 0;
     if (has_grain && unit == 1) {  // All of the probe's bucket gives the same.
       const TimeGrain& grain = *expr->function->grain;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/stack.h"
+#include "plan/row_policy.h"
 #include "plan/traverse.h"
 #include "segment/segment_column.h"
 #include "sketch/theta.h"
@@ -49,6 +50,12 @@ double DistinctStoredValues(const Table& table, ColumnId id, double rows) {
     codes *= static_cast<double>(segments.size());
   }
   return std::min(codes, rows);
+}
+
+// A policy is taken to pick one value of the first column that it reads.
+double ShareOfTenant(const TableNode& node, double rows) {
+  if (node.policy == nullptr || node.policy->condition->is_constant()) return 1;
+  return 1 / std::max(1.0, DistinctStoredValues(*node.table, node.policy->columns.at(0), rows));
 }
 
 }  // namespace
@@ -98,7 +105,8 @@ RowEstimate Estimator::EstimateTable(const TableNode& node) {
   for (const TableNode::Column& column : node.columns) {
     origins_[column.id] = {rows, node.rollup == nullptr ? &table : nullptr, column.stored};
   }
-  return {std::max(1.0, rows * SelectivityOfAll(node.conditions)), rows};
+  const double share = SelectivityOfAll(node.conditions) * ShareOfTenant(node, rows);
+  return {std::max(1.0, rows * share), rows};
 }
 
 RowEstimate Estimator::EstimateJoin(const JoinNode& node, RowEstimate left, RowEstimate right) {

@@ -192,6 +192,7 @@ StatementNode ReadCreate(TokenStream& in) {
   const Token first = in.token();
   in.Expect("CREATE");
   IfTaken if_taken = in.Accept("OR", "REPLACE") ? IfTaken::kReplace : IfTaken::kFail;
+  if (in.Accept("POLICY")) return ReadCreatePolicy(in, if_taken);
   const Token lifetime = in.token();
   bool is_temporary = in.Accept("TEMP") || in.Accept("TEMPORARY") || in.Accept("LOCAL", "TEMP") ||
                       in.Accept("LOCAL", "TEMPORARY");

@@ -127,6 +127,9 @@ using StatementNode = decltype(Statement::node);
 StatementNode ReadCreate(TokenStream& in);
 ShowCreate ReadShowCreate(TokenStream& in);  // After those two words.
 Drop ReadDrop(TokenStream& in);
+// policies.cc. What follows the word POLICY.
+CreatePolicy ReadCreatePolicy(TokenStream& in, IfTaken if_taken);
+DropPolicy ReadDropPolicy(TokenStream& in);
 Alter ReadAlter(TokenStream& in);
 Insert ReadInsert(TokenStream& in);
 Delete ReadDelete(TokenStream& in);

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "column/serialize.h"
 #include "log/changes.h"
+#include "log/definition.h"
 #include "plan/build.h"
 
 namespace quern::internal {
@@ -15,20 +16,18 @@ constexpr bool PlanOptions::*kPinnedFlags[] = {
     &PlanOptions::integer_division, &PlanOptions::rollups_only, &PlanOptions::use_rollups,
     &PlanOptions::use_indexes};
 
-class PinnedEnvironment final : public Environment {
+class PinnedEnvironment final : public Environment, public RowPolicies {
  public:
   PinnedEnvironment(PinnedQuery& pinned, StatementRun& run) : pinned_(pinned), run_(run) {}
 
   bool HasUsed(const Table& table) const { return used_tables_.contains(table.id); }
 
   std::optional<NamedRelation> FindRelation(std::string_view name) override {
-    const Snapshot& snapshot = pinned_.snapshot;
-    if (const View* view = snapshot.FindView(name)) return NamedRelation{.view = view->sql};
-    RollupOfTable found = snapshot.FindRollup(name);
-    if (found.table == nullptr) found.table = snapshot.FindTable(name);
-    if (found.table != nullptr) {
-      used_tables_.insert(found.table->id);
-      return NamedRelation{found.table, found.rollup};
+    if (std::optional<NamedRelation> found = FindStoredRelation(pinned_.snapshot, name)) {
+      // The connection that splits may be a tenant's, for which it does not exist.
+      if (!pinned_.is_split && !run_.FindRelation(name)) return std::nullopt;
+      if (found->table != nullptr) used_tables_.insert(found->table->id);
+      return found;
     }
     if (run_.FindRelation(name)) RefuseToRead(Quoted(name));
     return std::nullopt;
@@ -51,7 +50,7 @@ class PinnedEnvironment final : public Environment {
     return macro != nullptr ? std::optional(macro->sql) : std::nullopt;
   }
 
-  std::vector<std::string> RelationNames() override { return pinned_.snapshot.Names(); }
+  std::vector<std::string> RelationNames() override { return run_.ShownNames(); }
 
   TableSource CallTableFunction(std::string_view name, std::vector<Datum> args,
                                 std::vector<NamedValue> options) override {
@@ -67,6 +66,9 @@ class PinnedEnvironment final : public Environment {
 
   Datum Parameter(size_t index) override { return pinned_.parameters.at(index); }
   int64_t Now() override { return pinned_.now; }
+  Datum Tenant() override {
+    return pinned_.tenant ? Datum::Varchar(*pinned_.tenant) : Environment::Tenant();
+  }
   const PlanOptions& options() override { return pinned_.options; }
 
   std::vector<Batch> Run(Query query) override {
@@ -77,6 +79,14 @@ class PinnedEnvironment final : public Environment {
       pinned_.fixed_rows.push_back(run_.Gather(*Compile(query, options)));
     }
     return pinned_.fixed_rows[runs_++];
+  }
+
+  std::shared_ptr<const RowPolicy> Of(const Table& table) override {
+    std::shared_ptr<const RowPolicy> policy = FindPolicy(pinned_.policies, table);
+    if (policy != nullptr || pinned_.is_split) return policy;
+    policy = run_.options().policies->Of(table);
+    if (policy != nullptr) pinned_.policies.push_back({table.id, table.version, policy});
+    return policy;
   }
 
  private:
@@ -98,8 +108,16 @@ void RefuseToSplit(std::string_view reason) {
 }
 
 SplitPlan PinnedQuery::Plan(const sql::Query& query, StatementRun& run) {
+  const std::optional<std::string>& own_tenant = run.client().tenant();
+  if (!is_split) tenant = own_tenant;
+  if (own_tenant && own_tenant != tenant) {
+    Fail(kInsufficientPrivilege, "a tenant's connection can run only that tenant's tasks");
+  }
+  if (tenant) run.EnterSandbox();
+  const SandboxScope scope(run.context());
   PinnedEnvironment environment(*this, run);
   options.environment = nullptr;
+  options.policies = tenant ? &environment : nullptr;
   PlanOptions planning = options;
   planning.environment = &environment;
   SplitPlan plan(BindQuery(query, environment), planning);
@@ -123,6 +141,14 @@ void PinnedQuery::Write(ByteWriter& out) const {
     out.Varint(batches.size());
     for (const Batch& batch : batches) WriteBatch(batch, out);
   }
+  out.Text(tenant.value_or(""));
+  out.Varint(policies.size());
+  for (const auto& [table_id, table_version, policy] : policies) {
+    out.Varint(table_id);
+    out.Varint(table_version);
+    WriteExpr(*policy->condition, out);
+    WriteColumnIds(policy->columns, out);
+  }
   WriteChanges({}, snapshot, out);
 }
 
@@ -135,6 +161,13 @@ PinnedQuery PinnedQuery::Read(ByteReader& in, SegmentFiles& files) {
   for (std::vector<Batch>& batches : pinned.fixed_rows) {
     batches.resize(in.Count());
     for (Batch& batch : batches) batch = ReadBatch(in);
+  }
+  if (const std::string_view tenant = in.Text(); !tenant.empty()) pinned.tenant = tenant;
+  pinned.policies.resize(in.Count());
+  for (auto& [table_id, table_version, policy] : pinned.policies) {
+    table_id = in.Varint();
+    table_version = in.Varint();
+    policy = std::make_shared<const RowPolicy>(RowPolicy{ReadExpr(in), ReadColumnIds(in)});
   }
   ApplyChanges(in, kFormatVersion, files, pinned.snapshot);
   return pinned;

@@ -1,0 +1,237 @@
+// A policy becomes a condition of its table's columns alone. Its subqueries are run first, and
+// their rows are written into it, so it reaches indexes and rollups just as a WHERE with constants
+// does.
+#include <algorithm>
+
+#include "catalog/layouts.h"
+#include "function/evaluate.h"
+#include "plan/bind/quantified.h"
+#include "plan/bind/queries.h"
+#include "plan/bind_policy.h"
+#include "plan/traverse.h"
+#include "sql/parser.h"
+
+namespace quern::internal {
+namespace bind {
+namespace {
+
+using ConstantRows = std::vector<std::vector<ExprPtr>>;
+
+class PolicyBinder {
+ public:
+  // `columns` are those that the condition may read, under the names that it knows them by.
+  PolicyBinder(const Table& table, std::string_view table_name,
+               std::span<const Policy::Column> columns, Environment& environment)
+      : binding_(environment), columns_(columns) {
+    // These are the first ids, so each is a position in `columns`.
+    std::vector<ColumnId> ids;
+    for (const auto& [stored, name] : columns) {
+      ids.push_back(binding_.AddColumn(name, table.columns[PositionOf(table, stored)].stored.type));
+      names_.push_back({ids.back(), name, std::string(table_name)});
+    }
+    own_ = ColumnSet(std::move(ids));
+  }
+
+  // Of stored columns.
+  ExprPtr Bind(std::string_view text) {
+    const sql::Expr written = sql::ParseExpression(text);
+    const Scope scope = {.columns = names_, .found = &named_};
+    ExpressionBinder binder(binding_, scope);
+    ExprPtr condition =
+        binding_.InStoredView([&] { return binder.BindCondition(written, {"a policy"}); });
+    subqueries_ = std::move(binder.deferred().subqueries);
+    condition = WithAnswers(condition);
+    if (!condition->deterministic) Invalid("a policy cannot depend on a random value");
+    return RenumberColumns(condition, [&](ColumnId id) { return columns_[id].id; });
+  }
+
+  // Those that Bind has met, even in a part that was simplified away.
+  std::vector<Policy::Column> NamedColumns() const {
+    std::vector<Policy::Column> named;
+    const ColumnSet ids(named_);
+    for (const ColumnId id : ids.ids()) named.push_back(columns_[id]);
+    return named;
+  }
+
+ private:
+  [[noreturn]] static void RefuseCorrelation() {
+    Fail(ErrorCode::kUnsupported,
+         "in a policy, only the WHERE of a plain EXISTS can refer to the table's row; write the "
+         "condition like account IN (SELECT id FROM accounts WHERE owner = current_tenant())");
+  }
+
+  // Puts the answers of subqueries in place of their deferred columns.
+  ExprPtr WithAnswers(const ExprPtr& expr) {
+    if (subqueries_.empty() && answers_.empty()) return expr;
+    return Rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
+      if (!part->is_column()) return nullptr;
+      if (auto pending = subqueries_.extract(part->column)) {
+        answers_[part->column] = MakeCast(Answer(std::move(pending.mapped())), part->type);
+      }
+      const auto answer = answers_.find(part->column);
+      return answer != answers_.end() ? answer->second : part;
+    });
+  }
+
+  ExprPtr Answer(DeferredSubquery subquery) {
+    Relation& rows = subquery.rows;
+    const bool is_exists = subquery.kind == sql::Subquery::Kind::kExists;
+    ExprPtr test = is_exists ? TakeCorrelation(rows) : WithAnswers(subquery.test);
+    if (!UsedColumns(*rows.plan, own_).empty()) RefuseCorrelation();
+    if (!IsRepeatable(*rows.plan)) Invalid("a policy cannot depend on a random value");
+    if (subquery.kind == sql::Subquery::Kind::kScalar) {
+      if (test == nullptr) test = binding_.Reference(rows.columns[0].id);
+      return ValueOfOnlyRow(std::move(rows), test);
+    }
+    return HoldsForSomeRow(std::move(rows), test, /*may_be_null=*/!is_exists);
+  }
+
+  // Takes the conditions that read the table's row out of the WHERE of an EXISTS.
+  ExprPtr TakeCorrelation(Relation& rows) const {
+    while (rows.plan->As<ProjectNode>() != nullptr) rows.plan = std::move(rows.plan->inputs[0]);
+    std::vector<ExprPtr> taken = {BooleanConstant(true)};
+    for (Plan* plan = rows.plan.get(); auto* filter = plan->As<FilterNode>();
+         plan = plan->inputs[0].get()) {
+      std::erase_if(filter->conditions, [&](const ExprPtr& condition) {
+        if (own_.UsedBy(*condition)) taken.push_back(condition);
+        return own_.UsedBy(*condition);
+      });
+    }
+    return MakeConjunction(std::move(taken));
+  }
+
+  // Adds to `parts` the largest parts of `expr` that read only the subquery's rows. Returns `expr`
+  // in terms of those.
+  ExprPtr SplitOffParts(const ExprPtr& expr, std::vector<Computed>& parts) {
+    return Rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
+      if (part->is_constant()) return part;
+      if (own_.UsedBy(*part)) return nullptr;
+      if (!part->deterministic) Invalid("a policy cannot depend on a random value");
+      return binding_.Reference(parts.emplace_back(binding_.Compute(part)).id);
+    });
+  }
+
+  ConstantRows Run(Relation rows, std::span<const Computed> parts) {
+    std::vector<ColumnId> ids;
+    for (const Computed& part : parts) ids.push_back(part.id);
+    ConstantRows found;
+    for (const Batch& batch : binding_.Run(std::move(rows.plan), std::move(ids))) {
+      binding_.CountSteps(batch.rows * (1 + parts.size()));
+      for (size_t row = 0; row < batch.rows; ++row) {
+        std::vector<ExprPtr>& values = found.emplace_back();
+        for (const Vector& column : batch.columns) values.push_back(MakeConstant(column.Get(row)));
+      }
+    }
+    return found;
+  }
+
+  static ExprPtr ForRow(const ExprPtr& expr, std::vector<Computed> parts,
+                        std::span<const ExprPtr> values) {
+    for (size_t i = 0; i < parts.size(); ++i) parts[i].expr = values[i];
+    return Substitute(expr, parts);
+  }
+
+  ExprPtr ValueOfOnlyRow(Relation rows, const ExprPtr& value) {
+    std::vector<Computed> parts;
+    const ExprPtr of_parts = SplitOffParts(value, parts);
+    rows.Push(LimitNode{2});
+    rows.Push(ProjectNode{parts});
+    const ConstantRows found = Run(std::move(rows), parts);
+    if (found.size() > 1) {
+      Fail(ErrorCode::kData, "a subquery that stands for a value gave more than one row");
+    }
+    return found.empty() ? NullConstant(value->type) : ForRow(of_parts, parts, found[0]);
+  }
+
+  // If `test` is that some expressions of the table's row equal the parts, in order: those.
+  std::optional<std::vector<ExprPtr>> KeysOf(const ExprPtr& test,
+                                             std::span<const Computed> parts) const {
+    std::vector<ExprPtr> keys;
+    for (const ExprPtr& equality : Conjuncts(test)) {
+      if (!equality->Calls("=") || keys.size() == parts.size()) return std::nullopt;
+      const size_t own_side = own_.Covers(*equality->args[0]) ? 0 : 1;
+      const Expr& other = *equality->args[1 - own_side];
+      if (!own_.Covers(*equality->args[own_side]) || !other.is_column() ||
+          other.column != parts[keys.size()].id) {
+        return std::nullopt;
+      }
+      keys.push_back(equality->args[own_side]);
+    }
+    return keys;
+  }
+
+  // As ANY has it, which `may_be_null`, or as EXISTS does.
+  ExprPtr HoldsForSomeRow(Relation rows, const ExprPtr& test, bool may_be_null) {
+    std::vector<Computed> parts;
+    const ExprPtr of_parts = SplitOffParts(test, parts);
+    parts.empty() ? rows.Push(LimitNode{1}) : rows.Push(AggregateNode{parts});
+    ConstantRows found = Run(std::move(rows), parts);
+    const std::optional<std::vector<ExprPtr>> keys = KeysOf(of_parts, parts);
+    if (keys && !may_be_null) {
+      std::erase_if(found, [](const std::vector<ExprPtr>& values) {
+        return std::ranges::any_of(values, [](const ExprPtr& v) { return v->constant.is_null(); });
+      });
+    }
+    std::vector<ExprPtr> tests;
+    if (keys && !found.empty()) {
+      tests.push_back(IsAmong(*keys, found));
+      for (const ExprPtr& key : may_be_null ? std::span<const ExprPtr>() : *keys) {
+        tests.push_back(MakeCall("not", {MakeCall("is_null", {key})}));
+      }
+      return MakeConjunction(std::move(tests));
+    }
+    for (const std::vector<ExprPtr>& values : found)
+      tests.push_back(ForRow(of_parts, parts, values));
+    const ExprPtr any = MakeCall("or", std::move(tests));
+    return may_be_null ? any : MakeCall("coalesce", {any, BooleanConstant(false)});
+  }
+
+  static ExprPtr IsAmong(std::vector<ExprPtr> keys, const ConstantRows& rows) {
+    if (keys.size() > 1) return RowInList(keys, rows);
+    for (const std::vector<ExprPtr>& values : rows) keys.push_back(values[0]);
+    return MakeCall("in", std::move(keys));
+  }
+
+  Binding binding_;
+  const std::span<const Policy::Column> columns_;
+  std::vector<NamedColumn> names_;
+  ColumnSet own_;
+  std::vector<ColumnId> named_;
+  std::map<ColumnId, DeferredSubquery> subqueries_;  // Those that have not been run.
+  std::map<ColumnId, ExprPtr> answers_;
+};
+
+// A policy is tested on the rows of all tenants, so its failure for one row would tell of that row.
+// Such a row does not pass instead. A failure that no row has a part in is still an error.
+ExprPtr WithoutFailures(const ExprPtr& condition) {
+  if (!condition->can_fail) return condition;
+  std::vector<ExprPtr> parts = Conjuncts(condition);
+  for (ExprPtr& part : parts) {
+    part = Rewrite(part, [](const ExprPtr& each) {
+      const bool is_constant_call = each->is_call() && ColumnsOf(*each).empty();
+      return is_constant_call ? MakeConstant(EvaluateConstant(*each)) : nullptr;
+    });
+    if (part->can_fail) part = MakeCall("$try", {part});
+  }
+  return MakeConjunction(std::move(parts));
+}
+
+}  // namespace
+}  // namespace bind
+
+Policy BindCreatePolicy(const sql::CreatePolicy& statement, const Table& table,
+                        Environment& environment) {
+  std::vector<Policy::Column> all;
+  for (const TableColumn& column : table.columns) all.push_back({column.stored.id, column.name});
+  bind::PolicyBinder binder(table, table.name, all, environment);
+  binder.Bind(statement.condition);
+  return {statement.name, statement.condition, table.name, binder.NamedColumns(),
+          environment.options().integer_division};
+}
+
+ExprPtr BindPolicy(const Policy& policy, const Table& table, Environment& environment) {
+  bind::PolicyBinder binder(table, policy.table_name, policy.columns, environment);
+  return bind::WithoutFailures(binder.Bind(policy.condition));
+}
+
+}  // namespace quern::internal
