@@ -82,11 +82,13 @@ class LikePattern {
 
     bool TakeFirst(std::string_view& rest) const {
       if (!has_wildcards) {
+        CheckSearch(rest, text);
         const size_t at = rest.find(text);
         if (at == std::string_view::npos) return false;
         rest.remove_prefix(at + text.size());
         return true;
       }
+      CheckSteps(rest.size() * text.size());
       for (; !rest.empty(); TakeCharacter(rest)) {
         if (TakePrefix(rest)) return true;
       }

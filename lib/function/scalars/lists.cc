@@ -356,6 +356,7 @@ ExprPtr FitListToString(ScalarCall& call) {
 }
 
 std::string_view SplitText(Arena& arena, std::string_view text, std::string_view separator) {
+  CheckSearch(text, separator);
   ListWriter parts;
   while (true) {
     const size_t end = separator.empty() ? SkipCharacters(text, 0, 1) : text.find(separator);
@@ -378,6 +379,7 @@ Encoded ListOfSteps(Arena& arena, int64_t end, bool with_end, int64_t direction,
            " values; use it in FROM for more");
     }
     list.Add(*value);
+    if (n % (1 << 16) == 0) CheckTextSize(list.bytes().size(), arena);
   }
   CheckTextSize(list.bytes().size(), arena);
   return arena.Copy(list.bytes());

@@ -17,6 +17,10 @@ using Piece = re2::StringPiece;
 Piece ToPiece(std::string_view text) { return {text.empty() ? "" : text.data(), text.size()}; }
 std::string_view FromPiece(Piece piece) { return {piece.data(), piece.size()}; }
 
+// At worst, for CheckSteps.
+constexpr size_t kStepsToCompileByte = 1 << 12;
+constexpr size_t kStepsOfInstruction = 4;
+
 // The pattern that was last asked for. Each batch works with its own copy, so a constant pattern is
 // compiled once.
 class Regex {
@@ -39,7 +43,10 @@ class Regex {
 
   const Regex& Compile(std::string_view pattern) {
     if (compiled_ == nullptr || (!is_constant_ && compiled_->pattern() != pattern)) {
+      CheckSandboxDeadline();
+      CheckSteps(kStepsToCompileByte * pattern.size());
       compiled_ = std::make_shared<const RE2>(ToPiece(pattern), options_);
+      steps_of_byte_ = kStepsOfInstruction * std::max(compiled_->ProgramSize(), 0);
     }
     if (!compiled_->ok()) {
       Fail(ErrorCode::kData, Quoted(pattern),
@@ -50,8 +57,14 @@ class Regex {
 
   const RE2& re2() const { return *compiled_; }
 
+  bool Matches(std::string_view text, RE2::Anchor anchor) const {
+    CheckStepsOfMatch(text.size());
+    return compiled_->Match(ToPiece(text), 0, text.size(), anchor, nullptr, 0);
+  }
+
   // Finds the first match that starts at `from` or later, and as many groups as there is room for.
   bool Find(std::string_view text, size_t from, std::span<Piece> groups) const {
+    CheckStepsOfMatch(text.size() - from);
     SimpleRegex::Groups& found = simple_groups_;
     if (const std::optional<bool> matches =
             simple_ ? simple_->Find(text, from, found) : std::nullopt) {
@@ -66,6 +79,9 @@ class Regex {
   bool is_global() const { return global_; }
 
  private:
+  // RE2 may run each instruction for each byte.
+  void CheckStepsOfMatch(size_t bytes) const { CheckSteps(bytes * steps_of_byte_); }
+
   void ReadOptions(std::string_view letters) {
     for (const char letter : letters) {
       if (letter == 'i' || letter == 'c') {
@@ -86,6 +102,7 @@ class Regex {
   RE2::Options options_;
   bool global_ = false;
   bool is_constant_ = false;
+  size_t steps_of_byte_ = 0;
   mutable SimpleRegex::Groups simple_groups_;  // A member, so that it is not cleared for each row.
   std::shared_ptr<const RE2> compiled_;
   std::shared_ptr<const SimpleRegex> simple_;  // Null unless the pattern is constant and simple.
@@ -147,7 +164,7 @@ ExprPtr FitRegexTest(ScalarCall& call) {
   const RE2::Anchor anchor = call.name == "regexp_matches" ? RE2::UNANCHORED : RE2::ANCHOR_BOTH;
   const auto map = [anchor](Regex& regex, Type type, std::span<const Vector> args, size_t rows) {
     return MapRows(type, args, rows, [&](std::string_view text, std::string_view pattern) {
-      return regex.Compile(pattern).re2().Match(ToPiece(text), 0, text.size(), anchor, nullptr, 0);
+      return regex.Compile(pattern).Matches(text, anchor);
     });
   };
   return FinishRegexCall(call, TypeId::kBoolean, 2, /*can_fail=*/false, map);

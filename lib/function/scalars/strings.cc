@@ -34,6 +34,7 @@ ExprPtr FitTrim(ScalarCall& call) {
   if (call.args.size() == 1) call.args.push_back(MakeConstant(Datum::Varchar(" ")));
   const auto trim = [left = call.name != "rtrim", right = call.name != "ltrim"](Chars text,
                                                                                 Chars unwanted) {
+    CheckSearch(text, unwanted);
     for (Chars rest = text; left && !rest.empty(); text = rest) {
       if (unwanted.find(TakeCharacter(rest)) == Chars::npos) break;
     }
@@ -73,6 +74,7 @@ ExprPtr FitPad(ScalarCall& call) {
 }
 
 Chars ReplaceAll(Arena& arena, Chars text, Chars from, Chars to) {
+  CheckSearch(text, from);
   std::string out;
   size_t at = from.empty() ? Chars::npos : text.find(from);
   if (at == Chars::npos) return text;
@@ -85,6 +87,7 @@ Chars ReplaceAll(Arena& arena, Chars text, Chars from, Chars to) {
 }
 
 std::string Translate(Chars text, Chars from, Chars to) {
+  CheckSteps(text.size() * from.size());
   std::string out;
   while (!text.empty()) {
     const Chars character = TakeCharacter(text);
@@ -97,6 +100,7 @@ std::string Translate(Chars text, Chars from, Chars to) {
 
 // A negative number counts from the end.
 Chars SplitPart(Chars text, Chars separator, int64_t number) {
+  CheckSearch(text, separator);
   if (separator.empty()) return number == 0 ? Chars() : Substring(text, number, 1);
   if (number < 0) {
     number += 2;
@@ -127,6 +131,7 @@ int64_t EditDistance(Chars a, Chars b) {
   if (a.size() * b.size() > kMostSteps) {
     Fail(ErrorCode::kLimit, "levenshtein takes texts whose sizes multiply to at most ", kMostSteps);
   }
+  CheckSteps(4 * a.size() * b.size());
   std::vector<int64_t> costs(CountCharacters(b) + 2);
   std::iota(costs.begin(), costs.end(), 0);
   while (!a.empty()) {
@@ -285,9 +290,13 @@ Scalars StringScalars() {
       Alias("prefix", "starts_with"),
       Alias("suffix", "ends_with"),
       Total("contains", {kVarchar, kVarchar}, kBoolean,
-            [](Chars text, Chars part) { return text.find(part) != Chars::npos; }),
+            [](Chars text, Chars part) {
+              CheckSearch(text, part);
+              return text.find(part) != Chars::npos;
+            }),
       Total("strpos", {kVarchar, kVarchar}, kBigInt,
             [](Chars text, Chars part) {
+              CheckSearch(text, part);
               const size_t at = text.find(part);
               return at == Chars::npos ? 0 : CountCharacters(text.substr(0, at)) + 1;
             }),

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/arena.h"
+#include "base/sandbox.h"
 #include "column/text.h"
 
 namespace quern::internal {
@@ -45,6 +46,12 @@ void AppendCodePoint(int32_t code, std::string& out);
 // Character by character, whatever the language.
 void AppendLowerCase(std::string_view text, std::string& out);
 void AppendUpperCase(std::string_view text, std::string& out);
+
+// CheckSteps for a search, which at worst compares all of `part` at each place of `text`.
+inline void CheckSearch(std::string_view text, std::string_view part) {
+  constexpr size_t kBytesOfStep = 8;
+  CheckSteps(text.size() * (part.size() / kBytesOfStep));
+}
 
 // Throws kLimit if a function would make a value of this many bytes, which is too many, or too many
 // beside those that it has made for the rows before.
