@@ -130,7 +130,7 @@ SplitQuery::SplitQuery(Connection& connection, std::string_view sql, ListOf<Valu
   StatementRun run(*session, sql, {});
   auto pinned = std::make_unique<PinnedQuery>(
       PinnedQuery{std::string(sql), internal::ToParameters(statement.parameters, parameters),
-                  run.options(), run.Now(), run.snapshot()});
+                  run.options(), run.Now(), run.present(), run.client().snapshot_name()});
   const SplitPlan plan = Logged(run, [&] { return pinned->Plan(query, run); });
   if (plan.part_count() == 0) internal::RefuseToSplit("it reads no table");
   pinned->options.workload = nullptr;  // The workload has recorded this query.

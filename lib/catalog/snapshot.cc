@@ -129,7 +129,7 @@ NamedSnapshotPtr Snapshot::FindNamed(std::string_view name) const {
 NamedSnapshotPtr Snapshot::GetNamed(std::string_view name) const {
   NamedSnapshotPtr found = FindNamed(name);
   // No name is suggested, since a tenant may not list them.
-  if (found == nullptr) Fail(ErrorCode::kInvalid, "there is no snapshot ", Quoted(name));
+  if (found == nullptr) Fail(kUndefinedObject, "there is no snapshot ", Quoted(name));
   return found;
 }
 

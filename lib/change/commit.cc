@@ -37,6 +37,36 @@ Verdict ValidateSources(std::span<const SourceAdvance> sources, const Snapshot& 
                  "; nothing was changed, so send again from position ", stored(*off))};
 }
 
+Verdict ValidateSourceResets(std::span<const SourceReset> resets, const Snapshot& latest) {
+  for (const SourceReset& reset : resets) {
+    const int64_t position = latest.PositionOfSource(reset.source);
+    if (reset.seen.value_or(position) == position) continue;
+    return ConflictBecause("source ", Quoted(reset.source), " has moved to position ", position);
+  }
+  return {};
+}
+
+Verdict ValidateSnapshots(const Commit& commit, const Snapshot& latest) {
+  const auto gone = [](const NamedSnapshot& snapshot) {
+    return ConflictBecause("snapshot ", Quoted(snapshot.name), " was dropped or replaced");
+  };
+  for (const NamedSnapshotPtr& restored : commit.restored_snapshots) {
+    const NamedSnapshotPtr found = latest.FindNamed(restored->name);
+    if (found == nullptr || !found->IsVersionOf(*restored)) return gone(*restored);
+  }
+  for (const auto& [basis, replacement] : commit.snapshots) {
+    const NamedSnapshotPtr found = latest.FindNamed((basis ? basis : replacement)->name);
+    if (replacement != nullptr && replacement->state != nullptr) {
+      if (found != basis) return {kStale};
+    } else if (found != nullptr && basis == nullptr) {
+      return ConflictBecause("a snapshot named ", Quoted(found->name), " already exists");
+    } else if (found != nullptr && !found->IsVersionOf(*basis)) {
+      return gone(*basis);
+    }
+  }
+  return {};
+}
+
 // Whether the name will belong to something other than `table_id` once the commit is applied.
 bool IsTaken(std::string_view name, uint64_t table_id, const Commit& commit,
              const Snapshot& latest) {
@@ -105,13 +135,20 @@ Verdict ValidateDefinition(const Table& definition, const Table& basis, const Ta
   return {};
 }
 
+void Apply(const SnapshotEdit& edit, Snapshot& snapshot) {
+  if (edit.replacement == nullptr) return snapshot.named.Erase(AsciiLower(edit.basis->name));
+  auto named = std::make_shared<NamedSnapshot>(*edit.replacement);
+  if (named->state == nullptr) named->state = std::make_shared<Snapshot>(snapshot.StateToKeep());
+  snapshot.PutNamed(std::move(named));
+}
+
 void Apply(const Commit& commit, Snapshot& snapshot) {
   for (const auto& [id, change] : commit.tables) {
     if (change.drops_table) {
       snapshot.Erase(id);
       continue;
     }
-    Table table = change.preconditions.basis == nullptr ? Table{} : *snapshot.TableById(id);
+    Table table = change.preconditions.basis ? *snapshot.TableById(id) : *change.edit.definition;
     change.edit.ApplyTo(table);
     snapshot.Put(std::move(table));
   }
@@ -123,9 +160,18 @@ void Apply(const Commit& commit, Snapshot& snapshot) {
   }
   for (const SourceAdvance& each : commit.sources)
     snapshot.sources.Put({each.source, each.position});
+  for (const SourceReset& reset : commit.source_resets) reset.ApplyTo(snapshot.sources);
+  if (snapshot.identity.id == 0) snapshot.identity.id = NewDatabaseId();
+  snapshot.identity.is_written |= commit.is_write && snapshot.identity.is_backup();
+  for (const SnapshotEdit& edit : commit.snapshots) Apply(edit, snapshot);
 }
 
 }  // namespace
+
+void SourceReset::ApplyTo(SourcePositions& sources) const {
+  if (position) return sources.Put({source, *position});
+  sources.Erase(source);
+}
 
 Verdict Validate(const TableCommit& commit, const Snapshot& latest) {
   const auto& [needs, edit, drops_table] = commit;
@@ -166,6 +212,8 @@ Verdict Validate(const TableCommit& commit, const Snapshot& latest) {
 
 Verdict Validate(const Commit& commit, const Snapshot& latest) {
   Verdict verdict = ValidateSources(commit.sources, latest);
+  if (verdict.kind == kValid) verdict = ValidateSourceResets(commit.source_resets, latest);
+  if (verdict.kind == kValid) verdict = ValidateSnapshots(commit, latest);
   if (verdict.kind != kValid) return verdict;
   for (const auto& [id, table] : commit.tables) {
     Verdict of_table = Validate(table, latest);

@@ -18,6 +18,8 @@ struct SourceAdvance {
 
 // ALTER SOURCE or DROP SOURCE.
 struct SourceReset {
+  void ApplyTo(SourcePositions& sources) const;
+
   std::string source;
   std::optional<int64_t> position;  // None drops it.
   std::optional<int64_t> seen;      // If set, the source must still stand there.
@@ -33,7 +35,7 @@ struct SnapshotEdit {
 // What a table's edit was made from, and what of that it relies on. Validate derives more from the
 // edit itself: that the rows it cuts are in place, and that the names it takes are free.
 struct Preconditions {
-  std::shared_ptr<const Table> basis;  // Null for a new table.
+  std::shared_ptr<const Table> basis;  // Null for a new table, which is all in edit.definition.
 
   // If one of these fails, the commit is in conflict.
   bool same_definition = false;

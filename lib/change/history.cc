@@ -199,7 +199,8 @@ PlannedHistory PlanHistory(Storage& storage, const Table& basis, const Rollup& r
   }
   span = rollup.time ? TimeSpan{span.from, rollup.time->grain.Ceil(span.to)} : TimeSpan{};
 
-  TableEdit edit = {.added_times = {span}, .summary = {span.from}};
+  TableEdit edit = {
+      .added_times = {span}, .summary = {span.from}, .loaded_rows = planned.rows - planned.expired};
   edit.layouts.push_back({.layout = rollup.id, .added = std::move(segments)});
   planned.operation =
       DefinitionOperation([id = rollup.id, span, edit = std::move(edit)](

@@ -7,7 +7,7 @@ namespace quern::internal {
 namespace {
 
 TableEdit EditThatAdds(const Table& staged) {
-  TableEdit edit;
+  TableEdit edit = {.loaded_rows = staged.rows_written};
   for (const uint64_t id : LayoutIds(staged)) {
     edit.layouts.push_back({.layout = id, .added = *LayoutOf(staged, id).segments});
   }
@@ -18,7 +18,9 @@ TableEdit EditThatAdds(const Table& staged) {
 
 Table StageRows(PendingRows& rows, const Context& context) {
   Table staged = *rows.table();
-  for (LayoutEdit& edit : rows.Finish(context).layouts) {
+  TableEdit load = rows.Finish(context);
+  staged.rows_written = load.loaded_rows;
+  for (LayoutEdit& edit : load.layouts) {
     LayoutOf(staged, edit.layout).segments =
         std::make_shared<std::vector<LiveSegment>>(std::move(edit.added));
   }

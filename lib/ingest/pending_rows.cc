@@ -75,6 +75,7 @@ WriteCount PendingRows::Hold(Batch events, const Context& context) {
   if (accepted.events.rows == 0) return count;
   ValidateForRollups({&accepted.events, 1}, context);
   AddEventTimes(times_, accepted.times);
+  accepted_rows_ += accepted.events.rows;
   Keep(std::move(accepted.events));
   return count;
 }
@@ -127,6 +128,7 @@ WriteCount PendingRows::Add(Source& events, const Context& context) {
       count.expired += rows - accepted.events.rows;
       if (accepted.events.rows == 0) return;
       AddEventTimes(times_, accepted.times);
+      accepted_rows_ += accepted.events.rows;
       next_piece_ = std::max(next_piece_, piece + 1);
       if (is_load()) {
         to_load.push_back(std::move(accepted.events));
@@ -151,7 +153,9 @@ WriteCount PendingRows::Add(Source& events, const Context& context) {
 TableEdit PendingRows::Finish(const Context& context) {
   StartLoad();
   LoadHeld(context);
-  return load_->Finish();
+  TableEdit edit = load_->Finish();
+  edit.loaded_rows = accepted_rows_;
+  return edit;
 }
 
 }  // namespace quern::internal

@@ -59,6 +59,7 @@ class PendingRows {
   const std::shared_ptr<const Table> table_;
   TimeSpans times_;  // These hold all of the events.
   uint64_t next_piece_ = 0;
+  uint64_t accepted_rows_ = 0;
   std::vector<Batch> held_;
   size_t held_rows_ = 0;
   size_t held_bytes_ = 0;

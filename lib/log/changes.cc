@@ -33,12 +33,27 @@ enum class ChangeTag : uint8_t {
   kDirtyGroups,
   kRollupDeletes,
   kPurgedAt,
+  kRowsWritten,
+  kAncestors,
+  kDropSource,
+  kSnapshot,
+  kDropSnapshot,
+  kIdentity,
 };
 
 void BeginChange(ChangeTag tag, uint64_t number, ByteWriter& out) {
   out.Fixed(tag);
   out.Varint(number);
 }
+
+void BeginNamedChange(ChangeTag tag, std::string_view name, ByteWriter& out) {
+  out.Fixed(tag);
+  out.Text(name);
+}
+
+// Whether commits made one version of a table out of the other. Only then do the serials of their
+// tails and the numbers of their definitions show what has stayed the same.
+enum class Relation { kSuccessor, kUnknown };
 
 // The bits of a segment's traits.
 constexpr uint8_t kHasDeletedRows = 1;
@@ -204,9 +219,10 @@ void ReadDirtyGroups(ByteReader& in, Rollup& rollup) {
   }
 }
 
-void WriteTableChanges(const Table& before, const Table& after, ByteWriter& out) {
+void WriteTableChanges(const Table& before, const Table& after, Relation relation,
+                       ByteWriter& out) {
   std::vector<uint32_t> removed = after.tail.RemovedSince(before.tail);
-  if (!SameColumns(before, after)) {
+  if (relation == Relation::kUnknown || !SameColumns(before, after)) {
     removed.resize(before.tail.rows());
     std::iota(removed.begin(), removed.end(), 0);
   }
@@ -214,11 +230,24 @@ void WriteTableChanges(const Table& before, const Table& after, ByteWriter& out)
     BeginChange(ChangeTag::kRemoveFromTail, after.id, out);
     WriteTailPositions(removed, out);
   }
-  if (before.id != after.id || before.version != after.version) {
+  if (relation == Relation::kUnknown || before.id != after.id || before.version != after.version) {
     BeginChange(ChangeTag::kDefinition, after.id, out);
     WriteDefinition(after, out);
   }
-  WriteTailRows(after.id, after.tail.BatchesFrom(before.tail.rows() - removed.size()), out);
+  const size_t kept_rows = before.tail.rows() - removed.size();
+  WriteTailRows(after.id, after.tail.BatchesFrom(kept_rows), out);
+  if (after.rows_written != before.rows_written + after.tail.rows() - kept_rows) {
+    BeginChange(ChangeTag::kRowsWritten, after.id, out);
+    out.Varint(after.rows_written);
+  }
+  if (before.ancestors != after.ancestors) {
+    BeginChange(ChangeTag::kAncestors, after.id, out);
+    out.Varint(after.ancestors.size());
+    for (const Ancestor& ancestor : after.ancestors) {
+      out.Varint(ancestor.id);
+      out.Varint(ancestor.rows_written);
+    }
+  }
   if (before.event_times != after.event_times) {
     BeginChange(ChangeTag::kEditEventTimes, after.id, out);
     WriteSpans(Subtract(before.event_times, after.event_times), out);
@@ -254,6 +283,76 @@ void WriteTableChanges(const Table& before, const Table& after, ByteWriter& out)
       WriteSegmentList(*was.segments, *is.segments, out);
     }
   }
+}
+
+void WriteIdentity(const DatabaseIdentity& identity, ByteWriter& out) {
+  BeginChange(ChangeTag::kIdentity, identity.backups, out);
+  out.Fixed(identity.id);
+  if (!identity.is_backup()) return;
+  out.Fixed(identity.original_id);
+  out.Varint(identity.original_commit);
+  out.Signed(identity.backed_up_at);
+  out.Fixed<uint8_t>(identity.is_written);
+}
+
+DatabaseIdentity ReadIdentity(uint64_t backups, ByteReader& in) {
+  const auto id = in.Fixed<uint64_t>();
+  if (backups == 0) return {id};
+  return {id, backups, in.Fixed<uint64_t>(), in.Varint(), in.Signed(), in.Fixed<uint8_t>() != 0};
+}
+
+// All but the number of the commit, and the named snapshots.
+void WriteStateChanges(const Snapshot& before, const Snapshot& after, Relation relation,
+                       ByteWriter& out) {
+  if (before.next_id != after.next_id) BeginChange(ChangeTag::kNextId, after.next_id, out);
+  if (before.views != after.views && *before.views != *after.views) {
+    BeginChange(ChangeTag::kViews, after.views->size(), out);
+    for (const View& view : *after.views) {
+      out.Text(view.name);
+      out.Text(view.sql);
+      out.Fixed<uint8_t>(view.is_macro);
+    }
+  }
+  if (before.purged_at != after.purged_at && after.purged_at) {
+    BeginChange(ChangeTag::kPurgedAt, 0, out);
+    out.Signed(*after.purged_at);
+  }
+  if (before.identity != after.identity) WriteIdentity(after.identity, out);
+  if (before.clock != after.clock) {
+    BeginChange(ChangeTag::kClock, 0, out);
+    after.clock->Write(out);
+  }
+  after.sources.ForEachChangeSince(before.sources, [&](const auto* was, const auto* is) {
+    if (is == nullptr) return BeginNamedChange(ChangeTag::kDropSource, was->first, out);
+    BeginNamedChange(ChangeTag::kSource, is->first, out);
+    out.Signed(is->second);
+  });
+  after.tables.ForEachChangeSince(before.tables, [&](const auto* was, const auto* is) {
+    if (is == nullptr) return BeginChange(ChangeTag::kDropTable, (*was)->id, out);
+    if (was == nullptr) return WriteTableChanges({}, **is, relation, out);
+    WriteTableChanges(**was, **is, relation, out);
+  });
+}
+
+// Each is spelled as its difference from a state that the reader has, and that is likely to be
+// close: the database before this commit, its own earlier version, or the last one written.
+void WriteNamedSnapshots(const Snapshot& before, const Snapshot& after, ByteWriter& out) {
+  const NamedSnapshot* last = nullptr;
+  after.named.ForEachChangeSince(before.named, [&](const auto* was, const auto* is) {
+    if (is == nullptr) return BeginNamedChange(ChangeTag::kDropSnapshot, was->first, out);
+    const NamedSnapshot& named = *is->second;
+    const NamedSnapshot* base = was != nullptr ? was->second.get() : last;
+    if (named.state->commit == before.commit) base = nullptr;
+    BeginNamedChange(ChangeTag::kSnapshot, named.name, out);
+    out.Signed(named.created);
+    out.Varint(named.state->commit);
+    out.Text(base != nullptr ? base->name : "");
+    ByteWriter changes;
+    WriteStateChanges(base != nullptr ? *base->state : before.StateToKeep(), *named.state,
+                      Relation::kUnknown, changes);
+    out.Text(changes.bytes());
+    last = &named;
+  });
 }
 
 // Keeps the table that is being changed out of the snapshot, so that a run of commits to it copies
@@ -341,6 +440,24 @@ class ChangeApplier {
       case ChangeTag::kPurgedAt:
         snapshot_.purged_at = in_.Signed();
         return;
+      case ChangeTag::kRowsWritten:
+        Edit(number).rows_written = in_.Varint();
+        return;
+      case ChangeTag::kAncestors: {
+        std::vector<Ancestor>& ancestors = Edit(number).ancestors;
+        ancestors.resize(in_.Count());
+        for (Ancestor& ancestor : ancestors) ancestor = {in_.Varint(), in_.Varint()};
+        return;
+      }
+      case ChangeTag::kDropSource:
+        return snapshot_.sources.Erase(in_.Raw(number));
+      case ChangeTag::kSnapshot:
+        return ReadNamedSnapshot(in_.Raw(number));
+      case ChangeTag::kDropSnapshot:
+        return snapshot_.named.Erase(in_.Raw(number));
+      case ChangeTag::kIdentity:
+        snapshot_.identity = ReadIdentity(number, in_);
+        return;
       case ChangeTag::kClock:
         snapshot_.clock = std::make_shared<const ClockRecord>(ClockRecord::Read(in_));
         return;
@@ -364,6 +481,27 @@ class ChangeApplier {
     snapshot_.views = std::move(views);
   }
 
+  void ReadNamedSnapshot(std::string_view name) {
+    in_.Expect(!is_named_ && !name.empty(), "a snapshot is impossible");
+    PutBack();
+    const int64_t created = in_.Signed();
+    const uint64_t commit = in_.Varint();
+    const std::string_view base_name = in_.Text();
+    const NamedSnapshotPtr base = snapshot_.FindNamed(base_name);
+    in_.Expect(base != nullptr || base_name.empty(), "a snapshot is unknown");
+    auto state = std::make_shared<Snapshot>(base ? *base->state : snapshot_.StateToKeep());
+    const std::string source =
+        Concat("snapshot ", Quoted(name), " of ", files_.store().Describe(""));
+    ByteReader changes(in_.Text(), source);
+    ChangeApplier applier(changes, format_version_, files_, *state);
+    applier.is_named_ = true;
+    applier.ApplyAll();
+    state->commit = commit;
+    state->clock = nullptr;
+    snapshot_.PutNamed(std::make_shared<NamedSnapshot>(
+        NamedSnapshot{std::string(name), created, std::move(state)}));
+  }
+
   void Define(uint64_t id) {
     PutBack();
     Table table = ReadDefinition(in_, format_version_);
@@ -374,6 +512,8 @@ class ChangeApplier {
       table.event_times = old->event_times;
       table.rollup_deletes = old->rollup_deletes;
       table.writes = old->writes;
+      table.rows_written = old->rows_written;
+      table.ancestors = old->ancestors;
       for (const uint64_t layout : LayoutIds(*old)) {
         if (Layout* kept = FindLayout(table, layout)) {
           kept->complete_from = LayoutOf(*old, layout).complete_from;
@@ -393,6 +533,7 @@ class ChangeApplier {
     };
     in_.Expect(std::ranges::equal(rows.columns, table.columns, fits), "rows lack their columns");
     table.tail.Append(rows);
+    table.rows_written += rows.rows;
   }
 
   Layout& ReadLayoutId(uint64_t table_id) {
@@ -418,6 +559,7 @@ class ChangeApplier {
   const uint64_t format_version_;
   SegmentFiles& files_;
   Snapshot& snapshot_;
+  bool is_named_ = false;  // Whether `snapshot_` is the state of a named snapshot.
   std::optional<Table> table_;
   TimeSpans spans_;  // A member, so that its capacity is reused between commits.
 };
@@ -428,34 +570,8 @@ bool WriteChanges(const Snapshot& before, const Snapshot& after, ByteWriter& out
   const size_t start = out.size();
   BeginChange(ChangeTag::kCommit, after.commit, out);
   const size_t unchanged = out.size();
-  if (before.next_id != after.next_id) BeginChange(ChangeTag::kNextId, after.next_id, out);
-  if (before.views != after.views && *before.views != *after.views) {
-    BeginChange(ChangeTag::kViews, after.views->size(), out);
-    for (const View& view : *after.views) {
-      out.Text(view.name);
-      out.Text(view.sql);
-      out.Fixed<uint8_t>(view.is_macro);
-    }
-  }
-  if (before.purged_at != after.purged_at && after.purged_at) {
-    BeginChange(ChangeTag::kPurgedAt, 0, out);
-    out.Signed(*after.purged_at);
-  }
-  if (before.clock != after.clock) {
-    BeginChange(ChangeTag::kClock, 0, out);
-    after.clock->Write(out);
-  }
-  after.sources.ForEachChangeSince(before.sources, [&](const auto* /*was*/, const auto* source) {
-    QUERN_CHECK(source != nullptr);
-    BeginChange(ChangeTag::kSource, source->first.size(), out);
-    out.Raw(source->first);
-    out.Signed(source->second);
-  });
-  after.tables.ForEachChangeSince(before.tables, [&](const auto* was, const auto* is) {
-    if (is == nullptr) return BeginChange(ChangeTag::kDropTable, (*was)->id, out);
-    if (was == nullptr) return WriteTableChanges({}, **is, out);
-    WriteTableChanges(**was, **is, out);
-  });
+  WriteNamedSnapshots(before, after, out);
+  WriteStateChanges(before, after, Relation::kSuccessor, out);
   if (out.size() > unchanged) return true;
   out.bytes().resize(start);
   return false;
@@ -487,6 +603,7 @@ void ApplyAppends(ByteReader& in, size_t row_count, Table& table) {
   }
   table.tail.Append(rows);
   table.writes.Add(summary);
+  table.rows_written += row_count;
 }
 
 void ApplyChanges(ByteReader& in, uint64_t format_version, SegmentFiles& files,

@@ -142,6 +142,8 @@ std::optional<size_t> FolderLog::TryAppend(const Table& table, std::span<const B
     const MutexLock visible_lock(visible_mutex_);
     const auto* current = visible_->tables.Find(table.id);
     if (current == nullptr || (*current)->version != table.version) return std::nullopt;
+    // It takes a Commit to record the first write to a backup.
+    if (visible_->identity.is_unwritten_backup()) return std::nullopt;
     commit = visible_->commit + appended_.commits + 1;
     has_other_table = appended_.commits > 0 && appended_.table_id != table.id;
   }

@@ -17,8 +17,13 @@ bool HasSameRows(const Table& a, const Table& b) {
          a.event_times == b.event_times && std::ranges::all_of(LayoutIds(a), same_layout);
 }
 
-// Open transactions rely on the serials of a table's tail and on its write history. A manifest has
-// neither, so a table that is read from one continues those of `old`, its last known version.
+void CountCommit(size_t bytes, ObjectFollower::Head& head) {
+  const bool has_manifest = head.snapshot.commit % ObjectFollower::kCommitsPerManifest == 0;
+  head.log_bytes = has_manifest ? 0 : head.log_bytes + bytes;
+}
+
+}  // namespace
+
 Table Succeeding(const Table& old, Table table) {
   table.writes = old.writes;
   if (!HasSameRows(old, table)) table.writes.Add(kAnyWrite);
@@ -29,13 +34,6 @@ Table Succeeding(const Table& old, Table table) {
   if (table.version == old.version) table.automatic_versions = old.automatic_versions;
   return table;
 }
-
-void CountCommit(size_t bytes, ObjectFollower::Head& head) {
-  const bool has_manifest = head.snapshot.commit % ObjectFollower::kCommitsPerManifest == 0;
-  head.log_bytes = has_manifest ? 0 : head.log_bytes + bytes;
-}
-
-}  // namespace
 
 ObjectFollower::ObjectFollower(ObjectStore& store, SegmentFiles& files)
     : store_(store), files_(files) {

@@ -58,4 +58,9 @@ class ObjectFollower {
   HeadPtr head_ ABSL_GUARDED_BY(head_mutex_);
 };
 
+// The log and open transactions rely on the serials of a table's tail and on its write history. A
+// table from a manifest or from another database has neither, so this has it continue those of
+// `old`, its last known version.
+Table Succeeding(const Table& old, Table table);
+
 }  // namespace quern::internal

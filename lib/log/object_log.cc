@@ -24,6 +24,18 @@ ObjectStore& WithDatabase(ObjectStore& store, bool may_create) {
   return store;
 }
 
+// Leaves in `files` those that no table and no named snapshot has.
+void KeepUnknown(const Snapshot& snapshot, std::unordered_set<std::string_view>& files) {
+  if (files.empty()) return;
+  for (const Segment* segment : snapshot.AllSegments()) files.erase(segment->info().file);
+}
+
+[[noreturn]] void FailTooLate(std::string_view kind, std::string_view name) {
+  Fail(ErrorCode::kConflict, "rows for ", kind, " ", Quoted(name),
+       " were written more than a grace_period before their commit, and may have been removed; "
+       "nothing was changed, so write them again");
+}
+
 void RefuseSegmentsBefore(int64_t fence, const Snapshot& before, const Snapshot& after) {
   after.tables.ForEachChangeSince(before.tables, [&](const auto* was, const auto* is) {
     if (is == nullptr) return;
@@ -40,11 +52,18 @@ void RefuseSegmentsBefore(int64_t fence, const Snapshot& before, const Snapshot&
       if (old != nullptr) {
         for (const LiveSegment& live : *old->segments) doubtful.erase(live.segment->info().file);
       }
-      if (doubtful.empty()) continue;
-      Fail(ErrorCode::kConflict, "rows for table ", Quoted(table->name),
-           " were written more than a grace_period before their commit, and may have been removed; "
-           "nothing was changed, so write them again");
+      KeepUnknown(before, doubtful);
+      if (!doubtful.empty()) FailTooLate("table", table->name);
     }
+  });
+  after.named.ForEachChangeSince(before.named, [&](const auto* /*was*/, const auto* is) {
+    if (is == nullptr) return;
+    std::unordered_set<std::string_view> doubtful;
+    for (const Segment* segment : is->second->state->AllSegments()) {
+      if (StampOf(segment->info().file) < fence) doubtful.insert(segment->info().file);
+    }
+    KeepUnknown(before, doubtful);
+    if (!doubtful.empty()) FailTooLate("snapshot", is->second->name);
   });
 }
 

@@ -33,14 +33,33 @@ CheckReport CheckObjectLog(ObjectStore& store, SegmentFiles& files, uint64_t com
 
 }  // namespace
 
+Snapshot AsBackup(Snapshot snapshot, int64_t now) {
+  snapshot.identity = {.id = NewDatabaseId(),
+                       .backups = 1,
+                       .original_id = snapshot.identity.id,
+                       .original_commit = snapshot.commit,
+                       .backed_up_at = now};
+  return snapshot;
+}
+
+std::string VerifiedBytes(const SegmentInfo& info, Store& store) {
+  return VerifiedCopy(info, store)->ReadRange(info.file, 0, info.file_bytes);
+}
+
+bool HoldsNothing(Store& store) {
+  auto* const bucket = dynamic_cast<ObjectStore*>(&store);
+  return bucket != nullptr ? bucket->IsEmpty() : store.List().empty();
+}
+
 void CopyDatabase(const Snapshot& snapshot, Store& from, Store& to, const Context& context) {
   auto* const bucket = dynamic_cast<ObjectStore*>(&to);
   const auto refuse = [&] {
     Fail(ErrorCode::kInvalid, "cannot back up to ", to.Describe(""),
-         ": it is not empty; name a folder that is new or empty");
+         ": it is not empty; name a folder that is new or empty, or add to an earlier backup with "
+         "(INCREMENTAL)");
   };
   const auto require_empty = [&] {
-    if (bucket != nullptr ? !bucket->IsEmpty() : !to.List().empty()) refuse();
+    if (!HoldsNothing(to)) refuse();
   };
   require_empty();
   const Hold lock = to.LockForWriting();
@@ -51,7 +70,7 @@ void CopyDatabase(const Snapshot& snapshot, Store& from, Store& to, const Contex
       context.CheckCancelled();
       const SegmentInfo& info = segment->info();
       names.push_back(info.file);
-      to.Write(info.file, VerifiedCopy(info, from)->ReadRange(info.file, 0, info.file_bytes));
+      to.Write(info.file, VerifiedBytes(info, from));
     }
     to.Sync(names);
     if (bucket == nullptr) {

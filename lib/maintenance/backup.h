@@ -11,6 +11,12 @@ struct CheckReport {
   uint64_t bytes = 0;
 };
 
+// The snapshot under the identity of a new backup of its database.
+Snapshot AsBackup(Snapshot snapshot, int64_t now);
+// All of a segment's file. Throws kCorrupt if it is damaged.
+std::string VerifiedBytes(const SegmentInfo& info, Store& store);
+bool HoldsNothing(Store& store);
+
 // `to` is empty, and is left so after a failure.
 void CopyDatabase(const Snapshot& snapshot, Store& from, Store& to, const Context& context);
 

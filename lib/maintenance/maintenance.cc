@@ -18,6 +18,8 @@ namespace {
 constexpr double kTickFullness = 1.0 / 16;
 constexpr double kSealFullness = 1;
 constexpr double kOverfullness = 4;
+// A named snapshot keeps a smaller tail than this, which is not worth a file for each layout.
+constexpr double kSnapshotFullness = 1.0 / 256;
 // All tails together may take one part in this many of the memory limit, and twice as much before
 // writers have to seal them.
 constexpr size_t kTailShare = 8;
@@ -137,6 +139,7 @@ void Maintenance::Round(std::set<uint64_t> table_ids) {
   const auto seal = [&](uint64_t id, double fullness) {
     Attempt(id, kSealWork, [&] { Seal(id, fullness, /*may_wait=*/false, sealing); });
   };
+  if (is_tick) Attempt(kNoTable, kSealWork, [&] { SealSnapshots(sealing); });
   for (const uint64_t id : table_ids) {
     Attempt(id, kRetentionWork, [&] { ApplyDueRetention(id); });
     seal(id, is_tick ? kTickFullness : kSealFullness);
@@ -187,6 +190,7 @@ void Maintenance::Checkpoint(const Context& context) {
   // First, since on a full disk the rest needs the space.
   storage_.log->RemoveDeadFiles();
   for (const uint64_t id : ids) Seal(id, 0, /*may_wait=*/true, context);
+  SealSnapshots(context);
   for (const uint64_t id : ids) {
     while (!stopping_ && compactor_.RunOne(id, Compactor::Reason::kReclaim, true, context)) {
     }
@@ -349,6 +353,25 @@ void Maintenance::RefreshDirtyGroups(uint64_t table_id, bool may_wait, const Con
   storage_.CatchUp();
   for (std::shared_ptr<const Table> table; is_due((table = Current(table_id)).get());) {
     if (TryCommit(storage_, table, RefreshEdit(*table, storage_.Target(), context))) break;
+  }
+}
+
+// CREATE SNAPSHOT takes the tails as they are, to be quick. Left there, their rows would stay in
+// memory, and be repeated by every manifest.
+void Maintenance::SealSnapshots(const Context& context) {
+  for (const SnapshotPtr latest = storage_.Latest(); const auto& [key, named] : latest->named) {
+    std::shared_ptr<Snapshot> state;
+    for (const auto& table : named->state->tables) {
+      if (!IsTailOver(table.get(), kSnapshotFullness)) continue;
+      if (state == nullptr) state = std::make_shared<Snapshot>(*named->state);
+      Table sealed = *table;
+      SealedTail(table, storage_.Target(), context).ApplyTo(sealed);
+      state->Put(std::move(sealed));
+    }
+    if (state == nullptr) continue;
+    const NamedSnapshot sealed = {named->name, named->created, std::move(state)};
+    // If it is stale, the snapshot has been dropped or sealed, or the next round tries again.
+    TryCommit(storage_, {.snapshots = {{named, std::make_shared<NamedSnapshot>(sealed)}}}, context);
   }
 }
 

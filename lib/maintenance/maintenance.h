@@ -76,6 +76,7 @@ class Maintenance {
   void RemoveDeadValues(std::span<const uint64_t> table_ids, const Context& context);
   bool IsPurgeDue() const;
   void PurgeIfDue(const Context& context);
+  void SealSnapshots(const Context& context);
   void SaveClock();
   void ApplyDueRetention(uint64_t table_id);
 

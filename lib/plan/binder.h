@@ -45,6 +45,9 @@ class Environment {
   virtual std::optional<std::string> FindMacro(std::string_view /*name*/, bool /*or_temporary*/) {
     return std::nullopt;
   }
+  // From now on stored names mean what they did in this named snapshot or, if the name is empty,
+  // what they do today. Returns what the last call was given. Use it through ReadingAt.
+  virtual std::string ReadAt(std::string snapshot);
   // To suggest one.
   virtual std::vector<std::string> RelationNames() = 0;
 
@@ -69,6 +72,20 @@ class Environment {
   // All rows of a query that has just been bound. Only for a subquery where no plan can hold it: in
   // DELETE, UPDATE or a constant.
   virtual std::vector<Batch> Run(Query query) = 0;
+};
+
+// While it lives, the environment reads a named snapshot, or the present if the name is empty.
+class ReadingAt {
+ public:
+  ReadingAt(Environment& environment, std::string snapshot)
+      : environment_(environment), outer_(environment.ReadAt(std::move(snapshot))) {}
+  ReadingAt(const ReadingAt&) = delete;
+  ReadingAt& operator=(const ReadingAt&) = delete;
+  ~ReadingAt() { environment_.ReadAt(std::move(outer_)); }
+
+ private:
+  Environment& environment_;
+  std::string outer_;
 };
 
 Query BindQuery(const sql::Query& query, Environment& environment);

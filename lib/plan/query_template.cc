@@ -24,6 +24,7 @@ struct SeenRelation {
   std::string name;
   std::optional<std::string> view;
   std::vector<TableColumn> columns;
+  std::string snapshot;  // In which it was looked up. Empty for the present.
 };
 
 namespace {
@@ -34,12 +35,16 @@ using bind::NotCacheable;
 // Notes all that the binder asks for, and refuses what a later run could not check.
 class Recorder final : public Environment {
  public:
-  Recorder(Environment& real, LateConditions& tests) : real_(real), tests_(tests) {}
+  Recorder(Environment& real, LateConditions& tests)
+      : real_(real), tests_(tests), snapshot_(real.ReadAt("")) {
+    real.ReadAt(snapshot_);
+  }
 
   std::optional<NamedRelation> FindRelation(std::string_view name) override {
     std::optional<NamedRelation> found = real_.FindRelation(name);
     if (!found || found->source || found->rollup != nullptr) throw NotCacheable();
     relations.push_back({std::string(name), found->view});
+    relations.back().snapshot = snapshot_;
     if (found->table != nullptr) relations.back().columns = found->table->columns;
     tables.push_back(found->table);
     return found;
@@ -51,6 +56,10 @@ class Recorder final : public Environment {
   std::optional<std::string> FindMacro(std::string_view name, bool or_temporary) override {
     if (real_.FindMacro(name, or_temporary)) throw NotCacheable();
     return std::nullopt;
+  }
+  std::string ReadAt(std::string snapshot) override {
+    snapshot_ = snapshot;
+    return real_.ReadAt(std::move(snapshot));
   }
   Datum Parameter(size_t index) override {
     tests_.built_in().push_back(index);
@@ -83,6 +92,7 @@ class Recorder final : public Environment {
  private:
   Environment& real_;
   LateConditions& tests_;
+  std::string snapshot_;
 };
 
 // Values can be equal and yet not the same: 0.0 and -0.0, or a month and 30 days.
@@ -135,6 +145,7 @@ class QueryTemplate::Kept {
     }
     Filling filling = {environment};
     for (const SeenRelation& seen : relations_) {
+      const ReadingAt reading(environment, seen.snapshot);
       std::optional<NamedRelation> now = environment.FindRelation(seen.name);
       if (!now || !seen.Matches(*now) || environment.FindTemporary(seen.name)) return std::nullopt;
       filling.tables.push_back(std::move(now->table));

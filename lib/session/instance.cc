@@ -8,10 +8,12 @@ Client::Client(std::shared_ptr<Instance> instance, const ConnectionOptions& opti
     : instance_(std::move(instance)),
       id_(++instance_->connections),
       tenant_(options.tenant),
+      snapshot_name_(options.snapshot),
       pg_user_(options.pg_user),
       read_only_(options.read_only || options.tenant || instance_->options.read_only),
       file_access_(options.file_access && !options.tenant && instance_->options.file_access),
       context_(instance_->engine->context()) {
+  if (!snapshot_name_.empty()) instance_->engine->Latest()->GetNamed(snapshot_name_);
   context_.priority = options.priority;
   if (options.memory_limit) {
     context_.memory = &memory_.emplace(*options.memory_limit, context_.memory);
@@ -32,6 +34,10 @@ Engine& Client::MakeTemporaryEngine() {
 }
 
 void Client::CheckMayWrite() const {
+  if (!snapshot_name_.empty()) {
+    Fail(kReadOnlyViolation, "the connection reads snapshot ", Quoted(snapshot_name_),
+         ", so it cannot change anything");
+  }
   if (!read_only_) return;
   Fail(kReadOnlyViolation, "the ", instance_->options.read_only ? "database" : "connection",
        " was opened read_only, so it cannot change anything");

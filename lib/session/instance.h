@@ -42,6 +42,8 @@ class Client {
   Instance& instance() const { return *instance_; }
   uint64_t id() const { return id_; }
   const std::optional<std::string>& tenant() const { return tenant_; }
+  // The named snapshot that it reads. Empty if it reads the present.
+  const std::string& snapshot_name() const { return snapshot_name_; }
   const std::optional<std::string>& pg_user() const { return pg_user_; }
   std::atomic<bool>& cancelled() { return cancelled_; }
 
@@ -61,6 +63,7 @@ class Client {
   const std::shared_ptr<Instance> instance_;
   const uint64_t id_;
   const std::optional<std::string> tenant_;
+  const std::string snapshot_name_;
   const std::optional<std::string> pg_user_;
   const bool read_only_;
   const bool file_access_;

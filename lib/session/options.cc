@@ -164,6 +164,11 @@ constexpr OptionRule<ConnectionOptions> kConnectionRules[] = {
     {"file_access", [](auto& to, auto& text) { to.file_access = text.Flag(); }},
     {"memory_limit", [](auto& to, auto& text) { to.memory_limit = text.MemorySize(); }},
     {"pg_user", [](auto& to, auto& text) { to.pg_user = text.value; }},
+    {"snapshot",
+     [](auto& to, auto& text) {
+       if (text.value.empty()) text.Refuse("the name of a snapshot");
+       to.snapshot = text.value;
+     }},
     {"priority", [](auto& to, auto& text) { to.priority = text.Integer(-100, 100); }},
     {"tenant", SetTenant},
 };

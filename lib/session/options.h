@@ -47,6 +47,7 @@ struct ConnectionOptions {
   std::optional<size_t> memory_limit;
   int priority = 0;
   std::optional<std::string> tenant;
+  std::string snapshot;                // Empty for the present.
   std::optional<std::string> pg_user;  // Gives it PostgreSQL's catalog, with this current_user.
   Settings settings;
 };

@@ -31,7 +31,8 @@ struct Session {
         first_settings(options.settings),
         settings(options.settings),
         transaction(client->instance().gate) {
-    settings.plan.workload = &client->instance().workload;
+    // No new rollup could serve the queries of a snapshot.
+    if (options.snapshot.empty()) settings.plan.workload = &client->instance().workload;
     if (auto& cache = client->instance().result_cache) settings.plan.result_cache = &*cache;
   }
   ~Session() {

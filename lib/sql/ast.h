@@ -234,6 +234,33 @@ struct Purge {
 
 struct Backup {
   Expr path;
+  Options options;
+};
+
+struct CreateSnapshot {
+  std::string name;
+  IfTaken if_taken = IfTaken::kFail;
+};
+
+struct DropSnapshot {
+  std::string name;
+  bool if_exists = false;
+};
+
+// RESTORE TABLE table FROM SNAPSHOT snapshot.
+struct Restore {
+  std::string table;
+  std::string snapshot;
+};
+
+struct AlterSource {
+  Expr source;
+  Options options;
+};
+
+struct DropSource {
+  Expr source;
+  bool if_exists = false;
 };
 
 struct Set {
@@ -266,7 +293,8 @@ struct Statement {
   std::variant<QueryPtr, Explain, Describe, ShowTables, ShowCreate, Show, Set, CreateTable,
                CreateRollup, CreateView, CreateMacro, CreatePolicy, DropPolicy, Drop, Alter, Insert,
                Delete, Update, Merge, CopyFrom, CopyTo, Begin, Commit, Rollback, Checkpoint,
-               Compact, Purge, Backup, CheckDatabase>
+               Compact, Purge, Backup, CheckDatabase, CreateSnapshot, DropSnapshot, Restore,
+               AlterSource, DropSource>
       node;
   size_t parameters = 0;  // How many values it needs.
   // Where it lies in the text, without its semicolon.

@@ -47,10 +47,10 @@ Describe ReadDescribe(TokenStream& in) {
 
 [[noreturn]] void RefuseStatement(const TokenStream& in) {
   const std::vector<std::string> verbs = {
-      "SELECT",   "WITH",   "VALUES", "INSERT", "UPDATE",   "DELETE",     "MERGE",
-      "COPY",     "CREATE", "DROP",   "ALTER",  "TRUNCATE", "BEGIN",      "COMMIT",
-      "ROLLBACK", "SET",    "RESET",  "SHOW",   "DESCRIBE", "CHECKPOINT", "COMPACT",
-      "EXPLAIN",  "BACKUP", "PURGE",  "CHECK",  "PIVOT",    "UNPIVOT",    "SUMMARIZE"};
+      "SELECT", "WITH",  "VALUES",   "INSERT",     "UPDATE",  "DELETE",  "MERGE",    "COPY",
+      "CREATE", "DROP",  "ALTER",    "TRUNCATE",   "BEGIN",   "COMMIT",  "ROLLBACK", "SET",
+      "RESET",  "SHOW",  "DESCRIBE", "CHECKPOINT", "COMPACT", "EXPLAIN", "BACKUP",   "PURGE",
+      "CHECK",  "PIVOT", "UNPIVOT",  "SUMMARIZE",  "RESTORE"};
   if (in.token().key == 0) in.Expected("a statement");
   if (in.At("PIVOT") || in.At("UNPIVOT") || in.At("SUMMARIZE")) {
     in.FailAt(in.Ahead(), "expected a table or a query");
@@ -73,6 +73,7 @@ StatementNode ReadStatement(TokenStream& in) {
   if (in.At("UPDATE")) return ReadUpdate(in);
   if (in.At("MERGE")) return ReadMerge(in);
   if (in.At("COPY")) return ReadCopy(in);
+  if (std::optional<StatementNode> node = ReadSnapshotStatement(in)) return *std::move(node);
   if (in.At("CREATE")) return ReadCreate(in);
   if (in.Accept("DROP", "POLICY")) return ReadDropPolicy(in);
   if (in.At("DROP")) return ReadDrop(in);
@@ -90,9 +91,7 @@ StatementNode ReadStatement(TokenStream& in) {
     in.Expect("DATABASE");
     return CheckDatabase{};
   }
-  if (!in.Accept("BACKUP")) RefuseStatement(in);
-  in.Expect("TO");
-  return Backup{ReadExpression(in)};
+  RefuseStatement(in);
 }
 
 template <typename Rule>

@@ -244,6 +244,7 @@ struct From {
       source;
   std::string alias;
   std::vector<std::string> column_aliases;
+  std::unique_ptr<Expr> snapshot;  // Of AT (SNAPSHOT => ...), or null.
   Offset offset = kNoOffset;
 };
 

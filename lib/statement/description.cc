@@ -8,6 +8,7 @@
 #include "session/host/result_data.h"
 #include "statement/change_rows.h"
 #include "statement/describe.h"
+#include "statement/snapshots.h"
 #include "statement/statement_run.h"
 
 namespace quern::internal {
@@ -100,6 +101,19 @@ class StatementDescriber {
 
   Outcome operator()(const sql::Backup& statement) {
     Expect(statement.path, TypeId::kVarchar);
+    return {};
+  }
+
+  Outcome operator()(const sql::Restore& /*statement*/) { return {RestoreReportSchema()}; }
+
+  Outcome operator()(const sql::AlterSource& statement) {
+    Expect(statement.source, TypeId::kVarchar);
+    for (const auto& [name, value] : statement.options) Expect(value, TypeId::kBigInt);
+    return {};
+  }
+
+  Outcome operator()(const sql::DropSource& statement) {
+    Expect(statement.source, TypeId::kVarchar);
     return {};
   }
 

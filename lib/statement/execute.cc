@@ -8,6 +8,7 @@
 #include "statement/change_schema.h"
 #include "statement/describe.h"
 #include "statement/listing.h"
+#include "statement/snapshots.h"
 #include "statement/transaction_control.h"
 
 namespace quern::internal {
@@ -84,11 +85,6 @@ Outcome Execute(const sql::Purge& statement, StatementRun& run) {
          "PURGE waits for open transactions, so it cannot be part of one; COMMIT first");
   }
   run.engine().Purge(statement.table, run.context());
-  return {};
-}
-
-Outcome Execute(const sql::Backup& statement, StatementRun& run) {
-  run.engine().Backup(run.BindPath(statement.path), run.context());
   return {};
 }
 

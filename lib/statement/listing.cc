@@ -1,5 +1,6 @@
 #include "statement/listing.h"
 
+#include "column/text.h"
 #include "exec/project.h"
 
 namespace quern::internal {
@@ -23,6 +24,10 @@ Listing& Listing::Add(ListOf<Value> row) {
 Outcome Listing::ToOutcome() { return {schema_, MakeBatchSource(rows_.Take())}; }
 
 TableSource Listing::ToTable() { return TableOfBatches(schema_, rows_.Take()); }
+
+std::string ListedText(const std::string& text) {
+  return IsValidUtf8(text) ? text : Datum::Of<std::string_view>(TypeId::kBlob, text).ToString();
+}
 
 TableSource TableOfBatches(Schema schema, std::vector<Batch> batches) {
   TableSource table = {.label = "rows in memory", .schema = std::move(schema)};

@@ -21,6 +21,9 @@ class Listing {
   RowGatherer rows_;
 };
 
+// Escaped unless it is UTF-8, which a source's name or text that failed as SQL need not be.
+std::string ListedText(const std::string& text);
+
 // Rows that are already in memory, to be read any number of times.
 TableSource TableOfBatches(Schema schema, std::vector<Batch> batches);
 

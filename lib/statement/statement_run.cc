@@ -81,7 +81,8 @@ StatementRun::StatementRun(Session& session, std::string_view sql, std::vector<D
       parameters_(std::move(parameters)),
       log_(client().instance().queries, client().id(), client().tenant().value_or(""), sql),
       context_(client().context()),
-      gathered_(memory == nullptr ? context_.memory : memory) {
+      gathered_(memory == nullptr ? context_.memory : memory),
+      reading_at_(client().snapshot_name()) {
   if (memory != nullptr) context_.memory = memory;
   context_.start = log_.start();
   context_.cancelled = &client().cancelled();
@@ -114,15 +115,31 @@ void StatementRun::ClaimPriority() {
   priority_claim_.emplace(*context_.query_priority, context_.start, context_.priority);
 }
 
-const Snapshot& StatementRun::snapshot() {
-  if (snapshot_ == nullptr) {
+const Snapshot& StatementRun::present() {
+  if (present_ == nullptr) {
     Transaction* transaction = session_.transaction ? session_.transaction->changes.get()
                                : targets_temporary_ ? nullptr
                                                     : own_transaction_.get();
     if (transaction == nullptr) latest();
-    snapshot_ = transaction == nullptr ? latest_ : transaction->snapshot();
+    present_ = transaction == nullptr ? latest_ : transaction->snapshot();
   }
-  return *snapshot_;
+  return *present_;
+}
+
+const Snapshot& StatementRun::snapshot() {
+  if (reading_at_.empty()) return present();
+  SnapshotPtr& state = named_states_[reading_at_];
+  if (state == nullptr) state = present().At(reading_at_);
+  return *state;
+}
+
+void StatementRun::ForgetSnapshot() {
+  present_ = latest_ = nullptr;
+  named_states_.clear();
+}
+
+std::string StatementRun::ReadAt(std::string snapshot) {
+  return std::exchange(reading_at_, std::move(snapshot));
 }
 
 const Snapshot* StatementRun::temporary_snapshot() {

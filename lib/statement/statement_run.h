@@ -1,6 +1,8 @@
 // One run of one statement.
 #pragma once
 
+#include <map>
+
 #include "base/progress.h"
 #include "base/query_priority.h"
 #include "base/sandbox.h"
@@ -33,12 +35,14 @@ class StatementRun final : public Environment {
   std::string_view sql() const { return sql_; }
   QueryLog::Entry& log() { return log_; }
 
-  // What the statement reads: the database as it was before the statement changed anything.
+  // The database as it was before the statement changed anything.
+  const Snapshot& present();
+  // What names are looked up in: that, or the named snapshot of the connection or of an AT clause.
   const Snapshot& snapshot();
   // The latest commit, as it was when the statement first asked, whatever else it reads.
   const Snapshot& latest();
-  // Has the next call of snapshot() ask the transaction again.
-  void ForgetSnapshot() { snapshot_ = latest_ = nullptr; }
+  // Has the next call of those ask the transaction again.
+  void ForgetSnapshot();
 
   // Whether it exists for the connection. All does, unless that is a tenant's.
   bool Shows(const Table& table) { return !policies_ || policies_->Shows(table); }
@@ -82,6 +86,7 @@ class StatementRun final : public Environment {
   std::optional<NamedRelation> FindRelation(std::string_view name) override;
   std::optional<NamedRelation> FindTemporary(std::string_view name) override;
   std::optional<std::string> FindMacro(std::string_view name, bool or_temporary) override;
+  std::string ReadAt(std::string snapshot) override;
   std::vector<std::string> RelationNames() override;
   TableSource CallTableFunction(std::string_view name, std::vector<Datum> args,
                                 std::vector<NamedValue> options) override;
@@ -140,8 +145,10 @@ class StatementRun final : public Environment {
   bool reads_outside_ = false;
   std::optional<int64_t> now_;
   std::unique_ptr<Transaction> own_transaction_;
-  SnapshotPtr snapshot_;
+  SnapshotPtr present_;
   SnapshotPtr latest_;
+  std::string reading_at_;                           // As for ReadAt.
+  std::map<std::string, SnapshotPtr> named_states_;  // Those of `present_` that have been read.
   SnapshotPtr temporary_snapshot_;
   bool targets_temporary_ = false;
   std::optional<WriteCount> earlier_key_outcomes_;  // Those of the transaction, at Change().

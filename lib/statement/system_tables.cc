@@ -3,6 +3,7 @@
 #include <map>
 
 #include "catalog/coverage.h"
+#include "catalog/snapshot_sizes.h"
 #include "column/interval.h"
 #include "column/text.h"
 #include "exec/scan.h"
@@ -26,11 +27,6 @@ Value ListedRetention(const Layout& layout) {
   if (!layout.retention) return {};
   const auto [months, days, micros] = UnpackInterval(layout.retention->as<Int128>());
   return quern::Interval{months, days, micros};
-}
-
-// Text that failed as SQL need not be UTF-8.
-std::string ListedText(const std::string& text) {
-  return IsValidUtf8(text) ? text : Datum::Of<std::string_view>(TypeId::kBlob, text).ToString();
 }
 
 uint64_t DeletedRows(const LiveSegment& live) { return live.deleted ? live.deleted->size() : 0; }
@@ -225,6 +221,19 @@ TableSource ListSegments(StatementRun& run) {
     };
     add({}, table->events);
     for (const Rollup& rollup : table->rollups) add(rollup.name, rollup.layout);
+  }
+  return list.ToTable();
+}
+
+TableSource ListSnapshots(StatementRun& run) {
+  Listing list({{"name", kListedText},
+                {"created", kListedTime},
+                {"tables", kListedCount},
+                {"bytes", kListedCount},
+                {"unique_bytes", kListedCount}});
+  for (const SnapshotSize& size : SizesOfSnapshots(run.present())) {
+    list.Add({ListedText(size.snapshot->name), ListedTime(size.snapshot->created), size.tables,
+              size.bytes, size.unique_bytes});
   }
   return list.ToTable();
 }

@@ -14,6 +14,7 @@ TableSource ListQueries(StatementRun& run);
 TableSource ListRejects(StatementRun& run);
 TableSource ListRollups(StatementRun& run);
 TableSource ListSegments(StatementRun& run);
+TableSource ListSnapshots(StatementRun& run);
 TableSource ListSources(StatementRun& run);
 TableSource ListTables(StatementRun& run);
 

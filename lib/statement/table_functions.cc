@@ -87,6 +87,7 @@ constexpr BuiltInTableFunction kTableFunctions[] = {
     {"quern_rejects", CallSystemTable<ListRejects>},
     {"quern_rollups", CallSystemTable<ListRollups>},
     {"quern_segments", CallSystemTable<ListSegments>},
+    {"quern_snapshots", CallSystemTable<ListSnapshots>},
     {"quern_sources", CallSystemTable<ListSources>},
     {"quern_tables", CallSystemTable<ListTables>},
     {"range", CallRange},

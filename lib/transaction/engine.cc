@@ -11,6 +11,7 @@
 #include "log/storage.h"
 #include "maintenance/backup.h"
 #include "maintenance/check_rollups.h"
+#include "maintenance/incremental_backup.h"
 #include "maintenance/maintenance.h"
 #include "store/disk_store.h"
 #include "store/location.h"
@@ -141,14 +142,22 @@ void Engine::Purge(std::string_view table, const Context& context) {
   maintenance_->Purge(ids, context);
 }
 
-void Engine::Backup(const std::string& path, const Context& context) {
+void Engine::Backup(const std::string& path, const Context& context, bool is_incremental) {
+  CheckUsable();
   if (LocationOf(path) == Location::kMemory) {
     Fail(ErrorCode::kInvalid, "BACKUP needs a folder, not :memory:");
   }
-  const SnapshotPtr snapshot = Latest();
-  CopyDatabase(*snapshot, *storage_->store,
-               *OpenStoreAt(path, {}, {.object_store = {.s3 = storage_->options.object_store.s3}}),
-               context);
+  Backup(OpenStoreAt(path, {}, {.object_store = {.s3 = storage_->options.object_store.s3}}),
+         context, is_incremental);
+}
+
+void Engine::Backup(const std::shared_ptr<Store>& to, const Context& context, bool is_incremental) {
+  // Any commit gives the database an id, by which a later backup will know this one.
+  if (maintenance_ && Latest()->identity.id == 0) TryCommit(*storage_, Commit{}, context);
+  const Snapshot backup = AsBackup(*Latest(), Now());
+  if (is_incremental && !HoldsNothing(*to))
+    return ExtendBackup(backup, *storage_->store, to, context);
+  CopyDatabase(backup, *storage_->store, *to, context);
 }
 
 CheckReport Engine::Check(const Context& context) {

@@ -56,8 +56,10 @@ class Engine {
   void Compact(std::string_view table, const Context& context);
   // Removes the dead values of this table, or of all, from every file. See Maintenance::Purge.
   void Purge(std::string_view table, const Context& context);
-  // Copies the latest snapshot to a folder, or a prefix on S3, that is new or empty.
-  void Backup(const std::string& path, const Context& context);
+  // Copies the latest snapshot to a folder, or a prefix on S3, that is new or empty or, if
+  // `is_incremental`, holds an earlier backup.
+  void Backup(const std::string& path, const Context& context, bool is_incremental = false);
+  void Backup(const std::shared_ptr<Store>& to, const Context& context, bool is_incremental);
   // Reads every stored byte, and throws kCorrupt naming the first file that is damaged.
   CheckReport Check(const Context& context);
 

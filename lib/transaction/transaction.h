@@ -113,6 +113,16 @@ class Transaction {
   // Rounds down to the edge of a partition. A time far ahead of the clock is kInvalid.
   void DropEventsBefore(const Table& table, int64_t time);
 
+  // The snapshot gets the database as the commit finds it, so this is the only change of a
+  // transaction of one statement. Unless it `replaces`, a name that is taken is kInvalid.
+  void CreateSnapshot(std::string name, bool replaces = false);
+  void DropSnapshot(std::string_view name);
+  // Puts the snapshot's table in the place of today's of that name, if there is one. Returns how
+  // many rows have been written to that since.
+  uint64_t RestoreTable(std::string_view name, const NamedSnapshotPtr& from);
+  // Moves a source to any position. Without one, it forgets the source.
+  void ResetSource(const std::string& source, std::optional<int64_t> position);
+
   // Returns false, having changed nothing, if the sources show it to be a repeat. Whatever happens,
   // the transaction is over.
   bool Commit(std::span<const SourceAdvance> sources, const Context& context);

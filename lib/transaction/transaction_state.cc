@@ -12,12 +12,17 @@
 namespace quern::internal {
 namespace {
 
-void RequireValidAdvances(std::span<const SourceAdvance> sources) {
+void RequireValidAdvances(std::span<const SourceAdvance> sources,
+                          std::span<const SourceReset> resets) {
   std::set<std::string_view> seen;
   bool moves = sources.empty();
   for (const SourceAdvance& advance : sources) {
     if (!seen.insert(advance.source).second) {
       Fail(ErrorCode::kInvalid, "source ", Quoted(advance.source), " is named twice in one commit");
+    }
+    if (std::ranges::count(resets, advance.source, &SourceReset::source) > 0) {
+      Fail(ErrorCode::kInvalid, "source ", Quoted(advance.source),
+           " cannot be altered or dropped by the commit that advances it");
     }
     if (advance.after < 0 || advance.position < advance.after) {
       Fail(ErrorCode::kInvalid, "source ", Quoted(advance.source), " cannot go from ",
@@ -197,11 +202,12 @@ void TransactionState::ShowPending() {
 bool TransactionState::Finish(std::span<const SourceAdvance> sources, const Context& context) {
   pending.remove_if(
       [](const Pending& each) { return !each.rows.is_load() && each.rows.held().empty(); });
-  const bool only_appends =
-      changes.empty() && own->views == views_at_start && duplicate_load.empty();
+  const bool only_appends = changes.empty() && own->views == views_at_start &&
+                            duplicate_load.empty() && source_resets.empty() &&
+                            snapshot_edits.empty();
   if (only_appends && pending.empty() && sources.empty()) return true;
   storage.CheckWritable();
-  RequireValidAdvances(sources);
+  RequireValidAdvances(sources, source_resets);
   if (!only_appends) maintenance->BeforeAppend(Maintenance::kNoTable, context);
   struct Appended {
     uint64_t table_id;
@@ -224,6 +230,9 @@ bool TransactionState::Finish(std::span<const SourceAdvance> sources, const Cont
                        CommitEdits(sources, context);
   std::vector<uint64_t> changed;
   for (const auto& [id, change] : changes) changed.push_back(id);
+  // The files that only a dropped snapshot had are dead now.
+  if (!snapshot_edits.empty() && snapshot_edits.back().basis)
+    changed.push_back(Maintenance::kNoTable);
   Release();
   // A commit of only views or positions lengthens the log too.
   if (appended.empty() && changed.empty()) appended.push_back({Maintenance::kNoTable});
@@ -271,12 +280,16 @@ bool TransactionState::CommitEdits(std::span<const SourceAdvance> sources, const
 }
 
 Commit TransactionState::MakeCommit(std::span<const SourceAdvance> sources) const {
-  Commit commit = {.sources = {sources.begin(), sources.end()}};
+  Commit commit = {.sources = {sources.begin(), sources.end()},
+                   .source_resets = source_resets,
+                   .snapshots = snapshot_edits,
+                   .restored_snapshots = restored_snapshots};
   for (const auto& [id, change] : changes) {
     const std::shared_ptr<const Table>& basis = change.preconditions.basis;
     const std::shared_ptr<const Table> table = own->TableById(id);
     TableCommit& each = commit.tables[id] = {change.preconditions, {}, table == nullptr};
-    if (table != nullptr) each.edit = basis ? EditBetween(*basis, table) : EditBetween({}, table);
+    if (table != nullptr)
+      each.edit = basis ? EditBetween(*basis, table) : TableEdit{.definition = table};
   }
   // Pending rows go straight into the edit. Adding them to `own` first would copy part of the tail.
   for (const auto& [rows, shown] : pending) {
@@ -291,6 +304,8 @@ Commit TransactionState::MakeCommit(std::span<const SourceAdvance> sources) cons
     commit.dropped_views = ViewsApartFrom(*own->views, *views_at_start);
     commit.added_views = ViewsApartFrom(*views_at_start, *own->views);
   }
+  commit.is_write = !commit.tables.empty() || own->views != views_at_start || !sources.empty() ||
+                    !source_resets.empty();
   return commit;
 }
 
@@ -323,6 +338,8 @@ void TransactionState::Release() {
   phase = Phase::kOver;
   pending.clear();
   changes.clear();
+  snapshot_edits.clear();
+  restored_snapshots.clear();
   own = view = nullptr;
   table_lock = nullptr;
   memory.TryResize(0);

@@ -71,6 +71,10 @@ struct TransactionState {
   size_t operation_count = 0;
   size_t bytes_in_operations = 0;  // Of rows for the log.
   std::list<Pending> pending;
+  // As in Commit.
+  std::vector<SourceReset> source_resets;
+  std::vector<SnapshotEdit> snapshot_edits;
+  std::vector<NamedSnapshotPtr> restored_snapshots;
   std::string duplicate_load;  // The name of a table that has its staged rows already.
   Hold table_lock;
   Phase phase = Phase::kOpen;

@@ -3,6 +3,15 @@
 #include "base/sandbox.h"
 #include "base/stack.h"
 
+namespace quern::internal {
+
+std::string Environment::ReadAt(std::string snapshot) {
+  if (!snapshot.empty()) Fail(ErrorCode::kInvalid, "a snapshot cannot be read here");
+  return snapshot;
+}
+
+}  // namespace quern::internal
+
 namespace quern::internal::bind {
 
 Binding::Binding(Environment& environment, Purpose purpose)

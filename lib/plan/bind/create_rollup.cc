@@ -25,6 +25,8 @@ const sql::TableName* TableOfRollup(const sql::From* from) {
       Invalid("a rollup cannot have an outer, SEMI or ANTI join");
     from = join.left.get();
   }
+  if (from != nullptr && from->snapshot)
+    Invalid("a rollup follows its table, so it cannot be AT a snapshot");
   return from != nullptr ? std::get_if<sql::TableName>(&from->source) : nullptr;
 }
 

@@ -191,6 +191,28 @@ Relation BindTableCall(Binding& binding, const sql::TableCall& call, const Scope
                    call.name, std::move(args), BindOptionValues(binding, call.options, scope)));
 }
 
+// A name or a call with AT (SNAPSHOT => ...). The names within a view or a macro are the snapshot's
+// too.
+Relation BindInSnapshot(Binding& binding, const sql::From& from, const Scope& scope) {
+  if (binding.purpose() != Binding::Purpose::kRun) Invalid("only a query can read a snapshot");
+  const Datum value = BindValue(binding, *from.snapshot, "AT (SNAPSHOT => ...)", scope);
+  if (value.is_null() || value.type() != TypeId::kVarchar || value.as<std::string_view>().empty()) {
+    Invalid("AT takes the name of a snapshot, as in AT (SNAPSHOT => 'march'), not ", value);
+  }
+  const std::string snapshot = value.ToString();
+  const ReadingAt reading(binding.environment(), snapshot);
+  if (const auto* call = std::get_if<sql::TableCall>(&from.source)) {
+    return binding.InStoredView([&] { return BindTableCall(binding, *call, scope); });
+  }
+  const auto& table = std::get<sql::TableName>(from.source);
+  if (table.schema == sql::SchemaName::kTemp) Invalid("a snapshot has no temporary objects");
+  if (!binding.environment().FindRelation(table.name)) {
+    Fail(kUndefinedTable, "snapshot ", Quoted(snapshot), " has no table ", Quoted(table.name),
+         Suggestion(table.name, binding.environment().RelationNames()));
+  }
+  return BindNamed(binding, {table.name, sql::SchemaName::kMain}, scope);
+}
+
 // What is made of other items of FROM.
 Relation BindDerived(Binding& binding, const sql::From& from, const Scope& scope) {
   const auto& source = from.source;
@@ -219,7 +241,8 @@ Relation BindFromItem(Binding& binding, const sql::From& from, const Scope& scop
   Relation relation;
   std::string_view table;
   if (const auto* name = std::get_if<sql::TableName>(&from.source)) {
-    relation = BindNamed(binding, *name, scope);
+    relation =
+        from.snapshot ? BindInSnapshot(binding, from, scope) : BindNamed(binding, *name, scope);
     table = std::string_view(name->name).substr(name->name.rfind('.') + 1);
   } else if (const auto* query = std::get_if<sql::QueryPtr>(&from.source)) {
     relation = BindRelation(binding, **query, scope);
@@ -227,7 +250,8 @@ Relation BindFromItem(Binding& binding, const sql::From& from, const Scope& scop
     relation = RelationOf(binding, binding.environment().ReadFile(file->path));
     table = StemOf(file->path);
   } else if (const auto* call = std::get_if<sql::TableCall>(&from.source)) {
-    relation = BindTableCall(binding, *call, scope);
+    relation =
+        from.snapshot ? BindInSnapshot(binding, from, scope) : BindTableCall(binding, *call, scope);
     table = call->name;
     if (table == "generate_series") relation.columns[0].goes_by_table = true;
     if (table == "unnest" && !from.alias.empty()) relation.columns[0].name = from.alias;

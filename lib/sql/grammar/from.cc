@@ -170,7 +170,9 @@ From ReadFromItem(TokenStream& in) {
   } else {
     from.source = ReadQualifiedName(in);
   }
+  ReadAtClause(in, from);
   ReadAliases(in, from);
+  ReadAtClause(in, from);
   if (!in.At("PIVOT") && !in.At("UNPIVOT") && !in.At("TABLESAMPLE")) return from;
   TokenStream::Nesting nesting(in, /*wraps_previous=*/true);
   while (in.At("PIVOT") || in.At("UNPIVOT") || in.At("TABLESAMPLE")) {

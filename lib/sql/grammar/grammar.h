@@ -137,4 +137,10 @@ StatementNode ReadUpdate(TokenStream& in);
 Merge ReadMerge(TokenStream& in);
 StatementNode ReadCopy(TokenStream& in);
 
+// snapshots.cc
+// Nothing, with no token taken, unless it is about a snapshot or a source, or is BACKUP.
+std::optional<StatementNode> ReadSnapshotStatement(TokenStream& in);
+// AT (SNAPSHOT => name), if that comes next.
+void ReadAtClause(TokenStream& in, From& from);
+
 }  // namespace quern::internal::sql

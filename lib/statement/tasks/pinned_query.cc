@@ -1,6 +1,7 @@
 #include "statement/tasks/pinned_query.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/error.h"
@@ -18,15 +19,28 @@ constexpr bool PlanOptions::*kPinnedFlags[] = {
 
 class PinnedEnvironment final : public Environment, public RowPolicies {
  public:
-  PinnedEnvironment(PinnedQuery& pinned, StatementRun& run) : pinned_(pinned), run_(run) {}
+  PinnedEnvironment(PinnedQuery& pinned, StatementRun& run)
+      : pinned_(pinned), run_(run), reading_at_(pinned.reading_at) {}
 
-  bool HasUsed(const Table& table) const { return used_tables_.contains(table.id); }
+  // The database with only the tables and named snapshots that have been looked up.
+  Snapshot WhatWasUsed() const {
+    Snapshot used = OnlyUsedTables(pinned_.snapshot, "");
+    used.named = {};
+    for (const auto& [key, named] : pinned_.snapshot.named) {
+      if (!used_tables_.contains(key)) continue;
+      auto state = std::make_shared<Snapshot>(OnlyUsedTables(*named->state, key));
+      used.PutNamed(std::make_shared<NamedSnapshot>(
+          NamedSnapshot{named->name, named->created, std::move(state)}));
+    }
+    return used;
+  }
 
   std::optional<NamedRelation> FindRelation(std::string_view name) override {
-    if (std::optional<NamedRelation> found = FindStoredRelation(pinned_.snapshot, name)) {
+    const ReadingAt reading(run_, reading_at_);
+    if (std::optional<NamedRelation> found = FindStoredRelation(Visible(), name)) {
       // The connection that splits may be a tenant's, for which it does not exist.
       if (!pinned_.is_split && !run_.FindRelation(name)) return std::nullopt;
-      if (found->table != nullptr) used_tables_.insert(found->table->id);
+      if (found->table != nullptr) used_tables_[AsciiLower(reading_at_)].insert(found->table->id);
       return found;
     }
     if (run_.FindRelation(name)) RefuseToRead(Quoted(name));
@@ -46,11 +60,18 @@ class PinnedEnvironment final : public Environment, public RowPolicies {
     if (temporary != nullptr && temporary->FindMacro(name) != nullptr) {
       RefuseToSplit(Concat("it calls the temporary macro ", Quoted(name)));
     }
-    const View* macro = pinned_.snapshot.FindMacro(name);
+    const View* macro = Visible().FindMacro(name);
     return macro != nullptr ? std::optional(macro->sql) : std::nullopt;
   }
 
-  std::vector<std::string> RelationNames() override { return run_.ShownNames(); }
+  std::string ReadAt(std::string snapshot) override {
+    return std::exchange(reading_at_, std::move(snapshot));
+  }
+
+  std::vector<std::string> RelationNames() override {
+    const ReadingAt reading(run_, reading_at_);
+    return run_.ShownNames();
+  }
 
   TableSource CallTableFunction(std::string_view name, std::vector<Datum> args,
                                 std::vector<NamedValue> options) override {
@@ -90,13 +111,34 @@ class PinnedEnvironment final : public Environment, public RowPolicies {
   }
 
  private:
+  // What names are looked up in.
+  const Snapshot& Visible() {
+    if (reading_at_.empty()) return pinned_.snapshot;
+    const NamedSnapshotPtr named = pinned_.snapshot.GetNamed(reading_at_);
+    used_tables_.try_emplace(AsciiLower(reading_at_));
+    return *named->state;
+  }
+
+  Snapshot OnlyUsedTables(const Snapshot& state, const std::string& key) const {
+    const auto ids = used_tables_.find(key);
+    Snapshot used = state;
+    for (const auto& table : state.tables) {
+      if (ids == used_tables_.end() || !ids->second.contains(table->id)) used.Erase(table->id);
+    }
+    used.sources = {};
+    used.clock = nullptr;
+    return used;
+  }
+
   [[noreturn]] static void RefuseToRead(std::string_view what) {
     RefuseToSplit(Concat("it reads ", what, ", which is not a table of the database"));
   }
 
   PinnedQuery& pinned_;
   StatementRun& run_;
-  std::set<uint64_t> used_tables_;
+  std::string reading_at_;
+  // By the key of their named snapshot, which is empty for the present.
+  std::map<std::string, std::set<uint64_t>> used_tables_;
   size_t runs_ = 0;
 };
 
@@ -121,11 +163,7 @@ SplitPlan PinnedQuery::Plan(const sql::Query& query, StatementRun& run) {
   PlanOptions planning = options;
   planning.environment = &environment;
   SplitPlan plan(BindQuery(query, environment), planning);
-  for (const auto all = snapshot.tables; const auto& table : all) {
-    if (!environment.HasUsed(*table)) snapshot.Erase(table->id);
-  }
-  snapshot.sources = {};
-  snapshot.clock = nullptr;
+  snapshot = environment.WhatWasUsed();
   is_split = true;
   return plan;
 }
@@ -136,6 +174,7 @@ void PinnedQuery::Write(ByteWriter& out) const {
   for (const Datum& parameter : parameters) WriteDatum(parameter, out);
   for (const auto flag : kPinnedFlags) out.Fixed<uint8_t>(options.*flag);
   out.Signed(now);
+  out.Text(reading_at);
   out.Varint(fixed_rows.size());
   for (const std::vector<Batch>& batches : fixed_rows) {
     out.Varint(batches.size());
@@ -157,6 +196,7 @@ PinnedQuery PinnedQuery::Read(ByteReader& in, SegmentFiles& files) {
   for (size_t left = in.Count(); left > 0; --left) pinned.parameters.push_back(ReadDatum(in));
   for (const auto flag : kPinnedFlags) pinned.options.*flag = in.Fixed<uint8_t>() != 0;
   pinned.now = in.Signed();
+  pinned.reading_at = in.Text();
   pinned.fixed_rows.resize(in.Count());
   for (std::vector<Batch>& batches : pinned.fixed_rows) {
     batches.resize(in.Count());

@@ -20,6 +20,7 @@ struct PinnedQuery {
   PlanOptions options;
   int64_t now = 0;
   Snapshot snapshot;
+  std::string reading_at;  // The connection's option `snapshot`.
   // What was computed while binding, such as a WITH query that makes random values.
   std::vector<std::vector<Batch>> fixed_rows;
   std::optional<std::string> tenant;
