@@ -92,8 +92,13 @@ class FileUnderPlan : public ::testing::Test {
     for (const Record& record : records) {
       if (!Applies(record, plan_)) continue;
       if (record.head[0] == "restart") {
+        options_.clear();
         settings_.clear();
         Open();
+      } else if (record.head[0] == "connect") {
+        options_.assign(record.head.begin() + 1, record.head.end());
+        settings_.clear();
+        Connect();
       } else if (const auto problem = Judge(record, [&] { return Run(record); })) {
         ADD_FAILURE_AT(path_.c_str(), record.line) << record.sql << "\n" << *problem;
       } else if (record.head[1] == "ok" && record.sql.starts_with("SET ")) {
@@ -109,7 +114,13 @@ class FileUnderPlan : public ::testing::Test {
   void Open() {
     if (database_) database_->Close();
     database_.emplace("database", plan_.options);
-    connection_ = database_->Connect(plan_.settings);
+    Connect();
+  }
+
+  void Connect() {
+    std::vector<std::string> options = plan_.settings;
+    options.insert(options.end(), options_.begin(), options_.end());
+    connection_ = database_->Connect(options);
     for (const std::string& setting : settings_) connection_->Query(setting);
   }
 
@@ -126,13 +137,14 @@ class FileUnderPlan : public ::testing::Test {
 
   void RunMaintenance() {
     if (plan_.maintenance == Maintenance::kReopen) Open();
-    if (plan_.maintenance == Maintenance::kCheckpoint) connection_->Query("CHECKPOINT");
-    if (plan_.maintenance == Maintenance::kCompact) connection_->Query("COMPACT");
+    if (plan_.maintenance == Maintenance::kCheckpoint) database_->Connect().Query("CHECKPOINT");
+    if (plan_.maintenance == Maintenance::kCompact) database_->Connect().Query("COMPACT");
   }
 
   std::string path_;
   Plan plan_;
   ScratchFolder folder_;
+  std::vector<std::string> options_;  // Of the latest `connect`.
   std::vector<std::string> settings_;
   std::optional<Database> database_;
   std::optional<Connection> connection_;
