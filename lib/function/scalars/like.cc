@@ -29,7 +29,8 @@ class LikePattern {
         pieces_.emplace_back();
         continue;
       } else if (character == "_") {
-        pieces_.back().has_wildcards = true;
+        Piece& piece = pieces_.back();
+        piece.literal_size = std::min(piece.literal_size, piece.text.size());
         character = {&kAnyCharacter, 1};
       }
       std::string& text = pieces_.back().text;
@@ -55,7 +56,11 @@ class LikePattern {
   std::string_view Clue() const {
     std::string_view clue;
     for (size_t i = 1; i < pieces_.size(); ++i) {
-      if (!pieces_[i].has_wildcards && pieces_[i].text.size() > clue.size()) clue = pieces_[i].text;
+      for (std::string_view rest = pieces_[i].text; !rest.empty();) {
+        const std::string_view literal = rest.substr(0, rest.find(kAnyCharacter));
+        if (literal.size() > clue.size()) clue = literal;
+        rest.remove_prefix(std::min(literal.size() + 1, rest.size()));
+      }
     }
     return clue;
   }
@@ -64,9 +69,11 @@ class LikePattern {
   static constexpr char kAnyCharacter = '\xFF';  // Never in UTF-8.
 
   struct Piece {
+    bool has_wildcards() const { return literal_size != std::string::npos; }
+
     // These three remove what they match, and what they pass over.
     bool TakePrefix(std::string_view& rest) const {
-      if (!has_wildcards) {
+      if (!has_wildcards()) {
         if (!rest.starts_with(text)) return false;
         rest.remove_prefix(text.size());
         return true;
@@ -81,28 +88,24 @@ class LikePattern {
     }
 
     bool TakeFirst(std::string_view& rest) const {
-      if (!has_wildcards) {
-        CheckSearch(rest, text);
-        const size_t at = rest.find(text);
-        if (at == std::string_view::npos) return false;
-        rest.remove_prefix(at + text.size());
-        return true;
-      }
-      CheckSteps(rest.size() * text.size());
-      for (; !rest.empty(); TakeCharacter(rest)) {
+      has_wildcards() ? CheckSteps(rest.size() * text.size()) : CheckSearch(rest, text);
+      const std::string_view start = std::string_view(text).substr(0, literal_size);
+      for (size_t at = 0; (at = rest.find(start)) != std::string_view::npos; TakeCharacter(rest)) {
+        rest.remove_prefix(at);
         if (TakePrefix(rest)) return true;
+        if (rest.empty()) break;
       }
       return false;
     }
 
     bool TakeSuffix(std::string_view& rest) const {
-      if (!has_wildcards) return rest.ends_with(text);
+      if (!has_wildcards()) return rest.ends_with(text);
       rest.remove_prefix(SkipCharacters(rest, 0, CountCharacters(rest) - CountCharacters(text)));
       return TakePrefix(rest);
     }
 
     std::string text;
-    bool has_wildcards = false;
+    size_t literal_size = std::string::npos;  // Of the text before the first wildcard.
   };
 
   bool MatchesAsIs(std::string_view text) const {
@@ -170,8 +173,8 @@ ExprPtr FitLike(ScalarCall& call) {
   const auto match = [pattern](std::string_view text) { return pattern.Matches(text); };
   const auto kernel = [pattern, by_row = RowKernel(kResult, match)](
                           std::span<const Vector> args, size_t rows, const Context& context) {
-    if (!args[0].is_flat() || pattern.Clue().empty()) return by_row(args, rows, context);
-    return MatchByClue(pattern, args[0], simd::KernelsFor(context.instruction_set));
+    if (pattern.Clue().empty()) return by_row(args, rows, context);
+    return MatchByClue(pattern, args[0].Flatten(), simd::KernelsFor(context.instruction_set));
   };
   return call.Finish(kResult, {.kernel = kernel, .can_fail = false, .sole_arg = 0});
 }
