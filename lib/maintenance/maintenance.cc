@@ -360,6 +360,7 @@ void Maintenance::RefreshDirtyGroups(uint64_t table_id, bool may_wait, const Con
 // memory, and be repeated by every manifest.
 void Maintenance::SealSnapshots(const Context& context) {
   for (const SnapshotPtr latest = storage_.Latest(); const auto& [key, named] : latest->named) {
+    if (named->state->tail_bytes == 0) continue;
     std::shared_ptr<Snapshot> state;
     for (const auto& table : named->state->tables) {
       if (!IsTailOver(table.get(), kSnapshotFullness)) continue;

@@ -32,13 +32,18 @@ namespace {
 using bind::LateConditions;
 using bind::NotCacheable;
 
+// Empty for the present.
+std::string SnapshotReadBy(Environment& environment) {
+  std::string snapshot = environment.ReadAt("");
+  environment.ReadAt(snapshot);
+  return snapshot;
+}
+
 // Notes all that the binder asks for, and refuses what a later run could not check.
 class Recorder final : public Environment {
  public:
   Recorder(Environment& real, LateConditions& tests)
-      : real_(real), tests_(tests), snapshot_(real.ReadAt("")) {
-    real.ReadAt(snapshot_);
-  }
+      : real_(real), tests_(tests), snapshot_(SnapshotReadBy(real)) {}
 
   std::optional<NamedRelation> FindRelation(std::string_view name) override {
     std::optional<NamedRelation> found = real_.FindRelation(name);
@@ -121,7 +126,8 @@ void SplitConjunctions(std::vector<ExprPtr>& conditions) {
 class QueryTemplate::Kept {
  public:
   Kept(const sql::Query& query, Environment& environment)
-      : divides_integers_(environment.options().integer_division) {
+      : divides_integers_(environment.options().integer_division),
+        snapshot_(SnapshotReadBy(environment)) {
     Recorder recorder(environment, tests_);
     bind::Binding binding(recorder);
     binding.BindLate(tests_);
@@ -139,6 +145,7 @@ class QueryTemplate::Kept {
   // Nothing if the query would no longer be bound like this.
   std::optional<Query> Fill(Environment& environment) {
     if (environment.options().integer_division != divides_integers_) return std::nullopt;
+    if (SnapshotReadBy(environment) != snapshot_) return std::nullopt;
     for (size_t i = 0; i < built_in_.size(); ++i) {
       if (ExactBytes(environment.Parameter(tests_.built_in()[i])) != built_in_[i])
         return std::nullopt;
@@ -185,6 +192,7 @@ class QueryTemplate::Kept {
   }
 
   const bool divides_integers_;
+  const std::string snapshot_;  // The connection's, which may hand this on to another.
   LateConditions tests_;
   Query query_;
   std::vector<sql::QueryPtr> views_;  // Open tests may point into them.
