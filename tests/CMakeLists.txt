@@ -35,15 +35,6 @@ foreach(layer IN LISTS QUERN_LAYERS)
   endif()
 endforeach()
 
-if(Parquet_FOUND)
-  target_compile_definitions(format_test PRIVATE QUERN_HAS_PARQUET)
-endif()
-set(QUERN_PYARROW_PYTHON "" CACHE FILEPATH "A Python that has pyarrow, to test Arrow against")
-if(QUERN_PYARROW_PYTHON)
-  add_test(NAME pyarrow COMMAND ${QUERN_PYARROW_PYTHON}
-    ${CMAKE_CURRENT_SOURCE_DIR}/api/pyarrow_test.py $<TARGET_FILE:quern>)
-endif()
-
 add_executable(c_api_test api/c/api_test.c)
 quern_use_api(c_api_test)
 add_test(NAME c_api COMMAND c_api_test)

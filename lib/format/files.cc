@@ -29,8 +29,9 @@ std::vector<InputFile> FilesOf(const ReadRequest& request) {
     };
     return {{.path = request.path, .bytes = request.bytes->size(), .read_remote = read}};
   }
-  return LocationOf(request.path) == Location::kS3 ? FindS3Files(request.path, request.s3)
-                                                   : FindFiles(request.path);
+  const FolderUse folders = AsksForParquet(request) ? FolderUse::kReadAsTable : FolderUse::kRefuse;
+  return LocationOf(request.path) == Location::kS3 ? FindS3Files(request.path, folders, request.s3)
+                                                   : FindFiles(request.path, folders);
 }
 
 uint64_t WriteText(const std::string& path, const WriteOptions& options, const Schema& schema,
@@ -61,7 +62,7 @@ FileTable OpenFiles(ReadRequest request, const Context& context) {
   std::vector<InputFile> files = FilesOf(request);
   ReadOptions options = CheckReadOptions(request, files[0].path);
   if (options.format == FileFormat::kParquet) {
-    return OpenParquet(files, options, request.target);
+    return OpenParquet(files, options, request.target, context);
   }
   const auto table = std::make_shared<TextTable>(std::move(files), std::move(options), request);
   SampleTextTable(*table, request.target, context);

@@ -304,20 +304,60 @@ InputFile ExamineFile(const std::string& path) {
   return {path, bytes};
 }
 
+// The paths, from `folder` on, of the files at any depth below it. It is empty or ends in a slash.
+std::vector<std::string> FilesBelow(const std::string& folder) {
+  namespace fs = std::filesystem;
+  const std::string start = folder.empty() ? "./" : folder;
+  std::vector<std::string> files;
+  std::error_code error;
+  fs::recursive_directory_iterator next(start, fs::directory_options::follow_directory_symlink,
+                                        error);
+  for (; !error && next != fs::end(next); next.increment(error)) {
+    std::error_code broken_link;
+    if (next->is_directory(broken_link)) continue;
+    files.push_back(next->path().generic_string().substr(start.size()));
+  }
+  if (error) os::FailOnFile("list", start, error);
+  return files;
+}
+
+std::vector<std::string> FindPaths(const std::string& pattern, FolderUse folders) {
+  std::error_code error;
+  std::vector<std::string> paths;
+  const size_t wildcard = pattern.find_first_of("*?[");
+  if (folders == FolderUse::kReadAsTable && std::filesystem::is_directory(pattern, error)) {
+    const std::string folder = pattern.ends_with('/') ? pattern : pattern + '/';
+    for (const std::string& name : FilesBelow(folder)) {
+      if (HoldsRowsOfTable(pattern, name)) paths.push_back(folder + name);
+    }
+  } else if (wildcard == std::string::npos || std::filesystem::exists(pattern, error)) {
+    paths = {pattern};
+  } else if (IsRecursiveGlob(pattern)) {
+    const std::string folder = pattern.substr(0, pattern.rfind('/', wildcard) + 1);
+    for (const std::string& name : FilesBelow(folder)) {
+      if (MatchesFilePattern(pattern.substr(folder.size()), name)) paths.push_back(folder + name);
+    }
+  } else {
+    paths = os::Glob(pattern);
+  }
+  return paths;
+}
+
 }  // namespace
 
-std::vector<InputFile> FindFiles(const std::string& pattern) {
+std::vector<InputFile> FindFiles(const std::string& pattern, FolderUse folders) {
   RequireLocal(pattern, "reading a file");
-  std::error_code error;
-  if (pattern.find_first_of("*?[") == std::string::npos ||
-      std::filesystem::exists(pattern, error)) {
-    return {ExamineFile(pattern)};
-  }
   std::vector<InputFile> files;
-  for (const std::string& path : os::Glob(pattern)) files.push_back(ExamineFile(path));
+  for (const std::string& path : FindPaths(pattern, folders)) files.push_back(ExamineFile(path));
   if (files.empty()) Fail(ErrorCode::kIo, "no file matches ", pattern);
   std::ranges::sort(files, {}, &InputFile::path);
   return files;
+}
+
+ReadAt OpenForRandomReads(const InputFile& file) {
+  if (file.read_remote) return file.read_remote;
+  return std::bind_front(&os::File::Read,
+                         std::make_shared<const os::File>(os::File::OpenToRead(file.path)));
 }
 
 std::unique_ptr<Input> OpenInput(const InputFile& file, const std::string& encoding,

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "format/file_patterns.h"
+
 namespace quern::internal {
 
 class MemoryBudget;
@@ -20,16 +22,21 @@ class Input {
   virtual uint64_t stored_bytes_read() const = 0;
 };
 
+// Thread-safe. It fills `out`, or throws.
+using ReadAt = std::function<void(uint64_t offset, size_t size, char* out)>;
+
 struct InputFile {
   std::string path;
   uint64_t bytes = 0;
   bool is_pipe = false;
-  // Set if `path` is not a local file. Thread-safe. It fills `out`, or throws.
-  std::function<void(uint64_t offset, size_t size, char* out)> read_remote;
+  ReadAt read_remote;  // Set if `path` is not a local file.
 };
 
 // The file of this name, or else those that match it as a glob, by name. At least one.
-std::vector<InputFile> FindFiles(const std::string& pattern);
+std::vector<InputFile> FindFiles(const std::string& pattern, FolderUse folders);
+
+// The bytes as they are stored. The file is not a pipe.
+ReadAt OpenForRandomReads(const InputFile& file);
 
 // `encoding` is a name that iconv knows, or empty to leave the bytes as they are.
 // The window of a zstd file counts against `memory`, which may be null.

@@ -93,6 +93,7 @@ class OptionList {
 
 // In lower case. That of data.csv.gz is "csv".
 std::string ExtensionOf(std::string_view path) {
+  if (path.ends_with('/')) path.remove_suffix(1);
   if (CompressionOfName(path) != Compression::kNone) path = path.substr(0, path.rfind('.'));
   const size_t dot = path.rfind('.');
   return dot == std::string_view::npos ? "" : AsciiLower(path.substr(dot + 1));
@@ -175,10 +176,19 @@ Compression CompressionOfName(std::string_view path) {
                                                            : Compression::kNone;
 }
 
+bool AsksForParquet(const ReadRequest& request) {
+  if (!request.format.empty()) return request.format == "parquet";
+  const std::optional<std::string> named = OptionList(request.options).Text("format");
+  return (named ? AsciiLower(*named) : ExtensionOf(request.path)) == "parquet";
+}
+
 ReadOptions CheckReadOptions(const ReadRequest& request, std::string_view path) {
   OptionList list(request.options);
   ReadOptions out;
-  out.format = FormatNamed(request.format.empty() ? ExtensionOf(path) : request.format);
+  // The files in a folder such as "events.parquet" may have any names.
+  out.format = AsksForParquet(request)
+                   ? FileFormat::kParquet
+                   : FormatNamed(request.format.empty() ? ExtensionOf(path) : request.format);
   std::optional<FileFormat> named;
   if (request.format.empty()) {
     if (const auto format = list.Choice("format", {"csv", "json", "parquet", "text"})) {
@@ -194,7 +204,11 @@ ReadOptions CheckReadOptions(const ReadRequest& request, std::string_view path) 
   if (out.format == FileFormat::kCsv || out.format == FileFormat::kText) {
     TakeDelimitedOptions(list, out);
   }
-  if (out.format != FileFormat::kParquet) TakeValueOptions(list, out);
+  if (out.format == FileFormat::kParquet) {
+    out.hive_partitioning = list.Flag("hive_partitioning").value_or(true);
+  } else {
+    TakeValueOptions(list, out);
+  }
   out.ignore_unknown = list.Flag("ignore_unknown").value_or(false);
   if (!request.target.empty()) out.add_columns = list.Flag("add_columns").value_or(false);
   list.RefuseOthers(Concat("reading ", NameOfFormat(out.format)));

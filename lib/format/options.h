@@ -26,6 +26,7 @@ struct ReadOptions {
   bool skip_errors = false;
   bool add_columns = false;
   bool ignore_unknown = false;
+  bool hive_partitioning = true;  // Of Parquet.
   bool all_varchar = false;
   std::optional<uint64_t> sample_rows;
 
@@ -56,6 +57,9 @@ struct WriteOptions {
   bool header = true;
   std::string null;
 };
+
+// Whether the function, the option FORMAT or the end of the path says so.
+bool AsksForParquet(const ReadRequest& request);
 
 // `path` is one of the request's files.
 ReadOptions CheckReadOptions(const ReadRequest& request, std::string_view path);

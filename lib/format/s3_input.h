@@ -7,6 +7,7 @@
 namespace quern::internal {
 
 // As FindFiles, for "s3://bucket/key".
-std::vector<InputFile> FindS3Files(const std::string& pattern, const S3Options& options);
+std::vector<InputFile> FindS3Files(const std::string& pattern, FolderUse folders,
+                                   const S3Options& options);
 
 }  // namespace quern::internal

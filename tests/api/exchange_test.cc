@@ -1,4 +1,4 @@
-// JSON and Arrow through the C++ API. pyarrow_test.py checks Arrow against its own library.
+// JSON and Arrow through the C++ API. tests/python/test_arrow.py checks Arrow against pyarrow.
 #include "quern/arrow_abi.h"
 #include "support/api_test.h"
 

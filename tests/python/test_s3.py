@@ -235,6 +235,18 @@ def test_copy_reads_files_over_pages_of_a_listing(minio, path, prefix):
         assert failure(db.query, f"SELECT * FROM '{path}in/*.csv'")[0] == Code.INVALID
 
 
+def test_a_folder_of_parquet_is_read_as_a_table(minio, path, prefix, tmp_path):
+    with querndb.connect() as db:
+        db.query(f"COPY (SELECT range AS n FROM range(1000)) TO '{tmp_path}/part.parquet'")
+        for day in (1, 2):
+            part = (tmp_path / "part.parquet").read_bytes()
+            minio.send("PUT", f"{prefix}hits/day={day}/part.parquet", part)
+        minio.send("PUT", f"{prefix}hits/_SUCCESS", b"{}")
+        for files in ("hits", "hits/", "**/*.parquet"):
+            sums = db.query(f"SELECT sum(n), sum(day) FROM read_parquet('{path}{files}')")
+            assert list(sums) == [(999_000, 3000)]
+
+
 def test_backup_moves_a_database_either_way(path, tmp_path):
     with querndb.connect(tmp_path / "first") as db:
         db.query(HITS + "CHECKPOINT; DELETE FROM hits WHERE n = 7")

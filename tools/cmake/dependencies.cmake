@@ -1,6 +1,5 @@
 # Finds what the library links, as the target quern_dependencies.
 find_package(Iconv REQUIRED)
-find_package(Parquet CONFIG QUIET)
 find_package(PkgConfig REQUIRED)
 find_package(Snappy REQUIRED)
 find_package(Threads REQUIRED)
@@ -20,6 +19,3 @@ target_link_libraries(quern_dependencies INTERFACE
   absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::strings absl::time
   PkgConfig::quern_pc roaring::roaring simdjson::simdjson Threads::Threads xsimd ZLIB::ZLIB
   zstd::libzstd_shared Snappy::snappy Iconv::Iconv ${CMAKE_DL_LIBS})
-if(Parquet_FOUND)
-  target_link_libraries(quern_dependencies INTERFACE Parquet::parquet_shared)
-endif()

@@ -17,10 +17,6 @@ install(FILES tools/cmake/dependencies.cmake tools/cmake/quern-config.cmake
   ${PROJECT_BINARY_DIR}/quern-config-version.cmake DESTINATION ${package_dir})
 
 file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-# As required modules, these would ask a static host for all that they link themselves.
-if(Parquet_FOUND)
-  string(APPEND optional_libraries " -lparquet -larrow")
-endif()
 configure_file(tools/cmake/quern.pc.in quern.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/quern.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 

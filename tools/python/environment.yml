@@ -16,7 +16,7 @@ dependencies:
   - pandas
   - polars
   - pyarrow
-  # For `tools/run conda`: today's compiler and libraries, and Parquet.
+  # For `tools/run conda`: today's compiler and libraries.
   - c-compiler
   - cxx-compiler
   - cmake
@@ -31,7 +31,6 @@ dependencies:
   - libabseil
   - libcurl
   - libedit
-  - libparquet >=23
   - librdkafka
   - libutf8proc
   - lz4-c

@@ -7,6 +7,7 @@
 #include "column/interval.h"
 #include "column/list.h"
 #include "format/arrow/node.h"
+#include "format/foreign_values.h"
 
 namespace quern::internal {
 namespace {
@@ -87,19 +88,10 @@ void AddIntervals(const Vector& flat, ArrayNode& node) {
   }
 }
 
-void AddTimesOfDay(const Vector& flat, ArrayNode& node) {
-  for (size_t row = 0; row < flat.size(); ++row) {
-    if (flat.IsNull(row) || flat.At<int64_t>(row) < kMicrosPerDay) continue;
-    Fail(ErrorCode::kData, "Arrow and Parquet have no time 24:00:00; cast it to INTERVAL");
-  }
-  AddNumbers<int64_t>(flat, node);
-}
-
 void AddUuids(const Vector& flat, ArrayNode& node) {
-  auto* bytes = node.AddBuffer<uint8_t>(16 * flat.size());
+  char* bytes = node.AddBuffer<char>(kUuidBytes * flat.size());
   for (size_t row = 0; row < flat.size(); ++row) {
-    const UInt128 bits = static_cast<UInt128>(flat.At<Int128>(row)) ^ UInt128 { 1 } << 127;
-    for (int shift = 120; shift >= 0; shift -= 8) *bytes++ = static_cast<uint8_t>(bits >> shift);
+    StoreBigEndian(flat.At<Int128>(row) ^ kUuidSignBit, bytes + kUuidBytes * row);
   }
 }
 
@@ -147,7 +139,8 @@ void AddArrowValues(const Vector& flat, ArrayNode& node) {
     case TypeId::kInterval:
       return AddIntervals(flat, node);
     case TypeId::kTime:
-      return AddTimesOfDay(flat, node);
+      RefuseEndOfDay(flat);
+      return AddNumbers<int64_t>(flat, node);
     case TypeId::kUuid:
       return AddUuids(flat, node);
     case TypeId::kList:

@@ -2,35 +2,17 @@
 
 #include <algorithm>
 
-#include "base/calendar.h"
 #include "base/error.h"
 #include "column/interval.h"
 #include "column/list.h"
 #include "column/number.h"
 #include "column/refused_row.h"
 #include "column/text.h"
+#include "format/foreign_values.h"
 #include "format/text/text_writer.h"
 #include "function/scalars/json.h"
 
 namespace quern::internal {
-namespace {
-
-double FromHalfFloat(uint16_t bits) {
-  const int exponent = bits >> 10 & 31;
-  const int fraction = bits & 1023;
-  double size = std::ldexp(exponent == 0 ? 2 * fraction : 1024 + fraction, exponent - 25);
-  if (exponent == 31) size = fraction == 0 ? INFINITY : NAN;
-  return bits >> 15 != 0 ? -size : size;
-}
-
-ExactRange ValidRangeOf(Type type) {
-  if (type == TypeId::kDate) return {1 - kDayLimit, kDayLimit - 1};
-  if (type == TypeId::kTime) return {0, kMicrosPerDay};
-  if (type != TypeId::kTimestamp) return RangeOf(type);
-  return {Int128{1 - kDayLimit} * kMicrosPerDay, Int128{kDayLimit} * kMicrosPerDay - 1};
-}
-
-}  // namespace
 
 // Some rows of one array. Buffers need not be aligned.
 class ImportedBatch::Slice {
@@ -224,11 +206,7 @@ class ImportedBatch::Slice {
   }
 
   Vector Uuids() const {
-    return Each<Int128>([&](size_t at) {
-      UInt128 bits = 0;
-      for (size_t i = 0; i < 16; ++i) bits = bits << 8 | Load<uint8_t>(Buffer(1), 16 * at + i);
-      return bits ^ UInt128 { 1 } << 127;
-    });
+    return Each<Int128>([&](size_t at) { return UuidFromBytes(Buffer(1) + kUuidBytes * at); });
   }
 
   std::string_view BytesAt(size_t at) const {

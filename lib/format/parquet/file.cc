@@ -1,165 +1,146 @@
 #include "format/parquet/file.h"
 
-#include <arrow/array.h>
-#include <arrow/buffer.h>
-#include <arrow/c/bridge.h>
-#include <arrow/io/interfaces.h>
-#include <arrow/memory_pool.h>
-#include <arrow/record_batch.h>
-#include <arrow/scalar.h>
-#include <parquet/arrow/reader.h>
-#include <parquet/arrow/schema.h>
-#include <parquet/statistics.h>
-
 #include <cmath>
-#include <numeric>
 
-#include "format/arrow/import.h"
-#include "format/parquet/status.h"
+#include "format/parquet/errors.h"
+#include "format/parquet/value_decoder.h"
 
-namespace quern::internal {
+namespace quern::internal::parquet {
 namespace {
 
-std::vector<ArrowField> FieldsOf(const arrow::Schema& schema) {
-  ArrowOwner<ArrowSchema> exported;
-  Must(arrow::ExportSchema(schema, exported.get()));
-  return ParseArrowSchema(*exported);
+// Nothing if the bytes are not a value of the type. A writer may cut a bound short, for one, within
+// a character.
+std::optional<Datum> BoundOf(const LeafType& leaf, std::string_view bytes) {
+  if (leaf.physical == PhysicalType::kBoolean) {
+    return bytes.size() == 1 ? std::optional(Datum::Boolean(bytes[0] != 0)) : std::nullopt;
+  }
+  if (leaf.width != 0 && bytes.size() != leaf.width) return std::nullopt;
+  ByteReader in(bytes, "a bound");
+  Vector stored = leaf.width != 0 ? ReadPlain(leaf, in, 1)
+                                  : Vector::Constant(Datum::Of(TypeId::kBlob, bytes), 1);
+  try {
+    return FromStored(leaf, std::move(stored)).Get(0);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
-void AddLeaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
-  if (field.is_leaf()) leaves.push_back(field.column_index);
-  for (const auto& child : field.children) AddLeaves(child, leaves);
+// Before version 4, Arrow compared decimals in byte arrays wrongly.
+bool MisordersDecimals(std::string_view writer) {
+  constexpr std::string_view kArrow = "parquet-cpp-arrow version ";
+  if (writer.starts_with("parquet-cpp version ")) return true;
+  if (!writer.starts_with(kArrow)) return false;
+  const std::string_view version = writer.substr(kArrow.size());
+  return version.find('.') == 1 && version[0] < '4';
 }
-
-Datum DatumOfScalar(const arrow::Scalar& scalar) {
-  const auto schema = arrow::schema({arrow::field("value", scalar.type)});
-  const auto batch =
-      arrow::RecordBatch::Make(schema, 1, {Must(arrow::MakeArrayFromScalar(scalar, 1))});
-  ArrowOwner<ArrowArray> exported;
-  Must(arrow::ExportRecordBatch(*batch, exported.get()));
-  return ImportedBatch(std::move(exported), 1).Read(FieldsOf(*schema)[0], 0, 0, 1).Get(0);
-}
-
-class RemoteArrowFile final : public arrow::io::RandomAccessFile {
- public:
-  explicit RemoteArrowFile(InputFile file) : file_(std::move(file)) {}
-
-  arrow::Result<int64_t> GetSize() override { return static_cast<int64_t>(file_.bytes); }
-  arrow::Result<int64_t> Tell() const override { return position_; }
-  arrow::Status Seek(int64_t position) override {
-    position_ = position;
-    return arrow::Status::OK();
-  }
-  arrow::Status Close() override { return arrow::Status::OK(); }
-  bool closed() const override { return false; }
-
-  arrow::Result<int64_t> Read(int64_t size, void* out) override {
-    const int64_t count = Available(size);
-    try {
-      file_.read_remote(position_, count, static_cast<char*>(out));
-    } catch (const Error& error) {
-      return arrow::Status::IOError(error.what());
-    }
-    position_ += count;
-    return count;
-  }
-
-  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t size) override {
-    ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> buffer,
-                          arrow::AllocateBuffer(Available(size), arrow::system_memory_pool()));
-    ARROW_RETURN_NOT_OK(Read(buffer->size(), buffer->mutable_data()));
-    return buffer;
-  }
-
- private:
-  int64_t Available(int64_t size) const {
-    return std::max<int64_t>(0, std::min(size, static_cast<int64_t>(file_.bytes) - position_));
-  }
-
-  const InputFile file_;
-  int64_t position_ = 0;
-};
 
 }  // namespace
 
-ParquetFile::ParquetFile(const InputFile& file) : path_(file.path) {
-  parquet::ReaderProperties file_properties;
-  file_properties.set_page_checksum_verification(true);
-  parquet::ArrowReaderProperties properties(/*use_threads=*/false);
-  properties.set_pre_buffer(false);  // It would start threads.
-  properties.set_arrow_extensions_enabled(true);
-  // INT96 is a day and a time. As nanoseconds, the default, it wraps outside 1677 to 2262.
-  properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
-  properties.set_batch_size(8 * kBatchRows);
-  InParquetFile(path_, [&] {
-    parquet::arrow::FileReaderBuilder builder;
-    Must(file.read_remote ? builder.Open(std::make_shared<RemoteArrowFile>(file), file_properties)
-                          : builder.OpenFile(path_, /*memory_map=*/false, file_properties));
-    // Arrow's default allocator starts a thread, and keeps memory for itself.
-    builder.memory_pool(arrow::system_memory_pool());
-    reader_ = Must(builder.properties(properties)->Build());
-  });
+File::File(const InputFile& input, MemoryBudget* memory)
+    : read_(OpenForRandomReads(input)), is_remote_(input.read_remote), memory_(memory) {
+  const std::string bytes = ReadFooter(input.bytes);
+  footer_checksum_ = Checksum(bytes);
+  footer_ = ParseFooter(bytes);
+  columns_ = ParseColumns(footer_);
+  CheckRowGroups();
 }
 
-ParquetFile::~ParquetFile() = default;
+std::string File::ReadFooter(uint64_t file_bytes) {
+  constexpr size_t kTrailerBytes = sizeof(uint32_t) + kMagic.size();
+  // Most footers fit into this, and then take one request.
+  constexpr uint64_t kFirstReadBytes = 64 << 10;
+  // About how much more room the footer takes once it is parsed.
+  constexpr size_t kGrowth = 4;
 
-Schema ParquetFile::schema() const {
-  return InParquetFile(path_, [&] {
-    std::shared_ptr<arrow::Schema> schema;
-    Must(reader_->GetSchema(&schema));
-    return SchemaOf(FieldsOf(*schema));
-  });
-}
-
-std::vector<int64_t> ParquetFile::RowsOfGroups() const {
-  const auto metadata = reader_->parquet_reader()->metadata();
-  std::vector<int64_t> rows(metadata->num_row_groups());
-  for (int i = 0; i < std::ssize(rows); ++i) rows[i] = metadata->RowGroup(i)->num_rows();
-  return rows;
-}
-
-std::optional<ValueRanges> ParquetFile::ValuesIn(int group, size_t column) const {
-  const parquet::arrow::SchemaField& field = reader_->manifest().schema_fields[column];
-  if (!field.is_leaf()) return std::nullopt;
-  const auto statistics = reader_->parquet_reader()
-                              ->metadata()
-                              ->RowGroup(group)
-                              ->ColumnChunk(field.column_index)
-                              ->statistics();
-  std::shared_ptr<arrow::Scalar> least;
-  std::shared_ptr<arrow::Scalar> most;
-  if (statistics == nullptr || !statistics->HasMinMax() ||
-      !parquet::arrow::StatisticsAsScalars(*statistics, &least, &most).ok() || !least || !most) {
-    return std::nullopt;
+  std::string tail(std::min(file_bytes, kFirstReadBytes), 0);
+  Read(file_bytes - tail.size(), tail.size(), tail.data());
+  if (tail.ends_with("PARE")) {
+    Fail(ErrorCode::kUnsupported, "the file is encrypted; decrypt it first");
   }
-  try {
-    ValueRange range{{ValueEdge::Side::kBefore, DatumOfScalar(*least)},
-                     {ValueEdge::Side::kAfter, DatumOfScalar(*most)}};
-    const Type type = FieldsOf(arrow::Schema({field.field}))[0].type;
-    if (range.from.value.type() != type || range.from.value.CompareTo(range.to.value) > 0)
-      return {};
-    if (IsFloat(type)) {
-      // Statistics should leave out NaN, which is the greatest number here. Some writers let it in,
-      // and their comparisons with it then spoil either bound.
-      if (std::isnan(range.from.value.as<double>()) || std::isnan(range.to.value.as<double>()))
-        return {};
-      range.to = {ValueEdge::Side::kLast};
+  if (!tail.ends_with(kMagic) || tail.size() < kMagic.size() + kTrailerBytes) {
+    std::string head(std::min<uint64_t>(file_bytes, kMagic.size()), 0);
+    Read(0, head.size(), head.data());
+    Fail(ErrorCode::kData, head == kMagic
+                               ? "the file is cut off before its footer; fetch or write it again"
+                               : "this is not a Parquet file, which starts and ends with PAR1");
+  }
+  const size_t size = LoadUnaligned<uint32_t>(&tail[tail.size() - kTrailerBytes]);
+  ExpectIn("the footer", size <= file_bytes - kTrailerBytes - kMagic.size(),
+           "it is longer than the file");
+  if (size > kMaxFooterBytes) {
+    Fail(ErrorCode::kLimit, "the footer takes more than ", kMaxFooterBytes / 1'000'000,
+         " MB; write the file with fewer, larger row groups");
+  }
+  memory_.Resize(kGrowth * size, "the footer");
+  footer_offset_ = file_bytes - kTrailerBytes - size;
+  if (size + kTrailerBytes <= tail.size()) {
+    return tail.substr(tail.size() - kTrailerBytes - size, size);
+  }
+  std::string bytes(size, 0);
+  Read(footer_offset_, size, bytes.data());
+  return bytes;
+}
+
+// A query that reads no column takes the number of rows on trust, so it is checked here.
+void File::CheckRowGroups() const {
+  const size_t leaves =
+      columns_.empty() ? 0 : columns_.back().node.first_leaf + columns_.back().leaves;
+  for (const RowGroup& group : footer_.groups) {
+    if (group.rows == 0) continue;
+    ExpectIn("the footer", group.chunks.size() == leaves,
+             "a row group has other columns than the schema");
+    for (const Column& column : columns_) {
+      if (column.error) continue;
+      const ColumnChunk& chunk = group.chunks[column.node.first_leaf];
+      const bool is_flat = column.node.kind == Node::Kind::kLeaf;
+      ExpectIn(
+          "the footer",
+          chunk.is_encrypted || (is_flat ? chunk.values == group.rows : chunk.values >= group.rows),
+          "a row group and one of its columns differ in their number of rows");
     }
-    return ValueRanges{{range}, !statistics->HasNullCount() || statistics->null_count() > 0};
-  } catch (const Error&) {
-    return std::nullopt;  // A writer may cut a bound short, within a character.
   }
 }
 
-SourcePtr ParquetFile::Read(int group, const std::vector<size_t>& columns) {
-  std::vector<int> leaves;
-  for (const size_t column : columns) AddLeaves(reader_->manifest().schema_fields[column], leaves);
-  ArrowOwner<ArrowArrayStream> stream;
-  Must(arrow::ExportRecordBatchReader(Must(reader_->GetRecordBatchReader({group}, leaves)),
-                                      stream.get()));
-  std::vector<size_t> all(columns.size());
-  std::iota(all.begin(), all.end(), 0);
-  return ArrowStream(stream.get()).Read(std::move(all));
+bool File::HasUsableBounds(const Node& node, const Statistics& statistics) const {
+  const LeafType& leaf = node.leaf;
+  if (!statistics.least || !statistics.greatest || leaf.physical == PhysicalType::kInt96 ||
+      leaf.type == TypeId::kNull) {
+    return false;
+  }
+  // Every writer has ordered signed numbers alike. For other types, the file must say that it
+  // follows the specification.
+  const bool is_bytes = leaf.stored_type() == TypeId::kBlob;
+  if (!is_bytes && !leaf.is_unsigned) return true;
+  if (statistics.are_deprecated || node.first_leaf >= footer_.orders.size() ||
+      footer_.orders[node.first_leaf] != ColumnOrder::kOfType) {
+    return false;
+  }
+  if (leaf.type.id() == TypeId::kDecimal) return !MisordersDecimals(footer_.created_by);
+  return leaf.type != TypeId::kInterval;
 }
 
-}  // namespace quern::internal
+ValueRanges File::ValuesIn(size_t group, size_t column) const {
+  using Side = ValueEdge::Side;
+  ValueRanges values{{{{Side::kFirst}, {Side::kLast}}}, /*with_null=*/true};
+  const Node& node = columns_[column].node;
+  if (columns_[column].error || node.kind != Node::Kind::kLeaf) return values;
+  const RowGroup& row_group = footer_.groups[group];
+  const Statistics& statistics = row_group.chunks[node.first_leaf].statistics;
+  if (statistics.nulls == static_cast<int64_t>(row_group.rows)) return {{}, /*with_null=*/true};
+  values.with_null = statistics.nulls != 0 || node.type == TypeId::kNull;
+  if (!HasUsableBounds(node, statistics)) return values;
+
+  const std::optional<Datum> least = BoundOf(node.leaf, *statistics.least);
+  const std::optional<Datum> greatest = BoundOf(node.leaf, *statistics.greatest);
+  if (!least || !greatest || least->CompareTo(*greatest) > 0) return values;
+  if (!IsFloat(node.type)) {
+    values.ranges[0] = {{Side::kBefore, *least}, {Side::kAfter, *greatest}};
+  } else if (!std::isnan(greatest->as<double>())) {
+    // Statistics should leave out NaN, which is the greatest number here, so there is no upper
+    // bound. Some writers let it in, and their comparisons with it then spoil the lower one too.
+    values.ranges[0].from = {Side::kBefore, *least};
+  }
+  return values;
+}
+
+}  // namespace quern::internal::parquet

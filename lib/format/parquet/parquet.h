@@ -1,4 +1,4 @@
-// Parquet files, through libparquet. In a build without it, both functions throw kUnsupported.
+// Parquet files, read and written. docs/architecture.md describes how the parts fit together.
 #pragma once
 
 #include "format/input.h"
@@ -7,7 +7,7 @@
 namespace quern::internal {
 
 FileTable OpenParquet(const std::vector<InputFile>& files, const ReadOptions& options,
-                      const std::vector<TargetColumn>& target);
+                      const std::vector<TargetColumn>& target, const Context& context);
 
 // Returns the number of rows.
 uint64_t WriteParquet(const std::string& path, const Schema& schema, Cursor& rows,

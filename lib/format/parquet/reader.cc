@@ -1,77 +1,107 @@
 #include <algorithm>
 #include <atomic>
-#include <map>
 
-#include "format/column_names.h"
-#include "format/parquet/file.h"
+#include "column/refused_row.h"
+#include "format/parquet/column_assembler.h"
+#include "format/parquet/dataset.h"
+#include "format/parquet/errors.h"
 #include "format/parquet/parquet.h"
-#include "format/parquet/status.h"
 #include "function/evaluate.h"
 #include "function/prunable.h"
 
-namespace quern::internal {
+namespace quern::internal::parquet {
 namespace {
 
-// Parquet files as one table, with their columns matched by name.
-struct ParquetTable {
-  struct Place {
-    size_t position;
-    Type type;
-  };
-  struct File {
-    InputFile input;
-    std::map<size_t, Place> places;  // By the table's column.
-  };
-  struct Group {
-    size_t file;
-    int index;
-    int64_t rows;
+// Reads one row group, as columns of the table.
+class GroupReader {
+ public:
+  GroupReader(const Dataset& table, const Dataset::Group& group, std::shared_ptr<const File> file,
+              const std::vector<size_t>& positions, ReadContext& reading)
+      : file_(std::move(file)), group_(group) {
+    const Dataset::Member& member = table.files[group.file];
+    std::map<size_t, ColumnId> inputs;  // By position in the file, as a query may read one twice.
+    for (const size_t position : positions) {
+      const TargetColumn& column = table.columns[position];
+      ExprPtr value;
+      if (const auto own = member.columns.find(position); own != member.columns.end()) {
+        const size_t in_file = own->second.position;
+        const auto [input, is_new] = inputs.emplace(in_file, inputs.size());
+        if (is_new) {
+          inputs_.push_back(in_file);
+          InColumn(in_file,
+                   [&] { assemblers_.emplace_back(*file_, group.index, in_file, reading); });
+        }
+        value = MakeColumn(input->second, own->second.type);
+      } else {
+        value = MakeConstant(ConstantOf(table, member, position));
+      }
+      outputs_.push_back({column.name, NamingColumnIn(column.name, [&] {
+                            return MakeCast(value, column.type, CastMode::kAssign);
+                          })});
+    }
+  }
+
+  // The value in all of a file's rows of a column that is not in the file.
+  static Datum ConstantOf(const Dataset& table, const Dataset::Member& member, size_t position) {
+    const TargetColumn& column = table.columns[position];
+    const auto folder = member.folder_values.find(position);
+    const Datum& value = folder != member.folder_values.end() ? folder->second : column.absent;
+    return NamingColumnIn(column.name, [&] {
+      return EvaluateConstant(*MakeCast(MakeConstant(value), column.type, CastMode::kAssign));
+    });
+  }
+
+  uint64_t rows_left() const { return group_.rows - rows_read_; }
+
+  Batch Read(size_t rows, const Context& context) {
+    Batch read{.rows = rows};
+    for (size_t i = 0; i < assemblers_.size(); ++i) {
+      InColumn(inputs_[i], [&] {
+        read.columns.push_back(assemblers_[i].Read(rows));
+        if (rows == rows_left()) assemblers_[i].ExpectEnd();
+      });
+    }
+    Batch batch{.rows = rows};
+    for (const Output& output : outputs_) {
+      const auto convert = [&](size_t first, size_t count) {
+        return NamingColumnIn(output.name, [&] {
+          return count == rows ? Evaluate(*output.value, read, context)
+                               : Evaluate(*output.value, read.Slice(first, count), context);
+        });
+      };
+      batch.columns.push_back(NamingRowIn(rows, group_.rows_before + rows_read_, convert));
+    }
+    rows_read_ += rows;
+    return batch;
+  }
+
+ private:
+  struct Output {
+    std::string_view name;
+    ExprPtr value;  // Of the assemblers' vectors.
   };
 
-  void AddFile(const InputFile& input, ColumnNames& names);
+  void InColumn(size_t in_file, absl::FunctionRef<void()> work) const {
+    const auto place = [&] {
+      return Concat("row group ", group_.index + 1, ", column ",
+                    Quoted(file_->columns()[in_file].node.name));
+    };
+    NamingPlaceIn(place, work);
+  }
 
-  std::vector<TargetColumn> columns;
-  std::vector<File> files;
-  std::vector<Group> groups;
+  const std::shared_ptr<const File> file_;
+  const Dataset::Group& group_;
+  std::vector<size_t> inputs_;  // For each assembler, its position in the file.
+  std::deque<ColumnAssembler> assemblers_;
+  std::vector<Output> outputs_;
+  uint64_t rows_read_ = 0;
 };
 
-void ParquetTable::AddFile(const InputFile& input, ColumnNames& names) {
-  const std::string& path = input.path;
-  const ParquetFile parquet(input);
-  File file{input};
-  const Schema schema = parquet.schema();
-  std::vector<std::string> file_names;
-  for (const Field& field : schema) file_names.push_back(field.name);
-  const std::vector<std::optional<size_t>> resolved = names.ResolveAll(file_names);
-  for (size_t position = 0; position < schema.size(); ++position) {
-    const auto& [name, type] = schema[position];
-    const std::optional<size_t> column = resolved[position];
-    if (!column && names.refuses_unknown()) {
-      Fail(ErrorCode::kData, path, ": ", names.ExplainUnknown(name));
-    }
-    if (!column) continue;
-    if (!file.places.emplace(*column, Place{position, type}).second) {
-      Fail(ErrorCode::kData, path, " has the column ", Quoted(name), " twice");
-    }
-    if (*column == columns.size()) columns.push_back({names.name(*column), type});
-    if (*column < names.target_size()) continue;
-    const std::optional<Type> common = CommonType(columns[*column].type, type);
-    if (!common) {
-      Fail(ErrorCode::kData, path, ": the column ", Quoted(name), " is ", type, ", but ",
-           columns[*column].type, " in an earlier file");
-    }
-    columns[*column].type = *common;
-  }
-  int index = 0;
-  for (const int64_t rows : parquet.RowsOfGroups()) groups.push_back({files.size(), index++, rows});
-  files.push_back(std::move(file));
-}
-
 // A row group is a piece.
-class ParquetSource final : public Source, public Prunable {
+class DatasetSource final : public Source, public Prunable {
  public:
-  ParquetSource(std::shared_ptr<const ParquetTable> table, std::vector<size_t> positions)
-      : table_(std::move(table)), positions_(std::move(positions)) {}
+  DatasetSource(std::shared_ptr<const Dataset> table, std::vector<size_t> positions)
+      : table_(std::move(table)), positions_(std::move(positions)), open_(table_->files.size()) {}
 
   void NeedOnly(const ExprPtr& condition) override {
     for (const ExprPtr& part : Conjuncts(condition)) {
@@ -81,123 +111,152 @@ class ParquetSource final : public Source, public Prunable {
     }
   }
 
+  // The readers keep to about a quarter of the memory, with fewer threads if pages are large.
   size_t Start(const Context& context) override {
     context_ = &context;
-    return std::max<size_t>(table_->groups.size(), 1);
+    size_t page_bytes = 1;
+    size_t leaves = 1;
+    for (const Dataset::Member& file : table_->files) {
+      Dataset::FileColumn sum;
+      for (const size_t position : positions_) {
+        const auto column = file.columns.find(position);
+        if (column == file.columns.end()) continue;
+        sum.page_bytes += column->second.page_bytes;
+        sum.leaves += column->second.leaves;
+      }
+      page_bytes = std::max(page_bytes, sum.page_bytes);
+      leaves = std::max(leaves, sum.leaves);
+    }
+    const size_t memory = (context.memory != nullptr ? context.memory->limit() : SIZE_MAX) / 4;
+    const size_t cursors = std::max<size_t>(
+        std::min({table_->groups.size(), context.threads(), memory / page_bytes}), 1);
+    batch_bytes_ = std::min<size_t>(memory / cursors / 8, 4 << 20);
+    remote_read_bytes_ = std::clamp<size_t>(memory / cursors / 2 / leaves, 16 << 10, 16 << 20);
+    return cursors;
   }
+
   std::unique_ptr<Cursor> Open() override { return std::make_unique<Reader>(*this); }
 
  private:
   class Reader final : public Cursor {
    public:
-    explicit Reader(ParquetSource& source) : source_(source), table_(*source.table_) {}
+    explicit Reader(DatasetSource& source)
+        : source_(source),
+          table_(*source.table_),
+          reading_{source.context_->memory, source.remote_read_bytes_} {}
 
     std::optional<Batch> Next() override {
       for (;;) {
         source_.context_->CheckCancelled();
-        if (rows_left_ > 0) return InParquetFile(file_->path(), [&] { return NextOfGroup(); });
-        cursor_ = nullptr;
-        rows_ = nullptr;
+        if (group_ && group_->rows_left() > 0) return NamingPlaceIn(path(), [&] { return Read(); });
+        group_.reset();
         piece_ = source_.next_group_++;
         if (piece_ >= table_.groups.size()) return std::nullopt;
-        const ParquetTable::Group& group = table_.groups[piece_];
-        const ParquetTable::File& file = table_.files[group.file];
-        if (!file_ || file_->path() != file.input.path) file_.emplace(file.input);
-        InParquetFile(file.input.path, [&] {
-          if (MayMatch(file, group.index)) StartGroup(file, group);
-        });
+        NamingPlaceIn(path(), [&] { StartGroup(table_.groups[piece_]); });
       }
     }
 
    private:
-    bool MayMatch(const ParquetTable::File& file, int group) const {
-      return std::ranges::all_of(source_.wanted_, [&](const auto& wanted) {
-        const auto place = file.places.find(wanted.first);
-        if (place == file.places.end() || place->second.type != table_.columns[wanted.first].type) {
-          return true;
-        }
-        const std::optional<ValueRanges> present = file_->ValuesIn(group, place->second.position);
-        if (!present) return true;
-        const ValueRanges both = present->Intersect(wanted.second);
-        return both.with_null || !both.ranges.empty();
-      });
+    const std::string& path() const { return table_.files[table_.groups[piece_].file].input.path; }
+
+    void StartGroup(const Dataset::Group& group) {
+      const Dataset::Member& member = table_.files[group.file];
+      if (!source_.FoldersMayMatch(member)) return;
+      file_ = source_.OpenFile(group.file);
+      if (!source_.StatisticsMayMatch(member, *file_, group.index)) return;
+      group_.emplace(table_, group, file_, source_.positions_, reading_);
     }
 
-    void StartGroup(const ParquetTable::File& file, const ParquetTable::Group& group) {
-      std::vector<size_t> read;
-      values_.clear();
-      for (const size_t position : source_.positions_) {
-        const TargetColumn& column = table_.columns[position];
-        const auto place = file.places.find(position);
-        if (place == file.places.end()) {
-          values_.push_back(
-              MakeConstant(column.absent.is_null() ? Datum::Null(column.type) : column.absent));
-          continue;
-        }
-        const size_t index = std::ranges::find(read, place->second.position) - read.begin();
-        if (index == read.size()) read.push_back(place->second.position);
-        values_.push_back(MakeCast(MakeColumn(static_cast<ColumnId>(index), place->second.type),
-                                   column.type, CastMode::kAssign));
-      }
-      rows_left_ = group.rows;
-      if (read.empty()) return;
-      rows_ = file_->Read(group.index, read);
-      rows_->Start(*source_.context_);
-      cursor_ = rows_->Open();
-    }
-
-    Batch NextOfGroup() {
-      const std::optional<Batch> read =
-          cursor_ ? cursor_->Next() : Batch{.rows = std::min<size_t>(rows_left_, kBatchRows)};
-      if (!read) Fail(ErrorCode::kData, "a row group has fewer rows than the footer says");
-      rows_left_ -= static_cast<int64_t>(read->rows);
-      Batch batch{.rows = read->rows, .piece = piece_};
-      for (const ExprPtr& value : values_) {
-        try {
-          batch.columns.push_back(Evaluate(*value, *read, *source_.context_));
-        } catch (const Error& error) {
-          const TargetColumn& column = table_.columns[source_.positions_[batch.columns.size()]];
-          Fail(error.code(), "column ", Quoted(column.name), ": ", error.what());
-        }
-      }
+    // Nothing tells how large rows are once they are decoded, so batches start small and grow.
+    Batch Read() {
+      constexpr size_t kMostRows = 2 * kBatchRows;
+      constexpr size_t kGrowth = 16;
+      Batch batch = group_->Read(std::min(batch_rows_, group_->rows_left()), *source_.context_);
+      batch.piece = piece_;
+      const size_t fitting = source_.batch_bytes_ / (batch.Bytes() / batch.rows + 1);
+      batch_rows_ = std::clamp<size_t>(fitting, 1, std::min(kGrowth * batch_rows_, kMostRows));
       return batch;
     }
 
-    ParquetSource& source_;
-    const ParquetTable& table_;
-    std::optional<ParquetFile> file_;
-    SourcePtr rows_;
-    std::unique_ptr<Cursor> cursor_;  // Null if no column is read.
-    std::vector<ExprPtr> values_;
-    int64_t rows_left_ = 0;
+    DatasetSource& source_;
+    const Dataset& table_;
+    ReadContext reading_;
+    std::shared_ptr<const File> file_;  // Kept open for its next row group.
+    std::optional<GroupReader> group_;
     size_t piece_ = 0;
+    size_t batch_rows_ = 16;
   };
 
-  const std::shared_ptr<const ParquetTable> table_;
+  // The threads that are in one file share its footer.
+  struct OpenFileSlot {
+    Mutex mutex;
+    std::weak_ptr<const File> file ABSL_GUARDED_BY(mutex);
+  };
+
+  std::shared_ptr<const File> OpenFile(size_t index) {
+    OpenFileSlot& slot = open_[index];
+    const MutexLock lock(slot.mutex);
+    std::shared_ptr<const File> file = slot.file.lock();
+    if (file != nullptr) return file;
+    const Dataset::Member& member = table_->files[index];
+    file = std::make_shared<const File>(member.input, context_->memory);
+    if (file->footer_checksum() != member.footer_checksum) {
+      Fail(ErrorCode::kData, "the file was changed while it was being read");
+    }
+    slot.file = file;
+    return file;
+  }
+
+  static bool Overlap(const ValueRanges& a, const ValueRanges& b) {
+    const ValueRanges both = a.Intersect(b);
+    return both.with_null || !both.ranges.empty();
+  }
+
+  bool FoldersMayMatch(const Dataset::Member& member) const {
+    return std::ranges::all_of(wanted_, [&](const auto& wanted) {
+      if (!member.folder_values.contains(wanted.first)) return true;
+      const Datum value = GroupReader::ConstantOf(*table_, member, wanted.first);
+      if (value.is_null()) return wanted.second.with_null;
+      const ValueRange point{{ValueEdge::Side::kBefore, value}, {ValueEdge::Side::kAfter, value}};
+      return Overlap({{point}}, wanted.second);
+    });
+  }
+
+  bool StatisticsMayMatch(const Dataset::Member& member, const File& file, size_t group) const {
+    return std::ranges::all_of(wanted_, [&](const auto& wanted) {
+      const auto own = member.columns.find(wanted.first);
+      return own == member.columns.end() ||
+             own->second.type != table_->columns[wanted.first].type ||
+             Overlap(file.ValuesIn(group, own->second.position), wanted.second);
+    });
+  }
+
+  const std::shared_ptr<const Dataset> table_;
   const std::vector<size_t> positions_;
   std::vector<std::pair<size_t, ValueRanges>> wanted_;  // With the table's column.
+  std::vector<OpenFileSlot> open_;                      // For each file.
   const Context* context_ = nullptr;
+  size_t batch_bytes_ = 0;
+  size_t remote_read_bytes_ = 0;
   std::atomic<size_t> next_group_ = 0;
 };
 
 }  // namespace
+}  // namespace quern::internal::parquet
+
+namespace quern::internal {
 
 FileTable OpenParquet(const std::vector<InputFile>& files, const ReadOptions& options,
-                      const std::vector<TargetColumn>& target) {
-  const auto table = std::make_shared<ParquetTable>();
-  table->columns = target;
-  ColumnNames names(target, options);
-  for (const InputFile& file : files) {
-    if (file.is_pipe) Fail(ErrorCode::kInvalid, file.path, " is a pipe; save Parquet to a file");
-    table->AddFile(file, names);
-  }
+                      const std::vector<TargetColumn>& target, const Context& context) {
+  const auto table = std::make_shared<const parquet::Dataset>(
+      parquet::OpenDataset(files, options, target, context));
   FileTable out;
-  for (const TargetColumn& column : table->columns)
+  for (const TargetColumn& column : table->columns) {
     out.schema.push_back({column.name, column.type});
-  for (const ParquetTable::Group& group : table->groups)
-    out.rows += static_cast<double>(group.rows);
+  }
+  for (const auto& group : table->groups) out.rows += static_cast<double>(group.rows);
   out.open = [table](std::vector<size_t> positions) {
-    return std::make_unique<ParquetSource>(table, std::move(positions));
+    return std::make_unique<parquet::DatasetSource>(table, std::move(positions));
   };
   return out;
 }
