@@ -5,7 +5,7 @@
 
 namespace quern::internal {
 
-// With this many dirty groups in a rollup, a correction refreshes them before it commits. That
+// With more dirty groups in a rollup, a correction refreshes them before it commits. That
 // bounds what they add to the cost of a query.
 inline constexpr size_t kMostDirtyGroups = 64;
 

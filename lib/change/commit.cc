@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "catalog/coverage.h"
+#include "catalog/dirty_groups.h"
 #include "catalog/layouts.h"
 #include "ingest/event_checks.h"
 
@@ -142,6 +143,24 @@ void Apply(const SnapshotEdit& edit, Snapshot& snapshot) {
   snapshot.PutNamed(std::move(named));
 }
 
+// Whether the edit would leave a dirty group without all of the events that it is computed from.
+bool StrandsDirtyGroup(const TableEdit& edit, const Table& table) {
+  int64_t bound = kStartOfTime;
+  DirtyGroups dirty;
+  for (const Rollup& rollup : table.rollups) {
+    dirty.insert(dirty.end(), rollup.layout.dirty.begin(), rollup.layout.dirty.end());
+  }
+  for (const LayoutEdit& each : edit.layouts) {
+    if (each.layout == kEventsLayout) bound = each.bound;
+    dirty = GroupsApartFrom(each.refreshed, std::move(dirty));
+    dirty.insert(dirty.end(), each.dirtied.begin(), each.dirtied.end());
+  }
+  return std::ranges::any_of(dirty, [&](const auto& group) {
+    return group->bucket.from < bound || !Covers(table.events, group->bucket) ||
+           (edit.definition != nullptr && !Covers(edit.definition->events, group->bucket));
+  });
+}
+
 void Apply(const Commit& commit, Snapshot& snapshot) {
   for (const auto& [id, change] : commit.tables) {
     if (change.drops_table) {
@@ -203,7 +222,7 @@ Verdict Validate(const TableCommit& commit, const Snapshot& latest) {
     }
   }
   if (is_redefined || !fits || since.earliest < needs.rows_read_before ||
-      (since.deletes && needs.no_deletes) ||
+      (since.deletes && needs.no_deletes) || StrandsDirtyGroup(edit, *table) ||
       (edit.summary.changes_segments && GainsCoverage(basis, *table))) {
     return {kStale};
   }
@@ -232,6 +251,7 @@ Verdict TryCommit(Storage& storage, const Commit& commit, const Context& context
     Apply(commit, snapshot);
     snapshot.next_id = std::max<uint64_t>(snapshot.next_id, storage.next_id);
     storage.RecordClock(snapshot);
+    if (!snapshot.purged_at && !commit.tables.empty()) snapshot.purged_at = storage.Now();
   });
   return verdict;
 }

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "catalog/coverage.h"
+#include "catalog/dirty_groups.h"
 #include "catalog/layouts.h"
 #include "change/alter.h"
 #include "change/bound_repair.h"
@@ -162,6 +163,7 @@ Operation DeleteOperation(SegmentTarget target, const Table& basis, ExprPtr wher
                           Removal planned) {
   const uint64_t rows = planned.rows;
   const bool counted_all = planned.counted_all;
+  const std::vector<ExprPtr> new_values = planned.new_values;
   return [=, where = std::move(where), earliest = EarliestBound(basis),
           first = std::make_unique<Removal>(std::move(planned))](Table& table, Preconditions& needs,
                                                                  const Context& context) mutable {
@@ -172,8 +174,10 @@ Operation DeleteOperation(SegmentTarget target, const Table& basis, ExprPtr wher
       // as many rows as the first time are therefore the very same.
       if (rows > 0 && EarliestBound(table) != earliest)
         FailConflict(table.name, "dropped old rows of");
+      const auto latest = std::make_shared<const Table>(table);
       removal = std::make_unique<Removal>(
-          PlanRemoval(std::make_shared<const Table>(table), where, target, context));
+          new_values.empty() ? PlanRemoval(latest, where, target, context)
+                             : PlanUpdateInPlace(latest, where, new_values, target, context));
       if (removal->rows != rows || !removal->counted_all || !counted_all) {
         FailConflict(table.name, "added or replaced rows that meet this one's condition in");
       }
@@ -184,6 +188,10 @@ Operation DeleteOperation(SegmentTarget target, const Table& basis, ExprPtr wher
                              true};
     removal->edit.ApplyTo(table);
     ForgetEmptiedTime(table, removal->times, context);
+    const auto is_too_dirty = [](const Rollup& rollup) {
+      return rollup.layout.dirty.size() > kMostDirtyGroups;
+    };
+    if (std::ranges::any_of(table.rollups, is_too_dirty)) Refresh(table, target, context);
   };
 }
 

@@ -31,10 +31,7 @@ int CompareGroups(const DirtyGroup& a, const DirtyGroup& b) {
 
 // The sealed events of the region. Columns that the rollup does not need are NULL.
 SourcePtr ScanEventsOf(const DirtyRegion& region, const Table& table, const Rollup& rollup) {
-  ScanSpec scan = ScanOfLayout(table, kEventsLayout, {});
-  scan.spans = region.buckets;
-  scan.conditions = Conjuncts(region.of_events);
-  scan.use_indexes = true;
+  ScanSpec scan = ScanOfLayout(table, kEventsLayout, region.buckets, Conjuncts(region.of_events));
   for (ExprPtr& output : scan.outputs) {
     if (!ReadsColumn(rollup, output->column)) output = MakeConstant(Datum::Null(output->type));
   }
@@ -64,24 +61,20 @@ std::optional<DirtyGroups> GroupsOfEvents(const Table& table, const Rollup& roll
                                           std::span<const Batch> events, const Context& context) {
   // Today's functions may not give the keys under which an outdated rollup has stored the events.
   if (rollup.outdated) return std::nullopt;
-  const auto by_position = [&](const ExprPtr& expr) {
-    return RenumberColumns(
-        expr, [&](ColumnId id) { return static_cast<ColumnId>(PositionOf(table, id)); });
-  };
   const ExprPtr where = EventConditionOf(rollup);
   DirtyGroups groups;
   for (Batch taken : events) {
     const size_t time = table.time ? PositionOf(table, table.time->id) : 0;
     if (table.time) taken = RowTimes(taken.columns[time]).Within(CoveredTime(rollup.layout), taken);
     if (where != nullptr && taken.rows > 0) {
-      taken = taken.Take(SelectRows(*by_position(where), taken, context));
+      taken = taken.Take(SelectRows(*ByPosition(table, where), taken, context));
     }
     if (taken.rows == 0) continue;
     std::vector<DirtyGroup> found(taken.rows);
     for (const Rollup::Key& key : rollup.keys) {
       const bool is_recorded = IsRecorded(rollup, key);
       const Vector values =
-          is_recorded ? Evaluate(*by_position(key.expr), taken, context) : Vector();
+          is_recorded ? Evaluate(*ByPosition(table, key.expr), taken, context) : Vector();
       for (size_t row = 0; row < taken.rows; ++row) {
         found[row].keys.push_back(is_recorded ? std::optional(values.Get(row)) : std::nullopt);
       }

@@ -5,8 +5,12 @@
 #include "base/error.h"
 #include "catalog/coverage.h"
 #include "catalog/layouts.h"
+#include "change/assignments.h"
+#include "change/refresh.h"
 #include "change/row_finder.h"
 #include "change/table_query.h"
+#include "exec/project.h"
+#include "ingest/event_checks.h"
 #include "plan/choose_layouts.h"
 
 namespace quern::internal {
@@ -19,26 +23,60 @@ class RemovalPlanner {
       : table_(std::move(table)),
         target_(target),
         context_(context),
+        events_(*table_, kEventsLayout, context),
         conditions_(Conjuncts(where)) {
+    if (where != nullptr && !IsDeterministic(*where)) {
+      Fail(ErrorCode::kUnsupported,
+           "the condition of a DELETE or UPDATE must be deterministic, so that every layout loses "
+           "the same events; choose the rows in a subquery");
+    }
     spans_ = TakeSpans(conditions_, table_->time ? std::optional(table_->time->id) : std::nullopt);
     spans_ = Intersect(spans_, HeldTime(*table_));
+  }
+
+  // Looks for the events that go, and returns them if they are few and all stored. Plan then has
+  // to touch only their groups.
+  std::optional<std::vector<Batch>> FindFew() {
+    if (!Subtract(Intersect(spans_, table_->event_times), CoveredTime(table_->events)).empty()) {
+      return std::nullopt;
+    }
+    few_ = events_.FindFew(spans_, conditions_);
+    if (!few_) return std::nullopt;
+    std::ranges::copy(few_->of_tail, std::back_inserter(removal_.events.emplace(few_->sealed)));
+    return removal_.events;
   }
 
   Removal Plan() {
     std::vector<Stale> stale;
     for (const Rollup& rollup : table_->rollups) {
+      LayoutEdit& edit = removal_.edit.layouts.emplace_back(LayoutEdit{.layout = rollup.id});
+      if (update_ && !update_->Affects(rollup)) continue;
+      if (auto groups =
+              few_ ? GroupsOfEvents(*table_, rollup, few_->sealed, context_) : std::nullopt) {
+        edit.dirtied = *std::move(groups);
+        continue;
+      }
       RowFinder finder(*table_, rollup.id, context_);
-      const TimeSpans buckets = TouchedBuckets(rollup, CutByKeys(rollup, finder));
+      std::vector<ScanSpec> updated;
+      const TimeSpans buckets = TouchedBuckets(rollup, CutByKeys(rollup, finder, updated));
       finder.Find(buckets, {});
-      if (!buckets.empty()) stale.push_back({removal_.edit.layouts.size(), buckets});
-      removal_.edit.layouts.push_back(finder.Cuts());
+      if (!buckets.empty()) stale.push_back({removal_.edit.layouts.size() - 1, buckets});
+      edit = finder.Cuts();
+      if (!updated.empty()) edit.added = Write(rollup.id, std::move(updated));
     }
-    CutEvents();
+    few_ ? CutFewEvents() : CutEvents();
+    if (update_) AddUpdatedEvents();
     Rebuild(std::move(stale));
     // Each span costs a look at the layouts, so many short ones are not looked at one by one.
     removal_.times = spans_.size() > kMostEventSpans ? table_->event_times
                                                      : Intersect(spans_, table_->event_times);
     return std::move(removal_);
+  }
+
+  Removal PlanInPlace(std::span<const ExprPtr> values) {
+    removal_.new_values = update_.emplace(*table_, values).values();
+    for (size_t c = 0; c < values.size(); ++c) RequireValues(table_->columns[c], values[c]);
+    return Plan();
   }
 
  private:
@@ -62,8 +100,12 @@ class RemovalPlanner {
   }
 
   // Cuts the rollup's rows whose keys meet the condition. Returns the time in which the keys do not
-  // decide it.
-  TimeSpans CutByKeys(const Rollup& rollup, RowFinder& finder) const {
+  // decide it. For an UPDATE, `updated` gets scans of the rows that take their place.
+  TimeSpans CutByKeys(const Rollup& rollup, RowFinder& finder,
+                      std::vector<ScanSpec>& updated) const {
+    if (update_ && !update_->ObstacleIn(rollup).empty()) {
+      return Intersect(spans_, CoveredTime(rollup.layout));
+    }
     TimeSpans rest;
     for (const TimeSpan span : Intersect(spans_, CoveredTime(rollup.layout))) {
       const TimeSpan inner = rollup.time ? TimeSpan{rollup.time->grain.Ceil(span.from),
@@ -75,7 +117,11 @@ class RemovalPlanner {
         continue;
       }
       // With no conditions, `on_keys` only repeats the span, and segments within it can go unread.
-      finder.Find({inner}, conditions_.empty() ? conditions_ : Conjuncts(*on_keys));
+      const std::vector<ExprPtr> tests = conditions_.empty() ? conditions_ : Conjuncts(*on_keys);
+      if (finder.Find({inner}, tests) > 0 && update_) {
+        updated.push_back(ScanOfLayout(*table_, rollup.id, {inner}, tests));
+        updated.back().outputs = update_->UpdatedRow(rollup);
+      }
       if (span.from < inner.from) Extend(rest, {span.from, inner.from});
       if (inner.to < span.to) Extend(rest, {inner.to, span.to});
     }
@@ -99,9 +145,16 @@ class RemovalPlanner {
       if (rollup.time && key.id == rollup.time->id)
         keys.push_back(MakeCast(key.expr, TypeId::kTimestamp));
     }
-    const SourcePtr counts =
-        CountEvents(table_, ConditionIn(spans, EventConditionOf(rollup)), keys);
-    const std::vector<Batch> groups = Collect(*counts, context_);
+    // An UPDATE may bring in events that the rollup did not take.
+    const ExprPtr taken =
+        update_ && update_->Affects(rollup.where) ? nullptr : EventConditionOf(rollup);
+    std::vector<Batch> groups;
+    try {
+      groups = Collect(*CountEvents(table_, ConditionIn(spans, taken), keys), context_);
+    } catch (const Error& error) {
+      if (update_ && error.code() == ErrorCode::kNotAnswerable) Refuse(rollup, spans);
+      throw;
+    }
     if (!rollup.time) return TotalOf(groups) > 0 ? TimeSpans{TimeSpan{}} : TimeSpans{};
     std::vector<int64_t> starts;
     for (const Batch& batch : groups) {
@@ -119,11 +172,17 @@ class RemovalPlanner {
     return total.IsNull(0) ? 0 : total.At<int64_t>(0);
   }
 
+  void CutFewEvents() {
+    removal_.edit.layouts.push_back(events_.Cuts());
+    removal_.edit.tail_cuts = few_->tail_serials;
+    for (const Batch& batch : *removal_.events) removal_.rows += batch.rows;
+  }
+
   void CutEvents() {
-    RowFinder finder(*table_, kEventsLayout, context_);
-    removal_.rows = finder.Find(spans_, conditions_);
-    removal_.edit.layouts.push_back(finder.Cuts());
-    removal_.edit.tail_cuts = finder.FindInTail(spans_, conditions_);
+    removal_.rows = events_.Find(spans_, conditions_);
+    const uint64_t sealed = removal_.rows;
+    removal_.edit.layouts.push_back(events_.Cuts());
+    removal_.edit.tail_cuts = events_.FindInTail(spans_, conditions_);
     removal_.rows += removal_.edit.tail_cuts.size();
 
     if (Subtract(spans_, CoveredTime(table_->events)).empty()) return;
@@ -134,6 +193,39 @@ class RemovalPlanner {
       if (error.code() != ErrorCode::kNotAnswerable) throw;
       removal_.counted_all = false;
     }
+    removal_.edit.rollup_deletes = removal_.rows > sealed || !removal_.counted_all;
+  }
+
+  // Asks whichever layouts hold the events, since those that are gone cannot be checked one by one.
+  void RequireValues(const TableColumn& column, const ExprPtr& value) const {
+    if (!column.not_null || !update_->Changes(column.stored.id)) return;
+    std::vector<ExprPtr> is_null = Conjuncts(ConditionIn(spans_));
+    is_null.push_back(MakeCall("is_null", {value}));
+    if (TotalOf(Collect(*CountEvents(table_, MakeConjunction(is_null), {}), context_)) == 0) return;
+    Fail(ErrorCode::kData, "column ", Quoted(column.name), " of ", Quoted(table_->name),
+         " is NOT NULL, but the UPDATE would make it NULL");
+  }
+
+  // Each stays where it was: in segments, which the rollups account for, or in the tail.
+  void AddUpdatedEvents() {
+    ScanSpec sealed = ScanOfLayout(*table_, kEventsLayout, spans_, conditions_);
+    sealed.outputs = update_->values();
+    ScanSpec unsealed = sealed;
+    Clip(sealed.spans, {.from = table_->events.complete_from});
+    removal_.edit.layouts.back().added = Write(kEventsLayout, {std::move(sealed)});
+
+    unsealed.segments = nullptr;
+    unsealed.tail = table_->tail.Batches();
+    removal_.edit.tail_rows = Collect(*MakeScan(std::move(unsealed)), context_);
+    for (const Rollup& rollup : table_->rollups) {
+      ValidateForRollup(*table_, rollup, removal_.edit.tail_rows, context_);
+    }
+  }
+
+  std::vector<LiveSegment> Write(uint64_t layout, std::vector<ScanSpec> scans) const {
+    SegmentWriter writer(target_, ShapeOf(*table_, layout), PartitionCuts(*table_), context_);
+    for (ScanSpec& scan : scans) writer.Consume(*MakeScan(std::move(scan)));
+    return writer.Finish();
   }
 
   // A rollup that is still stale cannot fill another, so each pass does one that can be done.
@@ -141,7 +233,8 @@ class RemovalPlanner {
     while (!stale.empty()) {
       const auto done =
           std::ranges::find_if(stale, [&](const Stale& each) { return TryRebuild(each, stale); });
-      if (done == stale.end()) Refuse(stale.front());
+      if (done == stale.end())
+        Refuse(table_->rollups[stale.front().position], stale.front().buckets);
       stale.erase(done);
     }
   }
@@ -155,8 +248,8 @@ class RemovalPlanner {
     }
     const Rollup& rollup = sources.rollups.emplace_back(table_->rollups[wanted.position]);
     try {
-      removal_.edit.layouts[wanted.position].added =
-          FillRollup(sources, rollup, wanted.buckets, target_, context_);
+      std::ranges::copy(FillRollup(sources, rollup, wanted.buckets, target_, context_),
+                        std::back_inserter(removal_.edit.layouts[wanted.position].added));
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kNotAnswerable) throw;
       return false;
@@ -164,21 +257,28 @@ class RemovalPlanner {
     return true;
   }
 
-  // CutByKeys has failed for these buckets, so ConditionOnKeys throws again, and says why.
-  [[noreturn]] void Refuse(const Stale& stale) const {
-    const Rollup& rollup = table_->rollups[stale.position];
-    for (const TimeSpan buckets : stale.buckets) {
-      ConditionOnKeys(*table_, rollup, ConditionIn(spans_), buckets);
+  [[noreturn]] void Refuse(const Rollup& rollup, const TimeSpans& buckets) const {
+    if (const std::string obstacle = update_ ? update_->ObstacleIn(rollup) : "";
+        !obstacle.empty()) {
+      Fail(ErrorCode::kNotAnswerable, "rollup ", Quoted(rollup.name),
+           " cannot follow this UPDATE where the events of ", Quoted(table_->name), " are gone (",
+           SpansText(OtherTimes(CoveredTime(table_->events))), "): ", obstacle,
+           ". Limit the UPDATE to the time whose events are kept, or drop the rollup");
     }
+    // CutByKeys has failed for these buckets, so ConditionOnKeys throws again, and says why.
+    for (const TimeSpan span : buckets) ConditionOnKeys(*table_, rollup, ConditionIn(spans_), span);
     Fail(ErrorCode::kNotAnswerable, "rollup ", Quoted(rollup.name), " cannot be rebuilt ",
-         SpansText(stale.buckets), ", where the events are gone");
+         SpansText(buckets), ", where the events are gone");
   }
 
   const std::shared_ptr<const Table> table_;
   const SegmentTarget target_;
   const Context& context_;
+  RowFinder events_;
+  std::optional<FoundEvents> few_;
   std::vector<ExprPtr> conditions_;  // Beyond being within `spans_`.
   TimeSpans spans_;
+  std::optional<Assignments> update_;  // Only for an UPDATE in place.
   Removal removal_;
 };
 
@@ -186,15 +286,45 @@ class RemovalPlanner {
 
 Removal PlanRemoval(const std::shared_ptr<const Table>& table, const ExprPtr& where,
                     SegmentTarget target, const Context& context) {
-  if (where != nullptr && !IsDeterministic(*where)) {
-    Fail(ErrorCode::kUnsupported,
-         "the condition of a DELETE or UPDATE must be deterministic, so that every layout loses "
-         "the same events; choose the rows in a subquery");
+  RemovalPlanner planner(table, where, target, context);
+  planner.FindFew();
+  return planner.Plan();
+}
+
+std::optional<PlannedUpdate> PlanUpdate(const std::shared_ptr<const Table>& table,
+                                        const ExprPtr& where, std::span<const ExprPtr> values,
+                                        SegmentTarget target, const Context& context) {
+  RemovalPlanner planner(table, where, target, context);
+  try {
+    SourcePtr new_events;
+    if (std::optional<std::vector<Batch>> few = planner.FindFew()) {
+      std::vector<ExprPtr> columns;
+      for (const ExprPtr& value : values) columns.push_back(ByPosition(*table, value));
+      new_events = MakeProject(MakeBatchSource(*std::move(few)), std::move(columns));
+    } else {
+      new_events = SelectEvents(table, where, values);
+    }
+    return PlannedUpdate{planner.Plan(), std::move(new_events)};
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kNotAnswerable || !Assignments(*table, values).WorkInPlace()) {
+      throw;
+    }
+    return std::nullopt;
   }
-  return RemovalPlanner(table, where, target, context).Plan();
+}
+
+Removal PlanUpdateInPlace(const std::shared_ptr<const Table>& table, const ExprPtr& where,
+                          std::span<const ExprPtr> values, SegmentTarget target,
+                          const Context& context) {
+  return RemovalPlanner(table, where, target, context).PlanInPlace(values);
 }
 
 void ForgetEmptiedTime(Table& table, TimeSpans candidates, const Context& context) {
+  // A gap this short would be filled in again at once, so it is not worth a scan.
+  std::erase_if(candidates, [&](TimeSpan span) {
+    return LengthOf(span) < kLeastEventGap && span.from > kStartOfTime && span.to < kEndOfTime &&
+           Includes(table.event_times, {span.from - 1, span.to + 1});
+  });
   TimeSpans emptied;
   for (const uint64_t id : LayoutIds(table)) {
     const Rollup* rollup = FindRollup(table, id);

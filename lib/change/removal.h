@@ -1,4 +1,4 @@
-// Works out what a DELETE does to each layout and to the tail.
+// Works out what a DELETE or an UPDATE does to each layout and to the tail.
 #pragma once
 
 #include "catalog/table_edit.h"
@@ -20,10 +20,22 @@ struct Removal {
   std::vector<ExprPtr> new_values;
 };
 
-// A rollup loses whole rows where its keys tell which events go. Elsewhere each bucket that is
-// touched is made anew, from the events or a finer rollup. Throws kNotAnswerable if neither works.
+// A few stored events only make their groups dirty. Otherwise a rollup loses whole rows where its
+// keys tell which events go, and each other bucket that is touched is made anew, from the events or
+// a finer rollup. Throws kNotAnswerable if neither works.
 Removal PlanRemoval(const std::shared_ptr<const Table>& table, const ExprPtr& where,
                     SegmentTarget target, const Context& context);
+
+// An UPDATE as a removal, and the events to append after it.
+struct PlannedUpdate {
+  Removal removal;
+  SourcePtr new_events;
+};
+// `values` has one for each column. Nothing if events that it needs are gone, but PlanUpdateInPlace
+// may do without them.
+std::optional<PlannedUpdate> PlanUpdate(const std::shared_ptr<const Table>& table,
+                                        const ExprPtr& where, std::span<const ExprPtr> values,
+                                        SegmentTarget target, const Context& context);
 
 // An UPDATE that needs no events: each layout changes its own rows. A rollup computes new keys from
 // its old ones, or else has the buckets made anew. The table has no dirty groups.

@@ -4,6 +4,7 @@
 
 #include "base/mutex.h"
 #include "catalog/layouts.h"
+#include "change/table_query.h"
 
 namespace quern::internal {
 namespace {
@@ -13,6 +14,31 @@ SourcePtr ScanRowIds(ScanSpec spec, SegmentShape shape) {
   spec.time_column = shape.time_column;
   spec.outputs = {MakeColumn(kRowIdColumn, TypeId::kBigInt)};
   return MakeScan(std::move(spec));
+}
+
+// As Collect, but it gives up once the rows are many or large.
+std::optional<std::vector<Batch>> CollectFew(Source& source, const Context& context) {
+  constexpr size_t kMostRows = 4096;
+  constexpr size_t kMostBytes = size_t{4} << 20;
+  std::vector<std::unique_ptr<Cursor>> cursors(std::min(source.Start(context), context.threads()));
+  std::vector<Batch> batches;
+  size_t rows = 0;
+  size_t bytes = 0;
+  const auto are_few = [&] { return rows <= kMostRows && bytes <= kMostBytes; };
+  Mutex mutex;
+  context.RunLanes(cursors.size(), [&](size_t lane) {
+    if (cursors[lane] == nullptr) cursors[lane] = source.Open();
+    std::optional<Batch> batch = cursors[lane]->Next();
+    if (!batch) return false;
+    for (Vector& column : batch->columns) column = column.Flatten();
+    const MutexLock lock(mutex);
+    rows += batch->rows;
+    bytes += batches.emplace_back(*std::move(batch)).Bytes();
+    return are_few();
+  });
+  if (!are_few()) return std::nullopt;
+  std::ranges::stable_sort(batches, {}, &Batch::piece);
+  return batches;
 }
 
 // Whether the manifest alone shows that the segment has a row in `spans`.
@@ -52,12 +78,48 @@ uint64_t RowFinder::Find(TimeSpans spans, std::vector<ExprPtr> conditions) {
   if (to_scan.empty()) return found;
   VisitRows(*ScanSegments(std::move(to_scan), std::move(spans), std::move(conditions)),
             [&](size_t segment, Rows rows) {
-              std::shared_ptr<RowSet>& cut = rows_[places[segment]];
-              if (cut == nullptr) cut = std::make_shared<RowSet>();
-              cut->Add(rows);
+              Cut(places[segment], rows);
               found += rows.size();
             });
   return found;
+}
+
+std::optional<FoundEvents> RowFinder::FindFew(TimeSpans spans, std::vector<ExprPtr> conditions) {
+  Clip(spans, {.from = layout_.complete_from});
+  const auto goes_whole = [&](const LiveSegment& live) {
+    return conditions.empty() && Includes(spans, live.segment->info().time);
+  };
+  if (std::ranges::any_of(*layout_.segments, goes_whole)) return std::nullopt;
+  ScanSpec scan = ScanOfLayout(table_, layout_id_, std::move(spans), std::move(conditions));
+  scan.tail = table_.tail.Batches();
+  scan.outputs.push_back(MakeColumn(kRowIdColumn, TypeId::kBigInt));
+  std::optional<std::vector<Batch>> batches = CollectFew(*MakeScan(std::move(scan)), context_);
+  if (!batches) return std::nullopt;
+
+  FoundEvents found;
+  std::vector<uint32_t> in_tail;
+  for (Batch& batch : *batches) {
+    // A batch has rows of only one segment, or of the tail.
+    const std::span ids(batch.columns.back().values<int64_t>(), batch.rows);
+    const auto segment = static_cast<size_t>(ids.front() >> 32);
+    const std::vector<uint32_t> rows(ids.begin(), ids.end());
+    batch.columns.pop_back();
+    if (segment < whole_.size()) {
+      Cut(segment, rows);
+      found.sealed.push_back(std::move(batch));
+    } else {
+      in_tail.insert(in_tail.end(), rows.begin(), rows.end());
+      found.of_tail.push_back(std::move(batch));
+    }
+  }
+  found.tail_serials = table_.tail.SerialsAt(in_tail);
+  return found;
+}
+
+void RowFinder::Cut(size_t segment, Rows rows) {
+  std::shared_ptr<RowSet>& cut = rows_[segment];
+  if (cut == nullptr) cut = std::make_shared<RowSet>();
+  cut->Add(rows);
 }
 
 LayoutEdit RowFinder::Cuts() const {

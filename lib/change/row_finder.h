@@ -9,6 +9,13 @@
 
 namespace quern::internal {
 
+// With all of their table's columns, in the order in which they are stored.
+struct FoundEvents {
+  std::vector<Batch> sealed;
+  std::vector<Batch> of_tail;
+  std::vector<int64_t> tail_serials;
+};
+
 // The time of a rollup's row is the start of its bucket. The table and the context outlive this.
 class RowFinder {
  public:
@@ -18,6 +25,10 @@ class RowFinder {
   uint64_t Find(TimeSpans spans, std::vector<ExprPtr> conditions);
   LayoutEdit Cuts() const;
 
+  // For the events layout: does what Find and FindInTail do in one scan, and keeps the events.
+  // Nothing, and no cuts, if they are too many to hold.
+  std::optional<FoundEvents> FindFew(TimeSpans spans, std::vector<ExprPtr> conditions);
+
   // The serials of the rows in the tail. The conditions are on the table's columns.
   std::vector<int64_t> FindInTail(TimeSpans spans, std::vector<ExprPtr> conditions) const;
 
@@ -25,6 +36,7 @@ class RowFinder {
   bool HasAny(const TimeSpans& spans) const;
 
  private:
+  void Cut(size_t segment, Rows rows);
   SourcePtr ScanSegments(std::vector<LiveSegment> segments, TimeSpans spans,
                          std::vector<ExprPtr> conditions) const;
   SourcePtr ScanTail(TimeSpans spans, std::vector<ExprPtr> conditions) const;

@@ -24,6 +24,7 @@ Table StageRows(PendingRows& rows, const Context& context) {
     LayoutOf(staged, edit.layout).segments =
         std::make_shared<std::vector<LiveSegment>>(std::move(edit.added));
   }
+  for (Rollup& rollup : staged.rollups) rollup.layout.dirty.clear();
   staged.tail = {};
   staged.event_times = rows.times();
   return staged;

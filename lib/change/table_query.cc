@@ -19,7 +19,8 @@ class EventQuery {
     }
     query_.root = MakePlan(std::move(node));
     if (where != nullptr) {
-      query_.root = MakePlan(FilterNode{Conjuncts(InPlan(where))}, std::move(query_.root));
+      query_.root =
+          MakePlan(FilterNode{Conjuncts(ByPosition(*table_, where))}, std::move(query_.root));
     }
   }
 
@@ -30,7 +31,8 @@ class EventQuery {
 
   std::vector<Computed> AddOutputs(std::span<const ExprPtr> values) {
     std::vector<Computed> computed;
-    for (const ExprPtr& value : values) computed.push_back({AddOutput(value->type), InPlan(value)});
+    for (const ExprPtr& value : values)
+      computed.push_back({AddOutput(value->type), ByPosition(*table_, value)});
     return computed;
   }
 
@@ -41,11 +43,6 @@ class EventQuery {
   }
 
  private:
-  ExprPtr InPlan(const ExprPtr& expr) const {
-    return RenumberColumns(
-        expr, [&](ColumnId id) { return static_cast<ColumnId>(PositionOf(*table_, id)); });
-  }
-
   const std::shared_ptr<const Table> table_;
   Query query_;
 };
@@ -97,6 +94,20 @@ ScanSpec ScanOfLayout(const Table& table, uint64_t layout, TimeSpan span) {
     scan.outputs.push_back(MakeColumn(column.id, column.type));
   }
   return scan;
+}
+
+ScanSpec ScanOfLayout(const Table& table, uint64_t layout, TimeSpans spans,
+                      std::vector<ExprPtr> conditions) {
+  ScanSpec scan = ScanOfLayout(table, layout, TimeSpan{});
+  scan.spans = std::move(spans);
+  scan.conditions = std::move(conditions);
+  scan.use_indexes = true;
+  return scan;
+}
+
+ExprPtr ByPosition(const Table& table, const ExprPtr& expr) {
+  return RenumberColumns(expr,
+                         [&](ColumnId id) { return static_cast<ColumnId>(PositionOf(table, id)); });
 }
 
 SourcePtr ScanRollup(const Table& table, uint64_t rollup_id, TimeSpan span) {

@@ -19,9 +19,15 @@ SourcePtr CountEvents(std::shared_ptr<const Table> table, const ExprPtr& where,
 
 // Every column of a layout's segments, in the order of ShapeOf.
 ScanSpec ScanOfLayout(const Table& table, uint64_t layout, TimeSpan span);
+// The same, for the rows that meet some conditions on the layout's columns.
+ScanSpec ScanOfLayout(const Table& table, uint64_t layout, TimeSpans spans,
+                      std::vector<ExprPtr> conditions);
 // The keys and then the states in a rollup's segments, as they are stored: not merged, and without
 // the tail.
 SourcePtr ScanRollup(const Table& table, uint64_t rollup_id, TimeSpan span);
+
+// An expression of stored column ids, as one of positions in a batch of the table's events.
+ExprPtr ByPosition(const Table& table, const ExprPtr& expr);
 
 // Segments of `rollup`, which is one of the table's, for the sealed events in some whole buckets.
 // They are made from the table's other layouts.

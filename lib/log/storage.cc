@@ -124,6 +124,14 @@ SnapshotPtr Storage::Latest() {
 
 void Storage::CatchUp(std::chrono::microseconds staleness) {
   if (log) log->CatchUp(staleness);
+  // Here, since a process that only reads has no maintenance.
+  if (!store->is_remote() || std::chrono::steady_clock::now() < copies_due.load()) return;
+  copies_due = std::chrono::steady_clock::now() + std::chrono::hours(1);
+  try {
+    DropDeadCopies();
+  } catch (const Error&) {
+    return;  // A failing cache must not fail a query.
+  }
 }
 
 void Storage::DropDeadCopies() {

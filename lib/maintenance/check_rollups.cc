@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/mutex.h"
 #include "catalog/coverage.h"
+#include "catalog/dirty_groups.h"
 #include "catalog/layouts.h"
 #include "change/table_query.h"
 #include "exec/aggregation.h"
@@ -205,7 +206,8 @@ void CheckRollups(const Snapshot& snapshot, const Context& context) {
       if (rollup.outdated) continue;
       TimeSpans gone = OtherTimes(CoveredTime(table->events));
       if (rollup.time) gone = WholeBuckets(gone, rollup.time->grain);
-      for (const TimeSpan span : Subtract(CoveredTime(rollup.layout), gone)) {
+      const TimeSpans skipped = Unite(gone, DirtyBuckets(rollup.layout));
+      for (const TimeSpan span : Subtract(CoveredTime(rollup.layout), skipped)) {
         try {
           RollupComparison(*table, rollup, rollup.states.size()).Run(span, context);
         } catch (const Error& error) {

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <limits>
-#include <thread>
 
 #include "catalog/dirty_groups.h"
 #include "change/commit.h"
 #include "change/refresh.h"
 #include "change/retention.h"
 #include "ingest/table_writer.h"
+#include "maintenance/purge.h"
 
 namespace quern::internal {
 namespace {
@@ -29,6 +29,11 @@ constexpr std::string_view kCompactionWork = "compaction";
 constexpr std::string_view kRetentionWork = "retention";
 constexpr std::string_view kCheckpointWork = "checkpoint";
 constexpr std::string_view kCleanupWork = "cleanup";
+constexpr std::string_view kRefreshWork = "refresh";
+constexpr std::string_view kPurgeWork = "purge";
+
+// Short of a day, which leaves a purge the time to finish.
+constexpr uint64_t kPurgeInterval = 20 * kMicrosPerHour;
 
 }  // namespace
 
@@ -126,7 +131,8 @@ void Maintenance::Round(std::set<uint64_t> table_ids) {
     SaveClock();
     Attempt(kNoTable, kCheckpointWork, [&] {
       for (const SnapshotPtr latest = storage_.Latest(); const auto& table : latest->tables) {
-        if (HasRetention(*table) || IsTailOver(table.get(), kTickFullness) ||
+        if (HasRetention(*table) || HasDirtyGroups(*table) ||
+            IsTailOver(table.get(), kTickFullness) ||
             compactor_.SegmentsDue(*table, Compactor::Reason::kRoutine) > 0) {
           table_ids.insert(table->id);
         }
@@ -143,6 +149,9 @@ void Maintenance::Round(std::set<uint64_t> table_ids) {
   for (const uint64_t id : table_ids) {
     Attempt(id, kRetentionWork, [&] { ApplyDueRetention(id); });
     seal(id, is_tick ? kTickFullness : kSealFullness);
+    if (is_tick) {
+      Attempt(id, kRefreshWork, [&] { RefreshDirtyGroups(id, /*may_wait=*/false, sealing); });
+    }
     Attempt(id, kCompactionWork, [&] {
       constexpr auto kRoutine = Compactor::Reason::kRoutine;
       while (storage_.options.threads == 1 && compactor_.RunOne(id, kRoutine, false, background_)) {
@@ -159,11 +168,15 @@ void Maintenance::Round(std::set<uint64_t> table_ids) {
         storage_.options.sizes.log_bytes / (is_tick ? 8 : 1), 2 * storage_.Latest()->tail_bytes);
     if (storage_.log->IsLogLongerThan(long_log)) storage_.log->Checkpoint();
   });
+  if (is_tick && IsPurgeDue()) {
+    storage_.options.threads == 1 ? PurgeIfDue(background_) : to_compact_.Add(kNoTable);
+  }
   if (is_tick) notes_of_dead_files_ += storage_.files.size();
   NoteDeadFiles();
 }
 
 void Maintenance::CompactOnceEach(const std::set<uint64_t>& table_ids) {
+  if (table_ids.contains(kNoTable)) PurgeIfDue(background_);
   for (const uint64_t id : table_ids) {
     Attempt(id, kCompactionWork, [&] {
       // The next round removes the old segments, and queues the table again if more are due.
@@ -189,8 +202,13 @@ void Maintenance::Checkpoint(const Context& context) {
   for (const uint64_t id : ids) ApplyDueRetention(id);
   // First, since on a full disk the rest needs the space.
   storage_.log->RemoveDeadFiles();
-  for (const uint64_t id : ids) Seal(id, 0, /*may_wait=*/true, context);
+  for (const uint64_t id : ids) {
+    Seal(id, 0, /*may_wait=*/true, context);
+    RefreshDirtyGroups(id, /*may_wait=*/true, context);
+  }
   SealSnapshots(context);
+  // A process that never runs for long has no other chance.
+  PurgeIfDue(context);
   for (const uint64_t id : ids) {
     while (!stopping_ && compactor_.RunOne(id, Compactor::Reason::kReclaim, true, context)) {
     }
@@ -203,48 +221,65 @@ void Maintenance::Compact(std::span<const uint64_t> table_ids, const Context& co
   for (const uint64_t id : table_ids) {
     ApplyDueRetention(id);
     Seal(id, 0, /*may_wait=*/true, context);
+    RefreshDirtyGroups(id, /*may_wait=*/true, context);
     compactor_.CompactFully(id, context);
   }
   Checkpoint(context);
 }
 
-void Maintenance::Purge(std::span<const uint64_t> table_ids, const Context& context) {
-  RemoveDeadValues(table_ids, context);
-  if (storage_.store->is_remote()) return;
-  // Files that are written later cannot have the dead values, so the wait is only for these.
-  std::vector<std::string> names = storage_.files.Names();
-  while (true) {
-    const std::vector<std::string> present = storage_.files.Names();
-    std::erase_if(names,
-                  [&](const auto& name) { return !std::ranges::binary_search(present, name); });
-    FileNames live;
-    for (const SnapshotPtr latest = storage_.Latest();
-         const Segment* each : latest->AllSegments()) {
-      live.insert(each->info().file);
-    }
-    std::erase_if(names, [&](const std::string& name) { return live.contains(name); });
-    if (names.empty()) return;
-    context.CheckCancelled();
-    // A reader may be in another process, which cannot signal this one.
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    storage_.log->RemoveDeadFiles();
-  }
+void Maintenance::Purge(uint64_t table_id, const Context& context) {
+  RemoveDeadValues(table_id, context);
+  RequireNoSnapshotNeedsErased(*storage_.Latest(), table_id, context);
+  if (!storage_.store->is_remote()) AwaitDeadFiles(storage_, context);
 }
 
-void Maintenance::RemoveDeadValues(std::span<const uint64_t> table_ids, const Context& context) {
-  for (const uint64_t id : table_ids) {
-    ApplyDueRetention(id);
-    Seal(id, 0, /*may_wait=*/true, context);
-    RefreshDirtyGroups(id, /*may_wait=*/true, context);
-    compactor_.Purge(id, context);
+void Maintenance::RemoveDeadValues(uint64_t table_id, const Context& context) {
+  std::vector<uint64_t> ids;
+  for (const SnapshotPtr latest = storage_.Latest(); const auto& table : latest->tables) {
+    if (table_id == kAllTables || table_id == table->id) ids.push_back(table->id);
   }
+  // A damaged table must not keep the others from being purged.
+  std::exception_ptr failure;
+  for (const uint64_t id : ids) {
+    try {
+      ApplyDueRetention(id);
+      Seal(id, 0, /*may_wait=*/true, context);
+      RefreshDirtyGroups(id, /*may_wait=*/true, context);
+      compactor_.Purge(id, context);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kCorrupt) throw;
+      failure = std::current_exception();
+    }
+  }
+  PurgeNamedSnapshots(storage_, table_id, context);
   storage_.log->Checkpoint();
   storage_.log->RemoveDeadFiles();
   storage_.DropDeadCopies();
+  if (failure) std::rethrow_exception(failure);
+}
+
+bool Maintenance::IsPurgeDue() const {
+  const std::optional<int64_t> last = storage_.log->LatestDefinitions()->purged_at;
+  if (!storage_.is_durable || !last || Clock::now() < next_purge_.load()) return false;
+  // Either way, so that a clock which was far ahead does not put purging off.
+  const int64_t now = storage_.Now();
+  return LengthOf({std::min(now, *last), std::max(now, *last)}) >= kPurgeInterval;
+}
+
+void Maintenance::PurgeIfDue(const Context& context) {
+  if (!IsPurgeDue()) return;
+  next_purge_ = Clock::now() + std::chrono::minutes(10);
+  Attempt(kNoTable, kPurgeWork, [&] {
+    const int64_t start = storage_.Now();
+    RemoveDeadValues(kAllTables, context);
+    storage_.log->Commit([&](Snapshot& snapshot) { snapshot.purged_at = start; });
+    next_purge_ = Clock::time_point();
+  });
 }
 
 void Maintenance::Finish() {
   Stop();
+  next_purge_ = Clock::time_point();  // Stopping may have cut one short.
   if (storage_.is_durable && is_active_) Checkpoint(storage_.context);
 }
 
@@ -402,6 +437,7 @@ void Maintenance::ApplyDueRetention(uint64_t table_id) {
     const int64_t now = storage_.ReadClock().expiry;
     if (!IsRetentionDue(*table, now)) return;
     const auto changed = std::make_shared<Table>(*table);
+    Refresh(*changed, storage_.Target(), storage_.context);
     ApplyRetention(*changed, now);
     if (TryCommit(storage_, table, EditBetween(*table, changed))) return;
   }

@@ -35,9 +35,10 @@ class Maintenance {
 
   void Checkpoint(const Context& context);
   void Compact(std::span<const uint64_t> table_ids, const Context& context);
-  // Removes the tables' dead values (maintenance/purge.h) from every file. In a folder, it waits
-  // until nobody reads the old files. On an object store, those go after the grace period.
-  void Purge(std::span<const uint64_t> table_ids, const Context& context);
+  // Removes the dead values of a table, or of kAllTables, from every file (maintenance/purge.h). In
+  // a folder, it waits until nobody reads the old files. On an object store, those go after the
+  // grace period.
+  void Purge(uint64_t table_id, const Context& context);
   // Stops the threads, and leaves the log empty.
   void Finish();
 
@@ -72,8 +73,8 @@ class Maintenance {
   // Calls `seal` for the largest tails, until they have half of the bytes of all.
   void ForLargestTails(absl::FunctionRef<void(uint64_t table_id)> seal);
   void RefreshDirtyGroups(uint64_t table_id, bool may_wait, const Context& context);
-  // All of Purge but the wait.
-  void RemoveDeadValues(std::span<const uint64_t> table_ids, const Context& context);
+  // Purge, without its check of named snapshots and its wait.
+  void RemoveDeadValues(uint64_t table_id, const Context& context);
   bool IsPurgeDue() const;
   void PurgeIfDue(const Context& context);
   void SealSnapshots(const Context& context);

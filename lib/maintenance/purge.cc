@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
+#include <thread>
 
+#include "base/error.h"
 #include "catalog/coverage.h"
 #include "catalog/dirty_groups.h"
 #include "catalog/layouts.h"
+#include "change/commit.h"
 #include "change/refresh.h"
 #include "change/row_finder.h"
 #include "change/table_query.h"
@@ -75,6 +79,64 @@ bool HasLostEvents(const Table& earlier, const Table& later, const Context& cont
   return has_lost;
 }
 
+// Whether a query of `earlier` could read a value that `later`, a later version of it, lacks.
+bool HoldsErasedValues(const Table& earlier, const Table& later, const Context& context) {
+  if (earlier.rollup_deletes != later.rollup_deletes) return true;
+  for (const TableColumn& column : earlier.columns) {
+    if (PositionOf(later, column.stored.id) == later.columns.size()) return true;
+  }
+  // After a RESTORE, the same id may stand for another column.
+  if (earlier.id != later.id && !SameColumns(earlier, later)) return true;
+  for (const uint64_t id : ColumnarLayoutIds(earlier)) {
+    TimeSpans lost = CoveredTime(LayoutOf(earlier, id));
+    if (const Layout* layout = FindLayout(later, id)) lost = Subtract(lost, CoveredTime(*layout));
+    // A rollup holds nothing that the events do not, for as long as those are kept.
+    const Rollup* rollup = FindRollup(earlier, id);
+    if (rollup != nullptr) lost = Subtract(lost, CoveredTime(later.events));
+    if (RowFinder(earlier, id, context).HasAny(lost)) return true;
+  }
+  return HasLostEvents(earlier, later, context);
+}
+
+// Whether `earlier`, a table of a named snapshot, is to be purged.
+bool IsChosen(const Table& earlier, const Snapshot& latest, uint64_t table_id) {
+  if (table_id == kAllTables) return true;
+  const std::shared_ptr<const Table> later = latest.Successor(earlier);
+  return later != nullptr && later->id == table_id;
+}
+
+// Snapshots share the tables that have not changed between them, and their purged copies should.
+class TablePurger {
+ public:
+  TablePurger(SegmentTarget target, const Context& context) : target_(target), context_(context) {}
+
+  // Returns whether the table had dead values.
+  bool Purge(const std::shared_ptr<const Table>& table, Snapshot& snapshot) {
+    std::shared_ptr<const Table>& purged = purged_[table];
+    if (purged == nullptr) purged = WithoutDeadValues(table, target_, context_);
+    if (purged == table) return false;
+    snapshot.tail_bytes -= table->tail.bytes() - purged->tail.bytes();
+    snapshot.tables.Put(purged);
+    return true;
+  }
+
+  // Null if none of the chosen tables has dead values.
+  NamedSnapshotPtr Purged(const NamedSnapshot& named, const Snapshot& latest, uint64_t table_id) {
+    auto state = std::make_shared<Snapshot>(*named.state);
+    bool has_changed = false;
+    for (const auto& table : named.state->tables) {
+      if (IsChosen(*table, latest, table_id)) has_changed |= Purge(table, *state);
+    }
+    if (!has_changed) return nullptr;
+    return std::make_shared<NamedSnapshot>(NamedSnapshot{named.name, named.created, state});
+  }
+
+ private:
+  const SegmentTarget target_;
+  const Context& context_;
+  std::map<std::shared_ptr<const Table>, std::shared_ptr<const Table>> purged_;
+};
+
 }  // namespace
 
 std::vector<LiveSegment> SegmentsToPurge(const Table& table, uint64_t layout_id) {
@@ -108,21 +170,64 @@ std::shared_ptr<const Table> WithoutDeadValues(std::shared_ptr<const Table> tabl
   return table;
 }
 
-bool HoldsErasedValues(const Table& earlier, const Table& later, const Context& context) {
-  if (earlier.event_times.empty()) return false;
-  if (earlier.rollup_deletes != later.rollup_deletes) return true;
-  for (const TableColumn& column : earlier.columns) {
-    if (PositionOf(later, column.stored.id) == later.columns.size()) return true;
+Snapshot WithoutDeadValues(const Snapshot& snapshot, SegmentTarget target, const Context& context) {
+  TablePurger purger(target, context);
+  Snapshot purged = snapshot;
+  for (const auto& table : snapshot.tables) purger.Purge(table, purged);
+  for (const auto& [key, named] : snapshot.named) {
+    if (NamedSnapshotPtr each = purger.Purged(*named, snapshot, kAllTables)) purged.PutNamed(each);
   }
-  for (const uint64_t id : LayoutIds(earlier)) {
-    TimeSpans lost = CoveredTime(LayoutOf(earlier, id));
-    if (const Layout* layout = FindLayout(later, id)) lost = Subtract(lost, CoveredTime(*layout));
-    // A rollup holds nothing that the events do not, for as long as those are kept.
-    const Rollup* rollup = FindRollup(earlier, id);
-    if (rollup != nullptr) lost = Subtract(lost, CoveredTime(later.events));
-    if (RowFinder(earlier, id, context).HasAny(lost)) return true;
+  return purged;
+}
+
+void PurgeNamedSnapshots(Storage& storage, uint64_t table_id, const Context& context) {
+  while (true) {
+    const SnapshotPtr latest = storage.Latest();
+    TablePurger purger(storage.Target(), context);
+    Commit commit;
+    for (const auto& [key, named] : latest->named) {
+      if (NamedSnapshotPtr purged = purger.Purged(*named, *latest, table_id)) {
+        commit.snapshots.push_back({named, std::move(purged)});
+      }
+    }
+    if (commit.snapshots.empty()) return;
+    if (TryCommit(storage, commit, context).kind == Verdict::Kind::kValid) return;
   }
-  return HasLostEvents(earlier, later, context);
+}
+
+void RequireNoSnapshotNeedsErased(const Snapshot& latest, uint64_t table_id,
+                                  const Context& context) {
+  for (const auto& [key, named] : latest.named) {
+    for (const auto& earlier : named->state->tables) {
+      if (earlier->event_times.empty() || !IsChosen(*earlier, latest, table_id)) continue;
+      const std::shared_ptr<const Table> later = latest.Successor(*earlier);
+      if (later != nullptr && !HoldsErasedValues(*earlier, *later, context)) continue;
+      Fail(ErrorCode::kConflict, "snapshot ", Quoted(named->name), " still needs values of table ",
+           Quoted(earlier->name),
+           " that have since been deleted or replaced, or have expired; DROP SNAPSHOT, and PURGE "
+           "again");
+    }
+  }
+}
+
+void AwaitDeadFiles(Storage& storage, const Context& context) {
+  // Files that are written later cannot have the dead values, so the wait is only for these.
+  std::vector<std::string> names = storage.files.Names();
+  while (true) {
+    const std::vector<std::string> present = storage.files.Names();
+    FileNames live;
+    for (const SnapshotPtr latest = storage.Latest(); const Segment* each : latest->AllSegments()) {
+      live.insert(each->info().file);
+    }
+    std::erase_if(names, [&](const std::string& name) {
+      return live.contains(name) || !std::ranges::binary_search(present, name);
+    });
+    if (names.empty()) return;
+    context.CheckCancelled();
+    // A reader may be in another process, which cannot signal this one.
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    storage.log->RemoveDeadFiles();
+  }
 }
 
 }  // namespace quern::internal

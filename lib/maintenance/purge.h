@@ -2,8 +2,7 @@
 // replaced rows, of expired time, and of dropped columns.
 #pragma once
 
-#include "catalog/segment_files.h"
-#include "catalog/snapshot.h"
+#include "log/storage.h"
 
 namespace quern::internal {
 
@@ -15,8 +14,21 @@ std::vector<LiveSegment> SegmentsToPurge(const Table& table, uint64_t layout);
 std::shared_ptr<const Table> WithoutDeadValues(std::shared_ptr<const Table> table,
                                                SegmentTarget target, const Context& context);
 
-// Whether a query of `earlier` could read a value that has since been deleted or replaced, or has
-// expired. `later` is a later version of the same table.
-bool HoldsErasedValues(const Table& earlier, const Table& later, const Context& context);
+// The same for each of a snapshot's tables, and for those of its named snapshots.
+Snapshot WithoutDeadValues(const Snapshot& snapshot, SegmentTarget target, const Context& context);
+
+// The rest is about one table, or about all for kAllTables.
+inline constexpr uint64_t kAllTables = 0;
+
+// Rewrites what was already dead when a named snapshot was taken, and commits that.
+void PurgeNamedSnapshots(Storage& storage, uint64_t table_id, const Context& context);
+
+// Throws kConflict if a named snapshot can read a value that has since been deleted or replaced,
+// or has expired.
+void RequireNoSnapshotNeedsErased(const Snapshot& latest, uint64_t table_id,
+                                  const Context& context);
+
+// Returns once every file of a folder that the latest snapshot lacks has been removed.
+void AwaitDeadFiles(Storage& storage, const Context& context);
 
 }  // namespace quern::internal

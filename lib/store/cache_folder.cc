@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <unordered_map>
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "base/os.h"
 #include "store/disk_store.h"
@@ -12,6 +13,7 @@ namespace quern::internal {
 namespace {
 
 constexpr std::string_view kOrderFile = "order";
+constexpr std::string_view kDatabaseFile = "database";  // Whose pieces the folder holds.
 
 // The record for each piece in the file that SaveOrder writes. The order is only a hint, so damage
 // to it does no harm.
@@ -34,7 +36,8 @@ std::optional<PieceCache::Key> ParsePieceFileName(const std::string& name) {
 
 }  // namespace
 
-CacheFolder::CacheFolder(const std::string& parent) : parent_(parent) {
+CacheFolder::CacheFolder(const std::string& parent, std::string_view database)
+    : parent_(parent), database_(Checksum(database)) {
   for (size_t number = 0; lock_ == nullptr; ++number) {
     const std::unique_ptr<Store> folder =
         OpenDiskStore(Concat(parent, '/', number), {.sync = false});
@@ -44,6 +47,9 @@ CacheFolder::CacheFolder(const std::string& parent) : parent_(parent) {
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kConflict) throw;
     }
+  }
+  if (const CacheFile file = OpenCacheFile(folder_ / kDatabaseFile, "we")) {
+    std::fwrite(&database_, sizeof(database_), 1, file.get());
   }
 }
 
@@ -110,7 +116,13 @@ bool CacheFolder::Remove(PieceCache::Key key) const {
 void CacheFolder::KeepOnly(absl::FunctionRef<bool(PieceCache::Key)> is_wanted) const {
   std::error_code error;
   for (size_t number = 0; std::filesystem::exists(parent_ / Concat(number), error); ++number) {
-    for (const auto& file : std::filesystem::directory_iterator(parent_ / Concat(number), error)) {
+    const std::filesystem::path folder = parent_ / Concat(number);
+    // A folder that does not say whose it is may be this database's.
+    uint64_t owner = 0;
+    const CacheFile mark = OpenCacheFile(folder / kDatabaseFile, "re");
+    if (mark && std::fread(&owner, sizeof(owner), 1, mark.get()) == 1 && owner != database_)
+      continue;
+    for (const auto& file : std::filesystem::directory_iterator(folder, error)) {
       const std::optional<PieceCache::Key> key = ParsePieceFileName(file.path().filename());
       if (key && !is_wanted(*key)) std::filesystem::remove(file.path(), error);
       if (error)

@@ -14,7 +14,7 @@ class CacheFolder {
  public:
   // Takes the first of the numbered folders in `parent` that nobody else holds, so that processes
   // which are given the same options each have their own.
-  explicit CacheFolder(const std::string& parent);
+  CacheFolder(const std::string& parent, std::string_view database);
 
   // Lists the pieces in the folder: first in the order given to SaveOrder, then those written
   // since.
@@ -25,7 +25,7 @@ class CacheFolder {
   bool Read(PieceCache::Key key, size_t size, char* out) const;
   bool Write(PieceCache::Key key, std::string_view bytes) const;
   bool Remove(PieceCache::Key key) const;
-  // Removes other pieces from this folder and from the others in its parent, whose caches take a
+  // Removes other pieces from this folder and from the database's others, whose caches take a
   // missing piece for a miss. Throws kIo if one cannot be removed.
   void KeepOnly(absl::FunctionRef<bool(PieceCache::Key)> is_wanted) const;
 
@@ -33,6 +33,7 @@ class CacheFolder {
   std::filesystem::path PathOf(PieceCache::Key key) const;
 
   const std::filesystem::path parent_;
+  const uint64_t database_;  // A hash of its name.
   std::filesystem::path folder_;
   Hold lock_;
 };

@@ -30,7 +30,7 @@ ObjectStore::ObjectStore(std::string_view path, const ObjectStoreOptions& option
 ObjectStore::ObjectStore(const S3Path& path, const ObjectStoreOptions& options)
     : prefix_(path.key.empty() || path.key.ends_with('/') ? path.key : path.key + '/'),
       client_(path.bucket, options.s3),
-      cache_(options.cache_folder, CacheCapacity(options)) {}
+      cache_(options.cache_folder, CacheCapacity(options), client_.Describe(prefix_)) {}
 
 std::string ObjectStore::Describe(const std::string& name) const {
   std::string path = client_.Describe(prefix_ + name);

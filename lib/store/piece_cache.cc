@@ -24,9 +24,9 @@ uint64_t FootprintOf(const PieceCache::Entry& entry) {
 
 }  // namespace
 
-PieceCache::PieceCache(const std::string& folder, uint64_t capacity)
+PieceCache::PieceCache(const std::string& folder, uint64_t capacity, std::string_view database)
     : capacity_(capacity),
-      folder_(folder.empty() ? nullptr : std::make_unique<CacheFolder>(folder)) {
+      folder_(folder.empty() ? nullptr : std::make_unique<CacheFolder>(folder, database)) {
   if (folder_ == nullptr) return;
   for (Entry& entry : folder_->Recover()) Insert(std::move(entry));
   Trim();

@@ -35,7 +35,8 @@ class PieceCache {
   };
 
   // In memory if `folder` is empty. Otherwise it starts with what an earlier cache left there.
-  PieceCache(const std::string& folder, uint64_t capacity);
+  // `database` tells apart the caches of different databases that are given the same folder.
+  PieceCache(const std::string& folder, uint64_t capacity, std::string_view database = "");
   ~PieceCache();
 
   // How many bytes may be prefetched at once without being evicted before they are read.
@@ -48,8 +49,8 @@ class PieceCache {
   bool Read(const Piece& piece, char* out);
   // Bytes that fail the piece's checksum are left out.
   void Add(const Piece& piece, std::string_view bytes);
-  // Drops every piece that is not within one of `files`, also from the folders of other caches that
-  // were given the same `folder`. Throws kIo if one cannot be removed.
+  // Drops every piece that is not within one of `files`, also from the folders of the database's
+  // other caches that were given the same `folder`. Throws kIo if one cannot be removed.
   void KeepOnly(std::span<const Piece> files);
 
  private:

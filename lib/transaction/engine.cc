@@ -13,6 +13,7 @@
 #include "maintenance/check_rollups.h"
 #include "maintenance/incremental_backup.h"
 #include "maintenance/maintenance.h"
+#include "maintenance/purge.h"
 #include "store/disk_store.h"
 #include "store/location.h"
 #include "store/memory_store.h"
@@ -27,14 +28,6 @@ std::unique_ptr<Store> OpenStoreAt(const std::string& path, DiskOptions disk,
   if (location == Location::kMemory) return MakeMemoryStore(path, options.parent_memory);
   if (location == Location::kS3) return std::make_unique<ObjectStore>(path, options.object_store);
   return OpenDiskStore(path, disk);
-}
-
-// Of this table, or of all if the name is empty.
-std::vector<uint64_t> TableIds(const Snapshot& snapshot, std::string_view table) {
-  if (!table.empty()) return {snapshot.GetTable(table)->id};
-  std::vector<uint64_t> ids;
-  for (const auto& each : snapshot.tables) ids.push_back(each->id);
-  return ids;
 }
 
 }  // namespace
@@ -130,7 +123,13 @@ void Engine::Checkpoint(const Context& context) {
 void Engine::Compact(std::string_view table, const Context& context) {
   storage_->CheckWritable();
   storage_->CatchUp();
-  const std::vector<uint64_t> ids = TableIds(*Latest(), table);
+  std::vector<uint64_t> ids;
+  if (!table.empty()) {
+    ids.push_back(Latest()->GetTable(table)->id);
+  } else {
+    const SnapshotPtr latest = Latest();
+    for (const auto& each : latest->tables) ids.push_back(each->id);
+  }
   maintenance_->Compact(ids, context);
 }
 
@@ -138,8 +137,8 @@ void Engine::Purge(std::string_view table, const Context& context) {
   storage_->CheckWritable();
   storage_->CatchUp();
   // A statement of its own, so that the snapshot is released before the wait for readers.
-  const std::vector<uint64_t> ids = TableIds(*Latest(), table);
-  maintenance_->Purge(ids, context);
+  const uint64_t id = table.empty() ? kAllTables : Latest()->GetTable(table)->id;
+  maintenance_->Purge(id, context);
 }
 
 void Engine::Backup(const std::string& path, const Context& context, bool is_incremental) {

@@ -12,7 +12,6 @@
 #include "change/replace_rollup.h"
 #include "change/retention.h"
 #include "change/staged.h"
-#include "change/table_query.h"
 #include "transaction/transaction_state.h"
 
 namespace quern::internal {
@@ -27,6 +26,17 @@ void EditViews(TransactionState& state, absl::FunctionRef<void(std::vector<View>
   auto views = std::make_shared<std::vector<View>>(*state.own->views);
   edit(*views);
   state.EditOwn([&](Snapshot& snapshot) { snapshot.views = std::move(views); });
+}
+
+WriteCount UpdateInPlace(TransactionState& state, uint64_t table_id, const ExprPtr& where,
+                         std::span<const ExprPtr> values, const Context& context) {
+  const SegmentTarget target = state.storage.Target();
+  const std::shared_ptr<const Table> basis = state.Refreshed(table_id, context);
+  Removal planned = PlanUpdateInPlace(basis, where, values, target, context);
+  if (planned.empty()) return {};
+  const WriteCount count = {.rows = planned.rows};
+  state.Run(table_id, DeleteOperation(target, *basis, where, std::move(planned)), context);
+  return count;
 }
 
 }  // namespace
@@ -105,7 +115,8 @@ WriteCount Transaction::Append(const Table& table, Source& rows, const Context& 
 WriteCount Transaction::AppendHistory(const Table& table, const Rollup& rollup, Source& rows,
                                       const Context& context) {
   state_->BeginChange(context);
-  const std::shared_ptr<const Table> basis = state_->WithRetention(table.id, context);
+  state_->WithRetention(table.id, context);
+  const std::shared_ptr<const Table> basis = state_->Refreshed(table.id, context);
   PlannedHistory planned = PlanHistory(state_->storage, *basis, rollup, rows, context);
   if (planned.operation) state_->Run(table.id, std::move(planned.operation), context);
   return {planned.rows, planned.expired};
@@ -161,8 +172,9 @@ WriteCount Transaction::Update(const Table& table, const ExprPtr& where,
   state_->BeginChange(context);
   const std::shared_ptr<const Table> basis = state_->WithRetention(table.id, context);
   const SegmentTarget target = state_->storage.Target();
-  const SourcePtr updated = SelectEvents(basis, where, values);
-  Removal planned = PlanRemoval(basis, where, target, context);
+  std::optional<PlannedUpdate> update = PlanUpdate(basis, where, values, target, context);
+  if (!update) return UpdateInPlace(*state_, table.id, where, values, context);
+  auto& [planned, updated] = *update;
   if (planned.empty()) return {};
   // The new rows are made first, so that a bad value leaves the transaction as it was.
   std::list<TransactionState::Pending> added;
@@ -202,6 +214,7 @@ void Transaction::ReplaceRollup(const Table& table, const Rollup& old, Rollup ro
   Operation replace = ReplaceRollupOperation(state_->storage, old.id, std::move(rollup));
   state_->BeginChange(context);
   state_->WithRetention(table_id, context);
+  state_->Refreshed(table_id, context);
   state_->Run(table_id, DefinitionOperation(std::move(replace)), context);
 }
 
@@ -226,8 +239,10 @@ void Transaction::DropTable(const Table& table, bool may_be_copied) {
 
 void Transaction::DropRollup(const Table& table, const Rollup& rollup, bool force) {
   const bool may_be_copied = state_->scope == Scope::kExplicit;
-  state_->Change(table.id,
-                 DefinitionOperation(DropRollupOperation(rollup.id, force, may_be_copied)));
+  // Without a refresh, so that a damaged rollup can be dropped.
+  state_->BeginChange(state_->storage.context);
+  state_->Run(table.id, DefinitionOperation(DropRollupOperation(rollup.id, force, may_be_copied)),
+              state_->storage.context);
 }
 
 void Transaction::DropView(std::string_view name) {

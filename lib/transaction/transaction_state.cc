@@ -127,7 +127,14 @@ void TransactionState::Run(uint64_t table_id, Operation operation, const Context
 
 void TransactionState::Change(uint64_t table_id, Operation operation) {
   BeginChange(storage.context);
+  Refreshed(table_id, storage.context);
   Run(table_id, std::move(operation), storage.context);
+}
+
+std::shared_ptr<const Table> TransactionState::Refreshed(uint64_t table_id,
+                                                         const Context& context) {
+  Run(table_id, RefreshOperation(storage.Target()), context);
+  return own->TableById(table_id);
 }
 
 std::shared_ptr<const Table> TransactionState::WithRetention(uint64_t table_id,
@@ -140,6 +147,7 @@ std::shared_ptr<const Table> TransactionState::WithRetention(uint64_t table_id,
   const auto update = [clock](Table& each, Preconditions&, const Context& context) {
     UpdateBounds(each, clock, context);
   };
+  Refreshed(table_id, context);
   Run(table_id, update, context);
   return own->TableById(table_id);
 }

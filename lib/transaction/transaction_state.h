@@ -32,12 +32,14 @@ struct TransactionState {
   void BeginChange(const Context& context);
   // If it throws, the transaction is as it was. `held_bytes` are those of the operation's rows.
   void Run(uint64_t table_id, Operation operation, const Context& context, size_t held_bytes = 0);
-  // BeginChange and Run, for a change that takes no context of its own.
+  // BeginChange, Refreshed and Run, for a change that takes no context of its own.
   void Change(uint64_t table_id, Operation operation);
   // What `memory` has to be for one more operation.
   size_t BytesWithOperation(size_t held_bytes) const;
   TableChanges& ChangesOf(uint64_t table_id);
   void EditOwn(absl::FunctionRef<void(Snapshot&)> edit);
+  // The table, without dirty groups. See RefreshOperation.
+  std::shared_ptr<const Table> Refreshed(uint64_t table_id, const Context& context);
   // The table, with its bounds where the clock puts them.
   std::shared_ptr<const Table> WithRetention(uint64_t table_id, const Context& context);
 

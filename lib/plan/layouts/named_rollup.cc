@@ -62,7 +62,7 @@ PlanPtr PlanNamedRollup(const TableNode& node, PlanColumns& columns, const PlanO
   stored.spans = Intersect(stored.spans, covered);
   Clip(stored.spans, {.to = outdated.from});
   std::vector<LayoutPart> parts;
-  parts.push_back(std::move(stored));
+  AddRollupParts(std::move(stored), of_tail, parts);
   if (!outdated.empty()) parts.push_back({.spans = {outdated}, .scan = of_tail});
   if (table.tail.rows() > 0 && !covered.empty()) {
     parts.push_back({nullptr, false, true, covered, std::move(of_tail)});

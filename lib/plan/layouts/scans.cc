@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "catalog/dirty_groups.h"
 #include "plan/layouts/choice.h"
 #include "plan/row_policy.h"
 #include "plan/traverse.h"
@@ -29,6 +30,25 @@ std::string RollupColumnName(const Table& table, const Rollup& rollup, ColumnId 
 }
 
 }  // namespace
+
+void AddRollupParts(LayoutPart stored, const LayoutScan& of_events,
+                    std::vector<LayoutPart>& parts) {
+  const Rollup& rollup = *stored.rollup;
+  if (rollup.layout.dirty.empty()) return parts.push_back(std::move(stored));
+  parts.push_back(stored);
+  parts.back().spans = Subtract(stored.spans, DirtyBuckets(rollup.layout));
+  for (const DirtyRegion& region : DirtyRegions(rollup)) {
+    const TimeSpans spans = Intersect(stored.spans, region.buckets);
+    if (spans.empty()) continue;
+    LayoutPart events = {.spans = spans, .scan = of_events};
+    std::ranges::copy(Conjuncts(region.of_events), std::back_inserter(events.scan.conditions));
+    parts.push_back(std::move(events));
+    if (region.of_rows == nullptr) continue;
+    LayoutPart clean = {.rollup = &rollup, .spans = spans, .scan = stored.scan};
+    clean.scan.conditions.insert(clean.scan.conditions.begin(), MakeCall("not", {region.of_rows}));
+    parts.push_back(std::move(clean));
+  }
+}
 
 PlanPtr ScanPlanner::Rows(LayoutPart part, std::vector<ColumnId> ids) {
   if (!part.scan.unnest.empty()) {

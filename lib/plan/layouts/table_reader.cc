@@ -30,7 +30,10 @@ bool NeedsTail(const AggregateRequest& request) {
 }
 
 bool IsOnePart(const AggregateRequest& request, const LayoutChoice& choice) {
-  return choice.pieces.size() <= 1 && !(UsesRollups(choice) && NeedsTail(request));
+  if (choice.pieces.size() > 1) return false;
+  if (!UsesRollups(choice)) return true;
+  return !NeedsTail(request) &&
+         choice.matches[*choice.pieces[0].match].rollup->layout.dirty.empty();
 }
 
 std::vector<LayoutPart> PartsOf(AggregateRequest request, LayoutChoice choice) {
@@ -48,7 +51,8 @@ std::vector<LayoutPart> PartsOf(AggregateRequest request, LayoutChoice choice) {
       continue;
     }
     RollupMatch& chosen = choice.matches[*match];
-    parts.push_back({chosen.rollup, true, false, std::move(spans), std::move(chosen.scan)});
+    AddRollupParts({chosen.rollup, true, false, std::move(spans), std::move(chosen.scan)},
+                   request.scan, parts);
   }
   if (with_tail) {
     parts.push_back({nullptr, false, true, std::move(request.spans), std::move(request.scan)});
