@@ -23,3 +23,6 @@ quern_use_api(sketch_accuracy)
 
 add_executable(sketch_rollup ingest/ad_events.cc sketches/rollup.cc)
 quern_use_api(sketch_rollup)
+
+add_executable(corrections corrections/main.cc)
+quern_use_api(corrections)

@@ -48,7 +48,7 @@ CacheFolder::CacheFolder(const std::string& parent, std::string_view database)
       if (error.code() != ErrorCode::kConflict) throw;
     }
   }
-  if (const CacheFile file = OpenCacheFile(folder_ / kDatabaseFile, "we")) {
+  if (const os::BufferedFile file = os::OpenBuffered(folder_ / kDatabaseFile, 'w')) {
     std::fwrite(&database_, sizeof(database_), 1, file.get());
   }
 }
@@ -119,7 +119,7 @@ void CacheFolder::KeepOnly(absl::FunctionRef<bool(PieceCache::Key)> is_wanted) c
     const std::filesystem::path folder = parent_ / Concat(number);
     // A folder that does not say whose it is may be this database's.
     uint64_t owner = 0;
-    const CacheFile mark = OpenCacheFile(folder / kDatabaseFile, "re");
+    const os::BufferedFile mark = os::OpenBuffered(folder / kDatabaseFile, 'r');
     if (mark && std::fread(&owner, sizeof(owner), 1, mark.get()) == 1 && owner != database_)
       continue;
     for (const auto& file : std::filesystem::directory_iterator(folder, error)) {

@@ -227,11 +227,12 @@ class RollupTrial {
   }
 
   void Change() {
-    const int kind = Below(8);
+    const int kind = Below(10);
+    if (kind > 7) return Update();
     if (kind < 3) return Insert();
     if (kind == 3) return AddRollup();
     if (kind == 4) return Delete();
-    if (kind == 5) return Run(Pick({"CHECKPOINT", "COMPACT sales"}));
+    if (kind == 5) return Run(Pick({"CHECKPOINT", "COMPACT sales", "PURGE"}));
     has_all_events_ = false;
     if (OneIn(4)) {
       Run("ALTER TABLE sales SET (keep_events = false); ALTER TABLE sales SET (keep_events = "
@@ -257,6 +258,15 @@ class RollupTrial {
       rows += ", ('2099-01-0" + std::to_string(1 + Below(3)) + "', 'n', 3, 11, 0.25, [], 1)";
     Run("INSERT INTO oracle VALUES " + rows + "; INSERT INTO sales VALUES " + rows);
     if (OneIn(2)) Run("CHECKPOINT");
+  }
+
+  // Changes the few events of one day that have some quantity.
+  void Correct() {
+    const std::string day = Day() + "'";
+    Apply(Pick({"DELETE FROM sales", "UPDATE sales SET qty = qty + 7, shop = 'w'",
+                "UPDATE sales SET ts = " + day}) +
+          " WHERE qty % 5 = " + std::to_string(Below(5)) + " AND CAST(ts AS DATE) IN ('2025-04-01', " +
+          Day() + "')");
   }
 
   // Asks the same questions before and after the tail is sealed.
@@ -363,9 +373,22 @@ class RollupTrial {
   }
 
   void Delete() {
-    const std::string where = Where() + " AND " + Pick(Vocabulary().conditions);
-    script_ += "\nDELETE FROM sales" + where + ";";
-    if (Answer("DELETE FROM sales" + where)) Run("DELETE FROM oracle" + where);
+    Apply("DELETE FROM sales" + Where() + " AND " + Pick(Vocabulary().conditions));
+  }
+
+  void Update() {
+    Apply("UPDATE sales SET " +
+          Pick({"shop = NULL", "shop = lower(shop)", "size = 4 - size", "shop = 'w', size = 1",
+                "tags = [size]", "qty = qty + 1", "price = NULL"}) +
+          Where() + " AND " + Pick({"shop = 'N'", "size > 1", Pick(Vocabulary().conditions)}));
+  }
+
+  // A change that is refused must leave the table as it was.
+  void Apply(const std::string& sql) {
+    script_ += "\n" + sql + ";";
+    const bool is_done = Answer(sql).has_value();
+    EXPECT_TRUE(is_done || !has_all_events_) << script_;
+    if (is_done) Run(Replaced(sql, "sales", "oracle"));
   }
 
   void Run(const std::string& sql) {
@@ -451,6 +474,7 @@ TEST(RollupProperty, AnswersAreThoseOfTheEventsOrRefusals) {
     for (int round = 0; round < 4; ++round) {
       trial.Change();
       trial.Change();
+      trial.Correct();
       trial.Ask(12);
       if (HasFailure()) return;
     }

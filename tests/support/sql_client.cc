@@ -41,6 +41,10 @@ std::string SqlClient::Execute(const sql::Statement& statement) {
     engine_.Compact(compact->table, engine_.context());
     return "";
   }
+  if (const auto* purge = std::get_if<sql::Purge>(&statement.node)) {
+    engine_.Purge(purge->table, engine_.context());
+    return "";
+  }
   const std::unique_ptr<Transaction> own =
       transaction_ == nullptr ? engine_.Begin(Transaction::Scope::kStatement) : nullptr;
   Transaction& transaction = own == nullptr ? *transaction_ : *own;

@@ -36,14 +36,21 @@ std::string TotalsBy(std::span<const Sale> sales, int from,
   return JoinRows(std::move(rows));
 }
 
-SalesChange RemoveOrRaise(std::string sql, std::function<bool(const Sale&)> picks, bool raise) {
-  const auto apply = [picks = std::move(picks), raise](const SalesModel& seen, SalesModel& model) {
+void RaiseQty(Sale& sale) { sale.qty += 100; }
+
+// Without `update`, the picked events are deleted.
+SalesChange RemoveOrUpdate(std::string sql, std::function<bool(const Sale&)> picks,
+                           void (*update)(Sale&)) {
+  const auto apply = [picks = std::move(picks), update](const SalesModel& seen, SalesModel& model) {
     std::set<int> ids;
     for (const Sale& sale : seen.sales) {
       if (picks(sale)) ids.insert(sale.id);
     }
-    if (!raise) std::erase_if(model.sales, [&](const Sale& sale) { return ids.contains(sale.id); });
-    for (Sale& sale : model.sales) sale.qty += ids.contains(sale.id) ? 100 : 0;
+    const auto is_picked = [&](const Sale& sale) { return ids.contains(sale.id); };
+    if (update == nullptr) std::erase_if(model.sales, is_picked);
+    for (Sale& sale : model.sales) {
+      if (is_picked(sale)) update(sale);
+    }
   };
   return {.sql = std::move(sql), .apply = apply, .kind = kDelete};
 }
@@ -154,10 +161,33 @@ SalesChange SalesWorkload::DeleteOrUpdate(const SalesModel& model) {
     return sale.hour >= from && sale.hour < to && tested[kind] == value;
   };
   const bool raise = !by_day && Below(2) == 0;
-  return RemoveOrRaise(
+  return RemoveOrUpdate(
       Concat(raise ? "UPDATE sales SET qty = qty + 100" : "DELETE FROM sales",
              " WHERE ts >= ", HourSql(from), " AND ts < ", HourSql(to), conditions[kind]),
-      picks, raise);
+      picks, raise ? RaiseQty : nullptr);
+}
+
+SalesChange SalesWorkload::Correct(const SalesModel& model) {
+  const int id = 1 + Below(next_id_);
+  const int from = model.events_from;
+  const bool raise = Below(2) == 0;
+  return RemoveOrUpdate(
+      Concat(raise ? "UPDATE sales SET qty = qty + 100" : "DELETE FROM sales", " WHERE id = ", id,
+             " AND ts >= ", HourSql(from)),
+      [=](const Sale& sale) { return sale.id == id && sale.hour >= from; },
+      raise ? RaiseQty : nullptr);
+}
+
+// Every rollup can follow this, even where the events are gone.
+SalesChange SalesWorkload::MoveShop() {
+  const int shop = Below(4);
+  const int from = Below(6) * 24;
+  const int to = from + (1 + Below(3)) * 24;
+  return RemoveOrUpdate(
+      Concat("UPDATE sales SET shop = (shop + 1) % 4 WHERE shop = ", shop,
+             " AND ts >= ", HourSql(from), " AND ts < ", HourSql(to)),
+      [=](const Sale& sale) { return sale.shop == shop && sale.hour >= from && sale.hour < to; },
+      [](Sale& sale) { sale.shop = (sale.shop + 1) % 4; });
 }
 
 SalesChange SalesWorkload::ToggleRollup(const SalesModel& model) {
@@ -187,7 +217,9 @@ SalesChange SalesWorkload::Next(const SalesModel& model, bool in_transaction) {
   const int roll = Below(in_transaction ? 27 : 34);
   if (roll < 10) return Append(1 + Below(12));
   if (roll < 13) return Append(45 + Below(20));
-  if (roll < 23) return DeleteOrUpdate(model);
+  if (roll < 18) return DeleteOrUpdate(model);
+  if (roll < 21) return Correct(model);
+  if (roll < 23) return MoveShop();
   if (roll < 25) return ToggleRollup(model);
   if (roll == 25) return ChangeColumn(model);
   const int from = std::min(model.events_from + 24, kLatestBound);

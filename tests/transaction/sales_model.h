@@ -56,6 +56,8 @@ class SalesWorkload {
   SalesChange Next(const SalesModel& model, bool in_transaction);
   SalesChange Append(int rows);
   SalesChange DeleteOrUpdate(const SalesModel& model);
+  SalesChange Correct(const SalesModel& model);
+  SalesChange MoveShop();
   SalesChange ToggleRollup(const SalesModel& model);
   SalesChange ChangeColumn(const SalesModel& model);
 
