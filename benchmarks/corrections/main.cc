@@ -5,7 +5,6 @@
 #include <chrono>
 #include <cstdio>
 #include <filesystem>
-#include <functional>
 #include <quern/quern.hpp>
 #include <random>
 #include <string>
@@ -44,19 +43,18 @@ struct Options {
 struct Write {
   const char* name;
   Statement statement;
-  // Makes the statement's parameters from an event's values.
-  std::function<std::vector<Value>(std::vector<Value>)> parameters;
+  // Makes the statement's parameters from an event.
+  std::vector<Value> (*parameters)(const Result& event);
   std::vector<double> micros = {};
 };
 
-std::vector<Value> WholeEvent(std::vector<Value> event) {
-  event.back() = int64_t{5000};
-  return event;
+std::vector<Value> KeyOf(const Result& event) { return {event.Get<int64_t>(0, 1), event.Text(0, 2)}; }
+
+std::vector<Value> WholeEvent(const Result& event) {
+  return {event.Get<Timestamp>(0, 0), event.Get<int64_t>(0, 1), event.Text(0, 2), event.Text(0, 3), event.Get<int64_t>(0, 4), 5000};
 }
 
-std::vector<Value> KeyOf(const std::vector<Value>& event) { return {event[1], event[2]}; }
-
-void Report(Write& write, double insert_median) {
+void Report(const Write& write, double insert_median) {
   const std::vector<double>& micros = write.micros;
   double total = 0;
   for (const double each : micros) total += each;
@@ -89,9 +87,7 @@ void Run(const Options& options, const std::string& path) {
                                  ? options.events + round
                                  : static_cast<int64_t>(random() % options.events);
       const Result event = make_event.Execute({options.events, number});
-      std::vector<Value> values;
-      for (size_t c = 0; c < event.column_count(); ++c) values.push_back(event.GetValue(0, c));
-      const std::vector<Value> parameters = write.parameters(values);
+      const std::vector<Value> parameters = write.parameters(event);
       const auto start = std::chrono::steady_clock::now();
       write.statement.Execute(parameters);
       const auto time = std::chrono::steady_clock::now() - start;

@@ -1,9 +1,12 @@
 #include "maintenance/backup.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "log/follower.h"
 #include "log/generation.h"
 #include "log/object_follower.h"
+#include "maintenance/purge.h"
 #include "store/memory_store.h"
 
 namespace quern::internal {
@@ -51,7 +54,7 @@ bool HoldsNothing(Store& store) {
   return bucket != nullptr ? bucket->IsEmpty() : store.List().empty();
 }
 
-void CopyDatabase(const Snapshot& snapshot, Store& from, Store& to, const Context& context) {
+void CopyDatabase(const Snapshot& original, Storage& from, Store& to, const Context& context) {
   auto* const bucket = dynamic_cast<ObjectStore*>(&to);
   const auto refuse = [&] {
     Fail(ErrorCode::kInvalid, "cannot back up to ", to.Describe(""),
@@ -64,14 +67,20 @@ void CopyDatabase(const Snapshot& snapshot, Store& from, Store& to, const Contex
   require_empty();
   const Hold lock = to.LockForWriting();
   require_empty();
+  SegmentFiles rewritten(to, from.cache);
+  bool may_stand = false;
   std::vector<std::string> names;
   try {
+    const SegmentTarget sizes = from.Target();
+    const Snapshot snapshot = WithoutDeadValues(original, {rewritten, sizes.rows, sizes.memory}, context);
+    std::vector<std::string> unneeded = rewritten.Names();
     for (const Segment* segment : snapshot.AllSegments()) {
       context.CheckCancelled();
       const SegmentInfo& info = segment->info();
       names.push_back(info.file);
-      to.Write(info.file, VerifiedBytes(info, from));
+      if (std::erase(unneeded, info.file) == 0) to.Write(info.file, VerifiedBytes(info, *from.store));
     }
+    for (const std::string& name : unneeded) to.Remove(name);
     to.Sync(names);
     if (bucket == nullptr) {
       CreateLog(to, 1, /*syncs=*/true);
@@ -79,9 +88,11 @@ void CopyDatabase(const Snapshot& snapshot, Store& from, Store& to, const Contex
     } else {
       // From here on a manifest may stand whatever the reply, and then needs its segments.
       names.clear();
+      may_stand = true;
       if (!StartDatabase(*bucket, snapshot)) refuse();
     }
   } catch (...) {
+    if (!may_stand) std::ranges::copy(rewritten.Names(), std::back_inserter(names));
     names.insert(names.begin(),
                  {ManifestName(1), Concat(ManifestName(1), kTemporarySuffix), LogName(1)});
     for (const std::string& name : names) to.Remove(name);

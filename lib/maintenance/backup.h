@@ -6,6 +6,8 @@
 
 namespace quern::internal {
 
+struct Storage;
+
 struct CheckReport {
   uint64_t files = 0;
   uint64_t bytes = 0;
@@ -17,8 +19,8 @@ Snapshot AsBackup(Snapshot snapshot, int64_t now);
 std::string VerifiedBytes(const SegmentInfo& info, Store& store);
 bool HoldsNothing(Store& store);
 
-// `to` is empty, and is left so after a failure.
-void CopyDatabase(const Snapshot& snapshot, Store& from, Store& to, const Context& context);
+// Copies no dead value (maintenance/purge.h). `to` is empty, and is left so after a failure.
+void CopyDatabase(const Snapshot& original, Storage& from, Store& to, const Context& context);
 
 // Reads the manifest and the log afresh, which must reach at least to `commit`.
 CheckReport CheckCatalog(Store& store, BlockCache& cache, uint64_t commit);

@@ -9,6 +9,7 @@
 #include "log/object_follower.h"
 #include "log/storage.h"
 #include "maintenance/backup.h"
+#include "maintenance/purge.h"
 
 namespace quern::internal {
 namespace {
@@ -75,6 +76,8 @@ class SegmentCopier {
       Layout& layout = LayoutOf(table, id);
       auto segments = std::make_shared<std::vector<LiveSegment>>(*layout.segments);
       for (LiveSegment& live : *segments) {
+        // One that had dead values has been written there anew.
+        if (&live.segment->store() == to_.store.get()) continue;
         std::shared_ptr<const Segment>& copy =
             segments_[NumberOfSegment(live.segment->info().file)];
         if (copy == nullptr) copy = CopyFile(live.segment->info());
@@ -168,7 +171,7 @@ void TidyUp(Storage& storage, bool has_committed) {
 
 }  // namespace
 
-void ExtendBackup(const Snapshot& backup, Store& from, const std::shared_ptr<Store>& to,
+void ExtendBackup(const Snapshot& backup, Storage& from, const std::shared_ptr<Store>& to,
                   const Context& context) {
   const auto require_earlier = [&](const Snapshot& found) {
     RequireEarlierBackup(found.identity, backup.identity, *to);
@@ -177,7 +180,8 @@ void ExtendBackup(const Snapshot& backup, Store& from, const std::shared_ptr<Sto
   require_earlier(*Storage(to, {.read_only = true}, /*is_durable=*/true).Latest());
   Storage storage(to, {}, /*is_durable=*/true);
   try {
-    const Snapshot next = SegmentCopier(from, storage, context).Copy(backup);
+    const SegmentTarget sizes = from.Target();
+    const Snapshot next = SegmentCopier(*from.store, storage, context).Copy(WithoutDeadValues(backup, {storage.files, sizes.rows, sizes.memory}, context));
     storage.log->Commit([&](Snapshot& snapshot) {
       context.CheckCancelled();
       require_earlier(snapshot);

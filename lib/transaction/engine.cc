@@ -155,8 +155,8 @@ void Engine::Backup(const std::shared_ptr<Store>& to, const Context& context, bo
   if (maintenance_ && Latest()->identity.id == 0) TryCommit(*storage_, Commit{}, context);
   const Snapshot backup = AsBackup(*Latest(), Now());
   if (is_incremental && !HoldsNothing(*to))
-    return ExtendBackup(backup, *storage_->store, to, context);
-  CopyDatabase(backup, *storage_->store, *to, context);
+    return ExtendBackup(backup, *storage_, to, context);
+  CopyDatabase(backup, *storage_, *to, context);
 }
 
 CheckReport Engine::Check(const Context& context) {

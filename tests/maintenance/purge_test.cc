@@ -111,7 +111,7 @@ TEST_P(ErasureTest, NoFileHasTheValueAfterAPurgeNorDoesANewBackup) {
   Fill(GetParam().key);
   ASSERT_TRUE(FolderHasErased("db"));
   Do(GetParam().sql);
-  engine_->Backup("copy", {}, engine_->context());
+  engine_->Backup("copy", engine_->context());
   EXPECT_FALSE(FolderHasErased("copy"));
   EXPECT_TRUE(FolderHasErased("db"));
   Purge();
@@ -174,6 +174,36 @@ TEST_F(PurgeTest, TheBackgroundPurgesAnIdleDatabase) {
     std::this_thread::sleep_for(50ms);
   }
   EXPECT_FALSE(FolderHasErased("db"));
+}
+
+TEST_F(PurgeTest, ASnapshotIsInTheWayOnlyIfItCanReadTheValue) {
+  const auto take_snapshot = [&](const std::string& name) {
+    const auto transaction = engine_->Begin(Transaction::Scope::kStatement);
+    transaction->CreateSnapshot(name);
+    transaction->Commit({}, engine_->context());
+  };
+  Open();
+  Fill();
+  DeletePerson();
+  take_snapshot("after");
+  Do(R"(INSERT INTO views VALUES ('2025-01-01', 'erased-person', 'x', NULL, 1), ('2025-01-01', '', '', NULL, 1);
+        COMPACT views)");
+  DeletePerson();
+  Purge();
+  EXPECT_FALSE(FolderHasErased("db"));
+  Do("UPDATE views SET id = NULL WHERE person = 'z1'");
+  EXPECT_FAILS(Purge(), kConflict, "snapshot \"after\"");
+}
+
+TEST_F(PurgeTest, AnIncrementalBackupAddsNoDeadValue) {
+  Open();
+  engine_->Backup("copy", engine_->context());
+  Fill();
+  DeletePerson();
+  engine_->Backup("copy", engine_->context(), /*is_incremental=*/true);
+  EXPECT_FALSE(FolderHasErased("copy"));
+  Open("copy");
+  EXPECT_EQ(Do("SELECT count(*) FROM views"), "199");
 }
 
 TEST_F(PurgeTest, WaitsForReadersHereAndInOtherProcesses) {
