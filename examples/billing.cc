@@ -49,7 +49,8 @@ void PrintBill(quern::Connection& connection, const char* title) {
 
 int main() try {
   // In memory, on the day after March. Give it a folder to keep the data.
-  quern::Database database(":memory:", {}, [] { return quern::Timestamp(quern::Date(2026y / 4 / 1)); });
+  quern::Database database(":memory:", {},
+                           [] { return quern::Timestamp(quern::Date(2026y / 4 / 1)); });
   quern::Connection connection = database.Connect();
   CreateSchema(connection);
 
@@ -59,7 +60,8 @@ int main() try {
   PrintBill(connection, "metered");
 
   // A correction reaches every rollup at once, maxima too.
-  connection.Query("UPDATE usage SET units = ? WHERE tenant = ? AND id = ?", {250, kTenant, "call-8"});
+  connection.Query("UPDATE usage SET units = ? WHERE tenant = ? AND id = ?",
+                   {250, kTenant, "call-8"});
   PrintBill(connection, "corrected");
 
   // By the time someone asks to be forgotten, only the rollup may be left of their events.

@@ -48,10 +48,13 @@ struct Write {
   std::vector<double> micros = {};
 };
 
-std::vector<Value> KeyOf(const Result& event) { return {event.Get<int64_t>(0, 1), event.Text(0, 2)}; }
+std::vector<Value> KeyOf(const Result& event) {
+  return {event.Get<int64_t>(0, 1), event.Text(0, 2)};
+}
 
 std::vector<Value> WholeEvent(const Result& event) {
-  return {event.Get<Timestamp>(0, 0), event.Get<int64_t>(0, 1), event.Text(0, 2), event.Text(0, 3), event.Get<int64_t>(0, 4), 5000};
+  return {event.Get<Timestamp>(0, 0), event.Get<int64_t>(0, 1), event.Text(0, 2),
+          event.Text(0, 3),           event.Get<int64_t>(0, 4), 5000};
 }
 
 void Report(const Write& write, double insert_median) {

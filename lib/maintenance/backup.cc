@@ -72,13 +72,15 @@ void CopyDatabase(const Snapshot& original, Storage& from, Store& to, const Cont
   std::vector<std::string> names;
   try {
     const SegmentTarget sizes = from.Target();
-    const Snapshot snapshot = WithoutDeadValues(original, {rewritten, sizes.rows, sizes.memory}, context);
+    const Snapshot snapshot =
+        WithoutDeadValues(original, {rewritten, sizes.rows, sizes.memory}, context);
     std::vector<std::string> unneeded = rewritten.Names();
     for (const Segment* segment : snapshot.AllSegments()) {
       context.CheckCancelled();
       const SegmentInfo& info = segment->info();
       names.push_back(info.file);
-      if (std::erase(unneeded, info.file) == 0) to.Write(info.file, VerifiedBytes(info, *from.store));
+      if (std::erase(unneeded, info.file) == 0)
+        to.Write(info.file, VerifiedBytes(info, *from.store));
     }
     for (const std::string& name : unneeded) to.Remove(name);
     to.Sync(names);

@@ -181,7 +181,9 @@ void ExtendBackup(const Snapshot& backup, Storage& from, const std::shared_ptr<S
   Storage storage(to, {}, /*is_durable=*/true);
   try {
     const SegmentTarget sizes = from.Target();
-    const Snapshot next = SegmentCopier(*from.store, storage, context).Copy(WithoutDeadValues(backup, {storage.files, sizes.rows, sizes.memory}, context));
+    const Snapshot next =
+        SegmentCopier(*from.store, storage, context)
+            .Copy(WithoutDeadValues(backup, {storage.files, sizes.rows, sizes.memory}, context));
     storage.log->Commit([&](Snapshot& snapshot) {
       context.CheckCancelled();
       require_earlier(snapshot);

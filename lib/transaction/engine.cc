@@ -154,8 +154,7 @@ void Engine::Backup(const std::shared_ptr<Store>& to, const Context& context, bo
   // Any commit gives the database an id, by which a later backup will know this one.
   if (maintenance_ && Latest()->identity.id == 0) TryCommit(*storage_, Commit{}, context);
   const Snapshot backup = AsBackup(*Latest(), Now());
-  if (is_incremental && !HoldsNothing(*to))
-    return ExtendBackup(backup, *storage_, to, context);
+  if (is_incremental && !HoldsNothing(*to)) return ExtendBackup(backup, *storage_, to, context);
   CopyDatabase(backup, *storage_, *to, context);
 }
 

@@ -28,9 +28,10 @@ class CorrectionTest : public ::testing::Test {
   std::string Do(std::string_view sql) { return client_->Do(sql); }
   Layout Daily() { return engine_->Latest()->GetRollup("daily").rollup->layout; }
   std::string FirstDayOf(int tenant) {
-    return Do(Concat("SELECT * EXCLUDE (day, tenant) FROM daily WHERE day = '2025-01-01' AND "
-                     "tenant = ",
-                     tenant));
+    return Do(
+        Concat("SELECT * EXCLUDE (day, tenant) FROM daily WHERE day = '2025-01-01' AND "
+               "tenant = ",
+               tenant));
   }
 
   std::shared_ptr<FaultyStore> store_ = std::make_shared<FaultyStore>();

@@ -68,22 +68,25 @@ class PurgeTest : public ::testing::Test {
  protected:
   void Open(const std::string& path = "db", EngineOptions options = {}) {
     options.sync = false;
-    options.clock = [this] { return ToDays({2025, 1, 5}) * kMicrosPerDay + hour_ * kMicrosPerHour; };
+    options.clock = [this] {
+      return ToDays({2025, 1, 5}) * kMicrosPerDay + hour_ * kMicrosPerHour;
+    };
     client_.emplace(engine_.emplace(path, std::move(options)));
   }
 
   // The person has one event, on January 1, among others whose names sort before and after theirs.
   void Fill(std::string_view key = "") {
-    Do(Concat("CREATE TABLE views (ts TIMESTAMP NOT NULL, person VARCHAR, id VARCHAR, page JSON, "
-              "seconds INTEGER",
-              key, R"() PARTITION BY day(ts);
+    Do(Concat(
+        "CREATE TABLE views (ts TIMESTAMP NOT NULL, person VARCHAR, id VARCHAR, page JSON, "
+        "seconds INTEGER",
+        key, R"() PARTITION BY day(ts);
       CREATE ROLLUP by_person AS
         SELECT ts::DATE AS day, person, sum(seconds) FROM views GROUP BY ALL;
       INSERT INTO views
         SELECT TIMESTAMP '2025-01-01' + i % 3 * INTERVAL 1 DAY, name, name || i,
                '{"by": "' || name || '"}', 1
         FROM (SELECT i, CASE WHEN i = 30 THEN ')",
-              kErased, R"(' WHEN i % 2 = 0 THEN 'a' || i ELSE 'z' || i END AS name FROM range(200));
+        kErased, R"(' WHEN i % 2 = 0 THEN 'a' || i ELSE 'z' || i END AS name FROM range(200));
       CHECKPOINT)"));
   }
 
@@ -136,11 +139,12 @@ INSTANTIATE_TEST_SUITE_P(
         Erasure{"Updated",
                 "UPDATE views SET person = NULL, id = '', page = NULL WHERE person LIKE 'erased%'",
                 "200"},
-        Erasure{"UpdatedWithoutItsEvent",
-                R"(INSERT INTO views VALUES ('2025-01-01', 'erased-person', 'erased-person', NULL, 1);
+        Erasure{
+            "UpdatedWithoutItsEvent",
+            R"(INSERT INTO views VALUES ('2025-01-01', 'erased-person', 'erased-person', NULL, 1);
                    ALTER TABLE views DROP EVENTS BEFORE '2025-01-02';
                    UPDATE views SET person = NULL WHERE person LIKE 'erased%')",
-                "201"},
+            "201"},
         Erasure{"Expired",
                 R"(ALTER TABLE views SET (retention = '3 days');
                    ALTER ROLLUP by_person SET (retention = '3 days') FORCE)",

@@ -265,8 +265,8 @@ class RollupTrial {
     const std::string day = Day() + "'";
     Apply(Pick({"DELETE FROM sales", "UPDATE sales SET qty = qty + 7, shop = 'w'",
                 "UPDATE sales SET ts = " + day}) +
-          " WHERE qty % 5 = " + std::to_string(Below(5)) + " AND CAST(ts AS DATE) IN ('2025-04-01', " +
-          Day() + "')");
+          " WHERE qty % 5 = " + std::to_string(Below(5)) +
+          " AND CAST(ts AS DATE) IN ('2025-04-01', " + Day() + "')");
   }
 
   // Asks the same questions before and after the tail is sealed.
@@ -372,9 +372,7 @@ class RollupTrial {
     return some;
   }
 
-  void Delete() {
-    Apply("DELETE FROM sales" + Where() + " AND " + Pick(Vocabulary().conditions));
-  }
+  void Delete() { Apply("DELETE FROM sales" + Where() + " AND " + Pick(Vocabulary().conditions)); }
 
   void Update() {
     Apply("UPDATE sales SET " +
