@@ -89,10 +89,10 @@ void Run(const Options& options, const std::string& path) {
       const int64_t number = &write == &writes.front()
                                  ? options.events + round
                                  : static_cast<int64_t>(random() % options.events);
-      const Result event = make_event.Execute({options.events, number});
+      const Result event = make_event.Query({options.events, number});
       const std::vector<Value> parameters = write.parameters(event);
       const auto start = std::chrono::steady_clock::now();
-      write.statement.Execute(parameters);
+      write.statement.Query(parameters);
       const auto time = std::chrono::steady_clock::now() - start;
       write.micros.push_back(std::chrono::duration<double, std::micro>(time).count());
     }

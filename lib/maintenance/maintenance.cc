@@ -29,8 +29,6 @@ constexpr std::string_view kCompactionWork = "compaction";
 constexpr std::string_view kRetentionWork = "retention";
 constexpr std::string_view kCheckpointWork = "checkpoint";
 constexpr std::string_view kCleanupWork = "cleanup";
-constexpr std::string_view kRefreshWork = "refresh";
-constexpr std::string_view kPurgeWork = "purge";
 
 // Short of a day, which leaves a purge the time to finish.
 constexpr uint64_t kPurgeInterval = 20 * kMicrosPerHour;
@@ -150,7 +148,7 @@ void Maintenance::Round(std::set<uint64_t> table_ids) {
     Attempt(id, kRetentionWork, [&] { ApplyDueRetention(id); });
     seal(id, is_tick ? kTickFullness : kSealFullness);
     if (is_tick) {
-      Attempt(id, kRefreshWork, [&] { RefreshDirtyGroups(id, /*may_wait=*/false, sealing); });
+      Attempt(id, kCompactionWork, [&] { RefreshDirtyGroups(id, /*may_wait=*/false, sealing); });
     }
     Attempt(id, kCompactionWork, [&] {
       constexpr auto kRoutine = Compactor::Reason::kRoutine;
@@ -269,7 +267,7 @@ bool Maintenance::IsPurgeDue() const {
 void Maintenance::PurgeIfDue(const Context& context) {
   if (!IsPurgeDue()) return;
   next_purge_ = Clock::now() + std::chrono::minutes(10);
-  Attempt(kNoTable, kPurgeWork, [&] {
+  Attempt(kNoTable, kCompactionWork, [&] {
     const int64_t start = storage_.Now();
     RemoveDeadValues(kAllTables, context);
     storage_.log->Commit([&](Snapshot& snapshot) { snapshot.purged_at = start; });

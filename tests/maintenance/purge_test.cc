@@ -212,7 +212,7 @@ TEST_F(PurgeTest, AnIncrementalBackupAddsNoDeadValue) {
 
 TEST_F(PurgeTest, WaitsForReadersHereAndInOtherProcesses) {
   for (const bool is_here : {true, false}) {
-    const std::string folder = Concat("db", is_here);
+    const std::string folder = is_here ? "here" : "elsewhere";
     Open(folder);
     Fill();
     Engine other(folder, {.read_only = true});
