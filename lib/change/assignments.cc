@@ -9,7 +9,7 @@
 namespace quern::internal {
 namespace {
 
-// Such as `hll_sketch(person) for its column "people"`.
+// Such as `hll(person, 12) for its column "people"`.
 std::string DescribeState(const Table& table, const Rollup& rollup,
                           const Rollup::StoredState& stored) {
   std::string text = SqlOf(stored.state, WithElements(table, rollup));
@@ -53,7 +53,7 @@ std::string Assignments::ObstacleIn(const Rollup& rollup) const {
   for (const Rollup::StoredState& stored : rollup.states) {
     if (std::ranges::any_of(stored.state.args, affects) || Affects(stored.state.filter)) {
       return Concat("it stores ", DescribeState(table_, rollup, stored),
-                    ", from which an old value cannot be taken out");
+                    ", and an old value cannot be taken out of a sketch or another aggregate");
     }
   }
   if (Affects(rollup.where)) return Concat("it has only the events where ", sql(rollup.where));

@@ -6,7 +6,7 @@
 
 namespace quern::internal {
 
-// The groups of `rollup` that hold these events, which are in segments. Nothing if one of them
+// The groups of `rollup` that hold these events. Nothing if one of them
 // could not be computed again, because some events of its bucket are gone.
 std::optional<DirtyGroups> GroupsOfEvents(const Table& table, const Rollup& rollup,
                                           std::span<const Batch> events, const Context& context);

@@ -51,8 +51,7 @@ class RemovalPlanner {
     for (const Rollup& rollup : table_->rollups) {
       LayoutEdit& edit = removal_.edit.layouts.emplace_back(LayoutEdit{.layout = rollup.id});
       if (update_ && !update_->Affects(rollup)) continue;
-      if (auto groups =
-              few_ ? GroupsOfEvents(*table_, rollup, few_->sealed, context_) : std::nullopt) {
+      if (std::optional<DirtyGroups> groups = GroupsToDirty(rollup)) {
         edit.dirtied = *std::move(groups);
         continue;
       }
@@ -85,6 +84,13 @@ class RemovalPlanner {
     size_t position;  // Among the table's rollups, and among the edit's layouts.
     TimeSpans buckets;
   };
+
+  // Nothing if the rollup has to lose rows or buckets instead.
+  std::optional<DirtyGroups> GroupsToDirty(const Rollup& rollup) const {
+    // The tail dirties no group, but a refusal should not depend on what has been sealed.
+    if (!few_ || !GroupsOfEvents(*table_, rollup, few_->of_tail, context_)) return std::nullopt;
+    return GroupsOfEvents(*table_, rollup, few_->sealed, context_);
+  }
 
   // The condition of the events to delete, within `spans`.
   ExprPtr ConditionIn(const TimeSpans& spans, const ExprPtr& also = nullptr) const {
@@ -263,7 +269,7 @@ class RemovalPlanner {
       Fail(ErrorCode::kNotAnswerable, "rollup ", Quoted(rollup.name),
            " cannot follow this UPDATE where the events of ", Quoted(table_->name), " are gone (",
            SpansText(OtherTimes(CoveredTime(table_->events))), "): ", obstacle,
-           ". Limit the UPDATE to the time whose events are kept, or drop the rollup");
+           table_->keep_events ? ". Limit the UPDATE to the time whose events are kept" : "");
     }
     // CutByKeys has failed for these buckets, so ConditionOnKeys throws again, and says why.
     for (const TimeSpan span : buckets) ConditionOnKeys(*table_, rollup, ConditionIn(spans_), span);

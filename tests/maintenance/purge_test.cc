@@ -69,7 +69,7 @@ class PurgeTest : public ::testing::Test {
   void Open(const std::string& path = "db", EngineOptions options = {}) {
     options.sync = false;
     options.clock = [this] {
-      return ToDays({2025, 1, 5}) * kMicrosPerDay + hour_ * kMicrosPerHour;
+      return ToDays({2025, 2, 1}) * kMicrosPerDay + hour_ * kMicrosPerHour;
     };
     client_.emplace(engine_.emplace(path, std::move(options)));
   }
@@ -83,7 +83,7 @@ class PurgeTest : public ::testing::Test {
       CREATE ROLLUP by_person AS
         SELECT ts::DATE AS day, person, sum(seconds) FROM views GROUP BY ALL;
       INSERT INTO views
-        SELECT TIMESTAMP '2025-01-01' + i % 3 * INTERVAL 1 DAY, name, name || i,
+        SELECT TIMESTAMP '2025-01-01' + i % 10 * INTERVAL 1 DAY, name, name || i,
                '{"by": "' || name || '"}', 1
         FROM (SELECT i, CASE WHEN i = 30 THEN ')",
         kErased, R"(' WHEN i % 2 = 0 THEN 'a' || i ELSE 'z' || i END AS name FROM range(200));
@@ -146,9 +146,9 @@ INSTANTIATE_TEST_SUITE_P(
                    UPDATE views SET person = NULL WHERE person LIKE 'erased%')",
             "201"},
         Erasure{"Expired",
-                R"(ALTER TABLE views SET (retention = '3 days');
-                   ALTER ROLLUP by_person SET (retention = '3 days') FORCE)",
-                "133"},
+                R"(ALTER TABLE views SET (retention = '30 days');
+                   ALTER ROLLUP by_person SET (retention = '30 days') FORCE)",
+                "180"},
         Erasure{"DroppedColumns",
                 R"(DROP ROLLUP by_person; ALTER TABLE views DROP COLUMN person;
                    ALTER TABLE views DROP COLUMN id; ALTER TABLE views DROP COLUMN page)",
