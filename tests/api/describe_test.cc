@@ -130,6 +130,14 @@ TEST_F(Describing, DeclaredParametersConvertTheirValues) {
   EXPECT_FAILS(statement.DeclareParameters(std::vector<Type>(4)), kInvalid, "4 types");
 }
 
+TEST_F(Describing, AListOfNullsSuitsAnyOtherList) {
+  Statement statement = connection_.Prepare("SELECT $1, DATE '2026-01-01' IN $1, $1 || [1]");
+  statement.DeclareParameters({Type::List(TypeId::kNull)});
+  EXPECT_EQ(statement.Query({"[]"}).ToString(), "[]\tfalse\t[1]\n");
+  EXPECT_EQ(statement.Query({"[NULL]"}).Text(0, 2), "[NULL, 1]");
+  EXPECT_FAILS(statement.Query({"[NULL, 'NULL']"}), kData, "NULL[]");
+}
+
 class ErrorPlace : public Describing {
  protected:
   // `marked` has a ^ before the place of its error. Returns the error's SQLSTATE.

@@ -144,11 +144,8 @@ def test_parameters_run_a_row_at_a_time_and_all_or_nothing(client):
         "a": [1, None],
         "b": [Decimal("0.10"), Decimal("2.50")],
     }
-    assert schema_from("StatementGetParameterSchema", client.statement).types == [pa.null()] * 2
-    assert schema_from("StatementExecuteSchema", client.statement).types == [
-        pa.int32(),
-        pa.decimal128(4, 2),
-    ]
+    for name in "StatementGetParameterSchema", "StatementExecuteSchema":
+        assert schema_from(name, client.statement).types == [pa.int32(), pa.decimal128(4, 2)]
     client.bind(day=["2026-01-01", "no day"])
     with fails(INVALID_DATA):
         client.update("INSERT INTO hits VALUES (?, 1)")

@@ -34,6 +34,14 @@ def total(db):
     return db.execute("SELECT coalesce(sum(n), 0) FROM daily").fetchone()[0]
 
 
+def test_the_readme_runs(tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "README.md").read_text()
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    exec(example, {})
+    assert capsys.readouterr().out == "answer\n42\n(1 row)\n"
+
+
 def test_the_manual_runs(tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/python.md").read_text()
     (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)

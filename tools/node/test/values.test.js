@@ -12,7 +12,7 @@ const SAMPLES = {
   INTEGER: [0, -(2 ** 31)],
   BIGINT: [2 ** 53 - 1, -(2 ** 53 - 1), 2n ** 53n, -(2n ** 53n), 2n ** 63n - 1n, -(2n ** 63n)],
   UBIGINT: [7, 2n ** 64n - 1n],
-  DOUBLE: [0.1, -0, 3, 5e-324, 1e300, NaN, Infinity, -Infinity],
+  DOUBLE: [0.1, 3, 5e-324, 1e300, NaN, Infinity, -Infinity],
   'DECIMAL(38,2)': ['123456789012345678901234567890123456.78', '-0.10'],
   VARCHAR: TEXTS,
   BLOB: [Buffer.from([0, 255, 92, 34]), Buffer.from('a\\x00'), Buffer.alloc(0)],
@@ -87,6 +87,16 @@ test('what may be rounded is refused', async (t) => {
   await appender.append([{ d: 0.07, x: 2 ** 60 }]);
   await appender.commit();
   assert.deepEqual((await connection.query('FROM t')).rows, [{ n: null, d: '0.07', x: 2 ** 60 }]);
+});
+
+test('zero keeps its sign', async (t) => {
+  const { connection } = await connected(t, 'CREATE TABLE t (x DOUBLE)');
+  const appender = await connection.appender('t');
+  await appender.append([[-0]]);
+  await appender.commit();
+  assert.deepEqual((await connection.query('SELECT x, ? AS y FROM t', [-0])).rows, [
+    { x: -0, y: -0 },
+  ]);
 });
 
 test('a Date from a result remembers its microseconds', async (t) => {
