@@ -51,6 +51,11 @@ class Recorder final : public Environment {
     relations.push_back({std::string(name), found->view});
     relations.back().snapshot = snapshot_;
     if (found->table != nullptr) relations.back().columns = found->table->columns;
+    // A node is traced to its relation by the address of its table, which a snapshot may share with
+    // the present or with another snapshot until one of them changes.
+    if (found->table != nullptr && !snapshot_.empty()) {
+      found->table = std::make_shared<const Table>(*found->table);
+    }
     tables.push_back(found->table);
     return found;
   }
