@@ -1,8 +1,6 @@
 #include "quern/appender.hpp"
 
-#include <algorithm>
-#include <cstring>
-
+#include "api/c/sized.h"
 #include "session/host/result_data.h"
 #include "statement/table_appender.h"
 
@@ -27,8 +25,7 @@ void Appender::AppendColumns(ListOf<ColumnView> columns) { appender_->AppendColu
 void Appender::AppendJson(std::string_view events) { appender_->AppendJson(events); }
 void Appender::AppendArrow(ArrowArrayStream* rows) { appender_->AppendArrow(rows); }
 void Appender::CommitInto(ListOf<SourcePosition> positions, CommitReport& report, size_t size) {
-  const CommitReport own = appender_->Commit(positions);
-  std::memcpy(&report, &own, std::min(size, sizeof(own)));
+  internal::WriteSized(appender_->Commit(positions), &report, size);
 }
 void Appender::Rollback() noexcept { appender_->Rollback(); }
 

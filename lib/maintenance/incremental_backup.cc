@@ -37,7 +37,7 @@ std::string NumberOfSegment(const std::string& file) {
 // Gives snapshots of one database the files of another, into which it copies those that are new.
 class SegmentCopier {
  public:
-  SegmentCopier(Store& from, Storage& to, const Context& context)
+  SegmentCopier(Storage& from, Storage& to, const Context& context)
       : from_(from), to_(to), context_(context) {
     for (std::string& name : to.store->List()) listed_.insert(std::move(name));
     const SnapshotPtr earlier = to.Latest();
@@ -48,7 +48,15 @@ class SegmentCopier {
   }
 
   // The files are durable on return.
-  Snapshot Copy(const Snapshot& original) {
+  Snapshot Copy(const Snapshot& snapshot) {
+    // The snapshot of the backup's earlier state keeps such a file anyway, so nothing would be
+    // erased by writing it again without the rows that have been deleted since.
+    const auto is_there = [&](const Segment& segment) {
+      return segments_.contains(NumberOfSegment(segment.info().file));
+    };
+    const SegmentTarget sizes = from_.Target();
+    const Snapshot original =
+        WithoutDeadValues(snapshot, {to_.files, sizes.rows, sizes.memory}, context_, is_there);
     Snapshot copy = WithCopiedTables(original);
     for (const auto& [key, named] : original.named) {
       auto state = std::make_shared<Snapshot>(WithCopiedTables(*named->state));
@@ -77,7 +85,10 @@ class SegmentCopier {
       auto segments = std::make_shared<std::vector<LiveSegment>>(*layout.segments);
       for (LiveSegment& live : *segments) {
         // One that had dead values has been written there anew.
-        if (&live.segment->store() == to_.store.get()) continue;
+        if (&live.segment->store() == to_.store.get()) {
+          added_.push_back(live.segment->info().file);
+          continue;
+        }
         std::shared_ptr<const Segment>& copy =
             segments_[NumberOfSegment(live.segment->info().file)];
         if (copy == nullptr) copy = CopyFile(live.segment->info());
@@ -97,7 +108,7 @@ class SegmentCopier {
     }
     // Opened first, so that the file is removed if the backup fails.
     std::shared_ptr<const Segment> segment = to_.files.Open(info);
-    if (!IsWhole(info)) to_.store->Write(info.file, VerifiedBytes(original, from_));
+    if (!IsWhole(info)) to_.store->Write(info.file, VerifiedBytes(original, *from_.store));
     added_.push_back(info.file);
     return segment;
   }
@@ -115,7 +126,7 @@ class SegmentCopier {
     }
   }
 
-  Store& from_;
+  Storage& from_;
   Storage& to_;
   const Context& context_;
   std::set<std::string> listed_;
@@ -180,10 +191,7 @@ void ExtendBackup(const Snapshot& backup, Storage& from, const std::shared_ptr<S
   require_earlier(*Storage(to, {.read_only = true}, /*is_durable=*/true).Latest());
   Storage storage(to, {}, /*is_durable=*/true);
   try {
-    const SegmentTarget sizes = from.Target();
-    const Snapshot next =
-        SegmentCopier(*from.store, storage, context)
-            .Copy(WithoutDeadValues(backup, {storage.files, sizes.rows, sizes.memory}, context));
+    const Snapshot next = SegmentCopier(from, storage, context).Copy(backup);
     storage.log->Commit([&](Snapshot& snapshot) {
       context.CheckCancelled();
       require_earlier(snapshot);

@@ -108,12 +108,13 @@ bool IsChosen(const Table& earlier, const Snapshot& latest, uint64_t table_id) {
 // Snapshots share the tables that have not changed between them, and their purged copies should.
 class TablePurger {
  public:
-  TablePurger(SegmentTarget target, const Context& context) : target_(target), context_(context) {}
+  TablePurger(SegmentTarget target, const Context& context, SpareSegment spares = nullptr)
+      : target_(target), context_(context), spares_(std::move(spares)) {}
 
   // Returns whether the table had dead values.
   bool Purge(const std::shared_ptr<const Table>& table, Snapshot& snapshot) {
     std::shared_ptr<const Table>& purged = purged_[table];
-    if (purged == nullptr) purged = WithoutDeadValues(table, target_, context_);
+    if (purged == nullptr) purged = WithoutDeadValues(table, target_, context_, spares_);
     if (purged == table) return false;
     snapshot.tail_bytes -= table->tail.bytes() - purged->tail.bytes();
     snapshot.tables.Put(purged);
@@ -134,6 +135,7 @@ class TablePurger {
  private:
   const SegmentTarget target_;
   const Context& context_;
+  const SpareSegment spares_;
   std::map<std::shared_ptr<const Table>, std::shared_ptr<const Table>> purged_;
 };
 
@@ -153,7 +155,8 @@ std::vector<LiveSegment> SegmentsToPurge(const Table& table, uint64_t layout_id)
 }
 
 std::shared_ptr<const Table> WithoutDeadValues(std::shared_ptr<const Table> table,
-                                               SegmentTarget target, const Context& context) {
+                                               SegmentTarget target, const Context& context,
+                                               const SpareSegment& spares) {
   const auto apply = [&](const TableEdit& edit) {
     auto changed = std::make_shared<Table>(*table);
     edit.ApplyTo(*changed);
@@ -164,14 +167,16 @@ std::shared_ptr<const Table> WithoutDeadValues(std::shared_ptr<const Table> tabl
   target.rows *= kCompactedGrowth + 1;  // So that one segment stays one.
   for (const uint64_t layout : LayoutIds(*table)) {
     for (const LiveSegment& live : SegmentsToPurge(*table, layout)) {
+      if (spares && spares(*live.segment)) continue;
       apply(CompactSegments(*table, layout, {live}, {}, Regrouping::kNone, {}, target, context));
     }
   }
   return table;
 }
 
-Snapshot WithoutDeadValues(const Snapshot& snapshot, SegmentTarget target, const Context& context) {
-  TablePurger purger(target, context);
+Snapshot WithoutDeadValues(const Snapshot& snapshot, SegmentTarget target, const Context& context,
+                           const SpareSegment& spares) {
+  TablePurger purger(target, context, spares);
   Snapshot purged = snapshot;
   for (const auto& table : snapshot.tables) purger.Purge(table, purged);
   for (const auto& [key, named] : snapshot.named) {
