@@ -244,8 +244,8 @@ class Dumper {
   }
 
   std::string SourcePositions() {
-    const Result sources =
-        connection_.Query("SELECT source, position FROM quern_sources() ORDER BY source");
+    const Result sources = connection_.Query(
+        "SELECT source, position FROM quern_sources() WHERE position > 0 ORDER BY source");
     std::string out;
     for (size_t i = 0; i < sources.row_count(); ++i) {
       out += (i == 0 ? " WITH\n" : ",\n") + ("(source = " + Literal(sources, i, 0)) +

@@ -35,8 +35,6 @@ def warn_if_expired(expired: int, rows: int) -> None:
 
 class Error(Exception):
     code = Code.INVALID
-    sqlstate: str | None = None  # Such as "42P01", for a table that does not exist.
-    offset: int | None = None  # The index in the SQL text of what the error is about.
 
 
 class InterfaceError(Error):
@@ -51,8 +49,8 @@ class DataError(DatabaseError):
     pass
 
 
-class IntegrityError(DataError):
-    """A duplicate key, or a NULL that is not allowed."""
+class IntegrityError(DatabaseError):
+    """Never raised: a NULL that is not allowed is a DataError."""
 
 
 class InternalError(DatabaseError):
@@ -71,7 +69,7 @@ class ProgrammingError(DatabaseError):
     pass
 
 
-def error_for(code: Code, message: str, sqlstate: str | None = None) -> DatabaseError:
+def error_for(code: Code, message: str) -> DatabaseError:
     kinds: dict[Code, type[DatabaseError]] = {
         Code.SYNTAX: ProgrammingError,
         Code.INVALID: ProgrammingError,
@@ -79,7 +77,6 @@ def error_for(code: Code, message: str, sqlstate: str | None = None) -> Database
         Code.UNSUPPORTED: NotSupportedError,
         Code.INTERNAL: InternalError,
     }
-    breaks_constraint = sqlstate is not None and sqlstate.startswith("23")
-    error = (IntegrityError if breaks_constraint else kinds.get(code, OperationalError))(message)
-    error.code, error.sqlstate = code, sqlstate
+    error = kinds.get(code, OperationalError)(message)
+    error.code = code
     return error
