@@ -26,7 +26,8 @@ class ProcessTest : public ::testing::Test {
   ~ProcessTest() override { munmap(acknowledged_, sizeof(*acknowledged_)); }
 
   // Sends numbered batches for ever, starting with the last that it knows to have arrived.
-  void Feed(const std::string& sync) {
+  // `chore` follows each.
+  void Feed(const std::string& sync, const std::string& chore = "") {
     Database database("db", {"threads=2", "sync=" + sync});
     Connection connection = database.Connect();
     Appender appender = connection.OpenAppender("events");
@@ -34,6 +35,7 @@ class ProcessTest : public ::testing::Test {
       for (int i = 0; i < kEventsInBatch; ++i) appender.AppendRow({kNewYear + i * 1h, batch});
       appender.Commit({{"feed", batch}});
       *acknowledged_ = batch;
+      if (!chore.empty()) connection.Query(chore);
       if (batch % 5 == 0) connection.Query(batch % 15 == 0 ? "COMPACT events" : "CHECKPOINT");
     }
   }
@@ -42,9 +44,10 @@ class ProcessTest : public ::testing::Test {
     while (*acknowledged_ < batch) std::this_thread::yield();
   }
 
-  // Every acknowledged batch must be there once, in the events and in the rollup.
-  void ExpectWholeBatches(Connection& connection) {
-    const int64_t acknowledged = *acknowledged_;
+  // Every acknowledged batch must be there once, in the events and in the rollup. It may lack the
+  // last few, which `behind` counts.
+  void ExpectWholeBatches(Connection& connection, int64_t behind = 0) {
+    const int64_t acknowledged = *acknowledged_ - behind;
     const Result result = connection.Query(R"(
       SELECT (SELECT position FROM quern_sources()), count(DISTINCT batch), count(*),
              (SELECT sum(total) FROM hourly) FROM events)");
@@ -100,6 +103,28 @@ TEST_F(ProcessTest, KillingTheWriterLosesNothingAndCountsNothingTwice) {
     Connection connection = database.Connect();
     ExpectWholeBatches(connection);
     connection.Query("CHECK DATABASE");
+  }
+}
+
+TEST_F(ProcessTest, AKillLeavesEachSnapshotAndIncrementalBackupWhole) {
+  Database("db", {"threads=1"}).Connect().Query("BACKUP TO 'copy'");
+  std::mt19937 random(7);
+  for (int round = 0; round < 6; ++round) {
+    const int64_t target = *acknowledged_ + 2;
+    Child writer(
+        [&] { Feed("full", "CREATE OR REPLACE SNAPSHOT newest; BACKUP TO 'copy' (INCREMENTAL)"); });
+    AwaitBatch(target);
+    std::this_thread::sleep_for(std::chrono::microseconds(random() % 20000));
+    ASSERT_TRUE(writer.Kill());
+
+    for (const char* folder : {"db", "copy"}) {
+      Database database(folder, {"threads=1", "read_only=true"});
+      Connection present = database.Connect();
+      Connection newest = database.Connect({"snapshot=newest"});
+      ExpectWholeBatches(present, /*behind=*/1);
+      ExpectWholeBatches(newest, /*behind=*/1);
+      present.Query("CHECK DATABASE");
+    }
   }
 }
 

@@ -30,11 +30,21 @@ class FakeS3 final : public Http {
   std::vector<HttpReply> Send(std::span<const HttpRequest* const> requests) override {
     const MutexLock lock(mutex_);
     std::vector<HttpReply> replies;
-    for (const HttpRequest* request : requests) replies.push_back(Answer(*request));
+    for (const HttpRequest* request : requests) {
+      replies.emplace_back(Answer(*request)).date = absl::ToUnixSeconds(Now());
+    }
     return replies;
   }
 
+  // Moves the server's clock on.
+  void Advance(absl::Duration time) {
+    const MutexLock lock(mutex_);
+    ahead_ += time;
+  }
+
  private:
+  absl::Time Now() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return absl::Now() + ahead_; }
+
   HttpReply Answer(const HttpRequest& request) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     const std::string url = absl::StrReplaceAll(request.url, {{"%2F", "/"}});
     if (const size_t prefix = url.find("prefix="); prefix != std::string::npos) {
@@ -46,6 +56,7 @@ class FakeS3 final : public Http {
       const bool must_be_new = std::ranges::count(request.headers, "If-None-Match: *") > 0;
       if (must_be_new && found != objects_.end()) return {.status = 412};
       objects_[key] = request.body;
+      written_[key] = Now();
       return {.status = 200};
     }
     if (found == objects_.end()) return {.status = 404, .body = "<Code>NoSuchKey</Code>"};
@@ -58,18 +69,20 @@ class FakeS3 final : public Http {
   }
 
   HttpReply List(const std::string& prefix) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    const std::string now = absl::FormatTime(absl::RFC3339_sec, absl::Now(), absl::UTCTimeZone());
     std::string xml = "<ListBucketResult>";
     for (const auto& [key, bytes] : objects_) {
       if (!key.starts_with(prefix)) continue;
       xml += Concat("<Contents><Key>", key, "</Key><Size>", bytes.size(), "</Size><LastModified>",
-                    now, "</LastModified></Contents>");
+                    absl::FormatTime(absl::RFC3339_sec, written_[key], absl::UTCTimeZone()),
+                    "</LastModified></Contents>");
     }
     return {.status = 200, .body = xml + "</ListBucketResult>"};
   }
 
   Mutex mutex_;
   std::map<std::string, std::string> objects_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, absl::Time> written_ ABSL_GUARDED_BY(mutex_);
+  absl::Duration ahead_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace quern::internal

@@ -58,6 +58,7 @@ std::string SqlClient::Execute(const sql::Statement& statement) {
   }
   snapshot_ = transaction.snapshot();
   if (const auto* query = std::get_if<sql::QueryPtr>(&statement.node)) {
+    if (!snapshot_name_.empty()) snapshot_ = snapshot_->At(snapshot_name_);
     std::vector<std::string> rows;
     for (const Batch& batch : Run(BindQuery(**query, *this))) {
       for (size_t row = 0; row < batch.rows; ++row) {
@@ -99,6 +100,12 @@ WriteCount SqlClient::Change(const sql::Statement& statement, Transaction& trans
   } else if (const auto* rollup = std::get_if<sql::CreateRollup>(&statement.node)) {
     const BoundRollup bound = BindCreateRollup(*rollup, *this);
     transaction.CreateRollup(*bound.table, bound.rollup, context);
+  } else if (const auto* made = std::get_if<sql::CreateSnapshot>(&statement.node)) {
+    transaction.CreateSnapshot(made->name, made->if_taken == sql::IfTaken::kReplace);
+  } else if (const auto* dropped = std::get_if<sql::DropSnapshot>(&statement.node)) {
+    transaction.DropSnapshot(dropped->name);
+  } else if (const auto* restore = std::get_if<sql::Restore>(&statement.node)) {
+    return {transaction.RestoreTable(restore->table, snapshot_->GetNamed(restore->snapshot))};
   } else if (const auto* drop = std::get_if<sql::Drop>(&statement.node)) {
     if (drop->kind == sql::ObjectKind::kTable) {
       transaction.DropTable(*snapshot_->GetTable(drop->name));

@@ -12,7 +12,9 @@ inline constexpr WriteSizes kTinySizes = {
 
 class SqlClient final : Environment {
  public:
-  explicit SqlClient(Engine& engine) : engine_(engine) {}
+  // With `snapshot`, queries read the named snapshot.
+  explicit SqlClient(Engine& engine, std::string snapshot = "")
+      : engine_(engine), snapshot_name_(std::move(snapshot)) {}
 
   // Returns the rows of the last statement, sorted, as "a b|c d". A write gives "rows expired".
   std::string Do(std::string_view sql);
@@ -37,6 +39,7 @@ class SqlClient final : Environment {
   std::vector<Batch> Run(Query query) override;
 
   Engine& engine_;
+  std::string snapshot_name_;
   PlanOptions options_;
   std::unique_ptr<Transaction> transaction_;
   SnapshotPtr snapshot_;

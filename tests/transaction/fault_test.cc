@@ -41,6 +41,15 @@ class FaultTest : public ::testing::Test {
     SalesModel::Create(client);
     const auto nothing = [](const SalesModel&, SalesModel&) {};
     const std::vector<std::function<SalesChange()>> script = {
+        [&] { return workload_.Append(2); },
+        [&] { return SalesWorkload::CreateSnapshot("kept"); },
+        [&] { return workload_.Append(1); },
+        // This seals the snapshot's tail too.
+        [&] {
+          return SalesChange{"CHECKPOINT", false, nothing};
+        },
+        [&] { return workload_.Restore("kept"); },
+        [&] { return SalesWorkload::DropSnapshot("kept"); },
         [&] { return workload_.Append(9); },
         [&] { return workload_.Append(20); },
         [&] { return workload_.Append(45); },
@@ -81,7 +90,9 @@ class FaultTest : public ::testing::Test {
       acknowledged = false;
     }
     const bool has_failed = store->has_failed();
-    if (has_failed) judge({store, engine, acknowledged, model_.Expected(), after.Expected()});
+    if (has_failed)
+      judge({store, engine, acknowledged, model_.ExpectedWithSnapshots(),
+             after.ExpectedWithSnapshots()});
     store->FailAfter(0, FaultyStore::kForEver);
     return has_failed;
   }
@@ -89,7 +100,7 @@ class FaultTest : public ::testing::Test {
   std::string Recovered(FaultyStore& store) {
     const std::shared_ptr<FaultyStore> files = store.AfterPowerCut();
     Engine engine(files, workload_.Options(1));
-    const std::string state = SalesModel::Actual(engine);
+    const std::string state = SalesModel::ActualWithSnapshots(engine);
     SqlClient(engine).Do("CREATE TABLE afterwards (n INTEGER)");
     EXPECT_TRUE(Engine(files, {.read_only = true}).Latest()->HasName("afterwards"));
     files->FailAfter(0, FaultyStore::kForEver);
@@ -118,6 +129,56 @@ TEST_F(FaultTest, AFailureCostsOnlyItsOwnCommit) {
     SqlClient(trial.engine).Do("CREATE TABLE next (n INTEGER)");
     EXPECT_EQ(Recovered(*trial.store), expected);
   });
+}
+
+TEST_F(FaultTest, AnIncrementalBackupIsWholeOrAbsent) {
+  Engine engine(std::make_shared<FaultyStore>(), workload_.Options(1));
+  SqlClient client(engine);
+  SalesModel::Create(client);
+  const auto run = [&](const SalesChange& change) {
+    SalesWorkload::Run(change, model_, client);
+    change.apply(SalesModel(model_), model_);
+  };
+  const auto back_up_to = [&](const std::shared_ptr<Store>& store) {
+    engine.Backup(store, engine.context(), /*is_incremental=*/true);
+  };
+  const auto found_in = [](const std::shared_ptr<Store>& store) {
+    Engine copy(store, {.read_only = true});
+    return SalesModel::ActualWithSnapshots(copy);
+  };
+  run(workload_.Append(4));
+  client.Do("CHECKPOINT");
+  run(workload_.Append(2));
+  const auto earlier = std::make_shared<FaultyStore>();
+  back_up_to(earlier);
+  const auto before = std::make_shared<SalesModel>(model_);
+  run(workload_.Append(2));
+  // A new segment with a deleted row is written anew, not copied.
+  const int last = model_.sales.back().id;
+  client.Do(Concat("COMPACT sales; DELETE FROM sales WHERE id = ", last));
+  model_.sales.pop_back();
+  run(workload_.Append(2));
+  model_.snapshots["backup_1"] = before;
+
+  for (const uint64_t failures : {uint64_t{1}, FaultyStore::kForEver}) {
+    for (uint64_t healthy = 0; !HasFailure(); ++healthy) {
+      SCOPED_TRACE(Concat(failures, " failures from operation ", healthy));
+      const std::shared_ptr<FaultyStore> store = CopyOf(*earlier, ++trials_);
+      store->FailAfter(healthy, failures);
+      bool acknowledged = true;
+      try {
+        back_up_to(store);
+      } catch (const Error& error) {
+        EXPECT_EQ(error.code(), ErrorCode::kIo) << error.what();
+        acknowledged = false;
+      }
+      const std::shared_ptr<FaultyStore> files = store->AfterPowerCut();
+      if (!acknowledged && found_in(files) == before->Expected()) back_up_to(files);
+      EXPECT_EQ(found_in(files), model_.ExpectedWithSnapshots());
+      if (!store->has_failed()) break;
+    }
+  }
+  EXPECT_GT(trials_, 40);
 }
 
 TEST(Opening, SurvivesAPowerCutAtAnyPoint) {

@@ -94,6 +94,7 @@ class ModelTest : public ::testing::TestWithParam<std::tuple<Backend, int>> {
     const auto& [own, others] = std::tie(open.own_kinds, open.others_kinds);
     if (open.view.position != open.first_position && model_.position != open.first_position)
       return true;
+    if (others.contains(kRestore)) return true;
     if (own.contains(kDelete) || own.contains(kDefinition)) return !others.empty();
     return own.contains(kLoad) && others.contains(kDefinition);
   }
@@ -133,11 +134,13 @@ class ModelTest : public ::testing::TestWithParam<std::tuple<Backend, int>> {
 
   void Step() {
     const size_t slot = workload_.Below(static_cast<int>(open_.size()));
-    const int roll = workload_.Below(60);
+    const int roll = workload_.Below(66);
     if (roll == 0) {
       history_ += "reopen\n";
       for (std::optional<OpenTransaction>& open : open_) open.reset();
       Open(0);
+    } else if (roll >= 60) {
+      RunAlone(workload_.UseSnapshot(model_));
     } else if (roll < 14) {
       RunAlone(workload_.Next(model_, /*in_transaction=*/false));
     } else if (roll < 30 || !open_[slot]) {
@@ -145,7 +148,12 @@ class ModelTest : public ::testing::TestWithParam<std::tuple<Backend, int>> {
     } else {
       Commit(slot);
     }
-    ASSERT_EQ(SalesModel::Actual(*engines_[workload_.Below(2)]), model_.Expected());
+    Engine& reader = *engines_[workload_.Below(2)];
+    if (roll > 0 && roll < 60) {
+      ASSERT_EQ(SalesModel::Actual(reader), model_.Expected());
+    } else {
+      ASSERT_EQ(SalesModel::ActualWithSnapshots(reader), model_.ExpectedWithSnapshots());
+    }
   }
 
   const Backend backend_ = std::get<0>(GetParam());
@@ -164,6 +172,12 @@ TEST_P(ModelTest, EveryLayoutHoldsWhatWasCommitted) {
     ASSERT_NO_THROW(Step()) << history_;
     ASSERT_FALSE(HasFailure()) << history_;
   }
+  // From a manifest, in which each snapshot is the difference from another.
+  RunAlone({"CHECKPOINT", false, [](const SalesModel&, SalesModel&) {}});
+  for (std::optional<OpenTransaction>& open : open_) open.reset();
+  Open(1);
+  EXPECT_EQ(SalesModel::ActualWithSnapshots(*engines_[1]), model_.ExpectedWithSnapshots())
+      << history_;
   EXPECT_GT(engines_[0]->Check(engines_[0]->context()).files, 2);
 }
 

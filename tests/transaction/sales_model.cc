@@ -91,9 +91,9 @@ std::string SalesModel::Expected() const {
                 }));
 }
 
-std::string SalesModel::Actual(Engine& engine) {
-  SqlClient client(engine);
-  const SnapshotPtr latest = engine.Latest();
+std::string SalesModel::Actual(Engine& engine, const std::string& snapshot) {
+  SqlClient client(engine, snapshot);
+  const SnapshotPtr latest = snapshot.empty() ? engine.Latest() : engine.Latest()->At(snapshot);
   const std::string from =
       Datum::Timestamp(latest->GetTable("sales")->events.complete_from).ToString();
   std::string text =
@@ -107,6 +107,20 @@ std::string SalesModel::Actual(Engine& engine) {
   }
   if (!latest->HasName("by_item")) return text;
   return Concat(text, "\nby item: ", client.Do("SELECT * FROM by_item"));
+}
+
+std::string SalesModel::ExpectedWithSnapshots() const {
+  std::string text = Expected();
+  for (const auto& [name, saved] : snapshots) text += Concat("\n", name, ": ", saved->Expected());
+  return text;
+}
+
+std::string SalesModel::ActualWithSnapshots(Engine& engine) {
+  std::string text = Actual(engine);
+  for (const SnapshotPtr latest = engine.Latest(); const auto& [name, saved] : latest->named) {
+    text += Concat("\n", name, ": ", Actual(engine, name));
+  }
+  return text;
 }
 
 std::string SalesModel::ExpectedRecent() const {
@@ -211,6 +225,41 @@ SalesChange SalesWorkload::ChangeColumn(const SalesModel& model) {
                             : "ALTER TABLE sales DROP COLUMN note",
           .apply = [has_note](const SalesModel&, SalesModel& after) { after.has_note = has_note; },
           .kind = kDefinition};
+}
+
+SalesChange SalesWorkload::CreateSnapshot(const std::string& name) {
+  return {.sql = "CREATE OR REPLACE SNAPSHOT " + name,
+          .apply = [name](const SalesModel& seen, SalesModel& after) {
+            auto saved = std::make_shared<SalesModel>(seen);
+            saved->snapshots.clear();
+            after.snapshots[name] = std::move(saved);
+          }};
+}
+
+SalesChange SalesWorkload::DropSnapshot(const std::string& name) {
+  return {.sql = "DROP SNAPSHOT " + name,
+          .apply = [name](const SalesModel&, SalesModel& after) { after.snapshots.erase(name); }};
+}
+
+SalesChange SalesWorkload::Restore(const std::string& snapshot) const {
+  const int retained_from = (now_ / 24 - kRetainedDays) * 24;
+  const auto apply = [=](const SalesModel& seen, SalesModel& after) {
+    SalesModel restored = *seen.snapshots.at(snapshot);
+    restored.events_from = std::max(restored.events_from, retained_from);
+    restored.position = seen.position;
+    restored.snapshots = seen.snapshots;
+    after = std::move(restored);
+  };
+  return {.sql = Concat("RESTORE TABLE sales FROM SNAPSHOT ", snapshot,
+                        retained_from > 0 ? "; CHECKPOINT" : ""),
+          .apply = apply,
+          .kind = kRestore};
+}
+
+SalesChange SalesWorkload::UseSnapshot(const SalesModel& model) {
+  const std::string name = Concat("s", Below(2));
+  const int roll = model.snapshots.contains(name) ? Below(4) : 0;
+  return roll == 0 ? CreateSnapshot(name) : roll == 1 ? DropSnapshot(name) : Restore(name);
 }
 
 SalesChange SalesWorkload::Next(const SalesModel& model, bool in_transaction) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <random>
 
 #include "support/sql_client.h"
@@ -26,7 +27,10 @@ struct SalesModel {
 
   // The answers to some queries of every layout: what they should be, and what they are.
   std::string Expected() const;
-  static std::string Actual(Engine& engine);
+  static std::string Actual(Engine& engine, const std::string& snapshot = "");
+  // The same, and then those of each named snapshot.
+  std::string ExpectedWithSnapshots() const;
+  static std::string ActualWithSnapshots(Engine& engine);
   // The same for what no retention can change, which a transaction asks of its own snapshot.
   std::string ExpectedRecent() const;
   static std::string ActualRecent(SqlClient& client);
@@ -36,10 +40,11 @@ struct SalesModel {
   std::optional<int> by_item_from;  // The bound of the rollup that comes and goes.
   bool has_note = false;            // A column that comes and goes.
   int64_t position = 0;
+  std::map<std::string, std::shared_ptr<const SalesModel>> snapshots;
 };
 
 struct SalesChange {
-  enum class Kind { kMaintenance, kSmallAppend, kLoad, kDelete, kDefinition, kExpiry };
+  enum class Kind { kMaintenance, kSmallAppend, kLoad, kDelete, kDefinition, kExpiry, kRestore };
 
   std::string sql;
   bool has_position = false;
@@ -60,6 +65,12 @@ class SalesWorkload {
   SalesChange MoveShop();
   SalesChange ToggleRollup(const SalesModel& model);
   SalesChange ChangeColumn(const SalesModel& model);
+  static SalesChange CreateSnapshot(const std::string& name);
+  static SalesChange DropSnapshot(const std::string& name);
+  // Once the clock has moved, a checkpoint follows, to apply retention to the restored table.
+  SalesChange Restore(const std::string& snapshot) const;
+  // One of those three. It may not follow BEGIN.
+  SalesChange UseSnapshot(const SalesModel& model);
 
   // In a transaction of its own.
   static void Run(const SalesChange& change, const SalesModel& model, SqlClient& client);
