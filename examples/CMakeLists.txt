@@ -16,7 +16,7 @@ add_test(NAME example_billing_test COMMAND billing_test)
 add_test(NAME example_metering COMMAND metering)
 add_test(NAME example_sensors COMMAND sensors)
 set_tests_properties(example_billing PROPERTIES PASS_REGULAR_EXPRESSION
-  "sent 7, 3 of them again.*erased: anonymous 500 .peak 100. bo 650 .peak 250.\n")
+  "sent 7, 3 of them again.*erased: anonymous 500 .peak 100. bo 650 .peak 250.\n.*March 1150, April 300 and 200 late\n")
 set_tests_properties(example_metering PROPERTIES
   PASS_REGULAR_EXPRESSION "^/search: 256000 bytes\n/upload: 256000 bytes\n$")
 set_tests_properties(example_sensors PROPERTIES

@@ -1,4 +1,5 @@
-// Bills usage: takes retries, corrects an event, and erases a person while the totals stay.
+// Bills usage: takes retries, corrects an event, erases a person while the totals stay, closes a
+// month, and bills its late events in the next.
 #include <chrono>
 #include <iostream>
 #include <quern/quern.hpp>
@@ -20,11 +21,11 @@ void CreateSchema(quern::Connection& connection) {
       FROM usage GROUP BY ALL)");
 }
 
-// Sends events `first` to `last`, one for each day of March. The key makes sending them twice safe.
+// Sends events `first` to `last`, one a day from 1 March. The key makes sending them twice safe.
 void Send(quern::Connection& connection, int first, int last) {
   quern::Appender appender = connection.OpenAppender("usage");
   for (int day = first; day <= last; ++day) {
-    const quern::Timestamp time = quern::Date(2026y / 3 / day) + 9h;
+    const quern::Timestamp time = quern::Date(2026y / 3 / 1) + (day - 1) * 24h + 9h;
     appender.AppendRow(
         {time, kTenant, "call-" + std::to_string(day), day % 2 == 1 ? "ada" : "bo", 100});
   }
@@ -45,12 +46,29 @@ void PrintBill(quern::Connection& connection, const char* title) {
   std::cout << '\n';
 }
 
+// The units before `end` that were known when a month was closed. The answer never changes.
+int64_t UnitsAtClose(quern::Connection& connection, const char* snapshot, quern::Date end) {
+  return connection
+      .Query("SELECT sum(units) FROM usage AT (SNAPSHOT => ?) WHERE tenant = ? AND ts < ?",
+             {snapshot, kTenant, end})
+      .Get<int64_t>(0, 0);
+}
+
+// An invoice has its own month's units, and those of earlier time that the last one missed.
+void PrintInvoices(quern::Connection& connection) {
+  const int64_t march = UnitsAtClose(connection, "march_close", 2026y / 4 / 1);
+  const int64_t march_by_now = UnitsAtClose(connection, "april_close", 2026y / 4 / 1);
+  const int64_t april = UnitsAtClose(connection, "april_close", 2026y / 5 / 1) - march_by_now;
+  std::cout << "invoices: March " << march << ", April " << april << " and " << march_by_now - march
+            << " late\n";
+}
+
 }  // namespace
 
 int main() try {
-  // In memory, on the day after March. Give it a folder to keep the data.
+  // In memory, on the day after April. Give it a folder to keep the data.
   quern::Database database(":memory:", {},
-                           [] { return quern::Timestamp(quern::Date(2026y / 4 / 1)); });
+                           [] { return quern::Timestamp(quern::Date(2026y / 5 / 1)); });
   quern::Connection connection = database.Connect();
   CreateSchema(connection);
 
@@ -69,6 +87,12 @@ int main() try {
   connection.Query("UPDATE usage SET person = NULL WHERE person = ?", {"ada"});
   connection.Query("PURGE usage");  // Now no file has the name either.
   PrintBill(connection, "erased");
+
+  // March is closed. The events of its last two days come only afterwards, with three of April.
+  connection.Query("CREATE SNAPSHOT march_close");
+  Send(connection, 30, 34);
+  connection.Query("CREATE SNAPSHOT april_close");
+  PrintInvoices(connection);
 } catch (const quern::Error& error) {
   std::cerr << error.what() << '\n';
   return 1;
