@@ -1,4 +1,4 @@
-// How fast one thread turns CSV and JSON Lines into batches, apart from storing them.
+// How fast one thread turns CSV, JSON Lines and Parquet into batches, apart from storing them.
 #include <benchmark/benchmark.h>
 
 #include <filesystem>
@@ -41,13 +41,21 @@ void ReadEvents(benchmark::State& state, std::string_view format) {
       {"ts", TypeId::kTimestamp}, {"tenant", TypeId::kInteger}, {"kind", TypeId::kVarchar},
       {"site", TypeId::kVarchar}, {"page", TypeId::kVarchar},   {"user_id", TypeId::kBigInt},
       {"spend", TypeId::kBigInt}, {"latency", TypeId::kDouble}};
-  const std::string text = EventsAs(format, columns);
-  const std::string path = std::filesystem::temp_directory_path() /
-                           Concat("quern-", std::random_device()(), ".", format);
+  // Parquet is made from CSV, and its rate is in the bytes of that.
+  const std::string_view text_format = format == "parquet" ? "csv" : format;
+  const std::string text = EventsAs(text_format, columns);
+  std::string path = std::filesystem::temp_directory_path() /
+                     Concat("quern-", std::random_device()(), ".", text_format);
   std::ofstream(path) << text;
   std::vector<size_t> all(columns.size());
   std::iota(all.begin(), all.end(), 0);
-  const FileTable table = OpenFiles({.path = path, .target = columns}, {});
+  FileTable table = OpenFiles({.path = path, .target = columns}, {});
+  if (format == "parquet") {
+    WriteFile(path + ".parquet", {}, table.schema, *table.open(all), {});
+    std::filesystem::remove(path);
+    path += ".parquet";
+    table = OpenFiles({.path = path, .target = columns}, {});
+  }
   for ([[maybe_unused]] auto round : state) {
     Drain(*table.open(all), {}, [](size_t, Batch batch) { benchmark::DoNotOptimize(batch); });
   }
@@ -58,6 +66,7 @@ void ReadEvents(benchmark::State& state, std::string_view format) {
 BENCHMARK_CAPTURE(ReadEvents, csv, "csv");
 BENCHMARK_CAPTURE(ReadEvents, quoted_csv, "quoted.csv");
 BENCHMARK_CAPTURE(ReadEvents, json, "json");
+BENCHMARK_CAPTURE(ReadEvents, parquet, "parquet");
 
 }  // namespace
 }  // namespace quern::internal

@@ -148,8 +148,11 @@ size_t ColumnBuffer::Append(size_t number, const Vector& values) {
     chunk.nulls.resize(rows);
     if (values.is_flat()) {
       std::copy_n(values.nulls(), rows, chunk.nulls.begin());
+    } else if (values.is_dictionary()) {
+      std::transform(values.codes(), values.codes() + rows, chunk.nulls.begin(),
+                     [nulls = values.nulls()](uint32_t code) { return nulls[code]; });
     } else {
-      for (size_t row = 0; row < rows; ++row) chunk.nulls[row] = values.IsNull(row);
+      std::ranges::fill(chunk.nulls, values.nulls()[0]);
     }
     if (std::memchr(chunk.nulls.data(), 1, rows) == nullptr) chunk.nulls = {};
   }

@@ -181,6 +181,16 @@ TEST_F(ParquetTest, BoundsOfStringsInAnUnstatedOrderHideNoRow) {
   EXPECT_EQ(Shown(Collect(*source, context_)), "a;é;");
 }
 
+TEST_F(ParquetTest, UnmarkedStringsLoadAsTextOrNotAtAll) {
+  const auto load = [&](const std::string& two_bytes) {
+    const HandMadePage page{{.values = 1}, Plain<uint32_t>({2}) + two_bytes};
+    Save("t.parquet", OneColumn(PhysicalType::kBytes, page).Bytes());
+    return Read("t.parquet", {}, {{"v", TypeId::kVarchar}});
+  };
+  EXPECT_EQ(load("é"), "é;");
+  EXPECT_THAT(load("\xFF\xFF"), StartsWith("error: t.parquet: row 1, column \"v\""));
+}
+
 TEST_F(ParquetTest, EveryTypeReadsBackUnchanged) {
   const FileTable table = EveryType();
   Copy(table, "t.parquet");
@@ -355,6 +365,11 @@ TEST_F(ParquetTest, DamageIsNamed) {
 
   HandMadeFile file = OneColumn(PhysicalType::kInt32, {{.values = 1}, seven});
   const std::string bytes = file.Bytes();
+  HandMadeFile overrun = file;
+  overrun.AddChunk(PhysicalType::kInt32, {{{.values = 1}, seven}});
+  overrun.chunks.pop_back();
+  overrun.rows = overrun.chunks[0].values = 2;
+  EXPECT_THAT(ReadMade(overrun), EndsWith("fewer values than the footer says"));
   file.rows = 2;
   EXPECT_THAT(ReadMade(file), EndsWith("differ in their number of rows"));
   for (const auto& [contents, message] : {

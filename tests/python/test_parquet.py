@@ -180,9 +180,10 @@ def test_others_read_every_type(db: querndb.Connection, case: tuple[Any, ...]) -
         given = pa.table({"v": pa.array((case[1] + [None]) * repeats, case[0])})
         write(db, given)
         assert pq.read_table("t.parquet", page_checksum_verification=True) == given
-        plain = pa.table({"v": given["v"].cast(getattr(case[0], "storage_type", case[0]))})
-        by_polars = polars.read_parquet("t.parquet").to_arrow()["v"]
-        assert by_polars.to_pylist() == plain["v"].to_pylist()
+        # Polars reads JSON, UUIDs and a column of NULLs as their physical types.
+        kind = pa.int32() if case[0] == pa.null() else getattr(case[0], "storage_type", case[0])
+        by_polars = polars.read_parquet("t.parquet").to_arrow()
+        assert by_polars["v"].cast(kind) == given["v"].cast(kind)
 
 
 def test_others_read_many_pages_and_row_groups(db: querndb.Connection, mixed: pa.Table) -> None:
@@ -260,7 +261,7 @@ def test_values_that_sql_cannot_hold_fail_only_their_column(db: querndb.Connecti
 
 
 def test_a_row_group_may_be_larger_than_the_memory_limit(tmp_path: Path) -> None:
-    texts = pa.table({"s": [f"{n:05}" * 4000 for n in range(5000)]})
+    texts = pa.table({"s": [""] * 9000 + [f"{n:05}" * 4000 for n in range(5000)]})
     pq.write_table(texts, tmp_path / "t.parquet", use_dictionary=False, write_batch_size=16)
     with querndb.connect(memory_limit="32MB") as db:
         db.query(f"COPY (FROM '{tmp_path}/t.parquet') TO '{tmp_path}/copy.parquet'")

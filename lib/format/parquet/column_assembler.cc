@@ -93,6 +93,12 @@ void ColumnAssembler::AddLeaves(const File& file, const RowGroup& group, const N
   for (const Node& child : node.children) AddLeaves(file, group, child, context);
 }
 
+size_t ColumnAssembler::MostRows() {
+  size_t rows = SIZE_MAX;
+  for (LeafReader& leaf : leaves_) rows = std::min(rows, leaf.MostRows());
+  return rows;
+}
+
 Vector ColumnAssembler::Read(size_t rows) {
   for (LeafReader& leaf : leaves_) leaf_values_.push_back(leaf.Read(rows));
   bytes_ = 0;

@@ -14,6 +14,8 @@ class ColumnAssembler {
   // The arguments outlive it. Throws the column's error, if it has one.
   ColumnAssembler(const File& file, size_t group, size_t column, ReadContext& context);
 
+  // As LeafReader::MostRows.
+  size_t MostRows();
   // The next rows.
   Vector Read(size_t rows);
   // Throws if the leaves have more rows.

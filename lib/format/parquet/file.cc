@@ -40,7 +40,7 @@ File::File(const InputFile& input, MemoryBudget* memory)
     : read_(OpenForRandomReads(input)), is_remote_(input.read_remote), memory_(memory) {
   const std::string bytes = ReadFooter(input.bytes);
   footer_checksum_ = Checksum(bytes);
-  footer_ = ParseFooter(bytes);
+  footer_ = ParseFooter(bytes, memory_);
   columns_ = ParseColumns(footer_);
   CheckRowGroups();
 }
@@ -49,8 +49,6 @@ std::string File::ReadFooter(uint64_t file_bytes) {
   constexpr size_t kTrailerBytes = sizeof(uint32_t) + kMagic.size();
   // Most footers fit into this, and then take one request.
   constexpr uint64_t kFirstReadBytes = 64 << 10;
-  // About how much more room the footer takes once it is parsed.
-  constexpr size_t kGrowth = 4;
 
   std::string tail(std::min(file_bytes, kFirstReadBytes), 0);
   Read(file_bytes - tail.size(), tail.size(), tail.data());
@@ -71,7 +69,7 @@ std::string File::ReadFooter(uint64_t file_bytes) {
     Fail(ErrorCode::kLimit, "the footer takes more than ", kMaxFooterBytes / 1'000'000,
          " MB; write the file with fewer, larger row groups");
   }
-  memory_.Resize(kGrowth * size, "the footer");
+  memory_.Resize(size, "the footer");
   footer_offset_ = file_bytes - kTrailerBytes - size;
   if (size + kTrailerBytes <= tail.size()) {
     return tail.substr(tail.size() - kTrailerBytes - size, size);

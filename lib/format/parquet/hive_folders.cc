@@ -18,7 +18,9 @@ std::string PercentDecoded(std::string_view text) {
     out += static_cast<char>(16 * HexDigitValue(text[i + 1]) + HexDigitValue(text[i + 2]));
     i += 2;
   }
-  if (!IsValidUtf8(out)) Fail(ErrorCode::kData, "the name of a folder is not UTF-8");
+  if (!IsValidUtf8(out))
+    Fail(ErrorCode::kData,
+         "the name of a folder is not UTF-8; rename it, or pass HIVE_PARTITIONING false");
   return out;
 }
 

@@ -28,18 +28,17 @@ size_t CountAndCheckLevels(std::span<const uint8_t> levels, uint8_t wanted, uint
   return count;
 }
 
-// Gives each slot the next of `values` or, if its definition level says NULL, `filler`. Marks those
-// slots in `nulls`, unless that is null. `values` has one readable element past its end.
+// Gives each slot the next of `values`, or `filler` if it is NULL. In two loops, so that neither
+// has a branch. `values` has one readable element past its end, as every vector has.
 template <typename T>
-void Spread(const T* values, std::span<const uint8_t> definitions, NodeLevels levels, T filler,
-            T* out, uint8_t* nulls) {
-  for (const uint8_t definition : definitions) {
-    if (definition < levels.slot_definition) continue;
-    const bool is_null = definition < levels.definition;
-    const T choices[] = {*values, filler};  // NULLs are too irregular for a branch.
-    *out++ = choices[is_null];
-    values += !is_null;
-    if (nulls != nullptr) *nulls++ = is_null;
+void Spread(const T* __restrict values, std::span<const uint8_t> nulls, T filler,
+            T* __restrict out) {
+  for (size_t slot = 0; slot < nulls.size(); ++slot) {
+    out[slot] = *values;
+    values += 1 - nulls[slot];
+  }
+  for (size_t slot = 0; slot < nulls.size(); ++slot) {
+    out[slot] = nulls[slot] != 0 ? filler : out[slot];
   }
 }
 
@@ -62,6 +61,7 @@ bool LeafReader::EnsurePage() {
     if (left_in_chunk_ == 0) return false;
     value_decoder_ = nullptr;
     code_decoder_.reset();
+    if (has_strings() && !parts_.empty()) held_page_bytes_ += page_.bytes.size();
     page_ = {};  // Frees the last page before the next is allocated.
     page_ = pages_.Next();
     page_.header.type == PageType::kDictionary ? ReadDictionary() : StartDataPage();
@@ -76,14 +76,13 @@ void LeafReader::ReadDictionary() {
            "its dictionary is not plain");
   const size_t size = page_.header.values;
   ExpectIn("a page", size <= 8 * page_.bytes.size(), "it ends early");
-  const bool keeps_page = PhysicalOf(leaf_.type) == Physical::kBytes;
   dictionary_memory_.Resize(
-      size * (WidthOf(leaf_.type) + 1) + (keeps_page ? page_.bytes.size() : 0), "a dictionary");
+      size * (WidthOf(leaf_.type) + 1) + (has_strings() ? page_.bytes.size() : 0), "a dictionary");
   const Vector values = FromStored(
       leaf_.leaf, MakeValueDecoder(leaf_.leaf, Encoding::kPlain, page_.bytes, nullptr)->Read(size));
   Vector entries = Vector::Flat(values.type(), size + 1);
   std::memcpy(entries.mutable_values<char>(), values.values<char>(), size * WidthOf(values.type()));
-  if (keeps_page) entries.arena().Retain(page_.owner);
+  if (has_strings()) entries.arena().Retain(page_.owner);
   dictionary_size_ = size;
   dictionary_ = std::make_shared<const Vector>(entries.Slice(0, size));
   entries.SetNull(size);
@@ -139,7 +138,7 @@ Vector LeafReader::ReadValues(size_t count) {
         MakeValueDecoder(leaf_.leaf, page_.header.encoding, value_bytes_, context_.memory);
   }
   Vector out = FromStored(leaf_.leaf, value_decoder_->Read(count));
-  if (PhysicalOf(leaf_.type) == Physical::kBytes) out.arena().Retain(page_.owner);
+  if (has_strings()) out.arena().Retain(page_.owner);
   return out;
 }
 
@@ -185,7 +184,8 @@ void LeafReader::ReadRepeatedRows(size_t rows) {
 
     const size_t entries = definitions_.size() + count;
     if (entries > INT32_MAX) Fail(ErrorCode::kLimit, "a list has more than 2 billion elements");
-    rows_memory_.Resize(std::max(rows_memory_.bytes(), entries * kBytesPerEntry), "a list");
+    const size_t bytes = entries * kBytesPerEntry + held_page_bytes_;
+    if (bytes > rows_memory_.bytes()) rows_memory_.Resize(bytes, "a list");
     ReadEntries(count);
     std::copy_backward(ahead.begin(), ahead.begin() + count, repetitions_.end());
     next_ahead_ += count;
@@ -213,29 +213,45 @@ Vector LeafReader::JoinParts() const {
   return out;
 }
 
-Vector LeafReader::SpreadOverSlots(const Vector& values) {
+std::vector<uint8_t> LeafReader::NullsOfSlots() const {
   const NodeLevels levels = leaf_.levels;
+  std::vector<uint8_t> nulls = definitions_;
+  if (levels.slot_definition > 0) {
+    std::erase_if(nulls, [=](uint8_t definition) { return definition < levels.slot_definition; });
+  }
+  for (uint8_t& level : nulls) level = level < levels.definition;
+  return nulls;
+}
+
+Vector LeafReader::SpreadOverSlots(const Vector& values) {
+  const uint8_t slot_definition = leaf_.levels.slot_definition;
   uint32_t slots = 0;
-  for (const uint8_t definition : definitions_) slots += definition >= levels.slot_definition;
+  for (const uint8_t definition : definitions_) slots += definition >= slot_definition;
   if (leaf_.type == TypeId::kNull) return Vector::Constant(Datum(), slots);
   if (slots == values.size()) return values;
+  const std::vector<uint8_t> nulls = NullsOfSlots();
   if (values.is_dictionary()) {
     dictionary_ = dictionary_with_null_;
     Vector out = Vector::Dictionary(dictionary_, slots);
-    Spread<uint32_t>(values.codes(), definitions_, levels, dictionary_size_, out.mutable_codes(),
-                     nullptr);
+    Spread<uint32_t>(values.codes(), nulls, dictionary_size_, out.mutable_codes());
     return out;
   }
   Vector out = Vector::Flat(leaf_.type, slots);
   WithPhysical(leaf_.type, [&]<typename T>(T zero) {
-    Spread(values.values<T>(), definitions_, levels, zero, out.mutable_values<T>(),
-           out.mutable_nulls());
+    Spread(values.values<T>(), nulls, zero, out.mutable_values<T>());
   });
+  std::ranges::copy(nulls, out.mutable_nulls());
   out.Retain(values);
   return out;
 }
 
+size_t LeafReader::MostRows() {
+  const bool ends_with_page = has_strings() && leaf_.levels.slot_repetition == 0;
+  return ends_with_page && EnsurePage() ? left_in_page_ : SIZE_MAX;
+}
+
 Vector LeafReader::Read(size_t rows) {
+  held_page_bytes_ = 0;
   repetitions_.clear();
   definitions_.clear();
   leaf_.levels.slot_repetition == 0 ? ReadFlatRows(rows) : ReadRepeatedRows(rows);

@@ -12,6 +12,10 @@ class LeafReader {
   // The arguments outlive it.
   LeafReader(const File& file, const Node& leaf, const ColumnChunk& chunk, ReadContext& context);
 
+  // How many rows to read next, at most. Strings keep their pages in memory, and the next page may
+  // have far longer ones, so a batch ends with its page wherever that shows in advance.
+  size_t MostRows();
+
   // Reads the next rows, and returns a value for each of the leaf's slots in them. Where their
   // pages use the chunk's dictionary, so does the vector.
   Vector Read(size_t rows);
@@ -23,6 +27,7 @@ class LeafReader {
   bool at_end() const { return left_in_page_ == 0 && left_in_chunk_ == 0; }
 
  private:
+  bool has_strings() const { return PhysicalOf(leaf_.type) == Physical::kBytes; }
   // Returns false at the end of the chunk.
   bool EnsurePage();
   void ReadDictionary();
@@ -37,6 +42,7 @@ class LeafReader {
   Vector ReadValues(size_t count);
   Vector ReadCodes(size_t count);
   Vector JoinParts() const;
+  std::vector<uint8_t> NullsOfSlots() const;
   Vector SpreadOverSlots(const Vector& values);
 
   const Node& leaf_;
@@ -69,7 +75,8 @@ class LeafReader {
   // Of the rows being read.
   std::vector<uint8_t> repetitions_;
   std::vector<uint8_t> definitions_;
-  std::vector<Vector> parts_;  // The values that are not NULL.
+  std::vector<Vector> parts_;   // The values that are not NULL.
+  size_t held_page_bytes_ = 0;  // Of earlier pages that their strings point into.
   Reservation rows_memory_;
 };
 

@@ -139,11 +139,18 @@ ColumnChunk ReadColumnChunk(ThriftReader& in) {
   return out;
 }
 
-RowGroup ReadRowGroup(ThriftReader& in) {
+// A few bytes of a footer can make a large struct.
+template <typename T>
+void AddReserving(T item, std::vector<T>& items, Reservation& memory) {
+  memory.Resize(memory.bytes() + 2 * sizeof(T), "the footer");
+  items.push_back(std::move(item));
+}
+
+RowGroup ReadRowGroup(ThriftReader& in, Reservation& memory) {
   RowGroup out;
   bool has_rows = false;
   in.Struct([&](int id) {
-    if (id == 1) in.List([&] { out.chunks.push_back(ReadColumnChunk(in)); });
+    if (id == 1) in.List([&] { AddReserving(ReadColumnChunk(in), out.chunks, memory); });
     if (id == 3) out.rows = in.Size();
     has_rows |= id == 3;
   });
@@ -261,13 +268,13 @@ void WriteRowGroup(const RowGroup& group, const std::vector<LeafPath>& paths, Th
 
 }  // namespace
 
-Footer ParseFooter(std::string_view bytes) {
+Footer ParseFooter(std::string_view bytes, Reservation& memory) {
   ThriftReader in(bytes, "the footer");
   Footer out;
   bool has_groups = false;
   in.Struct([&](int id) {
-    if (id == 2) in.List([&] { out.schema.push_back(ReadSchemaElement(in)); });
-    if (id == 4) in.List([&] { out.groups.push_back(ReadRowGroup(in)); });
+    if (id == 2) in.List([&] { AddReserving(ReadSchemaElement(in), out.schema, memory); });
+    if (id == 4) in.List([&] { AddReserving(ReadRowGroup(in, memory), out.groups, memory); });
     if (id == 5) in.List([&] { ReadKeyValue(in, out); });
     if (id == 6) out.created_by = in.Binary();
     if (id == 7) in.List([&] { out.orders.push_back(static_cast<ColumnOrder>(in.UnionTag())); });

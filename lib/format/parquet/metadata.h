@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/memory_budget.h"
 
 namespace quern::internal::parquet {
 
@@ -127,8 +128,9 @@ struct PageHeader {
   bool is_compressed = true;
 };
 
-// Both throw kCorrupt. The second removes the header from `bytes`.
-Footer ParseFooter(std::string_view bytes);
+// Both throw kCorrupt. The first adds the footer's size to `memory` as it goes, and the second
+// removes the header from `bytes`.
+Footer ParseFooter(std::string_view bytes, Reservation& memory);
 PageHeader TakePageHeader(std::string_view& bytes);
 
 // For files like Quern's own, whose pages are kData or kDictionary.

@@ -37,7 +37,7 @@ PageReader::PageReader(const File& file, const ColumnChunk& chunk, ReadContext& 
            "the column's pages lie outside the file");
 }
 
-// Early writers gave too small a size for a chunk, so that only limits how far this reads ahead.
+// Early writers gave too small a size for a chunk, so its last page may end beyond that.
 std::string_view PageReader::Fetch(size_t size) {
   if (size <= fetched_.size()) return fetched_;
   ExpectIn("a page", size <= file_.footer_offset() - position_, "it runs into the footer");
@@ -59,9 +59,10 @@ std::string_view PageReader::Fetch(size_t size) {
 
 // Only parsing tells a header's size, so one that seems damaged is tried again with more bytes.
 PageHeader PageReader::NextHeader() {
+  ExpectIn("a column chunk", position_ < chunk_end_, "it has fewer values than the footer says");
   const size_t most = std::min<uint64_t>(kMaxHeaderBytes, file_.footer_offset() - position_);
-  size_t size = position_ < chunk_end_ ? std::min(kUsualHeaderBytes, chunk_end_ - position_) : 0;
-  for (;; size = std::min(4 * fetched_.size() + kUsualHeaderBytes, most)) {
+  for (size_t size = std::min<uint64_t>(kUsualHeaderBytes, chunk_end_ - position_);;
+       size = std::min(4 * fetched_.size(), most)) {
     std::string_view rest = Fetch(size);
     try {
       const PageHeader header = TakePageHeader(rest);

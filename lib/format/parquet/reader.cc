@@ -32,6 +32,9 @@ class GroupReader {
                    [&] { assemblers_.emplace_back(*file_, group.index, in_file, reading); });
         }
         value = MakeColumn(input->second, own->second.type);
+        // Impala and early Hive do not mark their strings as text, and a cast would escape them.
+        const bool wants_text = column.type == TypeId::kVarchar || column.type == TypeId::kJson;
+        if (wants_text && value->type == TypeId::kBlob) value = MakeCall("decode", {value});
       } else {
         value = MakeConstant(ConstantOf(table, member, position));
       }
@@ -53,7 +56,12 @@ class GroupReader {
 
   uint64_t rows_left() const { return group_.rows - rows_read_; }
 
-  Batch Read(size_t rows, const Context& context) {
+  // At least one row.
+  Batch Read(size_t most_rows, const Context& context) {
+    size_t rows = std::min<uint64_t>(most_rows, rows_left());
+    for (size_t i = 0; i < assemblers_.size(); ++i) {
+      InColumn(inputs_[i], [&] { rows = std::min(rows, assemblers_[i].MostRows()); });
+    }
     Batch read{.rows = rows};
     for (size_t i = 0; i < assemblers_.size(); ++i) {
       InColumn(inputs_[i], [&] {
@@ -169,9 +177,9 @@ class DatasetSource final : public Source, public Prunable {
 
     // Nothing tells how large rows are once they are decoded, so batches start small and grow.
     Batch Read() {
-      constexpr size_t kMostRows = 2 * kBatchRows;
+      constexpr size_t kMostRows = 4 * kBatchRows;
       constexpr size_t kGrowth = 16;
-      Batch batch = group_->Read(std::min(batch_rows_, group_->rows_left()), *source_.context_);
+      Batch batch = group_->Read(batch_rows_, *source_.context_);
       batch.piece = piece_;
       const size_t fitting = source_.batch_bytes_ / (batch.Bytes() / batch.rows + 1);
       batch_rows_ = std::clamp<size_t>(fitting, 1, std::min(kGrowth * batch_rows_, kMostRows));
