@@ -17,6 +17,7 @@ include(tools/cmake/targets.cmake)
 
 add_subdirectory(lib)
 if(QUERN_BUILD_TOOLS OR QUERN_BUILD_TESTS)
+  add_subdirectory(tools/server)
   add_subdirectory(tools/shell)
 endif()
 if(QUERN_BUILD_TESTS)

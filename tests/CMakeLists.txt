@@ -58,6 +58,10 @@ target_link_libraries(kafka_under_test PRIVATE PkgConfig::quern_kafka_pc ${CMAKE
 target_compile_definitions(kafka_test PRIVATE KAFKA_EXAMPLE="$<TARGET_FILE:kafka_under_test>")
 add_dependencies(kafka_test kafka_under_test)
 
+quern_add_test(server server/server_test.cc)
+quern_set_defaults(server_test)
+target_link_libraries(server_test PRIVATE quern_server quern::quern)
+
 add_subdirectory(fuzz)
 
 set(here ${CMAKE_CURRENT_SOURCE_DIR})

@@ -7,6 +7,7 @@ from pathlib import Path
 import chart
 import growth
 import peers
+import pgbench
 import steadiness
 from engines import QueryError
 from workloads import FULL_SCALE, Workload
@@ -16,7 +17,7 @@ MEASURES = ["load", "query", "first", "serve", "steadiness", "growth"]
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/run bench", description=__doc__)
-    parser.add_argument("--measures", nargs="+", choices=MEASURES, default=MEASURES)
+    parser.add_argument("--measures", nargs="+", choices=[*MEASURES, "pgbench"], default=MEASURES)
     parser.add_argument("--workloads", nargs="+", choices=FULL_SCALE, default=list(FULL_SCALE))
     parser.add_argument("--share", type=float, default=1, help="of the full scale, such as 0.1")
     parser.add_argument("--queries", type=Path, help="other queries on the same tables")
@@ -35,6 +36,8 @@ def main() -> None:
             leads[f"first {name}"] = peers.first(workload, engines, arguments.queries)
         if "serve" in arguments.measures and name == "ads":
             leads[f"serve {name}"] = peers.serve(workload, engines)
+        if "pgbench" in arguments.measures and name == "ads":
+            pgbench.measure(workload)
         if "steadiness" in arguments.measures and name == "ads":
             steadiness.measure(workload)
     if "growth" in arguments.measures:

@@ -15,6 +15,7 @@ dependencies:
   - minio-server
   - pandas
   - polars
+  - psycopg
   - pyarrow
   # For `tools/run conda`: today's compiler and libraries.
   - c-compiler
@@ -34,6 +35,7 @@ dependencies:
   - librdkafka
   - libutf8proc
   - lz4-c
+  - openssl
   - re2
   - simdjson
   - snappy
