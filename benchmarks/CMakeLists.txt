@@ -26,3 +26,6 @@ quern_use_api(sketch_rollup)
 
 add_executable(corrections corrections/main.cc)
 quern_use_api(corrections)
+
+add_executable(keys keys/main.cc)
+quern_use_api(keys)

@@ -1,6 +1,7 @@
 #include "adbc/catalog.h"
 
 #include <algorithm>
+#include <map>
 
 #include "adbc/connection.h"
 #include "adbc/nested_column.h"
@@ -89,6 +90,30 @@ void AddColumnOfRow(const Result& rows, size_t row, NestedColumn& column) {
   column.EndRow();
 }
 
+// The columns of each table's primary key.
+using PrimaryKeys = std::map<std::string, std::vector<std::string>>;
+
+PrimaryKeys ListPrimaryKeys(Connection& connection) {
+  const Result rows = connection.Query(
+      "SELECT table_name, column_name FROM information_schema.key_column_usage "
+      "ORDER BY ordinal_position");
+  PrimaryKeys keys;
+  for (size_t row = 0; row < rows.row_count(); ++row)
+    keys[std::string(rows.Text(row, 0))].emplace_back(rows.Text(row, 1));
+  return keys;
+}
+
+void AddPrimaryKey(const PrimaryKeys& keys, const std::string& table, NestedColumn& constraint) {
+  const auto own = keys.find(table);
+  if (own == keys.end()) return;
+  constraint["constraint_name"].AddText(table + "_pkey");
+  constraint["constraint_type"].AddText("PRIMARY KEY");
+  NestedColumn& names = constraint["constraint_column_names"];
+  for (const std::string& column : own->second) names.item().AddText(column);
+  names.EndRow();
+  constraint.EndRow();
+}
+
 void AddTables(Connection& connection, const ObjectFilter& filter, NestedColumn& tables) {
   const bool has_columns = filter.depth != 3;
   const Result rows = connection.Query(
@@ -98,6 +123,7 @@ void AddTables(Connection& connection, const ObjectFilter& filter, NestedColumn&
       "ORDER BY t.table_name, ordinal_position",
       {PatternOrAll(filter.column), PatternOrAll(filter.table)});
   const std::vector<std::string> types = FromC(filter.table_types);
+  const PrimaryKeys keys = has_columns ? ListPrimaryKeys(connection) : PrimaryKeys();
   NestedColumn& table = tables.item();
   for (size_t row = 0; row < rows.row_count(); ++row) {
     if (filter.table_types != nullptr && std::ranges::count(types, rows.Text(row, 1)) == 0)
@@ -109,6 +135,7 @@ void AddTables(Connection& connection, const ObjectFilter& filter, NestedColumn&
     table["table_type"].AddText(rows.Text(row, 1));
     if (has_columns) {
       table["table_columns"].EndRow();
+      AddPrimaryKey(keys, std::string(rows.Text(row, 0)), table["table_constraints"].item());
       table["table_constraints"].EndRow();
     }
     table.EndRow();

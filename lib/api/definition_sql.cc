@@ -22,11 +22,9 @@ std::string Clause(std::string_view keyword, std::span<const std::string> items)
 }
 
 std::string LayoutClauses(std::vector<std::string> cluster_by, const std::string& retention,
-                          bool keep_events) {
+                          std::vector<std::string> options = {}) {
   std::transform(cluster_by.begin(), cluster_by.end(), cluster_by.begin(), SqlName);
-  std::vector<std::string> options;
   if (!retention.empty()) options.push_back("retention = " + SqlText(retention));
-  if (!keep_events) options.emplace_back("keep_events = false");
   return Clause(" CLUSTER BY", cluster_by) + Clause(" WITH", options);
 }
 
@@ -40,12 +38,23 @@ std::string CreateTableSql(const TableDefinition& table) {
   for (const auto& [name, type, not_null] : table.columns) {
     columns.push_back(Concat(SqlName(name), " ", type, not_null ? " NOT NULL" : ""));
   }
+  std::vector<std::string> key = table.primary_key;
+  std::transform(key.begin(), key.end(), key.begin(), SqlName);
+  if (!key.empty()) columns.push_back(Clause("PRIMARY KEY", key));
   std::string sql = Clause("CREATE TABLE " + SqlName(table.name), columns);
   if (!table.time_column.empty()) {
     sql +=
         Concat(" PARTITION BY ", SqlName(table.partition_by), "(", SqlName(table.time_column), ")");
   }
-  return sql + LayoutClauses(table.cluster_by, table.retention, table.keep_events);
+  std::vector<std::string> options;
+  const auto add = [&](std::string_view name, const std::string& value) {
+    if (!value.empty()) options.push_back(Concat(name, " = ", SqlText(value)));
+  };
+  if (!table.keep_events) options.emplace_back("keep_events = false");
+  add("on_conflict", table.on_conflict);
+  add("version", table.version);
+  add("key_retention", table.key_retention);
+  return sql + LayoutClauses(table.cluster_by, table.retention, std::move(options));
 }
 
 std::string CreateRollupSql(const RollupDefinition& rollup, std::string_view time_column) {
@@ -68,7 +77,7 @@ std::string CreateRollupSql(const RollupDefinition& rollup, std::string_view tim
          " needs a bucket, key or measure");
   }
   return Concat("CREATE ROLLUP ", SqlName(rollup.name),
-                LayoutClauses(rollup.cluster_by, rollup.retention, true), " AS SELECT ",
+                LayoutClauses(rollup.cluster_by, rollup.retention), " AS SELECT ",
                 Join(outputs, ", "), " FROM ", SqlName(rollup.table), " GROUP BY ALL");
 }
 

@@ -112,6 +112,7 @@ void AddEventTimes(TimeSpans& event_times, std::span<const TimeSpan> added) {
 void RemoveEventTimes(Table& table, const TimeSpans& emptied) {
   table.event_times = Subtract(table.event_times, emptied);
   ShrinkHoles(table.events, table.time, table);
+  if (table.key) table.key->index.holes = Intersect(table.key->index.holes, table.event_times);
   for (Rollup& rollup : table.rollups) {
     // An automatic rollup must not come to cover more than the events do, nor a replaced one the
     // future.

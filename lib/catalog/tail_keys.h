@@ -27,7 +27,7 @@ class TailChunkKeys {
   Mutex mutex_;
   std::vector<size_t> columns_ ABSL_GUARDED_BY(mutex_);
   size_t rows_ ABSL_GUARDED_BY(mutex_) = 0;
-  // A Bloom filter, small enough for the processor's first cache, which most searches end at.
+  // A bit for each range of hashes, set if a row is in it. Most searches end here.
   std::vector<uint64_t> filter_ ABSL_GUARDED_BY(mutex_);
   // Linear probing. A slot has some bits of a hash and then its row plus 1, or is 0.
   std::vector<uint32_t> slots_ ABSL_GUARDED_BY(mutex_);

@@ -4,8 +4,10 @@
 
 #include "base/error.h"
 #include "catalog/coverage.h"
+#include "catalog/key_codec.h"
 #include "catalog/layouts.h"
 #include "catalog/table_edit.h"
+#include "change/key_definition.h"
 #include "change/replace_rollup.h"
 #include "change/retention.h"
 #include "change/retype_rollup.h"
@@ -114,6 +116,10 @@ void Redefine(Table& table, const Table& changed) {
   table.policies = changed.policies;
   RequireDistinctColumnNames(table);
   SetKeepEvents(table, changed.keep_events);
+  if (table.key) {
+    table.key->on_conflict = changed.key->on_conflict;
+    table.key->version = changed.key->version;
+  }
   for (const uint64_t id : LayoutIds(table)) {
     LayoutOf(table, id).retention = LayoutOf(changed, id).retention;
     LayoutOf(table, id).cluster_by = LayoutOf(changed, id).cluster_by;
@@ -141,6 +147,7 @@ void DropColumn(Table& table, ColumnId column) {
   };
   if (table.time && table.time->id == column)
     refuse("it is the time column of ", Quoted(table.name));
+  if (const std::string_view role = KeyRoleOf(table, column); !role.empty()) refuse(role);
   if (table.columns.size() == 1) refuse("it is the only one of ", Quoted(table.name));
   for (const Policy& policy : table.policies) {
     if (std::ranges::count(policy.columns, column, &Policy::Column::id) > 0) {
@@ -172,6 +179,10 @@ RollupCopies SetColumnType(Table& table, ColumnId column, Type type) {
     refuse("a column can only widen, to a type that holds all its values");
   if (table.time && table.time->id == column)
     refuse("it is the time column of ", Quoted(table.name));
+  if (const std::string_view role = KeyRoleOf(table, column);
+      !role.empty() && !KeepsKeyEntries(old, type)) {
+    refuse(role, "; drop the primary key first, and add it again afterwards");
+  }
   DropAutomaticUsers(table, column);
   DropExpiredDefinitions(table);
   changed.stored.type = type;
@@ -217,6 +228,7 @@ void DropRollup(Table& table, uint64_t rollup_id, bool force, const Context& con
     // No layout is left, so the table starts again as if it had never had an event.
     table.tail.RemoveAll();
     table.event_times.clear();
+    if (table.key) table.key->index = {.retention = table.key->index.retention};
   }
 }
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "catalog/coverage.h"
 #include "catalog/layouts.h"
+#include "change/key_definition.h"
 #include "change/removal.h"
 #include "change/retention.h"
 #include "change/row_finder.h"
@@ -73,6 +74,8 @@ bool NeedsBoundRepair(const Table& table, const ClockReading& clock) {
     return !rollup.automatic && HasWrongBound(rollup.layout, rollup.time, clock);
   };
   return HasWrongBound(table.events, table.time, clock) ||
+         (table.key && HasWrongBound(table.key->index, table.time, clock) &&
+          KeysRetainedFrom(table, clock.now) < table.key->index.complete_from) ||
          std::ranges::any_of(table.rollups, is_wrong) || HasLostFutureTime(table, clock);
 }
 
@@ -81,7 +84,7 @@ void RepairBounds(Table& table, const ClockReading& clock, const Context& contex
   std::erase_if(table.rollups, std::mem_fn(&Rollup::automatic));
   TimeSpans lost = LostTime(table, kStartOfTime);
   int64_t reopened_from = LatestBound(clock);
-  for (const uint64_t id : LayoutIds(table)) {
+  for (const uint64_t id : ColumnarLayoutIds(table)) {
     const Layout& layout = LayoutOf(table, id);
     const std::optional<TimeColumn>& time = TimeOf(table, id);
     if (!time || !HasWrongBound(layout, time, clock)) continue;
@@ -89,6 +92,7 @@ void RepairBounds(Table& table, const ClockReading& clock, const Context& contex
     if (LiesInFuture(layout, clock)) reopened_from = std::min(reopened_from, bound);
     MoveBoundBack(table, id, time->grain, bound, context);
   }
+  ReopenKeys(table, clock.now, context);
   Clip(lost, {.from = reopened_from});
   const RowFinder events(table, kEventsLayout, context);
   TableEdit{.tail_cuts = events.FindInTail(lost, {})}.ApplyTo(table);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "catalog/coverage.h"
 #include "catalog/dirty_groups.h"
+#include "catalog/key_codec.h"
 #include "catalog/layouts.h"
 #include "ingest/event_checks.h"
 
@@ -113,6 +114,27 @@ Verdict ValidateNames(const Commit& commit, const Snapshot& latest) {
 // Automatic rollups come and go unasked, so they must not cause conflicts.
 uint64_t UserVersion(const Table& table) { return table.version - table.automatic_versions; }
 
+bool ChangesKeyIndex(const Table& basis, const Table& definition) {
+  if (!definition.key) return false;
+  return !basis.key || basis.key->index.segments != definition.key->index.segments ||
+         basis.key->index.holes != definition.key->index.holes;
+}
+
+// Whether a commit since the basis may have added or deleted a key that this one has looked for.
+// While all of their rows are in the tail, that can be told without reading a file.
+bool MayHaveTouchedKeys(const Preconditions& needs, const Table& table, const WriteSummary& since) {
+  if (needs.key_hashes.empty() || since.earliest == kEndOfTime) return false;
+  if (since.changes_segments || !table.key) return true;
+  const std::vector<size_t> columns = KeyColumns::Of(table).key;
+  for (const Batch& rows : table.tail.BatchesFrom(needs.basis->tail.rows())) {
+    for (const uint64_t hash : HashesOfKeys(rows, columns)) {
+      const auto has_it = [&](const auto& list) { return std::ranges::binary_search(*list, hash); };
+      if (std::ranges::any_of(needs.key_hashes, has_it)) return true;
+    }
+  }
+  return false;
+}
+
 // For an edit that brings a definition, which replaces the bounds and holes of every layout. If a
 // layout is new or covers more time, the edit has filled it from the segments of `basis`, so no
 // rows may have entered or left segments since. Rows appended to the tail since are fine if the new
@@ -122,6 +144,7 @@ Verdict ValidateDefinition(const Table& definition, const Table& basis, const Ta
   if (table.version != basis.version) return {kStale};
   if (GainsCoverage(basis, table) || GainsCoverage(table, basis)) return {kStale};
   if (since.changes_segments && GainsCoverage(basis, definition)) return {kStale};
+  if (since.changes_segments && ChangesKeyIndex(basis, definition)) return {kStale};
   for (const Rollup& rollup : definition.rollups) {
     if (FindRollup(basis, rollup.id) != nullptr) continue;
     if (since.changes_segments) return {kStale};
@@ -213,7 +236,7 @@ Verdict Validate(const TableCommit& commit, const Snapshot& latest) {
 
   const WriteSummary since = table->writes.Since(basis.writes.count());
   const bool fits = edit.Fits(*table);
-  if (edit.summary.deletes && since.deletes) {
+  if (needs.deleted_rows_remain && since.deletes) {
     // Two deletes are independent only if their rows can be seen to differ. That is impossible once
     // maintenance has moved the rows, or events have expired on either side.
     const int64_t bound = std::max(table->events.complete_from, edit.layouts.front().bound);
@@ -223,6 +246,7 @@ Verdict Validate(const TableCommit& commit, const Snapshot& latest) {
   }
   if (is_redefined || !fits || since.earliest < needs.rows_read_before ||
       (since.deletes && needs.no_deletes) || StrandsDirtyGroup(edit, *table) ||
+      MayHaveTouchedKeys(needs, *table, since) ||
       (edit.summary.changes_segments && GainsCoverage(basis, *table))) {
     return {kStale};
   }

@@ -8,6 +8,7 @@
 #include "catalog/coverage.h"
 #include "catalog/layouts.h"
 #include "change/history_checks.h"
+#include "change/key_removal.h"
 #include "change/retention.h"
 #include "change/row_finder.h"
 #include "exec/aggregation.h"
@@ -95,6 +96,8 @@ template <typename... Why>
 // time in which it has looked for such rows.
 int64_t Cover(Table& table, const Rollup& rollup, TimeSpan span, const Context& context) {
   if (!table.time) {
+    if (table.key)
+      RefuseHistory(rollup, "table ", Quoted(table.name), " has a primary key and no time column");
     if (table.keep_events || table.rollups.size() > 1) {
       RefuseHistory(rollup, "table ", Quoted(table.name),
                     " has no time column, so it needs keep_events = false and no other rollup");
@@ -128,7 +131,7 @@ int64_t Cover(Table& table, const Rollup& rollup, TimeSpan span, const Context& 
     AdvanceBound(other.layout, edge);
     read_before = std::max(read_before, edge);
   }
-  for (const uint64_t id : LayoutIds(table)) {
+  for (const uint64_t id : ColumnarLayoutIds(table)) {
     if (!has_rows(id, gained)) continue;
     RefuseHistory(rollup, "it starts at ", TimeText(gained.back().to), ", and table ",
                   Quoted(table.name), " has rows between these and then, which it would lack");
@@ -138,6 +141,8 @@ int64_t Cover(Table& table, const Rollup& rollup, TimeSpan span, const Context& 
   }
   layout.complete_from = std::min(span.from, layout.complete_from);
   layout.holes = Subtract(layout.holes, gained);
+  // The rows stand for events whose keys are unknown.
+  if (table.key) ForgetKeys(table, {span}, context);
   return read_before;
 }
 

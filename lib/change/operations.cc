@@ -9,6 +9,7 @@
 #include "catalog/layouts.h"
 #include "change/alter.h"
 #include "change/bound_repair.h"
+#include "change/key_definition.h"
 #include "change/refresh.h"
 #include "change/replace_rollup.h"
 #include "change/retention.h"
@@ -25,6 +26,7 @@ Operation TailOperation(const Table& basis, std::vector<Batch> batches, TimeSpan
     if (batches.empty()) return;
     TableEdit edit = {.tail_rows = batches, .added_times = times, .summary = {times.front().from}};
     if (table.version != version) {
+      if (table.key) FailConflict(table.name, "added a primary key to");
       RequireSomeLayout(table);
       for (Batch& rows : edit.tail_rows) {
         rows = Conform(rows, columns, table);
@@ -68,15 +70,6 @@ class PassedOver {
   std::vector<std::pair<uint64_t, TimeSpans>> by_layout_;
 };
 
-// The table's definition and coverage, with no rows but those of the load.
-Table WithOnlyLoad(Table table, const TableEdit& load) {
-  table.tail.RemoveAll();
-  table.event_times = load.added_times;
-  for (const uint64_t id : LayoutIds(table)) LayoutOf(table, id).segments = Layout().segments;
-  for (const LayoutEdit& edit : load.layouts) AddSegments(LayoutOf(table, edit.layout), edit.added);
-  return table;
-}
-
 // The transaction is about to discard the rows of `lost` that meet `where`, which it may have
 // copied. So others must not add any, except in time that a rollup which it has created takes over.
 void RequireUnwritten(TimeSpans lost, const ExprPtr& where, std::string_view rollup_name,
@@ -108,6 +101,14 @@ void BeforeDroppingEvents(int64_t bound, const Table& table, Preconditions& need
 
 }  // namespace
 
+Table WithOnlyLoad(Table table, const TableEdit& load) {
+  table.tail.RemoveAll();
+  table.event_times = load.added_times;
+  for (const uint64_t id : LayoutIds(table)) LayoutOf(table, id).segments = Layout().segments;
+  for (const LayoutEdit& edit : load.layouts) AddSegments(LayoutOf(table, edit.layout), edit.added);
+  return table;
+}
+
 Operation DefinitionOperation(Operation change) {
   return [change = std::move(change)](Table& table, Preconditions& needs,
                                       const Context& context) mutable {
@@ -125,6 +126,7 @@ Operation LoadOperation(const Table& basis, TableEdit edit, const TimeSpans& tim
   return [loaded = std::move(only_load), written = std::move(edit), target,
           passed_over = PassedOver(basis, times)](Table& table, Preconditions&,
                                                   const Context& context) {
+    if (table.key && !loaded.key) FailConflict(table.name, "added a primary key to");
     TableEdit edit = written;
     const auto is_new = [&](const Rollup& rollup) {
       return !rollup.automatic && FindRollup(loaded, rollup.id) == nullptr;
@@ -167,7 +169,7 @@ Operation DeleteOperation(SegmentTarget target, const Table& basis, ExprPtr wher
   return [=, where = std::move(where), earliest = EarliestBound(basis),
           first = std::make_unique<Removal>(std::move(planned))](Table& table, Preconditions& needs,
                                                                  const Context& context) mutable {
-    needs.same_definition = true;
+    needs.same_definition = needs.deleted_rows_remain = true;
     std::unique_ptr<Removal> removal = std::move(first);
     if (removal == nullptr) {
       // Validate has shown that no other commit deleted any of its rows. Unless some have expired,
@@ -211,6 +213,7 @@ Operation AddRollupOperation(Storage& storage, Rollup rollup) {
     added.layout.holes = start.holes;
     AddSegments(added.layout, FillRollup(table, added, start.to_fill, target, context));
     table.automatic_versions += rollup.automatic;
+    if (!rollup.automatic) ReopenKeys(table, now, context);
   };
 }
 
@@ -249,6 +252,7 @@ Operation RedefineOperation(const Table& changed, bool force, const ClockReading
     if (!table.keep_events && table.rollups.empty()) read_before = kEndOfTime;
     RepairBounds(table, clock, context);
     ApplyRetention(table, clock.expiry);
+    ReopenKeys(table, clock.expiry, context);
   };
 }
 

@@ -19,6 +19,8 @@ using Operation = absl::AnyInvocable<void(Table&, Preconditions&, const Context&
 // Makes `change` a change of the table's definition, which conflicts with any other.
 Operation DefinitionOperation(Operation change);
 
+// The table's definition and coverage, with no rows but those of the load.
+Table WithOnlyLoad(Table table, const TableEdit& load);
 // Adds segments that were written for `basis`, and whose events are all within `times`. With a
 // `target` to write to, it can follow a rollup that is replaced meanwhile.
 Operation LoadOperation(const Table& basis, TableEdit edit, const TimeSpans& times,

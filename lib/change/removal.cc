@@ -4,8 +4,10 @@
 
 #include "base/error.h"
 #include "catalog/coverage.h"
+#include "catalog/key_lookup.h"
 #include "catalog/layouts.h"
 #include "change/assignments.h"
+#include "change/key_removal.h"
 #include "change/refresh.h"
 #include "change/row_finder.h"
 #include "change/table_query.h"
@@ -32,6 +34,7 @@ class RemovalPlanner {
     }
     spans_ = TakeSpans(conditions_, table_->time ? std::optional(table_->time->id) : std::nullopt);
     spans_ = Intersect(spans_, HeldTime(*table_));
+    if (const auto times = TimesOfKeys(*table_, conditions_)) spans_ = Intersect(spans_, *times);
   }
 
   // Looks for the events that go, and returns them if they are few and all stored. Plan then has
@@ -66,6 +69,10 @@ class RemovalPlanner {
     few_ ? CutFewEvents() : CutEvents();
     if (update_) AddUpdatedEvents();
     Rebuild(std::move(stale));
+    if (table_->key && !update_ && !removal_.empty()) {
+      removal_.edit.layouts.push_back(
+          PlanKeyRemoval(table_, {spans_, conditions_, removal_.rows, removal_.events}, context_));
+    }
     // Each span costs a look at the layouts, so many short ones are not looked at one by one.
     removal_.times = spans_.size() > kMostEventSpans ? table_->event_times
                                                      : Intersect(spans_, table_->event_times);
@@ -332,7 +339,7 @@ void ForgetEmptiedTime(Table& table, TimeSpans candidates, const Context& contex
            Includes(table.event_times, {span.from - 1, span.to + 1});
   });
   TimeSpans emptied;
-  for (const uint64_t id : LayoutIds(table)) {
+  for (const uint64_t id : ColumnarLayoutIds(table)) {
     const Rollup* rollup = FindRollup(table, id);
     if (candidates.empty() || (rollup != nullptr && !CountsEveryEvent(*rollup))) continue;
     const TimeSpans covered = CoveredTime(LayoutOf(table, id));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "catalog/layouts.h"
 #include "change/bound_repair.h"
 #include "column/interval.h"
 #include "plan/layouts/time_spans.h"
@@ -16,7 +17,21 @@ int64_t RetainedFrom(const Layout& layout, const std::optional<TimeColumn>& time
   return oldest ? time->grain.Floor(*oldest) : kStartOfTime;
 }
 
+int64_t KeysRetainedFrom(const Table& table, int64_t now) {
+  const Layout& index = table.key->index;
+  const int64_t bound =
+      index.retention ? std::min(table.events.complete_from, RetainedFrom(index, table.time, now))
+                      : EarliestBound(table);
+  // A table without any layout has yet to get its first rollup.
+  return bound == kEndOfTime ? index.complete_from : bound;
+}
+
 bool HasRetention(const Table& table) {
+  // Without key_retention, the keys follow the other layouts whatever the time is.
+  if (table.key &&
+      (table.key->index.retention || KeysRetainedFrom(table, 0) > table.key->index.complete_from)) {
+    return true;
+  }
   return table.events.retention || std::ranges::any_of(table.rollups, [](const Rollup& rollup) {
            return rollup.layout.retention.has_value();
          });
@@ -27,6 +42,7 @@ bool IsRetentionDue(const Table& table, int64_t now) {
     return RetainedFrom(layout, time, now) > layout.complete_from;
   };
   return is_due(table.events, table.time) ||
+         (table.key && KeysRetainedFrom(table, now) > table.key->index.complete_from) ||
          std::ranges::any_of(table.rollups, [&](const Rollup& rollup) {
            return is_due(rollup.layout, rollup.time);
          });
@@ -37,6 +53,7 @@ void ApplyRetention(Table& table, int64_t now) {
   for (Rollup& rollup : table.rollups) {
     AdvanceBound(rollup.layout, RetainedFrom(rollup.layout, rollup.time, now));
   }
+  if (table.key) AdvanceBound(table.key->index, KeysRetainedFrom(table, now));
 }
 
 bool DependsOnClock(const Table& table) {
@@ -45,7 +62,7 @@ bool DependsOnClock(const Table& table) {
         layout.complete_from != kStartOfTime && layout.complete_from != kEndOfTime;
     return layout.retention || has_bound || !layout.holes.empty();
   };
-  return has_limits(table.events) ||
+  return has_limits(table.events) || (table.key && has_limits(table.key->index)) ||
          std::ranges::any_of(table.rollups, has_limits, &Rollup::layout);
 }
 

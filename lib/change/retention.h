@@ -27,5 +27,7 @@ int64_t BoundForDrop(const Table& table, int64_t time, const ClockReading& clock
 
 // Where retention puts the bound of a layout with these buckets; kStartOfTime if it has none.
 int64_t RetainedFrom(const Layout& layout, const std::optional<TimeColumn>& time, int64_t now);
+// Where the bound of the key index belongs. A key lasts at least as long as its event.
+int64_t KeysRetainedFrom(const Table& table, int64_t now);
 
 }  // namespace quern::internal

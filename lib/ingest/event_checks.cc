@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "catalog/coverage.h"
+#include "catalog/key_codec.h"
 #include "catalog/layouts.h"
 #include "function/evaluate.h"
 #include "function/state_column.h"
@@ -77,9 +78,12 @@ TimeSpan CheckEvents(const Table& table, const Batch& events) {
     const TableColumn& column = table.columns[i];
     const bool is_time = table.time && table.time->id == column.stored.id;
     QUERN_CHECK(events.columns[i].type() == column.stored.type);
-    if ((column.not_null || is_time) && HasNullRow(events.columns[i])) {
+    const bool is_key = IsKeyColumn(table, column.stored.id);
+    if ((column.not_null || is_time || is_key) && HasNullRow(events.columns[i])) {
       Fail(kNotNullViolation, "column ", Quoted(column.name), " of table ", Quoted(table.name),
-           is_time ? " is its time column, and cannot be NULL" : " is NOT NULL, and got a NULL");
+           is_time  ? " is its time column, and cannot be NULL"
+           : is_key ? " is in its primary key, and cannot be NULL"
+                    : " is NOT NULL, and got a NULL");
     }
   }
   if (!table.time) return {kStartOfTime, kEndOfTime};
@@ -94,9 +98,13 @@ TimeSpans EventTimesOf(const Table& table, const Batch& events) {
 AcceptedEvents AcceptEvents(const Table& table, Batch events) {
   if (events.rows == 0) return {};
   const TimeSpan time = CheckEvents(table, events);
-  if (table.time && !AnyLayoutCovers(table, time)) {
+  if (table.time &&
+      (!AnyLayoutCovers(table, time) || (table.key && !Covers(table.key->index, time)))) {
+    // An event of a time whose keys are forgotten could be a duplicate.
+    const TimeSpans open =
+        table.key ? Intersect(HeldTime(table), CoveredTime(table.key->index)) : HeldTime(table);
     const RowTimes times(events.columns[PositionOf(table, table.time->id)]);
-    events = times.Within(HeldTime(table), events);
+    events = times.Within(open, events);
     if (events.rows == 0) return {};
   }
   TimeSpans times =

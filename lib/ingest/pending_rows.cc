@@ -5,6 +5,7 @@
 #include "base/mutex.h"
 #include "catalog/coverage.h"
 #include "ingest/event_checks.h"
+#include "ingest/key_writer.h"
 
 namespace quern::internal {
 namespace {
@@ -55,7 +56,18 @@ bool PendingRows::IsFull() {
          (held_bytes_ > kUncountedBytes && !held_memory_.TryResize(held_bytes_));
 }
 
+bool PendingRows::HoldsWholeChunk() {
+  const ChunkLimits limits = KeyChunkLimits(storage_.Target());
+  const size_t bytes = held_bytes_ + held_rows_ * limits.extra_row_bytes;
+  return held_rows_ >= limits.rows || bytes >= limits.bytes ||
+         (bytes > kUncountedBytes && !held_memory_.TryResize(bytes));
+}
+
+bool PendingRows::IsDueForSegments() { return wants_segments_ || IsFull(); }
+
 void PendingRows::StartLoad() {
+  wants_segments_ = true;
+  if (table_->key) return;
   held_memory_.TryResize(0);
   // Not the statement's context, since a load may go on over several.
   if (load_ == nullptr) {

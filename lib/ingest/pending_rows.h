@@ -43,6 +43,7 @@ class PendingRows {
   // are to be written into segments.
   bool HoldsWholeChunk();
   bool IsDueForSegments();
+  std::vector<Batch> TakeHeld() { return std::exchange(held_, {}); }
 
   // These two make it a load, however few the rows.
   void StartLoad();

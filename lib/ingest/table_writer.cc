@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "catalog/coverage.h"
 #include "catalog/layouts.h"
+#include "ingest/key_writer.h"
 #include "ingest/row_times.h"
 
 namespace quern::internal {
@@ -43,7 +44,8 @@ size_t TableWriter::LanesWorthUsing(size_t layout) const {
 
 TableEdit TableWriter::Finish() {
   TableEdit edit;
-  for (const uint64_t layout : LayoutIds(*table_)) edit.layouts.push_back({.layout = layout});
+  for (const uint64_t layout : ColumnarLayoutIds(*table_))
+    edit.layouts.push_back({.layout = layout});
   context_.ForEach(edit.layouts.size(), [&](size_t i) {
     edit.layouts[i].added = i == 0 ? events_.Finish() : rollups_[i - 1].Finish();
   });
@@ -67,6 +69,7 @@ TableEdit SealedTail(const std::shared_ptr<const Table>& table, SegmentTarget ta
           [&](size_t lane, const Batch& batch) { writer.Consume(lane, batch); });
     return writer.Finish();
   });
+  if (table->key) edit.layouts.push_back(SealKeys(*table, target.files, context));
   edit.tail_cuts = table->tail.Serials();
   edit.summary.changes_segments = true;
   return edit;

@@ -58,6 +58,7 @@ enum class Relation { kSuccessor, kUnknown };
 // The bits of a segment's traits.
 constexpr uint8_t kHasDeletedRows = 1;
 constexpr uint8_t kHasFoldedSeries = 2;
+constexpr uint8_t kIsKeySegment = 4;
 
 void WriteLiveSegment(const LiveSegment& live, ByteWriter& out) {
   const SegmentInfo& info = live.segment->info();
@@ -70,7 +71,9 @@ void WriteLiveSegment(const LiveSegment& live, ByteWriter& out) {
   out.Signed(info.time.to);
   WriteColumnIds(info.sort_key, out);
   out.Fixed<uint8_t>((live.deleted != nullptr ? kHasDeletedRows : 0) |
-                     (live.folded ? kHasFoldedSeries : 0));
+                     (live.folded ? kHasFoldedSeries : 0) |
+                     (info.key_range != 0 ? kIsKeySegment : 0));
+  if (info.key_range != 0) out.Varint(info.key_range);
   if (live.deleted != nullptr) live.deleted->Write(out);
 }
 
@@ -85,8 +88,9 @@ LiveSegment ReadLiveSegment(ByteReader& in, SegmentFiles& files) {
   info.time.from = in.Signed();
   info.time.to = in.Signed();
   info.sort_key = ReadColumnIds(in);
-  LiveSegment live{.segment = files.Open(std::move(info))};
   const auto traits = in.Fixed<uint8_t>();
+  if ((traits & kIsKeySegment) != 0) info.key_range = in.Varint();
+  LiveSegment live{.segment = files.Open(std::move(info))};
   if ((traits & kHasDeletedRows) != 0)
     live.deleted = std::make_shared<const RowSet>(RowSet::Read(in));
   live.folded = (traits & kHasFoldedSeries) != 0;
@@ -397,9 +401,13 @@ class ChangeApplier {
         return;
       }
       case ChangeTag::kSegments: {
-        auto& segments = ReadLayoutId(number).segments;
-        segments =
-            std::make_shared<std::vector<LiveSegment>>(ReadSegmentList(*segments, in_, files_));
+        Layout& layout = ReadLayoutId(number);
+        layout.segments = std::make_shared<std::vector<LiveSegment>>(
+            ReadSegmentList(*layout.segments, in_, files_));
+        const bool is_index = &layout == FindLayout(Edit(number), kKeysLayout);
+        for (const LiveSegment& live : *layout.segments) {
+          in_.Expect((live.segment->info().key_range != 0) == is_index, "a segment is misplaced");
+        }
         return;
       }
       case ChangeTag::kRemoveFromTail: {

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/stack.h"
+#include "catalog/key_codec.h"
 #include "catalog/layouts.h"
 #include "catalog/version1_rollups.h"
 #include "column/serialize.h"
@@ -216,6 +217,29 @@ Policy ReadPolicy(ByteReader& in) {
   return policy;
 }
 
+void WritePrimaryKey(const PrimaryKey& key, ByteWriter& out) {
+  WriteColumnIds(key.columns, out);
+  out.Fixed(key.on_conflict);
+  if (WriteFlag(key.version.has_value(), out)) out.Varint(*key.version);
+  WriteLayoutOptions(key.index, out);
+}
+
+PrimaryKey ReadPrimaryKey(ByteReader& in) {
+  PrimaryKey key = {ReadColumnIds(in), in.Fixed<OnConflict>()};
+  if (ReadFlag(in)) key.version = ReadColumnId(in);
+  key.index = ReadLayoutOptions(in);
+  return key;
+}
+
+bool IsCoherent(const PrimaryKey& key, const Table& table) {
+  const auto exists = [&](ColumnId id) { return PositionOf(table, id) < table.columns.size(); };
+  const auto is_version = [&](ColumnId id) {
+    return exists(id) && CanBeVersion(table.columns[PositionOf(table, id)].stored.type);
+  };
+  return !key.columns.empty() && std::ranges::all_of(key.columns, exists) &&
+         key.on_conflict <= OnConflict::kReplace && (!key.version || is_version(*key.version));
+}
+
 bool RefersOnlyTo(const ExprPtr& expr, std::span<const StoredColumn> columns) {
   CheckStack();
   if (expr == nullptr) return true;
@@ -255,6 +279,7 @@ bool IsCoherent(const Rollup& rollup, const Table& table) {
 // What the rest of the library takes for granted in a definition.
 bool IsCoherent(const Table& table) {
   return IsCoherent(ShapeOf(table, kEventsLayout)) &&
+         (!table.key || IsCoherent(*table.key, table)) &&
          std::ranges::all_of(table.rollups,
                              [&](const Rollup& each) { return IsCoherent(each, table); });
 }
@@ -291,6 +316,7 @@ void WriteDefinition(const Table& table, ByteWriter& out) {
   WriteLayoutOptions(table.events, out);
   out.Varint(table.rollups.size());
   for (const Rollup& rollup : table.rollups) WriteRollupDefinition(rollup, out);
+  if (WriteFlag(table.key.has_value(), out)) WritePrimaryKey(*table.key, out);
   out.Varint(table.policies.size());
   for (const Policy& policy : table.policies) WritePolicy(policy, out);
 }
@@ -314,6 +340,7 @@ Table ReadDefinition(ByteReader& in, uint64_t format_version) {
   table.events = ReadLayoutOptions(in);
   for (size_t left = in.Count(); left > 0; --left)
     table.rollups.push_back(ReadRollupDefinition(in, format_version));
+  if (format_version > 1 && ReadFlag(in)) table.key = ReadPrimaryKey(in);
   table.policies.resize(format_version > 1 ? in.Count() : 0);
   for (Policy& policy : table.policies) policy = ReadPolicy(in);
   in.Expect(IsCoherent(table), "a definition is impossible");

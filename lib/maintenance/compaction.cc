@@ -8,6 +8,7 @@
 #include "exec/project.h"
 #include "function/series.h"
 #include "ingest/row_times.h"
+#include "maintenance/key_compaction.h"
 #include "plan/layouts/time_spans.h"
 
 namespace quern::internal {
@@ -76,6 +77,7 @@ std::array<Batch, 2> SplitByTime(const Batch& batch, size_t time_column,
 TableEdit CompactSegments(const Table& table, uint64_t layout, const SegmentGroup& group,
                           TimeCuts cuts, Regrouping regrouping, std::optional<TimeSpan> to_fold,
                           SegmentTarget target, const Context& context) {
+  if (layout == kKeysLayout) return CompactKeySegments(table, group, target, context);
   // A cache of its own, so that rows which are read once push out nothing that queries use.
   MemoryBudget budget(target.memory / 8, context.memory);
   BlockCache cache(budget.limit(), budget);

@@ -14,6 +14,9 @@ namespace {
 // Whatever their rows, the files of one compaction add up to no more than this.
 constexpr uint64_t kMostCompactedFileBytes = uint64_t{256} << 20;
 
+// Each takes a few megabytes while it is merged.
+constexpr size_t kMostMergedKeySegments = 16;
+
 // Segments of one tier are within a factor of kCompactionFanIn of each other.
 size_t TierOf(const LiveSegment& live) { return std::bit_width(LiveRows(live) / 8) / 3; }
 
@@ -82,6 +85,7 @@ bool CompactionPlanner::IsInOnePartition(const LiveSegment& live) const {
 
 SegmentGroup CompactionPlanner::SameTier(size_t least, const FileNames& excluded) const {
   if (segments_.size() < least) return {};
+  if (layout_id_ == kKeysLayout) return SameTierOfKeys(least, excluded);
   if (!time_) return SameTierWithoutTime(least, excluded);
   // Small segments are compacted with their neighbours in time; larger ones only within their
   // partition.
@@ -122,6 +126,36 @@ SegmentGroup CompactionPlanner::SameTierWithoutTime(size_t least, const FileName
         if (!group.empty()) return group;
       }
     }
+  }
+  return {};
+}
+
+// A search for a key looks at every segment whose range has its hash, whatever their times.
+SegmentGroup CompactionPlanner::SameTierOfKeys(size_t least, const FileNames& excluded) const {
+  std::map<std::pair<size_t, uint64_t>, SegmentGroup> tiers;
+  for (const LiveSegment& live : segments_) {
+    if (IsAmong(live, excluded)) continue;
+    tiers[{TierOf(live), live.segment->info().key_range}].push_back(live);
+  }
+  for (auto& [kind, members] : tiers) {
+    if (members.size() < least) continue;
+    members.resize(std::min(members.size(), kMostMergedKeySegments));
+    return std::move(members);
+  }
+  return {};
+}
+
+SegmentGroup CompactionPlanner::KeysToMerge(uint64_t first_range) const {
+  std::map<uint64_t, SegmentGroup> ranges;
+  for (const LiveSegment& live : segments_) ranges[live.segment->info().key_range].push_back(live);
+  for (auto& [range, members] : ranges) {
+    const LiveSegment& first = members.front();
+    const bool is_clean =
+        first.deleted == nullptr && first.segment->info().time.from >= layout_.complete_from;
+    if (range < first_range || (members.size() == 1 && is_clean)) continue;
+    std::ranges::sort(members, {}, LiveRows);
+    members.resize(std::min(members.size(), kMostMergedKeySegments));
+    return std::move(members);
   }
   return {};
 }

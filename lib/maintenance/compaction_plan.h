@@ -33,6 +33,10 @@ class CompactionPlanner {
   // and every segment with rows in it. Its events are gone, and it ended long enough before `now`.
   std::pair<TimeSpan, SegmentGroup> SeriesToFold(int64_t now, const FileNames& excluded) const;
 
+  // For COMPACT, of the key index: the segments of the first range of hashes, from this one on,
+  // that has several or has dead keys. It takes no more than can be merged at once.
+  SegmentGroup KeysToMerge(uint64_t first_range) const;
+
   // For COMPACT. Cuts time into ranges, each a dense partition or a run of sparse ones.
   std::vector<int64_t> Cuts() const;
   // The segments that lie across a cut.
@@ -46,11 +50,12 @@ class CompactionPlanner {
   bool IsInOnePartition(const LiveSegment& live) const;
   bool IsWorthExpiring(TimeSpan time) const;
   SegmentGroup SameTierWithoutTime(size_t least, const FileNames& excluded) const;
+  SegmentGroup SameTierOfKeys(size_t least, const FileNames& excluded) const;
   void AddCutsWithin(std::span<const LiveSegment> overlapping,
                      std::vector<std::pair<int64_t, double>>& pieces) const;
 
   const Table& table_;
-  const Rollup* rollup_;  // Null for the events.
+  const Rollup* rollup_;  // Null for the events and the keys.
   const uint64_t layout_id_;
   const Layout& layout_;
   const std::vector<LiveSegment>& segments_;

@@ -152,6 +152,22 @@ void Compactor::CompactLayout(uint64_t table_id, uint64_t layout, const Context&
     if (table == nullptr || FindLayout(*table, layout) == nullptr) return;
     use(CompactionPlanner(*table, layout, storage_.options.sizes.segment_rows));
   };
+  if (layout == kKeysLayout) {
+    // A merge may split its range, and the parts come later in this order. The count of merges is
+    // bounded, since writers may keep adding segments.
+    size_t merges = 0;
+    if (const auto table = storage_.Latest()->TableById(table_id); table != nullptr && table->key) {
+      merges = kCompactionFanIn * (1 + table->key->index.segments->size());
+    }
+    for (uint64_t range = 0; merges > 0; --merges) {
+      SegmentGroup group;
+      plan([&](const CompactionPlanner& planner) { group = planner.KeysToMerge(range); });
+      if (group.empty()) break;
+      range = group.front().segment->info().key_range;
+      Run({table_id, layout, std::move(group)}, context);
+    }
+    return;
+  }
   // Splitting comes before grouping, so that it need not hold all of the groups at once.
   std::vector<int64_t> cuts;
   Job split = {table_id, layout, {}, {}, Regrouping::kNone};
@@ -203,7 +219,7 @@ bool Compactor::TryOnce(const Job& job, bool is_exclusive, const Context& contex
   });
   // Short of memory, a compaction may leave as many segments as it found.
   if (const auto& added = edit.layouts[0].added;
-      added.size() > 1 && 2 * added.size() > group.size()) {
+      job.layout != kKeysLayout && added.size() > 1 && 2 * added.size() > group.size()) {
     const MutexLock lock(mutex_);
     Exclude(added, Clock::now() + kRestAfterFailure);
   }

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/mutex.h"
 #include "segment/encoding/version1.h"
+#include "segment/key_segment.h"
 #include "segment/segment_column.h"
 
 namespace quern::internal {
@@ -100,6 +102,7 @@ Segment::Segment(SegmentInfo info, Store& store, BlockCache& cache)
 Segment::~Segment() = default;
 
 Segment::Contents& Segment::Open() const {
+  QUERN_CHECK(info_.key_range == 0);
   if (!open_.load(std::memory_order_acquire)) {
     const MutexLock lock(opening_);
     if (!open_) contents_ = std::make_unique<Contents>(info_, store_, cache_);
@@ -108,7 +111,19 @@ Segment::Contents& Segment::Open() const {
   return *contents_;
 }
 
-bool Segment::is_outdated() const { return Open().version() < kSegmentVersion; }
+const KeySegment& Segment::keys() const {
+  QUERN_CHECK(info_.key_range != 0);
+  if (!open_.load(std::memory_order_acquire)) {
+    const MutexLock lock(opening_);
+    if (!open_) keys_ = std::make_shared<const KeySegment>(info_, store_, cache_);
+    open_ = true;
+  }
+  return *keys_;
+}
+
+bool Segment::is_outdated() const {
+  return info_.key_range == 0 && Open().version() < kSegmentVersion;
+}
 
 std::vector<ColumnId> Segment::ColumnIds() const { return Open().ColumnIds(); }
 
@@ -121,6 +136,9 @@ WantedPiece Segment::WantFooter() const {
   return {{info_.file, footer.offset, footer.size, footer.checksum}, open_};
 }
 
-void Segment::Verify() const { Contents(info_, store_, cache_).Verify(); }
+void Segment::Verify() const {
+  if (info_.key_range != 0) return KeySegment(info_, store_, cache_).Verify();
+  Contents(info_, store_, cache_).Verify();
+}
 
 }  // namespace quern::internal

@@ -7,7 +7,9 @@
 #include "change/history.h"
 #include "function/evaluate.h"
 #include "plan/build.h"
+#include "plan/key_binder.h"
 #include "statement/listing.h"
+#include "statement/upsert.h"
 
 namespace quern::internal {
 namespace {
@@ -45,15 +47,26 @@ std::vector<TargetColumn> TargetOfCopy(std::span<const TableColumn* const> colum
 
 Outcome Execute(const sql::Insert& statement, StatementRun& run) {
   Transaction& transaction = run.Change();
-  if (transaction.FindRollup(statement.table).table != nullptr)
+  const bool updates = statement.on_conflict && statement.on_conflict->updates;
+  if (updates || transaction.FindRollup(statement.table).table != nullptr)
     transaction.LockTable(statement.table, run.context());
   if (const auto [table, rollup] = transaction.FindRollup(statement.table); table != nullptr) {
-    Query rows = BindInsert(statement, HistoryColumns(*table, *rollup), run);
+    const Table columns = HistoryColumns(*table, *rollup);
+    if (statement.on_conflict) CheckConflictTarget(*statement.on_conflict, columns);
+    Query rows = BindInsert(statement, columns, run);
     const SourcePtr source = Compile(rows, run.options());
     return WriteReport(transaction.AppendHistory(*table, *rollup, *source, run.context()), run);
   }
-  const auto table = transaction.FindTable(statement.table);
-  return WriteReport(AppendQuery(BindInsert(statement, *table, run), *table, run), run);
+  const auto table = updates ? run.target_snapshot().GetTable(statement.table)
+                             : transaction.FindTable(statement.table);
+  std::optional<OnConflict> on_conflict;
+  if (statement.on_conflict) {
+    CheckConflictTarget(*statement.on_conflict, *table);
+    if (updates) return FinishWrite(*table, Upsert(statement, table, run), run);
+    on_conflict = OnConflict::kIgnore;
+  }
+  return FinishWrite(
+      *table, AppendQuery(BindInsert(statement, *table, run), *table, run, on_conflict), run);
 }
 
 Outcome Execute(const sql::CopyFrom& statement, StatementRun& run) {
@@ -72,7 +85,7 @@ Outcome Execute(const sql::CopyFrom& statement, StatementRun& run) {
   }
   Query rows = FitToTable(QueryOf(std::move(file)), names, *table, run);
   FillVaryingDefaults(rows, *table, run.Now());
-  return WriteReport(AppendQuery(std::move(rows), *table, run), run);
+  return FinishWrite(*table, AppendQuery(std::move(rows), *table, run), run);
 }
 
 Outcome Execute(const sql::Delete& statement, StatementRun& run) {
@@ -80,7 +93,7 @@ Outcome Execute(const sql::Delete& statement, StatementRun& run) {
   transaction.LockTable(statement.table, run.context());
   const auto table = run.target_snapshot().GetTable(statement.table);
   const ExprPtr where = BindDelete(statement, *table, run);
-  return WriteReport(transaction.Delete(*table, where, run.context()), run);
+  return FinishWrite(*table, transaction.Delete(*table, where, run.context()), run);
 }
 
 Outcome Execute(const sql::Update& statement, StatementRun& run) {
@@ -88,19 +101,30 @@ Outcome Execute(const sql::Update& statement, StatementRun& run) {
   transaction.LockTable(statement.table, run.context());
   const auto table = run.target_snapshot().GetTable(statement.table);
   const auto [where, values] = BindUpdate(statement, *table, run);
-  return WriteReport(transaction.Update(*table, where, values, run.context()), run);
+  return FinishWrite(*table, transaction.Update(*table, where, values, run.context()), run);
 }
 
-WriteCount AppendQuery(Query rows, const Table& table, StatementRun& run) {
-  return run.Change().Append(table, *Compile(rows, run.options()), run.context());
+WriteCount AppendQuery(Query rows, const Table& table, StatementRun& run,
+                       std::optional<OnConflict> on_conflict) {
+  return run.Change().Append(table, *Compile(rows, run.options()), run.context(), on_conflict);
 }
 
-Outcome WriteReport(WriteCount count, StatementRun& run) {
+Outcome FinishWrite(const Table& table, WriteCount count, StatementRun& run) {
+  if (table.key) count += run.SettleKeys();
+  return WriteReport(count, run, table.key.has_value());
+}
+
+Outcome WriteReport(WriteCount count, StatementRun& run, bool has_key) {
   Schema schema = {{"rows", TypeId::kBigInt}, {"expired", TypeId::kBigInt}};
   std::vector<Value> row = {static_cast<int64_t>(count.rows), static_cast<int64_t>(count.expired)};
   if (const RejectedRows* rejected = run.rejected()) {
     schema.push_back({"rejected", TypeId::kBigInt});
     row.emplace_back(rejected->size());
+  }
+  if (has_key) {
+    schema.insert(schema.end(), {{"duplicates", TypeId::kBigInt}, {"replaced", TypeId::kBigInt}});
+    row.emplace_back(static_cast<int64_t>(count.duplicates));
+    row.emplace_back(static_cast<int64_t>(count.replaced));
   }
   Outcome report = Listing(std::move(schema)).Add(row).ToOutcome();
   report.is_write_report = true;

@@ -12,10 +12,14 @@ Outcome Execute(const sql::Update& statement, StatementRun& run);
 Outcome Execute(const sql::Merge& statement, StatementRun& run);
 
 // Appends `rows`, which have been through FitToTable.
-WriteCount AppendQuery(Query rows, const Table& table, StatementRun& run);
+WriteCount AppendQuery(Query rows, const Table& table, StatementRun& run,
+                       std::optional<OnConflict> on_conflict = std::nullopt);
 
-// The result of a write: `rows` and `expired`, and `rejected` if it read a file with ON_ERROR.
-Outcome WriteReport(WriteCount count, StatementRun& run);
+// The result of a write: `rows` and `expired`, and `rejected` if it read a file with ON_ERROR. For
+// a table with a key, `duplicates` and `replaced` follow.
+Outcome WriteReport(WriteCount count, StatementRun& run, bool has_key = false);
+// The last step of a write to a table: settles its keys, if it has any, and gives the report.
+Outcome FinishWrite(const Table& table, WriteCount count, StatementRun& run);
 
 // A default that differs from row to row, such as uuid(), cannot be left to the file's reader.
 bool HasVaryingDefault(const TableColumn& column);

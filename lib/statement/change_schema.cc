@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "change/key_definition.h"
+#include "plan/key_binder.h"
 #include "statement/change_rows.h"
 #include "statement/table_functions.h"
 
@@ -83,6 +85,9 @@ class Alteration {
     if (table_->time && table_->time->id == column.stored.id) {
       Fail(ErrorCode::kInvalid, Quoted(column.name), " is the time column, which is never NULL");
     }
+    if (const std::string_view role = KeyRoleOf(*table_, column.stored.id); !role.empty()) {
+      Fail(ErrorCode::kInvalid, Quoted(column.name), " is never NULL, since ", role);
+    }
     column.not_null = false;
     transaction_.Redefine(changed_);
   }
@@ -118,9 +123,14 @@ class Alteration {
     transaction_.DropEventsBefore(*table_, before.as<int64_t>());
   }
 
-  // The grammar does not give these yet.
-  static void Apply(const sql::Alter::AddKey& /*action*/) { QUERN_CHECK(false); }
-  static void Apply(const sql::Alter::DropKey& /*action*/) { QUERN_CHECK(false); }
+  void Apply(const sql::Alter::AddKey& action) {
+    transaction_.AddPrimaryKey(*table_, BindKeyColumns(action.columns, *table_), run_.context());
+  }
+
+  void Apply(const sql::Alter::DropKey& /*action*/) {
+    if (!table_->key) Fail(kUndefinedObject, Quoted(table_->name), " has no primary key");
+    transaction_.DropPrimaryKey(*table_);
+  }
 
  private:
   bool HasColumn(std::string_view name) const {
@@ -213,6 +223,9 @@ Outcome Execute(const sql::Drop& statement, StatementRun& run) {
 
 Outcome Execute(const sql::Alter& statement, StatementRun& run) {
   Transaction& transaction = run.Change();
+  if (std::holds_alternative<sql::Alter::AddKey>(statement.action)) {
+    transaction.LockTable(statement.name, run.context());
+  }
   if (statement.if_exists && !run.target_snapshot().HasName(statement.name)) return {};
   if (statement.kind == ObjectKind::kView) {
     transaction.Rename(run.target_snapshot().GetView(statement.name).name,

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "catalog/key_codec.h"
+#include "catalog/layouts.h"
 #include "plan/definition/create_statements.h"
 #include "statement/listing.h"
 
@@ -30,6 +32,10 @@ std::vector<DescribedColumn> DescribeTable(const Table& table) {
     const std::vector<ColumnId>& cluster = table.events.cluster_by;
     if (std::count(cluster.begin(), cluster.end(), stored.id) > 0) column.key = "CLUSTER";
     if (table.time && table.time->id == stored.id) column.key = "PARTITION";
+    if (IsKeyColumn(table, stored.id)) {
+      column.key = "PRI";
+      column.is_nullable = "NO";
+    }
     columns.push_back(std::move(column));
   }
   return columns;
@@ -91,6 +97,32 @@ TableSource CatalogTables(StatementRun& run) {
     const std::string_view table = each.is_temporary ? "LOCAL TEMPORARY" : "BASE TABLE";
     const std::string_view derived = snapshot.FindView(each.name) ? "VIEW" : "ROLLUP";
     list.Add({"quern", each.schema(), each.name, snapshot.FindTable(each.name) ? table : derived});
+  }
+  return list.ToTable();
+}
+
+// information_schema.table_constraints or, with `by_column`, key_column_usage.
+TableSource CatalogKeys(StatementRun& run, bool by_column) {
+  Schema schema = by_column ? CatalogViewSchema({{"column_name", TypeId::kVarchar},
+                                                 {"ordinal_position", TypeId::kInteger}})
+                            : CatalogViewSchema({{"constraint_type", TypeId::kVarchar}});
+  schema.insert(schema.begin(), {{"constraint_catalog", TypeId::kVarchar},
+                                 {"constraint_schema", TypeId::kVarchar},
+                                 {"constraint_name", TypeId::kVarchar}});
+  Listing list(std::move(schema));
+  for (const ListedName& each : SortedNames(run)) {
+    const Snapshot& snapshot = each.is_temporary ? *run.temporary_snapshot() : run.snapshot();
+    const std::shared_ptr<const Table> table = snapshot.FindTable(each.name);
+    if (table == nullptr || !table->key) continue;
+    const std::string name = each.name + "_pkey";
+    if (!by_column) {
+      list.Add({"quern", each.schema(), name, "quern", each.schema(), each.name, "PRIMARY KEY"});
+      continue;
+    }
+    for (int position = 0; const ColumnId id : table->key->columns) {
+      list.Add({"quern", each.schema(), name, "quern", each.schema(), each.name,
+                table->columns[PositionOf(*table, id)].name, ++position});
+    }
   }
   return list.ToTable();
 }
@@ -178,6 +210,8 @@ Outcome Execute(const sql::ShowCreate& statement, StatementRun& run) {
 
 std::optional<TableSource> InformationSchema(std::string_view name, StatementRun& run) {
   if (SameName(name, "information_schema.tables")) return CatalogTables(run);
+  if (SameName(name, "information_schema.table_constraints")) return CatalogKeys(run, false);
+  if (SameName(name, "information_schema.key_column_usage")) return CatalogKeys(run, true);
   if (SameName(name, "information_schema.views")) return CatalogViews(run);
   if (SameName(name, "information_schema.columns")) return CatalogColumns(run);
   return std::nullopt;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "change/history.h"
 #include "plan/bind/parameter_types.h"
+#include "plan/key_binder.h"
 #include "session/host/result_data.h"
 #include "statement/change_rows.h"
 #include "statement/describe.h"
@@ -46,6 +47,10 @@ class StatementDescriber {
     }
     const auto table = Target(statement.table);
     BindInsert(statement, *table, run_);
+    if (statement.on_conflict) {
+      CheckConflictTarget(*statement.on_conflict, *table);
+      if (statement.on_conflict->updates) BindConflictUpdate(statement, *table, {}, run_);
+    }
     return Report(*table);
   }
 
@@ -128,7 +133,7 @@ class StatementDescriber {
     return run_.target_snapshot().GetTable(name);
   }
 
-  Outcome Report(const Table& /*table*/) { return WriteReport({}, run_); }
+  Outcome Report(const Table& table) { return WriteReport({}, run_, table.key.has_value()); }
 
   void Expect(const sql::Expr& value, Type type) {
     if (const auto* parameter = value.As<sql::Parameter>()) {

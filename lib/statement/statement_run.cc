@@ -182,16 +182,32 @@ Transaction& StatementRun::ChangeTemporary() {
 }
 
 Transaction& StatementRun::Change() {
-  if (targets_temporary_) return ChangeTemporary();
+  const auto noted = [this](Transaction& transaction) -> Transaction& {
+    if (!earlier_key_outcomes_) earlier_key_outcomes_ = transaction.KeyOutcomes();
+    return transaction;
+  };
+  if (targets_temporary_) return noted(ChangeTemporary());
   client().CheckMayWrite();
   if (!session_.transaction) {
     if (!own_transaction_) own_transaction_ = engine().Begin(Transaction::Scope::kStatement);
-    return *own_transaction_;
+    return noted(*own_transaction_);
   }
   if (session_.transaction->read_only) {
     Fail(kReadOnlyViolation, "the transaction is READ ONLY, so it cannot change anything");
   }
-  return *session_.transaction->changes;
+  return noted(*session_.transaction->changes);
+}
+
+WriteCount StatementRun::SettleKeys() {
+  Transaction& transaction = Change();
+  if (own_transaction_ == nullptr || transaction.is_staging()) {
+    transaction.SettleKeys(context_);
+    return transaction.KeyOutcomes() -= *earlier_key_outcomes_;
+  }
+  const std::unique_ptr<Transaction> own = std::move(own_transaction_);
+  own->Commit({}, context_);
+  FinishChange();
+  return own->KeyOutcomes();
 }
 
 void StatementRun::FinishChange() {

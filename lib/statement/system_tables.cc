@@ -3,6 +3,8 @@
 #include <map>
 
 #include "catalog/coverage.h"
+#include "catalog/key_codec.h"
+#include "catalog/layouts.h"
 #include "catalog/snapshot_sizes.h"
 #include "column/interval.h"
 #include "column/text.h"
@@ -83,6 +85,27 @@ TableSource ListAdvice(StatementRun& run) {
       list.Add({table->name, kKinds[static_cast<size_t>(advice.kind)], advice.statement,
                 static_cast<int64_t>(advice.bytes), advice.queries, advice.saving});
     }
+  }
+  return list.ToTable();
+}
+
+TableSource ListKeys(StatementRun& run) {
+  Listing list({{"table_name", kListedText},
+                {"on_conflict", kListedText},
+                {"version", kListedText},
+                {"keys", kListedCount},
+                {"bytes", kListedCount},
+                {"segments", kListedCount},
+                {"complete_from", kListedTime},
+                {"key_retention", TypeId::kInterval}});
+  for (const auto& table : run.snapshot().tables) {
+    if (!table->key) continue;
+    const auto& [columns, on_conflict, version, index] = *table->key;
+    const LayoutSize size(index);
+    list.Add({table->name, NameOf(on_conflict),
+              version ? Value(table->columns[PositionOf(*table, *version)].name) : Value(),
+              size.rows + table->tail.rows(), size.bytes, index.segments->size(),
+              ListedTime(CompleteFrom(index, run.Now())), ListedRetention(index)});
   }
   return list.ToTable();
 }

@@ -7,6 +7,7 @@
 namespace quern::internal {
 
 TableSource ListAdvice(StatementRun& run);
+TableSource ListKeys(StatementRun& run);
 TableSource ListMaintenance(StatementRun& run);
 TableSource ListMacros(StatementRun& run);
 TableSource ListMemory(StatementRun& run);

@@ -87,6 +87,10 @@ CommitReport TableAppender::Commit(std::span<const SourcePosition> positions) {
     std::vector<SourceAdvance> sources;
     for (const SourcePosition& position : positions) sources.push_back(AdvanceOf(position));
     const bool applied = Changes().Commit(sources, client_->context());
+    const WriteCount settled = transaction_->KeyOutcomes();
+    report_.expired += settled.expired;
+    report_.duplicates = settled.duplicates;
+    report_.replaced = settled.replaced;
     const CommitReport report = applied ? report_ : CommitReport{.applied = false};
     Reset();
     return report;

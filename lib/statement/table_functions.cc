@@ -80,6 +80,7 @@ constexpr BuiltInTableFunction kTableFunctions[] = {
     {"generate_series", CallRange},
     {"quern_advice", CallSystemTable<ListAdvice>},
     {"quern_maintenance", CallSystemTable<ListMaintenance>},
+    {"quern_keys", CallSystemTable<ListKeys>},
     {"quern_macros", CallSystemTable<ListMacros>},
     {"quern_memory", CallSystemTable<ListMemory>},
     {"quern_policies", CallSystemTable<ListPolicies>},

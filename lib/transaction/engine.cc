@@ -10,6 +10,7 @@
 #include "ingest/event_checks.h"
 #include "log/storage.h"
 #include "maintenance/backup.h"
+#include "maintenance/check_keys.h"
 #include "maintenance/check_rollups.h"
 #include "maintenance/incremental_backup.h"
 #include "maintenance/maintenance.h"
@@ -96,7 +97,7 @@ bool Engine::TryAppend(const TableVersion& target, const Batch& events, const Co
   storage_->CheckWritable();
   const std::shared_ptr<const Table> table =
       storage_->log->LatestDefinitions()->TableById(target.table_id);
-  if (table == nullptr || !target.Is(*table)) return false;
+  if (table == nullptr || !target.Is(*table) || table->key) return false;
   if (DependsOnClock(*table) && AreBoundsDue(*table, storage_->ReadClock())) return false;
   RequireSomeLayout(*table);
   const TimeSpan time = CheckEvents(*table, events);
@@ -165,6 +166,7 @@ CheckReport Engine::Check(const Context& context) {
     report = CheckCatalog(*storage_->store, storage_->cache, snapshot->commit);
   const CheckReport segments = CheckSegments(*snapshot, *storage_->store, context);
   CheckRollups(*snapshot, context);
+  CheckKeyIndexes(*snapshot, storage_->Target(), context);
   return {report.files + segments.files, report.bytes + segments.bytes};
 }
 

@@ -8,6 +8,7 @@
 #include "catalog/layouts.h"
 #include "change/alter.h"
 #include "change/history.h"
+#include "change/key_definition.h"
 #include "change/rebuild.h"
 #include "change/replace_rollup.h"
 #include "change/retention.h"
@@ -100,12 +101,17 @@ bool Transaction::is_void() const { return state_->phase == TransactionState::Ph
 WriteCount Transaction::Append(const Table& table, Batch batch, const Context& context) {
   PendingRows& rows = state_->PendingFor(table, context);
   const WriteCount count = rows.Hold(std::move(batch), context);
-  state_->VoidUnlessDone([&] { rows.MoveOnIfFull(context); });
+  if (table.key) {
+    state_->FlushWholeChunk(rows, context);
+  } else {
+    state_->VoidUnlessDone([&] { rows.MoveOnIfFull(context); });
+  }
   return count;
 }
 
 WriteCount Transaction::Append(const Table& table, Source& rows, const Context& context,
-                               std::optional<OnConflict> /*on_conflict*/) {
+                               std::optional<OnConflict> on_conflict) {
+  if (table.key) return state_->AppendKeyed(table, rows, on_conflict, context);
   PendingRows& pending = state_->PendingFor(table, context);
   WriteCount count;
   state_->VoidUnlessDone([&] { count = pending.Add(rows, context); });
@@ -129,6 +135,10 @@ void Transaction::CheckMayStage() const {
 }
 
 Table Transaction::Stage(const Context& context) {
+  if (state_->own->TableById(state_->staged_table)->key) {
+    SettleKeys(context);
+    return *state_->own->TableById(state_->staged_table);
+  }
   QUERN_CHECK(state_->pending.size() == 1);
   std::list<TransactionState::Pending> pending = std::exchange(state_->pending, {});
   return StageRows(pending.front().rows, context);
@@ -144,8 +154,11 @@ void Transaction::AppendStaged(const Table& staged, const Context& context) {
   RequireStagedFiles(staged);
   if (state_->own->TableById(staged.id) == nullptr) FailConflict(staged.name, "dropped");
   // Whoever staged them applied retention too, and left out what had expired.
-  state_->WithRetention(staged.id, context);
-  state_->Run(staged.id, StagedOperation(staged), context);
+  const std::shared_ptr<const Table> basis = state_->WithRetention(staged.id, context);
+  state_->Run(staged.id,
+              staged.key ? KeyedStagedOperation(*basis, staged, state_->KeyedWriteWith({}))
+                         : StagedOperation(staged),
+              context);
 }
 
 WriteCount Transaction::Delete(const Table& table, const ExprPtr& where, const Context& context) {
@@ -176,6 +189,11 @@ WriteCount Transaction::Update(const Table& table, const ExprPtr& where,
   if (!update) return UpdateInPlace(*state_, table.id, where, values, context);
   auto& [planned, updated] = *update;
   if (planned.empty()) return {};
+  if (table.key) {
+    // The old rows give up their keys first. An UPDATE always applies, whatever on_conflict is.
+    state_->Run(table.id, DeleteOperation(target, *basis, where, std::move(planned)), context);
+    return state_->AppendKeyed(table, *updated, OnConflict::kError, context);
+  }
   // The new rows are made first, so that a bad value leaves the transaction as it was.
   std::list<TransactionState::Pending> added;
   const WriteCount count =
@@ -276,7 +294,14 @@ void Transaction::Rename(std::string_view name, std::string to) {
 
 void Transaction::Redefine(const Table& changed, bool force) {
   const ClockReading clock = state_->storage.ReadClock();
+  const bool has_new_version =
+      changed.key && changed.key->version &&
+      changed.key->version != state_->own->TableById(changed.id)->key->version;
   state_->Change(changed.id, DefinitionOperation(RedefineOperation(changed, force, clock)));
+  if (!has_new_version) return;
+  Operation reindex = DefinitionOperation(ReindexOperation(state_->storage.Target()));
+  state_->VoidUnlessDone(
+      [&] { state_->Run(changed.id, std::move(reindex), state_->storage.context); });
 }
 
 void Transaction::AddColumn(const Table& table, TableColumn column) {

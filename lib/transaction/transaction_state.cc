@@ -39,8 +39,8 @@ void RequireValidAdvances(std::span<const SourceAdvance> sources,
 // Fewer rows take no more memory than the operation that would name their segments.
 bool IsWorthSegments(const PendingRows& rows) { return rows.held_bytes() > size_t{16} << 10; }
 
-bool IsLoad(const PendingRows& rows) { return rows.is_load(); }
-bool IsAnyRows(const PendingRows& /*rows*/) { return true; }
+bool IsLoad(const TransactionState::Pending& each) { return each.rows.is_load(); }
+bool IsAnyRows(const TransactionState::Pending& /*each*/) { return true; }
 
 // Those of `views` that `others` lacks.
 std::vector<View> ViewsApartFrom(const std::vector<View>& others, std::vector<View> views) {
@@ -50,6 +50,11 @@ std::vector<View> ViewsApartFrom(const std::vector<View>& others, std::vector<Vi
     return known.contains({view.name, view.sql, view.is_macro});
   });
   return views;
+}
+
+bool IsKeyedAppend(const TableCommit& commit) {
+  const Preconditions& needs = commit.preconditions;
+  return needs.basis != nullptr && needs.basis->key && !needs.same_definition;
 }
 
 bool IsStaleOrThrow(const Verdict& verdict) {
@@ -159,14 +164,18 @@ bool TransactionState::HoldsTooMuch() {
 }
 
 void TransactionState::Flush(const Context& context,
-                             absl::FunctionRef<bool(const PendingRows&)> is_due) {
+                             absl::FunctionRef<bool(const Pending&)> is_due) {
   const bool holds_too_much = HoldsTooMuch();
   VoidUnlessDone([&] {
     pending.remove_if([&](Pending& each) {
-      if (!is_due(each.rows)) return false;
-      if (IsWorthSegments(each.rows) &&
+      if (!is_due(each)) return false;
+      if (IsWorthSegments(each.rows) && !(each.has_key() && each.rows.IsDueForSegments()) &&
           (holds_too_much || !memory.TryResize(BytesWithOperation(each.rows.held_bytes())))) {
         each.rows.StartLoad();
+      }
+      if (each.has_key()) {
+        RunKeyedAppend(each, context);
+        return true;
       }
       Operation append = AppendOperation(each.rows, storage.Target(), context);
       Run(each.rows.table()->id, std::move(append), context, each.rows.held_bytes());
@@ -175,22 +184,25 @@ void TransactionState::Flush(const Context& context,
   });
 }
 
-PendingRows& TransactionState::PendingFor(const Table& table, const Context& context) {
+PendingRows& TransactionState::PendingFor(const Table& table, const Context& context,
+                                          std::optional<OnConflict> on_conflict) {
   RequireWritable();
   // One load at a time has all the memory that a transaction may take.
-  Flush(context, [&, holds_too_much = HoldsTooMuch()](const PendingRows& rows) {
-    return rows.table()->id != table.id &&
-           (rows.is_load() || (holds_too_much && IsWorthSegments(rows)));
+  Flush(context, [&, holds_too_much = HoldsTooMuch()](const Pending& each) {
+    if (each.rows.table()->id == table.id) return each.on_conflict != on_conflict;
+    return each.rows.is_load() || (holds_too_much && IsWorthSegments(each.rows));
   });
   for (Pending& each : pending) {
     if (each.rows.table()->id == table.id) return each.rows;
   }
   RequireSomeLayout(table);
-  return pending.emplace_back(PendingRows(storage, WithRetention(table.id, context))).rows;
+  return pending
+      .emplace_back(PendingRows(storage, WithRetention(table.id, context)), 0, on_conflict)
+      .rows;
 }
 
 void TransactionState::ShowPending() {
-  Flush(storage.context, IsLoad);
+  Flush(storage.context, [](const Pending& each) { return IsLoad(each) || each.has_key(); });
   if (view == nullptr) {
     view = own;
     for (Pending& each : pending) each.shown = 0;
@@ -223,19 +235,34 @@ bool TransactionState::Finish(std::span<const SourceAdvance> sources, const Cont
     size_t bytes;
   };
   absl::InlinedVector<Appended, 1> appended;
-  for (const auto& [rows, shown] : pending) {
+  for (const Pending& each : pending) {
+    const PendingRows& rows = each.rows;
     if (only_appends && !table_lock) maintenance->BeforeAppend(rows.table()->id, context);
     if (!rows.is_load())
       appended.push_back({rows.table()->id, rows.held_rows(), rows.held_bytes()});
   }
 
+  // A repeat's keys are all there, which must not be taken for an error.
+  if (!sources.empty() && std::ranges::any_of(pending, &Pending::has_key)) {
+    storage.CatchUp();
+    const Commit positions = {.sources = {sources.begin(), sources.end()}};
+    const Verdict verdict = Validate(positions, *storage.Latest());
+    if (verdict.kind == Verdict::Kind::kRepeat) return false;
+    if (verdict.kind == Verdict::Kind::kConflict) Fail(ErrorCode::kConflict, verdict.reason);
+  }
+  SettleForCommit(context);
   Flush(context, IsLoad);
   // A few rows for one table can skip making a Commit, if the log allows it.
   const PendingRows* sole =
-      only_appends && changes.empty() && pending.size() == 1 ? &pending.front().rows : nullptr;
+      only_appends && changes.empty() && pending.size() == 1 && !pending.front().has_key()
+          ? &pending.front().rows
+          : nullptr;
   const bool applied = (sole != nullptr && sources.empty() &&
                         storage.log->TryAppend(*sole->table(), sole->held(), sole->times())) ||
                        CommitEdits(sources, context);
+  for (const Pending& each : pending) {
+    if (each.settled) key_outcomes += each.settled->count;
+  }
   std::vector<uint64_t> changed;
   for (const auto& [id, change] : changes) changed.push_back(id);
   // The files that only a dropped snapshot had are dead now.
@@ -262,8 +289,11 @@ bool TransactionState::CommitEdits(std::span<const SourceAdvance> sources, const
   for (int attempt = 1;; ++attempt) {
     const Commit commit = MakeCommit(sources);
     for (const auto& [id, table] : commit.tables) {
+      // Like an UPDATE, a stream of replacements must leave sealing and compaction their turns.
+      if (IsKeyedAppend(table) && table.edit.summary.deletes && !table_lock && !load_lock)
+        table_lock = maintenance->LockForRewrite(id, context);
       // Taken and released at once: it lets a transaction that holds kLoad for a redo go first.
-      if (table.edit.summary.changes_segments && !load_lock)
+      if ((table.edit.summary.changes_segments || IsKeyedAppend(table)) && !load_lock)
         locks.Acquire({id}, TableLocks::kLoad, context);
     }
     const Verdict verdict = TryCommit(storage, commit, context);
@@ -281,7 +311,9 @@ bool TransactionState::CommitEdits(std::span<const SourceAdvance> sources, const
     const SnapshotPtr latest = storage.Latest();
     for (const auto& [id, table] : commit.tables) {
       if (!IsStaleOrThrow(Validate(table, *latest))) continue;
-      if (attempt >= kMostAttempts) FailConflict(table.preconditions.basis->name, "kept changing");
+      // Appends never conflict. One is stale only because another has gone through.
+      if (attempt >= kMostAttempts && !IsKeyedAppend(table))
+        FailConflict(table.preconditions.basis->name, "kept changing");
       Redo(id, *latest, context);
     }
   }
@@ -300,13 +332,18 @@ Commit TransactionState::MakeCommit(std::span<const SourceAdvance> sources) cons
       each.edit = basis ? EditBetween(*basis, table) : TableEdit{.definition = table};
   }
   // Pending rows go straight into the edit. Adding them to `own` first would copy part of the tail.
-  for (const auto& [rows, shown] : pending) {
-    const auto [place, is_new] = commit.tables.try_emplace(rows.table()->id);
-    if (is_new) place->second.preconditions.basis = rows.table();
+  for (const auto& [rows, shown, on_conflict, settled] : pending) {
+    const uint64_t id = rows.table()->id;
+    const auto [place, is_new] = commit.tables.try_emplace(id);
+    if (is_new) place->second.preconditions.basis = settled ? own->TableById(id) : rows.table();
+    if (settled) RelyOnKeys(*settled, place->second.preconditions);
+    const std::vector<Batch>& added = settled ? settled->kept : rows.held();
+    const TimeSpans& times = settled ? settled->times : rows.times();
+    if (added.empty()) continue;
     TableEdit& edit = place->second.edit;
-    edit.tail_rows.insert(edit.tail_rows.end(), rows.held().begin(), rows.held().end());
-    edit.added_times = Unite(rows.times(), edit.added_times);
-    edit.summary.earliest = std::min(edit.summary.earliest, rows.times().front().from);
+    edit.tail_rows.insert(edit.tail_rows.end(), added.begin(), added.end());
+    edit.added_times = Unite(times, edit.added_times);
+    edit.summary.earliest = std::min(edit.summary.earliest, times.front().from);
   }
   if (own->views != views_at_start) {
     commit.dropped_views = ViewsApartFrom(*own->views, *views_at_start);
@@ -349,6 +386,7 @@ void TransactionState::Release() {
   snapshot_edits.clear();
   restored_snapshots.clear();
   own = view = nullptr;
+  key_spill = nullptr;
   table_lock = nullptr;
   memory.TryResize(0);
 }

@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "change/operations.h"
+#include "change/keyed_append.h"
 #include "maintenance/maintenance.h"
 #include "transaction/transaction.h"
 
@@ -19,8 +19,13 @@ struct TransactionState {
   };
   // Appended rows that no operation has added to `own` yet. They come after all operations.
   struct Pending {
+    bool has_key() const { return rows.table()->key.has_value(); }
+
     PendingRows rows;
     size_t shown = 0;  // How many of its batches `view` has.
+    // For a table with a key. The commit takes the rows that `settled` keeps.
+    std::optional<OnConflict> on_conflict = std::nullopt;
+    std::optional<Settlement> settled = std::nullopt;
   };
 
   void RequireOpen() const;
@@ -43,13 +48,25 @@ struct TransactionState {
   // The table, with its bounds where the clock puts them.
   std::shared_ptr<const Table> WithRetention(uint64_t table_id, const Context& context);
 
-  PendingRows& PendingFor(const Table& table, const Context& context);
+  PendingRows& PendingFor(const Table& table, const Context& context,
+                          std::optional<OnConflict> on_conflict = std::nullopt);
   // Whether the rows that it holds for the log, over all tables and operations, are too many.
   bool HoldsTooMuch();
   // Turns pending rows into operations.
-  void Flush(const Context& context, absl::FunctionRef<bool(const PendingRows&)> is_due);
+  void Flush(const Context& context, absl::FunctionRef<bool(const Pending&)> is_due);
   // Small appends stay pending when they are read, so that many of them still add up to a load.
   void ShowPending();
+
+  // For tables with a key. These are in keyed_writes.cc.
+  KeyedWrite KeyedWriteWith(std::optional<OnConflict> on_conflict);
+  WriteCount AppendKeyed(const Table& table, Source& rows, std::optional<OnConflict> on_conflict,
+                         const Context& context);
+  void FlushWholeChunk(PendingRows& rows, const Context& context);
+  void RunKeyedAppend(Pending& each, const Context& context);
+  // An appender has read nothing, and so may compare its rows with the latest keys.
+  void CatchUpForKeys();
+  // Rows that only add to the tail stay pending, and skip the copy of it that an operation makes.
+  void SettleForCommit(const Context& context);
 
   // These two return what Transaction::Commit does. Finish calls CommitEdits unless it can take a
   // shortcut, and tells maintenance.
@@ -78,6 +95,9 @@ struct TransactionState {
   std::vector<SnapshotEdit> snapshot_edits;
   std::vector<NamedSnapshotPtr> restored_snapshots;
   std::string duplicate_load;  // The name of a table that has its staged rows already.
+  uint64_t staged_table = 0;   // Set by BeginStaging.
+  WriteCount key_outcomes;
+  std::shared_ptr<SpillFile> key_spill;
   Hold table_lock;
   Phase phase = Phase::kOpen;
 };

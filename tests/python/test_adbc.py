@@ -124,6 +124,18 @@ def test_ingest_feeds_a_rollup(client):
     }
 
 
+def test_ingest_goes_by_the_primary_key(client):
+    client.update(
+        "CREATE TABLE ids (id BIGINT PRIMARY KEY, n BIGINT) WITH (on_conflict = 'ignore')"
+    )
+    client.ingest("ids", "append", id=[1, 2, 1], n=[10, 20, 30])
+    assert client.query("FROM ids ORDER BY id") == {"id": [1, 2], "n": [10, 20]}
+    arguments = client.connection, 0, None, None, "ids", None, None
+    (catalog,) = table_from("ConnectionGetObjects", *arguments).to_pylist()
+    (key,) = catalog["catalog_db_schemas"][0]["db_schema_tables"][0]["table_constraints"]
+    assert (key["constraint_type"], key["constraint_column_names"]) == ("PRIMARY KEY", ["id"])
+
+
 def test_ingest_modes(client):
     name = 'odd "name"'
     with fails(NOT_FOUND):

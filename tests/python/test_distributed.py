@@ -225,3 +225,16 @@ def test_the_manual(client, minio, tmp_path, monkeypatch):
     names = {"client": client}
     exec(example, names)
     assert list(names["result"]) == [("docs", 2)]
+
+
+@pytest.mark.parametrize("options", ["", ", keep_events = false"])
+def test_a_load_settles_duplicates_among_tasks(client, path, options):
+    with Coordinator(path, client.get_executor()) as cluster:
+        cluster.connection.query(
+            f"CREATE TABLE hits (n BIGINT PRIMARY KEY) WITH (on_conflict = 'ignore'{options});"
+            "CREATE ROLLUP total AS SELECT count(*) AS hits, sum(n) AS n FROM hits;"
+            "INSERT INTO hits VALUES (5)"
+        )
+        report = cluster.load([*PARTS, (ADD, [550, 650]), "INSERT INTO hits VALUES (650), (650)"])
+        assert (report.rows, report.duplicates) == (702, 52)
+        assert list(cluster.connection.query("FROM total")) == [(651, sum(range(651)))]

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <map>
 
 #include "quern/tasks.hpp"
 #include "slt/record.h"
@@ -96,14 +97,13 @@ class FileUnderPlan : public ::testing::Test {
         settings_.clear();
         Open();
       } else if (record.head[0] == "connect") {
-        options_.assign(record.head.begin() + 1, record.head.end());
-        settings_.clear();
-        Connect();
+        SwitchConnection({record.head.begin() + 1, record.head.end()});
       } else if (const auto problem = Judge(record, [&] { return Run(record); })) {
         ADD_FAILURE_AT(path_.c_str(), record.line) << record.sql << "\n" << *problem;
       } else if (record.head[1] == "ok" && record.sql.starts_with("SET ")) {
         settings_.push_back(record.sql);
-      } else if (!record.sql.starts_with("SELECT") && !connection_->in_transaction()) {
+      } else if (!record.sql.starts_with("SELECT") && !connection_->in_transaction() &&
+                 waiting_.empty()) {
         RunMaintenance();
       }
     }
@@ -115,6 +115,16 @@ class FileUnderPlan : public ::testing::Test {
     if (database_) database_->Close();
     database_.emplace("database", plan_.options);
     Connect();
+  }
+
+  // A connection with an open transaction waits until its options are named again.
+  void SwitchConnection(std::vector<std::string> options) {
+    if (connection_->in_transaction()) waiting_.emplace(options_, *std::move(connection_));
+    options_ = std::move(options);
+    settings_.clear();
+    auto waiting = waiting_.extract(options_);
+    if (waiting.empty()) return Connect();
+    connection_ = std::move(waiting.mapped());
   }
 
   void Connect() {
@@ -148,6 +158,7 @@ class FileUnderPlan : public ::testing::Test {
   std::vector<std::string> settings_;
   std::optional<Database> database_;
   std::optional<Connection> connection_;
+  std::map<std::vector<std::string>, Connection> waiting_;
 };
 
 }  // namespace

@@ -28,7 +28,21 @@ std::string SqlClient::Do(std::string_view sql) {
 }
 
 bool SqlClient::Commit(std::vector<SourceAdvance> sources) {
-  return std::exchange(transaction_, nullptr)->Commit(sources, engine_.context());
+  const std::unique_ptr<Transaction> transaction = std::move(transaction_);
+  const bool applied = transaction->Commit(sources, engine_.context());
+  key_outcomes_ = transaction->KeyOutcomes();
+  return applied;
+}
+
+Table SqlClient::Stage(std::string_view insert) {
+  const std::vector<sql::Statement> statements = sql::Parse(insert);
+  const std::unique_ptr<Transaction> transaction = engine_.Begin(Transaction::Scope::kStatement);
+  snapshot_ = transaction->snapshot();
+  const std::string& table = std::get<sql::Insert>(statements.front().node).table;
+  transaction->BeginStaging(*snapshot_->GetTable(table), engine_.context());
+  Change(statements.front(), *transaction);
+  snapshot_ = nullptr;
+  return transaction->Stage(engine_.context());
 }
 
 std::string SqlClient::Execute(const sql::Statement& statement) {
@@ -71,7 +85,10 @@ std::string SqlClient::Execute(const sql::Statement& statement) {
   }
   const WriteCount count = Change(statement, transaction);
   snapshot_ = nullptr;
-  if (own != nullptr) own->Commit({}, engine_.context());
+  if (own != nullptr) {
+    own->Commit({}, engine_.context());
+    key_outcomes_ = own->KeyOutcomes();
+  }
   return Concat(count.rows, " ", count.expired);
 }
 
@@ -124,6 +141,10 @@ WriteCount SqlClient::Change(const sql::Statement& statement, Transaction& trans
     } else if (const auto* widen = std::get_if<sql::Alter::SetType>(&alter.action)) {
       const ColumnId column = ResolveColumn(*altered, widen->column).stored.id;
       transaction.SetColumnType(*altered, column, widen->type);
+    } else if (const auto* key = std::get_if<sql::Alter::AddKey>(&alter.action)) {
+      transaction.AddPrimaryKey(*altered, BindClusterBy(key->columns, *altered), context);
+    } else if (std::holds_alternative<sql::Alter::DropKey>(alter.action)) {
+      transaction.DropPrimaryKey(*altered);
     } else if (const auto* set = std::get_if<sql::Alter::SetOptions>(&alter.action)) {
       Table changed = *altered;
       if (found.table != nullptr) {

@@ -22,6 +22,12 @@ class SqlClient final : Environment {
   void Begin() { transaction_ = engine_.Begin(Transaction::Scope::kExplicit); }
   bool Commit(std::vector<SourceAdvance> sources = {});
   void Rollback() { transaction_ = nullptr; }
+  // What became of the last commit's rows for tables with a key.
+  const WriteCount& key_outcomes() const { return key_outcomes_; }
+
+  // Writes the rows of an INSERT into segments, and adds such rows to the open transaction.
+  Table Stage(std::string_view insert);
+  void AppendStaged(const Table& staged) { transaction_->AppendStaged(staged, engine_.context()); }
 
  private:
   std::string Execute(const sql::Statement& statement);
@@ -43,6 +49,7 @@ class SqlClient final : Environment {
   PlanOptions options_;
   std::unique_ptr<Transaction> transaction_;
   SnapshotPtr snapshot_;
+  WriteCount key_outcomes_;
 };
 
 // Sorts the rows and joins them as SqlClient::Do does.

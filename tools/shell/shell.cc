@@ -54,9 +54,17 @@ void ReportWrite(const Result& report) {
   if (const auto expired = report.Get<int64_t>(0, 1); expired > 0) {
     std::fprintf(stderr, ", of which %" PRId64 " expired on arrival", expired);
   }
-  if (report.column_count() > 2) {
-    std::fprintf(stderr, "; %" PRId64 " rejected, as quern_rejects() shows",
-                 report.Get<int64_t>(0, 2));
+  for (size_t column = 2; column < report.column_count(); ++column) {
+    const auto count = report.Get<int64_t>(0, column);
+    if (report.column_name(column) == "rejected") {
+      std::fprintf(stderr, "; %" PRId64 " rejected, as quern_rejects() shows", count);
+    } else if (count > 0) {
+      const bool is_replaced = report.column_name(column) == "replaced";
+      std::fprintf(stderr, "; %" PRId64 " %s", count,
+                   is_replaced  ? "replaced"
+                   : count == 1 ? "duplicate"
+                                : "duplicates");
+    }
   }
   std::fputc('\n', stderr);
 }

@@ -2,9 +2,11 @@
 #include <algorithm>
 #include <set>
 
+#include "catalog/key_codec.h"
 #include "column/interval.h"
 #include "function/evaluate.h"
 #include "plan/bind/assignment.h"
+#include "plan/key_binder.h"
 #include "sql/token.h"
 
 namespace quern::internal {
@@ -50,7 +52,7 @@ void RefuseUnitM(const sql::Expr& value, Environment& environment, bool is_cast 
 
 std::vector<NamedValue> BindLayoutOptions(const sql::Options& options, Environment& environment) {
   for (const sql::NamedExpr& option : options) {
-    if (option.name == "retention") RefuseUnitM(option.value, environment);
+    if (option.name.ends_with("retention")) RefuseUnitM(option.value, environment);
   }
   return BindOptions(options, environment);
 }
@@ -58,17 +60,56 @@ std::vector<NamedValue> BindLayoutOptions(const sql::Options& options, Environme
 std::optional<Datum> RetentionOf(const NamedValue& option, bool has_time) {
   const Datum length = OptionAs(option, TypeId::kInterval, "'7 days'");
   if (length.is_null()) return std::nullopt;
-  if (!has_time) Invalid("retention needs a time column; name it with PARTITION BY, as in day(ts)");
+  if (!has_time)
+    Invalid(option.name, " needs a time column; name it with PARTITION BY, as in day(ts)");
   const Interval parts = UnpackInterval(length.as<Int128>());
   if (length.as<Int128>() == 0 || parts.months < 0 || parts.days < 0 || parts.micros < 0) {
-    Invalid("retention is longer than zero, not ", length);
+    Invalid(option.name, " is longer than zero, not ", length);
   }
   return length;
 }
 
 [[noreturn]] void FailToFindOption(const NamedValue& option, std::string_view owner,
                                    const std::vector<std::string>& known) {
-  Invalid(owner, " has no option ", Quoted(option.name), ", only ", Join(known, " and "));
+  const std::string others = Join(std::span(known).first(known.size() - 1), ", ");
+  Invalid(owner, " has no option ", Quoted(option.name), ", only ", others,
+          others.empty() ? "" : " and ", known.back());
+}
+
+OnConflict OnConflictOf(const NamedValue& option) {
+  const std::string name = option.value.is_null() ? "error" : AsciiLower(option.value.ToString());
+  for (const OnConflict each : {OnConflict::kError, OnConflict::kIgnore, OnConflict::kReplace}) {
+    if (name == NameOf(each)) return each;
+  }
+  Invalid("on_conflict is 'error', 'ignore' or 'replace', not ", Quoted(name));
+}
+
+std::optional<ColumnId> VersionColumnOf(const NamedValue& option, const Table& table) {
+  if (option.value.is_null()) return std::nullopt;
+  const TableColumn& column = ResolveColumn(table, option.value.ToString());
+  const auto refuse = [&](const auto&... why) {
+    Invalid("the version column ", Quoted(column.name), why...);
+  };
+  if (IsKeyColumn(table, column.stored.id)) refuse(" cannot be in the primary key");
+  if (!CanBeVersion(column.stored.type)) {
+    refuse(" must be a time, or a number of up to 64 bits, not ", column.stored.type);
+  }
+  if (!column.not_null) refuse(" must be NOT NULL");
+  return column.stored.id;
+}
+
+void ApplyKeyOption(const NamedValue& option, Table& table) {
+  if (!table.key) {
+    if (option.value.is_null()) return;
+    Invalid(option.name, " needs a primary key, and ", Quoted(table.name), " has none");
+  }
+  if (option.name == "on_conflict") {
+    table.key->on_conflict = OnConflictOf(option);
+  } else if (option.name == "version") {
+    table.key->version = VersionColumnOf(option, table);
+  } else {
+    table.key->index.retention = RetentionOf(option, table.time.has_value());
+  }
 }
 
 TimeColumn BindPartition(const sql::Partition& partition, Table& table) {
@@ -123,6 +164,10 @@ Table BindCreateTable(const sql::CreateTable& statement, Environment& environmen
   for (const Field& field : query_schema) add({field.name, StorableType(field.type)});
   if (statement.partition_by) table.time = BindPartition(*statement.partition_by, table);
   table.events.cluster_by = BindClusterBy(statement.cluster_by, table);
+  if (!statement.primary_key.empty()) {
+    table.key = PrimaryKey{BindKeyColumns(statement.primary_key, table)};
+    for (const ColumnId id : table.key->columns) table.columns[id].not_null = true;
+  }
   ApplyTableOptions(statement.options, table, environment);
   return table;
 }
@@ -134,9 +179,18 @@ void ApplyTableOptions(const sql::Options& options, Table& table, Environment& e
     } else if (option.name == "keep_events") {
       const Datum keep = OptionAs(option, TypeId::kBoolean, "false");
       table.keep_events = keep.is_null() || keep.as<int64_t>() != 0;
+    } else if (option.name == "on_conflict" || option.name == "version" ||
+               option.name == "key_retention") {
+      ApplyKeyOption(option, table);
     } else {
-      FailToFindOption(option, "a table", {"retention", "keep_events"});
+      FailToFindOption(option, "a table",
+                       {"retention", "keep_events", "on_conflict", "version", "key_retention"});
     }
+  }
+  if (table.key && table.key->on_conflict == OnConflict::kReplace && !table.keep_events) {
+    Invalid(
+        "on_conflict = 'replace' needs keep_events, since a rollup cannot give back the event to "
+        "replace");
   }
 }
 

@@ -1,5 +1,5 @@
 // Plans a MERGE as a query: a join of the table and the source, which then picks each pair's clause
-// and computes its new values. statement/merge/ runs that query and applies its rows.
+// and computes its new values. statement/merge.cc runs that query and applies its rows.
 #include <algorithm>
 
 #include "plan/bind/assignment.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "catalog/key_codec.h"
 #include "catalog/layouts.h"
 #include "plan/binder.h"
 #include "plan/definition/rollup_query.h"
@@ -21,11 +22,29 @@ std::string DefaultClause(const ExprPtr& value) {
   return written.is_call() ? Concat(" DEFAULT (", text, ")") : Concat(" DEFAULT ", text);
 }
 
-std::string OptionsClause(const Layout& layout, bool keep_events) {
+std::string OptionsClause(const Layout& layout, bool keep_events,
+                          std::span<const std::string> more = {}) {
   std::vector<std::string> options;
   if (layout.retention) options.push_back(Concat("retention = '", *layout.retention, "'"));
   if (!keep_events) options.emplace_back("keep_events = false");
+  options.insert(options.end(), more.begin(), more.end());
   return options.empty() ? "" : Concat(" WITH (", Join(options, ", "), ")");
+}
+
+std::vector<std::string> KeyOptions(const Table& table) {
+  std::vector<std::string> options;
+  if (!table.key) return options;
+  const PrimaryKey& key = *table.key;
+  if (key.on_conflict != OnConflict::kError) {
+    options.push_back(Concat("on_conflict = '", NameOf(key.on_conflict), "'"));
+  }
+  if (key.version) {
+    const Datum name = Datum::Varchar(table.columns[PositionOf(table, *key.version)].name);
+    options.push_back("version = " + ToSql(*MakeConstant(name), [](ColumnId) { return ""; }));
+  }
+  if (key.index.retention)
+    options.push_back(Concat("key_retention = '", *key.index.retention, "'"));
+  return options;
 }
 
 std::string_view PartitionUnit(const TimeGrain& grain) {
@@ -120,6 +139,11 @@ std::string SqlOfTable(const Table& table) {
                              column.not_null ? " NOT NULL" : "",
                              DefaultClause(column.default_value)));
   }
+  if (table.key) {
+    std::vector<std::string> key;
+    std::ranges::transform(table.key->columns, std::back_inserter(key), name_of);
+    columns.push_back(Concat("PRIMARY KEY (", Join(key, ", "), ")"));
+  }
   std::string text =
       Concat("CREATE TABLE ", sql::QuoteName(table.name), " (", Join(columns, ", "), ")");
   if (table.time) {
@@ -129,7 +153,7 @@ std::string SqlOfTable(const Table& table) {
   std::vector<std::string> order;
   std::ranges::transform(table.events.cluster_by, std::back_inserter(order), name_of);
   if (!order.empty()) text += Concat(" CLUSTER BY (", Join(order, ", "), ")");
-  return text + OptionsClause(table.events, table.keep_events);
+  return text + OptionsClause(table.events, table.keep_events, KeyOptions(table));
 }
 
 std::string SqlOfMacro(const View& macro) {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "catalog/coverage.h"
+#include "catalog/key_lookup.h"
 #include "plan/row_policy.h"
 
 namespace quern::internal {
@@ -53,6 +54,9 @@ AggregateRequest RequestOf(const TableNode& node, const AggregateNode* aggregate
     }
   }
   AggregateRequest request = MakeRequest(table, std::move(scan), aggregate != nullptr);
+  if (const std::optional<TimeSpans> times = TimesOfKeys(table, request.scan.conditions)) {
+    request.spans = Intersect(request.spans, *times);
+  }
   request.kept_only = node.kept_only;
   request.policy = node.policy.get();
   if (node.kept_only) request.spans = Intersect(request.spans, CoveredTime(table.events));

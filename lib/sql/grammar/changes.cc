@@ -69,6 +69,20 @@ Merge::Clause ReadMergeClause(TokenStream& in) {
   return clause;
 }
 
+// After ON CONFLICT.
+ConflictClause ReadConflictClause(TokenStream& in) {
+  ConflictClause clause;
+  if (in.At("(")) clause.columns = in.NameList();
+  in.Expect("DO");
+  if (in.Accept("NOTHING")) return clause;
+  if (!in.Accept("UPDATE")) in.Expected("NOTHING or UPDATE");
+  in.Expect("SET");
+  clause.updates = true;
+  clause.assignments = in.List(ReadAssignment);
+  clause.where = ReadWhere(in);
+  return clause;
+}
+
 Options ReadCopyOptions(TokenStream& in) {
   return in.Accept("WITH") || in.At("(") ? ReadOptions(in) : Options();
 }
@@ -83,16 +97,28 @@ Expr ReadCopyPath(TokenStream& in) {
 
 Insert ReadInsert(TokenStream& in) {
   in.Expect("INSERT");
+  const Token modifier = in.token();
+  std::optional<ConflictClause> shorthand;
+  if (in.Accept("OR")) {
+    shorthand = ConflictClause{.updates = in.Accept("REPLACE")};
+    if (!shorthand->updates && !in.Accept("IGNORE")) in.Expected("IGNORE or REPLACE");
+  }
   in.Expect("INTO");
   Insert insert = {ReadTarget(in)};
+  if (in.Accept("AS")) insert.alias = in.Name("an alias");
   insert.by_name = !in.Accept("BY", "POSITION") && in.Accept("BY", "NAME");
   if (!insert.by_name && in.At("(") && !AtQuery(in, 1) && in.Ahead().key != "("_key) {
     insert.columns = in.NameList();
   }
   if (!in.Accept("DEFAULT", "VALUES")) insert.query = ReadQuery(in);
-  if (in.At("ON", "CONFLICT")) {
-    in.FailAt(in.token(), "tables have no keys to conflict on; use MERGE", ErrorCode::kUnsupported);
+  if (shorthand && shorthand->updates && insert.by_name) {
+    in.FailAt(modifier,
+              "OR REPLACE does not go with BY NAME; list the columns, or use ON CONFLICT DO UPDATE",
+              ErrorCode::kUnsupported);
   }
+  insert.on_conflict = std::move(shorthand);
+  if (!insert.on_conflict && in.Accept("ON", "CONFLICT"))
+    insert.on_conflict = ReadConflictClause(in);
   return insert;
 }
 

@@ -33,15 +33,21 @@ std::string ReadNewName(TokenStream& in) {
 }
 
 [[noreturn]] void RefuseConstraint(const TokenStream& in) {
-  in.FailAt(in.token(), "NOT NULL is the only constraint; MERGE keeps one row for each key",
+  in.FailAt(in.token(), "NOT NULL and PRIMARY KEY are the only constraints",
             ErrorCode::kUnsupported);
 }
 
+// [CONSTRAINT name] PRIMARY KEY. The name is not kept.
+bool AcceptPrimaryKey(TokenStream& in) {
+  const bool is_named = in.Accept("CONSTRAINT");
+  if (is_named) in.Name("a name");
+  if (in.Accept("PRIMARY", "KEY")) return true;
+  if (is_named) RefuseConstraint(in);
+  return false;
+}
+
 ColumnDefinition ReadColumnDefinition(TokenStream& in) {
-  if (in.At("PRIMARY", "KEY") || in.At("FOREIGN", "KEY") || in.At("UNIQUE", "(") ||
-      in.At("CHECK", "(") || in.At("CONSTRAINT")) {
-    RefuseConstraint(in);
-  }
+  if (in.At("FOREIGN", "KEY") || in.At("UNIQUE", "(") || in.At("CHECK", "(")) RefuseConstraint(in);
   ColumnDefinition column = {in.Name("a column name"), ReadType(in)};
   while (true) {
     if (in.Accept("NOT")) {
@@ -49,7 +55,9 @@ ColumnDefinition ReadColumnDefinition(TokenStream& in) {
       column.not_null = true;
     } else if (!column.default_value && in.Accept("DEFAULT")) {
       column.default_value = ReadArithmetic(in);
-    } else if (in.At("PRIMARY") || in.At("UNIQUE") || in.At("CHECK") || in.At("REFERENCES")) {
+    } else if (!column.is_key && AcceptPrimaryKey(in)) {
+      column.is_key = true;
+    } else if (in.At("UNIQUE") || in.At("CHECK") || in.At("REFERENCES")) {
       RefuseConstraint(in);
     } else if (!in.Accept("NULL")) {
       return column;
@@ -76,8 +84,22 @@ std::vector<std::string> ReadClusterBy(TokenStream& in) {
 CreateTable ReadCreateTable(TokenStream& in, CreateTable table) {
   if (in.Accept("(")) {
     do {
-      table.columns.push_back(ReadColumnDefinition(in));
+      const Token first = in.token();
+      std::vector<std::string> key;
+      if (AcceptPrimaryKey(in)) {
+        key = in.NameList();
+      } else if (table.columns.emplace_back(ReadColumnDefinition(in)).is_key) {
+        key = {table.columns.back().name};
+      }
+      if (key.empty()) continue;
+      if (!table.primary_key.empty()) {
+        in.FailAt(first,
+                  "a table has one primary key; for several columns, write PRIMARY KEY (a, b)",
+                  ErrorCode::kInvalid);
+      }
+      table.primary_key = std::move(key);
     } while (in.Accept(",") && !in.At(")"));
+    if (table.columns.empty()) in.Expected("a column");
     in.Expect(")");
   }
   while (true) {
@@ -149,9 +171,16 @@ AlterAction ReadAlterColumn(TokenStream& in) {
 AlterAction ReadAlterOfTable(TokenStream& in) {
   if (in.Accept("ALTER")) return ReadAlterColumn(in);
   if (in.Accept("ADD")) {
+    if (AcceptPrimaryKey(in)) return Alter::AddKey{in.NameList()};
     in.Accept("COLUMN");
     const bool if_not_exists = AcceptIfNotExists(in);
-    return Alter::AddColumn{ReadColumnDefinition(in), if_not_exists};
+    const Token first = in.token();
+    ColumnDefinition column = ReadColumnDefinition(in);
+    if (column.is_key) {
+      in.FailAt(first, "add the column first, fill it, and then ADD PRIMARY KEY",
+                ErrorCode::kUnsupported);
+    }
+    return Alter::AddColumn{std::move(column), if_not_exists};
   }
   if (in.Accept("RENAME")) {
     in.Accept("COLUMN");
@@ -160,6 +189,7 @@ AlterAction ReadAlterOfTable(TokenStream& in) {
     return Alter::RenameColumn{std::move(column), in.Name("a column name")};
   }
   if (!in.Accept("DROP")) in.Expected("ADD, ALTER, DROP, RENAME, SET, RESET or CLUSTER BY");
+  if (in.Accept("PRIMARY", "KEY")) return Alter::DropKey{};
   if (in.Accept("EVENTS")) {
     in.Expect("BEFORE");
     return Alter::DropEvents{ReadExpression(in)};

@@ -3,15 +3,15 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "change/key_conditions.h"
 #include "function/evaluate.h"
 #include "plan/build.h"
 #include "statement/change_rows.h"
-#include "statement/merge/key_conditions.h"
 
 namespace quern::internal {
 namespace {
 
-// What each of the two spools, and one range of keys, may take. The join takes up to half of the
+// What each of the spools, and one range of keys, may take. The join takes up to half of the
 // limit, and writing the new rows needs some too.
 size_t MergeShareOf(const Context& context) {
   return std::min(context.memory->limit() / 16, size_t{4} << 30);
@@ -54,7 +54,10 @@ Outcome Execute(const sql::Merge& statement, StatementRun& run) {
 
   BatchSpool old_keys(context.memory, MergeShareOf(context));
   BatchSpool new_rows(context.memory, MergeShareOf(context));
+  // With a key, an updated row always applies, and only an inserted one goes by on_conflict.
+  BatchSpool updated_rows(context.memory, MergeShareOf(context));
   const size_t keys_end = BoundMerge::kFirstKey + merge.keys.size();
+  const ExprPtr is_insert = MakeCall("not", {MakeColumn(BoundMerge::kDeletes, TypeId::kBoolean)});
   std::atomic<uint64_t> changed = 0;
   std::atomic<uint64_t> to_delete = 0;
   Drain(*Compile(merge.changes, run.options()), context, [&](size_t /*lane*/, const Batch& batch) {
@@ -62,7 +65,16 @@ Outcome Execute(const sql::Merge& statement, StatementRun& run) {
     changed += batch.rows;
     to_delete += keys.rows;
     if (!merge.keys.empty()) old_keys.Add(std::move(keys));
-    new_rows.Add(FlaggedRows(batch, BoundMerge::kAppends, keys_end, batch.columns.size()));
+    const size_t end = batch.columns.size();
+    if (!table->key) return new_rows.Add(FlaggedRows(batch, BoundMerge::kAppends, keys_end, end));
+    const Batch appended = FlaggedRows(batch, BoundMerge::kAppends, 0, end);
+    Batch inserted = appended;
+    inserted.columns[BoundMerge::kDeletes] = Evaluate(*is_insert, appended, context);
+    for (auto [from, to] : {std::pair(&appended, &updated_rows), {&inserted, &new_rows}}) {
+      Batch rows = FlaggedRows(*from, BoundMerge::kDeletes, keys_end, end);
+      rows.piece = batch.piece;
+      to->Add(std::move(rows));
+    }
   });
 
   uint64_t deleted = 0;
@@ -74,9 +86,12 @@ Outcome Execute(const sql::Merge& statement, StatementRun& run) {
   if (deleted != to_delete) RefuseMerge(*table, *latest(), deleted < to_delete);
 
   WriteCount count;
-  if (new_rows.rows() > 0) count = transaction.Append(*latest(), *new_rows.Finish(), context);
+  if (updated_rows.rows() > 0) {
+    count = transaction.Append(*latest(), *updated_rows.Finish(), context, OnConflict::kError);
+  }
+  if (new_rows.rows() > 0) count += transaction.Append(*latest(), *new_rows.Finish(), context);
   count.rows = changed;
-  return WriteReport(count, run);
+  return FinishWrite(*table, count, run);
 }
 
 }  // namespace quern::internal

@@ -1,4 +1,4 @@
-#include "statement/merge/key_conditions.h"
+#include "change/key_conditions.h"
 
 #include "column/key_index.h"
 #include "column/vector_builder.h"
@@ -42,6 +42,13 @@ class KeySet {
         if (CompareRows(column, row, column, greatest) > 0) greatest = row;
       }
       if (column.IsNull(greatest)) continue;
+      if (column.size() <= kMostListed) {
+        std::vector<ExprPtr> list = {keys[c]};
+        for (size_t row = 0; row < column.size(); ++row)
+          list.push_back(MakeConstant(column.Get(row)));
+        bounds.push_back(MakeCall(column.size() == 1 ? "=" : "in", list));
+        continue;
+      }
       bounds.push_back(MakeCall(">=", {keys[c], MakeConstant(column.Get(least))}));
       bounds.push_back(MakeCall("<=", {keys[c], MakeConstant(column.Get(greatest))}));
     }
@@ -49,11 +56,14 @@ class KeySet {
   }
 
  private:
+  // A list lets a scan use skip indexes, which a range of scattered ids does not.
+  static constexpr size_t kMostListed = 1024;
+
   static Reservation Reserve(std::span<const Batch> batches, MemoryBudget* budget) {
     size_t bytes = 0;
     for (const Batch& batch : batches) bytes += IndexedBytes(FlatBytes(batch), batch.rows);
     Reservation memory(budget);
-    memory.Resize(bytes, "holding the keys of the rows that a MERGE changes");
+    memory.Resize(bytes, "holding the keys of the rows to change");
     return memory;
   }
 
@@ -149,12 +159,17 @@ size_t CutIntoRanges(SourcePtr values, size_t columns, size_t most_bytes, Spille
 
 }  // namespace
 
+ExprPtr IsAmongKeys(std::span<const ExprPtr> keys, std::span<const Batch> values,
+                    const Context& context) {
+  auto set = std::make_shared<const KeySet>(values, context.memory);
+  return IsInKeySet(keys, [set = std::move(set)] { return set; });
+}
+
 void ForEachKeyCondition(std::span<const ExprPtr> keys, BatchSpool& values, size_t most_bytes,
                          const Context& context, absl::FunctionRef<void(const ExprPtr&)> use) {
   if (values.rows() == 0) return;
   if (IndexedBytes(values.bytes(), values.rows()) <= most_bytes) {
-    auto set = std::make_shared<const KeySet>(Collect(*values.Finish(), context), context.memory);
-    return use(IsInKeySet(keys, [set = std::move(set)] { return set; }));
+    return use(IsAmongKeys(keys, Collect(*values.Finish(), context), context));
   }
   const auto ranges = std::make_shared<SpilledKeyRanges>(context.memory);
   const size_t count = CutIntoRanges(values.Finish(), keys.size(), most_bytes, *ranges, context);

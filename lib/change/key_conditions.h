@@ -9,7 +9,12 @@
 
 namespace quern::internal {
 
-// `values` has a column for each of `keys`, of which there is at least one. Calls `use` with
+// The condition that `keys`, of which there is at least one, are among `values`. Those have a
+// column for each key, and at least one row.
+ExprPtr IsAmongKeys(std::span<const ExprPtr> keys, std::span<const Batch> values,
+                    const Context& context);
+
+// The same for any number of values. Calls `use` with
 // conditions of which some is true for exactly those rows whose keys are among `values`.
 //
 // There is one condition if the values fit in `most_bytes`. Otherwise they are sorted and cut into
