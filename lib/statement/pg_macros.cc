@@ -42,16 +42,19 @@ constexpr PgMacro kPgMacros[] = {
     // Drivers want the reserved words that the SQL standard lacks.
     {"pg_get_keywords", R"(() AS TABLE
        SELECT unnest(['ilike', 'limit', 'offset', 'qualify']) AS word, 'R' AS catcode)"},
-    {"pg_get_viewdef", R"((_view, _pretty := false) AS (
-       SELECT view_definition
-       FROM pg_catalog._relations JOIN quern_schema.views USING (table_schema, table_name)
-       WHERE oid = _view))"},
     {"pg_size_pretty", "(_bytes) AS format_bytes(_bytes)"},
-    {"pg_table_size pg_relation_size", R"((_relation) AS (
-       SELECT bytes FROM pg_catalog._relations
+    // The argument of these two is often 'name'::regclass, a subquery, which a macro cannot use
+    // within another. So they look it up in a JSON object.
+    {"pg_get_viewdef", R"((_view, _pretty := false) AS (
+       SELECT json_group_object(oid, view_definition)
+       FROM pg_catalog._relations JOIN quern_schema.views USING (table_schema, table_name)
+       )->>_key_of(_view))"},
+    {"pg_table_size pg_relation_size", R"((_relation) AS CAST((
+       SELECT json_group_object(oid, bytes) FROM pg_catalog._relations
        JOIN (SELECT name, bytes FROM quern_tables() UNION ALL SELECT name, bytes FROM quern_rollups())
          ON name = table_name AND table_schema = 'main'
-       WHERE oid = _relation))"},
+       )->>_key_of(_relation) AS BIGINT))"},
+    {"_key_of", "(_name TEXT) AS concat(regclass(_name)), (_oid) AS concat(_oid)"},
     // What these describe does not exist.
     {"col_description obj_description shobj_description pg_get_function_arguments "
      "pg_get_function_result pg_get_ruledef pg_get_serial_sequence pg_get_statisticsobjdef_columns",

@@ -17,6 +17,16 @@ TEST_F(ConnectionTest, AScriptGivesItsLastResultAndStopsAtItsFirstError) {
   EXPECT_EQ(connection_.Query(" -- Nothing.").column_count(), 0);
 }
 
+TEST_F(ConnectionTest, CopyFromReadsTheGivenBytesAndNoFile) {
+  Connection confined = database_.Connect({"file_access=false"});
+  confined.Query("CREATE TABLE t (n INTEGER, s VARCHAR)");
+  EXPECT_EQ(confined.CopyFrom("COPY t FROM STDIN", "s,n\na,1\nb,2\n").Text(0, 0), "2");
+  EXPECT_THROW(confined.CopyFrom("COPY t FROM STDIN", "s,n\nc,many\n"), Error);
+  EXPECT_THROW(confined.CopyFrom("COPY t FROM 'other.csv'", "s,n\nd,4\n"), Error);
+  EXPECT_THROW(confined.Query("COPY t FROM STDIN"), Error);
+  EXPECT_EQ(Rows("FROM t ORDER BY n"), "1\ta\n2\tb\n");
+}
+
 TEST_F(ConnectionTest, ParametersOfEveryKindComeBackUnchanged) {
   EXPECT_EQ(Rows("SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
                  {std::nullopt, true, -5, UINT64_MAX, 0.1, "it's", Blob{"\xff"}, kNewYear,

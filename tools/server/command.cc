@@ -15,6 +15,25 @@ bool AcceptAny(Scanner& in, std::initializer_list<std::string_view> choices) {
   return std::ranges::any_of(choices, [&](std::string_view words) { return in.Accept(words); });
 }
 
+command::Library ClassifyForLibrary(Scanner in) {
+  using enum command::Library::Kind;
+  if (AcceptAny(in, {"select", "with", "values", "from", "(", "pivot", "unpivot", "summarize",
+                     "describe", "desc", "show"})) {
+    return {kQuery, "SELECT"};
+  }
+  if (in.Accept("explain")) return {kQuery, "EXPLAIN"};
+  const bool is_maintenance = in.At("checkpoint") || in.At("compact") || in.At("check") ||
+                              in.At("purge") || in.At("backup");
+  std::string tag = AsciiUpper(in.Take());
+  if (tag == "CREATE" || tag == "DROP" || tag == "ALTER") {
+    in.Accept("or replace");
+    AcceptAny(in, {"temp", "temporary"});
+    tag.append(" ").append(in.Accept("materialized view") ? "MATERIALIZED VIEW"
+                                                          : AsciiUpper(in.token()));
+  }
+  return {is_maintenance ? kMaintenance : kChange, tag == "TRUNCATE" ? "TRUNCATE TABLE" : tag};
+}
+
 TransactionModes ReadModes(Scanner& in) {
   TransactionModes modes;
   while (!in.token().empty()) {
@@ -91,9 +110,7 @@ Command ReadDeclare(Scanner& in, std::string_view sql) {
   declare.with_hold = !in.Accept("without hold") && in.Accept("with hold");
   in.Expect("for");
   declare.query = sql.substr(in.offset());
-  if (!AcceptAny(in, {"select", "with", "values", "from", "(", "pivot", "unpivot"})) {
-    in.Expected("a query");
-  }
+  if (!IsQuery(ClassifyForLibrary(in))) in.Expected("a query");
   while (!in.token().empty()) in.Take();
   return declare;
 }
@@ -146,6 +163,9 @@ std::optional<Command> ReadCopy(Scanner& in, std::string_view sql) {
   command::Copy copy;
   if (in.At("(")) {
     copy.query = in.TakeParenthesized();
+    if (!IsQuery(ClassifyForLibrary(Scanner(copy.query)))) {
+      Fail(kSyntaxError, "COPY takes a table, or a query in parentheses");
+    }
   } else {
     const size_t start = in.offset();
     do {
@@ -186,25 +206,6 @@ std::optional<Command> ReadOwnCommand(Scanner& in, std::string_view sql) {
   }
   if (in.Accept("discard all")) return command::DiscardAll{};
   return in.Accept("copy") ? ReadCopy(in, sql) : std::nullopt;
-}
-
-command::Library ClassifyForLibrary(Scanner in) {
-  using enum command::Library::Kind;
-  if (AcceptAny(in, {"select", "with", "values", "from", "(", "table", "pivot", "unpivot",
-                     "summarize", "describe", "desc", "show"})) {
-    return {kQuery, "SELECT"};
-  }
-  if (in.Accept("explain")) return {kQuery, "EXPLAIN"};
-  const bool is_maintenance = in.At("checkpoint") || in.At("compact") || in.At("check") ||
-                              in.At("purge") || in.At("backup");
-  std::string tag = AsciiUpper(in.Take());
-  if (tag == "CREATE" || tag == "DROP" || tag == "ALTER") {
-    in.Accept("or replace");
-    AcceptAny(in, {"temp", "temporary"});
-    tag.append(" ").append(in.Accept("materialized view") ? "MATERIALIZED VIEW"
-                                                          : AsciiUpper(in.token()));
-  }
-  return {is_maintenance ? kMaintenance : kChange, tag == "TRUNCATE" ? "TRUNCATE TABLE" : tag};
 }
 
 // Up to the first token that is not a semicolon.

@@ -182,8 +182,12 @@ void Settings::AssignInLibrary(const std::string& name, const std::optional<std:
     Fail(kInsufficientPrivilege, Quoted(name) + " is fixed for this user");
   }
   const std::string quoted = Enclosed(name, '"');
+  Run(value ? "SET " + quoted + " = " + Enclosed(*value, '\'') : "RESET " + quoted);
+}
+
+Result Settings::Run(const std::string& sql) {
   try {
-    connection_.Query(value ? "SET " + quoted + " = " + Enclosed(*value, '\'') : "RESET " + quoted);
+    return connection_.Query(sql);
   } catch (Error& error) {
     error.set_offset(std::nullopt);  // That text is not the client's.
     throw;
@@ -206,7 +210,7 @@ std::string Settings::Get(const std::string& name) {
   if (name == "default_transaction_read_only") return flag(*defaults.read_only);
   if (const auto set = values_.find(name); set != values_.end()) return set->second;
   if (const PgSetting* setting = FindPgSetting(name)) return std::string(setting->value);
-  return std::string(connection_.Query("SHOW " + Enclosed(name, '"')).Text(0, 0));
+  return std::string(Run("SHOW " + Enclosed(name, '"')).Text(0, 0));
 }
 
 void Settings::Report(Channel& channel) {

@@ -37,6 +37,7 @@ class Settings {
  private:
   void Assign(const std::string& name, const std::optional<std::string>& value);
   void AssignInLibrary(const std::string& name, const std::optional<std::string>& value);
+  Result Run(const std::string& sql);
   bool HasOption(const std::string& prefix) const;
 
   Connection& connection_;

@@ -25,7 +25,7 @@ bool AcceptIfNotExists(TokenStream& in) {
 }
 
 std::string ReadNewName(TokenStream& in) {
-  if (in.At("MAIN", ".")) return ReadTableName(in);
+  if (in.At("MAIN", ".") || in.At("PUBLIC", ".")) return ReadTableName(in);
   std::string name = in.Name("a name");
   if (in.At("."))
     in.FailAt(in.token(), "main and temp are the only schemas", ErrorCode::kUnsupported);
@@ -228,7 +228,7 @@ StatementNode ReadCreate(TokenStream& in) {
                       in.Accept("LOCAL", "TEMPORARY");
   const ObjectKind kind = ReadObjectKind(in);
   if (if_taken == IfTaken::kFail && AcceptIfNotExists(in)) if_taken = IfTaken::kKeep;
-  if (in.Accept("TEMP", ".")) is_temporary = true;
+  if (in.Accept("TEMP", ".") || in.Accept("PG_TEMP", ".")) is_temporary = true;
   std::string name = ReadNewName(in);
   in.target() = {name, is_temporary ? SchemaName::kTemp : SchemaName::kMain};
   if (kind == ObjectKind::kRollup && is_temporary) {

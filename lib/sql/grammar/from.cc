@@ -126,6 +126,13 @@ void ReadAliases(TokenStream& in, From& from) {
 }  // namespace
 
 TableName ReadQualifiedName(TokenStream& in) {
+  // information_schema names the database too, and tools repeat it: quern.main.t.
+  const std::string_view first = in.token().text;
+  if ((SameName(first, "quern") || first == "\"quern\"") && in.Ahead().key == "."_key &&
+      in.Ahead(3).key == "."_key) {
+    in.Take();
+    in.Take();
+  }
   std::string name = in.Name("a table name");
   if (!in.Accept(".")) return {std::move(name)};
   std::string table = in.AnyName("a table name");

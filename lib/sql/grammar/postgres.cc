@@ -1,6 +1,7 @@
 // PostgreSQL's spellings, in which its clients read the catalog. Each stands for something that the
 // syntax tree already has.
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 #include "sql/grammar/grammar.h"
@@ -22,18 +23,23 @@ bool IsObjectType(std::string_view name) { return std::ranges::count(kObjectType
 
 // The position of the column that an ORDER BY key of a query with one column means. A key that is
 // not that column becomes a column of its own.
-size_t ColumnOfOrderKey(Query& query, Expr key) {
+size_t ColumnOfOrderKey(const TokenStream& in, const Token& start, Query& query, Expr& key) {
   auto* select = std::get_if<Select>(&query.body);
-  if (select == nullptr || select->distinct || key.As<Literal>() != nullptr ||
-      key.As<Star>() != nullptr) {
+  // Binding refuses any such key that is not the column.
+  if (select == nullptr || select->distinct || key.As<Star>() != nullptr) return 0;
+  if (const auto* position = key.As<Literal>()) {
+    if (position->value.ToString() != "1")
+      in.FailAt(start, "ORDER BY has only the position 1 here");
     return 0;
   }
   const auto* name = key.As<ColumnName>();
   if (name != nullptr && name->table.empty() && SameName(name->column, select->items[0].name)) {
     return 0;
   }
-  select->items.push_back({std::move(key), "$key"});
-  return select->items.size() - 1;
+  const size_t column = select->items.size();
+  Expr position = LiteralOf(Datum::BigInt(static_cast<int64_t>(column) + 1));
+  select->items.push_back({std::exchange(key, std::move(position)), "$key"});
+  return column;
 }
 
 }  // namespace
@@ -103,14 +109,17 @@ Expr ReadArrayOfQuery(TokenStream& in) {
   }
   std::vector<std::string> names = {"$0"};
   Call list = {"list", {}, std::make_unique<CallClauses>()};
-  list.args.push_back({ColumnName{.column = names[0]}});
+  Columns values = {.unpacked = true};  // All but the added keys, so a second column is refused.
   for (OrderItem& item : query->order_by) {
-    const size_t column = ColumnOfOrderKey(*query, std::move(item.expr));
-    if (column > 0) names.push_back(Concat("$", column));
-    item.expr = LiteralOf(Datum::BigInt(static_cast<int64_t>(column) + 1));
+    const size_t column = ColumnOfOrderKey(in, start, *query, item.expr);
+    if (column > 0) {
+      names.push_back(Concat("$", column));
+      values.star.exclude.push_back({.column = names.back()});
+    }
     list.clauses->order_by.push_back(
         {{ColumnName{.column = names[column]}}, item.descending, item.nulls_first});
   }
+  list.args.push_back({std::move(values)});
   Select gather;
   gather.items.push_back(
       {CallOf("coalesce", Expr{std::move(list)}, CallOf("list_value")), "array"});

@@ -50,6 +50,9 @@ def test_it_describes_a_table(reader: Server) -> None:
         (r"\dn", "public|quern"),
         (r"\du", "quern||{}"),
         (r"\df", "(0 rows)"),
+        ("SELECT pg_get_viewdef('payroll'::regclass)", "AS total FROM salaries"),
+        ("SELECT 'bytes: ' || (pg_table_size('public.calls') > 0)", "bytes: true"),
+        ("SELECT table_schema, column_name FROM information_schema.key_column_usage", "public|id"),
     ],
 )
 def test_other_listings(reader: Server, command: str, expected: str) -> None:

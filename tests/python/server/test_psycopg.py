@@ -125,6 +125,7 @@ def test_the_catalog_has_the_types_that_results_have(db: Connection) -> None:
         ("SELECT 'a'::INTEGER", errors.DataError),
         ("SET TIME ZONE 'Asia/Tokyo'", errors.FeatureNotSupported),
         ("BEGIN ISOLATION LEVEL SERIALIZABLE", errors.FeatureNotSupported),
+        ("COPY (DELETE FROM t) TO STDOUT", errors.SyntaxError),
         ("FETCH 1 FROM nothing", errors.InvalidCursorName),
     ],
 )
