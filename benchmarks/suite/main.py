@@ -9,10 +9,11 @@ import growth
 import peers
 import pgbench
 import steadiness
+import tenants
 from engines import QueryError
 from workloads import FULL_SCALE, Workload
 
-MEASURES = ["load", "query", "first", "serve", "steadiness", "growth"]
+MEASURES = ["load", "query", "first", "serve", "steadiness", "tenants", "growth"]
 
 
 def main() -> None:
@@ -40,6 +41,8 @@ def main() -> None:
             pgbench.measure(workload)
         if "steadiness" in arguments.measures and name == "ads":
             steadiness.measure(workload)
+        if "tenants" in arguments.measures and name == "ads":
+            tenants.measure(workload)
     if "growth" in arguments.measures:
         growth.measure()
     if arguments.chart:

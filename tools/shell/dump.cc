@@ -175,6 +175,7 @@ class Dumper {
       WarnOfLostHistory(tables, row);
       DumpRows(tables.Text(row, 0));
     }
+    DumpPolicies(only_table);
     Write(only_table.empty() ? "COMMIT" + SourcePositions() + ";\n" : "COMMIT;\n");
   }
 
@@ -213,10 +214,14 @@ class Dumper {
       rollups += (rollups.empty() ? "" : ", ") + Enclosed(rollup, '"');
     }
     if (rollups.empty()) return;
-    const std::string text = Harmless(
-        "any history of " + Enclosed(tables.Text(row, 0), '"') +
-        (keeps_events ? " before " + std::string(tables.Text(row, 2)) : "") +
-        ", whose events are gone and which only rollups hold (" + rollups + "); BACKUP keeps it");
+    WarnOfOmission("any history of " + Enclosed(tables.Text(row, 0), '"') +
+                   (keeps_events ? " before " + std::string(tables.Text(row, 2)) : "") +
+                   ", whose events are gone and which only rollups hold (" + rollups +
+                   "); BACKUP keeps it");
+  }
+
+  static void WarnOfOmission(const std::string& what) {
+    const std::string text = Harmless(what);
     Write("-- Not in this dump: " + text + '\n');
     std::fputs(("warning: not in this dump: " + text + '\n').c_str(), stderr);
   }
@@ -241,6 +246,22 @@ class Dumper {
       }
     }
     flush();
+  }
+
+  // A policy may read other tables and views, so they come last.
+  void DumpPolicies(std::string_view only_table) {
+    const Result policies = connection_.Query(
+        "SELECT statement, name, table_name FROM quern_policies() "
+        "WHERE $1 = '' OR lower(table_name) = lower($1) ORDER BY table_name, name",
+        {only_table});
+    for (size_t row = 0; row < policies.row_count(); ++row) {
+      if (!policies.IsNull(row, 0)) {
+        WriteSql(Terminated(std::string(policies.Text(row, 0))));
+        continue;
+      }
+      WarnOfOmission("the policy " + Enclosed(policies.Text(row, 1), '"') + " of " +
+                     Enclosed(policies.Text(row, 2), '"') + ", whose names have changed");
+    }
   }
 
   std::string SourcePositions() {
