@@ -41,6 +41,7 @@ void CheckCopiesFromStdin(std::string_view text) {
 
 std::string TimeColumnName(Session& session, std::string_view table_name) {
   const SessionCall call(session);
+  session.client->CheckMayWrite();
   const auto table = session.transaction
                          ? session.transaction->changes->FindTable(table_name)
                          : session.client->instance().engine->Latest()->GetTable(table_name);

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/os.h"
+#include "base/sandbox.h"
 
 namespace quern::internal {
 namespace {
@@ -40,6 +41,10 @@ size_t BytesLeftOn(const ThreadStack& stack) noexcept {
 }  // namespace
 
 void CheckStack() {
+  // Binding and planning spend their time in recursions, so this is where they can be stopped.
+  constexpr uint32_t kCallsBetweenChecks = 1024;
+  thread_local uint32_t calls = 0;
+  if (++calls % kCallsBetweenChecks == 0) CheckSandboxDeadline();
   const ThreadStack& stack = OwnStack();
   if (BytesLeftOn(stack) >= stack.reserve) [[likely]]
     return;

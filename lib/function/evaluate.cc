@@ -52,15 +52,15 @@ void ScatterRows(const Vector& from, Rows rows, Vector& out) {
   if (PhysicalOf(out.type()) == Physical::kBytes) out.Retain(source);
 }
 
-Vector RunKernel(const Function& function, std::span<const Vector> args, size_t rows,
+Vector RunKernel(const Expr& call, std::span<const Vector> args, size_t rows,
                  const Context& context) {
-  return context.sandbox == nullptr ? function.kernel(args, rows, context)
-                                    : CallInSandbox(function, args, rows, context);
+  return context.sandbox == nullptr ? call.function->kernel(args, rows, context)
+                                    : CallInSandbox(call, args, rows, context);
 }
 
 // Runs a call once for each entry of its one dictionary. Gives nothing if an entry fails, since it
 // may be one that no row has.
-std::optional<Vector> CallPerEntry(const Function& function, std::span<const Vector> args,
+std::optional<Vector> CallPerEntry(const Expr& call, std::span<const Vector> args,
                                    const Vector& coded, const Context& context) {
   const Vector& dictionary = *coded.dictionary();
   std::vector<Vector> entries;
@@ -70,7 +70,7 @@ std::optional<Vector> CallPerEntry(const Function& function, std::span<const Vec
   }
   Vector results;
   try {
-    results = RunKernel(function, entries, dictionary.size(), context);
+    results = RunKernel(call, entries, dictionary.size(), context);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kCancelled) throw;
     return std::nullopt;
@@ -81,22 +81,21 @@ std::optional<Vector> CallPerEntry(const Function& function, std::span<const Vec
 }
 
 Vector CallKernel(const Expr& call, std::span<Vector> args, size_t rows, const Context& context) {
-  const Function& function = *call.function;
-  if (!function.deterministic || rows == 1) return RunKernel(function, args, rows, context);
+  if (!call.function->deterministic || rows == 1) return RunKernel(call, args, rows, context);
   const auto varies = [](const Vector& arg) { return !arg.is_constant(); };
   const auto varying = std::ranges::find_if(args, varies);
   if (varying == args.end()) {
     for (Vector& arg : args) arg = arg.Slice(0, 1);
-    return RunKernel(function, args, 1, context).Repeat(0, rows);
+    return RunKernel(call, args, 1, context).Repeat(0, rows);
   }
   if (varying->is_dictionary() && varying->dictionary()->size() <= rows &&
       std::none_of(varying + 1, args.end(), varies) &&
       (context.sandbox == nullptr || IsLeakproofCall(call))) {
-    if (std::optional<Vector> result = CallPerEntry(function, args, *varying, context)) {
+    if (std::optional<Vector> result = CallPerEntry(call, args, *varying, context)) {
       return std::move(*result);
     }
   }
-  return RunKernel(function, args, rows, context);
+  return RunKernel(call, args, rows, context);
 }
 
 // Computes expressions for some rows of a batch.
@@ -263,10 +262,7 @@ class Evaluator {
 
 Vector Evaluate(const Expr& expr, const Batch& input, const Context& context) {
   Vector values = Evaluator(input, context).Compute(expr);
-  // Whoever takes the values may copy a long one for each row that shares it.
-  if (context.sandbox != nullptr && values.is_constant()) {
-    context.sandbox->CheckRoom(StringBytes(values));
-  }
+  if (context.sandbox != nullptr) CheckCopyFits(values, context);
   return values;
 }
 

@@ -84,17 +84,48 @@ Vector Counted(Vector values, Sandbox& sandbox) {
   return counted;
 }
 
-// Adds the results for `args` to `pieces`, halving the rows until they are few enough.
-void CallInPieces(const Function& function, const Batch& args, const Context& context,
-                  std::vector<Vector>& pieces) {
-  if (args.rows > 1 && StringBytesOfAll(args.columns) > kMostBytesOfCall) {
-    const size_t half = args.rows / 2;
-    CallInPieces(function, args.Slice(0, half), context, pieces);
-    CallInPieces(function, args.Slice(half, args.rows - half), context, pieces);
-    return;
+// Calls a kernel on pieces of a batch.
+class PiecewiseCall {
+ public:
+  PiecewiseCall(const Expr& call, const Context& context)
+      : function_(*call.function), context_(context) {
+    if (!function_.sole_arg) return;
+    for (const ExprPtr& arg : call.args) {
+      if (IsLongConstant(arg)) built_in_bytes_ += arg->constant.as<std::string_view>().size();
+    }
   }
-  context.CheckCancelled();
-  pieces.push_back(Counted(function.kernel(args.columns, args.rows, context), *context.sandbox));
+
+  bool IsOnePiece(std::span<const Vector> args, size_t rows) const {
+    return rows == 1 || StringBytesOfAll(args) + rows * built_in_bytes_ <= kMostBytesOfCall;
+  }
+
+  Vector CallOnce(std::span<const Vector> args, size_t rows) const {
+    context_.CheckCancelled();
+    return Counted(function_.kernel(args, rows, context_), *context_.sandbox);
+  }
+
+  // Halves the rows until they are few enough.
+  void AddResults(const Batch& args, VectorBuilder& results) const {
+    if (IsOnePiece(args.columns, args.rows)) {
+      std::vector<uint32_t> all(args.rows);
+      std::iota(all.begin(), all.end(), 0);
+      return results.Borrow(CallOnce(args.columns, args.rows), all);
+    }
+    const size_t half = args.rows / 2;
+    AddResults(args.Slice(0, half), results);
+    AddResults(args.Slice(half, args.rows - half), results);
+  }
+
+ private:
+  const Function& function_;
+  const Context& context_;
+  size_t built_in_bytes_ = 0;  // Of constants, such as a format, that it goes through for each row.
+};
+
+// At least StringBytes, and much quicker for a few values that many rows share.
+size_t BoundOfStringBytes(const Vector& values) {
+  if (!values.is_dictionary() || values.dictionary()->size() > values.size()) return SIZE_MAX;
+  return StringBytes(*values.dictionary()) * values.size();
 }
 
 }  // namespace
@@ -119,21 +150,21 @@ bool IsLeakproofCall(const Expr& call) {
   return is_of_numbers || std::ranges::count(kLeakproofNames, name) > 0;
 }
 
-Vector CallInSandbox(const Function& function, std::span<const Vector> args, size_t rows,
+Vector CallInSandbox(const Expr& call, std::span<const Vector> args, size_t rows,
                      const Context& context) {
   const SandboxScope scope(context);
-  if (rows == 1 || StringBytesOfAll(args) <= kMostBytesOfCall) {
-    context.CheckCancelled();
-    return Counted(function.kernel(args, rows, context), *context.sandbox);
-  }
-  std::vector<Vector> pieces;
-  CallInPieces(function, {{args.begin(), args.end()}, rows}, context, pieces);
-  std::vector<uint32_t> all_rows(rows);
-  std::iota(all_rows.begin(), all_rows.end(), 0);
-  VectorBuilder results(pieces[0].type());
+  const PiecewiseCall piecewise(call, context);
+  if (piecewise.IsOnePiece(args, rows)) return piecewise.CallOnce(args, rows);
+  VectorBuilder results(call.type);
   results.Reserve(rows);
-  for (const Vector& piece : pieces) results.Borrow(piece, Rows(all_rows).first(piece.size()));
+  piecewise.AddResults({{args.begin(), args.end()}, rows}, results);
   return results.Finish();
+}
+
+void CheckCopyFits(const Vector& values, const Context& context) {
+  const size_t limit = context.memory->limit();
+  if (!HoldsBytes(values.type()) || BoundOfStringBytes(values) <= limit) return;
+  if (const size_t bytes = StringBytes(values); bytes > limit) context.sandbox->CheckRoom(bytes);
 }
 
 void CountConstant(const Datum& value, Sandbox& sandbox) {

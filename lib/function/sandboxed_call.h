@@ -15,8 +15,12 @@ bool IsLeakproofCall(const Expr& call);
 
 // Calls the kernel on few enough bytes at a time to keep the statement's deadline, and counts a
 // result of long values against its sandbox.
-Vector CallInSandbox(const Function& function, std::span<const Vector> args, size_t rows,
+Vector CallInSandbox(const Expr& call, std::span<const Vector> args, size_t rows,
                      const Context& context);
+
+// Throws kLimit if the values would not fit in memory with a copy for each row that shares one, as
+// whoever takes them may make.
+void CheckCopyFits(const Vector& values, const Context& context);
 
 // Counts a long constant that has been computed, which the plan will hold, against the sandbox.
 void CountConstant(const Datum& value, Sandbox& sandbox);

@@ -70,6 +70,25 @@ TEST_F(TenantTest, ErrorsNameNothingThatIsHidden) {
   EXPECT_EQ(message.find("secrets"), std::string::npos);
 }
 
+TEST_F(TenantTest, ASnapshotIsReadUnderTodaysPolicies) {
+  Rows(R"(CREATE VIEW leak AS FROM secrets;
+          CREATE POLICY own ON secrets USING (true);
+          CREATE SNAPSHOT before;
+          DROP POLICY own ON secrets;
+          CREATE TABLE allowed AS SELECT 4 AS id;
+          ALTER TABLE calls RENAME n TO number;
+          CREATE OR REPLACE POLICY own ON calls USING (number IN (FROM allowed));
+          DELETE FROM calls)");
+  EXPECT_EQ(RowsFor("1", "FROM calls AT (SNAPSHOT => 'before')"), "1\t4\n");
+  Connection then = database_.Connect({"tenant=1", "snapshot=before"});
+  EXPECT_EQ(then.Query("SELECT n FROM calls").ToString(), "4\n");
+  EXPECT_EQ(then.Query("SHOW TABLES").ToString(), "calls\n");
+  for (const std::string name : {"secrets", "leak", "absent"}) {
+    EXPECT_EQ(ErrorFor("1", "FROM " + name + " AT (SNAPSHOT => 'before')"),
+              "there is no table \"" + name + "\"");
+  }
+}
+
 TEST_F(TenantTest, TheLogShowsATenantItsOwnStatements) {
   RowsFor("1", "SELECT 'one'");
   RowsFor("2", "SELECT 'two'");
@@ -104,6 +123,7 @@ TEST_F(TenantTest, FunctionsKeepToTheMemoryLimit) {
         std::string("SELECT length(lpad('x', 900000000 + n, 'y')) FROM calls"),
         std::string("SELECT length(range(9000000))"),
         std::string("SELECT 1 LIMIT length(repeat('x', 900000000))"),
+        std::string("SELECT list(if(i > 0, repeat('x', 100000), '')) FROM range(100000) r(i)"),
         std::string("SELECT repeat('x', 100000) FROM range(100000)"),
         std::string("SELECT max(length(upper(repeat('x', 100000) || i))) FROM range(100000) r(i)"),
         many_constants, many_columns + ") = ''"}) {
@@ -125,13 +145,16 @@ TEST_F(TenantTest, ACallThatCouldNotBeStoppedIsRefused) {
   }
 }
 
-// Without the timeout, each of these takes from minutes to years.
 TEST_F(TenantTest, BindingAndFunctionsKeepToTheTimeout) {
   Connection tenant = database_.Connect({"tenant=1", "timeout=50ms"});
   std::string folded = "SELECT 0";
   for (int i = 0; i < 2000; ++i) folded += ", levenshtein(repeat('a', 1000), repeat('b', 1000))";
+  std::string planned = "SELECT 0";
+  for (int i = 0; i < 5000; ++i)
+    planned += ", count(*) FILTER (WHERE n > " + std::to_string(i) + ")";
   for (const std::string& sql :
-       {folded,
+       {folded, planned + " FROM calls, range(1000000000000)",
+        std::string("SELECT max(to_char(i, repeat('9', 2000))) FROM range(1000000000) r(i)"),
         std::string("SELECT sum(levenshtein(repeat('a', 1000), repeat('b', 1000) || i)) "
                     "FROM range(1000000) r(i)"),
         std::string("SELECT 1 LIMIT length(list_transform(range(20000), "

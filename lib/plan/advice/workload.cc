@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/sandbox.h"
 #include "base/stack.h"
 #include "catalog/coverage.h"
 
@@ -42,7 +43,10 @@ bool StillFits(const Expr& expr, const Table& table) {
 }  // namespace
 
 void Workload::Note(const AggregateRequest& request) {
-  if (request.table.is_temporary) return;
+  // A note outlives its statement's limit on memory, so it keeps no long constant of a tenant's.
+  const Context* sandboxed = SandboxScope::context();
+  if (request.table.is_temporary || (sandboxed != nullptr && sandboxed->sandbox->used() > 0))
+    return;
   size_t nodes = request.spans.size();
   bool from_host = false;  // No rollup can store what a host's function gives.
   ForEachExprOf(request.scan, [&](const Expr& expr) {

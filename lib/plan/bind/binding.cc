@@ -1,6 +1,5 @@
 #include "plan/bind/binding.h"
 
-#include "base/sandbox.h"
 #include "base/stack.h"
 
 namespace quern::internal {
@@ -54,8 +53,6 @@ std::vector<Batch> Binding::Run(PlanPtr root, std::vector<ColumnId> outputs) {
 }
 
 void Binding::CountSteps(size_t steps) {
-  constexpr size_t kStepsBetweenChecks = 1024;
-  if (steps_ % kStepsBetweenChecks + steps >= kStepsBetweenChecks) CheckSandboxDeadline();
   steps_ += steps;
   if (steps_ > kMaxBindingSteps) {
     Fail(ErrorCode::kLimit, "with its views and WITH queries written out, this statement has over ",

@@ -206,7 +206,8 @@ Relation BindInSnapshot(Binding& binding, const sql::From& from, const Scope& sc
   }
   const auto& table = std::get<sql::TableName>(from.source);
   if (table.schema == sql::SchemaName::kTemp) Invalid("a snapshot has no temporary objects");
-  if (!binding.environment().FindRelation(table.name)) {
+  // A tenant gets the error of BindNamed, which is the same for a view that is hidden.
+  if (!binding.environment().FindRelation(table.name) && !binding.is_for_tenant()) {
     Fail(kUndefinedTable, "snapshot ", Quoted(snapshot), " has no table ", Quoted(table.name),
          Suggestion(table.name, binding.environment().RelationNames()));
   }

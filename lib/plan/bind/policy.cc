@@ -45,6 +45,12 @@ class PolicyBinder {
     return RenumberColumns(condition, [&](ColumnId id) { return columns_[id].id; });
   }
 
+  // Throws if a subquery that Bind has simplified away could not be run. Without a tenant, any
+  // comparison with current_tenant() is simplified to NULL.
+  void TryOtherSubqueries() {
+    while (!subqueries_.empty()) WithAnswers(binding_.Reference(subqueries_.begin()->first));
+  }
+
   // Those that Bind has met, even in a part that was simplified away.
   std::vector<Policy::Column> NamedColumns() const {
     std::vector<Policy::Column> named;
@@ -225,6 +231,7 @@ Policy BindCreatePolicy(const sql::CreatePolicy& statement, const Table& table,
   for (const TableColumn& column : table.columns) all.push_back({column.stored.id, column.name});
   bind::PolicyBinder binder(table, table.name, all, environment);
   binder.Bind(statement.condition);
+  binder.TryOtherSubqueries();
   return {statement.name, statement.condition, table.name, binder.NamedColumns(),
           environment.options().integer_division};
 }
