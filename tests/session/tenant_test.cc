@@ -140,7 +140,8 @@ TEST_F(TenantTest, ACallThatCouldNotBeStoppedIsRefused) {
   const std::string part = "repeat('aaaaaaaaaa', 5000) || 'b'";
   for (const std::string& call :
        {"contains(" + text + ", " + part + ")", "translate(" + text + ", " + part + ", '')",
-        text + " LIKE '%_' || " + part + " || '%'", "regexp_matches(" + text + ", '(a?){999}b')"}) {
+        text + " LIKE '%' || repeat('a_', 25000) || 'b%'",
+        "regexp_matches(" + text + ", '(a?){999}b')"}) {
     EXPECT_FAILS(tenant.Query("SELECT " + call), kLimit, "one call of a function") << call;
   }
 }

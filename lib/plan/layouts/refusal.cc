@@ -109,7 +109,6 @@ std::string RemedyText(const AggregateRequest& request) {
         SqlOf(*MakeConstant(Datum::Varchar(request.table.name)), request.table);
     return Concat(". kept_events(", name, ") reads the events that are left");
   }
-  if (request.policy != nullptr) return "";  // It would spell out the policy.
   const std::optional<std::string> statement = SuggestRollup(request);
   return statement ? Concat(". To serve such queries from now on: ", *statement) : "";
 }
@@ -122,8 +121,7 @@ void RefuseQuery(const AggregateRequest& request, const LayoutChoice& choice,
   const TimeSpan gap = choice.gaps.back();
   std::vector<std::string> reasons;
   for (const RollupMatch& match : choice.matches) {
-    const bool is_hidden = match.mismatch && std::holds_alternative<LacksPolicy>(*match.mismatch);
-    if (!match.rollup->automatic && !is_hidden) reasons.push_back(Shortfall(request, match, gap));
+    if (!match.rollup->automatic) reasons.push_back(Shortfall(request, match, gap));
   }
   if (reasons.empty()) reasons.push_back(Concat(Quoted(table.name), " has no rollup"));
 
@@ -136,13 +134,15 @@ void RefuseQuery(const AggregateRequest& request, const LayoutChoice& choice,
   } else if (works_from == kEndOfTime && gap.to < served_from) {
     works_from = gap.to;
   }
+  // The reasons name rollups that may be hidden, and vary with the plan, and so with others' rows.
+  const bool is_for_tenant = request.policy != nullptr;
   Fail(ErrorCode::kNotAnswerable,
        options.rollups_only ? "rollups_only is set" : LossText(table, gap),
-       ", and no rollup can answer exactly: ", Join(reasons, "; "),
+       ", and no rollup can answer exactly", is_for_tenant ? "" : ": " + Join(reasons, "; "),
        works_from == kEndOfTime
            ? ". Starting the query at a later time would not help"
            : Concat(". The query would work from ", TimeText(works_from), " on"),
-       RemedyText(request));
+       is_for_tenant ? "" : RemedyText(request));
 }
 
 std::vector<std::string> WhyPassedOver(const AggregateRequest& request, const LayoutChoice& choice,

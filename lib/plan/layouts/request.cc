@@ -54,7 +54,9 @@ AggregateRequest RequestOf(const TableNode& node, const AggregateNode* aggregate
     }
   }
   AggregateRequest request = MakeRequest(table, std::move(scan), aggregate != nullptr);
-  if (const std::optional<TimeSpans> times = TimesOfKeys(table, request.scan.conditions)) {
+  // The key index has the keys of all tenants, so whether a query is refused would tell of those.
+  const bool sees_all = node.policy == nullptr || TestsOf(node.policy->condition).empty();
+  if (const auto times = sees_all ? TimesOfKeys(table, request.scan.conditions) : std::nullopt) {
     request.spans = Intersect(request.spans, *times);
   }
   request.kept_only = node.kept_only;
