@@ -1,8 +1,9 @@
-// Reads an edited copy of one of the files in tests/format/parquet, a column at a time, and writes
-// what it could read. A failure is a crash, an internal error, a value that is not UTF-8, or one
-// that does not come back from Quern's own file.
+// Reads an edited copy of one of the files in tests/format/parquet, and writes one of its columns.
+// A failure is a crash, an internal error, a value that is not UTF-8, or one that does not come
+// back from Quern's own file.
 #include <filesystem>
 #include <fstream>
+#include <numeric>
 #include <set>
 #include <sstream>
 
@@ -45,7 +46,9 @@ std::vector<Batch> FirstBatches(Source& source, const Context& context) {
 std::string TextOf(const std::vector<Batch>& batches) {
   std::string text;
   for (const Batch& batch : batches) {
-    for (size_t row = 0; row < batch.rows; ++row) AppendText(batch.columns[0], row, text += ';');
+    for (size_t row = 0; row < batch.rows; ++row) {
+      for (const Vector& column : batch.columns) AppendText(column, row, text += ';');
+    }
   }
   return text;
 }
@@ -61,18 +64,17 @@ bool Succeeds(absl::FunctionRef<void()> work) {
   }
 }
 
-void CheckColumn(const FileTable& table, size_t column, bool writes, const Context& context) {
+void CheckRoundTrip(const FileTable& table, size_t column, const Context& context) {
   const Type type = table.schema[column].type;
   const SourcePtr source = table.open({column});
   Prune(*source, MakeCall("not", {MakeCall("is_null", {MakeColumn(0, type)})}));
   std::vector<Batch> batches;
   if (!Succeeds([&] { batches = FirstBatches(*source, context); })) return;
   const std::string text = TextOf(batches);
-  QUERN_CHECK(IsValidUtf8(text));
   const auto write = [&] {
     WriteFile("copy.parquet", {}, {{"v", type}}, *MakeBatchSource(batches), context);
   };
-  if (!writes || !Succeeds(write)) return;
+  if (!Succeeds(write)) return;
   const FileTable copy = OpenFiles({.path = "copy.parquet", .target = {{"v", type}}}, context);
   QUERN_CHECK(TextOf(Collect(*copy.open({0}), context)) == text);
 }
@@ -87,9 +89,10 @@ void Fuzz(fuzzing::Edits& input) {
   const Context context{.memory = &memory};
   FileTable table;
   if (!Succeeds([&] { table = OpenFiles({.path = "input.parquet"}, context); })) return;
-  for (size_t column = 0; column < table.schema.size(); ++column) {
-    CheckColumn(table, column, column == written_column, context);
-  }
+  std::vector<size_t> all(table.schema.size());
+  std::iota(all.begin(), all.end(), 0);
+  Succeeds([&] { QUERN_CHECK(IsValidUtf8(TextOf(FirstBatches(*table.open(all), context)))); });
+  if (written_column < all.size()) CheckRoundTrip(table, written_column, context);
 }
 
 }  // namespace

@@ -94,7 +94,9 @@ Page PageReader::Next() {
     page_memory_.Resize(size, "a page");
     const auto bytes = std::make_shared_for_overwrite<char[]>(size + kDecoderSlack);
     stored.remove_prefix(stored.copy(bytes.get(), level_bytes));
-    context_.decompressor.Decompress(header.is_compressed ? codec_ : Codec::kNone, stored,
+    // Before version 3, Arrow said of compressed pages that they were not.
+    const bool is_compressed = header.is_compressed || header.compressed_bytes != size;
+    context_.decompressor.Decompress(is_compressed ? codec_ : Codec::kNone, stored,
                                      {bytes.get() + level_bytes, size - level_bytes});
     std::memset(bytes.get() + size, 0, kDecoderSlack);
     if (fetched_.empty()) {  // Some writers make one page of a whole chunk, which may be large.
