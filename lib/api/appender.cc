@@ -1,6 +1,8 @@
 #include "quern/appender.hpp"
 
-#include "api/c/sized.h"
+#include <algorithm>
+#include <cstring>
+
 #include "session/host/result_data.h"
 #include "statement/table_appender.h"
 
@@ -25,7 +27,8 @@ void Appender::AppendColumns(ListOf<ColumnView> columns) { appender_->AppendColu
 void Appender::AppendJson(std::string_view events) { appender_->AppendJson(events); }
 void Appender::AppendArrow(ArrowArrayStream* rows) { appender_->AppendArrow(rows); }
 void Appender::CommitInto(ListOf<SourcePosition> positions, CommitReport& report, size_t size) {
-  internal::WriteSized(appender_->Commit(positions), &report, size);
+  const CommitReport own = appender_->Commit(positions);
+  std::memcpy(&report, &own, std::min(size, sizeof(own)));
 }
 void Appender::Rollback() noexcept { appender_->Rollback(); }
 

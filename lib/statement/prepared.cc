@@ -1,12 +1,38 @@
 #include "statement/prepared.h"
 
 #include "base/error.h"
+#include "column/list.h"
 #include "session/host/host_values.h"
 #include "sql/parser.h"
 #include "statement/description.h"
 #include "statement/session_call.h"
 
 namespace quern::internal {
+namespace {
+
+bool HoldsOnlyNulls(const Datum& value) {
+  if (value.is_null() || value.type().id() != TypeId::kList) return value.is_null();
+  VectorBuilder builder(value.type().element());
+  const size_t count = AppendElements(value.as<std::string_view>(), builder);
+  const Vector elements = builder.Finish();
+  for (size_t i = 0; i < count; ++i) {
+    if (!HoldsOnlyNulls(elements.Get(i))) return false;
+  }
+  return true;
+}
+
+// No cast makes a list of the type NULL, such as [], which converts to a list of any other type.
+Datum ToDeclaredType(const Value& value, Type type) {
+  Type element = type;
+  Type texts = TypeId::kVarchar;
+  for (; element.id() == TypeId::kList; element = element.element()) texts = Type::List(texts);
+  if (element != TypeId::kNull) return ToDatum(value, type);
+  const Datum list = ToDatum(value, texts);
+  if (!HoldsOnlyNulls(list)) Fail(ErrorCode::kData, Quoted(list.ToString()), " is not a ", type);
+  return list.is_null() ? Datum::Null(type) : Datum::Of(type, list.as<std::string_view>());
+}
+
+}  // namespace
 
 std::unique_ptr<Prepared> Prepared::Make(Connection& connection, std::string_view sql) {
   const std::shared_ptr<Session>& session = SessionUse::SessionOf(connection);
@@ -41,7 +67,7 @@ std::vector<Datum> Prepared::Converted(ListOf<Value> values) const {
   for (size_t i = 0; i < declared_.size(); ++i) {
     if (declared_[i] == TypeId::kNull) continue;
     try {
-      parameters[i] = ToDatum(values[i], declared_[i]);
+      parameters[i] = ToDeclaredType(values[i], declared_[i]);
     } catch (const Error& error) {
       const std::vector<std::string>& names = parsed.statement.parameter_names;
       Fail(CauseOf(error), "the parameter $", names.empty() ? Concat(i + 1) : names[i], ": ",

@@ -1,5 +1,6 @@
 """The ADBC driver, through Arrow's own driver manager, with pyarrow reading what it gives."""
 
+import contextlib
 import ctypes as c
 import sys
 import uuid
@@ -15,6 +16,7 @@ from querndb import LIBRARY_PATH
 NOT_IMPLEMENTED, NOT_FOUND, ALREADY_EXISTS, INVALID_ARGUMENT, INVALID_STATE, INVALID_DATA = range(
     2, 8
 )
+INTEGRITY, CANCELLED, TIMEOUT, UNAUTHORIZED = 8, 11, 12, 14
 manager = c.CDLL(f"{sys.prefix}/lib/libadbc_driver_manager.so")
 
 
@@ -154,11 +156,8 @@ def test_parameters_run_a_row_at_a_time_and_all_or_nothing(client):
         "a": [1, None],
         "b": [Decimal("0.10"), Decimal("2.50")],
     }
-    assert schema_from("StatementGetParameterSchema", client.statement).types == [pa.null()] * 2
-    assert schema_from("StatementExecuteSchema", client.statement).types == [
-        pa.int32(),
-        pa.decimal128(4, 2),
-    ]
+    for name in "StatementGetParameterSchema", "StatementExecuteSchema":
+        assert schema_from(name, client.statement).types == [pa.int32(), pa.decimal128(4, 2)]
     client.bind(day=["2026-01-01", "no day"])
     with fails(INVALID_DATA):
         client.update("INSERT INTO hits VALUES (?, 1)")
@@ -282,8 +281,9 @@ def test_cancelling_a_statement_stops_it_and_no_other(client):
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(other.update, f"SELECT max(range % 7) {endless}")
         while not running.done():
-            call("StatementCancel", other.statement)
-        assert "cancelled" in str(running.exception())
+            with contextlib.suppress(AdbcError):  # It may not be running yet.
+                call("StatementCancel", other.statement)
+        assert running.exception().args[0] == CANCELLED
     call("StatementRelease", other.statement)
 
 
@@ -323,7 +323,7 @@ def test_a_failed_write_voids_the_transaction(client):
         client.update("DELETE FROM hits")
         with pytest.raises(AdbcError):
             write()
-        with fails(INVALID_ARGUMENT):
+        with fails(INVALID_STATE):
             call("ConnectionCommit", client.connection)
         assert client.query("SELECT count(*) AS n FROM hits") == {"n": [1]}
 
@@ -338,6 +338,60 @@ def test_errors_and_cancelling(client):
     call("StatementCancel", client.statement)
     with pytest.raises(Exception, match="cancelled"):
         rows.read_all()
+
+
+def test_statuses_are_those_of_the_header(client):
+    for sql, status in {
+        "FROM nothing": NOT_FOUND,
+        "SELECT nothing FROM hits": NOT_FOUND,
+        "DROP VIEW nothing": NOT_FOUND,
+        "CREATE TABLE hits (n INTEGER)": ALREADY_EXISTS,
+        "SELECT 'one'::INTEGER": INVALID_DATA,
+        "INSERT INTO hits VALUES (NULL, 1)": INTEGRITY,
+        "COMMIT": INVALID_STATE,
+        "BEGIN READ ONLY; DELETE FROM hits": UNAUTHORIZED,
+        "ROLLBACK; SET timeout = '50ms'; SELECT max(range % 7) FROM range(1000000000000)": TIMEOUT,
+    }.items():
+        with fails(status):
+            client.update(sql)
+    client.update("RESET timeout")
+    with fails(ALREADY_EXISTS):
+        client.ingest("hits", "append", colour=["red"])
+    for name, handle in (
+        ("StatementCancel", client.statement),
+        ("ConnectionCancel", client.connection),
+    ):
+        with fails(INVALID_STATE):
+            call(name, handle)
+
+    database = struct()
+    call("DatabaseNew", database)
+    call("DatabaseSetOption", database, "driver", LIBRARY_PATH)
+    call("DatabaseSetOption", database, "colour", "red")
+    with fails(NOT_IMPLEMENTED):
+        call("DatabaseInit", database)
+
+
+def test_a_statement_is_described_without_running(client):
+    def schemas(sql):
+        call("StatementSetSqlQuery", client.statement, sql)
+        names = "StatementGetParameterSchema", "StatementExecuteSchema"
+        return [schema_from(name, client.statement) for name in names]
+
+    assert schemas("SELECT n + $step AS next, $x AS x FROM daily WHERE day = $day") == [
+        pa.schema({"step": pa.int64(), "x": pa.null(), "day": pa.date32()}),
+        pa.schema({"next": pa.int64(), "x": pa.null()}),
+    ]
+    client.bind(step=[0.5], x=["a"], day=[date(2026, 1, 1)])
+    described = schema_from("StatementExecuteSchema", client.statement)
+    assert described.types == [pa.float64(), pa.string()]
+    stream = struct()
+    call("StatementExecuteQuery", client.statement, stream, None)
+    assert pa.RecordBatchReader._import_from_c(c.addressof(stream)).read_all().schema == described
+
+    assert schemas("INSERT INTO hits VALUES ('2026-01-01', 1)")[1].names == ["rows", "expired"]
+    assert schemas("DROP ROLLUP daily")[1].names == []
+    assert client.query("FROM daily") == {"day": [], "n": []}
 
 
 def test_the_catalog(client):

@@ -1,18 +1,22 @@
+import json
 import os
+import pickle
 import re
 import signal
 import threading
 import uuid
-from datetime import UTC, date, datetime, time, timedelta, timezone
+from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from pathlib import Path
 
+import numpy
 import pandas
 import polars
 import pyarrow
 import pytest
 import querndb
 
+UTC = timezone.utc
 ENDLESS = "SELECT max(i % 7) FROM range(1000000000000000) r(i)"
 HITS = {"ts": [datetime(2026, 1, 1, 1), datetime(2026, 1, 1, 2)], "site": ["a", None], "n": [1, 2]}
 
@@ -28,6 +32,14 @@ def db():
 
 def total(db):
     return db.execute("SELECT coalesce(sum(n), 0) FROM daily").fetchone()[0]
+
+
+def test_the_readme_runs(tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "README.md").read_text()
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    exec(example, {})
+    assert capsys.readouterr().out == "answer\n42\n(1 row)\n"
 
 
 def test_the_manual_runs(tmp_path, monkeypatch):
@@ -64,6 +76,147 @@ def test_values_come_back_unchanged(db, value, sql_type):
     result = db.query(f"SELECT $1::{sql_type}, [$1::{sql_type}, NULL]", [value])
     assert list(result) == [(value, [value, None])]
     assert result.types == [sql_type, sql_type + "[]"]
+
+
+AWKWARD_TEXTS = ["", "NULL", " a, b ", "'", '"]', "\\", "\\n\n\0é", "{"]
+MOMENT = datetime(2026, 1, 2, 3, 4, 5, 6, UTC)
+
+
+@pytest.mark.parametrize(
+    ("value", "sql_type"),
+    [
+        (Decimal("-12.50"), "DECIMAL(4,2)"),
+        (Decimal("0.001"), "DECIMAL(3,3)"),
+        (Decimal("1E-9"), "DECIMAL(9,9)"),
+        (Decimal("1E+3"), "DECIMAL(4,0)"),
+        (10**37, "DECIMAL(38,0)"),
+        ([], "NULL[]"),
+        ([1, None, -(2**63)], "BIGINT[]"),
+        ([-1, 2**64 - 1], "DECIMAL(20,0)[]"),
+        ([Decimal("0.25"), 100], "DECIMAL(5,2)[]"),
+        ([1, 0.1, 1e300, float("-inf")], "DOUBLE[]"),
+        ([[True], [], None], "BOOLEAN[][]"),
+        (AWKWARD_TEXTS, "VARCHAR[]"),
+        ([AWKWARD_TEXTS], "VARCHAR[][]"),
+        ([b"\\x00\0\xff", b""], "BLOB[]"),
+        ([MOMENT.astimezone(timezone(timedelta(hours=5)))], "TIMESTAMP[]"),
+        ([date(1, 2, 3)], "DATE[]"),
+        ([time(1, 2, 3, 4)], "TIME[]"),
+        ([timedelta(-1, 5, 7), querndb.Interval(-1, 2, -3)], "INTERVAL[]"),
+        ([uuid.UUID(int=5)], "UUID[]"),
+    ],
+)
+def test_decimals_and_lists_go_in_as_themselves(db, value, sql_type):
+    for result in (
+        db.query("SELECT ?", [value]),
+        db.query("SELECT $V + 0, $x", {"x": value, "v": 1}),
+    ):
+        assert (result.types[-1], next(iter(result))[-1]) == (sql_type, value)
+    if value != []:
+        db.query(f"CREATE TABLE t (x {sql_type})")
+        with db.appender("t") as rows:
+            rows.append_row([value])
+        assert list(db.query("SELECT x FROM t WHERE x = ?", [value])) == [(value,)]
+
+
+@pytest.mark.parametrize(
+    "value", [{"a": {"b": AWKWARD_TEXTS}, '"': None}, [1, "a"], [[1], 2], AWKWARD_TEXTS, [{"a": 1}]]
+)
+def test_dicts_and_lists_go_into_json(db, value):
+    db.query("CREATE TABLE t (doc JSON)")
+    db.query("INSERT INTO t VALUES ($doc)", {"doc": value})
+    with db.appender("t") as rows:
+        rows.append_row([value])
+    assert [json.loads(doc) for (doc,) in db.query("FROM t")] == [value, value]
+
+
+def test_json_keeps_digits_and_refuses_what_it_cannot_hold(db):
+    doc = {"price": Decimal("0.12345678901234567890"), 7: date(2026, 1, 2)}
+    assert list(db.query("SELECT ?", [doc])) == [
+        ('{"price":0.12345678901234567890,"7":"2026-01-02"}',)
+    ]
+    endless = []
+    endless.append(endless)
+    for value, words in ({"a": float("nan")}, "nan"), (endless, "nests"), ([object()], "object"):
+        with pytest.raises(querndb.InterfaceError, match=f"parameter 1: .*{words}"):
+            db.query("SELECT ?", [value])
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        (pandas.NA, None),
+        (pandas.NaT, None),
+        (numpy.datetime64("NaT"), None),
+        (numpy.timedelta64("NaT"), None),
+        (numpy.bool_(True), True),
+        (numpy.int8(-3), -3),
+        (numpy.uint64(2**64 - 1), 2**64 - 1),
+        (numpy.float32(0.5), 0.5),
+        (numpy.str_("a"), "a"),
+        (numpy.datetime64("2026-01-02"), date(2026, 1, 2)),
+        (numpy.datetime64("2026-01-02T03:04:05.000006789"), MOMENT),
+        (pandas.Timestamp(MOMENT), MOMENT),
+        (numpy.timedelta64(90, "m"), timedelta(minutes=90)),
+        (numpy.timedelta64(2000, "ns"), timedelta(microseconds=2)),
+        (numpy.timedelta64(1, "Y"), querndb.Interval(months=12)),
+        (pandas.Timedelta(hours=-1), timedelta(hours=-1)),
+        (numpy.array([[1, 2], [3, 4]]), [[1, 2], [3, 4]]),
+        ((1, pandas.NA), [1, None]),
+    ],
+)
+def test_values_of_numpy_and_pandas_are_parameters(db, value, expected):
+    [(found,)] = db.query("SELECT ?", [value])
+    assert (found, type(found)) == (expected, type(expected))
+
+
+def test_the_index_of_a_frame_is_a_column_only_if_it_is_named(db):
+    frame = pandas.DataFrame({"ts": [MOMENT] * 4, "n": [1, 2, 4, 8]})
+    filtered = frame[frame.n != 2]
+    for each in (
+        filtered,
+        filtered.set_index("ts"),
+        filtered.set_index("ts", drop=False),
+        filtered.set_index("ts", append=True),
+    ):
+        assert db.append("hits", each).rows == 3
+        db.register("frame", each)
+        assert sorted(db.query("FROM frame").names) == ["n", "ts"]
+    assert total(db) == 4 * 13
+
+
+def test_intervals_become_polars_durations(db):
+    frame = db.query("""
+        SELECT i, to_hours(nullif(i, 2)) AS d, [to_days(i)] AS l, to_months(nullif(i, 2)) AS m
+        FROM range(3) r(i) ORDER BY i""").to_polars()
+    assert frame["d"].dtype == polars.Duration("us")
+    assert frame.to_dict(as_series=False) == {
+        "i": [0, 1, 2],
+        "d": [timedelta(0), timedelta(hours=1), None],
+        "l": [[timedelta(days=n)] for n in range(3)],
+        "m": [*({"months": n, "days": 0, "microseconds": 0} for n in range(2)), None],
+    }
+    assert db.query("SELECT to_days(1) AS d LIMIT 0").to_polars()["d"].dtype == polars.Duration
+
+
+def test_reports_count_duplicates(db):
+    db.query("CREATE TABLE t (id BIGINT PRIMARY KEY); INSERT INTO t VALUES (1)")
+    with pytest.raises(querndb.IntegrityError):
+        db.query("INSERT INTO t VALUES (1)")
+    cursor = db.cursor().executemany("INSERT INTO t VALUES (?) ON CONFLICT DO NOTHING", [[1], [2]])
+    assert (cursor.rowcount, cursor.duplicates, cursor.replaced) == (2, 1, 0)
+    db.query("CREATE TABLE u (id BIGINT PRIMARY KEY) WITH (on_conflict = 'ignore')")
+    report = pickle.loads(pickle.dumps(db.append("u", pyarrow.table({"id": [1, 1, 2]}))))
+    assert (report, report.duplicates, report.replaced) == ((True, 3, 0), 1, 0)
+
+
+def test_an_error_has_its_place_and_sqlstate(db):
+    sql = "SELECT 'éé', size FROM hits"
+    with pytest.raises(querndb.ProgrammingError) as refused:
+        db.query(sql)
+    assert (refused.value.offset, refused.value.sqlstate) == (sql.index("size"), "42703")
+    with pytest.raises(querndb.IntegrityError):
+        db.query("INSERT INTO hits (ts) VALUES (NULL)")
 
 
 def test_cursors_follow_db_api(db):

@@ -246,6 +246,57 @@ static void TestTasks(void) {
         "on S3");
 }
 
+static void TestDescribing(void) {
+  const quern_type price = {QUERN_TYPE_DECIMAL, 4, 2};
+  quern_type types[2];
+  quern_statement* statement;
+  quern_result* header;
+  OK(quern_prepare(connection, "SELECT ? AS price WHERE now() > ?", &statement));
+  OK(quern_statement_declare_parameters(statement, &price, 1));
+  OK(quern_statement_describe(statement, types, &header));
+  EXPECT(types[0].scale == 2 && types[1].id == QUERN_TYPE_TIMESTAMP);
+  EXPECT(quern_result_column_type(header, 0).precision == 4);
+  EXPECT(quern_result_row_count(header) == 0);
+  quern_result_free(header);
+  quern_statement_free(statement);
+
+  quern_error* error = quern_query(connection, "SELECT 1; FROM nothing", NULL);
+  EXPECT(quern_error_offset(error) == 15 && strcmp(quern_error_sqlstate(error), "42P01") == 0);
+  quern_error_free(error);
+  error = quern_query(connection, "COMMIT", NULL);
+  EXPECT(quern_error_offset(error) == -1);
+  quern_error_free(error);
+}
+
+#if QUERN_VERSION_NUMBER < QUERN_MAKE_VERSION(0, 1, 0)
+#error "The version macros must work in the preprocessor."
+#endif
+
+/* Programs of other versions have shorter or longer structs. */
+static void TestStructSizes(void) {
+  const quern_column_definition column = {"n", {QUERN_TYPE_BIGINT}, false};
+  struct {
+    quern_table_definition table;
+    int64_t later_member;
+  } longer = {{"older", &column, 1, .on_conflict = "is past the end of 0.1's struct"}, 1};
+  OK((quern_create_table)(connection, &longer.table));
+  longer.table = (quern_table_definition){"newer", &column, 1};
+  FAILS(quern_create_table_sized(connection, &longer.table, sizeof(longer)), QUERN_UNSUPPORTED,
+        "newer library");
+  longer.later_member = 0;
+  OK(quern_create_table_sized(connection, &longer.table, sizeof(longer)));
+
+  quern_appender* appender;
+  quern_commit_report reports[2] = {{.duplicates = 7}, {.rows = 7}};
+  OK(quern_appender_open(connection, "older", NULL, &appender));
+  OK(quern_appender_json(appender, "{}", 2));
+  OK((quern_appender_commit)(appender, NULL, 0, reports));
+  EXPECT(reports[0].rows == 1 && reports[0].duplicates == 7);
+  OK(quern_appender_commit_sized(appender, NULL, 0, reports, sizeof(reports)));
+  EXPECT(reports[0].duplicates == 0 && reports[1].rows == 0);
+  quern_appender_free(appender);
+}
+
 int main(void) {
   int64_t now = 1000000;
   OK(quern_open_with_clock(":memory:", NULL, ReadClock, &now, &database));
@@ -256,6 +307,8 @@ int main(void) {
   TestTimesOfDay();
   TestStatementsAndResults();
   TestNamedParameters();
+  TestDescribing();
+  TestStructSizes();
   TestFunctions();
   TestCancelling();
   TestTasks();

@@ -27,7 +27,7 @@ from querndb._errors import (
 from querndb._library import LIBRARY_PATH
 from querndb._maintenance import MaintenanceFailure
 from querndb._result import Result
-from querndb._values import Interval
+from querndb._types import Interval
 
 apilevel = "2.0"
 threadsafety = 1
@@ -40,7 +40,7 @@ Timestamp = datetime.datetime
 
 
 def TimestampFromTicks(ticks: float) -> datetime.datetime:
-    return datetime.datetime.fromtimestamp(ticks, datetime.UTC)
+    return datetime.datetime.fromtimestamp(ticks, datetime.timezone.utc)
 
 
 def DateFromTicks(ticks: float) -> datetime.date:

@@ -6,16 +6,19 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent import futures
-from typing import Self
+from typing import TYPE_CHECKING
 
 from querndb._appender import Appender, CommitReport, SourcePosition
 from querndb._arrow import ArrowData, move_stream, stream_of
 from querndb._cursor import Cursor
-from querndb._errors import Code, warn_if_expired
-from querndb._library import ArrowOpener, Handle, encode, library, text_list
+from querndb._errors import Code, DatabaseError, warn_if_expired
+from querndb._library import ArrowOpener, Handle, Type, encode, library, text_list
 from querndb._maintenance import MaintenanceFailure, to_c_callback
 from querndb._result import Result
-from querndb._values import Parameters, result_handle, to_values
+from querndb._values import Parameters, result_handle, to_typed_values
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 Option = str | int | bool
 
@@ -28,6 +31,21 @@ def _close_database(callbacks: list[object], pointer: object) -> None:
     """Keeps `callbacks` alive until the library can no longer call them."""
     library.quern_close(pointer)
     callbacks.clear()
+
+
+def _declare(statement: Handle, types: list[Type], names: list[str] | None) -> None:
+    """Leaves it to the run to refuse values that are missing or unknown."""
+    if not any(each.id or each.list_depth for each in types):
+        return
+    count = library.quern_statement_parameter_count(statement.pointer)
+    if names is not None:
+        by_name = {name.encode().lower(): each for name, each in zip(names, types, strict=True)}
+        written = (
+            library.quern_statement_parameter_name(statement.pointer, i) for i in range(count)
+        )
+        types = [by_name.get((name or b"").lower(), Type()) for name in written]
+    declared = (Type * count)(*types[:count])
+    library.quern_statement_declare_parameters(statement.pointer, declared, count)
 
 
 class Database:
@@ -57,7 +75,7 @@ class Database:
     def close(self) -> None:
         self._handle.free()
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Self":
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -94,9 +112,9 @@ class Connection:
     def appender(self, table: str, columns: Sequence[str] = ()) -> Appender:
         arguments = self._handle.pointer, encode(table), text_list(columns)
         make = library.quern_appender_open
-        handle = Handle("appender", library.quern_appender_free, make, *arguments)
-        database = self._database
-        return Appender(handle, lambda: columns or _column_names(database, table))
+        return Appender(
+            Handle("appender", library.quern_appender_free, make, *arguments), self._database
+        )
 
     def append(self, table: str, data: ArrowData, *positions: SourcePosition) -> CommitReport:
         """Adds and commits `data`, apart from any transaction of the connection."""
@@ -163,7 +181,7 @@ class Connection:
         if self._owns_database:
             self._database.close()
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Self":
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
@@ -179,10 +197,13 @@ class Connection:
         connection, text = self._handle.pointer, encode(sql)
         if isinstance(parameters, Mapping):
             names = [str(name) for name in parameters]
-            values = to_values(list(parameters.values()), lambda i: f"parameter ${names[i]}")
+            values, types = to_typed_values(
+                list(parameters.values()), lambda i: f"parameter ${names[i]}"
+            )
             query, arguments = library.quern_statement_query_named, [text_list(names), values]
         else:
-            values = to_values(parameters)
+            names = None
+            values, types = to_typed_values(parameters)
             query, arguments = library.quern_statement_query, [values]
 
         def run() -> Handle:
@@ -192,11 +213,17 @@ class Connection:
                 "statement", library.quern_statement_free, library.quern_prepare, connection, text
             )
             try:
+                _declare(statement, types, names)
                 return result_handle(query, statement.pointer, *arguments, len(values))
             finally:
                 statement.free()
 
-        return Result(self._interruptibly(run))
+        try:
+            return Result(self._interruptibly(run))
+        except DatabaseError as error:
+            if error.offset is not None:  # The library counts bytes.
+                error.offset = len(text[: error.offset].decode(errors="ignore"))
+            raise
 
     def _interruptibly(self, work: Callable[[], Handle]) -> Handle:
         # Python handles Ctrl-C on its main thread, and not while that is in a foreign call. A
@@ -226,14 +253,6 @@ class Connection:
             while not running.done():
                 self.cancel()
                 futures.wait([running], timeout=0.01)
-
-
-def _column_names(database: Database, table: str) -> list[str]:
-    # On a connection of its own, since an appender may be on another thread than its connection.
-    with database.connect() as connection:
-        sql = """SELECT column_name FROM information_schema.columns
-                 WHERE lower(table_name) = lower(?) ORDER BY ordinal_position"""
-        return [name for (name,) in connection.query(sql, [table])]
 
 
 def connect(

@@ -3,11 +3,15 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
+from querndb._appender import report_of
 from querndb._errors import InterfaceError, warn_if_expired
 from querndb._result import Result
 from querndb._values import Parameters
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 Row = tuple[Any, ...]
 
@@ -42,22 +46,27 @@ class Cursor:
         self.arraysize = 1
         self.rowcount = -1
         self.expired = 0  # How many of `rowcount` were past every retention, and not stored.
+        self.duplicates = 0  # How many were left out, because their primary key was there.
+        self.replaced = 0  # How many replaced another row.
         self.description: list[tuple[str, str, None, None, None, None, None]] | None = None
 
-    def execute(self, sql: str, parameters: Parameters = ()) -> Self:
+    def execute(self, sql: str, parameters: Parameters = ()) -> "Self":
         self._run(sql, parameters)
         warn_if_expired(self.expired, self.rowcount)
         return self
 
-    def executemany(self, sql: str, rows: Iterable[Parameters]) -> Self:
+    def executemany(self, sql: str, rows: Iterable[Parameters]) -> "Self":
         """In one transaction."""
-        written = expired = 0
+        written = expired = duplicates = replaced = 0
         with self._as_one_step():
             for row in rows:
                 self._run(sql, row)
                 written += max(self.rowcount, 0)
                 expired += self.expired
+                duplicates += self.duplicates
+                replaced += self.replaced
         self.rowcount, self.expired = written, expired
+        self.duplicates, self.replaced = duplicates, replaced
         warn_if_expired(expired, written)
         return self
 
@@ -65,9 +74,12 @@ class Cursor:
         if self._is_closed:
             raise InterfaceError("the cursor is closed")
         self._rows, self.description, self.rowcount, self.expired = None, None, -1, 0
+        self.duplicates = self.replaced = 0
         result = self._query(sql, parameters)
         if result.is_write_report:
-            self.rowcount, self.expired, *_ = next(iter(result))
+            report = report_of(result)
+            _, self.rowcount, self.expired = report
+            self.duplicates, self.replaced = report.duplicates, report.replaced
         elif result.names:
             columns = zip(result.names, result.types, strict=True)
             self.description = [
@@ -98,7 +110,7 @@ class Cursor:
             raise InterfaceError("there are no rows to fetch; execute a query first")
         return self._rows
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Self":
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -35,6 +35,8 @@ def warn_if_expired(expired: int, rows: int) -> None:
 
 class Error(Exception):
     code = Code.INVALID
+    sqlstate: str | None = None  # Such as "42P01", for a table that does not exist.
+    offset: int | None = None  # The index in the SQL text of what the error is about.
 
 
 class InterfaceError(Error):
@@ -49,8 +51,8 @@ class DataError(DatabaseError):
     pass
 
 
-class IntegrityError(DatabaseError):
-    """Never raised: a NULL that is not allowed is a DataError."""
+class IntegrityError(DataError):
+    """A duplicate key, or a NULL that is not allowed."""
 
 
 class InternalError(DatabaseError):
@@ -69,7 +71,7 @@ class ProgrammingError(DatabaseError):
     pass
 
 
-def error_for(code: Code, message: str) -> DatabaseError:
+def error_for(code: Code, message: str, sqlstate: str | None = None) -> DatabaseError:
     kinds: dict[Code, type[DatabaseError]] = {
         Code.SYNTAX: ProgrammingError,
         Code.INVALID: ProgrammingError,
@@ -77,6 +79,7 @@ def error_for(code: Code, message: str) -> DatabaseError:
         Code.UNSUPPORTED: NotSupportedError,
         Code.INTERNAL: InternalError,
     }
-    error = kinds.get(code, OperationalError)(message)
-    error.code = code
+    breaks_constraint = sqlstate is not None and sqlstate.startswith("23")
+    error = (IntegrityError if breaks_constraint else kinds.get(code, OperationalError))(message)
+    error.code, error.sqlstate = code, sqlstate
     return error

@@ -46,7 +46,13 @@ class SourcePosition(c.Structure):
 
 
 class CommitReport(c.Structure):
-    _fields_ = [("applied", c.c_bool), ("rows", c.c_uint64), ("expired", c.c_uint64)]
+    _fields_ = [
+        ("applied", c.c_bool),
+        ("rows", c.c_uint64),
+        ("expired", c.c_uint64),
+        ("duplicates", c.c_uint64),
+        ("replaced", c.c_uint64),
+    ]
 
 
 class MaintenanceFailure(c.Structure):
@@ -71,8 +77,11 @@ def _raise_if_error(error: int | None, *_: object) -> None:
     if error:
         code = Code(library.quern_error_code(error))
         message = library.quern_error_message(error).decode(errors="replace")
+        failure = error_for(code, message, library.quern_error_sqlstate(error).decode())
+        offset = library.quern_error_offset(error)
+        failure.offset = None if offset < 0 else offset
         library.quern_error_free(error)
-        raise error_for(code, message)
+        raise failure
 
 
 def _declare() -> None:
@@ -84,6 +93,7 @@ def _declare() -> None:
         "connect_with_options": [pointer, pointer, pointer],
         "query": [pointer, text, pointer],
         "prepare": [pointer, text, pointer],
+        "statement_declare_parameters": [pointer, pointer, size],
         "statement_query": [pointer, pointer, size, pointer],
         "statement_query_named": [pointer, pointer, pointer, size, pointer],
         "result_value": [pointer, size, size, pointer],
@@ -97,10 +107,11 @@ def _declare() -> None:
         "register_arrow_opener": [pointer, text, ArrowOpener, pointer],
         "unregister_arrow": [pointer, text],
         "appender_open": [pointer, text, pointer, pointer],
+        "appender_header": [pointer, pointer],
         "appender_row": [pointer, pointer, size],
         "appender_json": [pointer, text, size],
         "appender_arrow": [pointer, pointer],
-        "appender_commit": [pointer, pointer, size, pointer],
+        "appender_commit_sized": [pointer, pointer, size, pointer, size],
         "split_query": [pointer, text, pointer, size, size, pointer],
         "split_task": [pointer, size, pointer],
         "split_merge": [pointer, pointer, size, pointer],
@@ -112,10 +123,14 @@ def _declare() -> None:
         "error_new": (pointer, [c.c_int, text]),
         "error_code": (c.c_int, [pointer]),
         "error_message": (text, [pointer]),
+        "error_sqlstate": (text, [pointer]),
+        "error_offset": (c.c_int64, [pointer]),
         "error_free": (None, [pointer]),
         "disconnect": (None, [pointer]),
         "in_transaction": (c.c_bool, [pointer]),
         "cancel": (None, [pointer]),
+        "statement_parameter_count": (size, [pointer]),
+        "statement_parameter_name": (text, [pointer, size]),
         "statement_free": (None, [pointer]),
         "result_row_count": (size, [pointer]),
         "result_column_count": (size, [pointer]),

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from querndb._errors import Code, DatabaseError, error_for
@@ -23,7 +23,7 @@ def to_c_callback(callback: Callable[[MaintenanceFailure], object]) -> object:
     def report(_: object, pointer: Any) -> None:
         failure = pointer.contents
         error = error_for(Code(failure.code), failure.message.decode(errors="replace"))
-        time = datetime.fromtimestamp(0, UTC) + timedelta(microseconds=failure.time)
+        time = datetime.fromtimestamp(0, timezone.utc) + timedelta(microseconds=failure.time)
         table = failure.table.decode() or None
         callback(MaintenanceFailure(table, failure.work.decode(), error, time))
 

@@ -5,9 +5,11 @@ import importlib
 from collections.abc import Iterator
 from typing import Any
 
-from querndb._arrow import export_stream
+from querndb._arrow import IntervalsAsBytes, export_stream
+from querndb._frames import to_polars
 from querndb._library import Handle, library
-from querndb._values import read_column, type_name
+from querndb._types import type_name
+from querndb._values import read_column
 
 _ROWS_SHOWN = 20
 
@@ -30,7 +32,7 @@ class Result:
         return zip(*(read_column(self._handle, i) for i in range(len(self.names))), strict=True)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return export_stream(lambda out: library.quern_result_to_arrow(self._handle.pointer, out))
+        return export_stream(self._fill_stream)
 
     def to_arrow(self) -> Any:
         """As a pyarrow.Table."""
@@ -40,7 +42,12 @@ class Result:
         return self.to_arrow().to_pandas()
 
     def to_polars(self) -> Any:
-        return importlib.import_module("polars").DataFrame(self)
+        """An INTERVAL becomes a Duration, or a struct if any in its column has months."""
+        stream = IntervalsAsBytes(self._fill_stream)
+        return to_polars(stream, self.types, lambda column: read_column(self._handle, column))
+
+    def _fill_stream(self, address: int) -> None:
+        library.quern_result_to_arrow(self._handle.pointer, address)
 
     def __repr__(self) -> str:
         lines = [

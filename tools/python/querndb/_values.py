@@ -2,45 +2,22 @@
 
 import ctypes as c
 import decimal
-import enum
-import numbers
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, date, datetime, time, timedelta
-from typing import Any, NamedTuple
+from datetime import date, datetime, time, timedelta, timezone
+from typing import Any
 
 from querndb import _library
 from querndb._errors import InterfaceError
-from querndb._library import Handle, library
-
-# The C API has no id for a list, and skips its number.
-TypeId = enum.IntEnum(
-    "TypeId",
-    "NULL BOOLEAN TINYINT SMALLINT INTEGER BIGINT UBIGINT REAL DOUBLE DECIMAL VARCHAR BLOB DATE "
-    "TIMESTAMP INTERVAL UUID JSON LIST TIME",
-    start=0,
-)
+from querndb._library import Handle, Type, library
+from querndb._literals import json_text, list_text, scalar_text
+from querndb._types import Interval, TypeId, declared_type, plain, scalar_type_id
 
 # The values for ? or $1 in order, or for each $name.
 Parameters = Sequence[object] | Mapping[str, object]
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _MICROSECOND = timedelta(microseconds=1)
-
-
-class Interval(NamedTuple):
-    """An INTERVAL that has months, which a timedelta cannot hold."""
-
-    months: int = 0
-    days: int = 0
-    microseconds: int = 0
-
-
-def type_name(sql_type: _library.Type) -> str:
-    name = TypeId(sql_type.id).name
-    if sql_type.id == TypeId.DECIMAL:
-        name += f"({sql_type.precision},{sql_type.scale})"
-    return name + "[]" * int(sql_type.list_depth)
 
 
 def _pointing_to(type_id: int, data: bytes) -> _library.Value:
@@ -49,53 +26,65 @@ def _pointing_to(type_id: int, data: bytes) -> _library.Value:
     )
 
 
-def _to_value(value: object) -> _library.Value:
-    match value:
-        case None:
-            return _library.Value(TypeId.NULL)
-        case bool():
-            return _library.Value(TypeId.BOOLEAN, int64=value)
-        case numbers.Integral() if -(2**63) <= int(value) < 2**63:
-            return _library.Value(TypeId.BIGINT, int64=int(value))
-        case numbers.Integral() if 0 <= int(value) < 2**64:
-            return _library.Value(TypeId.UBIGINT, uint64=int(value))
-        case str() | numbers.Integral() | decimal.Decimal() | uuid.UUID():
-            return _pointing_to(TypeId.VARCHAR, str(value).encode(errors="surrogatepass"))
-        case numbers.Real():
-            return _library.Value(TypeId.DOUBLE, real=float(value))
-        case bytes() | bytearray() | memoryview():
-            return _pointing_to(TypeId.BLOB, bytes(value))
-        case datetime():
-            aware = value if value.utcoffset() is not None else value.replace(tzinfo=UTC)
-            return _library.Value(TypeId.TIMESTAMP, int64=(aware - _EPOCH) // _MICROSECOND)
-        case date():
-            return _library.Value(TypeId.DATE, int64=(value - _EPOCH.date()).days)
-        case time(tzinfo=None):
+def _text_value(text: str) -> _library.Value:
+    return _pointing_to(TypeId.VARCHAR, text.encode(errors="surrogatepass"))
+
+
+def _to_value(value: Any, sql_type: Type) -> _library.Value:
+    """Of a plain value, which the library will convert to `sql_type`."""
+    if isinstance(value, list):
+        is_json = sql_type.id == TypeId.JSON and sql_type.list_depth == 0
+        return _text_value(json_text(value) if is_json else list_text(value))
+    match type_id := scalar_type_id(value):
+        case TypeId.NULL:
+            return _library.Value(type_id)
+        case TypeId.BOOLEAN | TypeId.BIGINT:
+            return _library.Value(type_id, int64=int(value))
+        case TypeId.UBIGINT:
+            return _library.Value(type_id, uint64=int(value))
+        case TypeId.DOUBLE:
+            return _library.Value(type_id, real=float(value))
+        case TypeId.BLOB:
+            return _pointing_to(type_id, bytes(value))
+        case TypeId.TIMESTAMP:
+            aware = value if value.utcoffset() is not None else value.replace(tzinfo=timezone.utc)
+            return _library.Value(type_id, int64=(aware - _EPOCH) // _MICROSECOND)
+        case TypeId.DATE:
+            return _library.Value(type_id, int64=(value - _EPOCH.date()).days)
+        case TypeId.TIME:
             since_midnight = datetime.combine(date.min, value) - datetime.min
-            return _library.Value(TypeId.TIME, int64=since_midnight // _MICROSECOND)
-        case timedelta():
-            return _to_value(Interval(0, value.days, value % timedelta(days=1) // _MICROSECOND))
-        case Interval():
+            return _library.Value(type_id, int64=since_midnight // _MICROSECOND)
+        case TypeId.INTERVAL:
             held = _library.Interval(*value)
             if (held.months, held.days, held.micros) != value:
                 raise InterfaceError(f"{value} is out of an INTERVAL's range")
-            return _library.Value(TypeId.INTERVAL, interval=held)
-    raise InterfaceError(f"a {type(value).__name__} is no SQL value; give a list or JSON as text")
+            return _library.Value(type_id, interval=held)
+    return _text_value(scalar_text(value))
 
 
-def to_values(
-    values: Sequence[object], place_of: Callable[[int], str] = lambda i: f"parameter {i + 1}"
-) -> c.Array[_library.Value]:
-    """`place_of` names a position, for the message about a value that is refused."""
+def to_typed_values(
+    values: Sequence[object],
+    place_of: Callable[[int], str] = lambda i: f"parameter {i + 1}",
+    columns: Sequence[Type] = (),
+) -> tuple[c.Array[_library.Value], list[Type]]:
+    """The values, and the type that each is to be converted to: its column's, or else its own.
+
+    `place_of` names a position, for the message about a value that is refused.
+    """
     if isinstance(values, str | bytes) or not isinstance(values, Sequence):
         raise InterfaceError(f"values come in a list or a tuple, not a {type(values).__name__}")
-    held = []
-    for position, value in enumerate(values):
+    held, types = [], list(columns)
+    for position, given in enumerate(values):
         try:
-            held.append(_to_value(value))
+            value = plain(given)
+            if position == len(types):
+                types.append(declared_type(value))
+            held.append(_to_value(value, types[position]))
         except InterfaceError as error:
             raise InterfaceError(f"{place_of(position)}: {error}") from None
-    return (_library.Value * len(held))(*held)
+        except RecursionError:
+            raise InterfaceError(f"{place_of(position)}: the value nests too deeply") from None
+    return (_library.Value * len(held))(*held), types
 
 
 def result_handle(make: Any, *arguments: object) -> Handle:

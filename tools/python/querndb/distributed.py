@@ -7,14 +7,17 @@ import os
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from concurrent import futures
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
-from querndb._appender import CommitReport, SourcePosition
+from querndb._appender import CommitReport, SourcePosition, report_of
 from querndb._connection import Connection, Database, Option, connect
 from querndb._errors import Code, InterfaceError, error_for
 from querndb._library import Bytes, Handle, encode, library
 from querndb._result import Result
-from querndb._values import result_handle, to_values
+from querndb._values import result_handle, to_typed_values
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 __all__ = ["Coordinator"]
 
@@ -46,7 +49,7 @@ class Coordinator:
         """Runs one query as at most so many tasks. NotSupportedError says why it cannot be."""
         if tasks < 1:
             raise InterfaceError(f"a query is split into at least 1 task, not {tasks}")
-        values = to_values(parameters)
+        values, _ = to_typed_values(parameters)
         arguments = self.connection._handle.pointer, encode(sql), values, len(values), tasks
         split = Handle("query", library.quern_split_free, library.quern_split_query, *arguments)
         try:
@@ -72,17 +75,16 @@ class Coordinator:
         )
         with self.connection.transaction():
             report = self._take(library.quern_append_staged, self.connection._handle, staged)
-            [(rows, expired, *_)] = report
             if positions and not self._commit_with(positions):
                 return CommitReport(False, 0, 0)
-        return CommitReport(True, rows, expired)
+        return report_of(report)
 
     def close(self) -> None:
         """Leaves the executor running."""
         self.connection.close()
         self._database.close()
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Self":
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -154,7 +156,7 @@ def _run_task(job: _Job) -> bytes:
 
 def _stage(job: _Job) -> bytes:
     sql, parameters = job.work
-    values = to_values(parameters)
+    values, _ = to_typed_values(parameters)
     options: dict[str, Any] = dict(job.target.options)
     options.pop("cache_folder", None)
     options.pop("cache_size", None)
