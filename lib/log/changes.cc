@@ -39,6 +39,7 @@ enum class ChangeTag : uint8_t {
   kSnapshot,
   kDropSnapshot,
   kIdentity,
+  kDeleteRows,
 };
 
 void BeginChange(ChangeTag tag, uint64_t number, ByteWriter& out) {
@@ -135,6 +136,48 @@ std::vector<LiveSegment> ReadSegmentList(std::span<const LiveSegment> before, By
     std::ranges::copy(before.subspan(first, run), std::back_inserter(after));
   }
   return after;
+}
+
+// The rows that `after` has deleted besides those of `before`. Nothing if it differs in more.
+std::optional<RowSet> NewlyDeleted(const LiveSegment& before, const LiveSegment& after) {
+  if (before.segment != after.segment || after.deleted == nullptr) return std::nullopt;
+  RowSet rows = *after.deleted;
+  if (before.deleted != nullptr) rows.Remove(*before.deleted);
+  if (LiveRows(after) + rows.size() != LiveRows(before)) return std::nullopt;
+  return rows;
+}
+
+// A correction names only its own rows, so its record does not grow with those before it.
+void WriteSegmentChanges(uint64_t table_id, uint64_t layout, const std::vector<LiveSegment>& before,
+                         const std::vector<LiveSegment>& after, ByteWriter& out) {
+  const size_t start = out.size();
+  bool only_deletes = before.size() == after.size();
+  for (size_t i = 0; only_deletes && i < after.size(); ++i) {
+    if (SameSegment(before[i], after[i])) continue;
+    const std::optional<RowSet> rows = NewlyDeleted(before[i], after[i]);
+    only_deletes = rows.has_value();
+    if (!only_deletes) break;
+    BeginChange(ChangeTag::kDeleteRows, table_id, out);
+    out.Varint(layout);
+    out.Varint(i);
+    rows->Write(out);
+  }
+  if (only_deletes) return;
+  out.bytes().resize(start);
+  BeginChange(ChangeTag::kSegments, table_id, out);
+  out.Varint(layout);
+  WriteSegmentList(before, after, out);
+}
+
+void ReadDeletedRows(ByteReader& in, Layout& layout) {
+  auto segments = std::make_shared<std::vector<LiveSegment>>(*layout.segments);
+  const uint64_t position = in.Varint();
+  in.Expect(position < segments->size(), "a segment is unknown");
+  LiveSegment& live = (*segments)[position];
+  auto rows = std::make_shared<RowSet>(RowSet::Read(in));
+  if (live.deleted != nullptr) rows->Add(*live.deleted);
+  live.deleted = std::move(rows);
+  layout.segments = std::move(segments);
 }
 
 // As runs, each a first row and a length.
@@ -280,12 +323,8 @@ void WriteTableChanges(const Table& before, const Table& after, Relation relatio
       out.Varint(id);
       WriteDirtyGroups(was.dirty, is.dirty, out);
     }
-    if (was.segments != is.segments &&
-        !std::ranges::equal(*was.segments, *is.segments, SameSegment)) {
-      BeginChange(ChangeTag::kSegments, after.id, out);
-      out.Varint(id);
-      WriteSegmentList(*was.segments, *is.segments, out);
-    }
+    if (was.segments != is.segments)
+      WriteSegmentChanges(after.id, id, *was.segments, *is.segments, out);
   }
 }
 
@@ -410,6 +449,8 @@ class ChangeApplier {
         }
         return;
       }
+      case ChangeTag::kDeleteRows:
+        return ReadDeletedRows(in_, ReadLayoutId(number));
       case ChangeTag::kRemoveFromTail: {
         Tail& tail = Edit(number).tail;
         return tail.Remove(ReadTailPositions(tail.rows(), in_));

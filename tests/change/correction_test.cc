@@ -52,6 +52,22 @@ TEST_F(CorrectionTest, IsOneLogRecordAndSurvivesAPowerCut) {
   engine_->Check(engine_->context());
 }
 
+TEST_F(CorrectionTest, ItsRecordDoesNotGrowWithTheRowsDeletedBefore) {
+  const auto record_of_delete = [&](int id) {
+    size_t logged = 0;
+    store_->on_append = [&](size_t bytes) { logged = bytes; };
+    Do(Concat("DELETE FROM calls WHERE id = ", id));
+    store_->on_append = nullptr;
+    return logged;
+  };
+  const size_t first = record_of_delete(1);
+  Do("DELETE FROM calls WHERE id % 5 = 0 AND id < 300");
+  EXPECT_LE(record_of_delete(2), first + 8);
+  store_ = store_->AfterPowerCut();
+  Open();
+  EXPECT_EQ(Do("SELECT count(*) FROM calls WHERE id >= 0"), "538");
+}
+
 TEST_F(CorrectionTest, RefreshesOnlyItsGroups) {
   Do("DELETE FROM calls WHERE id IN (207, 508); CHECKPOINT");
   uint64_t written = 0;
