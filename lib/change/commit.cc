@@ -275,7 +275,7 @@ Verdict TryCommit(Storage& storage, const Commit& commit, const Context& context
     Apply(commit, snapshot);
     snapshot.next_id = std::max<uint64_t>(snapshot.next_id, storage.next_id);
     storage.RecordClock(snapshot);
-    if (!snapshot.purged_at && !commit.tables.empty()) snapshot.purged_at = storage.Now();
+    if (!snapshot.purged_at && !snapshot.tables.empty()) snapshot.purged_at = storage.Now();
   });
   return verdict;
 }

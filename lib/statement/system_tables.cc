@@ -10,6 +10,7 @@
 #include "column/text.h"
 #include "exec/scan.h"
 #include "plan/advice/advice.h"
+#include "plan/build.h"
 #include "statement/listing.h"
 
 namespace quern::internal {
@@ -45,12 +46,27 @@ struct LayoutSize {
   uint64_t bytes = 0;
 };
 
-// How many events the rows in the rollup's segments stand for.
-int64_t EventsIn(const Rollup& rollup, const Context& context) {
+// The count(*) of each of the rollup's rows, without the tail.
+SourcePtr CountsOfRows(const Table& table, const Rollup& rollup) {
   const auto& [id, count] = rollup.states[0];
-  const SourcePtr counts = MakeScan({.segments = rollup.layout.segments,
-                                     .columns = {{id, count.type()}},
-                                     .outputs = {MakeColumn(id, count.type())}});
+  if (rollup.layout.dirty.empty()) {
+    return MakeScan({.segments = rollup.layout.segments,
+                     .columns = {{id, count.type()}},
+                     .outputs = {MakeColumn(id, count.type())}});
+  }
+  auto sealed = std::make_shared<Table>(table);
+  sealed->tail = {};
+  Query query = {.schema = {{"", count.type()}}};
+  query.outputs = {query.columns.Add("", count.type())};
+  query.root = MakePlan(TableNode{.table = sealed,
+                                  .columns = {{query.outputs[0], id}},
+                                  .rollup = FindRollup(*sealed, rollup.id)});
+  return Compile(query, {});
+}
+
+// How many sealed events the rollup stands for.
+int64_t EventsIn(const Table& table, const Rollup& rollup, const Context& context) {
+  const SourcePtr counts = CountsOfRows(table, rollup);
   std::atomic<int64_t> events = 0;
   Drain(*counts, context, [&](size_t /*lane*/, const Batch& batch) {
     int64_t sum = 0;
@@ -216,8 +232,8 @@ TableSource ListRollups(StatementRun& run) {
       }
       const Layout& layout = rollup.layout;
       const LayoutSize size(layout);
-      list.Add({rollup.name, table->name, EventsIn(rollup, run.context()), size.rows, size.bytes,
-                layout.segments->size(), ListedTime(CompleteFrom(layout, run.Now())),
+      list.Add({rollup.name, table->name, EventsIn(*table, rollup, run.context()), size.rows,
+                size.bytes, layout.segments->size(), ListedTime(CompleteFrom(layout, run.Now())),
                 ListedRetention(layout), earlier, earlier_bytes});
     }
   }
