@@ -155,6 +155,24 @@ INSTANTIATE_TEST_SUITE_P(
                 "200"}),
     [](const auto& each) { return each.param.name; });
 
+TEST_F(PurgeTest, RemovesReplacedRowsAndForgottenKeys) {
+  Open();
+  Do(R"(
+    CREATE TABLE orders (ts TIMESTAMP NOT NULL, id VARCHAR PRIMARY KEY, buyer VARCHAR)
+      PARTITION BY day(ts) WITH (on_conflict = 'replace');
+    INSERT INTO orders
+      SELECT TIMESTAMP '2025-01-01' + i % 30 * INTERVAL 1 DAY, if(i = 0, 'erased-person', i::VARCHAR),
+             if(i = 9, 'erased-person', 'other') FROM range(300);
+    CHECKPOINT;
+    INSERT INTO orders VALUES ('2025-01-10', '9', NULL);
+    ALTER TABLE orders SET (retention = '30 days', key_retention = '31 days'))");
+  Purge();
+  EXPECT_TRUE(FolderHasErased("db"));
+  hour_ = 24;
+  Purge();
+  EXPECT_FALSE(FolderHasErased("db"));
+}
+
 TEST_F(PurgeTest, MaintenancePurgesWithinADayHoweverShortEachRunIs) {
   Open();
   Fill();
