@@ -38,7 +38,7 @@ Set ReadSet(TokenStream& in) {
 Describe ReadDescribe(TokenStream& in) {
   in.Take();
   if (AtQuery(in) || in.At("(")) return {.query = ReadQuery(in)};
-  if (in.At(Token::Kind::kString) || in.Ahead().key == "("_key) {
+  if (in.At(Token::Kind::kString) || in.Ahead().key == "("_key || in.Ahead().key == "AT"_key) {
     return {.query = SelectFrom(ReadFromItem(in))};
   }
   in.Accept("TABLE");

@@ -22,6 +22,8 @@ class EditedLog {
       BEGIN;
       INSERT INTO t VALUES ('2026-01-01', 2, 'a', [1, NULL], 1.5), ('2026-01-02', NULL, 'b', [], 0);
       COMMIT WITH (source = 'feed', position = 1);
+      CREATE SNAPSHOT s;
+      RESTORE TABLE t FROM SNAPSHOT s;
       DELETE FROM t WHERE s = 'b')");
     std::filesystem::copy("original", "edited");
     std::ifstream file(path_);
@@ -58,7 +60,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   try {
     quern::Database database("edited", {"threads=1", "read_only=true"});
     quern::Connection connection = database.Connect();
-    for (const char* sql : {"FROM t", "FROM r", "FROM v", "FROM quern_sources()"}) {
+    for (const char* sql : {"FROM t", "FROM r", "FROM v", "FROM quern_sources()",
+                            "FROM v AT (SNAPSHOT => s)", "FROM quern_snapshots()"}) {
       connection.Query(sql).ToString();
     }
   } catch (const quern::Error& error) {

@@ -263,6 +263,24 @@ def test_backup_moves_a_database_either_way(path, tmp_path):
         assert list(db.query("SELECT sum(n) FROM daily")) == [(499496,)]
 
 
+def test_snapshots_and_incremental_backups_go_either_way(path, tmp_path):
+    with querndb.connect(path + "a") as db:
+        db.query(HITS + "CHECKPOINT; CREATE SNAPSHOT first")
+        for n in (1, 2):
+            db.query(f"INSERT INTO hits VALUES ('2026-01-01', {n}); CHECKPOINT")
+            db.query(f"BACKUP TO '{path}b' (INCREMENTAL); BACKUP TO '{tmp_path}/b' (INCREMENTAL)")
+        assert list(db.query("RESTORE TABLE hits FROM SNAPSHOT first")) == [(2, None, None)]
+        assert "not a backup" in failure(db.query, f"BACKUP TO '{path}a' (INCREMENTAL)")[1]
+    for copy in (path + "b", tmp_path / "b"):
+        with querndb.connect(copy, read_only=True) as db:
+            db.query("CHECK DATABASE")
+            for at, rows in (("first", 1000), ("backup_1", 1001)):
+                assert list(db.query("SELECT count(*) FROM hits AT (SNAPSHOT => ?)", [at])) == [
+                    (rows,)
+                ]
+            assert list(db.query(TOTAL)) == [(1002, 499503)]
+
+
 def test_damage_is_named_and_never_read_as_data(minio, path, prefix):
     with querndb.connect(path) as writer:
         writer.query(HITS + "CHECKPOINT; INSERT INTO hits VALUES ('2026-01-01', 1)")

@@ -191,15 +191,23 @@ Relation BindTableCall(Binding& binding, const sql::TableCall& call, const Scope
                    call.name, std::move(args), BindOptionValues(binding, call.options, scope)));
 }
 
+// A bare word is the name itself, as in CREATE SNAPSHOT, unless it is a macro's parameter.
+std::string BindSnapshotName(Binding& binding, const sql::Expr& name, const Scope& scope) {
+  const auto* word = name.As<sql::ColumnName>();
+  const bool is_bare = word != nullptr && word->table.empty() && !scope.FindArgument(word->column);
+  const Datum value = is_bare ? Datum::Varchar(word->column)
+                              : BindValue(binding, name, "AT (SNAPSHOT => ...)", scope);
+  if (value.is_null() || value.type() != TypeId::kVarchar || value.as<std::string_view>().empty()) {
+    Invalid("AT takes the name of a snapshot, as in AT (SNAPSHOT => 'march'), not ", value);
+  }
+  return value.ToString();
+}
+
 // A name or a call with AT (SNAPSHOT => ...). The names within a view or a macro are the snapshot's
 // too.
 Relation BindInSnapshot(Binding& binding, const sql::From& from, const Scope& scope) {
   if (binding.purpose() != Binding::Purpose::kRun) Invalid("only a query can read a snapshot");
-  const Datum value = BindValue(binding, *from.snapshot, "AT (SNAPSHOT => ...)", scope);
-  if (value.is_null() || value.type() != TypeId::kVarchar || value.as<std::string_view>().empty()) {
-    Invalid("AT takes the name of a snapshot, as in AT (SNAPSHOT => 'march'), not ", value);
-  }
-  const std::string snapshot = value.ToString();
+  const std::string snapshot = BindSnapshotName(binding, *from.snapshot, scope);
   const ReadingAt reading(binding.environment(), snapshot);
   if (const auto* call = std::get_if<sql::TableCall>(&from.source)) {
     return binding.InStoredView([&] { return BindTableCall(binding, *call, scope); });

@@ -74,7 +74,7 @@ void ReadAtClause(TokenStream& in, From& from) {
     in.FailAt(in.token(), "history is kept only by CREATE SNAPSHOT; write AT (SNAPSHOT => 'name')",
               ErrorCode::kUnsupported);
   }
-  from.snapshot = std::make_unique<Expr>(ReadOptionValue(in));
+  from.snapshot = std::make_unique<Expr>(ReadExpression(in));
   in.Expect(")");
 }
 
