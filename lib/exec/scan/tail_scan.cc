@@ -68,6 +68,7 @@ Batch TailScan::Read(size_t number, const Context& context) const {
   const auto keep = [&](Rows rows) {
     if (rows.size() < input.rows) input = input.Take(rows);
   };
+  if (spec_.spans.empty()) keep({});  // Also where there is no time column.
   for (const ExprPtr& condition : conditions_) {
     if (condition->can_fail && time_) keep(RowsInSpans(input.columns[*time_], spec_.spans));
     if (input.rows > 0) keep(SelectRows(*condition, input, context));
