@@ -96,6 +96,8 @@ def _declare() -> None:
         "statement_declare_parameters": [pointer, pointer, size],
         "statement_query": [pointer, pointer, size, pointer],
         "statement_query_named": [pointer, pointer, pointer, size, pointer],
+        "statement_stream": [pointer, pointer, size, pointer],
+        "stream_to_arrow": [pointer, pointer],
         "result_value": [pointer, size, size, pointer],
         "result_elements": [pointer, size, size, pointer],
         "result_int64s": [pointer, size, pointer],
