@@ -15,11 +15,6 @@ void AppendKeyVarint(uint64_t value, std::string& out) {
   out.push_back(static_cast<char>(value));
 }
 
-std::string_view WideBytesOf(const Vector& column, size_t row) {
-  return {reinterpret_cast<const char*>(column.values<Int128>() + column.Index(row)),
-          sizeof(Int128)};
-}
-
 // A string that is the last of its key needs no length.
 void AppendKeyPart(const Vector& column, size_t row, bool is_last, std::string& out) {
   switch (PhysicalOf(column.type())) {
@@ -34,7 +29,8 @@ void AppendKeyPart(const Vector& column, size_t row, bool is_last, std::string& 
       return;
     }
     case Physical::kWide:
-      out.append(WideBytesOf(column, row));
+      out.append(reinterpret_cast<const char*>(column.values<Int128>() + column.Index(row)),
+                 sizeof(Int128));
       return;
     case Physical::kBytes:
       const auto text = column.At<std::string_view>(row);
@@ -56,58 +52,64 @@ void ReadKeyPart(ByteReader& in, bool is_last, VectorBuilder& column) {
   }
 }
 
-// Uninitialized.
-std::shared_ptr<KeyEntry[]> AllocateKeyEntries(size_t count) {
-  std::shared_ptr<KeyEntry[]> entries = std::make_unique_for_overwrite<KeyEntry[]>(count);
-  AdviseHugePages(entries.get(), count * sizeof(KeyEntry));
-  return entries;
-}
-
 // Returns what owns the keys' bytes.
-std::shared_ptr<const void> FillKeyEntries(const Batch& batch, const KeyColumns& columns,
-                                           size_t first_row, KeyEntry* out) {
+template <typename Visit>
+std::shared_ptr<const void> ForEachKeyEntry(const Batch& batch, const KeyColumns& columns,
+                                            size_t first_row, Visit visit) {
+  if (batch.rows == 0) return nullptr;
   KeyEncoder encoder(batch, columns.key);
   const auto copies = encoder.borrows() ? nullptr : std::make_shared<Arena>();
   for (size_t row = 0; row < batch.rows; ++row) {
     std::string_view key = encoder.Encode(row);
     if (copies != nullptr) key = copies->Copy(key);
-    out[row] = {
-        HashOfKey(key), EntryTimeOf(batch, columns, row),  EntryVersionOf(batch, columns, row),
-        key.data(),     static_cast<uint32_t>(key.size()), static_cast<uint32_t>(first_row + row)};
+    visit(KeyEntry{HashOfKey(key), EntryTimeOf(batch, columns, row),
+                   EntryVersionOf(batch, columns, row), key.data(),
+                   static_cast<uint32_t>(key.size()), static_cast<uint32_t>(first_row + row)});
   }
   if (copies != nullptr) return copies;
   return std::make_shared<Vector>(batch.columns[columns.key.front()]);
 }
 
 // Deals the entries into partitions by the first bits of their hashes, so that each is then sorted
-// within the processor's cache.
-void SortManyByHash(std::span<KeyEntry> entries, const Context& context) {
+// within the processor's cache. Hashing every key twice costs less than a second array would.
+void FillManySorted(std::span<const Batch> batches, std::span<const size_t> first_rows,
+                    const KeyColumns& columns, KeyList& list, const Context& context) {
   constexpr int kPartitionBits = 8;
   constexpr size_t kPartitions = size_t{1} << kPartitionBits;
-  const auto partition_of = [](const KeyEntry& entry) {
-    return entry.hash >> (64 - kPartitionBits);
-  };
-  const size_t stripes = context.threads();
-  const auto stripe_of = [&](size_t i) {
-    const size_t first = entries.size() * i / stripes;
-    return entries.subspan(first, entries.size() * (i + 1) / stripes - first);
-  };
+  const auto partition_of = [](uint64_t hash) { return hash >> (64 - kPartitionBits); };
+  const size_t stripes = std::min(batches.size(), 4 * context.threads());
+  const auto start_of = [&](size_t stripe) { return batches.size() * stripe / stripes; };
   std::vector<std::array<size_t, kPartitions>> places(stripes);
-  context.ForEach(stripes, [&](size_t i) {
-    for (const KeyEntry& entry : stripe_of(i)) ++places[i][partition_of(entry)];
+  context.ForEach(stripes, [&](size_t stripe) {
+    for (size_t i = start_of(stripe); i < start_of(stripe + 1); ++i) {
+      for (const uint64_t hash : HashesOfKeys(batches[i], columns.key))
+        ++places[stripe][partition_of(hash)];
+    }
   });
   for (size_t partition = 0, next = 0; partition < kPartitions; ++partition) {
     for (auto& of_stripe : places) next += std::exchange(of_stripe[partition], next);
   }
-  const std::shared_ptr<KeyEntry[]> dealt = AllocateKeyEntries(entries.size());
-  context.ForEach(stripes, [&](size_t i) {
-    for (const KeyEntry& entry : stripe_of(i))
-      dealt.get()[places[i][partition_of(entry)]++] = entry;
+  KeyEntry* const entries = list.entries.data();
+  context.ForEach(stripes, [&](size_t stripe) {
+    for (size_t i = start_of(stripe); i < start_of(stripe + 1); ++i) {
+      list.memory[i] =
+          ForEachKeyEntry(batches[i], columns, first_rows[i], [&](const KeyEntry& entry) {
+            KeyEntry* const place = entries + places[stripe][partition_of(entry.hash)]++;
+            __builtin_prefetch(reinterpret_cast<const char*>(place) + 2 * sizeof(KeyEntry), 1);
+            *place = entry;
+          });
+    }
   });
   const auto& ends = places.back();
-  context.ForEach(kPartitions, [&](size_t partition) {
-    const size_t first = partition == 0 ? 0 : ends[partition - 1];
-    SortByHash({dealt.get() + first, ends[partition] - first}, entries.data() + first);
+  constexpr size_t kPartitionsAtOnce = 16;
+  context.ForEach(kPartitions / kPartitionsAtOnce, [&](size_t i) {
+    std::vector<KeyEntry> unsorted;
+    for (size_t partition = i * kPartitionsAtOnce; partition < (i + 1) * kPartitionsAtOnce;
+         ++partition) {
+      KeyEntry* const first = entries + (partition == 0 ? 0 : ends[partition - 1]);
+      unsorted.assign(first, entries + ends[partition]);
+      SortByHash(unsorted, first);
+    }
   });
 }
 
@@ -155,16 +157,13 @@ bool KeepsKeyEntries(Type from, Type to) {
 
 KeyEncoder::KeyEncoder(const Batch& batch, std::span<const size_t> columns) {
   for (const size_t position : columns) columns_.push_back(&batch.columns[position]);
-  const Physical first = PhysicalOf(columns_.front()->type());
-  borrows_ = columns.size() == 1 && (first == Physical::kWide || first == Physical::kBytes);
+  if (columns.size() > 1) return;
+  const Vector& sole = *columns_.front();
+  if (PhysicalOf(sole.type()) == Physical::kWide) wide_ = sole.values<Int128>();
+  if (PhysicalOf(sole.type()) == Physical::kBytes) strings_ = sole.values<std::string_view>();
 }
 
-std::string_view KeyEncoder::Encode(size_t row) {
-  if (borrows_) {
-    const Vector& column = *columns_.front();
-    return PhysicalOf(column.type()) == Physical::kWide ? WideBytesOf(column, row)
-                                                        : column.At<std::string_view>(row);
-  }
+std::string_view KeyEncoder::Compose(size_t row) {
   buffer_.clear();
   for (const Vector* column : columns_)
     AppendKeyPart(*column, row, column == columns_.back(), buffer_);
@@ -172,6 +171,7 @@ std::string_view KeyEncoder::Encode(size_t row) {
 }
 
 std::vector<uint64_t> HashesOfKeys(const Batch& batch, std::span<const size_t> columns) {
+  if (batch.rows == 0) return {};
   KeyEncoder encoder(batch, columns);
   std::vector<uint64_t> hashes(batch.rows);
   for (size_t row = 0; row < batch.rows; ++row) hashes[row] = HashOfKey(encoder.Encode(row));
@@ -198,25 +198,22 @@ KeyList SortedKeys(std::span<const Batch> batches, const KeyColumns& columns,
   std::vector<size_t> first_rows = {0};
   for (const Batch& batch : batches) first_rows.push_back(first_rows.back() + batch.rows);
   const size_t rows = first_rows.back();
-  Context workers = context;
-  if (rows < kManyRows) workers.pool = nullptr;
-
-  std::shared_ptr<KeyEntry[]> entries = AllocateKeyEntries(rows);
-  KeyList list;
+  const std::shared_ptr<KeyEntry[]> entries = std::make_unique_for_overwrite<KeyEntry[]>(rows);
+  AdviseHugePages(entries.get(), rows * sizeof(KeyEntry));
+  KeyList list = {.entries = {entries.get(), rows}};
   list.memory.resize(batches.size());
-  workers.ForEach(batches.size(), [&](size_t i) {
-    if (batches[i].rows == 0) return;
-    list.memory[i] =
-        FillKeyEntries(batches[i], columns, first_rows[i], entries.get() + first_rows[i]);
-  });
-  if (rows < kManyRows) {
-    const std::shared_ptr<KeyEntry[]> unsorted = std::exchange(entries, AllocateKeyEntries(rows));
-    SortByHash({unsorted.get(), rows}, entries.get());
-  } else {
-    SortManyByHash({entries.get(), rows}, context);
+  list.memory.push_back(entries);
+  if (rows >= kManyRows) {
+    FillManySorted(batches, first_rows, columns, list, context);
+    return list;
   }
-  list.entries = {entries.get(), rows};
-  list.memory.push_back(std::move(entries));
+  std::vector<KeyEntry> unsorted;
+  unsorted.reserve(rows);
+  for (size_t i = 0; i < batches.size(); ++i) {
+    list.memory[i] = ForEachKeyEntry(batches[i], columns, first_rows[i],
+                                     [&](const KeyEntry& entry) { unsorted.push_back(entry); });
+  }
+  SortByHash(unsorted, entries.get());
   return list;
 }
 

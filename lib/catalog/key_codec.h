@@ -36,13 +36,21 @@ class KeyEncoder {
   KeyEncoder(const Batch& batch, std::span<const size_t> columns);
 
   // Whether keys are the very bytes of their one column, and so last as long as that does.
-  bool borrows() const { return borrows_; }
+  bool borrows() const { return wide_ != nullptr || strings_ != nullptr; }
   // Otherwise the result is valid until the next call.
-  std::string_view Encode(size_t row);
+  std::string_view Encode(size_t row) {
+    if (!borrows()) return Compose(row);
+    const size_t index = columns_.front()->Index(row);
+    if (strings_ != nullptr) return strings_[index];
+    return {reinterpret_cast<const char*>(wide_ + index), sizeof(Int128)};
+  }
 
  private:
+  std::string_view Compose(size_t row);
+
   std::vector<const Vector*> columns_;
-  bool borrows_;
+  const Int128* wide_ = nullptr;
+  const std::string_view* strings_ = nullptr;
   std::string buffer_;
 };
 
@@ -54,7 +62,7 @@ struct KeyList {
   std::vector<std::shared_ptr<const void>> memory;
 };
 // What making a KeyList takes for each row, beside the key's bytes.
-inline constexpr size_t kKeyListBytesPerRow = 2 * sizeof(KeyEntry);
+inline constexpr size_t kKeyListBytesPerRow = sizeof(KeyEntry);
 
 // An entry for each row, in the order of SortByHash. Rows are numbered through all of the batches.
 KeyList SortedKeys(std::span<const Batch> batches, const KeyColumns& columns,

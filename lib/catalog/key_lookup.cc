@@ -96,15 +96,17 @@ bool TellsKeysApart(const Rollup& rollup, const PrimaryKey& key) {
 
 std::vector<FoundKey> FindKeys(const Table& table, std::span<const KeyEntry> wanted,
                                const Context& context) {
-  constexpr size_t kKeysAtOnce = 16384;  // Their probes stay in the processor's cache.
-  std::vector<std::vector<FoundKey>> parts(CeilDiv(wanted.size(), kKeysAtOnce));
+  // A part is worth another thread, and its probes stay in the processor's cache.
+  const size_t part_keys =
+      std::clamp<size_t>(CeilDiv(wanted.size(), context.threads()), 2048, 16384);
+  std::vector<std::vector<FoundKey>> parts(CeilDiv(wanted.size(), part_keys));
   context.ForEach(parts.size(), [&](size_t i) {
-    const std::span<const KeyEntry> rest = wanted.subspan(i * kKeysAtOnce);
-    parts[i] = FindSomeKeys(table, rest.first(std::min(kKeysAtOnce, rest.size())));
+    const std::span<const KeyEntry> rest = wanted.subspan(i * part_keys);
+    parts[i] = FindSomeKeys(table, rest.first(std::min(part_keys, rest.size())));
   });
   std::vector<FoundKey> found;
   for (size_t i = 0; i < parts.size(); ++i) {
-    for (const FoundKey& each : parts[i]) found.emplace_back(each).wanted += i * kKeysAtOnce;
+    for (const FoundKey& each : parts[i]) found.emplace_back(each).wanted += i * part_keys;
   }
   return found;
 }

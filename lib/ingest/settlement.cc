@@ -9,7 +9,7 @@
 namespace quern::internal {
 namespace {
 
-// Fewer rows are not worth waking other threads for.
+// For fewer rows, only the lookups are worth waking other threads for.
 constexpr size_t kRowsWorthThreads = 16 * kBatchRows;
 constexpr size_t kMostListedHashes = size_t{1} << 18;
 
@@ -24,12 +24,12 @@ size_t TotalRowsOf(std::span<const Batch> batches) {
 class Settler {
  public:
   Settler(const Table& table, const ConflictRule& rule, const Context& context)
-      : table_(table), rule_(rule), context_(context) {}
+      : table_(table), rule_(rule), context_(context), workers_(context) {}
 
   Settlement Run(std::vector<Batch> rows) && {
     const size_t offered = TotalRowsOf(rows);
-    if (offered < kRowsWorthThreads) context_.pool = nullptr;
-    context_.ForEach(rows.size(),
+    if (offered < kRowsWorthThreads) workers_.pool = nullptr;
+    workers_.ForEach(rows.size(),
                      [&](size_t i) { rows[i] = AcceptEvents(table_, std::move(rows[i])).events; });
     fates_.resize(TotalRowsOf(rows));
     result_.count.expired = offered - fates_.size();
@@ -102,7 +102,7 @@ class Settler {
     for (const Batch& batch : rows) first_rows.push_back(first_rows.back() + batch.rows);
     std::vector<Batch> runners_up(rows.size());
     std::vector<TimeSpans> times(rows.size());
-    context_.ForEach(rows.size(), [&](size_t i) {
+    workers_.ForEach(rows.size(), [&](size_t i) {
       const auto fates = std::span(fates_).subspan(first_rows[i], rows[i].rows);
       const auto with_fate = [&](RowFate fate) {
         const auto count = static_cast<size_t>(std::ranges::count(fates, fate));
@@ -139,7 +139,8 @@ class Settler {
 
   const Table& table_;
   const ConflictRule& rule_;
-  Context context_;
+  const Context& context_;
+  Context workers_;
   std::vector<RowFate> fates_;  // By row.
   Settlement result_;
 };

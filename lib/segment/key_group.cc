@@ -83,9 +83,7 @@ void FillKeyFilter(std::span<const KeyEntry> entries, const KeyGroup& group, cha
   std::vector<KeyFilterBlock> filter(group.filter_blocks());
   const HashSlots block_of(group.low, group.high, filter.size());
   for (const KeyEntry& entry : entries) {
-    const KeyFilterBlock bits = KeyFilterBlock::Of(entry.hash);
-    KeyFilterBlock& block = filter[block_of(entry.hash)];
-    for (size_t i = 0; i < bits.words.size(); ++i) block.words[i] |= bits.words[i];
+    filter[block_of(entry.hash)].Add(KeyFilterBlock::Of(entry.hash));
   }
   std::memcpy(out, filter.data(), group.filter_bytes());
 }
@@ -105,7 +103,7 @@ KeyNumbers ReadKeyNumbers(ByteReader& in) {
 }  // namespace
 
 EncodedKeyGroup EncodeKeyGroup(std::span<const KeyEntry> entries) {
-  constexpr size_t kFetchAhead = 16;  // Sorting has left the keys' bytes where they were.
+  constexpr size_t kFetchAhead = 64;  // Sorting has left the keys' bytes where they were.
   EncodedKeyGroup encoded = PlanKeyGroup(entries);
   const KeyGroup plan = encoded.group;
   char* const head = encoded.bytes.data();

@@ -24,6 +24,12 @@ struct KeyFilterBlock {
     return {{word(16), word(28), word(40), word(52)}};
   }
 
+  // Not a loop, which compilers vectorize by way of the stack, at several times the cost.
+  void Add(const KeyFilterBlock& key) {
+    words = {words[0] | key.words[0], words[1] | key.words[1], words[2] | key.words[2],
+             words[3] | key.words[3]};
+  }
+
   bool Includes(const KeyFilterBlock& key) const {
     return ((key.words[0] & ~words[0]) | (key.words[1] & ~words[1]) | (key.words[2] & ~words[2]) |
             (key.words[3] & ~words[3])) == 0;

@@ -14,13 +14,10 @@ std::vector<KeyGroup> ReadKeyGroups(const SegmentFile& file) {
 
 }  // namespace
 
-KeyProbes::KeyProbes(std::span<const KeyEntry> keys) : keys(keys) {
-  hashes.reserve(keys.size());
-  filter_bits.reserve(keys.size());
-  for (const KeyEntry& key : keys) {
-    hashes.push_back(key.hash);
-    filter_bits.push_back(KeyFilterBlock::Of(key.hash));
-  }
+KeyProbes::KeyProbes(std::span<const KeyEntry> keys)
+    : keys(keys), hashes(keys.size()), filter_bits(keys.size()) {
+  std::ranges::transform(keys, hashes.begin(), &KeyEntry::hash);
+  std::ranges::transform(hashes, filter_bits.begin(), KeyFilterBlock::Of);
 }
 
 KeySegment::KeySegment(const SegmentInfo& info, Store& store, BlockCache& cache)
@@ -72,16 +69,18 @@ KeySegment::Candidate KeySegment::CandidateFor(size_t probe, uint64_t hash, size
 }
 
 // The filters of a large index are far larger than the processor's cache. So the blocks for a wave
-// of keys are all asked for before the first is tested, and their misses overlap.
+// of keys are all located before the first is tested, which lets their misses overlap.
 std::vector<KeySegment::Candidate> KeySegment::Filter(const KeyProbes& probes) const {
-  constexpr size_t kWave = 64;
-  struct Test {
-    const KeyFilterBlock* block;
-    const char* head;
-    uint32_t probe;
-    uint32_t group;
+  constexpr size_t kWaveKeys = 1024;
+  constexpr size_t kWaveGroups = 32;
+  constexpr size_t kFetchAhead = 32;
+  static constexpr KeyFilterBlock kBetweenGroups = {};
+  struct OpenGroup {
+    size_t group;
+    size_t end_probe;
+    std::shared_ptr<const char> head;
   };
-  const std::vector<uint64_t>& hashes = probes.hashes;
+  const std::span<const uint64_t> hashes = probes.hashes;
   size_t probe = std::ranges::lower_bound(hashes, filters_.front().low) - hashes.begin();
   const size_t end = std::ranges::upper_bound(hashes, filters_.back().high) - hashes.begin();
   std::vector<Candidate> candidates;
@@ -90,28 +89,33 @@ std::vector<KeySegment::Candidate> KeySegment::Filter(const KeyProbes& probes) c
 
   size_t group =
       std::ranges::lower_bound(filters_, hashes[probe], {}, &GroupFilter::high) - filters_.begin();
-  std::vector<std::shared_ptr<const char>> heads = {ReadHead(group)};
-  std::array<Test, kWave> tests;
-  while (probe < end) {
-    size_t count = 0;
-    for (; count < kWave && probe < end; ++probe) {
-      const uint64_t hash = hashes[probe];
-      if (hash > filters_[group].high) {
-        while (hash > filters_[group].high) ++group;
-        heads.push_back(ReadHead(group));
+  std::vector<OpenGroup> open;
+  std::array<const KeyFilterBlock*, kWaveKeys + kFetchAhead> blocks;
+  for (size_t first = probe; first < end; first = probe, open.clear()) {
+    const size_t wave_end = std::min(end, first + kWaveKeys);
+    while (probe < wave_end && open.size() < kWaveGroups) {
+      while (hashes[probe] > filters_[group].high) ++group;
+      std::shared_ptr<const char> head = ReadHead(group);
+      const auto* const filter = reinterpret_cast<const KeyFilterBlock*>(head.get());
+      const auto [low, high, block_of] = filters_[group];
+      for (; probe < wave_end && hashes[probe] <= high; ++probe) {
+        blocks[probe - first] =
+            hashes[probe] < low ? &kBetweenGroups : filter + block_of(hashes[probe]);
       }
-      if (hash < filters_[group].low) continue;
-      const char* const head = heads.back().get();
-      const auto* block =
-          reinterpret_cast<const KeyFilterBlock*>(head) + filters_[group].block_of(hash);
-      __builtin_prefetch(block);
-      tests[count++] = {block, head, static_cast<uint32_t>(probe), static_cast<uint32_t>(group)};
+      open.push_back({group, probe, std::move(head)});
     }
-    for (const Test& test : std::span(tests).first(count)) {
-      if (!test.block->Includes(probes.filter_bits[test.probe])) continue;
-      candidates.push_back(CandidateFor(test.probe, hashes[test.probe], test.group, test.head));
+    const size_t count = probe - first;
+    std::fill_n(&blocks[count], kFetchAhead, &kBetweenGroups);
+    for (size_t i = 0; i < kFetchAhead; ++i) __builtin_prefetch(blocks[i]);
+    const KeyFilterBlock* const bits = &probes.filter_bits[first];
+    auto of = open.begin();
+    for (size_t i = 0; i < count; ++i) {
+      __builtin_prefetch(blocks[i + kFetchAhead]);
+      if (!blocks[i]->Includes(bits[i])) [[likely]]
+        continue;
+      while (of->end_probe <= first + i) ++of;
+      candidates.push_back(CandidateFor(first + i, hashes[first + i], of->group, of->head.get()));
     }
-    heads.erase(heads.begin(), heads.end() - 1);
   }
   return candidates;
 }
