@@ -123,7 +123,10 @@ void Compactor::CompactFully(uint64_t table_id, const Context& context) {
       locks_.Acquire({table_id}, TableLocks::kCompact | TableLocks::kCompactBacklog, context);
   std::vector<uint64_t> layouts;
   if (const auto table = storage_.Latest()->TableById(table_id)) layouts = LayoutIds(*table);
-  for (const uint64_t layout : layouts) CompactLayout(table_id, layout, context);
+  for (const uint64_t layout : layouts) {
+    layout == kKeysLayout ? CompactKeyIndex(table_id, context)
+                          : CompactLayout(table_id, layout, context);
+  }
 }
 
 void Compactor::Purge(uint64_t table_id, const Context& context) {
@@ -146,28 +149,29 @@ void Compactor::Purge(uint64_t table_id, const Context& context) {
   }
 }
 
+// A merge may split its range, and the parts come later in the order of ranges.
+void Compactor::CompactKeyIndex(uint64_t table_id, const Context& context) {
+  // Writers may keep adding segments, so there is a bound.
+  size_t most_merges = 1;
+  uint64_t range = 0;
+  for (size_t merges = 0; merges < most_merges; ++merges) {
+    const std::shared_ptr<const Table> table = storage_.Latest()->TableById(table_id);
+    if (table == nullptr || !table->key) return;
+    if (merges == 0) most_merges = kCompactionFanIn * table->key->index.segments->size();
+    SegmentGroup group = CompactionPlanner(*table, kKeysLayout, storage_.options.sizes.segment_rows)
+                             .KeysToMerge(range);
+    if (group.empty()) return;
+    range = group.front().segment->info().key_range;
+    Run({table_id, kKeysLayout, std::move(group)}, context);
+  }
+}
+
 void Compactor::CompactLayout(uint64_t table_id, uint64_t layout, const Context& context) {
   const auto plan = [&](absl::FunctionRef<void(const CompactionPlanner&)> use) {
     const std::shared_ptr<const Table> table = storage_.Latest()->TableById(table_id);
     if (table == nullptr || FindLayout(*table, layout) == nullptr) return;
     use(CompactionPlanner(*table, layout, storage_.options.sizes.segment_rows));
   };
-  if (layout == kKeysLayout) {
-    // A merge may split its range, and the parts come later in this order. The count of merges is
-    // bounded, since writers may keep adding segments.
-    size_t merges = 0;
-    if (const auto table = storage_.Latest()->TableById(table_id); table != nullptr && table->key) {
-      merges = kCompactionFanIn * (1 + table->key->index.segments->size());
-    }
-    for (uint64_t range = 0; merges > 0; --merges) {
-      SegmentGroup group;
-      plan([&](const CompactionPlanner& planner) { group = planner.KeysToMerge(range); });
-      if (group.empty()) break;
-      range = group.front().segment->info().key_range;
-      Run({table_id, layout, std::move(group)}, context);
-    }
-    return;
-  }
   // Splitting comes before grouping, so that it need not hold all of the groups at once.
   std::vector<int64_t> cuts;
   Job split = {table_id, layout, {}, {}, Regrouping::kNone};

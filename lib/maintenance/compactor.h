@@ -48,6 +48,7 @@ class Compactor {
   // Its group is empty if no series is due to be folded.
   Job FoldJob(const Table& table, uint64_t layout, const FileNames& excluded);
   std::vector<Job> DueJobs(const Table& table, Reason reason) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void CompactKeyIndex(uint64_t table_id, const Context& context);
   void CompactLayout(uint64_t table_id, uint64_t layout, const Context& context);
   // These two return false if they lose to other commits.
   bool Run(const Job& job, const Context& context);

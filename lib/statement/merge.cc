@@ -17,13 +17,15 @@ size_t MergeShareOf(const Context& context) {
   return std::min(context.memory->limit() / 16, size_t{4} << 30);
 }
 
-// The columns from `first` to `end`, in the rows in which the column `flag` is true.
-Batch FlaggedRows(const Batch& changes, size_t flag, size_t first, size_t end) {
+// The columns from `first` to `end`, in the rows in which `flag` is true.
+Batch FlaggedRows(const Batch& changes, const Expr& flag, size_t first, size_t end) {
   const Batch columns = {{changes.columns.begin() + first, changes.columns.begin() + end},
                          changes.rows,
                          changes.piece};
-  const std::vector<uint32_t> rows = TrueRows(changes.columns[flag]);
-  return rows.size() == changes.rows ? columns : columns.Take(rows);
+  const std::vector<uint32_t> rows = SelectRows(flag, changes, {});
+  Batch flagged = rows.size() == changes.rows ? columns : columns.Take(rows);
+  flagged.piece = changes.piece;
+  return flagged;
 }
 
 // The plan has a row for each pair of a table's row and a source's row. So if the keys of its rows
@@ -57,24 +59,20 @@ Outcome Execute(const sql::Merge& statement, StatementRun& run) {
   // With a key, an updated row always applies, and only an inserted one goes by on_conflict.
   BatchSpool updated_rows(context.memory, MergeShareOf(context));
   const size_t keys_end = BoundMerge::kFirstKey + merge.keys.size();
-  const ExprPtr is_insert = MakeCall("not", {MakeColumn(BoundMerge::kDeletes, TypeId::kBoolean)});
+  const ExprPtr deletes = MakeColumn(BoundMerge::kDeletes, TypeId::kBoolean);
+  const ExprPtr appends = MakeColumn(BoundMerge::kAppends, TypeId::kBoolean);
+  const ExprPtr updates = MakeCall("and", {appends, deletes});
+  const ExprPtr inserts =
+      table->key ? MakeCall("and", {appends, MakeCall("not", {deletes})}) : appends;
   std::atomic<uint64_t> changed = 0;
   std::atomic<uint64_t> to_delete = 0;
   Drain(*Compile(merge.changes, run.options()), context, [&](size_t /*lane*/, const Batch& batch) {
-    Batch keys = FlaggedRows(batch, BoundMerge::kDeletes, BoundMerge::kFirstKey, keys_end);
+    Batch keys = FlaggedRows(batch, *deletes, BoundMerge::kFirstKey, keys_end);
     changed += batch.rows;
     to_delete += keys.rows;
     if (!merge.keys.empty()) old_keys.Add(std::move(keys));
-    const size_t end = batch.columns.size();
-    if (!table->key) return new_rows.Add(FlaggedRows(batch, BoundMerge::kAppends, keys_end, end));
-    const Batch appended = FlaggedRows(batch, BoundMerge::kAppends, 0, end);
-    Batch inserted = appended;
-    inserted.columns[BoundMerge::kDeletes] = Evaluate(*is_insert, appended, context);
-    for (auto [from, to] : {std::pair(&appended, &updated_rows), {&inserted, &new_rows}}) {
-      Batch rows = FlaggedRows(*from, BoundMerge::kDeletes, keys_end, end);
-      rows.piece = batch.piece;
-      to->Add(std::move(rows));
-    }
+    new_rows.Add(FlaggedRows(batch, *inserts, keys_end, batch.columns.size()));
+    if (table->key) updated_rows.Add(FlaggedRows(batch, *updates, keys_end, batch.columns.size()));
   });
 
   uint64_t deleted = 0;
