@@ -55,6 +55,39 @@ std::optional<double> ParseFloat(std::string_view text) {
   return negative ? -value : value;
 }
 
+// Eight hexadecimal digits at once, since a branch on each random digit would often be
+// mispredicted. The first is in the lowest byte. Sets bits of `invalid` unless all are digits.
+uint64_t ValueOfHexWord(uint64_t digits, uint64_t& invalid) {
+  constexpr uint64_t kEachByte = 0x0101'0101'0101'0101;
+  // Sets the top bit of each ASCII byte that is in the range.
+  const auto within = [](uint64_t bytes, uint64_t low, uint64_t high) {
+    return (bytes + (0x80 - low) * kEachByte) & ~(bytes + (0x7F - high) * kEachByte);
+  };
+  const uint64_t valid = within(digits, '0', '9') | within(digits | 0x20 * kEachByte, 'a', 'f');
+  invalid |= (~valid | digits) & kTopBits;
+  uint64_t value = __builtin_bswap64((digits & 0x0F * kEachByte) + (digits >> 6 & kEachByte) * 9);
+  value = (value | value >> 4) & 0x00FF'00FF'00FF'00FF;
+  value = (value | value >> 8) & 0x0000'FFFF'0000'FFFF;
+  return (value | value >> 16) & 0xFFFF'FFFF;
+}
+
+// Only the form with 8, 4, 4, 4 and 12 digits.
+std::optional<Int128> ParseUsualUuid(std::string_view text) {
+  if (text.size() != 36 || text[8] != '-' || text[13] != '-' || text[18] != '-' ||
+      text[23] != '-') {
+    return std::nullopt;
+  }
+  uint64_t invalid = 0;
+  const auto value_at = [&](size_t first_four, size_t last_four) {
+    const uint64_t last = LoadUnaligned<uint32_t>(&text[last_four]);
+    return ValueOfHexWord(last << 32 | LoadUnaligned<uint32_t>(&text[first_four]), invalid);
+  };
+  const uint64_t high = value_at(0, 4) << 32 | value_at(9, 14);
+  const uint64_t low = value_at(19, 24) << 32 | value_at(28, 32);
+  if (invalid != 0) return std::nullopt;
+  return static_cast<Int128>((UInt128{high} << 64 | low) ^ UInt128{1} << 127);
+}
+
 }  // namespace
 
 std::string_view TrimSpaces(std::string_view text) {
@@ -133,6 +166,7 @@ std::optional<Int128> ParseDecimal(std::string_view text, int precision, int sca
 }
 
 std::optional<Int128> ParseUuid(std::string_view text) {
+  if (const std::optional<Int128> usual = ParseUsualUuid(text)) return usual;
   if (text.starts_with('{') && text.ends_with('}')) text = text.substr(1, text.size() - 2);
   UInt128 bits = 0;
   size_t digits = 0;

@@ -137,6 +137,17 @@ TEST(ValueText, Intervals) {
                   "9999999999999999999 millennia"});
 }
 
+// Braces keep the text from the quick path for the usual form.
+TEST(ValueText, AnyByteInAUuidIsReadAlikeOnBothPaths) {
+  for (size_t place = 0; place < 36; ++place) {
+    for (int byte = 0; byte < 256; ++byte) {
+      std::string text = "0189abcd-ef23-4567-ABCD-EF0fedcba987";
+      text[place] = static_cast<char>(byte);
+      ASSERT_TRUE(ParseUuid(text) == ParseUuid("{" + text + "}")) << place << " " << byte;
+    }
+  }
+}
+
 TEST(ValueText, UuidsAndBlobs) {
   ExpectReadings(
       TypeId::kUuid, ParseUuid,

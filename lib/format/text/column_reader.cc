@@ -202,6 +202,7 @@ Vector ColumnReader::ReadText(std::span<const Cell> cells, Records& records) con
     });
   }
   if (type == TypeId::kBoolean) return ReadEach<int64_t>(cells, records, ParseBoolean);
+  if (type == TypeId::kUuid) return ReadEach<Int128>(cells, records, ParseUuid);
   if (IsTime(type) && spelling_.time_pattern) return ReadByPattern(cells, records);
   if (IsTime(type)) {
     // Events come in order, so a time is often the same as the one before.
