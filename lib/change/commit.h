@@ -46,6 +46,9 @@ struct Preconditions {
   std::string dropped_rollup;  // For the message.
   // It has deleted rows by a condition, so another commit must not have deleted the same.
   bool deleted_rows_remain = false;
+  // In a redo: an append to a table with a key has kept other rows than it did before. A later
+  // DELETE or UPDATE could then meet another commit's row in the place of the transaction's own.
+  bool kept_other_rows = false;
 
   // If one of these fails, the edit is only stale.
   int64_t rows_read_before = kStartOfTime;  // No event before this time was added or deleted.

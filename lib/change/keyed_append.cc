@@ -87,8 +87,9 @@ void RelyOnKeys(const Settlement& settlement, Preconditions& needs) {
 
 Operation KeyedTailOperation(const Table& basis, std::vector<Batch> rows, KeyedWrite write) {
   return [identity = KeyIdentity(basis), columns = StoredColumns(basis), version = basis.version,
-          offered = std::move(rows), write = std::move(write), reported = ReportedOutcomes()](
-             Table& table, Preconditions& needs, const Context& context) mutable {
+          offered = std::move(rows), write = std::move(write), reported = ReportedOutcomes(),
+          kept_before = std::optional<std::vector<uint32_t>>()](Table& table, Preconditions& needs,
+                                                                const Context& context) mutable {
     identity.RequireIn(table);
     std::vector<Batch> rows = offered;
     const bool is_redefined = table.version != version;
@@ -100,6 +101,10 @@ Operation KeyedTailOperation(const Table& basis, std::vector<Batch> rows, KeyedW
       ValidateForRollup(table, table.rollups[i], settlement.kept, context);
     }
     RelyOnKeys(settlement, needs);
+    std::vector<uint32_t> kept(settlement.keys.entries.size());
+    std::ranges::transform(settlement.keys.entries, kept.begin(), &KeyEntry::row);
+    needs.kept_other_rows |= kept_before && *kept_before != kept;
+    kept_before = std::move(kept);
     if (!settlement.kept.empty()) {
       TableEdit{.tail_rows = settlement.kept,
                 .added_times = settlement.times,

@@ -66,6 +66,7 @@ class KeyedLoad {
         needs.basis && needs.basis->writes.Since(needs.writes_at_start).deletes;
     std::vector<SpilledBatch> runners_up;
     if (may_be_freed) {
+      needs.kept_other_rows |= !runners_up_.empty();
       runners_up.swap(runners_up_);
       settled_.duplicates -= std::exchange(runner_up_rows_, 0);
     }
@@ -77,6 +78,7 @@ class KeyedLoad {
         written_.push_back(std::move(rows));
         continue;
       }
+      needs.kept_other_rows = true;
       const std::vector<StoredColumn> written_columns = StoredColumns(rows.loaded);
       WriteAll(*MakeScan(ScanOfLayout(rows.loaded, kEventsLayout, {})), written_columns, run);
       WriteAll(*MakeSpillSource(write_.spill, std::move(rows.unstored)), written_columns, run);

@@ -174,6 +174,7 @@ Operation DeleteOperation(SegmentTarget target, const Table& basis, ExprPtr wher
     if (removal == nullptr) {
       // Validate has shown that no other commit deleted any of its rows. Unless some have expired,
       // as many rows as the first time are therefore the very same.
+      if (rows > 0 && needs.kept_other_rows) FailConflict(table.name, "wrote the same keys to");
       if (rows > 0 && EarliestBound(table) != earliest)
         FailConflict(table.name, "dropped old rows of");
       const auto latest = std::make_shared<const Table>(table);

@@ -62,7 +62,9 @@ class Upserter {
     }
     std::array<std::vector<uint32_t>, 2> rows;
     for (uint32_t row = 0; row < offered.rows; ++row) rows[has_stored[row]].push_back(row);
-    AddNew(offered.Take(rows[0]));
+    Batch inserted = AcceptEvents(*table_, offered.Take(rows[0])).events;
+    count_.expired += rows[0].size() - inserted.rows;
+    AddNew(std::move(inserted));
     if (!stored.empty()) Update(PairsOf(stored, offered.Take(rows[1])));
   }
 

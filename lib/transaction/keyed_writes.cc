@@ -2,12 +2,33 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "catalog/coverage.h"
+#include "catalog/layouts.h"
 #include "change/key_definition.h"
 #include "ingest/event_checks.h"
 #include "ingest/key_writer.h"
+#include "ingest/row_times.h"
+#include "plan/layouts/time_spans.h"
 #include "transaction/transaction_state.h"
 
 namespace quern::internal {
+
+namespace {
+
+// An inserted row of a time whose keys are forgotten counts as expired. An updated row would then
+// vanish from the rollups that hold that time.
+void RequireUpdatedKeysKnown(const Table& table, const Batch& updated) {
+  const TimeSpans forgotten = Subtract(HeldTime(table), CoveredTime(table.key->index));
+  if (forgotten.empty() || updated.rows == 0) return;
+  CheckEvents(table, updated);
+  const RowTimes times(updated.columns[PositionOf(table, table.time->id)]);
+  if (times.Within(forgotten, updated).rows == 0) return;
+  Fail(ErrorCode::kNotAnswerable, "a row of ", Quoted(table.name),
+       " cannot be moved to a time whose keys are forgotten (", SpansText(forgotten),
+       "), since its key could not be checked there");
+}
+
+}  // namespace
 
 KeyedWrite TransactionState::KeyedWriteWith(std::optional<OnConflict> on_conflict) {
   if (key_spill == nullptr) key_spill = std::make_shared<SpillFile>();
@@ -20,7 +41,10 @@ WriteCount TransactionState::AppendKeyed(const Table& table, Source& rows,
   WriteCount count;
   const auto take = [&](std::vector<Batch> chunk, bool is_last) {
     size_t chunk_rows = 0;
-    for (const Batch& batch : chunk) chunk_rows += batch.rows;
+    for (const Batch& batch : chunk) {
+      chunk_rows += batch.rows;
+      if (on_conflict == OnConflict::kError) RequireUpdatedKeysKnown(table, batch);
+    }
     if (is_last && chunk_rows < storage.options.sizes.load_rows) {
       PendingRows& held = PendingFor(table, context, on_conflict);
       for (Batch& batch : chunk) count += held.Hold(std::move(batch), context);

@@ -52,7 +52,9 @@ class Transaction {
   // that is not allowed, or a value that a rollup cannot take, is kData. A batch that is refused
   // for that does not make the transaction void.
   WriteCount Append(const Table& table, Batch batch, const Context& context);
-  // Reads `rows` in parallel, in bounded memory. `on_conflict` overrides the table's.
+  // Reads `rows` in parallel, in bounded memory. `on_conflict` overrides the table's. kError is for
+  // the new rows of an update, and so also refuses a time that is held but whose keys are
+  // forgotten.
   WriteCount Append(const Table& table, Source& rows, const Context& context,
                     std::optional<OnConflict> on_conflict = std::nullopt);
   // Rows for a table with a key are compared with the stored ones later than Append: by SettleKeys
