@@ -53,7 +53,9 @@ std::vector<Compactor::Job> Compactor::DueJobs(const Table& table, Reason reason
     if (reason != Reason::kBacklog && group.empty()) group = planner.WithDeadRows(excluded);
     Job job = reason == Reason::kRoutine && group.empty() ? FoldJob(table, layout, excluded)
                                                           : Job{table.id, layout, std::move(group)};
-    if (!job.group.empty()) jobs.push_back(std::move(job));
+    if (job.group.empty()) continue;
+    // The key index goes first, since each of its segments slows every write down.
+    jobs.insert(layout == kKeysLayout ? jobs.begin() : jobs.end(), std::move(job));
   }
   return jobs;
 }
