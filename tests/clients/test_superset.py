@@ -61,7 +61,8 @@ def superset(tmp_path: Path) -> Iterator[Any]:
         role = security_manager.find_role("Admin")
         security_manager.add_user("admin", "A", "B", "admin@example.com", role, "admin")
     client = app.test_client()
-    client.post("/login/", data={"username": "admin", "password": "admin"})
+    login = call(client, "security/login", username="admin", password="admin", provider="db")
+    client.environ_base["HTTP_AUTHORIZATION"] = "Bearer " + login["access_token"]
     yield client
 
 
