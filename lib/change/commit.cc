@@ -55,6 +55,10 @@ Verdict ValidateSnapshots(const Commit& commit, const Snapshot& latest) {
   for (const NamedSnapshotPtr& restored : commit.restored_snapshots) {
     const NamedSnapshotPtr found = latest.FindNamed(restored->name);
     if (found == nullptr || !found->IsVersionOf(*restored)) return gone(*restored);
+    // The table would bring back the files that the purge has replaced.
+    if (found->state->purged_at != restored->state->purged_at) {
+      return ConflictBecause("snapshot ", Quoted(found->name), " was purged");
+    }
   }
   for (const auto& [basis, replacement] : commit.snapshots) {
     const NamedSnapshotPtr found = latest.FindNamed((basis ? basis : replacement)->name);
@@ -145,6 +149,8 @@ Verdict ValidateDefinition(const Table& definition, const Table& basis, const Ta
   if (GainsCoverage(basis, table) || GainsCoverage(table, basis)) return {kStale};
   if (since.changes_segments && GainsCoverage(basis, definition)) return {kStale};
   if (since.changes_segments && ChangesKeyIndex(basis, definition)) return {kStale};
+  // Groups that have become dirty since hold their keys in the old types.
+  if (since.deletes && HasDirtyGroups(table) && !SameColumns(table, definition)) return {kStale};
   for (const Rollup& rollup : definition.rollups) {
     if (FindRollup(basis, rollup.id) != nullptr) continue;
     if (since.changes_segments) return {kStale};

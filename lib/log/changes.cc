@@ -571,6 +571,8 @@ class ChangeApplier {
           kept->segments = LayoutOf(*old, layout).segments;
         }
       }
+      // Put would keep its names if the versions are equal, as two in a backup may be by chance.
+      snapshot_.Erase(id);
     }
     table_ = std::move(table);
   }

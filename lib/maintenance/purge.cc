@@ -191,9 +191,13 @@ void PurgeNamedSnapshots(Storage& storage, uint64_t table_id, const Context& con
     TablePurger purger(storage.Target(), context);
     Commit commit;
     for (const auto& [key, named] : latest->named) {
-      if (NamedSnapshotPtr purged = purger.Purged(*named, *latest, table_id)) {
-        commit.snapshots.push_back({named, std::move(purged)});
-      }
+      const NamedSnapshotPtr purged = purger.Purged(*named, *latest, table_id);
+      if (purged == nullptr) continue;
+      // An open RESTORE learns of the purge from this, so it changes even if the clock has not.
+      auto state = std::make_shared<Snapshot>(*purged->state);
+      state->purged_at = std::max(storage.Now(), state->purged_at.value_or(kStartOfTime) + 1);
+      commit.snapshots.push_back({named, std::make_shared<NamedSnapshot>(NamedSnapshot{
+                                             named->name, named->created, std::move(state)})});
     }
     if (commit.snapshots.empty()) return;
     if (TryCommit(storage, commit, context).kind == Verdict::Kind::kValid) return;

@@ -137,9 +137,21 @@ void Engine::Compact(std::string_view table, const Context& context) {
 void Engine::Purge(std::string_view table, const Context& context) {
   storage_->CheckWritable();
   storage_->CatchUp();
-  // A statement of its own, so that the snapshot is released before the wait for readers.
-  const uint64_t id = table.empty() ? kAllTables : Latest()->GetTable(table)->id;
-  maintenance_->Purge(id, context);
+  const auto restored_tables = [&] {
+    std::vector<uint64_t> ids;
+    for (const SnapshotPtr latest = Latest(); const auto& each : latest->tables) {
+      if (!each->ancestors.empty()) ids.push_back(each->id);
+    }
+    return ids;
+  };
+  // One that is restored meanwhile may come from a snapshot that has yet to be purged.
+  std::vector<uint64_t> before;
+  do {
+    before = restored_tables();
+    // A statement of its own, so that the snapshot is released before the wait for readers.
+    const uint64_t id = table.empty() ? kAllTables : Latest()->GetTable(table)->id;
+    maintenance_->Purge(id, context);
+  } while (restored_tables() != before);
 }
 
 void Engine::Backup(const std::string& path, const Context& context, bool is_incremental) {

@@ -104,6 +104,19 @@ TEST_F(CorrectionTest, AndTheLossOfItsEventsMayCommitInEitherOrder) {
             "596 2");
 }
 
+TEST_F(CorrectionTest, WhileItsGroupsKeyIsWidenedLeavesALogThatOpens) {
+  SqlClient other(*engine_);
+  Do("DELETE FROM calls WHERE id = 8");
+  other.Begin();
+  other.Do("ALTER TABLE calls ALTER COLUMN tenant TYPE BIGINT");
+  Do("DELETE FROM calls WHERE id = 207");
+  other.Commit();
+  engine_->Check(engine_->context());
+  store_ = store_->AfterPowerCut();
+  Open();
+  EXPECT_EQ(FirstDayOf(7), "114 107 2");
+}
+
 TEST_F(CorrectionTest, TwoInOneGroupDoNotConflict) {
   SqlClient other(*engine_);
   other.Begin();

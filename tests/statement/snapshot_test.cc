@@ -195,6 +195,15 @@ TEST_F(SnapshotTest, TodaysPoliciesHoldForSnapshotsAndRestoredTables) {
   expect_totals("");
 }
 
+TEST_F(SnapshotTest, AnOpenRestoreCannotUndoAPurge) {
+  Rows("DELETE FROM hits WHERE site = 2; CREATE SNAPSHOT old");
+  Rows("BEGIN; RESTORE TABLE hits FROM SNAPSHOT old");
+  // It rewrites the files, and then waits in vain for the transaction to let go of the old ones.
+  EXPECT_FAILS(other_.Query("SET timeout = '1s'; PURGE"), kCancelled, "");
+  EXPECT_FAILS(Rows("COMMIT"), kConflict, "was purged");
+  EXPECT_EQ(Rows(std::string("RESTORE TABLE hits FROM SNAPSHOT old; ") + kTotal), "1\n");
+}
+
 using BackupTest = SnapshotTest;
 
 TEST_F(BackupTest, AnIncrementalOneCopiesOnlyNewFilesAndKeepsEarlierStates) {
@@ -227,6 +236,16 @@ TEST_F(BackupTest, AnIncrementalOneCopiesOnlyNewFilesAndKeepsEarlierStates) {
   EXPECT_EQ(RowsIn("copy", "SELECT name FROM quern_snapshots()"), "backup_3\n");
   RowsIn("copy", "DROP SNAPSHOT backup_3", false);
   EXPECT_TRUE(SegmentFilesIn("copy").empty());
+}
+
+TEST_F(BackupTest, ASnapshotInItHasTheNamesOfItsOwnTime) {
+  Rows("BACKUP TO 'copy' (INCREMENTAL); BACKUP TO 'copy' (INCREMENTAL)");
+  Rows("ALTER ROLLUP daily RENAME TO by_day; CREATE SNAPSHOT renamed");
+  Rows("BACKUP TO 'copy' (INCREMENTAL)");
+  EXPECT_EQ(RowsIn("copy", R"(SELECT count(*),
+    (SELECT count(*) FROM by_day AT (SNAPSHOT => 'renamed')),
+    (SELECT count(*) FROM daily AT (SNAPSHOT => 'backup_2')) FROM by_day)"),
+            "2\t2\t2\n");
 }
 
 TEST_F(BackupTest, ADeletedRowDoesNotMakeItsFileNew) {
