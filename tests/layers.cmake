@@ -24,6 +24,17 @@ foreach(layer IN LISTS QUERN_LAYERS)
   check_includes(lib/${layer} "\"" ${allowed})
 endforeach()
 
+# Only the implementations of base/os.h may use the operating system's headers.
+file(GLOB_RECURSE files ${root}/lib/*.h ${root}/lib/*.cc)
+list(FILTER files EXCLUDE REGEX "/base/os_[a-z]+\\.cc$")
+foreach(file IN LISTS files)
+  file(STRINGS ${file} includes REGEX
+    "^#include <((sys|linux)/.*|dirent|dlfcn|fcntl|fnmatch|glob|malloc|pthread|sched|unistd)\\.h>")
+  if(includes)
+    message(SEND_ERROR "${file} may not have ${includes}; add what it needs to base/os.h")
+  endif()
+endforeach()
+
 # The C API is built on the C++ one.
 file(GLOB files ${root}/lib/api/*.*)
 foreach(file IN LISTS files)

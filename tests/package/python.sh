@@ -7,12 +7,14 @@ wheels=$(dirname "$3")/wheel
 
 "$2" -m pip install --no-build-isolation --target from-git "git+$url"
 PYTHONPATH=from-git "$2" - <<'PYTHON'
+import pyarrow.parquet
 import querndb
 
+pyarrow.parquet.write_table(pyarrow.table({"n": [40, 2]}), "hits.parquet")
 rows = querndb.connect().query("""
     CREATE TABLE hits (n BIGINT) WITH (keep_events = false);
     CREATE ROLLUP total AS SELECT sum(n) AS n FROM hits;
-    INSERT INTO hits VALUES (40), (2);
+    COPY hits FROM 'hits.parquet';
     SELECT sum(n) FROM hits""")
 assert list(rows) == [(42,)]
 PYTHON

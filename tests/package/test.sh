@@ -25,6 +25,7 @@ cpack --config "$1/CPackConfig.cmake" -B packages
 mkdir from-tarball && tar -xzf packages/quern-*.tar.gz -C from-tarball --strip-components=1
 dpkg-deb --extract packages/quern_*.deb from-deb
 dpkg-deb --field packages/quern_*.deb Depends | grep libzstd
+diff /dev/null <(ldd "$1/libquern.so" | grep libcurl)
 for prefix in installed from-tarball from-deb/usr; do
   diff <("$prefix/bin/quern" --format csv -c 'SELECT 6 * 7 AS answer') - <<<$'answer\n42'
 done

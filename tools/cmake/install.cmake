@@ -2,7 +2,12 @@
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/quern)
 
-install(TARGETS quern quern_static EXPORT quern INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+# The portable archive has no static library, which would be of no use without its dependencies.
+set(libraries quern)
+if(NOT QUERN_PORTABLE)
+  list(APPEND libraries quern_static)
+endif()
+install(TARGETS ${libraries} EXPORT quern INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/quern TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 if(TARGET quern_shell)
@@ -17,6 +22,9 @@ install(FILES tools/cmake/dependencies.cmake tools/cmake/quern-config.cmake
   ${PROJECT_BINARY_DIR}/quern-config-version.cmake DESTINATION ${package_dir})
 
 file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+if(QUERN_PORTABLE)
+  set(if_static "# ")
+endif()
 configure_file(tools/cmake/quern.pc.in quern.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/quern.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 

@@ -12,6 +12,11 @@ function(quern_set_defaults target)
     -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${QUERN_WERROR}>:-Werror>
     # GCC 12 reports these inside its own std::string and std::variant.
     $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict -Wno-maybe-uninitialized>)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+    # So that answers and stored bytes are those of x86-64, where char is signed, and a product is
+    # rounded before it is added to.
+    target_compile_options(${target} PRIVATE -fsigned-char -ffp-contract=off)
+  endif()
 endfunction()
 
 # Lets a target use the library's internal headers.
