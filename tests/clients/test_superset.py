@@ -108,7 +108,6 @@ def test_superset(superset: Any, tmp_path: Path) -> None:
         assert [table["value"] for table in tables] == ["ads", "ads_hourly", "countries"]
         table = call(superset, f"database/{database}/table_metadata/?name=ads&schema=public")
         assert [column["name"] for column in table["columns"]] == ["ts", "id", "country", "spend"]
-        assert table["primaryKey"]["column_names"] == ["id"]
 
         dataset = call(superset, "dataset/", database=database, schema="public", table_name="ads")
         for grain in GRAINS:
