@@ -38,19 +38,45 @@ void TrimToParts(BlockRange& range, const std::vector<bool>& may_hold, uint32_t 
   while (is_ruled_out(range.to - 1)) range.to = (range.to - 1) / part_rows * part_rows;
 }
 
+bool IsOneInstant(const CodeSet& set) {
+  if (set.column().type() != TypeId::kTimestamp) return false;
+  const std::span<const CodeRange> ranges = set.RangesMeeting(0, set.column().coding().null_code);
+  return ranges.size() == 1 && ranges.front().low == ranges.front().high;
+}
+
 }  // namespace
 
 SegmentFilter::SegmentFilter(const LiveSegment& live, const ScanConditions& conditions,
                              bool use_indexes, const Context& context)
     : live_(live), conditions_(conditions), use_indexes_(use_indexes) {
   sets_.reserve(conditions.ranged.size() + conditions.single_column.size());
-  for (const ScanConditions::Ranged& ranged : conditions.ranged) {
+  const auto add = [&](const ScanConditions::Ranged& ranged) {
     if (std::optional<CodeSet> set = SetOfValues(ranged.column, ranged.values, context)) {
       sets_.push_back(*std::move(set));
     } else {
       without_sets_.push_back(&ranged);
     }
+  };
+  std::vector<const ScanConditions::Ranged*> of_ids;
+  for (const ScanConditions::Ranged& ranged : conditions.ranged) {
+    const SegmentColumn* column = live.segment->FindColumn(ranged.column.id);
+    const bool is_id =
+        column != nullptr && column->coding().kind == Coding::Kind::kUnsortedDictionary;
+    is_id ? of_ids.push_back(&ranged) : add(ranged);
   }
+  // Finding the code of an id decodes a chunk of its dictionary. A lookup by primary key knows the
+  // event's time, which may leave so few rows that reading their ids is much cheaper.
+  if (!of_ids.empty() && !live.segment->store().is_remote() &&
+      std::ranges::any_of(sets_, IsOneInstant)) {
+    constexpr size_t kFewRows = 16;
+    SearchSortKey(context.instruction_set);
+    if (rows_ <= kFewRows) {
+      without_sets_.insert(without_sets_.end(), of_ids.begin(), of_ids.end());
+      return;
+    }
+    has_skipped_blocks_ = has_searched_sort_key_ = false;
+  }
+  for (const ScanConditions::Ranged* ranged : of_ids) add(*ranged);
 }
 
 void SegmentFilter::SkipBlocks() {
