@@ -33,15 +33,23 @@ bool HasExpiredTail(const Table& table) {
                  table.time ? table.tail.SpanOf(PositionOf(table, table.time->id)) : TimeSpan{});
 }
 
+// Whether the layout has that segment, with the same rows deleted.
+bool HasSameRows(const Layout& layout, const LiveSegment& live) {
+  return std::ranges::any_of(*layout.segments, [&](const LiveSegment& each) {
+    if (each.segment != live.segment || LiveRows(each) != LiveRows(live)) return false;
+    if (each.deleted == live.deleted) return true;
+    RowSet rows = *each.deleted;
+    rows.Remove(*live.deleted);
+    return rows.size() == 0;
+  });
+}
+
 // The table's events, but for those in segments that `other` has too, with the same rows deleted.
 SourcePtr EventsApartFrom(const Table& other, const Table& table, const Table& columns_of) {
   ScanSpec scan = ScanOfLayout(columns_of, kEventsLayout, {.from = table.events.complete_from});
   auto segments = std::make_shared<std::vector<LiveSegment>>(*table.events.segments);
-  std::erase_if(*segments, [&](const LiveSegment& live) {
-    return std::ranges::any_of(*other.events.segments, [&](const LiveSegment& each) {
-      return each.segment == live.segment && LiveRows(each) == LiveRows(live);
-    });
-  });
+  std::erase_if(*segments,
+                [&](const LiveSegment& live) { return HasSameRows(other.events, live); });
   scan.segments = std::move(segments);
   for (const Batch& rows : table.tail.Batches()) {
     scan.tail.push_back(Conform(rows, StoredColumns(table), columns_of));
@@ -79,14 +87,31 @@ bool HasLostEvents(const Table& earlier, const Table& later, const Context& cont
   return has_lost;
 }
 
+// Whether `later` still has each segment in which a rollup of `earlier` holds events that are gone.
+bool KeepsRollupRows(const Table& earlier, const Table& later) {
+  const TimeSpans gone = Subtract(earlier.event_times, CoveredTime(earlier.events));
+  for (const Rollup& rollup : earlier.rollups) {
+    const TimeSpans buckets = rollup.time ? WholeBuckets(gone, rollup.time->grain) : gone;
+    const Layout* layout = FindLayout(later, rollup.id);
+    for (const LiveSegment& live : *rollup.layout.segments) {
+      if (!Overlaps(buckets, live.segment->info().time)) continue;
+      if (layout == nullptr || !HasSameRows(*layout, live)) return false;
+    }
+  }
+  return true;
+}
+
 // Whether a query of `earlier` could read a value that `later`, a later version of it, lacks.
 bool HoldsErasedValues(const Table& earlier, const Table& later, const Context& context) {
   if (earlier.rollup_deletes != later.rollup_deletes) return true;
   for (const TableColumn& column : earlier.columns) {
     if (PositionOf(later, column.stored.id) == later.columns.size()) return true;
   }
-  // After a RESTORE, the same id may stand for another column.
-  if (earlier.id != later.id && !SameColumns(earlier, later)) return true;
+  // After a RESTORE the two may have different histories, in which the same id stands for another
+  // column, and the same count for other deletes.
+  if (earlier.id != later.id && !(SameColumns(earlier, later) && KeepsRollupRows(earlier, later))) {
+    return true;
+  }
   for (const uint64_t id : ColumnarLayoutIds(earlier)) {
     TimeSpans lost = CoveredTime(LayoutOf(earlier, id));
     if (const Layout* layout = FindLayout(later, id)) lost = Subtract(lost, CoveredTime(*layout));
@@ -101,8 +126,10 @@ bool HoldsErasedValues(const Table& earlier, const Table& later, const Context& 
 // Whether `earlier`, a table of a named snapshot, is to be purged.
 bool IsChosen(const Table& earlier, const Snapshot& latest, uint64_t table_id) {
   if (table_id == kAllTables) return true;
-  const std::shared_ptr<const Table> later = latest.Successor(earlier);
-  return later != nullptr && later->id == table_id;
+  const std::shared_ptr<const Table> purged = latest.TableById(table_id);
+  // By name too, since a table may be erased from by replacing it.
+  return purged != nullptr &&
+         (OriginOf(*purged) == OriginOf(earlier) || SameName(purged->name, earlier.name));
 }
 
 // Snapshots share the tables that have not changed between them, and their purged copies should.
@@ -209,7 +236,10 @@ void RequireNoSnapshotNeedsErased(const Snapshot& latest, uint64_t table_id,
   for (const auto& [key, named] : latest.named) {
     for (const auto& earlier : named->state->tables) {
       if (earlier->event_times.empty() || !IsChosen(*earlier, latest, table_id)) continue;
-      const std::shared_ptr<const Table> later = latest.Successor(*earlier);
+      std::shared_ptr<const Table> later = latest.TableById(table_id);
+      if (later == nullptr || OriginOf(*later) != OriginOf(*earlier)) {
+        later = latest.Successor(*earlier);
+      }
       if (later != nullptr && !HoldsErasedValues(*earlier, *later, context)) continue;
       Fail(ErrorCode::kConflict, "snapshot ", Quoted(named->name), " still needs values of table ",
            Quoted(earlier->name),
