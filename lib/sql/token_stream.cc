@@ -198,7 +198,7 @@ void TokenStream::FailAt(const Token& token, std::string_view problem, ErrorCode
                            CountCharacters(before.substr(line_start)) + 1, ": ", problem,
                            PointInto(line, offset - line_start)));
   if (origin_) error.set_offset(*origin_ + offset);
-  throw error;
+  throw std::move(error);
 }
 
 TokenStream::Nesting::Nesting(TokenStream& in, bool wraps_previous)
