@@ -98,7 +98,7 @@ class Scan final : public Source, public Partitionable {
   }
 
   bool MeetsSpans(TimeSpan time) const {
-    if (!spec_.time_column) return true;
+    if (!spec_.time_column) return !spec_.spans.empty();
     const auto span = std::partition_point(spec_.spans.begin(), spec_.spans.end(),
                                            [&](TimeSpan s) { return s.to <= time.from; });
     return span != spec_.spans.end() && span->from < time.to;
