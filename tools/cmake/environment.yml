@@ -1,0 +1,29 @@
+# Today's compiler and libraries, which `tools/run conda build` puts in build/conda-environment.
+channels: [conda-forge]
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - cmake
+  - ninja
+  - pkg-config
+  - benchmark
+  - brotli
+  - cli11
+  - croaring
+  - gmock
+  - gtest
+  - libabseil
+  - libcurl
+  - libedit
+  - librdkafka
+  - libutf8proc
+  - lz4-c
+  - openssl
+  - re2
+  - simdjson
+  - snappy
+  - sqlite
+  - xsimd
+  - xxhash
+  - zlib
+  - zstd
