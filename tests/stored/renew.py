@@ -1,6 +1,6 @@
-"""Writes the databases of the unreleased version anew: tools/run cluster tests/stored/renew.py
+"""Writes the databases of a new format version: tools/run cluster tests/stored/renew.py
 
-A released format must stay readable, so its databases are never renewed.
+A frozen format must stay readable, so its databases are never renewed.
 """
 
 import shutil
@@ -13,7 +13,7 @@ import local_minio
 import querndb
 
 HERE = Path(__file__).parent
-LAST_RELEASED_VERSION = 1
+LAST_FROZEN_VERSION = 1
 
 
 def written_version() -> int:
@@ -25,10 +25,10 @@ def written_version() -> int:
 
 def main() -> None:
     version = written_version()
-    if version <= LAST_RELEASED_VERSION:
-        sys.exit(f"format version {version} is released, so its databases stay as they are")
+    if version <= LAST_FROZEN_VERSION:
+        sys.exit(f"format version {version} is frozen, so its databases stay as they are")
     target = HERE / str(version)
-    script = (HERE / "make.sql").read_text()
+    script = "".join(file.read_text() for file in sorted(HERE.glob("make*.sql")))
     shutil.rmtree(target, ignore_errors=True)
     # Both are copied while they are open, since closing would empty the log.
     with tempfile.TemporaryDirectory() as folder, querndb.connect(folder, threads=1) as db:

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <map>
+#include <set>
 
 #include "log/generation.h"
 #include "segment/footer.h"
@@ -11,6 +12,9 @@
 
 namespace quern::internal {
 namespace {
+
+using ::testing::IsSupersetOf;
+using ::testing::SizeIs;
 
 class UpgradeTest : public ::testing::Test {
  protected:
@@ -68,6 +72,41 @@ TEST_F(UpgradeTest, CompactingRewritesEverySegmentAndChangesNoAnswer) {
   EXPECT_EQ(segments_of_version(1), 0);
   EXPECT_GT(segments_of_version(kSegmentVersion), 0);
   EXPECT_EQ(answers(), before);
+}
+
+// A stored database guards only the bytes that it has.
+TEST(StoredDatabase, OfVersion2HasEveryWayToStoreAColumn) {
+  const std::shared_ptr<Store> store =
+      OpenDiskStore(QUERN_SOURCE_DIR "/tests/stored/2/folder", {});
+  Engine reader(store, {.read_only = true});
+  const SnapshotPtr snapshot = reader.Latest();
+  std::set<Coding::Kind> kinds;
+  std::set<Coding::Kind> kinds_with_skip_index;
+  std::set<Encoding> encodings;
+  std::set<Compression> compressions;
+  std::set<std::string> paths;
+  for (const Segment* segment : snapshot->AllSegments()) {
+    const SegmentInfo& info = segment->info();
+    if (info.key_range != 0) continue;
+    const std::string footer =
+        store->ReadRange(info.file, info.file_bytes - info.footer_bytes, info.footer_bytes);
+    ByteReader in(footer, info.file);
+    ASSERT_EQ(ReadSegmentHeader(in, info.file), 2);
+    for (const ColumnDescription& description : ListColumns(in)) {
+      const ColumnFooter column = ReadColumnFooter(description, info, info.file);
+      kinds.insert(column.coding.kind);
+      if (column.skip_index.buckets > 0) kinds_with_skip_index.insert(column.coding.kind);
+      encodings.insert(column.blocks[0].encoding);
+      if (column.coding.has_dictionary()) compressions.insert(column.dictionary.compression);
+      paths.insert(column.origin.path);
+    }
+  }
+  EXPECT_THAT(kinds, SizeIs(5));
+  EXPECT_THAT(kinds_with_skip_index,
+              IsSupersetOf({Coding::Kind::kInteger, Coding::Kind::kUnsortedDictionary}));
+  EXPECT_THAT(encodings, SizeIs(5));
+  EXPECT_THAT(compressions, SizeIs(3));
+  EXPECT_THAT(paths, IsSupersetOf({"$.reads", "length"}));
 }
 
 }  // namespace
