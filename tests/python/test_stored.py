@@ -28,7 +28,7 @@ QUERIES_OF_VERSION_2 = [
     "SELECT * FROM encodings ORDER BY rising",
     "SELECT * FROM floats AT (SNAPSHOT => 'early') ORDER BY x",
     "SELECT rising FROM encodings WHERE scattered = hash(7) % 1000000000 ORDER BY rising",
-    "SELECT rising FROM encodings WHERE line = repeat('a long line ', 25) || 7",
+    "SELECT rising FROM encodings WHERE line = repeat('a long line ', 20) || 7",
     "SELECT table_name, on_conflict, version, keys, key_retention FROM quern_keys()",
     "SELECT * FROM quern_policies()",
     "SELECT * FROM quern_macros()",

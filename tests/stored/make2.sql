@@ -28,9 +28,10 @@ FROM usage, json_each(counts) c GROUP BY ALL;
 -- Each column is stored in another way.
 CREATE TABLE encodings AS
 SELECT i // 900 AS runs, if(i % 700 = 0, i * 99991, i % 3) AS outliers, i * i AS rising,
-       if(i % 500 = 0, i / 7, i * 31 % 97 / 4) AS decimals, (hash(i % 2100) % 1000000000)::BIGINT AS scattered,
-       'page/' || i % 3000 || '/' || ['news', 'sport', 'travel'][i % 3 + 1] || hash(i % 3000) % 99999 AS path,
-       repeat('a long line ', 25) || i AS line
+       if(i % 500 = 1, i / 7, hash(i) % 10000 / 100) AS decimals,
+       (hash(i % 2100) % 1000000000)::BIGINT AS scattered,
+       'page/' || hash(i % 3000) AS path,
+       repeat('a long line ', 20) || i AS line
 FROM range(4200) t(i);
 CHECKPOINT;
 INSERT INTO floats VALUES (100);

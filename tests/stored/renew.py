@@ -13,7 +13,7 @@ import local_minio
 import querndb
 
 HERE = Path(__file__).parent
-LAST_FROZEN_VERSION = 1
+LAST_FROZEN_VERSION = 2
 
 
 def written_version() -> int:

@@ -76,8 +76,7 @@ TEST_F(UpgradeTest, CompactingRewritesEverySegmentAndChangesNoAnswer) {
 
 // A stored database guards only the bytes that it has.
 TEST(StoredDatabase, OfVersion2HasEveryWayToStoreAColumn) {
-  const std::shared_ptr<Store> store =
-      OpenDiskStore(QUERN_SOURCE_DIR "/tests/stored/2/folder", {});
+  const std::shared_ptr<Store> store = OpenDiskStore(QUERN_SOURCE_DIR "/tests/stored/2/folder", {});
   Engine reader(store, {.read_only = true});
   const SnapshotPtr snapshot = reader.Latest();
   std::set<Coding::Kind> kinds;
