@@ -11,7 +11,11 @@ function(quern_set_defaults target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${QUERN_WERROR}>:-Werror>
     # GCC 12 reports these inside its own std::string and std::variant.
-    $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict -Wno-maybe-uninitialized>)
+    $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict -Wno-maybe-uninitialized>
+    # Kernels use `&` to avoid branches and have GCC's pragmas, and libstdc++ 12 calls what it has
+    # deprecated.
+    $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-bitwise-instead-of-logical -Wno-unknown-pragmas
+      -Wno-deprecated-declarations>)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
     # So that answers and stored bytes are those of x86-64, where char is signed, and a product is
     # rounded before it is added to.
