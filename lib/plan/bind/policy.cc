@@ -32,15 +32,21 @@ class PolicyBinder {
     own_ = ColumnSet(std::move(ids));
   }
 
-  // Of stored columns.
-  ExprPtr Bind(std::string_view text) {
+  // Resolves the condition's names, and leaves its subqueries pending.
+  ExprPtr Resolve(std::string_view text) {
     const sql::Expr written = sql::ParseExpression(text);
-    const Scope scope = {.columns = names_, .found = &named_};
+    const Scope scope = {.columns = names_, .mentions = &mentions_};
     ExpressionBinder binder(binding_, scope);
     ExprPtr condition =
         binding_.InStoredView([&] { return binder.BindCondition(written, {"a policy"}); });
     subqueries_ = std::move(binder.deferred().subqueries);
-    condition = WithAnswers(condition);
+    CheckSubqueriesAgreeOnNames();
+    return condition;
+  }
+
+  // The condition in terms of stored columns, with the answers of its subqueries written in.
+  ExprPtr Bind(std::string_view text) {
+    const ExprPtr condition = WithAnswers(Resolve(text));
     if (!condition->deterministic) Invalid("a policy cannot depend on a random value");
     return RenumberColumns(condition, [&](ColumnId id) { return columns_[id].id; });
   }
@@ -51,10 +57,19 @@ class PolicyBinder {
     while (!subqueries_.empty()) WithAnswers(binding_.Reference(subqueries_.begin()->first));
   }
 
-  // Those that Bind has met, even in a part that was simplified away.
+  // The column of each mention, as a position in `columns_`, even in a part that was simplified
+  // away.
+  std::vector<ColumnId> MentionedIds() const {
+    std::vector<ColumnId> ids;
+    ids.reserve(mentions_.size());
+    for (const Mention& mention : mentions_) ids.push_back(mention.id);
+    return ids;
+  }
+
+  // The same columns, once each.
   std::vector<Policy::Column> NamedColumns() const {
     std::vector<Policy::Column> named;
-    const ColumnSet ids(named_);
+    const ColumnSet ids(MentionedIds());
     for (const ColumnId id : ids.ids()) named.push_back(columns_[id]);
     return named;
   }
@@ -64,6 +79,20 @@ class PolicyBinder {
     Fail(ErrorCode::kUnsupported,
          "in a policy, only the WHERE of a plain EXISTS can refer to the table's row; write the "
          "condition like account IN (SELECT id FROM accounts WHERE owner = current_tenant())");
+  }
+
+  // In `tenant = calls.tenant`, the bare name is meant for the subquery's own table. If that has no
+  // such column, SQL takes the policy's row for both, and every row would pass.
+  void CheckSubqueriesAgreeOnNames() const {
+    std::map<ColumnId, bool> has_table;
+    for (const Mention& mention : mentions_) {
+      if (!mention.is_in_subquery) continue;
+      const auto first = has_table.try_emplace(mention.id, mention.has_table).first;
+      if (first->second == mention.has_table) continue;
+      const NamedColumn& column = names_[mention.id];
+      Invalid("in the policy's subquery, ", Quoted(column.name), " is the same column as ",
+              column.table, ".", column.name, "; write the name of its table before each column");
+    }
   }
 
   // Puts the answers of subqueries in place of their deferred columns.
@@ -202,7 +231,7 @@ class PolicyBinder {
   const std::span<const Policy::Column> columns_;
   std::vector<NamedColumn> names_;
   ColumnSet own_;
-  std::vector<ColumnId> named_;
+  std::vector<Mention> mentions_;
   std::map<ColumnId, DeferredSubquery> subqueries_;  // Those that have not been run.
   std::map<ColumnId, ExprPtr> answers_;
 };
@@ -238,7 +267,12 @@ Policy BindCreatePolicy(const sql::CreatePolicy& statement, const Table& table,
 
 ExprPtr BindPolicy(const Policy& policy, const Table& table, Environment& environment) {
   bind::PolicyBinder binder(table, policy.table_name, policy.columns, environment);
-  return bind::WithoutFailures(binder.Bind(policy.condition));
+  const ExprPtr condition = binder.Bind(policy.condition);
+  // A table that it looks into has been replaced by one with a column of the same name.
+  if (binder.NamedColumns().size() < policy.columns.size()) {
+    bind::Invalid("a name in the policy no longer means a column of ", Quoted(table.name));
+  }
+  return bind::WithoutFailures(condition);
 }
 
 }  // namespace quern::internal

@@ -41,13 +41,18 @@ const NamedColumn* FindAmong(std::span<const NamedColumn> columns, const sql::Co
 
 const NamedColumn* Scope::FindHere(const sql::ColumnName& name) const {
   const NamedColumn* column = FindAmong(columns, name);
-  if (column != nullptr && found != nullptr) found->push_back(column->id);
+  if (column != nullptr && mentions != nullptr) {
+    mentions->push_back({.id = column->id, .has_table = !name.table.empty()});
+  }
   return column;
 }
 
 const NamedColumn* Scope::Find(const sql::ColumnName& name) const {
   for (const Scope* scope = this; scope != nullptr; scope = scope->visible_outer()) {
-    if (const NamedColumn* found = scope->FindHere(name)) return found;
+    const NamedColumn* found = scope->FindHere(name);
+    if (found == nullptr) continue;
+    if (scope->mentions != nullptr) scope->mentions->back().is_in_subquery = scope != this;
+    return found;
   }
   return nullptr;
 }

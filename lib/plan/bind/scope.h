@@ -18,6 +18,13 @@ struct MacroArgument {
   bool is_deferred = false;  // Whether it needs a column that is not in the plan yet.
 };
 
+// One use of a column's name.
+struct Mention {
+  ColumnId id = 0;
+  bool has_table = false;  // As in calls.tenant.
+  bool is_in_subquery = false;
+};
+
 // A name is looked up here, and then outwards.
 struct Scope {
   const Scope* outer = nullptr;
@@ -27,7 +34,7 @@ struct Scope {
   // The body of a macro sees its arguments, and no names from around the call.
   std::span<const MacroArgument> arguments;
   bool is_macro = false;
-  std::vector<ColumnId>* found = nullptr;  // If set, it is told of each column that is found here.
+  std::vector<Mention>* mentions = nullptr;  // If set, gets each use of one of `columns`.
 
   // The next scope whose names can be seen from this one.
   const Scope* visible_outer() const { return is_macro ? nullptr : outer; }
