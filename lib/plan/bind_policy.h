@@ -13,4 +13,9 @@ Policy BindCreatePolicy(const sql::CreatePolicy& statement, const Table& table,
 // For RowPolicy::condition. It runs the policy's subqueries. `table` has all of `policy.columns`.
 ExprPtr BindPolicy(const Policy& policy, const Table& table, Environment& environment);
 
+// For each name in the condition that means a column of `table`, its position in `policy.columns`.
+// Throws if a name means nothing.
+std::vector<ColumnId> ResolvePolicy(const Policy& policy, const Table& table,
+                                    Environment& environment);
+
 }  // namespace quern::internal

@@ -6,6 +6,7 @@
 #include "change/key_definition.h"
 #include "plan/key_binder.h"
 #include "statement/change_rows.h"
+#include "statement/policies.h"
 #include "statement/table_functions.h"
 
 namespace quern::internal {
@@ -53,11 +54,13 @@ class Alteration {
   void Apply(const sql::Alter::AddColumn& action) {
     if (action.if_not_exists && HasColumn(action.column.name)) return;
     transaction_.AddColumn(*table_, BindColumn(action.column, table_->next_column_id, run_));
+    CheckPoliciesSurvive(Concat("add column ", Quoted(action.column.name)), run_);
   }
 
   void Apply(const sql::Alter::DropColumn& action) {
     if (action.if_exists && !HasColumn(action.column)) return;
     transaction_.DropColumn(*table_, Column(action.column).stored.id);
+    CheckPoliciesSurvive(Concat("drop column ", Quoted(action.column)), run_);
   }
 
   void Apply(const sql::Alter::RenameColumn& action) {
@@ -67,6 +70,8 @@ class Alteration {
     }
     column.name = action.to;
     transaction_.Redefine(changed_);
+    CheckPoliciesSurvive(Concat("rename column ", Quoted(action.column), " to ", Quoted(action.to)),
+                         run_);
   }
 
   void Apply(const sql::Alter::SetType& action) {

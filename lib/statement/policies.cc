@@ -79,6 +79,19 @@ ExprPtr ConditionOf(const Policy& policy, const Table& table, StatementRun& run)
   }
 }
 
+// ResolvePolicy, or nothing if the policy is broken.
+std::optional<std::vector<ColumnId>> TryResolvePolicy(const Policy& policy, const Table& table,
+                                                      const Snapshot& snapshot, StatementRun& run) {
+  if (!HasColumnsOf(table, policy)) return std::nullopt;
+  PolicyEnvironment environment(run, snapshot, policy.integer_division);
+  try {
+    return ResolvePolicy(policy, table, environment);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kCancelled) throw;
+    return std::nullopt;
+  }
+}
+
 template <typename... Kinds>
 bool IsOneOf(const sql::Statement& statement) {
   return (std::holds_alternative<Kinds>(statement.node) || ...);
@@ -119,6 +132,21 @@ Outcome Execute(const sql::DropPolicy& statement, StatementRun& run) {
   changed.policies.erase(dropped);
   transaction.Redefine(changed);
   return {};
+}
+
+void CheckPoliciesSurvive(std::string_view change, StatementRun& run) {
+  if (run.targets_temporary()) return;
+  // A statement goes on reading the snapshot that it began with.
+  const Snapshot& before = run.snapshot();
+  const SnapshotPtr after = run.Change().snapshot();
+  for (const auto& table : before.tables) {
+    for (const Policy& policy : table->policies) {
+      const auto meaning = TryResolvePolicy(policy, *table, before, run);
+      if (!meaning || meaning == TryResolvePolicy(policy, *table, *after, run)) continue;
+      Fail(ErrorCode::kInvalid, "cannot ", change, ": policy ", Quoted(policy.name), " of ",
+           Quoted(table->name), " uses that name; drop the policy first");
+    }
+  }
 }
 
 TableSource ListPolicies(StatementRun& run) {

@@ -12,6 +12,10 @@ struct Outcome;
 Outcome Execute(const sql::CreatePolicy& statement, StatementRun& run);
 Outcome Execute(const sql::DropPolicy& statement, StatementRun& run);
 
+// Throws if `change`, which the run's transaction has just made to a table's columns, breaks a
+// policy that looks into that table, or changes its meaning.
+void CheckPoliciesSurvive(std::string_view change, StatementRun& run);
+
 // quern_policies().
 TableSource ListPolicies(StatementRun& run);
 

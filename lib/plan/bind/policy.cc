@@ -275,4 +275,11 @@ ExprPtr BindPolicy(const Policy& policy, const Table& table, Environment& enviro
   return bind::WithoutFailures(condition);
 }
 
+std::vector<ColumnId> ResolvePolicy(const Policy& policy, const Table& table,
+                                    Environment& environment) {
+  bind::PolicyBinder binder(table, policy.table_name, policy.columns, environment);
+  binder.Resolve(policy.condition);
+  return binder.MentionedIds();
+}
+
 }  // namespace quern::internal
