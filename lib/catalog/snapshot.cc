@@ -31,6 +31,19 @@ void ForgetNames(const Table& table, Snapshot& snapshot) {
   }
 }
 
+// Whether a named snapshot has the table beside another of the same origin. That comes of renaming
+// a table, and restoring it under its old name.
+bool HasSibling(const Table& table, const Snapshot& snapshot) {
+  for (const auto& [key, named] : snapshot.named) {
+    const std::shared_ptr<const Table> saved = named->state->TableById(table.id);
+    if (saved == nullptr || saved->name != table.name) continue;
+    for (const auto& other : named->state->tables) {
+      if (other->id != table.id && OriginOf(*other) == OriginOf(table)) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 std::vector<std::string_view> NamesOf(const Table& table) {
@@ -156,7 +169,8 @@ std::shared_ptr<const Table> Snapshot::Successor(const Table& earlier) const {
   if (std::shared_ptr<const Table> same = TableById(earlier.id)) return same;
   std::shared_ptr<const Table> newest;
   for (const auto& table : tables) {
-    if (OriginOf(*table) == OriginOf(earlier)) newest = table;
+    if (OriginOf(*table) != OriginOf(earlier)) continue;
+    if (SameName(table->name, earlier.name) || !HasSibling(earlier, *this)) newest = table;
   }
   return newest;
 }
