@@ -62,8 +62,11 @@ Outcome Execute(const sql::Restore& statement, StatementRun& run) {
   Listing report(RestoreReportSchema());
   bool has_moved_source = false;
   present.sources.ForEachChangeSince(from->state->sources, [&](const auto* then, const auto* now) {
-    const std::string source = ListedText((then != nullptr ? then : now)->first);
-    report.Add({discarded, source, then != nullptr ? then->second : int64_t{0}});
+    const std::string& source = (then != nullptr ? then : now)->first;
+    // One that is not listed stands at 0.
+    const int64_t position = from->state->PositionOfSource(source);
+    if (position == present.PositionOfSource(source)) return;
+    report.Add({discarded, ListedText(source), position});
     has_moved_source = true;
   });
   if (!has_moved_source) report.Add({discarded, Value(), Value()});
