@@ -201,7 +201,8 @@ Relation BindTableMacro(Binding& binding, const sql::TableCall& call,
 void CheckMacro(const sql::CreateMacro& statement, bool names_table_function,
                 Environment& environment) {
   const std::string name = AsciiLower(statement.name);
-  if (names_table_function || bind::IsBuiltInFunction(name) || bind::IsJsonTable(name)) {
+  if (names_table_function || name == "kept_events" || bind::IsBuiltInFunction(name) ||
+      bind::IsJsonTable(name)) {
     bind::Invalid(Quoted(statement.name), " is a built-in function; give the macro another name");
   }
   for (const sql::Macro& macro : sql::ParseMacros(statement.sql)) {
