@@ -41,6 +41,13 @@ bool IsWithinMacro(const Scope& scope) {
   return outermost->is_macro;
 }
 
+// `known` may have the very name, for a temporary object where a stored one is meant or the
+// reverse.
+std::string SuggestOtherName(std::string_view name, std::vector<std::string> known) {
+  std::erase_if(known, [&](const std::string& each) { return SameName(each, name); });
+  return Suggestion(name, known);
+}
+
 [[noreturn]] void FailToFindRelation(Binding& binding, const sql::TableName& table,
                                      const Scope& scope) {
   const std::string& name = table.name;
@@ -58,7 +65,7 @@ bool IsWithinMacro(const Scope& scope) {
   }
   throw UnknownName(kUndefinedTable, "there is no ",
                     table.schema == sql::SchemaName::kTemp ? "temporary " : "", "table ",
-                    Quoted(name), Suggestion(name, known));
+                    Quoted(name), SuggestOtherName(name, std::move(known)));
 }
 
 Relation BindNamed(Binding& binding, const sql::TableName& table, const Scope& scope) {
@@ -217,7 +224,7 @@ Relation BindInSnapshot(Binding& binding, const sql::From& from, const Scope& sc
   // A tenant gets the error of BindNamed, which is the same for a view that is hidden.
   if (!binding.environment().FindRelation(table.name) && !binding.is_for_tenant()) {
     Fail(kUndefinedTable, "snapshot ", Quoted(snapshot), " has no table ", Quoted(table.name),
-         Suggestion(table.name, binding.environment().RelationNames()));
+         SuggestOtherName(table.name, binding.environment().RelationNames()));
   }
   return BindNamed(binding, {table.name, sql::SchemaName::kMain}, scope);
 }
@@ -241,10 +248,6 @@ std::string_view StemOf(std::string_view path) {
   const std::string_view file = path.substr(path.rfind('/') + 1);
   return file.substr(0, file.find('.'));
 }
-
-}  // namespace
-
-namespace {
 
 Relation BindFromItem(Binding& binding, const sql::From& from, const Scope& scope) {
   Relation relation;
