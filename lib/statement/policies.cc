@@ -75,7 +75,8 @@ ExprPtr ConditionOf(const Policy& policy, const Table& table, StatementRun& run)
     // The message may name a hidden table, or quote a value from one.
     Fail(error.code(), "the policy ", Quoted(policy.name), " of ", Quoted(table.name),
          " cannot be worked out for the tenant ", Quoted(*run.client().tenant()),
-         "; to see why, run its condition on a connection without a tenant");
+         "; to see why, run its condition on a connection without a tenant, with that text in "
+         "place of current_tenant()");
   }
 }
 

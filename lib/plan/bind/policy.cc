@@ -78,7 +78,8 @@ class PolicyBinder {
   [[noreturn]] static void RefuseCorrelation() {
     Fail(ErrorCode::kUnsupported,
          "in a policy, only the WHERE of a plain EXISTS can refer to the table's row; write the "
-         "condition like account IN (SELECT id FROM accounts WHERE owner = current_tenant())");
+         "condition like account IN (SELECT id FROM accounts WHERE owner = current_tenant()), or "
+         "for a list like list_contains(owners, current_tenant())");
   }
 
   // In `tenant = calls.tenant`, the bare name is meant for the subquery's own table. If that has no
