@@ -23,11 +23,6 @@ Datum BindSoleOption(const sql::Options& options, std::string_view statement, st
   }
   if (options.size() > 1) Fail(ErrorCode::kInvalid, statement, " takes ", name, " only once");
   const auto& [given, expr] = options.front();
-  // An option without a value is read as true, which would convert to 1.
-  const auto* literal = expr.As<sql::Literal>();
-  if (literal != nullptr && literal->value.type() == TypeId::kBoolean && type != TypeId::kBoolean) {
-    Fail(ErrorCode::kInvalid, "in ", statement, ", ", name, " needs a value of the type ", type);
-  }
   Datum value = BindConstant(expr, run, type);
   if (value.is_null()) Fail(ErrorCode::kInvalid, "in ", statement, ", ", name, " cannot be NULL");
   return value;

@@ -172,6 +172,10 @@ Datum BindConstant(const sql::Expr& expr, Environment& environment, std::optiona
   bind::Binding binding(environment);
   Datum value = bind::BindValue(binding, expr, "a constant");
   if (!type) return value;
+  // An option without a value is read as true, which would convert to 1.
+  if (value.type() == TypeId::kBoolean && *type != TypeId::kBoolean) {
+    Fail(ErrorCode::kInvalid, "a value of the type ", *type, " is needed here");
+  }
   return EvaluateConstant(*MakeCast(MakeConstant(std::move(value)), *type, CastMode::kAssign));
 }
 
