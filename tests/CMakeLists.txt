@@ -76,4 +76,4 @@ add_test(NAME public_functions COMMAND ${here}/package/public_functions.sh ${CMA
 set_tests_properties(exports public_functions package PROPERTIES LABELS packaging)
 
 # The longest tests start first, so that no core is left idle at the end.
-set_tests_properties(slt transaction package PROPERTIES COST 100)
+set_tests_properties(slt statement transaction package PROPERTIES COST 100)
