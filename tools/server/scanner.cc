@@ -28,8 +28,10 @@ size_t BlockCommentLength(std::string_view text) {
   return depth > 0 ? 0 : at;
 }
 
-// Of the white space or the comment at the start. A comment that is never closed is none.
+// The length of the white space or the comment at the start, or 0 if that comment is never closed.
+// The library skips a byte order mark, so a BEGIN or a SET after one must be recognized here too.
 size_t GapLength(std::string_view text) {
+  if (text.starts_with(kByteOrderMark)) return kByteOrderMark.size();
   if (text.starts_with("--")) return std::min(text.find_first_of("\r\n"), text.size());
   if (text.starts_with("/*")) return BlockCommentLength(text);
   return std::min(text.find_first_not_of(" \t\n\r\v\f"), text.size());

@@ -6,6 +6,8 @@
 
 namespace quern::server {
 
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 std::string AsciiLower(std::string_view text);
 std::string AsciiUpper(std::string_view text);
 

@@ -43,7 +43,6 @@ void Users::Add(const std::string& name, User user) {
 }
 
 void Users::Read(std::istream& file, const std::string& path) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   std::string line;
   for (size_t number = 1; std::getline(file, line); ++number) {
     const std::string origin = path + " line " + std::to_string(number);

@@ -146,6 +146,13 @@ def test_a_failed_transaction_commits_nothing(db: Connection) -> None:
     assert column(db, "FROM t") == []
 
 
+def test_a_script_may_start_with_a_byte_order_mark(db: Connection, writer: Server) -> None:
+    for sql in ("\ufeffBEGIN", "\ufeffINSERT INTO t VALUES (1, 'a')", "COMMIT"):
+        db.execute(sql)
+    with connect(writer) as other:
+        assert column(other, "\ufeffFROM t") == [1]
+
+
 def test_statements_that_are_sent_together_commit_together(db: Connection) -> None:
     with pytest.raises(errors.NotNullViolation):
         db.execute("INSERT INTO t VALUES (1, 'a'); INSERT INTO t VALUES (NULL, 'b')")

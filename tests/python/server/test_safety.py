@@ -59,7 +59,7 @@ def test_it_does_not_start_without_sound_users(folder: Path, users: str, reason:
 def test_a_users_options_are_fixed(reader: Server) -> None:
     with connect(reader, user="Zoë B", password="ﬁé") as db:
         assert db.execute("SELECT current_user").fetchone() == ("Zoë B",)
-        for sql in ("SET timeout = 0", f"FROM read_csv('{__file__}')"):
+        for sql in ("SET timeout = 0", "\ufeffSET timeout = 0", f"FROM read_csv('{__file__}')"):
             with pytest.raises(errors.InsufficientPrivilege):
                 db.execute(sql)
     for option in ("tenant=8", "pg_user=quern", "read_only=false"):
