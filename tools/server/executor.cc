@@ -79,6 +79,7 @@ void Executor::AddPortal(const std::string& name, std::shared_ptr<Portal> portal
   if (!name.empty() && portals_.contains(name)) {
     Fail(kDuplicateCursor, "the cursor or portal " + Quoted(name) + " already exists");
   }
+  portal->number = portals_opened_++;
   portals_[name] = std::move(portal);
 }
 
@@ -121,7 +122,7 @@ void Executor::Synchronize() {
 
 void Executor::Abort() {
   transaction_.Abort();
-  if (transaction_.status() == Status::kIdle) AfterTransaction();
+  if (transaction_.status() == Status::kIdle) AfterRollback();
 }
 
 void Executor::CheckMayRun(const Command& command) const {
@@ -144,7 +145,18 @@ std::shared_ptr<Rows> Executor::RowsOf(Portal& cursor) {
 
 void Executor::AfterTransaction() {
   std::erase_if(portals_, [](const auto& entry) { return !entry.second->outlives_transaction; });
+  portals_before_transaction_ = portals_opened_;
   settings_.EndTransaction();
+}
+
+// Even a cursor WITH HOLD ends, since it may hold rows that were never committed.
+void Executor::AfterRollback() {
+  ClosePortalsFrom(portals_before_transaction_);
+  AfterTransaction();
+}
+
+void Executor::ClosePortalsFrom(uint64_t number) {
+  std::erase_if(portals_, [&](const auto& entry) { return entry.second->number >= number; });
 }
 
 void Executor::DropTemporaryObjects() {
@@ -233,19 +245,19 @@ void Executor::Execute(const command::Commit& command, Portal& portal) {
 void Executor::Execute(const command::Rollback& /*command*/, Portal& portal) {
   if (transaction_.status() == Status::kIdle) Warn(kNoActiveTransaction, "no transaction is open");
   transaction_.Rollback();
-  AfterTransaction();
+  AfterRollback();
   portal.tag = "ROLLBACK";
 }
 
 void Executor::Execute(const command::Savepoint& command, Portal& portal) {
   if (command.action == command::Savepoint::Action::kDefine) {
-    transaction_.DefineSavepoint(command.name);
+    transaction_.DefineSavepoint(command.name, portals_opened_);
     portal.tag = "SAVEPOINT";
   } else if (command.action == command::Savepoint::Action::kRelease) {
     transaction_.ReleaseSavepoint(command.name);
     portal.tag = "RELEASE";
   } else {
-    transaction_.RollBackTo(command.name);
+    ClosePortalsFrom(transaction_.RollBackTo(command.name));
     portal.tag = "ROLLBACK";
   }
 }

@@ -58,6 +58,8 @@ class Executor {
   void CheckMayRun(const Command& command) const;
   std::shared_ptr<Rows> RowsOf(Portal& cursor);
   void AfterTransaction();
+  void AfterRollback();
+  void ClosePortalsFrom(uint64_t number);
   void DropTemporaryObjects();
   void Warn(const char* sqlstate, const std::string& message);
   ResultStream ShowSetting(const std::string& name);
@@ -87,6 +89,8 @@ class Executor {
   Settings settings_;
   bool is_last_ = false;  // As given to Run.
   size_t held_bytes_ = 0;
+  uint64_t portals_opened_ = 0;
+  uint64_t portals_before_transaction_ = 0;
   std::map<std::string, std::shared_ptr<Prepared>> statements_;
   std::map<std::string, std::shared_ptr<Portal>> portals_;  // Cursors too.
 };

@@ -60,6 +60,7 @@ struct Portal {
   Formats formats;
   bool is_bound = false;  // By a Bind message.
   bool outlives_transaction = false;
+  uint64_t number = 0;  // How many portals the connection had opened before this one.
 
   // The rest is set when the command runs.
   bool has_run = false;

@@ -77,19 +77,19 @@ void Transaction::Abort() {
   if (savepoints_.empty()) EndInLibrary("ROLLBACK");
 }
 
-void Transaction::DefineSavepoint(const std::string& name) {
+void Transaction::DefineSavepoint(const std::string& name, uint64_t portals_opened) {
   if (status_ == Status::kIdle) Fail(kNoActiveTransaction, "SAVEPOINT needs a BEGIN before it");
   if (savepoints_.size() == kMaxSavepoints || name.size() > kMaxSavepointNameBytes) {
     Fail(kLimitExceeded, "a transaction has at most 10000 savepoints, with names of 1000 bytes");
   }
-  savepoints_.push_back({name, changes_, is_begun_});
+  savepoints_.push_back({name, changes_, portals_opened, is_begun_});
 }
 
 void Transaction::ReleaseSavepoint(const std::string& name) {
   savepoints_.erase(FindSavepoint(name), savepoints_.end());
 }
 
-void Transaction::RollBackTo(const std::string& name) {
+uint64_t Transaction::RollBackTo(const std::string& name) {
   const auto savepoint = FindSavepoint(name);
   if (savepoint->changes != changes_) {
     if (savepoint->was_begun) {
@@ -101,6 +101,7 @@ void Transaction::RollBackTo(const std::string& name) {
   }
   savepoints_.erase(savepoint + 1, savepoints_.end());
   status_ = Status::kInBlock;
+  return savepoints_.back().portals_opened;
 }
 
 std::vector<Transaction::Savepoint>::iterator Transaction::FindSavepoint(const std::string& name) {

@@ -44,15 +44,16 @@ class Transaction {
   void Abort();
 
   // The library has no savepoints, so RollBackTo works only where it would undo all changes or
-  // none.
-  void DefineSavepoint(const std::string& name);
+  // none. It returns the count of `portals_opened` that the savepoint was defined with.
+  void DefineSavepoint(const std::string& name, uint64_t portals_opened);
   void ReleaseSavepoint(const std::string& name);
-  void RollBackTo(const std::string& name);
+  uint64_t RollBackTo(const std::string& name);
 
  private:
   struct Savepoint {
     std::string name;
     uint64_t changes;
+    uint64_t portals_opened;
     bool was_begun;
   };
 

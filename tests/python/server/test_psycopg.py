@@ -204,6 +204,17 @@ def test_a_cursor_streams_a_result_that_could_never_be_held(db: Connection) -> N
         assert cursor.fetchone() == (10_003, "x" * 100)
 
 
+@pytest.mark.parametrize("undo", ["ROLLBACK", "ROLLBACK TO a; COMMIT"])
+def test_a_rollback_closes_the_cursors_that_it_undoes(db: Connection, undo: str) -> None:
+    db.execute("DECLARE earlier CURSOR WITH HOLD FOR SELECT 5")
+    db.execute("BEGIN; SAVEPOINT a; INSERT INTO t VALUES (1, 'undone')")
+    db.execute("DECLARE later CURSOR WITH HOLD FOR FROM t")
+    db.execute(undo)
+    with pytest.raises(errors.InvalidCursorName):
+        db.execute("FETCH later")
+    assert column(db, "FETCH earlier") == [5]
+
+
 def test_a_prepared_statement_follows_its_table(db: Connection) -> None:
     for n in range(3):
         db.execute("INSERT INTO t VALUES (%s, %s)", [n, "a"], prepare=True)
