@@ -4,6 +4,9 @@ namespace quern::server {
 
 Watch::Working::Working(Watch& watch, Connection& connection) : watch_(watch) {
   const std::lock_guard lock(watch.mutex_);
+  // The library keeps a cancellation until the connection's next use, and would meanwhile fail the
+  // connection's open cursors. This use changes nothing else.
+  if (watch.is_cancelled_) connection.OnProgress(nullptr);
   watch.working_ = &connection;
   watch.timeout_at_ = kNever;
   watch.is_cancelled_ = false;
@@ -32,7 +35,9 @@ void Watch::Cancel() {
 
 void Watch::Tick(Clock::time_point now) {
   const std::lock_guard lock(mutex_);
-  if (working_ != nullptr && (is_cancelled_ || now >= timeout_at_)) working_->Cancel();
+  if (working_ == nullptr) return;
+  is_cancelled_ |= now >= timeout_at_;
+  if (is_cancelled_) working_->Cancel();
 }
 
 }  // namespace quern::server

@@ -243,6 +243,13 @@ def test_a_statement_can_be_cancelled_or_time_out(db: Connection) -> None:
     assert column(db, "SHOW statement_timeout") == ["0"]
 
 
+def test_a_cancelled_statement_leaves_a_cursor_alone(db: Connection) -> None:
+    db.execute("DECLARE c CURSOR WITH HOLD FOR FROM range(3)")
+    with pytest.raises(errors.QueryCanceled):
+        db.execute("SET LOCAL statement_timeout = '50ms'; " + ENDLESS)
+    assert column(db, "FETCH ALL c") == [0, 1, 2]
+
+
 def test_a_copy_that_fails_loads_nothing(db: Connection) -> None:
     rows = "".join(f"{n}\t{'x' * 100}\n" for n in range(5000))
     with pytest.raises(errors.DataError, match="line 5001"):
