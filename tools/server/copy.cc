@@ -50,6 +50,9 @@ std::string LoadingStatement(const command::Copy& copy, const std::string& forma
                              CopyOptions options) {
   options.erase("freeze");  // Only a hint about speed.
   if (format == "binary") RefuseOtherOptions(options, "FORMAT binary");
+  if (const auto header = options.find("header"); header != options.end()) {
+    header->second = ParseFlag("header", header->second) ? "true" : "false";
+  }
   options["format"] = format == "binary" ? "text" : format;
   if (format != "json") options.insert({{"header", "false"}, {"skip", "0"}, {"comment", ""}});
   if (format == "csv") {
@@ -82,7 +85,7 @@ void ReceiveData(Channel& channel, Spool& data) {
 
 // psql passes on the line that ends the data in a script.
 std::string_view WithoutEndMarker(std::string_view data) {
-  for (const std::string_view marker : {"\\.\n", "\\.\r\n"}) {
+  for (const std::string_view marker : {"\\.\n", "\\.\r\n", "\\."}) {
     if (!data.ends_with(marker)) continue;
     const std::string_view rows = data.substr(0, data.size() - marker.size());
     if (rows.empty() || rows.ends_with('\n')) return rows;

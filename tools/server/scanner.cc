@@ -1,6 +1,8 @@
 #include "scanner.h"
 
 #include <algorithm>
+#include <charconv>
+#include <cstdint>
 
 #include "errors.h"
 #include "text.h"
@@ -53,16 +55,34 @@ size_t TokenLength(std::string_view text) {
   return text.size();
 }
 
+// Takes what follows a backslash in E'...', and gives the byte that it stands for.
+char TakeEscape(std::string_view& text) {
+  if (text.starts_with('u') || text.starts_with('U')) {
+    Fail(kFeatureNotSupported, "there is no escape \\u here; write the character itself");
+  }
+  const bool is_hex = text.starts_with('x');
+  const std::string_view digits = is_hex ? text.substr(1, 2) : text.substr(0, 3);
+  uint16_t code = 0;
+  const auto [end, error] =
+      std::from_chars(digits.data(), digits.data() + digits.size(), code, is_hex ? 16 : 8);
+  if (error == std::errc()) {
+    text.remove_prefix(end - text.data());
+    return static_cast<char>(code);
+  }
+  const char letter = text[0];
+  text.remove_prefix(1);
+  const size_t control = std::string_view("bfnrt").find(letter);
+  return control == std::string_view::npos ? letter : "\b\f\n\r\t"[control];
+}
+
 std::string Unquoted(std::string_view token) {
-  constexpr std::string_view kEscapes = "bfnrt";
   const bool has_escapes = IsEscapeString(token);
-  const std::string_view body = token.substr(has_escapes ? 2 : 1);
+  std::string_view rest = token.substr(has_escapes ? 2 : 1);
   std::string text;
-  for (size_t at = 0; at + 1 < body.size(); ++at) {
-    const bool is_escape = has_escapes && body[at] == '\\';
-    if (is_escape || body[at] == token.back()) ++at;
-    const size_t control = is_escape ? kEscapes.find(body[at]) : std::string_view::npos;
-    text += control == std::string_view::npos ? body[at] : "\b\f\n\r\t"[control];
+  while (rest.size() > 1) {
+    const char c = rest[0];
+    rest.remove_prefix(c == token.back() ? 2 : 1);
+    text += has_escapes && c == '\\' ? TakeEscape(rest) : c;
   }
   return text;
 }

@@ -250,6 +250,23 @@ def test_a_cancelled_statement_leaves_a_cursor_alone(db: Connection) -> None:
     assert column(db, "FETCH ALL c") == [0, 1, 2]
 
 
+@pytest.mark.parametrize(
+    "options, data, text",
+    [
+        (r"DELIMITER E'\x01'", "1\1a\n", "a"),
+        (r"DELIMITER E'\001'", "1\1a\n", "a"),
+        (r"FORMAT csv, NULL E'\101\x''\\'", "1,Ax'\\\n", None),
+        ("FORMAT csv, HEADER on", "n,s\n1,a\n\\.", "a"),
+    ],
+)
+def test_copy_reads_as_postgresql_does(
+    db: Connection, options: str, data: str, text: str | None
+) -> None:
+    with db.cursor().copy(f"COPY t FROM STDIN ({options})") as copy:
+        copy.write(data)
+    assert db.execute("FROM t").fetchall() == [(1, text)]
+
+
 def test_a_copy_that_fails_loads_nothing(db: Connection) -> None:
     rows = "".join(f"{n}\t{'x' * 100}\n" for n in range(5000))
     with pytest.raises(errors.DataError, match="line 5001"):
