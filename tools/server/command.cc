@@ -124,7 +124,9 @@ Command ReadFetch(Scanner& in, bool skips) {
   const char* const end = in.token().data() + in.token().size();
   if (in.Accept("all")) {
     fetch.count = UINT64_MAX;
-  } else if (std::from_chars(in.token().data(), end, fetch.count).ptr == end) {
+  } else if (const auto number = std::from_chars(in.token().data(), end, fetch.count);
+             number.ptr == end) {
+    if (number.ec == std::errc::result_out_of_range) in.Expected("a count that fits 64 bits");
     in.Take();
   }
   AcceptAny(in, {"from", "in"});

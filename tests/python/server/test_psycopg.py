@@ -127,6 +127,7 @@ def test_the_catalog_has_the_types_that_results_have(db: Connection) -> None:
         ("BEGIN ISOLATION LEVEL SERIALIZABLE", errors.FeatureNotSupported),
         ("COPY (DELETE FROM t) TO STDOUT", errors.SyntaxError),
         ("FETCH 1 FROM nothing", errors.InvalidCursorName),
+        (f"FETCH {2**64} FROM nothing", errors.SyntaxError),
     ],
 )
 def test_errors_have_their_codes(db: Connection, sql: str, error: type[Exception]) -> None:
