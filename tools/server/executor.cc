@@ -215,7 +215,8 @@ void Executor::Execute(const command::Library& command, Portal& portal) {
   } else if (command.kind == kMaintenance && transaction_.status() == Status::kIdle) {
     transaction_.Commit();  // So that it covers the changes before it.
   } else {
-    transaction_.BeforeChange(is_last_);
+    // The library refuses CREATE SNAPSHOT in a transaction, so none is begun for it.
+    transaction_.BeforeChange(is_last_ || command.tag == "CREATE SNAPSHOT");
   }
   portal.tag = command.tag;
   TakeOutcome(portal.Stream(connection_, portal.prepared->sql), portal);

@@ -49,6 +49,13 @@ def test_a_statement_is_described_without_running(
     assert wire.exchange(bind("", "s"), execute(), SYNC) == "2E(0A000)Z"
 
 
+def test_a_snapshot_is_made_whatever_message_follows(writer: Server) -> None:
+    wire = Wire(writer)
+    create = parse("CREATE SNAPSHOT flushed") + bind() + execute()
+    assert wire.exchange(create, message(b"H"), SYNC) == "12CZ"
+    assert wire.exchange(message(b"Q", "DROP SNAPSHOT flushed")) == "CZ"
+
+
 def test_copy_in_an_extended_query(db: psycopg.Connection[Any], writer: Server) -> None:
     wire = Wire(writer)
     assert wire.exchange(parse("COPY t FROM STDIN"), bind(), execute(), SYNC, until=b"G") == "12G"
