@@ -115,6 +115,10 @@ std::optional<std::string> FindPgMacro(std::string_view name, const Client& clie
   if (name == "current_user" || name == "session_user") return MacroOfText(*client.pg_user());
   if (name == "pg_backend_pid") return Concat("() AS ", client.id() % INT32_MAX);
   if (name == "version") return MacroOfText("PostgreSQL 15.0, as spoken by Quern");
+  // A table's size would tell a tenant about the others' rows.
+  if (client.tenant() && (name == "pg_table_size" || name == "pg_relation_size")) {
+    return "(_relation) AS NULL::BIGINT";
+  }
   const std::string word = Concat(" ", name, " ");
   for (const auto& [names, sql] : kPgMacros) {
     if (Concat(" ", names, " ").find(word) != std::string::npos) return std::string(sql);

@@ -106,6 +106,7 @@ def test_a_tenant_sees_only_its_own(reader: Server) -> None:
     assert lines(reader, "SELECT * FROM calls WHERE tenant = 8", **acme)[1:] == ["(0 rows)"]
     assert "there is no table" in psql(reader, "FROM salaries", **acme).stderr
     assert "fixed for this user" in psql(reader, "SET tenant = 8", **acme).stderr
+    assert lines(reader, r"\dt+", **acme)[2:-1] == ["public|calls|table|quern|permanent|quern||"]
     catalog = "\n".join(
         lines(
             reader,
