@@ -93,6 +93,7 @@ constexpr PgMacro kPgMacros[] = {
     {"regproc regprocout", "(_name TEXT) AS replace(_name, 'pg_catalog.', '')"},
 
     // Lists and text.
+    {"array_remove", "(_list, _value) AS list_filter(_list, lambda x: x IS DISTINCT FROM _value)"},
     {"array_upper", "(_list, _dimension) AS nullif(array_length(_list, _dimension), 0)"},
     {"generate_subscripts",
      "(_list, _dimension := 1) AS unnest(generate_series(1, array_length(_list, _dimension)))"},

@@ -43,6 +43,7 @@ def test_it_describes_a_table(reader: Server) -> None:
     "command, expected",
     [
         (r"\d+ payroll", "SELECT sum(amount) AS total FROM salaries"),
+        (r"\sv payroll", "VIEW public.payroll AS\nSELECT sum(amount) AS total FROM salaries"),
         (r"\d+ calls_daily", "cost|numeric(38,2)"),
         (r"\dt+", "public|calls|table|quern|permanent|quern|"),
         (r"\di", "public|calls_pkey|index|quern|calls"),
