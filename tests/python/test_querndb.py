@@ -185,6 +185,11 @@ def test_the_index_of_a_frame_is_a_column_only_if_it_is_named(db):
     assert total(db) == 4 * 13
 
 
+def test_a_named_index_that_is_a_range_is_a_column_too(db):
+    db.append("hits", pandas.DataFrame({"ts": MOMENT}, index=pandas.RangeIndex(5, 8, name="n")))
+    assert total(db) == 5 + 6 + 7
+
+
 def test_intervals_become_polars_durations(db):
     frame = db.query("""
         SELECT i, to_hours(nullif(i, 2)) AS d, [to_days(i)] AS l, to_months(nullif(i, 2)) AS m

@@ -17,7 +17,11 @@ def without_row_labels(data: Any) -> Any:
     labels = [level for level, name in enumerate(names) if name is None or name in data.columns]
     if len(labels) == len(names):
         return data.reset_index(drop=True)
-    return data.droplevel(labels) if labels else data
+    if labels:
+        data = data.droplevel(labels)
+    if isinstance(data.index, pandas.RangeIndex):  # pandas exports this kind only as metadata.
+        return data.set_axis(pandas.Index(data.index.to_numpy(), name=data.index.name))
+    return data
 
 
 def to_polars(stream: object, types: Sequence[str], read: Callable[[int], list[Any]]) -> Any:
