@@ -190,6 +190,11 @@ def test_a_named_index_that_is_a_range_is_a_column_too(db):
     assert total(db) == 5 + 6 + 7
 
 
+def test_a_value_that_arrow_lacks_is_the_error(db):
+    with pytest.raises(pyarrow.ArrowInvalid, match="no time 24:00:00"):
+        db.query("SELECT TIME '24:00'").to_pandas()
+
+
 def test_intervals_become_polars_durations(db):
     frame = db.query("""
         SELECT i, to_hours(nullif(i, 2)) AS d, [to_days(i)] AS l, to_months(nullif(i, 2)) AS m

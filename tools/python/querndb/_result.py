@@ -36,7 +36,9 @@ class Result:
 
     def to_arrow(self) -> Any:
         """As a pyarrow.Table."""
-        return importlib.import_module("pyarrow").table(self)
+        # pyarrow.table(self) frees the capsule while an error is being raised, and the capsule's
+        # destructor, which is Python code, then loses that error.
+        return importlib.import_module("pyarrow").RecordBatchReader.from_stream(self).read_all()
 
     def to_pandas(self) -> Any:
         return self.to_arrow().to_pandas()
