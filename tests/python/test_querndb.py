@@ -195,6 +195,13 @@ def test_a_value_that_arrow_lacks_is_the_error(db):
         db.query("SELECT TIME '24:00'").to_pandas()
 
 
+def test_times_that_one_side_lacks_are_refused_with_the_reason(db):
+    with pytest.raises(querndb.DataError, match="years 1 to 9999"):
+        db.execute("SELECT [DATE '9999-12-31' + 1]")
+    with pytest.raises(querndb.InterfaceError, match="parameter 1: a TIME has no zone"):
+        db.execute("SELECT ?", [time(8, tzinfo=timezone.utc)])
+
+
 def test_intervals_become_polars_durations(db):
     frame = db.query("""
         SELECT i, to_hours(nullif(i, 2)) AS d, [to_days(i)] AS l, to_months(nullif(i, 2)) AS m

@@ -103,6 +103,8 @@ def scalar_type_id(value: object) -> TypeId:
             return TypeId.DATE
         case time(tzinfo=None):
             return TypeId.TIME
+        case time():
+            raise InterfaceError("a TIME has no zone; give a time without one, or a datetime")
         case Interval():
             return TypeId.INTERVAL
         case uuid.UUID():

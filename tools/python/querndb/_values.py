@@ -8,7 +8,7 @@ from datetime import date, datetime, time, timedelta, timezone
 from typing import Any
 
 from querndb import _library
-from querndb._errors import InterfaceError
+from querndb._errors import Code, InterfaceError, error_for
 from querndb._library import Handle, Type, library
 from querndb._literals import json_text, list_text, scalar_text
 from querndb._types import Interval, TypeId, declared_type, plain, scalar_type_id
@@ -155,4 +155,8 @@ def read_column(result: Handle, column: int) -> list[Any]:
     library.quern_result_nulls(result.pointer, column, c.byref(nulls))
     read = _cell_reader(result.pointer, column)
     rows = range(library.quern_result_row_count(result.pointer))
-    return [None if nulls and nulls[row] else read(row) for row in rows]
+    try:
+        return [None if nulls and nulls[row] else read(row) for row in rows]
+    except OverflowError:
+        message = "a date is outside Python's years 1 to 9999; cast it to VARCHAR"
+        raise error_for(Code.DATA, message, "22008") from None
