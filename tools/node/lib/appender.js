@@ -74,6 +74,10 @@ export class Appender {
 
   /** @type {api.Appender['append']} */
   async append(rows) {
+    // Array.from would take anything else for no rows.
+    if (typeof rows?.[Symbol.iterator] !== 'function') {
+      throw new TypeError('rows come in an array or another iterable, even if there is only one');
+    }
     const objects = Array.from(rows, (row, r) => this.#objectOf(row, r + 1));
     await this.#run('appendJson', `[${objects.join(',\n')}]`);
   }

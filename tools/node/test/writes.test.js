@@ -41,6 +41,16 @@ test('a transaction commits or rolls back as a whole', async (t) => {
   assert.equal(await total(connection), 3);
 });
 
+test('an appender refuses what is not a list of rows', async (t) => {
+  const { connection } = await connected(t, HITS);
+  const appender = await connection.appender('hits');
+  for (const rows of [{ n: 1 }, Promise.resolve([{ n: 1 }]), connection.stream('SELECT 1 AS n')]) {
+    await assert.rejects(appender.append(rows), /rows come in an array/);
+  }
+  await appender.append(new Set([{ n: 1 }]));
+  assert.deepEqual(await appender.commit(), report({ rows: 1 }));
+});
+
 test("other callers' statements stay out of a transaction", async (t) => {
   const { connection } = await connected(t, HITS);
   const outcomes = await Promise.allSettled(
