@@ -47,6 +47,9 @@ refusal=$(AWS_ACCESS_KEY_ID=key AWS_SECRET_ACCESS_KEY=secret AWS_ENDPOINT_URL=ht
   unshare --map-root-user --net --root=. /archive/bin/quern s3://bucket/db -c 'SELECT 1' 2>&1 || true)
 [[ $refusal == *"need libcurl"* ]]
 
+echo "The README's examples run"
+"$here/readme.sh" "$packages"/quern-*.tar.gz
+
 echo "The library shares a process with others"
 "$here/exports.sh" archive/lib/libquern.so
 for order in 'querndb duckdb polars pyarrow' 'duckdb polars pyarrow querndb'; do

@@ -23,6 +23,7 @@ with_cmake subproject 'C;CXX' "$every" -DQUERN_URL="$url"
 
 cpack --config "$1/CPackConfig.cmake" -B packages
 mkdir from-tarball && tar -xzf packages/quern-*.tar.gz -C from-tarball --strip-components=1
+"$sources/tests/package/readme.sh" packages/quern-*.tar.gz
 dpkg-deb --extract packages/quern_*.deb from-deb
 dpkg-deb --field packages/quern_*.deb Depends | grep libzstd
 diff /dev/null <(ldd "$1/libquern.so" | grep libcurl)
