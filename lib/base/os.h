@@ -83,6 +83,8 @@ class File {
   void Sync() const;
   // Also makes durable the file's attributes or, for a folder, its names.
   void SyncWithMetadata() const;
+  // A hint that these bytes will be read, so that the disk can start on them.
+  void StartReading(uint64_t offset, uint64_t size) const;
   // A hint that these bytes will be synced.
   void StartWriteback(uint64_t offset, uint64_t size) const;
 

@@ -195,6 +195,14 @@ void File::SyncWithMetadata() const {
   if (::fsync(handle_) != 0) FailWithErrno("sync", path_);
 }
 
+void File::StartReading(uint64_t offset, uint64_t size) const {
+  // Linux cuts one call short at the device's read-ahead, which is this much by default.
+  constexpr uint64_t kStep = 128 << 10;
+  for (uint64_t at = 0; at < size; at += kStep) {
+    ::posix_fadvise(handle_, offset + at, std::min(kStep, size - at), POSIX_FADV_WILLNEED);
+  }
+}
+
 void File::StartWriteback(uint64_t offset, uint64_t size) const {
   ::sync_file_range(handle_, offset, size, SYNC_FILE_RANGE_WRITE);
 }

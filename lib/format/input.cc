@@ -67,15 +67,25 @@ class FileInput final : public Input {
       done += count;
       position_ += count;
     }
+    if (!ended_) HintNextReads();
     return done;
   }
 
   uint64_t stored_bytes_read() const override { return position_; }
 
  private:
+  // Keeps the disk busy while the threads parse. A sample reads little, and so is given little.
+  void HintNextReads() {
+    constexpr uint64_t kMostAhead = 32 << 20;
+    const uint64_t from = std::max(hinted_, position_);
+    hinted_ = position_ + std::min(position_, kMostAhead);
+    file_.StartReading(from, hinted_ - from);
+  }
+
   os::File file_;
   std::string unread_;
   uint64_t position_ = 0;
+  uint64_t hinted_ = 0;
   bool ended_ = false;
 };
 
