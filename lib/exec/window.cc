@@ -17,6 +17,7 @@ namespace quern::internal {
 namespace {
 
 constexpr size_t kRowsPerWindowPiece = 1 << 15;
+constexpr size_t kLeastRowsToCut = 4 * kRowsPerWindowPiece;
 
 class WindowInMemory final : public BlockingSource {
  public:
@@ -60,21 +61,21 @@ Partitions PartitionByHash(std::vector<Batch> batches, size_t rows, const Window
   });
 
   const size_t count = std::min(std::bit_ceil(rows / kRowsPerWindowPiece), HashPartitions::kCount);
-  return {count, [runs, width = HashPartitions::kCount / count, &spec](size_t number) {
+  return {count, [runs, width = HashPartitions::kCount / count](size_t number) {
             std::vector<Batch> own;
             for (const std::optional<HashPartitions>& run : *runs) {
               run->Read(number * width, (number + 1) * width,
                         [&](Batch batch) { own.push_back(std::move(batch)); });
             }
-            return std::make_unique<WindowInMemory>(std::move(own), spec, WindowOutput::kAnyOrder);
+            return MakeBatchSource(std::move(own));
           }};
 }
 
 class Window final : public BlockingSource, public ReportsStrategy {
  public:
-  // A window over one key range of a larger input is not cut any further.
-  Window(SourcePtr input, std::shared_ptr<const WindowSpec> spec, bool is_key_range)
-      : input_(std::move(input)), spec_(std::move(spec)), is_key_range_(is_key_range) {}
+  // A window over one piece of a larger input is not cut any further.
+  Window(SourcePtr input, std::shared_ptr<const WindowSpec> spec, bool is_piece)
+      : input_(std::move(input)), spec_(std::move(spec)), is_piece_(is_piece) {}
 
   std::string Strategy() const override {
     return Concat(spec_->top ? Concat("top ", *spec_->top, " of each partition, ") : "", strategy_);
@@ -84,37 +85,45 @@ class Window final : public BlockingSource, public ReportsStrategy {
   SourcePtr Prepare(const Context& context) override {
     if (std::optional<Partitions> ranges = TryKeyRanges(context)) {
       strategy_ = Concat("in ", ranges->count, " key ranges");
-      return MakePartitionwise(MapPartitions(*std::move(ranges), [spec = spec_](SourcePtr range) {
-        return std::make_unique<Window>(std::move(range), spec, /*is_key_range=*/true);
-      }));
+      return ComputePieces(*std::move(ranges));
     }
 
     if (spec_->top) input_ = MakeTopFilter(std::move(input_), *spec_);
     std::vector<SortKey> keys = spec_->partition_by;
     keys.insert(keys.end(), spec_->order_by.begin(), spec_->order_by.end());
-    auto [batches, sorted] = buffer_.Fill(
-        *input_, keys, [&](const Batch& batch) { return WindowBytesOf(batch, *spec_); }, context);
+    // Rows that will be cut into pieces need room to be computed only when their piece's turn
+    // comes.
+    const bool can_cut = !is_piece_ && !spec_->partition_by.empty();
+    std::atomic<size_t> rows = 0;
+    const auto bytes_of = [&](const Batch& batch) {
+      const bool will_cut = (rows += batch.rows) >= kLeastRowsToCut && can_cut;
+      return will_cut ? 2 * FlatBytes(batch) : WindowBytesOf(batch, *spec_);
+    };
+    auto [batches, sorted] = buffer_.Fill(*input_, keys, bytes_of, context);
     input_ = nullptr;
     if (sorted != nullptr) {
       strategy_ = "sorted on disk";
       return MakeWindowOverSorted(std::move(sorted), *spec_, context);
     }
 
-    size_t rows = 0;
-    for (const Batch& batch : batches) rows += batch.rows;
-    if (!is_key_range_ && !spec_->partition_by.empty() && rows >= 4 * kRowsPerWindowPiece) {
+    if (can_cut && rows >= kLeastRowsToCut) {
       Partitions partitions = PartitionByHash(std::move(batches), rows, *spec_, context);
       strategy_ = Concat("in ", partitions.count, " radix partitions");
-      return MakePartitionwise(std::move(partitions));
+      return ComputePieces(std::move(partitions));
     }
     strategy_ = "in one piece";
     return std::make_unique<WindowInMemory>(
-        std::move(batches), *spec_,
-        is_key_range_ ? WindowOutput::kAnyOrder : WindowOutput::kSorted);
+        std::move(batches), *spec_, is_piece_ ? WindowOutput::kAnyOrder : WindowOutput::kSorted);
+  }
+
+  SourcePtr ComputePieces(Partitions pieces) const {
+    return MakePartitionwise(MapPartitions(std::move(pieces), [spec = spec_](SourcePtr piece) {
+      return std::make_unique<Window>(std::move(piece), spec, /*is_piece=*/true);
+    }));
   }
 
   std::optional<Partitions> TryKeyRanges(const Context& context) {
-    if (is_key_range_) return std::nullopt;
+    if (is_piece_) return std::nullopt;
     PartitionRequest request;
     for (const SortKey& key : spec_->partition_by) request.keys.push_back(key.column);
     return TryPartition(*input_, request, context);
@@ -122,7 +131,7 @@ class Window final : public BlockingSource, public ReportsStrategy {
 
   SourcePtr input_;
   const std::shared_ptr<const WindowSpec> spec_;
-  const bool is_key_range_;
+  const bool is_piece_;
   SortBuffer buffer_;
   std::string strategy_;
 };
