@@ -86,10 +86,14 @@ HashPartitions::HashPartitions(std::span<const Batch> parts, std::span<const uin
 
 void HashPartitions::Spill(SpillFile& file) {
   if (file_ != nullptr) return;
-  spilled_.resize(kCount);
+  constexpr size_t kPartitionsPerWrite = 16;
+  spilled_.reserve(kCount);
+  std::vector<Batch> pending;
   for (size_t p = 0; p < kCount; ++p) {
-    const size_t count = starts_[p + 1] - starts_[p];
-    if (count > 0) spilled_[p] = file.Write(rows_.Slice(starts_[p], count));
+    pending.push_back(rows_.Slice(starts_[p], starts_[p + 1] - starts_[p]));
+    if (pending.size() < kPartitionsPerWrite) continue;
+    std::ranges::copy(file.Write(pending), std::back_inserter(spilled_));
+    pending.clear();
   }
   file_ = &file;
   rows_ = {};

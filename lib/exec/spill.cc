@@ -23,16 +23,23 @@ void UseSpillFile(const auto& use) {
 SpillFile::SpillFile() = default;
 SpillFile::~SpillFile() = default;
 
-SpilledBatch SpillFile::Write(const Batch& batch) {
+std::vector<SpilledBatch> SpillFile::Write(std::span<const Batch> batches) {
   UseSpillFile([&] {
     const MutexLock lock(making_);
     if (file_ == nullptr) file_ = std::make_unique<os::File>(os::File::CreateTemporary());
   });
   ByteWriter out;
-  WriteBatch(batch, out);
-  const SpilledBatch where = {size_.fetch_add(out.size()), out.size(), Checksum(out.bytes())};
-  UseSpillFile([&] { file_->Write(where.offset, out.bytes()); });
-  return where;
+  std::vector<SpilledBatch> places;
+  for (const Batch& batch : batches) {
+    const size_t start = out.size();
+    WriteBatch(batch, out);
+    const std::string_view bytes = std::string_view(out.bytes()).substr(start);
+    places.push_back({start, bytes.size(), Checksum(bytes)});
+  }
+  const uint64_t offset = size_.fetch_add(out.size());
+  UseSpillFile([&] { file_->Write(offset, out.bytes()); });
+  for (SpilledBatch& place : places) place.offset += offset;
+  return places;
 }
 
 Batch SpillFile::Read(const SpilledBatch& where) const {

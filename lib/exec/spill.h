@@ -26,7 +26,9 @@ class SpillFile {
   SpillFile();
   ~SpillFile();
 
-  SpilledBatch Write(const Batch& batch);
+  SpilledBatch Write(const Batch& batch) { return Write({&batch, 1}).front(); }
+  // In one call to the system, which matters if they are small.
+  std::vector<SpilledBatch> Write(std::span<const Batch> batches);
   // It comes back flat, as piece 0.
   Batch Read(const SpilledBatch& where) const;
 
