@@ -173,8 +173,11 @@ void LocalAggregation::ReserveOrSpill() {
   if (!shape_.key_types.empty()) {
     Flush();
     SetTableAside();
-    run_bytes_ = 0;
+    // Only enough to make room, since the input may be about to end.
+    const size_t bytes_to_keep = memory_.bytes() / 4 * 3;
     for (GroupRun& run : runs_) {
+      if (held() <= bytes_to_keep) break;
+      run_bytes_ -= run.rows.Bytes();
       run.rows.Spill(spill_);
       run_bytes_ += run.rows.Bytes();
     }
