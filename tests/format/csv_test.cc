@@ -29,6 +29,7 @@ TEST_F(CsvTest, EveryLayoutGivesTheCleanFilesRows) {
            "Sales, by name\n\nid,name,v\n1,Zoë,1.5\n2,B b,\n",
            "Sales,,\n,,\nid,name,v\n1,Zoë,1.5\n2,B b,\n",
            "Sales\nExported;2026-01-31\nid;name;v\n1;Zoë;1.5\n2;B b;\n",
+           "```csv\r\nid,name,v\r\n1,Zoë,1.5\r\n2,B b,\r\n```\r\n",
            "sep=^\r\nid^name^v\r\n1^Zoë^1.5\r\n2^B b^\r\n",
        }) {
     EXPECT_EQ(Csv(text), "id BIGINT, name VARCHAR, v DOUBLE: 1|Zoë|1.5;2|B b|NULL;") << text;
@@ -56,6 +57,8 @@ TEST_F(CsvTest, Headers) {
   EXPECT_EQ(Csv("x,2025,2026\nNO,4,5\n"), "x VARCHAR, 2025 BIGINT, 2026 BIGINT: NO|4|5;");
   EXPECT_EQ(Csv("2025,2026\n2026,2027\n"), "column0 BIGINT, column1 BIGINT: 2025|2026;2026|2027;");
   EXPECT_EQ(Csv("a,b\n"), "a VARCHAR, b VARCHAR: ");
+  EXPECT_EQ(Csv("```\na\n1\n```"), "a BIGINT: 1;");
+  EXPECT_EQ(Csv("a\n```\n"), "a VARCHAR: ```;");
   EXPECT_THAT(Csv(""), HasSubstr("t.csv is empty"));
   // Nothing marks the second row as the header, so the first is not dropped as a title.
   EXPECT_THAT(Csv("a,b\nw,x,y,z\nw,x,y,z\n"), HasSubstr("line 2: the row has 4 values for 2"));

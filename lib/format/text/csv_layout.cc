@@ -176,7 +176,10 @@ class CsvLayoutReader {
     layout_ = {.path = path,
                .detects_comments = options_.format == FileFormat::kCsv && !options_.comment,
                .trusts_quotes = options_.quote.has_value()};
-    for (uint64_t left = options_.skip_lines.value_or(0); left > 0; --left) {
+    const bool is_fenced =
+        options_.format == FileFormat::kCsv && IsMarkdownFence(FirstLine(reader_.head()));
+    if (is_fenced) layout_.non_data_rows.push_back({"```", ""});
+    for (uint64_t left = options_.skip_lines.value_or(is_fenced ? 1 : 0); left > 0; --left) {
       if (reader_.head().empty() && !reader_.Extend()) break;
       SkipLine(reader_);
     }
@@ -188,6 +191,7 @@ class CsvLayoutReader {
 
     std::vector<ProbedRow> probed = Probe(0);
     while (probed.empty() && reader_.Extend()) probed = Probe(0);
+    if (is_fenced && !probed.empty() && IsMarkdownFence(probed.back().text)) probed.pop_back();
     if (probed.empty()) return layout_;
     layout_.RefuseAmbiguousBackslashes({reader_.head().data(), probed.back().text.end()},
                                        reader_.line(), kernels_);

@@ -11,7 +11,17 @@ inline constexpr std::string_view kCommentOrRow =
     "a line that starts with # may be a comment or a row; say COMMENT '#' if all such lines are "
     "comments, or COMMENT '' if they are rows, with SKIP for any comments at the top";
 
+// A row below the header that is not taken as data, wherever its text occurs.
+struct NonDataRow {
+  std::string text;        // Without its line end.
+  std::string_view error;  // Empty if the row is skipped.
+};
+
 struct CsvLayout {
+  const NonDataRow* FindNonDataRow(std::string_view text) const {
+    const auto found = std::ranges::find(non_data_rows, text, &NonDataRow::text);
+    return found != non_data_rows.end() ? &*found : nullptr;
+  }
   // Whether a row that starts with # can only be a comment, though COMMENT was not given.
   bool IsComment(const CsvRow& row) const;
   // Throws kData if the file may be a dump, and these rows would read differently as one.
@@ -27,6 +37,7 @@ struct CsvLayout {
   // For each cell of a row, the column that it goes to; nothing if it is left out.
   std::vector<std::optional<size_t>> columns;
   std::vector<CellKind> kinds;  // Likewise, for FORMAT text.
+  std::vector<NonDataRow> non_data_rows;
 };
 
 // Leaves `reader` at the first row of data.

@@ -52,10 +52,13 @@ class CsvRecordParser final : public RecordParser {
         }
       });
       const bool fits = found.cells >= width && !has_extra && found.error == CsvRow::Error::kNone;
+      const NonDataRow* const non_data = layout_.FindNonDataRow(found.text);
       if (!fits || width == 0 || destinations[0][row].empty() || found.text[0] == '#' ||
-          found.has_quoted_line_end) [[unlikely]] {
-        if (IsSkipped(found, fits)) continue;
-        if (std::string error = ErrorOf(found, fits, row); !error.empty()) {
+          found.has_quoted_line_end || non_data != nullptr) [[unlikely]] {
+        if (non_data != nullptr ? non_data->error.empty() : IsSkipped(found, fits)) continue;
+        std::string error =
+            non_data != nullptr ? std::string(non_data->error) : ErrorOf(found, fits, row);
+        if (!error.empty()) {
           for (size_t position = 0; position < width; ++position) destinations[position][row] = {};
           out.errors.push_back({row, "", std::move(error)});
         }

@@ -17,11 +17,6 @@ size_t LeadingJsonSpace(std::string_view text) {
   return std::ranges::find_if_not(text, IsJsonSpace) - text.begin();
 }
 
-// Such as ``` or ```json.
-bool IsMarkdownFence(std::string_view line) {
-  return line.starts_with("```") && line.find_first_of("{[") == std::string_view::npos;
-}
-
 // The length of what may stand around objects: space, // comments and Markdown's fences.
 size_t LeadingJsonFiller(std::string_view text) {
   for (size_t at = 0;;) {

@@ -79,6 +79,11 @@ class RecordFormat {
   virtual Traits traits() const { return {}; }
 };
 
+// Such as ``` or ```json, around text that was copied from a chat or a README.
+inline bool IsMarkdownFence(std::string_view line) {
+  return line.starts_with("```") && line.find_first_of("{[") == std::string_view::npos;
+}
+
 inline constexpr std::string_view kNotUtf8 =
     "the text is not UTF-8; name its encoding, such as ENCODING 'windows-1252' or 'utf-16'";
 

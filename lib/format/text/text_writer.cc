@@ -150,7 +150,7 @@ void TextWriter::AppendCsvCell(std::string_view text, bool is_text, bool must_qu
   const bool defuses = is_text && for_spreadsheet() && LooksLikeFormula(text);
   const bool quotes = must_quote || defuses || text.empty() || text.front() == ' ' ||
                       text.front() == '#' || text.back() == ' ' || text == options_.null ||
-                      text.starts_with("\xEF\xBB\xBF") ||
+                      text.starts_with("\xEF\xBB\xBF") || text.starts_with("```") ||
                       std::ranges::any_of(text, [&](uint8_t c) { return needs_quotes_[c]; });
   if (!quotes) {
     out += text;
