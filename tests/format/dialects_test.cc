@@ -122,6 +122,29 @@ TEST_F(DialectsTest, HeadersOfTwoRows) {
   EXPECT_EQ(Csv("\"# by me\",\"today\"\n\"# all\"\nitem,n\na,1\n"), "item VARCHAR, n BIGINT: a|1;");
 }
 
+TEST_F(DialectsTest, ARowOfTotalsIsNotTakenAsData) {
+  const Target sales = {{"region", TypeId::kVarchar}, {"n", TypeId::kDouble}};
+  for (const std::string_view text : {"region,n\nN,1.5\nS,2\nTotal,3.5",
+                                      "region;n\r\nN;1,5\r\nS;2\r\nGRAND TOTAL;3,501\r\n;\r\n"}) {
+    EXPECT_THAT(Csv(text), HasSubstr("line 4: the last row adds up the rows above it"));
+    EXPECT_THAT(Csv(text, {}, sales), HasSubstr("line 4: the last row adds up"));
+    EXPECT_EQ(Csv(text, {{"on_error", "skip"}}, sales), "N|1.5;S|2.0;");
+  }
+  EXPECT_EQ(Csv("region,n\nN,1\nS,2\nTotal,4\n", {}, sales), "N|1.0;S|2.0;Total|4.0;");
+
+  EXPECT_EQ(Csv("region,n\nN,1\nS,2\nTotal,3\n", {{"header", "true"}}, sales),
+            "N|1.0;S|2.0;Total|3.0;");
+  Copy(Open("t.csv", {{"header", "true"}}, sales), "exported.csv");
+  EXPECT_EQ(Read("exported.csv", {}, sales), "N|1.0;S|2.0;Total|3.0;");
+}
+
+TEST_F(DialectsTest, FilesJoinedWithTheirHeaders) {
+  const std::string_view text = "a,b\r\nx,1\r\na,b\r\ny,2\r\n";
+  EXPECT_THAT(Csv(text), HasSubstr("line 3: the row repeats the header"));
+  EXPECT_EQ(Csv(text, {{"on_error", "skip"}}), "a VARCHAR, b BIGINT: x|1;y|2;");
+  EXPECT_EQ(Csv(text, {{"header", "true"}}), "a VARCHAR, b VARCHAR: x|1;a|b;y|2;");
+}
+
 TEST_F(DialectsTest, CommentsAndFencesAroundJson) {
   for (const std::string body :
        {"{\"a\":1}\n// more\n{\"a\":2}", "[{\"a\":1}, // one ]\n{\"a\":2}\n// end\n]",

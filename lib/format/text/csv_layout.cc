@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "column/text.h"
 #include "format/text/spelling.h"
+#include "format/text/totals_row.h"
 
 namespace quern::internal {
 namespace {
@@ -347,6 +348,24 @@ class CsvLayoutReader {
     }
     if (is_dump()) SetCellKinds();
     if (has_header) SkipTo(rows[types == TypeRow::kPresent ? 1 : 0].text.end());
+    if (has_header && !options_.header && !is_dump()) AddDoubtfulRows(first);
+  }
+
+  void AddDoubtfulRows(const ProbedRow& header) {
+    const FileHead data{reader_.head(), reader_.head_is_all(), kernels_};
+    if (const auto totals = FindTotalsRow(data, layout_.dialect)) {
+      layout_.non_data_rows.push_back(
+          {std::string(*totals),
+           "the last row adds up the rows above it; leave it out with ON_ERROR 'skip', or say "
+           "HEADER true to read all rows as data"});
+    }
+    // A table's types refuse a repeated header by themselves.
+    if (names_.target_size() == 0 && header.Filled() > 1) {
+      const size_t length = header.text.find_last_not_of("\r\n") + 1;
+      layout_.non_data_rows.push_back({std::string(header.text.substr(0, length)),
+                                       "the row repeats the header; leave it out with ON_ERROR "
+                                       "'skip', or say HEADER true to read all rows as data"});
+    }
   }
 
   void MatchColumnsByName(std::span<const Cell> header) {

@@ -205,12 +205,12 @@ size_t ProbedRow::Extent() const {
   return extent;
 }
 
-std::vector<ProbedRow> ProbeRows(const FileHead& head, const CsvDialect& dialect, Arena& arena) {
-  constexpr size_t kProbedRows = 200;
+std::vector<ProbedRow> ProbeRows(const FileHead& head, const CsvDialect& dialect, Arena& arena,
+                                 size_t most_rows) {
   std::vector<ProbedRow> rows;
   WithTokenizer(head, dialect, [&](auto tokens) {
     bool follows_blank = false;
-    while (!tokens.AtEnd() && rows.size() < kProbedRows) {
+    while (!tokens.AtEnd() && rows.size() < most_rows) {
       ProbedRow row;
       const CsvRow found = tokens.Next(arena, [&](size_t position, Cell cell) {
         if (position <= kMaxFileColumns) row.cells.push_back(cell);

@@ -27,8 +27,9 @@ struct ProbedRow {
 
 using ProbedRows = std::span<const ProbedRow>;
 
-// The first 200 rows that are not blank.
-std::vector<ProbedRow> ProbeRows(const FileHead& head, const CsvDialect& dialect, Arena& arena);
+// The first rows that are not blank.
+std::vector<ProbedRow> ProbeRows(const FileHead& head, const CsvDialect& dialect, Arena& arena,
+                                 size_t most_rows = 200);
 
 struct CommonWidth {
   size_t rows = 0;

@@ -5,6 +5,7 @@
 #include "column/list.h"
 #include "column/text.h"
 #include "format/text/blob_text.h"
+#include "format/text/totals_row.h"
 #include "function/scalars/json.h"
 
 namespace quern::internal {
@@ -141,7 +142,8 @@ void TextWriter::AppendCsvCells(const Batch& batch, size_t row, bool quotes_all,
     } else {
       AppendText(column, row, cell_);
     }
-    AppendCsvCell(cell_, !IsNumber(column.type()), quotes_all, out);
+    AppendCsvCell(cell_, !IsNumber(column.type()), quotes_all || (i == 0 && IsTotalsLabel(cell_)),
+                  out);
   }
 }
 
