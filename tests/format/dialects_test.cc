@@ -113,13 +113,23 @@ TEST_F(DialectsTest, ALineThatMayBeARowIsNotDroppedAsAComment) {
 
 TEST_F(DialectsTest, HeadersOfTwoRows) {
   for (const std::string top : {"Details,Sizes,Prices\nitem,m,n\n", "item,m,n\n,,kg\n",
-                                "\"# by me\",today,here\nitem,m,n\n"}) {
+                                "item,m,n\n-,-,kg\n", "\"# by me\",today,here\nitem,m,n\n"}) {
     EXPECT_THAT(Csv(top + "a,2,1\n"), AllOf(HasSubstr("second row"), HasSubstr("SKIP 1")));
   }
   EXPECT_EQ(Csv("item,n\n,kg\na,1\n", {{"header", "true"}}),
             "item VARCHAR, n VARCHAR: NULL|kg;a|1;");
   EXPECT_EQ(Csv("item,n\na,many\nb,1\n"), "item VARCHAR, n VARCHAR: a|many;b|1;");
   EXPECT_EQ(Csv("\"# by me\",\"today\"\n\"# all\"\nitem,n\na,1\n"), "item VARCHAR, n BIGINT: a|1;");
+}
+
+TEST_F(DialectsTest, TitlesAsWideAsTheTable) {
+  const std::string_view text = "Station,Oslo\nSince,2026-01-31\n\nday,mm\nMon,1\nTue,2\n";
+  EXPECT_THAT(Csv(text), HasSubstr("may be a title; say SKIP 3"));
+  EXPECT_EQ(Csv(text, {{"skip", "3"}}), "day VARCHAR, mm BIGINT: Mon|1;Tue|2;");
+  EXPECT_THAT(Csv("Rain\n\"\"\nmm\n1\n2\n"), HasSubstr("SKIP 2"));
+  EXPECT_THAT(Csv("Staff,,\nname,city,team\nAda,Oslo,red\n"), HasSubstr("SKIP 1"));
+  EXPECT_EQ(Csv("item,n\n\na,many\n\nb,1\n"), "item VARCHAR, n VARCHAR: a|many;b|1;");
+  EXPECT_EQ(Csv(",city\nAda,Oslo\nBo,Lima\n"), "column0 VARCHAR, city VARCHAR: Ada|Oslo;Bo|Lima;");
 }
 
 TEST_F(DialectsTest, ARowOfTotalsIsNotTakenAsData) {

@@ -93,22 +93,45 @@ size_t CountTitleRows(ProbedRows rows, const ColumnNames& names) {
   return 0;
 }
 
-// Whether the second row may hold names or units: it has words above columns that otherwise hold
-// only numbers or times. One such word, in a full row below a full header, is taken as a value.
-bool MayHaveSecondHeader(ProbedRows rows) {
-  if (rows.size() < 3 || HasNumberOrTime(rows[1])) return false;
+// How many words the first row has above columns that otherwise hold only numbers or times.
+size_t CountLabels(ProbedRows rows) {
+  if (HasNumberOrTime(rows[0])) return 0;
   const auto is_word = [](const ProbedRow& row, size_t i) {
     return i < row.cells.size() && !IsMissingValue(row.cells[i]) && !IsNumberOrTime(row.cells[i]);
   };
-  const ProbedRows data = rows.subspan(2);
+  const ProbedRows data = rows.subspan(1);
   size_t labels = 0;
-  for (size_t i = 0; i < rows[1].cells.size(); ++i) {
-    labels += is_word(rows[1], i) && HoldsForMost(data, i, IsNumberOrTime) &&
+  for (size_t i = 0; i < rows[0].cells.size(); ++i) {
+    labels += is_word(rows[0], i) && HoldsForMost(data, i, IsNumberOrTime) &&
               std::ranges::none_of(data, [&](const ProbedRow& row) { return is_word(row, i); });
   }
-  if (labels != 1) return labels > 1;
-  return StartsWithRemark(rows[0]) ||
-         std::min(rows[0].Filled(), rows[1].Filled()) < LongestExtent(data);
+  return labels;
+}
+
+// Whether the second row may hold names or units.
+bool MayHaveSecondHeader(ProbedRows rows) {
+  if (rows.size() < 3 || HasNumberOrTime(rows[1])) return false;
+  const size_t labels = CountLabels(rows.subspan(1));
+  // Above a table of words, a title shows only by the empty cells that a spreadsheet pads it with.
+  if (labels == 0) {
+    return rows[0].cells.size() == rows[1].Filled() && 2 * rows[0].Extent() <= rows[1].Filled();
+  }
+  // A single label, in a full row below a full header, is taken as a value. A dash is "no unit".
+  const size_t filled = rows[1].Filled() - std::ranges::count(rows[1].cells, "-");
+  return labels > 1 || StartsWithRemark(rows[0]) ||
+         std::min(rows[0].Filled(), filled) < LongestExtent(rows.subspan(2));
+}
+
+// A later row that may be the header, below a title as wide as the table: it has labels, and an
+// empty row above it but none below.
+const ProbedRow* FindHeaderAfterGap(ProbedRows rows) {
+  for (size_t i = 1; i + 1 < rows.size() && i <= kMaxTitleRows; ++i) {
+    const bool follows_gap = rows[i].follows_blank || rows[i - 1].Extent() == 0;
+    if (follows_gap && !rows[i + 1].follows_blank && CountLabels(rows.subspan(i)) > 0) {
+      return &rows[i];
+    }
+  }
+  return nullptr;
 }
 
 // With its line end.
@@ -311,13 +334,18 @@ class CsvLayoutReader {
     }
   }
 
-  // A table's types refuse such a row by themselves, whereas inferred ones would become text.
-  void RefuseSecondHeader(ProbedRows rows) const {
+  // A table's types refuse such rows by themselves, whereas inferred ones would become text.
+  void RefuseUnclearHeader(ProbedRows rows, bool has_header) const {
     if (options_.header || options_.all_varchar || names_.target_size() > 0) return;
-    if (!MayHaveSecondHeader(rows)) return;
+    if (const ProbedRow* header = FindHeaderAfterGap(rows); header != nullptr && !is_dump()) {
+      Refuse(ErrorCode::kData, "the rows above the empty one may be a title; say SKIP ",
+             LinesBefore(*header),
+             " to leave them out, or HEADER true or false if the table starts here");
+    }
+    if (!has_header || !MayHaveSecondHeader(rows)) return;
     Refuse(ErrorCode::kData, "the header may have a second row, of names or units; say SKIP ",
-           LinesBefore(rows[1]),
-           " to take the names from that row, or HEADER true to read it as data");
+           LinesBefore(rows[1]), " to take the names from that row, SKIP ", LinesBefore(rows[2]),
+           " and HEADER false to leave out both, or HEADER true to read it as data");
   }
 
   void ReadColumns(ProbedRows rows) {
@@ -329,7 +357,7 @@ class CsvLayoutReader {
     if (options_.header != false && !is_dump()) CheckHeaderText(first);
     const TypeRow types = FindClickHouseTypes(rows.subspan(1), is_dump());
     const bool has_header = options_.header ? *options_.header : HasHeader(rows, types);
-    if (has_header && types == TypeRow::kAbsent) RefuseSecondHeader(rows);
+    if (types == TypeRow::kAbsent) RefuseUnclearHeader(rows, has_header);
     if (has_header && is_dump()) CheckHeaderText(first);
 
     const size_t target_size = names_.target_size();
