@@ -100,6 +100,17 @@ TEST_F(ValuesTest, DecimalCommasAndThousands) {
   EXPECT_THAT(As(TypeId::kDouble, {"1.5", "1,5"}), HasSubstr("DECIMAL_SEPARATOR"));
 }
 
+TEST_F(ValuesTest, PointsBetweenSemicolonsMayPartThousands) {
+  const std::vector<std::string> cells = {"980", "7.000"};
+  EXPECT_THAT(Inferred(cells), HasSubstr("may be 7.000 or 7000; say which with DECIMAL_SEPARATOR"));
+  EXPECT_THAT(As(TypeId::kInteger, cells), HasSubstr("DECIMAL_SEPARATOR"));
+  EXPECT_THAT(As(Type::Decimal(9, 2), cells), HasSubstr("DECIMAL_SEPARATOR"));
+  EXPECT_EQ(Inferred(cells, {{"decimal_separator", ","}}), "v BIGINT: 980;7000;");
+  EXPECT_EQ(Inferred({"980", "7.125", "0.5"}), "v DOUBLE: 980.0;7.125;0.5;");
+  EXPECT_EQ(Inferred({"980.000", "7.125"}), "v DOUBLE: 980.0;7.125;");
+  EXPECT_EQ(Csv("a,b\nx,980\ny,7.125\n"), "a VARCHAR, b DOUBLE: x|980.0;y|7.125;");
+}
+
 TEST_F(ValuesTest, AccountingNegatives) {
   EXPECT_EQ(As(TypeId::kInteger, {"(7000)", "7000-", "-"}), "-7000;-7000;NULL;");
   EXPECT_EQ(As(TypeId::kDouble, {"(1.234,5)", "1.200"}), "-1234.5;1200.0;");

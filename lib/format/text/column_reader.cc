@@ -155,7 +155,7 @@ Vector ColumnReader::Read(Records& records, size_t index) const {
 
 Vector ColumnReader::ReadText(std::span<const Cell> cells, Records& records) const {
   const Type type = column_.type;
-  const bool has_point = spelling_.decimal_mark != ',';
+  const bool has_point = spelling_.decimal_mark != ',' && !spelling_.points_may_part_thousands;
   if (type == TypeId::kVarchar || (type == TypeId::kJson && from_json_)) {
     Vector out = Vector::Flat(type, cells.size());
     std::ranges::copy(cells, out.mutable_values<Cell>());
@@ -289,7 +289,8 @@ ColumnReader::Outcome ColumnReader::ParseNumber(std::string_view text, Type type
   const char mark = spelling_.decimal_mark.value_or('.');
   const std::optional<std::string> plain = PlainNumber(text, mark);
   const std::optional<std::string> other = PlainNumber(text, mark == '.' ? ',' : '.');
-  if (plain && other && !spelling_.decimal_mark && text.find(',') != std::string_view::npos) {
+  const std::string_view unclear_marks = spelling_.points_may_part_thousands ? ",." : ",";
+  if (plain && other && !spelling_.decimal_mark && text.find_first_of(unclear_marks) != text.npos) {
     return Concat(Quoted(text), " may be ", *plain, " or ", *other,
                   "; say which with DECIMAL_SEPARATOR '.' or ','");
   }

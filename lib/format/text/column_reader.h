@@ -14,6 +14,7 @@ namespace quern::internal {
 // options, or else from the first rows.
 struct Spelling {
   std::optional<char> decimal_mark;
+  bool points_may_part_thousands = false;  // So 1.234 is refused, as 1,234 is without a mark.
   DateOrder date_order = DateOrder::kUnknown;
   bool year_is_last = false;  // In dates with a year of two digits.
   std::optional<TimePattern> time_pattern;

@@ -149,7 +149,8 @@ class CsvFormat final : public RecordFormat {
   Traits traits() const override {
     const bool is_dump = layout_.dialect.has_escape_sequences;
     return {.checks_utf8 = is_dump,
-            .suggests_decimal_comma = layout_.dialect.delimiter != ',' && !is_dump};
+            .suggests_decimal_comma = layout_.dialect.delimiter != ',' && !is_dump,
+            .has_semicolons = layout_.dialect.delimiter == ';' && !is_dump};
   }
 
  private:

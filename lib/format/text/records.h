@@ -67,6 +67,7 @@ class RecordFormat {
     bool checks_utf8 = false;  // The parser does, since the text may hold binary values.
     // In a column of unknown type, 1,5 is more likely a number than a list.
     bool suggests_decimal_comma = false;
+    bool has_semicolons = false;  // As spreadsheets write where the decimal mark is a comma.
     bool has_epoch_seconds = false;
   };
 

@@ -86,6 +86,7 @@ class Sampler {
     const std::shared_ptr<TextFile> file = table_.Open(index, context_);
     const bool is_pipe = table_.files[index].is_pipe;
     suggests_comma_ |= file->format().traits().suggests_decimal_comma;
+    has_semicolons_ |= file->format().traits().has_semicolons;
     has_epoch_seconds_ |= file->format().traits().has_epoch_seconds;
     std::deque<Chunk> kept;
     while (!HasEnough() && !(is_pipe && bytes_ >= kLongSampleBytes)) {
@@ -186,6 +187,8 @@ class Sampler {
     if (!spelling.stated_epoch_digits && has_epoch_seconds_) spelling.stated_epoch_digits = 0;
     const ColumnSample& sample = samples_[column];
     sample.guess.CompleteSpelling(spelling);
+    spelling.points_may_part_thousands =
+        has_semicolons_ && !spelling.decimal_mark && sample.guess.points_may_part_thousands();
     const std::string& name = table_.names.name(column);
     const std::optional<Type> declared = DeclaredType(column);
     if (!declared) {
@@ -194,8 +197,9 @@ class Sampler {
     }
     spelling.time_pattern = PatternOf(sample, *declared);
     // Commas part the elements of a list, and 1,234 is an integer only if they part thousands.
-    if (declared->id() == TypeId::kList || (IsInteger(*declared) && !spelling.decimal_mark &&
-                                            !sample.guess.is_whole_with_decimal_comma())) {
+    if (declared->id() == TypeId::kList ||
+        (IsInteger(*declared) && !spelling.decimal_mark && !spelling.points_may_part_thousands &&
+         !sample.guess.is_whole_with_decimal_comma())) {
       spelling.decimal_mark = '.';
     }
     return {IsInTarget(column) ? target_[column] : TargetColumn{name, *declared}, false,
@@ -238,6 +242,7 @@ class Sampler {
   Records records_;
   std::string first_error_;
   bool suggests_comma_ = false;
+  bool has_semicolons_ = false;
   bool has_epoch_seconds_ = false;
   uint64_t rows_ = 0;
   size_t bytes_ = 0;

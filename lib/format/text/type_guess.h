@@ -21,6 +21,11 @@ class TypeGuess {
   bool has_comma() const { return has_comma_; }
   // Whether 1,000 is all that the numbers show, which may be a whole number with either mark.
   bool is_whole_with_decimal_comma() const { return !has_plain_integer_ && !has_fraction_; }
+  // Whether the numbers are like 980 and 1.200: some have no point, and all others have one with
+  // exactly three digits after it.
+  bool points_may_part_thousands() const {
+    return has_plain_integer_ && with_point_.places > 0 && !has_comma_ && !with_comma_.refuted;
+  }
 
   // Fills in what the values show about dates, epoch numbers and BLOBs, where `spelling` is silent.
   void CompleteSpelling(Spelling& spelling) const;
