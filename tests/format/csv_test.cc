@@ -111,6 +111,14 @@ TEST_F(CsvTest, Encodings) {
   EXPECT_THAT(Csv(latin, {{"encoding", "klingon"}}), HasSubstr("unknown encoding"));
 }
 
+TEST_F(CsvTest, WhatIsNotCsvIsNamed) {
+  EXPECT_THAT(Csv(std::string_view("a\0,b\n1,2\n", 9)),
+              HasSubstr("line 1: the first row has a zero byte"));
+  EXPECT_THAT(Csv("{\"a\":1,\"b\":2}\n"), HasSubstr("FORMAT json"));
+  Copy(EveryType(), "part-0", {{"format", "parquet"}});
+  EXPECT_THAT(Read("part-0"), HasSubstr("FORMAT parquet"));
+}
+
 TEST_F(CsvTest, SkippedRowsAreKeptWithTheirReasons) {
   EXPECT_EQ(Csv("a,b\n1,\"x\ny\"\n2.5,z\n3\n4,\xFF\n5,ok\n", {{"on_error", "skip"}},
                 {{"a", TypeId::kInteger}, {"b", TypeId::kVarchar}}),

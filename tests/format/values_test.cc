@@ -202,7 +202,8 @@ TEST_F(ValuesTest, Times) {
     EXPECT_EQ(As(TypeId::kTimestamp, {time}), "2025-03-24 20:30:00;") << time;
   }
   EXPECT_EQ(Inferred({"1/13/2025 12:05 am"}), "v TIMESTAMP: 2025-01-13 00:05:00;");
-  EXPECT_THAT(As(TypeId::kTimestamp, {"45720"}), HasSubstr("EPOCH_UNIT"));
+  EXPECT_THAT(As(TypeId::kTimestamp, {"45720"}),
+              AllOf(HasSubstr("spreadsheet"), HasSubstr("EPOCH_UNIT")));
   EXPECT_EQ(As(TypeId::kTimestamp, {"-1500"}, {{"epoch_unit", "ms"}}), "1969-12-31 23:59:58.5;");
   EXPECT_EQ(As(TypeId::kTimestamp,
                {"2025-01-01 12:00", "1 Jul 2025 12:00", "2025-07-01 12:00Z", "1742848200"},

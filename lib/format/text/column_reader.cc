@@ -388,8 +388,16 @@ ColumnReader::Outcome ColumnReader::ParseEpochTime(std::string_view text, Type t
     }
   }
   const std::optional<int64_t> micros = digits ? ParseEpoch(text, *digits) : std::nullopt;
-  if (!micros) return Refusal(text, type, Concat("if it counts from 1970, ", kAdvice));
-  return ToTime(text, {.micros = *micros, .offset = 0}, type);
+  if (micros) return ToTime(text, {.micros = *micros, .offset = 0}, type);
+  // Spreadsheets count days from 1900, which takes five digits from 1927 to 2173.
+  const bool may_be_serial = text.substr(0, text.find('.')).size() == 5;
+  return Refusal(
+      text, type,
+      Concat(
+          may_be_serial
+              ? "if it is a spreadsheet's count of days, format the cells as dates and save again; "
+              : "",
+          "if it counts from 1970, ", kAdvice));
 }
 
 ColumnReader::Outcome ColumnReader::ToTime(std::string_view text, const SpelledTime& time,

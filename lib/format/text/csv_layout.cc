@@ -324,10 +324,20 @@ class CsvLayoutReader {
   }
 
   void CheckHeaderText(const ProbedRow& row) const {
-    // UTF-16 without a byte-order mark would pass as UTF-8 with many zeros.
-    if (!IsValidUtf8(row.text) || row.text.find('\0') != std::string_view::npos ||
-        !std::ranges::all_of(row.cells, IsValidUtf8)) {
+    if (row.text.starts_with("PAR1\x15")) {
+      Refuse(ErrorCode::kData, "this is a Parquet file; use read_parquet, or say FORMAT parquet");
+    }
+    if (!IsValidUtf8(row.text) || !std::ranges::all_of(row.cells, IsValidUtf8)) {
       Refuse(ErrorCode::kData, kNotUtf8);
+    }
+    // UTF-16 without a byte-order mark would pass as UTF-8 with many zeros.
+    if (row.text.find('\0') != std::string_view::npos) {
+      Refuse(ErrorCode::kData,
+             "the first row has a zero byte; remove it, or if the text is UTF-16, say ENCODING "
+             "'utf-16le'");
+    }
+    if (row.has_quote_error && (row.text.starts_with('{') || row.text.starts_with("[{"))) {
+      Refuse(ErrorCode::kData, "this looks like JSON; use read_json, or say FORMAT json");
     }
     if (row.has_quote_error) {
       Refuse(ErrorCode::kData, "a quote is out of place; if quotes are text, say QUOTE ''");

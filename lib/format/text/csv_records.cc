@@ -116,11 +116,11 @@ class CsvRecordParser final : public RecordParser {
     if (row.error == CsvRow::Error::kTextAfterQuote) {
       return "text follows a closing quote; double a quote within quotes, or say QUOTE ''";
     }
-    return Concat("the row has ", row.cells, row.cells == 1 ? " value" : " values", " for ", width,
-                  " columns, split at ", Quoted({&dialect.delimiter, 1}),
-                  row.text.starts_with('#')
-                      ? "; if it is a comment, say COMMENT '#'"
-                      : "; see the options DELIMITER, SKIP (for a title) and ON_ERROR");
+    return Concat(
+        "the row has ", row.cells, row.cells == 1 ? " value" : " values", " for ", width,
+        width == 1 ? " column" : " columns", ", split at ", Quoted({&dialect.delimiter, 1}),
+        row.text.starts_with('#') ? "; if it is a comment, say COMMENT '#'"
+                                  : "; see the options DELIMITER, SKIP (for a title) and ON_ERROR");
   }
 
   const CsvLayout& layout_;
