@@ -74,6 +74,8 @@ TEST_F(JsonFileTest, WhatIsNotJsonIsRefusedWithItsLine) {
     EXPECT_EQ(Json(text, {{"on_error", "skip"}}), "a VARCHAR: x;y;") << bad;
   }
   EXPECT_THAT(Json(R"([{"a":1},{"a":2})"), HasSubstr("cut off"));
+  EXPECT_THAT(Json(R"({"a":1, })"), HasSubstr(R"(remove the trailing comma before "}")"));
+  EXPECT_THAT(Json(R"({"a":[1,]})"), HasSubstr(R"(remove the trailing comma before "]}")"));
   EXPECT_THAT(Json(R"([{"a":1} {"a":2}])"), HasSubstr("comma is missing"));
   EXPECT_THAT(Json(R"([{"a":1}] [{"a":2}])"), HasSubstr("text follows the array"));
   EXPECT_THAT(Json("a,b\n1,2\n"), HasSubstr("line 1: \"a,b\" is not a JSON object"));

@@ -107,6 +107,12 @@ class JsonParser {
     if (expected_ == kLessNesting) {
       return Concat("the JSON nests deeper than the limit of ", kMaxJsonDepth);
     }
+    const std::string_view before(text.data(), at_);
+    const size_t last = before.find_last_not_of(" \t\r\n");
+    if (at_ != end_ && (*at_ == '}' || *at_ == ']') && last != before.npos && before[last] == ',') {
+      return Concat(Quoted(text), " is not valid JSON: remove the trailing comma before ",
+                    Quoted({at_, end_}));
+    }
     return Concat(Quoted(text), " is not valid JSON: expected ", expected_,
                   at_ == end_ ? " at its end" : Concat(" at ", Quoted({at_, end_})));
   }
