@@ -4,6 +4,7 @@
 #include "column/text.h"
 #include "format/text/text_table.h"
 #include "format/text/type_guess.h"
+#include "function/scalars/json_parser.h"
 
 namespace quern::internal {
 namespace {
