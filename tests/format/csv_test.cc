@@ -59,6 +59,8 @@ TEST_F(CsvTest, Headers) {
   EXPECT_EQ(Csv("a,b\n"), "a VARCHAR, b VARCHAR: ");
   EXPECT_EQ(Csv("```\na\n1\n```"), "a BIGINT: 1;");
   EXPECT_EQ(Csv("a\n```\n"), "a VARCHAR: ```;");
+  Copy(Open("t.csv"), "bare.csv", {{"header", "false"}});
+  EXPECT_EQ(Read("bare.csv", {{"header", "false"}}), "column0 VARCHAR: ```;");
   EXPECT_THAT(Csv(""), HasSubstr("t.csv is empty"));
   // Nothing marks the second row as the header, so the first is not dropped as a title.
   EXPECT_THAT(Csv("a,b\nw,x,y,z\nw,x,y,z\n"), HasSubstr("line 2: the row has 4 values for 2"));

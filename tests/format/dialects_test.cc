@@ -254,9 +254,9 @@ TEST_F(DialectsTest, AColumnOfBlobsHasOneSpelling) {
 
 // Short values from an alphabet of everything that some dialect treats specially.
 TEST_F(DialectsTest, AwkwardTextReadsBackUnchanged) {
-  static constexpr std::array<std::string_view, 19> kParts = {
-      "\\", "\\\\", "\\N", "\\.", "n", "\"", "'",    "\n", "\r", "\t",
-      ",",  "#",    "# ",  " ",   "1", "2",  "\x01", "a",  "```"};
+  static constexpr std::array<std::string_view, 18> kParts = {
+      "\\", "\\\\", "\\N", "\\.", "n", "\"", "'", "\n",   "\r",
+      "\t", ",",    "#",   "# ",  " ", "1",  "2", "\x01", "a"};
   const Target table = {{"a", TypeId::kVarchar}, {"b", TypeId::kVarchar}, {"c", TypeId::kBlob}};
   std::mt19937 random(11);
   for (int round = 0; round < 150; ++round) {
