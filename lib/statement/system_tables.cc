@@ -57,7 +57,7 @@ SourcePtr CountsOfRows(const Table& table, const Rollup& rollup) {
   auto sealed = std::make_shared<Table>(table);
   sealed->tail = {};
   Query query = {.schema = {{"", count.type()}}};
-  query.outputs = {query.columns.Add("", count.type())};
+  query.outputs.push_back(query.columns.Add("", count.type()));
   query.root = MakePlan(TableNode{.table = sealed,
                                   .columns = {{query.outputs[0], id}},
                                   .rollup = FindRollup(*sealed, rollup.id)});
