@@ -1,5 +1,7 @@
 #include "function/aggregates/registry.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 #include <array>
 
@@ -16,15 +18,29 @@ constexpr std::array kAggregateFamilies = {
     &TimeSeriesAggregates,
 };
 
-template <typename Entry>
-const Entry* FindInFamilies(std::span<const Entry> AggregateFamily::*list, std::string_view name) {
-  for (const auto family : kAggregateFamilies) {
-    const AggregateFamily entries = family();
-    for (const Entry& entry : entries.*list) {
-      if (SameName(entry.name, name)) return &entry;
+// The entries of this name in the list `kList` of any family, in the order of the families.
+template <typename Entry, std::span<const Entry> AggregateFamily::*kList>
+std::span<const Entry* const> EntriesNamed(std::string_view name) {
+  static const auto kByName = [] {
+    absl::flat_hash_map<std::string, std::vector<const Entry*>> by_name;
+    for (const auto family : kAggregateFamilies) {
+      const std::span<const Entry> entries = family().*kList;
+      for (const Entry& entry : entries) by_name[AsciiLower(entry.name)].push_back(&entry);
     }
-  }
-  return nullptr;
+    return by_name;
+  }();
+  const auto found = kByName.find(AsciiLower(name));
+  if (found == kByName.end()) return {};
+  return found->second;
+}
+
+std::span<const AggregateEntry* const> AggregatesNamed(std::string_view name) {
+  return EntriesNamed<AggregateEntry, &AggregateFamily::aggregates>(name);
+}
+
+const StateEntry* FindState(std::string_view name) {
+  const auto entries = EntriesNamed<StateEntry, &AggregateFamily::states>(name);
+  return entries.empty() ? nullptr : entries[0];
 }
 
 }  // namespace
@@ -81,7 +97,7 @@ void AggregateBinder::Refuse(std::string_view wanted) const {
 }
 
 State MakeState(std::string_view name, std::vector<ExprPtr> args, std::vector<Datum> options) {
-  const StateEntry* entry = FindInFamilies(&AggregateFamily::states, name);
+  const StateEntry* entry = FindState(name);
   if (entry == nullptr || args.size() < entry->least_args || args.size() > entry->most_args) {
     Fail(ErrorCode::kInvalid, "no aggregate state ", Quoted(name), " has ", args.size(),
          " arguments");
@@ -104,22 +120,17 @@ State StoredStateFor(State state) {
   return stored;
 }
 
-bool IsAggregate(std::string_view name) {
-  return FindInFamilies(&AggregateFamily::aggregates, name) != nullptr;
-}
+bool IsAggregate(std::string_view name) { return !AggregatesNamed(name).empty(); }
 
 ExprPtr BindAggregate(const AggregateCall& call, NeedState need) {
   const AggregateBinder binder(call, need);
   size_t least = SIZE_MAX;
   size_t most = 0;
-  for (const auto family : kAggregateFamilies) {
-    for (const AggregateEntry& entry : family().aggregates) {
-      if (!SameName(entry.name, call.name)) continue;
-      if (binder.size() >= entry.least_args && binder.size() <= entry.most_args)
-        return entry.bind(binder);
-      least = std::min(least, entry.least_args);
-      most = std::max(most, entry.most_args);
-    }
+  for (const AggregateEntry* entry : AggregatesNamed(call.name)) {
+    if (binder.size() >= entry->least_args && binder.size() <= entry->most_args)
+      return entry->bind(binder);
+    least = std::min(least, entry->least_args);
+    most = std::max(most, entry->most_args);
   }
   if (least > most) {
     Fail(ErrorCode::kInvalid, "there is no aggregate ", Quoted(call.name),
