@@ -57,7 +57,7 @@ class DiskAppendFile final : public AppendFile {
   // The folder is checked only before the write. If it is removed during the write, the outcome is
   // as if the append had come just before the removal.
   void Append(std::string_view bytes) override {
-    if (sync_ || IsCheckDue()) guard_->Check(*watched_);
+    if (IsCheckDue()) guard_->Check(*watched_);
     if (sync_) MakeRoom(bytes.size());
     held_.file.Write(size_, bytes);
     if (sync_) {
@@ -66,7 +66,7 @@ class DiskAppendFile final : public AppendFile {
     }
     size_ += bytes.size();
     watched_->ExpectSize(size_);
-    appended_at_ = std::chrono::steady_clock::now();
+    written_at_ = std::chrono::steady_clock::now();
   }
 
   void Revert() override {
@@ -79,18 +79,19 @@ class DiskAppendFile final : public AppendFile {
   void Replace(uint64_t offset, std::string_view bytes) override {
     guard_->Check(*watched_);
     held_.file.Write(offset, bytes);
+    checked_at_ = written_at_ = std::chrono::steady_clock::now();
   }
 
  private:
   static constexpr size_t kRoomBytes = 64 << 10;
 
-  // The check doubles the system calls of an append that does not sync. So a burst of appends, too
-  // close together for the writer to have moved the folder in between, shares one check for a
-  // moment.
+  // The check costs as much as a write. So writes that are too close together for the writer to
+  // have moved the folder in between share one check for a moment: a burst of appends that do not
+  // sync, or a log's mark and the frame that follows it.
   bool IsCheckDue() {
     using std::chrono_literals::operator""us;
     const auto now = std::chrono::steady_clock::now();
-    if (now - appended_at_ < 4us && now - checked_at_ < 100us) return false;
+    if (now - written_at_ < 4us && now - checked_at_ < 100us) return false;
     checked_at_ = now;
     return true;
   }
@@ -115,7 +116,7 @@ class DiskAppendFile final : public AppendFile {
   const std::shared_ptr<FolderGuard::WatchedFile> watched_;
   uint64_t size_;
   uint64_t room_end_ = 0;
-  std::chrono::steady_clock::time_point appended_at_;
+  std::chrono::steady_clock::time_point written_at_;
   std::chrono::steady_clock::time_point checked_at_;
   const bool sync_;
 };
