@@ -14,6 +14,8 @@ foreach(layer IN LISTS QUERN_LAYERS)
   quern_use_internals(quern_${layer})
   # At -O2, GCC otherwise vectorizes only loops whose length it knows.
   target_compile_options(quern_${layer} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+  # A short query calls malloc, memcpy and their like a thousand times; this saves a jump in each.
+  target_compile_options(quern_${layer} PRIVATE -fno-plt)
   set_target_properties(quern_${layer} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${unit_size}
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endforeach()

@@ -21,14 +21,14 @@ constexpr std::array kAggregateFamilies = {
 // The entries of this name in the list `kList` of any family, in the order of the families.
 template <typename Entry, std::span<const Entry> AggregateFamily::*kList>
 std::span<const Entry* const> EntriesNamed(std::string_view name) {
-  static const auto kByName = [] {
+  static const auto& kByName = *new auto([] {
     absl::flat_hash_map<std::string, std::vector<const Entry*>> by_name;
     for (const auto family : kAggregateFamilies) {
       const std::span<const Entry> entries = family().*kList;
       for (const Entry& entry : entries) by_name[AsciiLower(entry.name)].push_back(&entry);
     }
     return by_name;
-  }();
+  }());
   const auto found = kByName.find(AsciiLower(name));
   if (found == kByName.end()) return {};
   return found->second;

@@ -1,5 +1,7 @@
 #include "function/scalars/registry.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 
 #include "column/number.h"
@@ -10,9 +12,17 @@ namespace quern::internal {
 namespace {
 
 std::span<const Scalar> OverloadsOf(std::string_view name) {
-  const auto found = std::ranges::equal_range(AllScalars(), name, {}, &Scalar::name);
-  if (!found.empty() && !found[0].alias_of.empty()) return OverloadsOf(found[0].alias_of);
-  return found;
+  static const auto& kByName = *new auto([] {
+    absl::flat_hash_map<std::string_view, std::span<const Scalar>> by_name;
+    for (const Scalar& scalar : AllScalars()) {
+      by_name[scalar.name] = std::ranges::equal_range(AllScalars(), scalar.name, {}, &Scalar::name);
+    }
+    return by_name;
+  }());
+  const auto found = kByName.find(name);
+  if (found == kByName.end()) return {};
+  const std::string_view alias_of = found->second[0].alias_of;
+  return alias_of.empty() ? found->second : OverloadsOf(alias_of);
 }
 
 bool IsOperatorName(std::string_view name) {
@@ -98,7 +108,8 @@ std::string SignatureOf(const Scalar& scalar) {
 }  // namespace
 
 const Scalars& AllScalars() {
-  static const Scalars kAll = [] {
+  // Never destroyed, like the indexes by name: a host's global database may outlive other statics.
+  static const Scalars& kAll = *new auto([] {
     Scalars all;
     // Where several overloads take quoted text, the first wins. So TIME comes after TIMESTAMP.
     for (const auto family : {
@@ -114,7 +125,7 @@ const Scalars& AllScalars() {
     }
     std::ranges::stable_sort(all, {}, &Scalar::name);
     return all;
-  }();
+  }());
   return kAll;
 }
 

@@ -72,7 +72,8 @@ bool IsBuiltInFunction(std::string_view name) {
 }
 
 ExprPtr ExpressionBinder::BindCall(const sql::Call& call) {
-  if (!IsBuiltInFunction(call.name)) {
+  const bool is_scalar = IsScalar(call.name);
+  if (!is_scalar && !IsBuiltInFunction(call.name)) {
     if (const auto* overloads = binding_.FindMacro(call.name))
       return BindMacroCall(call, *overloads);
     if (!call.named_args.empty()) FailToFindFunction(call.name);
@@ -83,7 +84,7 @@ ExprPtr ExpressionBinder::BindCall(const sql::Call& call) {
   }
   if (call.clauses != nullptr && call.clauses->over) return BindWindowCall(call);
   if (ComparesRows(call)) return BindRowComparison(call);
-  if (call.clauses == nullptr && IsScalar(call.name)) return BindScalar(call);
+  if (call.clauses == nullptr && is_scalar) return BindScalar(call);
   if (call.clauses == nullptr && IsLambdaFunction(call.name)) return BindLambdaCall(call);
   if (IsAggregate(call.name)) return BindAggregateCall(call);
   if (call.clauses == nullptr && call.name == "unnest") return BindUnnest(call);
