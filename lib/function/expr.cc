@@ -17,8 +17,8 @@ struct CallNode final : Expr {
 };
 
 void CollectColumns(const Expr& expr, std::vector<ColumnId>& columns) {
+  if (expr.is_column()) return columns.push_back(expr.column);
   CheckStack();
-  if (expr.is_column()) columns.push_back(expr.column);
   for (const ExprPtr& arg : expr.args) CollectColumns(*arg, columns);
 }
 
@@ -38,6 +38,22 @@ ExprPtr WithArgs(const Expr& call, std::vector<ExprPtr> args) {
 }  // namespace
 
 ExprPtr MakeColumn(ColumnId column, Type type) {
+  // Plans and operators renumber their columns several times. The commonest references are
+  // therefore made once for all, and given out without an allocation or a count of their users.
+  constexpr ColumnId kSharedColumns = 24;
+  constexpr size_t kTypeIds = static_cast<size_t>(TypeId::kTime) + 1;
+  static const auto& kShared = *new auto([] {
+    std::vector<Expr> shared(kTypeIds * kSharedColumns, {.kind = Expr::Kind::kColumn});
+    for (size_t i = 0; i < shared.size(); ++i) {
+      shared[i].type = static_cast<TypeId>(i / kSharedColumns);
+      shared[i].column = i % kSharedColumns;
+    }
+    return shared;
+  }());
+  const size_t position = static_cast<size_t>(type.id()) * kSharedColumns + column;
+  if (column < kSharedColumns && position < kShared.size() && kShared[position].type == type) {
+    return {ExprPtr(), &kShared[position]};
+  }
   return std::make_shared<const Expr>(
       Expr{.kind = Expr::Kind::kColumn, .type = type, .column = column});
 }
@@ -110,12 +126,12 @@ ExprPtr MakeConjunction(std::vector<ExprPtr> conjuncts) {
 }
 
 bool SameExpr(const ExprPtr& a, const ExprPtr& b) {
-  CheckStack();
   if (a == b) return true;
   if (a == nullptr || b == nullptr) return false;
   if (a->kind != b->kind || a->type != b->type || a->nodes != b->nodes) return false;
   if (a->is_column()) return a->column == b->column;
   if (a->is_constant()) return a->constant == b->constant;
+  CheckStack();
   return a->function->name == b->function->name && std::ranges::equal(a->args, b->args, SameExpr);
 }
 
@@ -131,8 +147,8 @@ std::vector<ColumnId> ColumnsOf(const Expr& expr) {
 }
 
 ExprPtr Rewrite(const ExprPtr& expr, absl::FunctionRef<ExprPtr(const ExprPtr&)> replace) {
-  CheckStack();
   if (expr == nullptr) return nullptr;
+  if (expr->is_call()) CheckStack();
   if (ExprPtr replacement = replace(expr)) return replacement;
   std::vector<ExprPtr> args;
   for (size_t i = 0; i < expr->args.size(); ++i) {

@@ -247,7 +247,7 @@ class OperatorBuilder {
     Operator input = cached != nullptr ? Operator{.ids = cached->ids} : Input(plan, below);
     AggregationSpec spec = {input.Placed(node.keys)};
     spec.states.reserve(node.states.size());
-    for (auto& column : node.states) spec.states.push_back(input.Placed(std::move(column.state)));
+    for (const auto& column : node.states) spec.states.push_back(input.Placed(column.state));
     if (cached != nullptr) {
       cached->spec.any_order = true;
       return {MakeCachedAggregate(std::move(cached->spec), std::move(spec), *result_cache_),
@@ -343,10 +343,10 @@ class OperatorBuilder {
     const std::vector<SortKey> placed = PlaceKeys(input, keys);
     const auto middle = placed.begin() + std::ssize(node.partition_by);
     WindowSpec spec = {{placed.begin(), middle}, {middle, placed.end()}, {}, node.top};
-    for (WindowNode::Call& call : node.calls) {
-      if (call.state) call.state = input.Placed(*std::move(call.state));
+    for (const WindowNode::Call& call : node.calls) {
+      const auto state = call.state ? std::optional(input.Placed(*call.state)) : std::nullopt;
       spec.calls.push_back(
-          {call.function, input.Placed(call.args), call.ignore_nulls, call.state, call.frame});
+          {call.function, input.Placed(call.args), call.ignore_nulls, state, call.frame});
     }
     input.source = MakeWindow(std::move(input.source), std::move(spec));
     input.AddIdsOf(node.calls);
@@ -387,9 +387,13 @@ SourcePtr BuildOperators(Query& optimized, const PlanOptions& options, WatchOper
       .source;
 }
 
+SourcePtr BuildOperators(Query& optimized, const PlanOptions& options) {
+  return BuildOperators(optimized, options, [](const Plan&, SourcePtr source) { return source; });
+}
+
 SourcePtr Compile(Query& query, const PlanOptions& options) {
   Optimize(query, options);
-  return BuildOperators(query, options, [](const Plan&, SourcePtr source) { return source; });
+  return BuildOperators(query, options);
 }
 
 }  // namespace quern::internal

@@ -47,7 +47,7 @@ struct NodeDescriber {
   }
 
   std::string operator()(const TableNode& node) const { return Concat("Table ", node.table->name); }
-  std::string operator()(const ScanNode& node) const { return Concat("Scan ", node.explain()); }
+  std::string operator()(const ScanNode& node) const { return Concat("Scan ", node.explain); }
   std::string operator()(const SourceNode& node) const { return Concat("Read ", node.label); }
   std::string operator()(const FilterNode& node) const { return All("Filter ", node.conditions); }
   std::string operator()(const ProjectNode& node) const {

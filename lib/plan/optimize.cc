@@ -18,18 +18,26 @@ namespace quern::internal {
 
 void Optimize(Query& query, const PlanOptions& options) {
   ApplyPolicies(*query.root, options);
-  SlideAggregatesOfWindows(*query.root, query.columns);
-  PushDownConditions(query.root, query.columns);
-  DropNeedlessSorts(query.root);
-  PruneColumns(query);
-  InlineProjections(query.root);
-  BringAggregatesToTables(query.root, query.columns);
+  OptimizeBeforeLayouts(query);
   if (HasJoins(*query.root)) {
     ResolveTimeBounds(query, options);
     AggregateBeforeJoins(*query.root, query.columns, options);
     OrderJoins(query.root);
   }
   ChooseLayouts(query, options);
+  OptimizeScans(query);
+}
+
+void OptimizeBeforeLayouts(Query& query) {
+  SlideAggregatesOfWindows(*query.root, query.columns);
+  PushDownConditions(query.root, query.columns);
+  DropNeedlessSorts(query.root);
+  PruneColumns(query);
+  InlineProjections(query.root);
+  BringAggregatesToTables(query.root, query.columns);
+}
+
+void OptimizeScans(Query& query) {
   FoldProjectionsIntoScans(query.root);
   LimitToEndsOfGroups(*query.root);
 }

@@ -9,4 +9,9 @@ namespace quern::internal {
 // columns and chooses layouts. No TableNode is left. Throws kNotAnswerable as ChooseLayouts does.
 void Optimize(Query& query, const PlanOptions& options);
 
+// Two of its steps, for a plan without joins that is given its scans in between. Neither looks at
+// a table's data.
+void OptimizeBeforeLayouts(Query& query);
+void OptimizeScans(Query& query);
+
 }  // namespace quern::internal

@@ -22,6 +22,7 @@ class PlanColumns {
     fields_.push_back({std::move(name), type});
     return static_cast<ColumnId>(fields_.size() - 1);
   }
+  size_t size() const { return fields_.size(); }
   const Field& operator[](ColumnId id) const { return fields_[id]; }
   ExprPtr Reference(ColumnId id) const { return MakeColumn(id, fields_[id].type); }
 
@@ -59,9 +60,9 @@ struct TableNode {
 // Some of one layout. ChooseLayouts puts these in place of every TableNode.
 struct ScanNode {
   ScanSpec spec;
-  std::vector<ColumnId> ids;             // Of spec.outputs.
-  std::function<std::string()> explain;  // Which layout, for which time.
-  double rows = 0;                       // An estimate, before the conditions.
+  std::vector<ColumnId> ids;  // Of spec.outputs.
+  std::string explain;        // Which layout, for which time.
+  double rows = 0;            // An estimate, before the conditions.
 };
 
 // Rows from elsewhere: VALUES, range(), a file, a host's table function.

@@ -7,6 +7,8 @@
 #include "column/serialize.h"
 #include "plan/bind/late_conditions.h"
 #include "plan/bind/queries.h"
+#include "plan/build.h"
+#include "plan/generic_plan.h"
 #include "plan/traverse.h"
 
 namespace quern::internal {
@@ -126,6 +128,11 @@ void SplitConjunctions(std::vector<ExprPtr>& conditions) {
   conditions = Conjuncts(MakeConjunction(std::move(conditions)));
 }
 
+CompiledQuery CompileBound(Query query, Environment& environment) {
+  SourcePtr rows = Compile(query, environment.options());
+  return {std::move(query.schema), std::move(rows)};
+}
+
 }  // namespace
 
 class QueryTemplate::Kept {
@@ -144,42 +151,75 @@ class QueryTemplate::Kept {
       built_in_.push_back(ExactBytes(environment.Parameter(index)));
     }
     relations_ = std::move(recorder.relations);
-    LetGoOfTables(*query_.root, recorder.tables);
+    PrepareToKeep(*query_.root, recorder.tables);
   }
 
-  // Nothing if the query would no longer be bound like this.
-  std::optional<Query> Fill(Environment& environment) {
+  using Tables = std::vector<std::shared_ptr<const Table>>;
+
+  // The table of each relation, as it is now. Nothing if the query would be bound differently.
+  std::optional<Tables> LookUp(Environment& environment) {
     if (environment.options().integer_division != divides_integers_) return std::nullopt;
     if (SnapshotReadBy(environment) != snapshot_) return std::nullopt;
     for (size_t i = 0; i < built_in_.size(); ++i) {
       if (ExactBytes(environment.Parameter(tests_.built_in()[i])) != built_in_[i])
         return std::nullopt;
     }
-    Filling filling = {environment};
+    Tables tables;
     for (const SeenRelation& seen : relations_) {
       const ReadingAt reading(environment, seen.snapshot);
       std::optional<NamedRelation> now = environment.FindRelation(seen.name);
       if (!now || !seen.Matches(*now) || environment.FindTemporary(seen.name)) return std::nullopt;
-      filling.tables.push_back(std::move(now->table));
+      tables.push_back(std::move(now->table));
     }
-    return Query{query_.columns, FilledCopy(*query_.root, filling), query_.outputs, query_.schema};
+    return tables;
+  }
+
+  CompiledQuery Compile(const Tables& tables, Environment& environment) {
+    if (SourcePtr rows = TryGenericPlan(tables, environment))
+      return {query_.schema, std::move(rows)};
+    Filling filling = {environment, tables};
+    return CompileBound(
+        {query_.columns, FilledCopy(*query_.root, filling), query_.outputs, query_.schema},
+        environment);
   }
 
  private:
   struct Filling {
     Environment& environment;
-    std::vector<std::shared_ptr<const Table>> tables;
+    const Tables& tables;
     size_t table_nodes = 0;
   };
 
-  // A table that was held would keep its dead files on disk.
-  void LetGoOfTables(Plan& plan, std::span<const std::shared_ptr<const Table>> tables) {
+  // A try that fails is wasted work, so the pause after each grows until one succeeds.
+  SourcePtr TryGenericPlan(const Tables& tables, Environment& environment) {
+    constexpr int kLongestPause = 255;
+    if (relation_of_node_.size() != 1) return nullptr;
+    if (runs_until_try_ > 0) {
+      --runs_until_try_;
+      return nullptr;
+    }
+    const std::shared_ptr<const Table>& table = tables[relation_of_node_[0]];
+    if (generic_ == nullptr || !generic_->Fits(*table)) {
+      generic_ =
+          GenericPlan::Make({query_.columns, ClonePlan(*query_.root), query_.outputs}, *table);
+    }
+    const auto bind = [&](const ExprPtr& placeholder) {
+      return tests_.Bind(*placeholder, placeholder->args, environment);
+    };
+    SourcePtr rows = generic_ ? generic_->Build(table, bind, environment.options()) : nullptr;
+    runs_until_try_ = pause_ = rows != nullptr ? 0 : std::min(2 * pause_ + 1, kLongestPause);
+    return rows;
+  }
+
+  // Lets go of the tables, which would keep their dead files on disk.
+  void PrepareToKeep(Plan& plan, std::span<const std::shared_ptr<const Table>> tables) {
     CheckStack();
+    ForEachExpr(plan, [&](const ExprPtr& expr) { tests_.RequireOnlyPlaceholders(expr); });
     if (auto* node = plan.As<TableNode>()) {
       relation_of_node_.push_back(std::ranges::find(tables, node->table) - tables.begin());
       node->table = nullptr;
     }
-    for (const PlanPtr& input : plan.inputs) LetGoOfTables(*input, tables);
+    for (const PlanPtr& input : plan.inputs) PrepareToKeep(*input, tables);
   }
 
   PlanPtr FilledCopy(const Plan& plan, Filling& filling) const {
@@ -204,28 +244,31 @@ class QueryTemplate::Kept {
   std::vector<std::string> built_in_;
   std::vector<SeenRelation> relations_;
   std::vector<size_t> relation_of_node_;  // For each TableNode, from the root down.
+  std::unique_ptr<GenericPlan> generic_;
+  int pause_ = 0;
+  int runs_until_try_ = 1;
 };
 
 QueryTemplate::QueryTemplate() = default;
 QueryTemplate::~QueryTemplate() = default;
 
-Query QueryTemplate::Bind(const sql::Query& query, Environment& environment) {
+CompiledQuery QueryTemplate::Compile(const sql::Query& query, Environment& environment) {
+  std::optional<Kept::Tables> tables = kept_ ? kept_->LookUp(environment) : std::nullopt;
   // Many queries are asked only once.
-  if (!std::exchange(has_run_, true) || !can_be_kept_) return BindQuery(query, environment);
-  if (kept_ != nullptr) {
-    if (std::optional<Query> filled = kept_->Fill(environment)) return *std::move(filled);
-  }
-  kept_ = nullptr;
-  try {
-    kept_ = std::make_unique<Kept>(query, environment);
-    if (std::optional<Query> filled = kept_->Fill(environment)) return *std::move(filled);
-  } catch (const NotCacheable&) {
-    can_be_kept_ = false;
-  } catch (const Error&) {
-    // Plain binding says what is wrong in the query's own terms.
+  if (!tables && std::exchange(has_run_, true) && can_be_kept_) {
     kept_ = nullptr;
+    try {
+      kept_ = std::make_unique<Kept>(query, environment);
+      tables = kept_->LookUp(environment);
+    } catch (const NotCacheable&) {
+      can_be_kept_ = false;
+    } catch (const Error&) {
+      // Plain binding says what is wrong in the query's own terms.
+      kept_ = nullptr;
+    }
   }
-  return BindQuery(query, environment);
+  return tables ? kept_->Compile(*tables, environment)
+                : CompileBound(BindQuery(query, environment), environment);
 }
 
 }  // namespace quern::internal

@@ -1,19 +1,25 @@
-// Binding a query once for many runs.
+// Binding and planning a query once for many runs.
 #pragma once
 
+#include "column/source.h"
 #include "plan/binder.h"
 
 namespace quern::internal {
 
-// Keeps a bound query whose WHERE clauses are left open wherever they use a parameter or the time.
-// It holds no data and chooses no layouts. For one thread.
+struct CompiledQuery {
+  Schema schema;
+  SourcePtr rows;
+};
+
+// Keeps a bound query whose WHERE clauses are left open wherever they use a parameter or the time,
+// and a GenericPlan of it if there can be one. It holds no data. For one thread.
 class QueryTemplate {
  public:
   QueryTemplate();
   ~QueryTemplate();
 
-  // Gives what BindQuery gives. `query` is the same each time, and outlives this.
-  Query Bind(const sql::Query& query, Environment& environment);
+  // Gives what BindQuery and Compile would. `query` is the same each time, and outlives this.
+  CompiledQuery Compile(const sql::Query& query, Environment& environment);
 
  private:
   class Kept;

@@ -44,16 +44,12 @@ class StepBuilder {
     query_.root = ClonePlan(*step_, [&](Plan& plan) {
       if (IsPreviousRound(plan)) plan.As<SourceNode>()->open = previous_round;
     });
-    SourcePtr round = BuildUnwatched(query_);
+    SourcePtr round = BuildOperators(query_, {});
     query_.root = nullptr;  // Or it would keep the rows of the round before.
     return round;
   }
 
  private:
-  static SourcePtr BuildUnwatched(Query& query) {
-    return BuildOperators(query, {}, [](const Plan&, SourcePtr source) { return source; });
-  }
-
   bool IsPreviousRound(Plan& plan) const {
     const auto* source = plan.As<SourceNode>();
     const auto* round = source != nullptr ? source->open.target<PreviousRound>() : nullptr;
@@ -81,7 +77,7 @@ class StepBuilder {
     part.root = std::move(plan);
     SourceNode stored = {.label = "computed once"};
     for (const ColumnId id : part.outputs) stored.columns.push_back({id, stored.columns.size()});
-    stored.open = ReadOnce(BuildUnwatched(part));
+    stored.open = ReadOnce(BuildOperators(part, {}));
     plan = MakePlan(std::move(stored));
   }
 

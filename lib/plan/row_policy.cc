@@ -29,15 +29,18 @@ void ApplyPolicies(Plan& plan, const PlanOptions& options) {
   if (options.policies == nullptr) return;
   CheckStack();
   for (const PlanPtr& input : plan.inputs) ApplyPolicies(*input, options);
-  TableNode* node = plan.As<TableNode>();
-  if (node == nullptr || node->table->is_temporary || node->policy != nullptr) return;
-  const Table& table = *node->table;
-  node->policy = options.policies->Of(table);
+  if (TableNode* node = plan.As<TableNode>()) ApplyPolicy(*node, options);
+}
+
+void ApplyPolicy(TableNode& node, const PlanOptions& options) {
+  const Table& table = *node.table;
+  if (options.policies == nullptr || table.is_temporary || node.policy != nullptr) return;
+  node.policy = options.policies->Of(table);
   // The binder does not find such names. This keeps the rows hidden even if it should.
-  if (node->policy == nullptr ||
-      (node->rollup != nullptr && !PolicyOfRollup(*node->policy, table, *node->rollup))) {
+  if (node.policy == nullptr ||
+      (node.rollup != nullptr && !PolicyOfRollup(*node.policy, table, *node.rollup))) {
     Fail(ErrorCode::kInvalid, "there is no table ",
-         Quoted(node->rollup != nullptr ? node->rollup->name : table.name));
+         Quoted(node.rollup != nullptr ? node.rollup->name : table.name));
   }
 }
 

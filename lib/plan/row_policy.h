@@ -32,6 +32,7 @@ bool HasColumnsOf(const Table& table, const Policy& policy);
 // Sets TableNode::policy for every stored table of the plan. Does nothing without
 // `options.policies`.
 void ApplyPolicies(Plan& plan, const PlanOptions& options);
+void ApplyPolicy(TableNode& node, const PlanOptions& options);
 
 // The conjuncts of a policy's condition. There are none if every row passes.
 std::vector<ExprPtr> TestsOf(const ExprPtr& condition);

@@ -63,9 +63,7 @@ void WriteShape(const Plan& plan, ByteWriter& out) {
   for (const PlanPtr& input : plan.inputs) WriteShape(*input, out);
 }
 
-SourcePtr BuildUnwatched(Query& query) {
-  return BuildOperators(query, {}, [](const Plan& /*node*/, SourcePtr source) { return source; });
-}
+SourcePtr BuildUnwatched(Query& query) { return BuildOperators(query, {}); }
 
 }  // namespace
 

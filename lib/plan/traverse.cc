@@ -129,9 +129,16 @@ void ForEachExpr(Plan& plan, absl::FunctionRef<void(ExprPtr&)> visit) {
 }
 
 void ForEachColumn(const Expr& expr, absl::FunctionRef<void(ColumnId)> visit) {
+  if (expr.is_column()) return visit(expr.column);
   CheckStack();
-  if (expr.is_column()) visit(expr.column);
   for (const ExprPtr& arg : expr.args) ForEachColumn(*arg, visit);
+}
+
+bool CallsHost(const Expr& expr) {
+  if (!expr.is_call()) return false;
+  CheckStack();
+  return expr.function->from_host ||
+         std::ranges::any_of(expr.args, [](const ExprPtr& arg) { return CallsHost(*arg); });
 }
 
 ExprPtr Substitute(const ExprPtr& expr, std::span<const Computed> columns) {

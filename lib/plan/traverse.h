@@ -23,6 +23,9 @@ void ForEachExpr(Plan& plan, absl::FunctionRef<void(ExprPtr&)> visit);
 // Calls `visit` with each column reference in `expr`, repeats included.
 void ForEachColumn(const Expr& expr, absl::FunctionRef<void(ColumnId)> visit);
 
+// Whether any part is a host's function, or is made to look like one, as placeholders are.
+bool CallsHost(const Expr& expr);
+
 // Puts the expressions of `columns` in place of references to them.
 ExprPtr Substitute(const ExprPtr& expr, std::span<const Computed> columns);
 

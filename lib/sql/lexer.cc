@@ -65,7 +65,7 @@ Token::Kind Lexer::Scan() {
       ++at_;
       return SkipQuoted(prefix == 'e') ? kString : kUnclosed;
     }
-    at_ = std::find_if_not(at_, end_, ContinuesWord);
+    SkipWord();
     return kWord;
   }
   if (IsDigit(c) || (c == '.' && IsDigit(Peek(1)))) {
@@ -75,7 +75,7 @@ Token::Kind Lexer::Scan() {
   if (c == '\'') return SkipQuoted(false) ? kString : kUnclosed;
   if (c == '"') return SkipQuoted(false) ? kQuotedName : kUnclosed;
   if (c == '?' || c == '$') {
-    at_ = c == '?' ? at_ + 1 : std::find_if_not(at_, end_, ContinuesWord);
+    c == '?' ? void(++at_) : SkipWord();
     return kParameter;
   }
   at_ += SymbolLength(c, Peek(1), Peek(2));
@@ -108,6 +108,12 @@ bool Lexer::SkipQuoted(bool backslashes) {
   return false;
 }
 
+void Lexer::SkipWord() {
+  const char* at = at_;
+  while (at != end_ && ContinuesWord(*at)) ++at;
+  at_ = at;
+}
+
 void Lexer::SkipDigits() {
   while (IsDigit(Peek()) || (Peek() == '_' && IsDigit(Peek(1)))) ++at_;
 }
@@ -120,7 +126,7 @@ void Lexer::SkipNumber() {
   }
   if ((Peek() | 0x20) == 'e' && (Peek(1) == '+' || Peek(1) == '-') && IsDigit(Peek(2))) at_ += 2;
   // Letters stay in the token, so that `10k` is refused rather than read as `10 AS k`.
-  at_ = std::find_if_not(at_, end_, ContinuesWord);
+  SkipWord();
 }
 
 bool IsReserved(Key word) {

@@ -21,6 +21,7 @@ class Lexer {
   // These two return false if the text ends first.
   bool SkipBlockComment();
   bool SkipQuoted(bool backslashes);
+  void SkipWord();
   void SkipNumber();
   void SkipDigits();
 

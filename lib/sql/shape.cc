@@ -8,6 +8,7 @@ namespace quern::internal::sql {
 namespace {
 
 constexpr size_t kLongestShape = 16384;
+constexpr size_t kUsualValues = 8;
 
 // Follows the clauses of a query without parsing it.
 class ClauseTracker {
@@ -109,6 +110,7 @@ std::optional<Shape> ReadShape(std::string_view text, OnLift on_lift) {
   if (!StartsQuery(first)) return std::nullopt;
   Shape shape;
   shape.text.reserve(text.size());
+  shape.values.reserve(kUsualValues);
   ClauseTracker clauses;
   bool has_parameters = false;
   size_t copied = in.OffsetOf(first);

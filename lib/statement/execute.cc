@@ -14,13 +14,10 @@
 namespace quern::internal {
 namespace {
 
-Outcome Execute(Query query, StatementRun& run) {
+Outcome Execute(const sql::QueryPtr& statement, StatementRun& run) {
+  Query query = BindQuery(*statement, run);
   SourcePtr rows = Compile(query, run.options());
   return {std::move(query.schema), std::move(rows)};
-}
-
-Outcome Execute(const sql::QueryPtr& statement, StatementRun& run) {
-  return Execute(BindQuery(*statement, run), run);
 }
 
 Outcome Execute(const sql::Explain& statement, StatementRun& run) {
@@ -106,7 +103,8 @@ Outcome Execute(ParsedStatement& parsed, StatementRun& run) {
   run.context().CheckCancelled();
   const SandboxScope scope(run.context());
   if (const auto* query = std::get_if<sql::QueryPtr>(&statement.node)) {
-    return Execute(parsed.bound.Bind(**query, run), run);
+    auto [schema, rows] = parsed.bound.Compile(**query, run);
+    return {std::move(schema), std::move(rows)};
   }
   run.ResolveTarget(statement);
   CheckTenantMayRun(statement, run);

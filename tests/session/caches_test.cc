@@ -17,11 +17,10 @@ class ShapeCacheTest : public ApiTest {
         "FROM range(10) r(i)");
   }
 
-  // A plan is kept at the second run, and reused from the third.
+  // A query is kept at its second run, gets a generic plan at the third, and reuses it after that.
   std::string Often(std::string_view sql, ListOf<Value> parameters = {}) {
     const std::string first = Rows(sql, parameters);
-    EXPECT_EQ(Rows(sql, parameters), first);
-    EXPECT_EQ(Rows(sql, parameters), first);
+    for (int run = 2; run <= 4; ++run) EXPECT_EQ(Rows(sql, parameters), first) << "run " << run;
     return first;
   }
 };
@@ -58,11 +57,20 @@ TEST_F(ShapeCacheTest, ValuesOutsideLateConditionsAreNotKeptFromEarlierRuns) {
   EXPECT_EQ(Often("SELECT ?::VARCHAR", {-0.0}), "-0.0\n");
 }
 
+TEST_F(ShapeCacheTest, ALambdaTellsItsParameterFromTheFirstColumn) {
+  for (const int most : {4, 3}) {
+    EXPECT_EQ(Often("SELECT count(*) FROM t WHERE len(list_filter(range(9), lambda x: x > n AND "
+                    "x <= ?)) > 0",
+                    {most}),
+              std::to_string(most) + "\n");
+  }
+}
+
 TEST_F(ShapeCacheTest, NamesErrorsAndTheLogShowWhatWasWritten) {
   const std::string sql = "SELECT (SELECT max(n) FROM t WHERE n < 5) FROM t WHERE n = 2";
   EXPECT_EQ(Often(sql), "4\n");
   EXPECT_THAT(std::string(connection_.Query(sql).column_name(0)), HasSubstr("n < 5"));
-  EXPECT_EQ(Rows("SELECT count(*) FROM quern_queries() WHERE sql = ?", {sql}), "4\n");
+  EXPECT_EQ(Rows("SELECT count(*) FROM quern_queries() WHERE sql = ?", {sql}), "5\n");
   EXPECT_FAILS(Rows("SELECT n FROM t WHERE s = 'long text' ORDER 1"), kSyntax, "'long text'");
 }
 
@@ -79,6 +87,81 @@ TEST_F(ShapeCacheTest, ChangesOfSchemaAndSettingsAreSeen) {
   EXPECT_EQ(Often("FROM t WHERE n = 1"), "1\t2026-01-02\tx\n");
   Rows("DROP TABLE t");
   EXPECT_FAILS(Rows("FROM t WHERE n = 1"), kInvalid, "\"t\"");
+}
+
+TEST_F(ShapeCacheTest, EachKindOfOperatorRunsAgainFromOnePlan) {
+  for (const int from : {7, 2, 8}) {
+    const auto text = [](int number) { return std::to_string(number); };
+    const std::string where = " FROM t WHERE n >= " + text(from);
+    EXPECT_EQ(Often("SELECT n" + where + " ORDER BY n LIMIT 1"), text(from) + "\n");
+    EXPECT_EQ(Often("SELECT count(DISTINCT s)" + where), text(10 - from) + "\n");
+    EXPECT_EQ(Often("SELECT quantile_disc(n, 0)" + where), text(from) + "\n");
+    EXPECT_EQ(Often("SELECT arg_min(s, d)" + where), "v" + text(from) + "\n");
+    EXPECT_EQ(Often("SELECT sum(n) OVER (ORDER BY d)" + where + " ORDER BY 1 LIMIT 1 OFFSET 1"),
+              text(2 * from + 1) + "\n");
+    EXPECT_EQ(Often("SELECT count(*)" + where + " GROUP BY ROLLUP (s) ORDER BY 1 DESC LIMIT 1"),
+              text(10 - from) + "\n");
+    Rows("CHECKPOINT");
+  }
+}
+
+// Only rollups hold its rows, so an answer shows that the right one was read in the right way.
+class CachedRollupPlanTest : public ShapeCacheTest {
+ protected:
+  CachedRollupPlanTest() {
+    Rows(R"(
+      CREATE TABLE clicks (ts TIMESTAMP, site INTEGER, kind VARCHAR, ms INTEGER NOT NULL)
+      PARTITION BY day(ts) WITH (keep_events = false))");
+  }
+
+  void Insert(const std::string& rows) {
+    Rows("INSERT INTO clicks VALUES " + rows + "; CHECKPOINT");
+  }
+};
+
+TEST_F(CachedRollupPlanTest, ARollupServesOnlyTheValuesThatItHolds) {
+  Rows(R"(
+    CREATE ROLLUP of_a AS SELECT date_trunc('day', ts), sum(ms) FROM clicks WHERE kind = 'a'
+    GROUP BY ALL;
+    CREATE ROLLUP of_b AS SELECT date_trunc('day', ts), sum(ms) FILTER (WHERE kind = 'b')
+    FROM clicks GROUP BY ALL)");
+  Insert("('2026-01-01', 1, 'a', 1), ('2026-01-01', 1, 'b', 20), ('2026-01-01', 1, 'c', 300)");
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_EQ(Often("SELECT sum(ms) FROM clicks WHERE kind = 'a'"), "1\n");
+    EXPECT_FAILS(Rows("SELECT sum(ms) FROM clicks WHERE kind = 'c'"), kNotAnswerable, "kind");
+    EXPECT_EQ(Often("SELECT sum(ms) FROM clicks WHERE kind = 'b'"), "20\n");
+  }
+}
+
+TEST_F(CachedRollupPlanTest, ARollupThatWasRolledBackLeavesNoTrace) {
+  Rows("CREATE ROLLUP kept AS SELECT date_trunc('day', ts), site, ms FROM clicks GROUP BY ALL");
+  Insert("('2026-01-01', 1, 'a', 5), ('2026-01-01', 1, 'a', 7), ('2026-01-01', 2, 'a', 9)");
+  for (const std::string states : {"min(ms), max(ms)", "max(ms), min(ms)"}) {
+    Rows("BEGIN; CREATE ROLLUP tried AS SELECT date_trunc('day', ts), site, " + states +
+         " FROM clicks GROUP BY ALL; DROP ROLLUP kept FORCE");
+    EXPECT_EQ(Often("SELECT max(ms) FROM clicks WHERE site = 1"), "7\n");
+    Rows("ROLLBACK");
+  }
+}
+
+TEST_F(CachedRollupPlanTest, AColumnThatMayNowBeNullIsCountedAsSuch) {
+  Rows("CREATE ROLLUP daily AS SELECT date_trunc('day', ts), site, ms FROM clicks GROUP BY ALL");
+  Insert("('2026-01-01', 1, 'a', 5)");
+  EXPECT_EQ(Often("SELECT count(ms) FROM clicks WHERE site = 1"), "1\n");
+  Rows("ALTER TABLE clicks ALTER COLUMN ms DROP NOT NULL");
+  Insert("('2026-01-01', 1, 'a', NULL)");
+  EXPECT_EQ(Often("SELECT count(ms) FROM clicks WHERE site = 1"), "1\n");
+}
+
+// Until 1883, midnight in New York was at 4:56:02 UTC.
+TEST_F(CachedRollupPlanTest, HoursAreDaysOfAZoneOnlyWhileNoEventIsFromBeforeStandardTime) {
+  Rows("CREATE ROLLUP hourly AS SELECT date_trunc('hour', ts), site FROM clicks GROUP BY ALL");
+  Insert("('2026-01-01 04:58', 1, 'a', 5)");
+  const std::string sql =
+      "SELECT DISTINCT date_trunc('day', ts, 'America/New_York') FROM clicks WHERE site = 1";
+  EXPECT_EQ(Often(sql), "2025-12-31 05:00:00\n");
+  Insert("('1880-01-01 04:58', 1, 'a', 5)");
+  EXPECT_FAILS(Rows(sql), kNotAnswerable, "hourly");
 }
 
 TEST(ShapeCache, TheTimeMovesOn) {

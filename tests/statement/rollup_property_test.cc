@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <random>
 #include <string>
@@ -286,6 +287,20 @@ class RollupTrial {
     }
   }
 
+  // Asks the trial's dashboard again, with other values. Those queries come to have cached plans,
+  // which must answer and refuse as new ones do.
+  void RefreshDashboard() {
+    constexpr size_t kCharts = 6;
+    while (dashboard_.size() < kCharts) dashboard_.push_back(MakeChart());
+    for (const std::string& chart : dashboard_) {
+      for (int i = 0; i < 2; ++i) {
+        const std::string sql = WithRandomParts(chart);
+        EXPECT_EQ(Answer(sql), Answer(Uncached(sql))) << sql << script_;
+      }
+      Check(WithRandomParts(chart));
+    }
+  }
+
   int answered_without_events() const { return answered_without_events_; }
   int refused() const { return refused_; }
 
@@ -327,25 +342,55 @@ class RollupTrial {
     return where;
   }
 
-  std::string MakeQueryOfShape() {
-    std::string sql = Pick(Vocabulary().shapes);
-    for (size_t at = 0; (at = sql.find('$', at)) != std::string::npos;) {
-      const char kind = sql[at + 1];
-      sql.replace(at, kind == 't' ? 5 : 6,
-                  kind == 'w'   ? Where()
-                  : kind == 't' ? "TIMESTAMP " + Time()
-                                : Pick(Vocabulary().asked_states));
+  // Fills in $where, $state, $time, and the values $day, $number and $text.
+  std::string WithRandomParts(std::string sql) {
+    const std::vector<std::pair<std::string_view, std::function<std::string()>>> parts = {
+        {"$where", [&] { return Where(); }},
+        {"$state", [&] { return Pick(Vocabulary().asked_states); }},
+        {"$time", [&] { return "TIMESTAMP " + Time(); }},
+        {"$day", [&] { return Day() + "'"; }},
+        {"$number",
+         [&] {
+           return Pick({"0", "1", "2", "3", "10", "1.5"});
+         }},
+        {"$text", [&] {
+           return Pick({"'n'", "'N'", "'s'", "'none'"});
+         }}};
+    for (const auto& [name, make] : parts) {
+      for (size_t at = 0; (at = sql.find(name, at)) != std::string::npos;) {
+        sql.replace(at, name.size(), make());
+      }
     }
     return sql;
   }
 
   std::string MakeQuery() {
-    if (OneIn(3)) return MakeQueryOfShape();
+    if (OneIn(3)) return WithRandomParts(Pick(Vocabulary().shapes));
     std::string select;
     for (int i = Below(3); i > 0; --i) select += Pick(Vocabulary().asked_keys) + ", ";
     if (OneIn(2)) select += Pick(Vocabulary().asked_states) + ", ";
     select += Pick(Vocabulary().asked_states);
     return "SELECT " + select + " FROM sales" + Where() + " GROUP BY ALL";
+  }
+
+  // A query in which only values are left open. It often asks for what a rollup may store.
+  std::string MakeChart() {
+    const RollupVocabulary& words = Vocabulary();
+    const std::string key = Pick(OneIn(2)   ? words.asked_keys
+                                 : OneIn(2) ? words.keys
+                                            : words.buckets);
+    const std::string state = Pick(OneIn(2) ? words.asked_states : words.states);
+    return "SELECT " + key + ", " + state + " FROM sales WHERE " +
+           Pick({"true", "ts >= $day", "ts >= $time AND ts < $day", "ts BETWEEN $day AND $time",
+                 "CAST(ts AS DATE) = $day"}) +
+           Pick({"", "", " AND shop = $text", " AND size > $number", " AND qty > $number",
+                 " AND shop IN ($text, $text)", " AND (upper(shop) = $text OR ts < $time)"}) +
+           " GROUP BY ALL";
+  }
+
+  // The comment gives the query a shape that no cache has.
+  std::string Uncached(const std::string& sql) {
+    return Replaced(sql, " FROM ", " /* " + std::to_string(++uncached_) + " */ FROM ");
   }
 
   void AddRollup() {
@@ -416,7 +461,7 @@ class RollupTrial {
 
   // Returns whether the query is answered.
   bool Check(const std::string& sql) {
-    const auto expected = Answer(Replaced(sql, "sales", "oracle"));
+    const auto expected = Answer(Uncached(Replaced(sql, "sales", "oracle")));
     const auto answer = Answer(sql);
     EXPECT_TRUE(answer.has_value() || !has_all_events_) << sql << script_;
     if (!answer) return ++refused_, false;
@@ -454,6 +499,8 @@ class RollupTrial {
   Database database_{":memory:", {"threads=1"}};
   Connection connection_ = database_.Connect();
   std::vector<Definition> rollups_;
+  Phrases dashboard_;
+  int uncached_ = 0;
   std::string script_;
   int answered_without_events_ = 0;
   int refused_ = 0;
@@ -474,6 +521,7 @@ TEST(RollupProperty, AnswersAreThoseOfTheEventsOrRefusals) {
       trial.Change();
       trial.Correct();
       trial.Ask(12);
+      trial.RefreshDashboard();
       if (HasFailure()) return;
     }
     answered_without_events += trial.answered_without_events();

@@ -236,6 +236,11 @@ ExprPtr MakeCast(ExprPtr value, Type to, CastMode mode) {
   const Type from = value->type;
   if (from == to) return value;
   if (from == TypeId::kNull && value->is_constant()) return MakeNull(to);
+  // Most queries have a time in quotes. Making and running a kernel for it would take far longer.
+  if (to == TypeId::kTimestamp && IsTextConstant(*value) && !value->constant.is_null()) {
+    const auto time = ParseTimestamp(value->constant.as<std::string_view>());
+    if (time) return MakeConstant(Datum::Timestamp(*time));
+  }
   Conversion conversion = CastBetween(from, to, mode);
   if (!conversion.kernel) {
     Fail(ErrorCode::kInvalid, from, " does not convert to ", to,

@@ -5,6 +5,7 @@
 #include "base/sandbox.h"
 #include "base/stack.h"
 #include "catalog/coverage.h"
+#include "plan/traverse.h"
 
 namespace quern::internal {
 namespace {
@@ -20,13 +21,6 @@ void ForEachExprOf(const LayoutScan& scan, Visit visit) {
     for (const ExprPtr& arg : state.args) visit(*arg);
     if (state.filter != nullptr) visit(*state.filter);
   }
-}
-
-bool CallsHost(const Expr& expr) {
-  CheckStack();
-  return expr.is_call() &&
-         (expr.function->from_host ||
-          std::ranges::any_of(expr.args, [](const ExprPtr& arg) { return CallsHost(*arg); }));
 }
 
 bool StillFits(const Expr& expr, const Table& table) {

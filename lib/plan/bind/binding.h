@@ -48,6 +48,7 @@ class Binding {
   }
   // Without `name`, EXPLAIN calls it after the column or function that `value` is.
   Computed Compute(ExprPtr value, std::string_view name = {});
+  size_t column_count() const { return columns_.size(); }
   const Field& field(ColumnId id) const { return columns_[id]; }
   ExprPtr Reference(ColumnId id) const { return columns_.Reference(id); }
 

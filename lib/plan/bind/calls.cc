@@ -11,12 +11,6 @@
 namespace quern::internal::bind {
 namespace {
 
-bool IsComparison(std::string_view name) {
-  static constexpr std::array<std::string_view, 8> kComparisons = {
-      "=", "<>", "<", "<=", ">", ">=", "in", "is_distinct"};
-  return std::ranges::find(kComparisons, name) != kComparisons.end();
-}
-
 bool ComparesRows(const sql::Call& call) {
   return call.args.size() > 1 && call.args[0].AsRow() != nullptr && IsComparison(call.name);
 }
@@ -62,6 +56,12 @@ ExprPtr RowAsBytes(std::span<const ExprPtr> fields) {
 }
 
 }  // namespace
+
+bool IsComparison(std::string_view name) {
+  static constexpr std::array<std::string_view, 8> kComparisons = {
+      "=", "<>", "<", "<=", ">", ">=", "in", "is_distinct"};
+  return std::ranges::find(kComparisons, name) != kComparisons.end();
+}
 
 bool IsBuiltInFunction(std::string_view name) {
   constexpr std::string_view kOthers[] = {"now",          "today",         "current_timestamp",

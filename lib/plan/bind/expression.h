@@ -151,6 +151,9 @@ class ExpressionBinder::Within {
 ExprPtr CompareFields(std::string_view comparison, std::span<const ExprPtr> left,
                       std::span<const ExprPtr> right);
 
+// Whether it is the name of an operator such as = or <, or of IN.
+bool IsComparison(std::string_view name);
+
 // Of values that are compared, which are bound from `written`. If one is a REAL, reads a literal
 // such as 1e-3, or a parameter, as the REAL that it would be stored as.
 void ReadLiteralsAsReals(std::span<const sql::Expr> written, std::span<ExprPtr> values);

@@ -4,8 +4,19 @@
 
 #include "plan/bind/expression.h"
 #include "plan/fallible.h"
+#include "sql/error_offset.h"
 
 namespace quern::internal::bind {
+namespace {
+
+bool ComparesWithParameter(const sql::Expr& test) {
+  const auto* call = test.As<sql::Call>();
+  return call != nullptr && IsComparison(call->name) && call->args.size() == 2 &&
+         call->args[0].As<sql::ColumnName>() != nullptr &&
+         call->args[1].As<sql::Parameter>() != nullptr;
+}
+
+}  // namespace
 
 ExprPtr LateConditions::AddPlaceholder(const sql::Expr& test, std::vector<ExprPtr> names,
                                        bool can_fail) {
@@ -13,21 +24,44 @@ ExprPtr LateConditions::AddPlaceholder(const sql::Expr& test, std::vector<ExprPt
   ExprPtr call = MakeHostCall(
       {.name = Concat("$", conditions_.size()), .kernel = refuse, .can_fail = can_fail},
       TypeId::kBoolean, std::move(names));
-  conditions_.push_back({&test, call->function});
+  conditions_.push_back({&test, call->function, ComparesWithParameter(test)});
   return call;
+}
+
+void LateConditions::RequireOnlyPlaceholders(const ExprPtr& expr) const {
+  Rewrite(expr, [&](const ExprPtr& node) -> ExprPtr {
+    if (node->is_call() && node->function->from_host &&
+        std::ranges::count(conditions_, node->function, &Condition::placeholder) == 0) {
+      throw NotCacheable();
+    }
+    return nullptr;
+  });
 }
 
 ExprPtr LateConditions::BindPlaceholders(const ExprPtr& expr, Environment& environment) const {
   return Rewrite(expr, [&](const ExprPtr& node) -> ExprPtr {
     if (!node->is_call() || !node->function->from_host) return nullptr;
-    const auto test = std::ranges::find(conditions_, node->function, &Condition::placeholder);
-    QUERN_CHECK(test != conditions_.end());
     std::vector<ExprPtr> names = node->args;
     for (ExprPtr& name : names) name = BindPlaceholders(name, environment);
+    return Bind(*node, names, environment);
+  });
+}
+
+ExprPtr LateConditions::Bind(const Expr& placeholder, std::span<const ExprPtr> names,
+                             Environment& environment) const {
+  const auto test = std::ranges::find(conditions_, placeholder.function, &Condition::placeholder);
+  QUERN_CHECK(test != conditions_.end());
+  const sql::Expr& written = *test->written;
+  if (!test->compares_with_parameter) {
     Binding binding(environment);
     const Scope no_names;
-    return ExpressionBinder(binding, no_names).BindAgain(*test->written, names);
-  });
+    return ExpressionBinder(binding, no_names).BindAgain(written, names);
+  }
+  const sql::Call& call = *written.As<sql::Call>();
+  const size_t parameter = call.args[1].As<sql::Parameter>()->index;
+  std::vector<ExprPtr> args = {names[0], MakeConstant(environment.Parameter(parameter))};
+  ReadLiteralsAsReals(call.args, args);
+  return sql::AtOffset(written.offset, [&] { return MakeCall(call.name, std::move(args)); });
 }
 
 ExprPtr ExpressionBinder::BindWhere(const sql::Expr& condition) {
@@ -40,14 +74,14 @@ ExprPtr ExpressionBinder::BindWhere(const sql::Expr& condition) {
     return MakeCall("and", std::move(tests));
   }
   const size_t built_in = late->built_in().size();
-  const size_t subqueries = deferred_.subqueries.size();
-  const size_t random_values = deferred_.random_values.size();
+  const size_t columns = binding_.column_count();
   names_bound_.emplace();
   ExprPtr test = BindCondition(condition, {"WHERE"});
   std::vector<ExprPtr> names = *std::exchange(names_bound_, std::nullopt);
+  // Subqueries, lambdas and random values add columns. Bound apart from the query, those would get
+  // ids that it has given to others.
   if (late->built_in().size() == built_in || names.empty() || !IsDeterministic(*test) ||
-      deferred_.subqueries.size() != subqueries ||
-      deferred_.random_values.size() != random_values) {
+      binding_.column_count() != columns) {
     return test;
   }
   late->built_in().resize(built_in);

@@ -22,13 +22,21 @@ class LateConditions {
   // in which they are bound. Pass `can_fail` only if the condition can, since a fallible condition
   // can make a subquery's plan much slower.
   ExprPtr AddPlaceholder(const sql::Expr& test, std::vector<ExprPtr> names, bool can_fail);
+  // Placeholders pass for a host's functions. Throws NotCacheable if `expr` has another such call,
+  // since its kernel may hold what is good for only one run.
+  void RequireOnlyPlaceholders(const ExprPtr& expr) const;
   // Replaces each placeholder in `expr` by its condition, bound with this run's parameters.
   ExprPtr BindPlaceholders(const ExprPtr& expr, Environment& environment) const;
+  // The same for one placeholder. `names` stand for its arguments, and hold no placeholder.
+  ExprPtr Bind(const Expr& placeholder, std::span<const ExprPtr> names,
+               Environment& environment) const;
 
  private:
   struct Condition {
     const sql::Expr* written;
     std::shared_ptr<const Function> placeholder;
+    // It is as simple as `tenant = ?`, which most are, and can be bound without a binder.
+    bool compares_with_parameter;
   };
   std::vector<Condition> conditions_;
   std::vector<size_t> built_in_;

@@ -157,7 +157,18 @@ TimeSpans TimeWithoutEvents(const Table& table, const PlanOptions& options) {
 }  // namespace
 
 LayoutChoice Choose(const AggregateRequest& request, const PlanOptions& options) {
-  LayoutChoice choice;
+  if (request.spans.empty()) return {};
+  std::vector<RollupMatch> matches;
+  matches.reserve(request.table.rollups.size());
+  for (const Rollup& rollup : request.table.rollups) {
+    matches.push_back(MatchRollup(request, rollup));
+  }
+  return Choose(request, std::move(matches), options);
+}
+
+LayoutChoice Choose(const AggregateRequest& request, std::vector<RollupMatch> matches,
+                    const PlanOptions& options) {
+  LayoutChoice choice = {std::move(matches)};
   if (request.spans.empty()) return choice;
   const Table& table = request.table;
   const TimeSpan asked = {request.spans.front().from, request.spans.back().to};
@@ -170,13 +181,13 @@ LayoutChoice Choose(const AggregateRequest& request, const PlanOptions& options)
                                                 std::greater<>(), &Candidate::BucketWidth);
     candidates.insert(place, std::move(candidate));
   };
-  choice.matches.reserve(table.rollups.size());
-  for (const Rollup& rollup : table.rollups) {
-    const RollupMatch& match = choice.matches.emplace_back(MatchRollup(request, rollup));
-    if (rollup.automatic && options.rollups_only)
-      continue;  // Such a rollup expires with the events.
-    offer({choice.matches.size() - 1, &rollup.layout, &match.scan,
-           rollup.time ? &rollup.time->grain : nullptr, match.spans, match.fallbacks});
+  for (size_t i = 0; i < choice.matches.size(); ++i) {
+    const RollupMatch& match = choice.matches[i];
+    const Rollup& rollup = table.rollups[i];
+    // An automatic rollup expires with the events.
+    if (match.mismatch || (rollup.automatic && options.rollups_only)) continue;
+    offer({i, &rollup.layout, &match.scan, rollup.time ? &rollup.time->grain : nullptr, match.spans,
+           match.fallbacks});
   }
   const TimeSpans of_events = TimeOfEvents(request, options);
   offer({std::nullopt, &table.events, &request.scan, nullptr, of_events});

@@ -22,6 +22,9 @@ struct LayoutChoice {
 
 // Ignores the tail, since its events can serve any request for any time.
 LayoutChoice Choose(const AggregateRequest& request, const PlanOptions& options);
+// The same, for a caller that has matched each of the table's rollups.
+LayoutChoice Choose(const AggregateRequest& request, std::vector<RollupMatch> matches,
+                    const PlanOptions& options);
 
 // Whether reading the events of some table in `plan` one by one would be refused.
 bool NeedsGoneEvents(const Plan& plan, const PlanOptions& options);

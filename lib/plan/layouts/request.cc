@@ -34,10 +34,12 @@ AggregateRequest MakeRequest(const Table& table, LayoutScan scan, bool grouped) 
 }
 
 AggregateRequest RequestOf(const TableNode& node, const AggregateNode* aggregate) {
+  return RequestOf(node, ScanOf(node, aggregate), aggregate != nullptr);
+}
+
+LayoutScan ScanOf(const TableNode& node, const AggregateNode* aggregate) {
   const auto as_stored = [&](const ExprPtr& expr) { return InStoredIds(node, expr); };
-  const Table& table = *node.table;
   LayoutScan scan;
-  if (node.policy != nullptr) scan.conditions = TestsOf(node.policy->condition);
   for (const ExprPtr& condition : node.conditions) {
     for (const ExprPtr& part : Conjuncts(condition)) scan.conditions.push_back(as_stored(part));
   }
@@ -46,16 +48,25 @@ AggregateRequest RequestOf(const TableNode& node, const AggregateNode* aggregate
     for (const Computed& key : aggregate->keys) scan.keys.push_back(as_stored(key.expr));
     scan.states.reserve(aggregate->states.size());
     for (const auto& each : aggregate->states) {
-      scan.states.push_back(RewriteState(each.state, as_stored));
+      State& state = scan.states.emplace_back(RewriteState(each.state, as_stored));
+      if (CountsEvents(state, *node.table)) state.args.clear();
     }
   } else {
     for (const auto [id, stored] : node.columns) {
       scan.keys.push_back(MakeColumn(stored, StoredTypeOf(node, stored)));
     }
   }
-  AggregateRequest request = MakeRequest(table, std::move(scan), aggregate != nullptr);
+  return scan;
+}
+
+AggregateRequest RequestOf(const TableNode& node, LayoutScan scan, bool grouped) {
+  const Table& table = *node.table;
+  const std::vector<ExprPtr> of_policy =
+      node.policy != nullptr ? TestsOf(node.policy->condition) : std::vector<ExprPtr>();
+  scan.conditions.insert(scan.conditions.begin(), of_policy.begin(), of_policy.end());
+  AggregateRequest request = MakeRequest(table, std::move(scan), grouped);
   // The key index has the keys of all tenants, so whether a query is refused would tell of those.
-  const bool sees_all = node.policy == nullptr || TestsOf(node.policy->condition).empty();
+  const bool sees_all = of_policy.empty();
   if (const auto times = sees_all ? TimesOfKeys(table, request.scan.conditions) : std::nullopt) {
     request.spans = Intersect(request.spans, *times);
   }

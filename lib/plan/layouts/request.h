@@ -39,6 +39,9 @@ struct AggregateRequest {
 AggregateRequest MakeRequest(const Table& table, LayoutScan scan, bool grouped);
 // `aggregate` stands directly on `node`, or is null.
 AggregateRequest RequestOf(const TableNode& node, const AggregateNode* aggregate);
+// The same in two steps: what the query computes, and then what the table and its policy add.
+LayoutScan ScanOf(const TableNode& node, const AggregateNode* aggregate);
+AggregateRequest RequestOf(const TableNode& node, LayoutScan scan, bool grouped);
 
 // The node's column for the table's time, which is added if the query has not needed it.
 ExprPtr ReadTimeColumn(TableNode& node, PlanColumns& columns);

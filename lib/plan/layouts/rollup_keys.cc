@@ -113,6 +113,7 @@ bool RollupKeys::AddCutsOf(const ExprPtr& condition) {
 }
 
 bool RollupKeys::AddStepsOf(const ExprPtr& of_time) {
+  relies_on_data_ = true;
   auto known = std::ranges::find_if(
       steps_, [&](const KnownSteps& each) { return SameExpr(each.expr, of_time); });
   if (known == steps_.end()) {
@@ -125,7 +126,7 @@ bool RollupKeys::AddStepsOf(const ExprPtr& of_time) {
   return known->times.has_value();
 }
 
-bool RollupKeys::Decides(const TimeGrain& needed) const {
+bool RollupKeys::Decides(const TimeGrain& needed) {
   if (table_.columns[ColumnPosition(table_, table_.time->id)].stored.type != TypeId::kDate) {
     return Refines(needed);
   }
@@ -134,13 +135,14 @@ bool RollupKeys::Decides(const TimeGrain& needed) const {
   return (starts_are_dates && Refines(needed)) || Refines(day);
 }
 
-bool RollupKeys::Refines(const TimeGrain& needed, decltype(&TimeGrain::Refines) refines) const {
+bool RollupKeys::Refines(const TimeGrain& needed, decltype(&TimeGrain::Refines) refines) {
   const TimeGrain& grain = rollup_.time->grain;
   if (request_.spans.empty()) return true;
   TimeSpan span = {request_.spans.front().from, request_.spans.back().to};
   if (grain.zone == needed.zone && grain.zone.empty()) return grain.Refines(needed, span);
 
   // Most zones once had odd offsets, which matter only if there are events from back then.
+  relies_on_data_ = true;
   int64_t first = std::min(TailTime(table_).from, kTimeOfSettledZones);
   const std::vector<LiveSegment>& segments = *rollup_.layout.segments;
   if (!segments.empty()) first = std::min(first, segments[0].segment->info().time.from);

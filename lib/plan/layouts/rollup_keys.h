@@ -45,6 +45,8 @@ class RollupKeys {
   // Null if the events of one row may differ in `expr`; mismatch() then says why.
   ExprPtr Translate(const ExprPtr& expr);
   const Mismatch& mismatch() const { return mismatch_; }
+  // Whether a translation may hold only for the time in which the table has events now.
+  bool relies_on_data() const { return relies_on_data_; }
 
   // These are for a rollup with a time key, and expressions of the time column alone.
   bool IsConstantOnBuckets(const ExprPtr& of_time);
@@ -64,15 +66,16 @@ class RollupKeys {
   bool AddCutsOf(const ExprPtr& condition);
   bool AddStepsOf(const ExprPtr& of_time);
   // Whether the start of a row's bucket decides which of the `needed` buckets its events are in.
-  bool Decides(const TimeGrain& needed) const;
+  bool Decides(const TimeGrain& needed);
   bool Refines(const TimeGrain& needed,
-               decltype(&TimeGrain::Refines) refines = &TimeGrain::Refines) const;
+               decltype(&TimeGrain::Refines) refines = &TimeGrain::Refines);
 
   const AggregateRequest& request_;
   const Table& table_;
   const Rollup& rollup_;
   const bool examines_steps_;
   bool uses_keys_ = true;  // If false, only the bucket of time is known of a row.
+  bool relies_on_data_ = false;
   Mismatch mismatch_;
   std::vector<int64_t> cuts_;  // Times at which some expression changes its value.
   std::vector<KnownSteps> steps_;

@@ -15,6 +15,10 @@ namespace {
 // Conditions that are not on keys are compared with each other, so there must be few.
 constexpr size_t kMostFilterConditions = 64;
 
+TimeSpans TakeTimeSpans(Conjunction& conditions, const Table& table) {
+  return TakeSpans(conditions, table.time ? std::optional(table.time->id) : std::nullopt);
+}
+
 // Each step returns false once it has set the mismatch.
 class RollupMatcher {
  public:
@@ -30,18 +34,31 @@ class RollupMatcher {
 
   RollupMatch Whole() && {
     if (!request_.grouped) return {&rollup_, NeedsEvents{}};
-    TimeSpans held = TakeSpans(where_, table_.time ? std::optional(table_.time->id) : std::nullopt);
+    const TimeSpans held = TakeTimeSpans(where_, table_);
     const bool matches = AddLists() && HasAllEvents() && AddKeys() && AddConditions() &&
                          std::ranges::all_of(request_.scan.states,
                                              [&](const State& each) { return AddState(each); });
-    return matches ? Finish(std::move(held)) : RollupMatch{&rollup_, std::move(match_.mismatch)};
+    return matches ? Finish(held) : RollupMatch{&rollup_, std::move(match_.mismatch)};
   }
 
-  RollupMatch ConditionsOnly() && {
+  std::optional<RollupMatch> OutputsOnly() && {
+    RollupMatch match = std::move(*this).Whole();
+    if (match.mismatch || match.fallbacks > 0 || keys_.relies_on_data()) return std::nullopt;
+    return match;
+  }
+
+  // `held` is the time for which the keys and states match.
+  RollupMatch RowsOnly(const TimeSpans& held) && {
+    if (!where_.empty()) TakeTimeSpans(where_, table_);
+    if (!HasAllEvents()) return std::move(match_);
+    return std::move(*this).ConditionsOnly(held);
+  }
+
+  RollupMatch ConditionsOnly(const TimeSpans& held) && {
     for (const ExprPtr& condition : request_.scan.conditions) {
       if (!AddKeyCondition(condition)) return {&rollup_, keys_.mismatch()};
     }
-    return Finish({TimeSpan{}});
+    return Finish(held);
   }
 
  private:
@@ -50,8 +67,8 @@ class RollupMatcher {
     return false;
   }
 
-  RollupMatch Finish(TimeSpans held) {
-    held = Intersect(held, CoveredTime(rollup_.layout));
+  RollupMatch Finish(const TimeSpans& of_definition) {
+    TimeSpans held = Intersect(of_definition, CoveredTime(rollup_.layout));
     Clip(held, {.to = OutdatedFrom(table_, rollup_)});
     match_.spans = rollup_.time ? keys_.UncutBuckets(held) : std::move(held);
     match_.fallbacks += states_.fallbacks() + deriver_.reorders_arithmetic();
@@ -262,20 +279,39 @@ RollupMatch MatchRequest(const AggregateRequest& request, const Rollup& rollup) 
   return again.mismatch ? std::move(match) : std::move(again);
 }
 
-}  // namespace
-
-RollupMatch MatchRollup(const AggregateRequest& request, const Rollup& rollup) {
-  if (request.policy == nullptr) return MatchRequest(request, rollup);
+RollupMatch UnderPolicy(const AggregateRequest& request, const Rollup& rollup,
+                        absl::FunctionRef<RollupMatch()> make_match) {
+  if (request.policy == nullptr) return make_match();
   const auto on_keys = PolicyOfRollup(*request.policy, request.table, rollup);
   if (!on_keys) return {&rollup, LacksPolicy{}};
-  RollupMatch match = MatchRequest(request, rollup);
+  RollupMatch match = make_match();
   match.spans = Intersect(match.spans, on_keys->spans);
   return match;
 }
 
+}  // namespace
+
+RollupMatch MatchRollup(const AggregateRequest& request, const Rollup& rollup) {
+  return UnderPolicy(request, rollup, [&] { return MatchRequest(request, rollup); });
+}
+
+std::optional<RollupMatch> MatchOutputs(AggregateRequest request, const Rollup& rollup) {
+  // MatchRows checks that the real conditions imply these.
+  request.scan.conditions = Conjuncts(rollup.where);
+  TakeTimeSpans(request.scan.conditions, request.table);
+  return RollupMatcher(request, rollup, /*examines_steps=*/false).OutputsOnly();
+}
+
+RollupMatch MatchRows(const AggregateRequest& request, const Rollup& rollup,
+                      const RollupMatch& outputs) {
+  return UnderPolicy(request, rollup, [&] {
+    return RollupMatcher(request, rollup, /*examines_steps=*/true).RowsOnly(outputs.spans);
+  });
+}
+
 RollupMatch MatchConditions(const AggregateRequest& request, const Rollup& rollup) {
   // The result is applied to later rows too, in buckets that cannot be examined now.
-  return RollupMatcher(request, rollup, /*examines_steps=*/false).ConditionsOnly();
+  return RollupMatcher(request, rollup, /*examines_steps=*/false).ConditionsOnly({TimeSpan{}});
 }
 
 }  // namespace quern::internal

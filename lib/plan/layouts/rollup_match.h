@@ -19,7 +19,17 @@ struct RollupMatch {
 
 RollupMatch MatchRollup(const AggregateRequest& request, const Rollup& rollup);
 
-// The same for the request's conditions alone, over whichever events the rollup has.
+// MatchRollup in two halves, for a plan that is run with many conditions. They may fail where it
+// would succeed.
+//
+// The first is for the keys and states, whatever the conditions and the table's data are. The
+// rollup's layout is to cover all time. Nothing if it does not match, or has fallbacks.
+std::optional<RollupMatch> MatchOutputs(AggregateRequest request, const Rollup& rollup);
+// The second is for the conditions, which must be on keys. Its scan has only those.
+RollupMatch MatchRows(const AggregateRequest& request, const Rollup& rollup,
+                      const RollupMatch& outputs);
+
+// MatchRollup for the request's conditions alone, over whichever events the rollup has.
 RollupMatch MatchConditions(const AggregateRequest& request, const Rollup& rollup);
 
 }  // namespace quern::internal

@@ -169,9 +169,14 @@ PlanPtr ScanPlanner::UnnestedRows(LayoutPart& part) {
   return MakePlan(std::move(on_elements), std::move(rows));
 }
 
-PlanPtr ScanPlanner::Scan(LayoutPart part, ScanNode scan) {
+PlanPtr ScanPlanner::Scan(LayoutPart part, ScanNode scan) const {
+  FillScan(std::move(part), scan);
+  return MakePlan(std::move(scan));
+}
+
+void ScanPlanner::FillScan(LayoutPart part, ScanNode& scan) const {
   if (policy_ != nullptr) PutPolicyFirst(part);
-  scan.explain = [text = options_.explains ? Describe(part) : ""] { return text; };
+  if (options_.explains) scan.explain = Describe(part);
   ScanSpec& spec = scan.spec;
   const Layout& layout = part.rollup != nullptr ? part.rollup->layout : table_.events;
   if (part.with_segments && !part.spans.empty()) {
@@ -186,7 +191,6 @@ PlanPtr ScanPlanner::Scan(LayoutPart part, ScanNode scan) {
   AddStoredColumns(part, spec);
   if (part.with_tail) scan.rows += static_cast<double>(table_.tail.rows());
   spec.spans = std::move(part.spans);
-  return MakePlan(std::move(scan));
 }
 
 // This does not rely on what the choice of layouts has made of the policy.

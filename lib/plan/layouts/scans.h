@@ -31,13 +31,15 @@ class ScanPlanner {
   // then the states, as the columns `ids`. If there are several parts, no state is DISTINCT.
   PlanPtr Groups(std::vector<LayoutPart> parts, const std::vector<ColumnId>& ids);
 
+  // Sets the segments, conditions and stored columns of a scan whose outputs are set.
+  void FillScan(LayoutPart part, ScanNode& scan) const;
+
  private:
   PlanPtr GroupsOfOne(LayoutPart part, const std::vector<ColumnId>& ids);
   // For a part that unnests lists: the rows that pass its conditions. Its keys and states are
   // changed to read the result's columns.
   PlanPtr UnnestedRows(LayoutPart& part);
-  // Adds the segments, conditions and stored columns to a scan whose outputs are set.
-  PlanPtr Scan(LayoutPart part, ScanNode scan);
+  PlanPtr Scan(LayoutPart part, ScanNode scan) const;
   void PutPolicyFirst(LayoutPart& part) const;
   void AddStoredColumns(const LayoutPart& part, ScanSpec& spec) const;
   std::string Describe(const LayoutPart& part) const;

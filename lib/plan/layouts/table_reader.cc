@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "plan/layouts/distinct.h"
 #include "plan/layouts/refusal.h"
-#include "plan/layouts/scans.h"
 #include "plan/traverse.h"
 
 namespace quern::internal {
@@ -29,7 +28,15 @@ bool NeedsTail(const AggregateRequest& request) {
       request.spans, [held](TimeSpan span) { return span.from < held.to && held.from < span.to; });
 }
 
-bool IsOnePart(const AggregateRequest& request, const LayoutChoice& choice) {
+template <typename Columns>
+void AppendColumnIds(const Columns& columns, std::vector<ColumnId>& ids) {
+  for (const auto& column : columns) ids.push_back(column.id);
+}
+
+}  // namespace
+
+bool CanMergeParts(const AggregateRequest& request, const LayoutChoice& choice) {
+  if (!HasDistinctState(request.scan)) return true;
   if (choice.pieces.size() > 1) return false;
   if (!UsesRollups(choice)) return true;
   return !NeedsTail(request) &&
@@ -60,13 +67,6 @@ std::vector<LayoutPart> PartsOf(AggregateRequest request, LayoutChoice choice) {
   return parts;
 }
 
-template <typename Columns>
-void AppendColumnIds(const Columns& columns, std::vector<ColumnId>& ids) {
-  for (const auto& column : columns) ids.push_back(column.id);
-}
-
-}  // namespace
-
 AggregateRequest TableReader::RequestFor(const TableNode& node,
                                          const AggregateNode* aggregate) const {
   AggregateRequest request = RequestOf(node, aggregate);
@@ -91,8 +91,7 @@ PlanPtr TableReader::Read(const TableNode& node, const AggregateNode* aggregate,
   }
   // DISTINCT states are split off if they are all that the aggregate has, since grouping runs in
   // parallel, and if several layouts take part, since their results could not be merged.
-  if (IsAllDistinct(*aggregate) ||
-      (HasDistinctState(request.scan) && !IsOnePart(request, choice))) {
+  if (IsAllDistinct(*aggregate) || !CanMergeParts(request, choice)) {
     PlanPtr outer = MakePlan(*aggregate, MakePlan(node));
     SplitOffDistinct(*outer, columns_);
     PlanPtr& inner = outer->inputs[0];

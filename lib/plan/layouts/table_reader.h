@@ -2,8 +2,14 @@
 #pragma once
 
 #include "plan/layouts/choice.h"
+#include "plan/layouts/scans.h"
 
 namespace quern::internal {
+
+// All that has to be scanned for the choice, with the tail and dirty groups.
+std::vector<LayoutPart> PartsOf(AggregateRequest request, LayoutChoice choice);
+// False if there are several parts, and a state is DISTINCT.
+bool CanMergeParts(const AggregateRequest& request, const LayoutChoice& choice);
 
 // In each method `aggregate` stands directly on `node`, or is null for a read of single events.
 class TableReader {

@@ -77,27 +77,6 @@ void MoveCovered(Conditions& from, Conditions& to, const ColumnSet& columns) {
   });
 }
 
-// Adds the conjuncts of `condition`. Those that every branch of an OR has are taken out of it,
-// since they are often a join's keys.
-void AddConjuncts(const ExprPtr& condition, Conditions& to) {
-  CheckStack();
-  if (condition->Calls("and")) {
-    for (const ExprPtr& arg : condition->args) AddConjuncts(arg, to);
-    return;
-  }
-  if (condition->is_constant() && condition->constant == Datum::Boolean(true)) return;
-  if (condition->Calls("or") && condition->deterministic) {
-    for (const ExprPtr& part : Conjuncts(condition->args[0])) {
-      const auto has_part = [&](const ExprPtr& branch) {
-        return std::ranges::any_of(Conjuncts(branch),
-                                   [&](const ExprPtr& other) { return SameExpr(part, other); });
-      };
-      if (!part->can_fail && std::ranges::all_of(condition->args, has_part)) to.push_back(part);
-    }
-  }
-  to.push_back(condition);
-}
-
 // A condition that reads only times, cannot fail, and holds wherever `condition` does. Null if none
 // is found.
 ExprPtr ImpliedTimeCondition(const ExprPtr& condition, const PlanColumns& columns) {
@@ -299,6 +278,25 @@ struct ConditionPusher {
 };
 
 }  // namespace
+
+void AddConjuncts(const ExprPtr& condition, Conditions& to) {
+  CheckStack();
+  if (condition->Calls("and")) {
+    for (const ExprPtr& arg : condition->args) AddConjuncts(arg, to);
+    return;
+  }
+  if (condition->is_constant() && condition->constant == Datum::Boolean(true)) return;
+  if (condition->Calls("or") && condition->deterministic) {
+    for (const ExprPtr& part : Conjuncts(condition->args[0])) {
+      const auto has_part = [&](const ExprPtr& branch) {
+        return std::ranges::any_of(Conjuncts(branch),
+                                   [&](const ExprPtr& other) { return SameExpr(part, other); });
+      };
+      if (!part->can_fail && std::ranges::all_of(condition->args, has_part)) to.push_back(part);
+    }
+  }
+  to.push_back(condition);
+}
 
 void PushDownConditions(PlanPtr& plan, const PlanColumns& columns) {
   ConditionPusher::Push(plan, {}, columns);
