@@ -1,5 +1,7 @@
 #include "segment/dictionary.h"
 
+#include <bit>
+
 #include "segment/encoding/dictionary_encoding.h"
 #include "segment/encoding/version1.h"
 #include "segment/row_order.h"
@@ -131,6 +133,16 @@ std::shared_ptr<const Vector> Dictionary::ReadAllIfCheaper(size_t reads,
   return pays ? ReadAll(context) : nullptr;
 }
 
+// Finding a few entries takes a pass over the lengths in their pages, which adds up over many small
+// queries. A large dictionary is left alone, since one of those queries would have to decode it.
+bool Dictionary::PaysToKeepDecoded(size_t entries_in_pages) const {
+  constexpr size_t kMostBytes = 1 << 20;
+  constexpr size_t kLengthsPerDecodedEntry = 8;
+  const size_t bytes = DecodedBytes();
+  const size_t cost = bytes / size_ * entries_in_pages / kLengthsPerDecodedEntry;
+  return bytes <= kMostBytes && cache_.is_roomy() && cache_.ShouldAdmit(all_slot_, cost, bytes);
+}
+
 BlockCache::Loaded Dictionary::LoadAll(const Context& context) const {
   Vector values;
   if (column_.dictionary.compression == Compression::kVersion1) {
@@ -246,6 +258,11 @@ Vector Dictionary::Take(Rows codes, const Context& context) const {
     shares.push_back({static_cast<size_t>(chunk - chunks_.begin()), left.first(count), pages});
     left = left.subspan(count);
   }
+  size_t entries_in_pages = 0;
+  for (const Share& share : shares) {
+    entries_in_pages += std::popcount(share.pages) * chunks_[share.chunk].entries_per_page();
+  }
+  if (PaysToKeepDecoded(entries_in_pages)) return ReadAll(context)->Take(codes);
   if (pages_.file().store().is_remote()) {
     WantedPieces pieces;
     for (const Share& share : shares) WantChunk(share.chunk, share.pages, pieces);

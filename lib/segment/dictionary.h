@@ -51,6 +51,7 @@ class Dictionary {
 
   bool is_small() const;
   size_t DecodedBytes() const;
+  bool PaysToKeepDecoded(size_t entries_in_pages) const;
   BlockCache::Loaded LoadAll(const Context& context) const;
   std::shared_ptr<const LoadedChunk> ReadChunk(size_t chunk, PageSet wanted) const;
   std::shared_ptr<const LoadedChunk> LoadChunk(size_t chunk, PageSet pages, bool to_keep) const;
