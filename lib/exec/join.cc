@@ -100,7 +100,7 @@ class HashJoin final : public BlockingSource {
     std::vector<Batch> held;
     std::optional<JoinParts> right_parts;
     Drain(*right_, context, [&](size_t /*lane*/, Batch batch) {
-      const size_t bytes = FlatBytes(batch) + batch.rows * JoinTable::kBytesPerRow;
+      const size_t bytes = FlatBytes(batch) + batch.rows * JoinTable::BytesPerRow(terms.right_keys);
       const MutexLock lock(mutex);
       held.push_back(std::move(batch));
       if (!can_cut) return memory.Resize(memory.bytes() + bytes, "the smaller input of a join");

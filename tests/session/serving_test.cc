@@ -100,6 +100,18 @@ TEST_F(ServingTest, ARollupRowThatStandsForManyEventsKeepsWithinItToo) {
   EXPECT_EQ(small.Query("SELECT median(a)::INTEGER FROM t").ToString(), "1\n");
 }
 
+TEST_F(ServingTest, AWindowMakesLargeSketchesAFewAtATime) {
+  ResultStream stream = connection_.Stream(R"(
+    SELECT bloom_union(if(i = 0, seen, NULL)) OVER (ORDER BY i ROWS UNBOUNDED PRECEDING)
+    FROM range(200) r(i), (SELECT bloom_filter(j, 100000, 0.01) AS seen FROM range(20000) r(j)))");
+  size_t rows = 0;
+  while (const auto piece = stream.Next()) {
+    EXPECT_LE(piece->row_count(), 40);  // Each takes 120 kB.
+    rows += piece->row_count();
+  }
+  EXPECT_EQ(rows, 200);
+}
+
 TEST_F(ServingTest, StatementsThatChangeRowsTakeTurns) {
   Database database(":memory:", {"threads=2", "memory_limit=16MB"});
   database.Connect().Query("CREATE TABLE t (k INTEGER, n INTEGER)");

@@ -75,13 +75,13 @@ const JoinIndex& NullMatcher::IndexFor(NullMask right_nulls, NullMask either_nul
     if ((either_nulls >> i & 1) == 0) conditions.push_back(fields_[i]);
   }
   Batch rows = right_.Take(right_groups_.at(right_nulls));
-  memory_.Resize(memory_.bytes() + FlatBytes(rows) + rows.rows * JoinTable::kBytesPerRow,
-                 "looking up rows that have NULLs with IN");
+  JoinTerms terms(conditions, left_columns_);
+  const size_t bytes = FlatBytes(rows) + rows.rows * JoinTable::BytesPerRow(terms.right_keys);
+  memory_.Resize(memory_.bytes() + bytes, "looking up rows that have NULLs with IN");
   // One thread builds it, because pool threads may be waiting for the mutex.
   Context alone = context_;
   alone.pool = nullptr;
-  return indexes_.try_emplace(key, JoinTerms(conditions, left_columns_), std::move(rows), alone)
-      .first->second;
+  return indexes_.try_emplace(key, std::move(terms), std::move(rows), alone).first->second;
 }
 
 void NullMatcher::MarkMatched(const Batch& left, std::span<uint8_t> matched) {

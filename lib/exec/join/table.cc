@@ -7,6 +7,13 @@
 
 namespace quern::internal {
 
+size_t JoinTable::BytesPerRow(std::span<const ExprPtr> keys) {
+  constexpr size_t kOfSlotsAndChains = 40;
+  size_t bytes = kOfSlotsAndChains;
+  for (const ExprPtr& key : keys) bytes += WidthOf(key->type) + 1;
+  return bytes;
+}
+
 JoinTable::JoinTable(const std::vector<Vector>& keys, size_t size, Rows rows,
                      const Context& context)
     : size_(size) {

@@ -5,6 +5,7 @@
 
 #include "base/context.h"
 #include "column/key_table.h"
+#include "function/expr.h"
 
 namespace quern::internal {
 
@@ -13,8 +14,8 @@ namespace quern::internal {
 class JoinTable {
  public:
   static constexpr uint32_t kNoRow = 0xFFFF'FFFF;
-  // At most, while it is being made.
-  static constexpr size_t kBytesPerRow = 56;
+  // At most, while it is being made. It has a copy of the keys, but not of their strings.
+  static size_t BytesPerRow(std::span<const ExprPtr> keys);
 
   // Of `rows`, which are in order, of flat vectors of `size` rows. With no keys they are one chain.
   JoinTable(const std::vector<Vector>& keys, size_t size, Rows rows, const Context& context);

@@ -22,7 +22,10 @@ void FrameStates::Parts::Add(RowRange range, uint32_t frame) {
 }
 
 FrameStates::FrameStates(const WindowCall& call, const WindowRows& rows, const Context& context)
-    : context_(context), frames_(rows.Frames(call.frame, context)), input_{{}, rows.batch.rows} {
+    : context_(context),
+      frames_(rows.Frames(call.frame, context)),
+      input_{{}, rows.batch.rows},
+      states_at_once_(call.state->type() == TypeId::kBlob ? 1 : kBatchRows) {
   state_ = RewriteState(*call.state, [&](const ExprPtr& expr) {
     return RenumberColumns(expr, [&](ColumnId column) {
       input_.columns.push_back(rows.batch.columns[column]);
@@ -51,13 +54,16 @@ void FrameStates::KeepFirstOccurrences(const WindowRows& rows) {
 }
 
 size_t FrameStates::RowsThatFit(size_t first, size_t count) const {
-  if (all_states_ || (state_.kind->fits_rollups && !state_.distinct)) return count;
+  const bool keeps_values = !state_.kind->fits_rollups || state_.distinct;
+  if (all_states_ || (!keeps_values && count <= states_at_once_)) return count;
   constexpr size_t kMostValues = 1 << 18;
   size_t values = 0;
+  size_t states = 0;
   for (size_t row = first; row < first + count; ++row) {
     if (row > first && frames_.size() == 1 && frames_[0][row] == frames_[0][row - 1]) continue;
     for (const std::vector<RowRange>& piece : frames_) values += piece[row].size();
-    if (values > kMostValues && row > first) return row - first;
+    const bool is_full = ++states > states_at_once_ || (keeps_values && values > kMostValues);
+    if (is_full && row > first) return row - first;
   }
   return count;
 }
@@ -85,6 +91,7 @@ Vector FrameStates::Compute(size_t first, size_t count) {
     } else {
       ConsumeRows(frames, states);
     }
+    NoteSize(states, frames.size());
     last_states_ = states.Finish(0, frames.size());
     last_frame_ = frames.back();
   }
@@ -106,7 +113,16 @@ Vector FrameStates::ComputeFromPieces(size_t first, size_t count) {
       ConsumeRows(ranges, states);
     }
   }
+  NoteSize(states, count);
   return states.Finish(0, count);
+}
+
+// A sketch may take megabytes, which shows only once some have been made.
+void FrameStates::NoteSize(const StateColumn& states, size_t count) {
+  constexpr size_t kMostBytes = 4 << 20;
+  if (state_.type() != TypeId::kBlob) return;
+  const size_t that_fit = kMostBytes / (1 + states.Bytes() / count);
+  states_at_once_ = std::clamp<size_t>(that_fit, 1, std::min(kBatchRows, 8 * states_at_once_));
 }
 
 void FrameStates::ConsumeRows(std::span<const RowRange> frames, StateColumn& states) {
@@ -156,8 +172,8 @@ void FrameStates::Feed(size_t level, const Parts& parts, StateColumn& states) co
 void FrameStates::AddLevel() {
   const size_t nodes = (levels_.empty() ? input_.rows : levels_.back().size()) / kFanOut;
   VectorBuilder level(state_.type());
-  for (size_t first = 0; first < nodes; first += kBatchRows) {
-    const size_t count = std::min(kBatchRows, nodes - first);
+  for (size_t first = 0, count = 0; first < nodes; first += count) {
+    count = std::min(states_at_once_, nodes - first);
     Parts children;
     for (uint32_t i = 0; i < count; ++i) {
       const uint32_t child = (first + i) * kFanOut;
@@ -169,6 +185,7 @@ void FrameStates::AddLevel() {
     const Vector exported = states.Export(0, count);
     if (first == 0) level = VectorBuilder(exported.type());
     level.Append(exported);
+    NoteSize(states, count);
   }
   levels_.push_back(level.Finish());
 }

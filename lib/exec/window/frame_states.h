@@ -32,6 +32,7 @@ class FrameStates {
   void MergeNodes(std::span<const RowRange> frames, StateColumn& states);
   void Feed(size_t level, const Parts& parts, StateColumn& states) const;
   void AddLevel();
+  void NoteSize(const StateColumn& states, size_t count);
 
   const Context& context_;
   const FramePieces frames_;
@@ -41,6 +42,7 @@ class FrameStates {
   std::optional<Vector> all_states_;  // Where they are quicker to make at once.
   RowRange last_frame_;
   Vector last_states_;
+  size_t states_at_once_;  // As many as take a few megabytes, going by the last ones.
 };
 
 }  // namespace quern::internal

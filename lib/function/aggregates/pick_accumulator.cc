@@ -36,6 +36,11 @@ class PickAccumulator final : public Accumulator {
       leader = {keys[row], batch, row};
     }
     held_bytes_ += held.values.Bytes() + held.keys.Bytes() + sizeof(Held);
+    // One this small may have been made for the batch. A larger one is counted by its owner.
+    if (held.values.is_dictionary() && held.values.dictionary()->size() <= groups.rows &&
+        (batch == 0 || held_[batch - 1].values.dictionary() != held.values.dictionary())) {
+      held_bytes_ += held.values.dictionary()->Bytes();
+    }
     if (held_bytes_ > kMostHeldBytes) EncodeLeaders();
   }
 
