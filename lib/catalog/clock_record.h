@@ -1,10 +1,9 @@
 // What a database remembers of the system clock from one run to the next. ClockGuard keeps it.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
-
-#include "base/bytes.h"
 
 namespace quern::internal {
 
@@ -14,9 +13,6 @@ struct ClockRecord {
     int64_t time = 0;  // What the clock was set to.
     int64_t age = 0;   // For how long it has not gone back on that.
   };
-
-  void Write(ByteWriter& out) const;
-  static ClockRecord Read(ByteReader& in);
 
   std::string boot_id;  // Of the boot that `uptime` counts from; empty if that is unknown.
   int64_t uptime = 0;

@@ -70,6 +70,14 @@ bool AnyLayoutCovers(const Table& table, TimeSpan span) {
   return Covers(table.events, span) || std::ranges::any_of(table.rollups, covers);
 }
 
+TimeSpans TimeOfGoneEvents(const Table& table) {
+  return Subtract(table.event_times, CoveredTime(table.events));
+}
+
+TimeSpans WholeBuckets(const TimeSpans& spans, const Rollup& rollup) {
+  return rollup.time ? WholeBuckets(spans, rollup.time->grain) : spans;
+}
+
 void AdvanceBound(Layout& layout, int64_t bound) {
   if (bound <= layout.complete_from) return;
   layout.complete_from = bound;

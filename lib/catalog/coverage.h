@@ -19,6 +19,10 @@ int64_t CompleteFrom(const Layout& layout, int64_t until = kEndOfTime);
 // The time that any layout covers.
 TimeSpans HeldTime(const Table& table);
 bool AnyLayoutCovers(const Table& table, TimeSpan span);
+// The table's event times that the events do not cover.
+TimeSpans TimeOfGoneEvents(const Table& table);
+// The rollup's buckets that hold any of the times. Without a time key, that is `spans` itself.
+TimeSpans WholeBuckets(const TimeSpans& spans, const Rollup& rollup);
 
 // Does nothing if the bound is already there. Drops the segments that lie wholly before it.
 void AdvanceBound(Layout& layout, int64_t bound);

@@ -62,6 +62,11 @@ bool NamedSnapshot::IsVersionOf(const NamedSnapshot& other) const {
   return name == other.name && created == other.created && state->commit == other.state->commit;
 }
 
+NamedSnapshotPtr NamedSnapshot::With(Snapshot other_state) const {
+  return std::make_shared<NamedSnapshot>(
+      NamedSnapshot{name, created, std::make_shared<Snapshot>(std::move(other_state))});
+}
+
 std::shared_ptr<const Table> Snapshot::OwnerOfName(std::string_view name) const {
   const auto* entry = table_ids.Find(AsciiLower(name));
   return entry == nullptr ? nullptr : TableById(entry->second);

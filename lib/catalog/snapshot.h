@@ -42,6 +42,7 @@ struct Snapshot;
 struct NamedSnapshot {
   // Whether one statement made both. Maintenance may have moved the rows of either since.
   bool IsVersionOf(const NamedSnapshot& other) const;
+  std::shared_ptr<const NamedSnapshot> With(Snapshot other_state) const;
 
   std::string name;
   int64_t created = 0;

@@ -79,12 +79,6 @@ void SetKeepEvents(Table& table, bool keep) {
   table.keep_events = keep;
 }
 
-bool HasRowsIn(const Table& table, const Rollup& rollup, const TimeSpans& spans,
-               const Context& context) {
-  return RowFinder(table, rollup.id, context)
-      .HasAny(rollup.time ? WholeBuckets(spans, rollup.time->grain) : spans);
-}
-
 }  // namespace
 
 int64_t RequireHistoryKept(const Table& table, const Table& changed, int64_t now,
@@ -101,7 +95,7 @@ int64_t RequireHistoryKept(const Table& table, const Table& changed, int64_t now
         alone = Subtract(alone, CoveredTime(other.layout));
     }
     if (!alone.empty()) read_before = std::max(read_before, alone.back().to);
-    if (!HasRowsIn(table, rollup, alone, context)) continue;
+    if (!HasRowsIn(table, rollup.id, alone, context)) continue;
     Fail(ErrorCode::kInvalid, "only rollup ", Quoted(rollup.name),
          " holds some of the time before ", TimeText(bound),
          ", which this retention would remove; to shorten it all the same, use "
@@ -216,7 +210,7 @@ void DropRollup(Table& table, uint64_t rollup_id, bool force, const Context& con
   const auto is_dropped = [&](const Rollup& each) { return each.name == name; };
   const auto holds_gone_time = [&](const Rollup& each) {
     const TimeSpans alone = Subtract(CoveredTime(each.layout), CoveredTime(table.events));
-    return is_dropped(each) && HasRowsIn(table, each, alone, context);
+    return is_dropped(each) && HasRowsIn(table, each.id, alone, context);
   };
   if (!force && std::ranges::any_of(table.rollups, holds_gone_time)) {
     Fail(ErrorCode::kInvalid, "rollup ", Quoted(name),

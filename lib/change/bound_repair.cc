@@ -47,9 +47,7 @@ void MoveBoundBack(Table& table, uint64_t layout_id, const TimeGrain& grain, int
   Layout& layout = LayoutOf(table, layout_id);
   const TimeSpans gained = {{bound, std::exchange(layout.complete_from, bound)}};
   layout.holes = Unite(Intersect(gained, WholeBuckets(table.event_times, grain)), layout.holes);
-  RowFinder expired(table, layout_id, context);
-  expired.Find(gained, {});
-  TableEdit{.layouts = {expired.Cuts()}}.ApplyTo(table);
+  CutRowsIn(table, layout_id, gained, context);
 }
 
 // Event times may claim years without events, as those of format version 1 do up to a stray event.

@@ -23,22 +23,6 @@ Verdict ConflictBecause(const auto&... why) {
   return {kConflict, Concat("another commit got in the way, and nothing was changed: ", why...)};
 }
 
-Verdict ValidateSources(std::span<const SourceAdvance> sources, const Snapshot& latest) {
-  const auto stored = [&](const SourceAdvance& each) {
-    return latest.PositionOfSource(each.source);
-  };
-  const auto is_off = [&](const SourceAdvance& each) { return stored(each) != each.after; };
-  const auto is_past = [&](const SourceAdvance& each) { return stored(each) >= each.position; };
-  const auto off = std::ranges::find_if(sources, is_off);
-  if (off == sources.end()) return {};
-  if (std::ranges::all_of(sources, is_past)) return {kRepeat};
-  return {kConflict,
-          Concat("source ", Quoted(off->source), " stands at position ", stored(*off),
-                 ", but this commit goes from ", off->after, " to ", off->position, ", which ",
-                 stored(*off) < off->after ? "leaves a gap" : "overlaps what is stored",
-                 "; nothing was changed, so send again from position ", stored(*off))};
-}
-
 Verdict ValidateSourceResets(std::span<const SourceReset> resets, const Snapshot& latest) {
   for (const SourceReset& reset : resets) {
     const int64_t position = latest.PositionOfSource(reset.source);
@@ -167,9 +151,8 @@ Verdict ValidateDefinition(const Table& definition, const Table& basis, const Ta
 
 void Apply(const SnapshotEdit& edit, Snapshot& snapshot) {
   if (edit.replacement == nullptr) return snapshot.named.Erase(AsciiLower(edit.basis->name));
-  auto named = std::make_shared<NamedSnapshot>(*edit.replacement);
-  if (named->state == nullptr) named->state = std::make_shared<Snapshot>(snapshot.StateToKeep());
-  snapshot.PutNamed(std::move(named));
+  const NamedSnapshotPtr& named = edit.replacement;
+  snapshot.PutNamed(named->state != nullptr ? named : named->With(snapshot.StateToKeep()));
 }
 
 // Whether the edit would leave a dirty group without all of the events that it is computed from.
@@ -219,6 +202,22 @@ void Apply(const Commit& commit, Snapshot& snapshot) {
 void SourceReset::ApplyTo(SourcePositions& sources) const {
   if (position) return sources.Put({source, *position});
   sources.Erase(source);
+}
+
+Verdict ValidateSources(std::span<const SourceAdvance> sources, const Snapshot& latest) {
+  const auto stored = [&](const SourceAdvance& each) {
+    return latest.PositionOfSource(each.source);
+  };
+  const auto is_off = [&](const SourceAdvance& each) { return stored(each) != each.after; };
+  const auto is_past = [&](const SourceAdvance& each) { return stored(each) >= each.position; };
+  const auto off = std::ranges::find_if(sources, is_off);
+  if (off == sources.end()) return {};
+  if (std::ranges::all_of(sources, is_past)) return {kRepeat};
+  return {kConflict,
+          Concat("source ", Quoted(off->source), " stands at position ", stored(*off),
+                 ", but this commit goes from ", off->after, " to ", off->position, ", which ",
+                 stored(*off) < off->after ? "leaves a gap" : "overlaps what is stored",
+                 "; nothing was changed, so send again from position ", stored(*off))};
 }
 
 Verdict Validate(const TableCommit& commit, const Snapshot& latest) {

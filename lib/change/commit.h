@@ -91,6 +91,7 @@ struct Verdict {
 // These are pure: they read no file and change nothing.
 Verdict Validate(const Commit& commit, const Snapshot& latest);
 Verdict Validate(const TableCommit& commit, const Snapshot& latest);
+Verdict ValidateSources(std::span<const SourceAdvance> sources, const Snapshot& latest);
 
 // Validates the commit against the newest snapshot and, if it is valid, applies it, in one atomic
 // step. It is then durable and visible. Throws as CommitLog::Commit does.

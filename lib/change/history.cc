@@ -11,10 +11,9 @@
 #include "change/key_removal.h"
 #include "change/retention.h"
 #include "change/row_finder.h"
+#include "change/table_query.h"
 #include "exec/aggregation.h"
 #include "ingest/row_times.h"
-#include "ingest/segment_writer.h"
-#include "plan/layouts/time_spans.h"
 
 namespace quern::internal {
 namespace {
@@ -111,11 +110,8 @@ int64_t Cover(Table& table, const Rollup& rollup, TimeSpan span, const Context& 
                   TimeText(table.time->grain.Ceil(span.to)), "' first");
   }
   const auto has_rows = [&](uint64_t layout, const TimeSpans& within) {
-    const TimeSpans covered = Intersect(within, CoveredTime(LayoutOf(table, layout)));
-    const std::optional<TimeColumn>& time = TimeOf(table, layout);
-    const bool has_buckets = layout != kEventsLayout && time;
-    return RowFinder(table, layout, context)
-        .HasAny(has_buckets ? WholeBuckets(covered, time->grain) : covered);
+    return HasRowsIn(table, layout, Intersect(within, CoveredTime(LayoutOf(table, layout))),
+                     context);
   };
   Layout& layout = LayoutOf(table, rollup.id);
   const TimeSpan reached = {span.from, std::max(span.to, layout.complete_from)};
@@ -194,9 +190,8 @@ PlannedHistory PlanHistory(Storage& storage, const Table& basis, const Rollup& r
   });
   if (planned.rows == planned.expired) return planned;
 
-  SegmentWriter writer(storage.Target(), shape, PartitionCuts(basis), context);
-  writer.Consume(*groups.Finish());
-  std::vector<LiveSegment> segments = writer.Finish();
+  std::vector<LiveSegment> segments =
+      WriteSegments(basis, rollup.id, *groups.Finish(), storage.Target(), context);
   TimeSpan span = {kEndOfTime, kStartOfTime};
   for (const LiveSegment& live : segments) {
     const TimeSpan time = live.segment->info().time;

@@ -37,10 +37,6 @@ void BuildKeyIndex(Table& table, SegmentTarget target, const Context& context) {
   table.key->index.segments = narrow.key->index.segments;
 }
 
-TimeSpans TimeOfGoneEvents(const Table& table) {
-  return Subtract(table.event_times, CoveredTime(table.events));
-}
-
 }  // namespace
 
 Operation AddKeyOperation(SegmentTarget target, int64_t now, std::vector<ColumnId> columns) {

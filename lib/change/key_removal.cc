@@ -98,23 +98,10 @@ std::optional<ExprPtr> ConditionOnEntries(const Table& table, const ExprPtr& con
   return RenumberColumns(condition, position_of);
 }
 
-ExprPtr AndWithin(const Table& table, const TimeSpans& spans, std::vector<ExprPtr> conditions) {
-  if (table.time) {
-    const StoredColumn& time = table.columns[PositionOf(table, table.time->id)].stored;
-    if (ExprPtr within = MakeSpansCondition(MakeColumn(time.id, time.type), spans)) {
-      conditions.insert(conditions.begin(), std::move(within));
-    }
-  }
-  return MakeConjunction(std::move(conditions));
-}
-
 void RequireNoneDeleted(const std::shared_ptr<const Table>& table, const TimeSpans& gone,
                         const std::vector<ExprPtr>& conditions, const Context& context) {
   try {
-    const Vector count =
-        Collect(*CountEvents(table, AndWithin(*table, gone, conditions), {}), context)[0]
-            .columns[0];
-    if (count.IsNull(0) || count.At<int64_t>(0) == 0) return;
+    if (CountEvents(table, AndWithin(*table, gone, conditions), context) == 0) return;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kNotAnswerable) throw;
   }
@@ -135,7 +122,7 @@ LayoutEdit PlanKeyRemoval(const std::shared_ptr<const Table>& table, const Delet
   }
   const Layout& index = table->key->index;
   const TimeSpans keyed = Intersect(deleted.spans, CoveredTime(index));
-  const TimeSpans gone = Intersect(Subtract(keyed, CoveredTime(table->events)), table->event_times);
+  const TimeSpans gone = Intersect(keyed, TimeOfGoneEvents(*table));
   const std::optional<ExprPtr> on_entries =
       ConditionOnEntries(*table, MakeConjunction(deleted.conditions));
   uint64_t keys = 0;

@@ -14,7 +14,7 @@ namespace {
 
 // The time in which every bucket of every rollup could be made anew from the events.
 TimeSpans TimeWithWholeBuckets(const Table& table) {
-  const TimeSpans gone = Subtract(table.event_times, CoveredTime(table.events));
+  const TimeSpans gone = TimeOfGoneEvents(table);
   TimeSpans whole = CoveredTime(table.events);
   for (const Rollup& rollup : table.rollups) {
     if (!rollup.time) continue;
@@ -97,9 +97,7 @@ Operation KeyedTailOperation(const Table& basis, std::vector<Batch> rows, KeyedW
       for (Batch& batch : rows) batch = Conform(batch, columns, table);
     }
     const Settlement settlement = SettleIn(table, std::move(rows), write, needs, context);
-    for (size_t i = 0; is_redefined && i < table.rollups.size(); ++i) {
-      ValidateForRollup(table, table.rollups[i], settlement.kept, context);
-    }
+    if (is_redefined) ValidateForRollups(table, settlement.kept, context);
     RelyOnKeys(settlement, needs);
     std::vector<uint32_t> kept(settlement.keys.entries.size());
     std::ranges::transform(settlement.keys.entries, kept.begin(), &KeyEntry::row);

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "catalog/coverage.h"
+#include "catalog/dirty_groups.h"
 #include "catalog/layouts.h"
 #include "change/keyed_steps.h"
 #include "change/staged.h"
@@ -121,7 +122,9 @@ class KeyedLoad {
     LayoutEdit keys = WriteKeys(table, settlement.keys.entries, write_.target.files, run.context);
     const uint64_t count = settlement.keys.entries.size();
     settlement.keys = {};
-    TableEdit edit = WriteEvents(std::move(settlement.kept), table, run.context);
+    TableEdit edit = TableWriter(write_.target, std::make_shared<const Table>(table),
+                                 Grouping::kByKeys, run.context)
+                         .WriteAll(std::move(settlement.kept));
     write_.target.files.Sync(keys.added);
     edit.layouts.push_back(std::move(keys));
     edit.loaded_rows = count;
@@ -131,29 +134,12 @@ class KeyedLoad {
     written_.push_back(std::move(rows));
   }
 
-  TableEdit WriteEvents(std::vector<Batch> events, const Table& table, const Context& context) {
-    constexpr size_t kPartRows = 4 * kBatchRows;
-    std::vector<Batch> parts;
-    for (const Batch& batch : std::exchange(events, {})) {
-      for (size_t first = 0; first < batch.rows; first += kPartRows) {
-        parts.push_back(batch.Slice(first, std::min(kPartRows, batch.rows - first)));
-      }
-    }
-    TableWriter writer(write_.target, std::make_shared<const Table>(table), Grouping::kByKeys,
-                       context);
-    Drain(*MakeBatchSource(std::move(parts)), context,
-          [&](size_t lane, const Batch& part) { writer.Consume(lane, part); });
-    return writer.Finish();
-  }
-
   std::vector<SpilledBatch> SpillUnstored(std::span<const Batch> events, const Table& table) const {
     std::vector<SpilledBatch> spilled;
     const TimeSpans unstored = OtherTimes(CoveredTime(table.events));
-    for (Batch batch : unstored.empty() ? std::span<const Batch>() : events) {
-      if (table.time) {
-        batch = RowTimes(batch.columns[PositionOf(table, table.time->id)]).Within(unstored, batch);
-      }
-      if (batch.rows > 0) spilled.push_back(write_.spill->Write(batch));
+    for (const Batch& batch : events) {
+      const Batch rows = EventsWithin(unstored, table, batch);
+      if (rows.rows > 0) spilled.push_back(write_.spill->Write(rows));
     }
     return spilled;
   }
@@ -253,8 +239,6 @@ Operation KeyedLoadOperation(const Table& basis, std::vector<Batch> rows, KeyedW
 void MakeStagingTable(Table& table) {
   const TimeSpans held = HeldTime(table);
   table = WithOnlyLoad(std::move(table), {});
-  for (Rollup& rollup : table.rollups) rollup.layout.dirty.clear();
-  table.rows_written = 0;
   table.keep_events = true;
   table.events.retention.reset();
   table.events.complete_from = EarliestBound(table);
@@ -269,9 +253,8 @@ Operation KeyedStagedOperation(const Table& basis, const Table& staged, KeyedWri
   fitted.events.complete_from = kStartOfTime;
   fitted.events.holes = basis.events.holes;
   AdvanceBound(fitted.events, basis.events.complete_from);
-  const auto is_dirty = [](const Rollup& rollup) { return !rollup.layout.dirty.empty(); };
-  const bool fits = Intersect(staged.event_times, basis.events.holes).empty() &&
-                    std::ranges::none_of(staged.rollups, is_dirty);
+  const bool fits =
+      Intersect(staged.event_times, basis.events.holes).empty() && !HasDirtyGroups(staged);
 
   write.on_conflict = staged.key->on_conflict;
   KeyedLoad load(staged, {}, std::move(write));

@@ -32,9 +32,7 @@ Operation TailOperation(const Table& basis, std::vector<Batch> batches, TimeSpan
         rows = Conform(rows, columns, table);
         CheckEvents(table, rows);
       }
-      for (const Rollup& rollup : table.rollups) {
-        ValidateForRollup(table, rollup, edit.tail_rows, context);
-      }
+      ValidateForRollups(table, edit.tail_rows, context);
     }
     edit.ApplyTo(table);
   };
@@ -104,6 +102,8 @@ void BeforeDroppingEvents(int64_t bound, const Table& table, Preconditions& need
 Table WithOnlyLoad(Table table, const TableEdit& load) {
   table.tail.RemoveAll();
   table.event_times = load.added_times;
+  table.rows_written = load.loaded_rows;
+  for (Rollup& rollup : table.rollups) rollup.layout.dirty.clear();
   for (const uint64_t id : LayoutIds(table)) LayoutOf(table, id).segments = Layout().segments;
   for (const LayoutEdit& edit : load.layouts) AddSegments(LayoutOf(table, edit.layout), edit.added);
   return table;
@@ -195,12 +195,6 @@ Operation DeleteOperation(SegmentTarget target, const Table& basis, ExprPtr wher
       return rollup.layout.dirty.size() > kMostDirtyGroups;
     };
     if (std::ranges::any_of(table.rollups, is_too_dirty)) Refresh(table, target, context);
-  };
-}
-
-Operation RefreshOperation(SegmentTarget target) {
-  return [target](Table& table, Preconditions&, const Context& context) {
-    Refresh(table, target, context);
   };
 }
 

@@ -30,9 +30,6 @@ Operation AppendOperation(PendingRows& rows, SegmentTarget target, const Context
 // `planned` is the removal of `where` from `basis`, on which the operation first runs.
 Operation DeleteOperation(SegmentTarget target, const Table& basis, ExprPtr where, Removal planned);
 
-// Comes before an operation that could discard events, or that reads a rollup's segments itself.
-Operation RefreshOperation(SegmentTarget target);
-
 // Adds a rollup that has its id, and fills it from the other layouts. This and the next two are to
 // be wrapped in a DefinitionOperation.
 Operation AddRollupOperation(Storage& storage, Rollup rollup);

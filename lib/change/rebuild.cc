@@ -12,13 +12,6 @@
 namespace quern::internal {
 namespace {
 
-std::vector<LiveSegment> WriteRollupRows(const Table& table, uint64_t rollup_id, Source& rows,
-                                         Storage& storage, const Context& context) {
-  SegmentWriter writer(storage.Target(), ShapeOf(table, rollup_id), PartitionCuts(table), context);
-  writer.Consume(rows);
-  return writer.Finish();
-}
-
 void ReplaceSegments(Layout& layout, std::span<const LiveSegment> segments) {
   layout.segments = std::make_shared<std::vector<LiveSegment>>();
   AddSegments(layout, segments);
@@ -30,7 +23,7 @@ void RebuildFromEvents(Table& table, Rollup& rollup, Storage& storage, const Con
     std::vector<LiveSegment> segments =
         FillRollup(table, rollup, {{.from = from}}, storage.Target(), context);
     const SourcePtr older = ScanRollup(table, rollup.id, {rollup.layout.complete_from, from});
-    std::ranges::copy(WriteRollupRows(table, rollup.id, *older, storage, context),
+    std::ranges::copy(WriteSegments(table, rollup.id, *older, storage.Target(), context),
                       std::back_inserter(segments));
     ReplaceSegments(rollup.layout, segments);
   }
@@ -51,7 +44,8 @@ Operation SetColumnTypeOperation(Storage& storage, ColumnId column, Type type) {
       rollup.id = new_ids[id];
       const SourcePtr rows =
           MakeProject(ScanRollup(before, id, {.from = rollup.layout.complete_from}), values);
-      ReplaceSegments(rollup.layout, WriteRollupRows(table, rollup.id, *rows, storage, context));
+      ReplaceSegments(rollup.layout,
+                      WriteSegments(table, rollup.id, *rows, storage.Target(), context));
     }
   });
 }

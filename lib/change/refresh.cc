@@ -63,9 +63,8 @@ std::optional<DirtyGroups> GroupsOfEvents(const Table& table, const Rollup& roll
   if (rollup.outdated) return std::nullopt;
   const ExprPtr where = EventConditionOf(rollup);
   DirtyGroups groups;
-  for (Batch taken : events) {
-    const size_t time = table.time ? PositionOf(table, table.time->id) : 0;
-    if (table.time) taken = RowTimes(taken.columns[time]).Within(CoveredTime(rollup.layout), taken);
+  for (const Batch& batch : events) {
+    Batch taken = EventsWithin(CoveredTime(rollup.layout), table, batch);
     if (where != nullptr && taken.rows > 0) {
       taken = taken.Take(SelectRows(*ByPosition(table, where), taken, context));
     }
@@ -80,7 +79,7 @@ std::optional<DirtyGroups> GroupsOfEvents(const Table& table, const Rollup& roll
       }
     }
     if (rollup.time) {
-      const RowTimes times(taken.columns[time]);
+      const RowTimes times(table, taken);
       for (size_t row = 0; row < taken.rows; ++row) {
         const int64_t start = rollup.time->grain.Floor(times[row]);
         found[row].bucket = {start, rollup.time->grain.Next(start)};

@@ -40,9 +40,7 @@ class RemovalPlanner {
   // Looks for the events that go, and returns them if they are few and all stored. Plan then has
   // to touch only their groups.
   std::optional<std::vector<Batch>> FindFew() {
-    if (!Subtract(Intersect(spans_, table_->event_times), CoveredTime(table_->events)).empty()) {
-      return std::nullopt;
-    }
+    if (!Intersect(spans_, TimeOfGoneEvents(*table_)).empty()) return std::nullopt;
     few_ = events_.FindFew(spans_, conditions_);
     if (!few_) return std::nullopt;
     std::ranges::copy(few_->of_tail, std::back_inserter(removal_.events.emplace(few_->sealed)));
@@ -102,14 +100,8 @@ class RemovalPlanner {
   // The condition of the events to delete, within `spans`.
   ExprPtr ConditionIn(const TimeSpans& spans, const ExprPtr& also = nullptr) const {
     std::vector<ExprPtr> all = conditions_;
-    if (also != nullptr) all.insert(all.begin(), also);
-    if (table_->time) {
-      const StoredColumn& time = table_->columns[PositionOf(*table_, table_->time->id)].stored;
-      if (ExprPtr within = MakeSpansCondition(MakeColumn(time.id, time.type), spans)) {
-        all.insert(all.begin(), std::move(within));
-      }
-    }
-    return MakeConjunction(std::move(all));
+    all.insert(all.begin(), also);
+    return AndWithin(*table_, spans, std::move(all));
   }
 
   // Cuts the rollup's rows whose keys meet the condition. Returns the time in which the keys do not
@@ -163,12 +155,15 @@ class RemovalPlanner {
         update_ && update_->Affects(rollup.where) ? nullptr : EventConditionOf(rollup);
     std::vector<Batch> groups;
     try {
-      groups = Collect(*CountEvents(table_, ConditionIn(spans, taken), keys), context_);
+      if (!rollup.time) {
+        const bool is_touched = CountEvents(table_, ConditionIn(spans, taken), context_) > 0;
+        return is_touched ? TimeSpans{TimeSpan{}} : TimeSpans{};
+      }
+      groups = Collect(*CountEventsBy(table_, ConditionIn(spans, taken), keys), context_);
     } catch (const Error& error) {
       if (update_ && error.code() == ErrorCode::kNotAnswerable) Refuse(rollup, spans);
       throw;
     }
-    if (!rollup.time) return TotalOf(groups) > 0 ? TimeSpans{TimeSpan{}} : TimeSpans{};
     std::vector<int64_t> starts;
     for (const Batch& batch : groups) {
       for (size_t row = 0; row < batch.rows; ++row)
@@ -178,11 +173,6 @@ class RemovalPlanner {
     TimeSpans buckets;
     for (const int64_t start : starts) Extend(buckets, {start, rollup.time->grain.Next(start)});
     return buckets;
-  }
-
-  static uint64_t TotalOf(std::span<const Batch> count) {
-    const Vector& total = count.front().columns.front();
-    return total.IsNull(0) ? 0 : total.At<int64_t>(0);
   }
 
   void CutFewEvents() {
@@ -201,7 +191,7 @@ class RemovalPlanner {
     if (Subtract(spans_, CoveredTime(table_->events)).empty()) return;
     // Some of the events are left only in rollups.
     try {
-      removal_.rows = TotalOf(Collect(*CountEvents(table_, ConditionIn(spans_), {}), context_));
+      removal_.rows = CountEvents(table_, ConditionIn(spans_), context_);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kNotAnswerable) throw;
       removal_.counted_all = false;
@@ -212,9 +202,8 @@ class RemovalPlanner {
   // Asks whichever layouts hold the events, since those that are gone cannot be checked one by one.
   void RequireValues(const TableColumn& column, const ExprPtr& value) const {
     if (!column.not_null || !update_->Changes(column.stored.id)) return;
-    std::vector<ExprPtr> is_null = Conjuncts(ConditionIn(spans_));
-    is_null.push_back(MakeCall("is_null", {value}));
-    if (TotalOf(Collect(*CountEvents(table_, MakeConjunction(is_null), {}), context_)) == 0) return;
+    const ExprPtr nulls = MakeConjunction({ConditionIn(spans_), MakeCall("is_null", {value})});
+    if (CountEvents(table_, nulls, context_) == 0) return;
     Fail(ErrorCode::kData, "column ", Quoted(column.name), " of ", Quoted(table_->name),
          " is NOT NULL, but the UPDATE would make it NULL");
   }
@@ -230,9 +219,7 @@ class RemovalPlanner {
     unsealed.segments = nullptr;
     unsealed.tail = table_->tail.Batches();
     removal_.edit.tail_rows = Collect(*MakeScan(std::move(unsealed)), context_);
-    for (const Rollup& rollup : table_->rollups) {
-      ValidateForRollup(*table_, rollup, removal_.edit.tail_rows, context_);
-    }
+    ValidateForRollups(*table_, removal_.edit.tail_rows, context_);
   }
 
   std::vector<LiveSegment> Write(uint64_t layout, std::vector<ScanSpec> scans) const {
@@ -343,12 +330,8 @@ void ForgetEmptiedTime(Table& table, TimeSpans candidates, const Context& contex
     const Rollup* rollup = FindRollup(table, id);
     if (candidates.empty() || (rollup != nullptr && !CountsEveryEvent(*rollup))) continue;
     const TimeSpans covered = CoveredTime(LayoutOf(table, id));
-    const RowFinder finder(table, id, context);
     for (const TimeSpan span : Intersect(candidates, covered)) {
-      const TimeSpans rows = rollup != nullptr && rollup->time
-                                 ? WholeBuckets({span}, rollup->time->grain)
-                                 : TimeSpans{span};
-      if (!finder.HasAny(rows)) emptied.push_back(span);
+      if (!HasRowsIn(table, id, {span}, context)) emptied.push_back(span);
     }
     candidates = Subtract(candidates, covered);
   }

@@ -63,14 +63,7 @@ TimeSpans TimeOnlyAnsweredBy(const Rollup& old, Table table) {
   };
   std::erase_if(table.rollups, cannot_stand_in);
   AdvanceBound(table.events, kEndOfTime);
-  const TimeSpans unanswerable = UnanswerableTime(table, old);
-  return old.time ? WholeBuckets(unanswerable, old.time->grain) : unanswerable;
-}
-
-void RemoveRollupRows(Table& table, uint64_t id, const TimeSpans& spans, const Context& context) {
-  RowFinder rows(table, id, context);
-  rows.Find(spans, {});
-  TableEdit{.layouts = {rows.Cuts()}}.ApplyTo(table);
+  return WholeBuckets(UnanswerableTime(table, old), old);
 }
 
 // Leaves a replaced definition only the part of `wanted` in which it is needed, or removes it.
@@ -94,7 +87,7 @@ void ShrinkReplaced(Table& table, uint64_t id, const TimeSpans& wanted, const Co
          "under another name, and then use DROP ROLLUP ... FORCE");
   }
   const TimeSpans given_up = Subtract(covered, kept);
-  RemoveRollupRows(table, id, given_up, context);
+  CutRowsIn(table, id, given_up, context);
   Layout& layout = LayoutOf(table, id);
   layout.holes = Unite(layout.holes, given_up);
 }
@@ -138,8 +131,8 @@ std::optional<std::vector<LayoutEdit>> FitLoadToReplacements(Table loaded, const
   for (const Rollup& rollup : table.rollups) {
     if (rollup.automatic || FindRollup(loaded, rollup.id) != nullptr) continue;
     const auto is_namesake = [&](const Rollup& old) { return SameName(old.name, rollup.name); };
-    const TimeSpans covered = Intersect(loaded.event_times, CoveredTime(rollup.layout));
-    const TimeSpans spans = rollup.time ? WholeBuckets(covered, rollup.time->grain) : covered;
+    const TimeSpans spans =
+        WholeBuckets(Intersect(loaded.event_times, CoveredTime(rollup.layout)), rollup);
     if (std::ranges::none_of(loaded.rollups, is_namesake) ||
         !Intersect(UnanswerableTime(loaded, rollup), Intersect(spans, ActiveTime(loaded)))
              .empty()) {
@@ -151,7 +144,7 @@ std::optional<std::vector<LayoutEdit>> FitLoadToReplacements(Table loaded, const
   }
   for (const uint64_t id : LayoutIds(loaded)) {
     if (const Rollup* rollup = FindRollup(table, id); rollup != nullptr && rollup->replaced) {
-      RemoveRollupRows(loaded, id, rollup->layout.holes, context);
+      CutRowsIn(loaded, id, rollup->layout.holes, context);
     }
     edits.push_back({id, {}, *LayoutOf(loaded, id).segments});
   }

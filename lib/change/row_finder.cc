@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/mutex.h"
+#include "catalog/coverage.h"
 #include "catalog/layouts.h"
 #include "change/table_query.h"
 
@@ -188,6 +189,18 @@ void RowFinder::VisitRows(Source& scan,
 bool RowFinder::GivesRow(Source& scan) const {
   scan.Start(context_);
   return scan.Open()->Next().has_value();
+}
+
+bool HasRowsIn(const Table& table, uint64_t layout, const TimeSpans& spans,
+               const Context& context) {
+  const Rollup* rollup = FindRollup(table, layout);
+  return RowFinder(table, layout, context).HasAny(rollup ? WholeBuckets(spans, *rollup) : spans);
+}
+
+void CutRowsIn(Table& table, uint64_t layout, const TimeSpans& spans, const Context& context) {
+  RowFinder rows(table, layout, context);
+  rows.Find(spans, {});
+  TableEdit{.layouts = {rows.Cuts()}}.ApplyTo(table);
 }
 
 }  // namespace quern::internal

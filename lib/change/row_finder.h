@@ -52,4 +52,9 @@ class RowFinder {
   std::map<size_t, std::shared_ptr<RowSet>> rows_;
 };
 
+// RowFinder::HasAny, where a rollup's row counts if any of its bucket is in `spans`.
+bool HasRowsIn(const Table& table, uint64_t layout, const TimeSpans& spans, const Context& context);
+// Deletes the layout's rows in `spans`, whatever the other layouts hold there.
+void CutRowsIn(Table& table, uint64_t layout, const TimeSpans& spans, const Context& context);
+
 }  // namespace quern::internal

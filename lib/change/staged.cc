@@ -17,17 +17,9 @@ TableEdit EditThatAdds(const Table& staged) {
 }  // namespace
 
 Table StageRows(PendingRows& rows, const Context& context) {
-  Table staged = *rows.table();
   TableEdit load = rows.Finish(context);
-  staged.rows_written = load.loaded_rows;
-  for (LayoutEdit& edit : load.layouts) {
-    LayoutOf(staged, edit.layout).segments =
-        std::make_shared<std::vector<LiveSegment>>(std::move(edit.added));
-  }
-  for (Rollup& rollup : staged.rollups) rollup.layout.dirty.clear();
-  staged.tail = {};
-  staged.event_times = rows.times();
-  return staged;
+  load.added_times = rows.times();
+  return WithOnlyLoad(*rows.table(), load);
 }
 
 void RequireStagedFiles(const Table& staged) {

@@ -74,13 +74,25 @@ SourcePtr SelectEvents(std::shared_ptr<const Table> table, const ExprPtr& where,
   return query.CompileWith(ProjectNode{query.AddOutputs(values)});
 }
 
-SourcePtr CountEvents(std::shared_ptr<const Table> table, const ExprPtr& where,
-                      std::span<const ExprPtr> keys) {
+SourcePtr CountEventsBy(std::shared_ptr<const Table> table, const ExprPtr& where,
+                        std::span<const ExprPtr> keys) {
   EventQuery query(std::move(table), where);
   AggregateNode aggregate{.keys = query.AddOutputs(keys)};
   const State count = MakeState("count", {});
   aggregate.states.push_back({query.AddOutput(count.type()), count});
   return query.CompileWith(std::move(aggregate));
+}
+
+uint64_t CountEvents(std::shared_ptr<const Table> table, const ExprPtr& where,
+                     const Context& context) {
+  const Vector count = Collect(*CountEventsBy(std::move(table), where, {}), context)[0].columns[0];
+  return count.IsNull(0) ? 0 : count.At<int64_t>(0);
+}
+
+ExprPtr AndWithin(const Table& table, const TimeSpans& spans, std::vector<ExprPtr> conditions) {
+  if (table.time)
+    conditions.insert(conditions.begin(), MakeSpansCondition(TimeColumnOf(table), spans));
+  return MakeConjunction(std::move(conditions));
 }
 
 ScanSpec ScanOfLayout(const Table& table, uint64_t layout, TimeSpan span) {
@@ -112,6 +124,13 @@ ExprPtr ByPosition(const Table& table, const ExprPtr& expr) {
 
 SourcePtr ScanRollup(const Table& table, uint64_t rollup_id, TimeSpan span) {
   return span.empty() ? MakeBatchSource({}) : MakeScan(ScanOfLayout(table, rollup_id, span));
+}
+
+std::vector<LiveSegment> WriteSegments(const Table& table, uint64_t layout, Source& rows,
+                                       SegmentTarget target, const Context& context) {
+  SegmentWriter writer(target, ShapeOf(table, layout), PartitionCuts(table), context);
+  writer.Consume(rows);
+  return writer.Finish();
 }
 
 std::vector<LiveSegment> FillRollup(const Table& table, const Rollup& rollup,

@@ -86,13 +86,11 @@ TimeSpan CheckEvents(const Table& table, const Batch& events) {
                     : " is NOT NULL, and got a NULL");
     }
   }
-  if (!table.time) return {kStartOfTime, kEndOfTime};
-  return RowTimes(events.columns[PositionOf(table, table.time->id)]).span();
+  return table.time ? RowTimes(table, events).span() : TimeSpan{};
 }
 
 TimeSpans EventTimesOf(const Table& table, const Batch& events) {
-  if (!table.time) return {TimeSpan{}};
-  return RowTimes(events.columns[PositionOf(table, table.time->id)]).Spans();
+  return table.time ? RowTimes(table, events).Spans() : TimeSpans{TimeSpan{}};
 }
 
 AcceptedEvents AcceptEvents(const Table& table, Batch events) {
@@ -103,8 +101,7 @@ AcceptedEvents AcceptEvents(const Table& table, Batch events) {
     // An event of a time whose keys are forgotten could be a duplicate.
     const TimeSpans open =
         table.key ? Intersect(HeldTime(table), CoveredTime(table.key->index)) : HeldTime(table);
-    const RowTimes times(events.columns[PositionOf(table, table.time->id)]);
-    events = times.Within(open, events);
+    events = EventsWithin(open, table, events);
     if (events.rows == 0) return {};
   }
   TimeSpans times =
@@ -142,16 +139,17 @@ void ValidateForRollup(const Table& table, const Rollup& rollup, std::span<const
   try {
     for (Batch batch : events) {
       // A definition may have been replaced just because it refuses the events that come now.
-      if (rollup.replaced && batch.rows > 0) {
-        const RowTimes times(batch.columns[PositionOf(table, table.time->id)]);
-        batch = times.Within(CoveredTime(rollup.layout), batch);
-      }
+      if (rollup.replaced) batch = EventsWithin(CoveredTime(rollup.layout), table, batch);
       expressions.ForEachInput(batch, context, validate);
     }
   } catch (const Error& error) {
     Fail(error.code(), NameColumnsOf(computing, expressions.lists, table), "in rollup ",
          Quoted(rollup.name), ": ", error.what());
   }
+}
+
+void ValidateForRollups(const Table& table, std::span<const Batch> events, const Context& context) {
+  for (const Rollup& rollup : table.rollups) ValidateForRollup(table, rollup, events, context);
 }
 
 }  // namespace quern::internal

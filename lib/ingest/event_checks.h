@@ -30,5 +30,6 @@ bool RollupsMayRefuseEvents(const Table& table);
 // left to refuse.
 void ValidateForRollup(const Table& table, const Rollup& rollup, std::span<const Batch> events,
                        const Context& context);
+void ValidateForRollups(const Table& table, std::span<const Batch> events, const Context& context);
 
 }  // namespace quern::internal

@@ -12,7 +12,6 @@ namespace {
 
 // A small write is never turned into a segment only because memory is short.
 constexpr size_t kUncountedBytes = size_t{256} << 10;
-constexpr size_t kPartRows = 4 * kBatchRows;
 // The queue is short, so that rows are still in the processor's cache when their turn comes.
 constexpr size_t kQueuedRowsPerThread = 2 * kPartRows;
 
@@ -76,16 +75,12 @@ void PendingRows::StartLoad() {
   }
 }
 
-void PendingRows::ValidateForRollups(std::span<const Batch> events, const Context& context) const {
-  for (const Rollup& rollup : table_->rollups) ValidateForRollup(*table_, rollup, events, context);
-}
-
 WriteCount PendingRows::Hold(Batch events, const Context& context) {
   const size_t rows = events.rows;
   AcceptedEvents accepted = AcceptEvents(*table_, std::move(events));
   const WriteCount count = {rows, rows - accepted.events.rows};
   if (accepted.events.rows == 0) return count;
-  ValidateForRollups({&accepted.events, 1}, context);
+  ValidateForRollups(*table_, {&accepted.events, 1}, context);
   AddEventTimes(times_, accepted.times);
   accepted_rows_ += accepted.events.rows;
   Keep(std::move(accepted.events));
@@ -106,13 +101,9 @@ void PendingRows::QueueHeld(const Context& context) {
     queue_ = std::make_unique<LoadQueue>(*load_, limits, storage_.pool, context.priority);
   }
   held_rows_ = held_bytes_ = 0;
-  for (Batch& held : std::exchange(held_, {})) {
-    const Batch batch = std::move(held);
-    for (size_t first = 0; first < batch.rows; first += kPartRows) {
-      Batch part = batch.Slice(first, std::min(kPartRows, batch.rows - first));
-      part.piece = next_piece_++;
-      queue_->Push(std::move(part), context);
-    }
+  for (Batch& part : CutIntoParts(std::exchange(held_, {}))) {
+    part.piece = next_piece_++;
+    queue_->Push(std::move(part), context);
   }
 }
 
@@ -157,7 +148,7 @@ WriteCount PendingRows::Add(Source& events, const Context& context) {
   if (!is_load()) {
     const std::span<Batch> added = std::span(held_).subspan(held_before);
     std::ranges::stable_sort(added, {}, &Batch::piece);
-    ValidateForRollups(added, context);
+    ValidateForRollups(*table_, added, context);
   }
   return count;
 }

@@ -54,7 +54,6 @@ class PendingRows {
   bool IsFull();
   void QueueHeld(const Context& context);
   void LoadHeld(const Context& context);
-  void ValidateForRollups(std::span<const Batch> events, const Context& context) const;
 
   Storage& storage_;
   const std::shared_ptr<const Table> table_;

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "catalog/coverage.h"
+#include "catalog/layouts.h"
 #include "simd/vectorized.h"
 
 namespace quern::internal {
@@ -15,6 +16,9 @@ RowTimes::RowTimes(const Vector& column)
   const auto [least, greatest] = simd::ExtremesOf(InstructionSet::kBaseline, values_, flat_.size());
   span_ = {least * unit_, greatest * unit_ + 1};
 }
+
+RowTimes::RowTimes(const Table& table, const Batch& events)
+    : RowTimes(events.columns[PositionOf(table, table.time->id)]) {}
 
 TimeSpans RowTimes::Spans() const {
   if (LengthOf(span_) <= kLeastEventGap) return {span_};
@@ -41,10 +45,13 @@ Batch RowTimes::Within(const TimeSpans& spans, const Batch& batch) const {
   for (uint32_t row = 0; row < batch.rows; ++row) {
     if (Includes(spans, {(*this)[row], (*this)[row] + 1})) kept.push_back(row);
   }
-  if (kept.empty()) return {};
-  Batch rest = batch.Take(kept);
-  rest.piece = batch.piece;
-  return rest;
+  return batch.Take(kept);
+}
+
+Batch EventsWithin(const TimeSpans& spans, const Table& table, const Batch& events) {
+  if (spans.empty() || events.rows == 0) return {};
+  if (!table.time || spans.front() == TimeSpan{}) return events;
+  return RowTimes(table, events).Within(spans, events);
 }
 
 }  // namespace quern::internal

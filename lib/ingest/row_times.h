@@ -1,8 +1,7 @@
 // The times of a batch's rows.
 #pragma once
 
-#include "base/time_sets.h"
-#include "column/batch.h"
+#include "catalog/table.h"
 
 namespace quern::internal {
 
@@ -10,6 +9,8 @@ namespace quern::internal {
 class RowTimes {
  public:
   explicit RowTimes(const Vector& column);
+  // Of events of a table that has a time column.
+  RowTimes(const Table& table, const Batch& events);
 
   int64_t operator[](size_t row) const { return values_[row] * unit_; }
   // The least span that holds them.
@@ -26,5 +27,9 @@ class RowTimes {
   int64_t unit_;
   TimeSpan span_;
 };
+
+// Those of the table's events that are in `spans`. If none is left, the result may lack its
+// columns.
+Batch EventsWithin(const TimeSpans& spans, const Table& table, const Batch& events);
 
 }  // namespace quern::internal

@@ -20,21 +20,15 @@ TableWriter::TableWriter(SegmentTarget target, std::shared_ptr<const Table> tabl
   }
 }
 
-Batch TableWriter::EventsFor(const Layout& layout, const Batch& events) const {
-  if (Covers(layout, TimeSpan{}) || events.rows == 0) return events;
-  if (layout.complete_from == kEndOfTime) return {};
-  const RowTimes times(events.columns[PositionOf(*table_, table_->time->id)]);
-  return times.Within(CoveredTime(layout), events);
-}
-
 void TableWriter::Consume(size_t lane, const Batch& events) {
   for (size_t layout = 0; layout < layouts(); ++layout) Consume(layout, lane, events);
 }
 
 void TableWriter::Consume(size_t layout, size_t lane, const Batch& events) {
   context_.CheckCancelled();
-  if (layout == 0) return events_.Consume(lane, EventsFor(table_->events, events));
-  rollups_[layout - 1].Consume(lane, EventsFor(table_->rollups[layout - 1].layout, events));
+  const Layout& taker = layout == 0 ? table_->events : table_->rollups[layout - 1].layout;
+  const Batch taken = EventsWithin(CoveredTime(taker), *table_, events);
+  layout == 0 ? events_.Consume(lane, taken) : rollups_[layout - 1].Consume(lane, taken);
 }
 
 size_t TableWriter::LanesWorthUsing(size_t layout) const {
@@ -52,6 +46,22 @@ TableEdit TableWriter::Finish() {
   return edit;
 }
 
+TableEdit TableWriter::WriteAll(std::vector<Batch> events) {
+  Drain(*MakeBatchSource(CutIntoParts(std::move(events))), context_,
+        [&](size_t lane, const Batch& part) { Consume(lane, part); });
+  return Finish();
+}
+
+std::vector<Batch> CutIntoParts(std::vector<Batch> events) {
+  std::vector<Batch> parts;
+  for (const Batch& batch : events) {
+    for (size_t first = 0; first < batch.rows; first += kPartRows) {
+      parts.push_back(batch.Slice(first, std::min(kPartRows, batch.rows - first)));
+    }
+  }
+  return parts;
+}
+
 TableEdit CombinedIfPossible(absl::FunctionRef<TableEdit(bool combines)> write) {
   try {
     return write(true);
@@ -64,10 +74,8 @@ TableEdit CombinedIfPossible(absl::FunctionRef<TableEdit(bool combines)> write) 
 TableEdit SealedTail(const std::shared_ptr<const Table>& table, SegmentTarget target,
                      const Context& context) {
   TableEdit edit = CombinedIfPossible([&](bool combines) {
-    TableWriter writer(target, table, combines ? Grouping::kByKeys : Grouping::kNone, context);
-    Drain(*MakeBatchSource(table->tail.Batches()), context,
-          [&](size_t lane, const Batch& batch) { writer.Consume(lane, batch); });
-    return writer.Finish();
+    return TableWriter(target, table, combines ? Grouping::kByKeys : Grouping::kNone, context)
+        .WriteAll(table->tail.Batches());
   });
   if (table->key) edit.layouts.push_back(SealKeys(*table, target.files, context));
   edit.tail_cuts = table->tail.Serials();

@@ -26,15 +26,19 @@ class TableWriter {
 
   // The edit only adds segments, which are durable.
   TableEdit Finish();
+  // Consumes the events on all threads, and finishes.
+  TableEdit WriteAll(std::vector<Batch> events);
 
  private:
-  Batch EventsFor(const Layout& layout, const Batch& events) const;
-
   const std::shared_ptr<const Table> table_;
   const Context context_;
   SegmentWriter events_;
   std::deque<RollupWriter> rollups_;
 };
+
+// A writer is given events in parts of at most this many, so that threads can share a large batch.
+inline constexpr size_t kPartRows = 4 * kBatchRows;
+std::vector<Batch> CutIntoParts(std::vector<Batch> events);
 
 // Rows that were accepted one by one may still not combine: their sum overflows, or their sketches
 // do not merge. `write` is then called again to keep them apart, which leaves the error to the

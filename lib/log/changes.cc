@@ -7,8 +7,7 @@
 #include "base/error.h"
 #include "catalog/coverage.h"
 #include "catalog/layouts.h"
-#include "column/serialize.h"
-#include "log/definition.h"
+#include "log/records.h"
 
 namespace quern::internal {
 namespace {
@@ -42,14 +41,12 @@ enum class ChangeTag : uint8_t {
   kDeleteRows,
 };
 
-void BeginChange(ChangeTag tag, uint64_t number, ByteWriter& out) {
-  out.Fixed(tag);
-  out.Varint(number);
-}
+constexpr uint64_t kNoNumber = 0;
 
-void BeginNamedChange(ChangeTag tag, std::string_view name, ByteWriter& out) {
+// A change is its tag, a number or a name, and then its fields. More may follow.
+void WriteChange(ByteWriter& out, ChangeTag tag, const auto&... fields) {
   out.Fixed(tag);
-  out.Text(name);
+  Archive::Write(out, fields...);
 }
 
 // Whether commits made one version of a table out of the other. Only then do the serials of their
@@ -63,14 +60,7 @@ constexpr uint8_t kIsKeySegment = 4;
 
 void WriteLiveSegment(const LiveSegment& live, ByteWriter& out) {
   const SegmentInfo& info = live.segment->info();
-  out.Text(info.file);
-  out.Varint(info.file_bytes);
-  out.Varint(info.footer_bytes);
-  out.Fixed(info.footer_checksum);
-  out.Varint(info.rows);
-  out.Signed(info.time.from);
-  out.Signed(info.time.to);
-  WriteColumnIds(info.sort_key, out);
+  Archive::Write(out, info);
   out.Fixed<uint8_t>((live.deleted != nullptr ? kHasDeletedRows : 0) |
                      (live.folded ? kHasFoldedSeries : 0) |
                      (info.key_range != 0 ? kIsKeySegment : 0));
@@ -79,16 +69,8 @@ void WriteLiveSegment(const LiveSegment& live, ByteWriter& out) {
 }
 
 LiveSegment ReadLiveSegment(ByteReader& in, SegmentFiles& files) {
-  SegmentInfo info{.file = std::string(in.Text())};
-  in.Expect(info.file.ends_with(kSegmentSuffix) && info.file.find('/') == std::string::npos,
-            "a segment's name is impossible");
-  info.file_bytes = in.Varint();
-  info.footer_bytes = in.Varint();
-  info.footer_checksum = in.Fixed<uint64_t>();
-  info.rows = in.Varint();
-  info.time.from = in.Signed();
-  info.time.to = in.Signed();
-  info.sort_key = ReadColumnIds(in);
+  SegmentInfo info;
+  Archive{in}(info);
   const auto traits = in.Fixed<uint8_t>();
   if ((traits & kIsKeySegment) != 0) info.key_range = in.Varint();
   LiveSegment live{.segment = files.Open(std::move(info))};
@@ -157,15 +139,12 @@ void WriteSegmentChanges(uint64_t table_id, uint64_t layout, const std::vector<L
     const std::optional<RowSet> rows = NewlyDeleted(before[i], after[i]);
     only_deletes = rows.has_value();
     if (!only_deletes) break;
-    BeginChange(ChangeTag::kDeleteRows, table_id, out);
-    out.Varint(layout);
-    out.Varint(i);
+    WriteChange(out, ChangeTag::kDeleteRows, table_id, layout, i);
     rows->Write(out);
   }
   if (only_deletes) return;
   out.bytes().resize(start);
-  BeginChange(ChangeTag::kSegments, table_id, out);
-  out.Varint(layout);
+  WriteChange(out, ChangeTag::kSegments, table_id, layout);
   WriteSegmentList(before, after, out);
 }
 
@@ -190,10 +169,7 @@ void WriteTailPositions(Rows positions, ByteWriter& out) {
     ++runs.back().second;
   }
   out.Varint(runs.size());
-  for (const auto& [first, length] : runs) {
-    out.Varint(first);
-    out.Varint(length);
-  }
+  for (const auto& [first, length] : runs) Archive::Write(out, first, length);
 }
 
 std::vector<uint32_t> ReadTailPositions(size_t rows, ByteReader& in) {
@@ -210,18 +186,12 @@ std::vector<uint32_t> ReadTailPositions(size_t rows, ByteReader& in) {
 }
 
 void WriteTailRows(uint64_t table_id, std::span<const Batch> rows, ByteWriter& out) {
-  for (const Batch& batch : rows) {
-    BeginChange(ChangeTag::kAppendToTail, table_id, out);
-    WriteBatch(batch, out);
-  }
+  for (const Batch& batch : rows) WriteChange(out, ChangeTag::kAppendToTail, table_id, batch);
 }
 
 void WriteSpans(std::span<const TimeSpan> spans, ByteWriter& out) {
   out.Varint(spans.size());
-  for (const TimeSpan span : spans) {
-    out.Signed(span.from);
-    out.Varint(LengthOf(span));
-  }
+  for (const TimeSpan span : spans) Archive::Write(out, span.from, LengthOf(span));
 }
 
 void ReadSpans(ByteReader& in, TimeSpans& spans) {
@@ -240,8 +210,7 @@ void WriteDirtyGroups(const DirtyGroups& before, const DirtyGroups& after, ByteW
   out.Varint(first_new - after.begin());
   out.Varint(after.end() - first_new);
   for (const auto& group : std::span(first_new, after.end())) {
-    out.Signed(group->bucket.from);
-    out.Signed(group->bucket.to);
+    Archive::Write(out, group->bucket.from, group->bucket.to);
     for (const std::optional<Datum>& key : group->keys) {
       out.Fixed<uint8_t>(key.has_value());
       if (key) WriteDatum(*key, out);
@@ -274,53 +243,41 @@ void WriteTableChanges(const Table& before, const Table& after, Relation relatio
     std::iota(removed.begin(), removed.end(), 0);
   }
   if (!removed.empty()) {
-    BeginChange(ChangeTag::kRemoveFromTail, after.id, out);
+    WriteChange(out, ChangeTag::kRemoveFromTail, after.id);
     WriteTailPositions(removed, out);
   }
   if (relation == Relation::kUnknown || before.id != after.id || before.version != after.version) {
-    BeginChange(ChangeTag::kDefinition, after.id, out);
-    WriteDefinition(after, out);
+    WriteChange(out, ChangeTag::kDefinition, after.id, after);
   }
   const size_t kept_rows = before.tail.rows() - removed.size();
   WriteTailRows(after.id, after.tail.BatchesFrom(kept_rows), out);
   if (after.rows_written != before.rows_written + after.tail.rows() - kept_rows) {
-    BeginChange(ChangeTag::kRowsWritten, after.id, out);
-    out.Varint(after.rows_written);
+    WriteChange(out, ChangeTag::kRowsWritten, after.id, after.rows_written);
   }
   if (before.ancestors != after.ancestors) {
-    BeginChange(ChangeTag::kAncestors, after.id, out);
-    out.Varint(after.ancestors.size());
-    for (const Ancestor& ancestor : after.ancestors) {
-      out.Varint(ancestor.id);
-      out.Varint(ancestor.rows_written);
-    }
+    WriteChange(out, ChangeTag::kAncestors, after.id, after.ancestors);
   }
   if (before.event_times != after.event_times) {
-    BeginChange(ChangeTag::kEditEventTimes, after.id, out);
+    WriteChange(out, ChangeTag::kEditEventTimes, after.id);
     WriteSpans(Subtract(before.event_times, after.event_times), out);
     WriteSpans(Subtract(after.event_times, before.event_times), out);
   }
   if (before.rollup_deletes != after.rollup_deletes) {
-    BeginChange(ChangeTag::kRollupDeletes, after.id, out);
-    out.Varint(after.rollup_deletes);
+    WriteChange(out, ChangeTag::kRollupDeletes, after.id, after.rollup_deletes);
   }
   for (const uint64_t id : LayoutIds(after)) {
     const Layout* known = FindLayout(before, id);
     const Layout& was = known == nullptr ? Layout{} : *known;
     const Layout& is = LayoutOf(after, id);
     if (was.complete_from != is.complete_from) {
-      BeginChange(ChangeTag::kBound, after.id, out);
-      out.Varint(id);
-      out.Signed(is.complete_from);
+      WriteChange(out, ChangeTag::kBound, after.id, id, is.complete_from);
     }
     if (was.holes != is.holes) {
-      BeginChange(ChangeTag::kHoles, after.id, out);
-      out.Varint(id);
+      WriteChange(out, ChangeTag::kHoles, after.id, id);
       WriteSpans(is.holes, out);
     }
     if (was.dirty != is.dirty) {
-      BeginChange(ChangeTag::kDirtyGroups, after.id, out);
-      out.Varint(id);
+      WriteChange(out, ChangeTag::kDirtyGroups, after.id, id);
       WriteDirtyGroups(was.dirty, is.dirty, out);
     }
     if (was.segments != is.segments)
@@ -328,50 +285,26 @@ void WriteTableChanges(const Table& before, const Table& after, Relation relatio
   }
 }
 
-void WriteIdentity(const DatabaseIdentity& identity, ByteWriter& out) {
-  BeginChange(ChangeTag::kIdentity, identity.backups, out);
-  out.Fixed(identity.id);
-  if (!identity.is_backup()) return;
-  out.Fixed(identity.original_id);
-  out.Varint(identity.original_commit);
-  out.Signed(identity.backed_up_at);
-  out.Fixed<uint8_t>(identity.is_written);
-}
-
-DatabaseIdentity ReadIdentity(uint64_t backups, ByteReader& in) {
-  const auto id = in.Fixed<uint64_t>();
-  if (backups == 0) return {id};
-  return {id, backups, in.Fixed<uint64_t>(), in.Varint(), in.Signed(), in.Fixed<uint8_t>() != 0};
-}
-
 // All but the number of the commit, and the named snapshots.
 void WriteStateChanges(const Snapshot& before, const Snapshot& after, Relation relation,
                        ByteWriter& out) {
-  if (before.next_id != after.next_id) BeginChange(ChangeTag::kNextId, after.next_id, out);
+  if (before.next_id != after.next_id) WriteChange(out, ChangeTag::kNextId, after.next_id);
   if (before.views != after.views && *before.views != *after.views) {
-    BeginChange(ChangeTag::kViews, after.views->size(), out);
-    for (const View& view : *after.views) {
-      out.Text(view.name);
-      out.Text(view.sql);
-      out.Fixed<uint8_t>(view.is_macro);
-    }
+    WriteChange(out, ChangeTag::kViews, after.views);
   }
   if (before.purged_at != after.purged_at && after.purged_at) {
-    BeginChange(ChangeTag::kPurgedAt, 0, out);
-    out.Signed(*after.purged_at);
+    WriteChange(out, ChangeTag::kPurgedAt, kNoNumber, *after.purged_at);
   }
-  if (before.identity != after.identity) WriteIdentity(after.identity, out);
-  if (before.clock != after.clock) {
-    BeginChange(ChangeTag::kClock, 0, out);
-    after.clock->Write(out);
+  if (before.identity != after.identity) {
+    WriteChange(out, ChangeTag::kIdentity, after.identity.backups, after.identity);
   }
+  if (before.clock != after.clock) WriteChange(out, ChangeTag::kClock, kNoNumber, after.clock);
   after.sources.ForEachChangeSince(before.sources, [&](const auto* was, const auto* is) {
-    if (is == nullptr) return BeginNamedChange(ChangeTag::kDropSource, was->first, out);
-    BeginNamedChange(ChangeTag::kSource, is->first, out);
-    out.Signed(is->second);
+    if (is == nullptr) return WriteChange(out, ChangeTag::kDropSource, was->first);
+    WriteChange(out, ChangeTag::kSource, is->first, is->second);
   });
   after.tables.ForEachChangeSince(before.tables, [&](const auto* was, const auto* is) {
-    if (is == nullptr) return BeginChange(ChangeTag::kDropTable, (*was)->id, out);
+    if (is == nullptr) return WriteChange(out, ChangeTag::kDropTable, (*was)->id);
     if (was == nullptr) return WriteTableChanges({}, **is, relation, out);
     WriteTableChanges(**was, **is, relation, out);
   });
@@ -382,18 +315,15 @@ void WriteStateChanges(const Snapshot& before, const Snapshot& after, Relation r
 void WriteNamedSnapshots(const Snapshot& before, const Snapshot& after, ByteWriter& out) {
   const NamedSnapshot* last = nullptr;
   after.named.ForEachChangeSince(before.named, [&](const auto* was, const auto* is) {
-    if (is == nullptr) return BeginNamedChange(ChangeTag::kDropSnapshot, was->first, out);
+    if (is == nullptr) return WriteChange(out, ChangeTag::kDropSnapshot, was->first);
     const NamedSnapshot& named = *is->second;
     const NamedSnapshot* base = was != nullptr ? was->second.get() : last;
     if (named.state->commit == before.commit) base = nullptr;
-    BeginNamedChange(ChangeTag::kSnapshot, named.name, out);
-    out.Signed(named.created);
-    out.Varint(named.state->commit);
-    out.Text(base != nullptr ? base->name : "");
     ByteWriter changes;
     WriteStateChanges(base != nullptr ? *base->state : before.StateToKeep(), *named.state,
                       Relation::kUnknown, changes);
-    out.Text(changes.bytes());
+    WriteChange(out, ChangeTag::kSnapshot, named.name, named.created, named.state->commit,
+                base != nullptr ? base->name : "", changes.bytes());
     last = &named;
   });
 }
@@ -403,7 +333,7 @@ void WriteNamedSnapshots(const Snapshot& before, const Snapshot& after, ByteWrit
 class ChangeApplier {
  public:
   ChangeApplier(ByteReader& in, uint64_t format_version, SegmentFiles& files, Snapshot& snapshot)
-      : in_(in), format_version_(format_version), files_(files), snapshot_(snapshot) {}
+      : in_(in), read_(in, format_version), files_(files), snapshot_(snapshot) {}
 
   void ApplyAll() {
     while (in_.remaining() > 0) {
@@ -434,11 +364,8 @@ class ChangeApplier {
         return snapshot_.Erase(number);
       case ChangeTag::kDefinition:
         return Define(number);
-      case ChangeTag::kBound: {
-        Layout& layout = ReadLayoutId(number);
-        layout.complete_from = in_.Signed();
-        return;
-      }
+      case ChangeTag::kBound:
+        return read_(ReadLayoutId(number).complete_from);
       case ChangeTag::kSegments: {
         Layout& layout = ReadLayoutId(number);
         layout.segments = std::make_shared<std::vector<LiveSegment>>(
@@ -484,20 +411,13 @@ class ChangeApplier {
         return ReadDirtyGroups(in_, *rollup);
       }
       case ChangeTag::kRollupDeletes:
-        Edit(number).rollup_deletes = in_.Varint();
-        return;
+        return read_(Edit(number).rollup_deletes);
       case ChangeTag::kPurgedAt:
-        snapshot_.purged_at = in_.Signed();
-        return;
+        return read_(snapshot_.purged_at.emplace());
       case ChangeTag::kRowsWritten:
-        Edit(number).rows_written = in_.Varint();
-        return;
-      case ChangeTag::kAncestors: {
-        std::vector<Ancestor>& ancestors = Edit(number).ancestors;
-        ancestors.resize(in_.Count());
-        for (Ancestor& ancestor : ancestors) ancestor = {in_.Varint(), in_.Varint()};
-        return;
-      }
+        return read_(Edit(number).rows_written);
+      case ChangeTag::kAncestors:
+        return read_(Edit(number).ancestors);
       case ChangeTag::kDropSource:
         return snapshot_.sources.Erase(in_.Raw(number));
       case ChangeTag::kSnapshot:
@@ -505,11 +425,9 @@ class ChangeApplier {
       case ChangeTag::kDropSnapshot:
         return snapshot_.named.Erase(in_.Raw(number));
       case ChangeTag::kIdentity:
-        snapshot_.identity = ReadIdentity(number, in_);
-        return;
+        return read_(snapshot_.identity = {.backups = number});
       case ChangeTag::kClock:
-        snapshot_.clock = std::make_shared<const ClockRecord>(ClockRecord::Read(in_));
-        return;
+        return read_(snapshot_.clock);
     }
     in_.Damaged("a change is of no known kind");
   }
@@ -521,12 +439,7 @@ class ChangeApplier {
 
   void ReadViews(uint64_t count) {
     auto views = std::make_shared<std::vector<View>>();
-    for (; count > 0; --count) {
-      View& view = views->emplace_back();
-      view.name = in_.Text();
-      view.sql = in_.Text();
-      view.is_macro = format_version_ > 1 && in_.Fixed<uint8_t>() != 0;
-    }
+    for (; count > 0; --count) read_(views->emplace_back());
     snapshot_.views = std::move(views);
   }
 
@@ -538,43 +451,35 @@ class ChangeApplier {
     const std::string_view base_name = in_.Text();
     const NamedSnapshotPtr base = snapshot_.FindNamed(base_name);
     in_.Expect(base != nullptr || base_name.empty(), "a snapshot is unknown");
-    auto state = std::make_shared<Snapshot>(base ? *base->state : snapshot_.StateToKeep());
+    Snapshot state = base ? *base->state : snapshot_.StateToKeep();
     const std::string source =
         Concat("snapshot ", Quoted(name), " of ", files_.store().Describe(""));
     ByteReader changes(in_.Text(), source);
-    ChangeApplier applier(changes, format_version_, files_, *state);
+    ChangeApplier applier(changes, read_.format_version(), files_, state);
     applier.is_named_ = true;
     applier.ApplyAll();
-    state->commit = commit;
-    state->clock = nullptr;
-    snapshot_.PutNamed(std::make_shared<NamedSnapshot>(
-        NamedSnapshot{std::string(name), created, std::move(state)}));
+    state.commit = commit;
+    state.clock = nullptr;
+    snapshot_.PutNamed(NamedSnapshot{std::string(name), created}.With(std::move(state)));
   }
 
   void Define(uint64_t id) {
     PutBack();
-    Table table = ReadDefinition(in_, format_version_);
-    table.id = id;
-    if (const std::shared_ptr<const Table> old = snapshot_.TableById(id)) {
-      in_.Expect(old->tail.rows() == 0 || SameColumns(*old, table), "rows lack their columns");
-      table.tail = old->tail;
-      table.event_times = old->event_times;
-      table.rollup_deletes = old->rollup_deletes;
-      table.writes = old->writes;
-      table.rows_written = old->rows_written;
-      table.ancestors = old->ancestors;
-      for (const uint64_t layout : LayoutIds(*old)) {
-        if (Layout* kept = FindLayout(table, layout)) {
-          kept->complete_from = LayoutOf(*old, layout).complete_from;
-          kept->holes = LayoutOf(*old, layout).holes;
-          kept->dirty = LayoutOf(*old, layout).dirty;
-          kept->segments = LayoutOf(*old, layout).segments;
-        }
-      }
-      // Put would keep its names if the versions are equal, as two in a backup may be by chance.
-      snapshot_.Erase(id);
+    const std::shared_ptr<const Table> old = snapshot_.TableById(id);
+    Table& table = table_.emplace(old != nullptr ? *old : Table{.id = id});
+    read_(table);
+    if (old == nullptr) return;
+    in_.Expect(old->tail.rows() == 0 || SameColumns(*old, table), "rows lack their columns");
+    for (const uint64_t layout : LayoutIds(*old)) {
+      Layout* kept = FindLayout(table, layout);
+      if (kept == nullptr) continue;
+      const Layout options = std::exchange(*kept, LayoutOf(*old, layout));
+      kept->retention = options.retention;
+      kept->cluster_by = options.cluster_by;
     }
-    table_ = std::move(table);
+    table.automatic_versions = 0;  // It is not stored.
+    // Put would keep its names if the versions are equal, as two in a backup may be by chance.
+    snapshot_.Erase(id);
   }
 
   void AppendToTail(Table& table) {
@@ -607,7 +512,7 @@ class ChangeApplier {
   }
 
   ByteReader& in_;
-  const uint64_t format_version_;
+  Archive read_;
   SegmentFiles& files_;
   Snapshot& snapshot_;
   bool is_named_ = false;  // Whether `snapshot_` is the state of a named snapshot.
@@ -619,7 +524,7 @@ class ChangeApplier {
 
 bool WriteChanges(const Snapshot& before, const Snapshot& after, ByteWriter& out) {
   const size_t start = out.size();
-  BeginChange(ChangeTag::kCommit, after.commit, out);
+  WriteChange(out, ChangeTag::kCommit, after.commit);
   const size_t unchanged = out.size();
   WriteNamedSnapshots(before, after, out);
   WriteStateChanges(before, after, Relation::kSuccessor, out);
@@ -630,9 +535,9 @@ bool WriteChanges(const Snapshot& before, const Snapshot& after, ByteWriter& out
 
 void WriteAppend(uint64_t commit, uint64_t table_id, std::span<const Batch> rows,
                  std::span<const TimeSpan> times, ByteWriter& out) {
-  BeginChange(ChangeTag::kCommit, commit, out);
+  WriteChange(out, ChangeTag::kCommit, commit);
   WriteTailRows(table_id, rows, out);
-  BeginChange(ChangeTag::kAddEventTimes, table_id, out);
+  WriteChange(out, ChangeTag::kAddEventTimes, table_id);
   WriteSpans(times, out);
 }
 

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "log/changes.h"
 #include "log/generation.h"
+#include "log/records.h"
 
 namespace quern::internal {
 namespace {
@@ -23,12 +24,7 @@ std::string EncodeRecord(const Snapshot& before, const ObjectLogState& after) {
     if (was && is) writes.emplace_back((*is)->id, (*is)->writes.Since((*was)->writes.count()));
   });
   out.Varint(writes.size());
-  for (const auto& [id, write] : writes) {
-    out.Varint(id);
-    out.Signed(write.earliest);
-    out.Fixed<uint8_t>(write.deletes);
-    out.Fixed<uint8_t>(write.changes_segments);
-  }
+  for (const auto& [id, write] : writes) Archive::Write(out, id, write);
   WriteChanges(before, after.snapshot, out);
   return FileOfOneFrame(out.bytes(), after.snapshot.commit);
 }
@@ -47,8 +43,7 @@ void ApplyRecord(std::string_view bytes, std::string_view folder, uint64_t numbe
   std::map<uint64_t, WriteSummary> writes;
   for (size_t left = in.Count(); left > 0; --left) {
     const uint64_t id = in.Varint();
-    if (contents.format_version == 1) continue;
-    writes[id] = {in.Signed(), in.Fixed<uint8_t>() != 0, in.Fixed<uint8_t>() != 0};
+    if (contents.format_version > 1) Archive{in}(writes[id]);
   }
   Snapshot after = state.snapshot;
   ApplyChanges(in, contents.format_version, files, after);

@@ -204,8 +204,7 @@ void CheckRollups(const Snapshot& snapshot, const Context& context) {
     for (const Rollup& rollup : table->rollups) {
       // No query reads an outdated rollup where the events are kept.
       if (rollup.outdated) continue;
-      TimeSpans gone = OtherTimes(CoveredTime(table->events));
-      if (rollup.time) gone = WholeBuckets(gone, rollup.time->grain);
+      const TimeSpans gone = WholeBuckets(OtherTimes(CoveredTime(table->events)), rollup);
       const TimeSpans skipped = Unite(gone, DirtyBuckets(rollup.layout));
       for (const TimeSpan span : Subtract(CoveredTime(rollup.layout), skipped)) {
         try {

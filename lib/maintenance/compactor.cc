@@ -84,10 +84,11 @@ bool Compactor::RunOne(uint64_t table_id, Reason reason, bool may_wait, const Co
   std::shared_ptr<const Table> table = storage_.Latest()->TableById(table_id);
   if (table == nullptr || SegmentsDue(*table, reason) == 0) return false;
   // Routine work never waits for a COMPACT, which leaves nothing for it to do.
-  const Hold turn = Lock(
+  const Hold turn = locks_.TryAcquire(
       table_id, reason == Reason::kBacklog ? TableLocks::kCompactBacklog : TableLocks::kCompact,
       reason == Reason::kReclaim, context);
-  if (!turn || (!may_wait && !locks_.TryAcquire(table_id, TableLocks::kReplace))) return false;
+  if (!turn || (!may_wait && !locks_.TryAcquire(table_id, TableLocks::kReplace, may_wait, context)))
+    return false;
   storage_.CatchUp();
   table = storage_.Latest()->TableById(table_id);
   if (table == nullptr) return false;
@@ -207,7 +208,7 @@ bool Compactor::Run(const Job& job, const Context& context) {
 
 bool Compactor::TryOnce(const Job& job, bool is_exclusive, const Context& context) {
   const auto lock_table = [&] {
-    return Lock(job.table_id, TableLocks::kReplace, job.may_wait, context);
+    return locks_.TryAcquire(job.table_id, TableLocks::kReplace, job.may_wait, context);
   };
   Hold replacing = is_exclusive ? lock_table() : nullptr;
   if (is_exclusive && !replacing) return false;
@@ -231,11 +232,6 @@ bool Compactor::TryOnce(const Job& job, bool is_exclusive, const Context& contex
   }
   if (!replacing) replacing = lock_table();
   return replacing && TryCommit(storage_, table, std::move(edit));
-}
-
-Hold Compactor::Lock(uint64_t table_id, unsigned rights, bool may_wait, const Context& context) {
-  return may_wait ? locks_.Acquire({table_id}, rights, context)
-                  : locks_.TryAcquire(table_id, rights);
 }
 
 void Compactor::Exclude(std::span<const LiveSegment> segments, Clock::time_point until) {

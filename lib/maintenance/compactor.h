@@ -53,7 +53,6 @@ class Compactor {
   // These two return false if they lose to other commits.
   bool Run(const Job& job, const Context& context);
   bool TryOnce(const Job& job, bool is_exclusive, const Context& context);
-  Hold Lock(uint64_t table_id, unsigned rights, bool may_wait, const Context& context);
   void Exclude(std::span<const LiveSegment> segments, Clock::time_point until)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 

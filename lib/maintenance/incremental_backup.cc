@@ -59,9 +59,7 @@ class SegmentCopier {
         WithoutDeadValues(snapshot, {to_.files, sizes.rows, sizes.memory}, context_, is_there);
     Snapshot copy = WithCopiedTables(original);
     for (const auto& [key, named] : original.named) {
-      auto state = std::make_shared<Snapshot>(WithCopiedTables(*named->state));
-      copy.PutNamed(std::make_shared<NamedSnapshot>(
-          NamedSnapshot{named->name, named->created, std::move(state)}));
+      copy.PutNamed(named->With(WithCopiedTables(*named->state)));
     }
     to_.store->Sync(added_);
     return copy;

@@ -193,17 +193,11 @@ void Maintenance::NoteDeadFiles() {
 
 void Maintenance::Checkpoint(const Context& context) {
   SaveClock();
-  std::vector<uint64_t> ids;
-  for (const SnapshotPtr latest = storage_.Latest(); const auto& table : latest->tables) {
-    ids.push_back(table->id);
-  }
+  const std::vector<uint64_t> ids = TableIds(kAllTables);
   for (const uint64_t id : ids) ApplyDueRetention(id);
   // First, since on a full disk the rest needs the space.
   storage_.log->RemoveDeadFiles();
-  for (const uint64_t id : ids) {
-    Seal(id, 0, /*may_wait=*/true, context);
-    RefreshDirtyGroups(id, /*may_wait=*/true, context);
-  }
+  for (const uint64_t id : ids) Settle(id, context);
   SealSnapshots(context);
   // A process that never runs for long has no other chance.
   PurgeIfDue(context);
@@ -215,11 +209,9 @@ void Maintenance::Checkpoint(const Context& context) {
   storage_.log->RemoveDeadFiles();
 }
 
-void Maintenance::Compact(std::span<const uint64_t> table_ids, const Context& context) {
-  for (const uint64_t id : table_ids) {
-    ApplyDueRetention(id);
-    Seal(id, 0, /*may_wait=*/true, context);
-    RefreshDirtyGroups(id, /*may_wait=*/true, context);
+void Maintenance::Compact(uint64_t table_id, const Context& context) {
+  for (const uint64_t id : TableIds(table_id)) {
+    Settle(id, context);
     compactor_.CompactFully(id, context);
   }
   Checkpoint(context);
@@ -232,17 +224,11 @@ void Maintenance::Purge(uint64_t table_id, const Context& context) {
 }
 
 void Maintenance::RemoveDeadValues(uint64_t table_id, const Context& context) {
-  std::vector<uint64_t> ids;
-  for (const SnapshotPtr latest = storage_.Latest(); const auto& table : latest->tables) {
-    if (table_id == kAllTables || table_id == table->id) ids.push_back(table->id);
-  }
   // A damaged table must not keep the others from being purged.
   std::exception_ptr failure;
-  for (const uint64_t id : ids) {
+  for (const uint64_t id : TableIds(table_id)) {
     try {
-      ApplyDueRetention(id);
-      Seal(id, 0, /*may_wait=*/true, context);
-      RefreshDirtyGroups(id, /*may_wait=*/true, context);
+      Settle(id, context);
       compactor_.Purge(id, context);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kCorrupt) throw;
@@ -342,6 +328,20 @@ std::shared_ptr<const Table> Maintenance::Current(uint64_t table_id) const {
   return storage_.Latest()->TableById(table_id);
 }
 
+std::vector<uint64_t> Maintenance::TableIds(uint64_t wanted) const {
+  std::vector<uint64_t> ids;
+  for (const SnapshotPtr latest = storage_.Latest(); const auto& table : latest->tables) {
+    if (wanted == kAllTables || wanted == table->id) ids.push_back(table->id);
+  }
+  return ids;
+}
+
+void Maintenance::Settle(uint64_t table_id, const Context& context) {
+  ApplyDueRetention(table_id);
+  Seal(table_id, 0, /*may_wait=*/true, context);
+  RefreshDirtyGroups(table_id, /*may_wait=*/true, context);
+}
+
 bool Maintenance::IsTailOver(const Table* table, double fullness) const {
   const auto is_over = [&](size_t size, size_t full) {
     return size > 0 && static_cast<double>(size) >= fullness * static_cast<double>(full);
@@ -366,8 +366,7 @@ bool Maintenance::MeasureTails(uint64_t table_id) {
 
 void Maintenance::Seal(uint64_t table_id, double fullness, bool may_wait, const Context& context) {
   if (!IsTailOver(Current(table_id).get(), fullness)) return;
-  const Hold sealing = may_wait ? locks_.Acquire({table_id}, TableLocks::kSeal, context)
-                                : locks_.TryAcquire(table_id, TableLocks::kSeal);
+  const Hold sealing = locks_.TryAcquire(table_id, TableLocks::kSeal, may_wait, context);
   if (!sealing) return;
   storage_.CatchUp();
   for (std::shared_ptr<const Table> table;
@@ -380,8 +379,7 @@ void Maintenance::Seal(uint64_t table_id, double fullness, bool may_wait, const 
 void Maintenance::RefreshDirtyGroups(uint64_t table_id, bool may_wait, const Context& context) {
   const auto is_due = [](const Table* table) { return table != nullptr && HasDirtyGroups(*table); };
   if (!is_due(Current(table_id).get())) return;
-  const Hold turn = may_wait ? locks_.Acquire({table_id}, TableLocks::kRewrite, context)
-                             : locks_.TryAcquire(table_id, TableLocks::kRewrite);
+  const Hold turn = locks_.TryAcquire(table_id, TableLocks::kRewrite, may_wait, context);
   if (!turn) return;
   storage_.CatchUp();
   for (std::shared_ptr<const Table> table; is_due((table = Current(table_id)).get());) {
@@ -394,18 +392,16 @@ void Maintenance::RefreshDirtyGroups(uint64_t table_id, bool may_wait, const Con
 void Maintenance::SealSnapshots(const Context& context) {
   for (const SnapshotPtr latest = storage_.Latest(); const auto& [key, named] : latest->named) {
     if (named->state->tail_bytes == 0) continue;
-    std::shared_ptr<Snapshot> state;
+    std::optional<Snapshot> state;
     for (const auto& table : named->state->tables) {
       if (!IsTailOver(table.get(), kSnapshotFullness)) continue;
-      if (state == nullptr) state = std::make_shared<Snapshot>(*named->state);
+      if (!state) state = *named->state;
       Table sealed = *table;
       SealedTail(table, storage_.Target(), context).ApplyTo(sealed);
       state->Put(std::move(sealed));
     }
-    if (state == nullptr) continue;
-    const NamedSnapshot sealed = {named->name, named->created, std::move(state)};
     // If it is stale, the snapshot has been dropped or sealed, or the next round tries again.
-    TryCommit(storage_, {.snapshots = {{named, std::make_shared<NamedSnapshot>(sealed)}}}, context);
+    if (state) TryCommit(storage_, {.snapshots = {{named, named->With(*state)}}}, context);
   }
 }
 

@@ -34,8 +34,9 @@ class Maintenance {
   void NoteDeadFiles();
 
   void Checkpoint(const Context& context);
-  void Compact(std::span<const uint64_t> table_ids, const Context& context);
-  // Removes the dead values of a table, or of kAllTables, from every file (maintenance/purge.h). In
+  // These two are for one table, or for kAllTables.
+  void Compact(uint64_t table_id, const Context& context);
+  // Removes the dead values from every file (maintenance/purge.h). In
   // a folder, it waits until nobody reads the old files. On an object store, those go after the
   // grace period.
   void Purge(uint64_t table_id, const Context& context);
@@ -66,6 +67,9 @@ class Maintenance {
   void RecordFailure(uint64_t table_id, std::string_view kind, const std::exception& failure);
 
   std::shared_ptr<const Table> Current(uint64_t table_id) const;
+  std::vector<uint64_t> TableIds(uint64_t wanted) const;
+  // Applies retention, and leaves no tail and no dirty group.
+  void Settle(uint64_t table_id, const Context& context);
   bool IsTailOver(const Table* table, double fullness) const;
   // Counts the tails against the memory limit, and returns whether they take too much of it.
   bool MeasureTails(uint64_t table_id);

@@ -89,9 +89,8 @@ bool HasLostEvents(const Table& earlier, const Table& later, const Context& cont
 
 // Whether `later` still has each segment in which a rollup of `earlier` holds events that are gone.
 bool KeepsRollupRows(const Table& earlier, const Table& later) {
-  const TimeSpans gone = Subtract(earlier.event_times, CoveredTime(earlier.events));
   for (const Rollup& rollup : earlier.rollups) {
-    const TimeSpans buckets = rollup.time ? WholeBuckets(gone, rollup.time->grain) : gone;
+    const TimeSpans buckets = WholeBuckets(TimeOfGoneEvents(earlier), rollup);
     const Layout* layout = FindLayout(later, rollup.id);
     for (const LiveSegment& live : *rollup.layout.segments) {
       if (!Overlaps(buckets, live.segment->info().time)) continue;
@@ -150,13 +149,12 @@ class TablePurger {
 
   // Null if none of the chosen tables has dead values.
   NamedSnapshotPtr Purged(const NamedSnapshot& named, const Snapshot& latest, uint64_t table_id) {
-    auto state = std::make_shared<Snapshot>(*named.state);
+    Snapshot state = *named.state;
     bool has_changed = false;
     for (const auto& table : named.state->tables) {
-      if (IsChosen(*table, latest, table_id)) has_changed |= Purge(table, *state);
+      if (IsChosen(*table, latest, table_id)) has_changed |= Purge(table, state);
     }
-    if (!has_changed) return nullptr;
-    return std::make_shared<NamedSnapshot>(NamedSnapshot{named.name, named.created, state});
+    return has_changed ? named.With(std::move(state)) : nullptr;
   }
 
  private:
@@ -221,10 +219,9 @@ void PurgeNamedSnapshots(Storage& storage, uint64_t table_id, const Context& con
       const NamedSnapshotPtr purged = purger.Purged(*named, *latest, table_id);
       if (purged == nullptr) continue;
       // An open RESTORE learns of the purge from this, so it changes even if the clock has not.
-      auto state = std::make_shared<Snapshot>(*purged->state);
-      state->purged_at = std::max(storage.Now(), state->purged_at.value_or(kStartOfTime) + 1);
-      commit.snapshots.push_back({named, std::make_shared<NamedSnapshot>(NamedSnapshot{
-                                             named->name, named->created, std::move(state)})});
+      Snapshot state = *purged->state;
+      state.purged_at = std::max(storage.Now(), state.purged_at.value_or(kStartOfTime) + 1);
+      commit.snapshots.push_back({named, named->With(std::move(state))});
     }
     if (commit.snapshots.empty()) return;
     if (TryCommit(storage, commit, context).kind == Verdict::Kind::kValid) return;

@@ -50,7 +50,9 @@ Hold TableLocks::Acquire(std::vector<uint64_t> table_ids, unsigned rights, const
   }
 }
 
-Hold TableLocks::TryAcquire(uint64_t table_id, unsigned rights) {
+Hold TableLocks::TryAcquire(uint64_t table_id, unsigned rights, bool may_wait,
+                            const Context& context) {
+  if (may_wait) return Acquire({table_id}, rights, context);
   const std::shared_ptr<const Request> request = Enqueue({{table_id}, rights});
   const MutexLock lock(mutex_);
   return IsGranted(*request) ? request : nullptr;

@@ -27,8 +27,8 @@ class TableLocks {
 
   // Throws kCancelled while it waits, and kInvalid if it could wait for a statement of this thread.
   Hold Acquire(std::vector<uint64_t> table_ids, unsigned rights, const Context& context);
-  // Null if it would have to wait.
-  Hold TryAcquire(uint64_t table_id, unsigned rights);
+  // Without `may_wait`, it is null if it would have to.
+  Hold TryAcquire(uint64_t table_id, unsigned rights, bool may_wait, const Context& context);
 
  private:
   struct Request {

@@ -19,9 +19,8 @@ void DropObject(ObjectKind kind, const std::string& name, bool force, StatementR
   Transaction& transaction = run.Change();
   if (kind == ObjectKind::kTable)
     return transaction.DropTable(*run.target_snapshot().GetTable(name));
-  if (kind == ObjectKind::kMacro) return transaction.DropMacro(name);
-  if (kind == ObjectKind::kView)
-    return transaction.DropView(run.target_snapshot().GetView(name).name);
+  if (kind == ObjectKind::kMacro) return transaction.DropView(run.target_snapshot().GetMacro(name));
+  if (kind == ObjectKind::kView) return transaction.DropView(run.target_snapshot().GetView(name));
   const auto [table, rollup] = run.target_snapshot().GetRollup(name);
   transaction.DropRollup(*table, *rollup, force);
 }
@@ -210,7 +209,8 @@ Outcome Execute(const sql::CreateMacro& statement, StatementRun& run) {
   const bool exists = run.target_snapshot().FindMacro(statement.name) != nullptr;
   if (exists && statement.if_taken == sql::IfTaken::kKeep) return {};
   CheckMacro(statement, IsBuiltInTableFunction(AsciiLower(statement.name)), run);
-  if (exists && statement.if_taken == sql::IfTaken::kReplace) transaction.DropMacro(statement.name);
+  if (exists && statement.if_taken == sql::IfTaken::kReplace)
+    DropObject(ObjectKind::kMacro, statement.name, /*force=*/false, run);
   transaction.CreateView({statement.name, statement.sql, /*is_macro=*/true});
   return {};
 }

@@ -177,8 +177,7 @@ void TableAppender::HandOver(const Table& table, const Batch& events) {
     if (error.code() != ErrorCode::kData) throw;
     const auto refused = FindRefusedRow(events.rows, [&](size_t first, size_t count) {
       const Batch taken = AcceptEvents(table, events.Slice(first, count)).events;
-      for (const Rollup& rollup : table.rollups)
-        ValidateForRollup(table, rollup, {&taken, 1}, context);
+      ValidateForRollups(table, {&taken, 1}, context);
     });
     if (!refused) throw;
     Fail(refused->cause, "row ", report_.rows + refused->row + 1, " of the commit, ",

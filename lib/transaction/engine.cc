@@ -38,19 +38,15 @@ TableVersion::TableVersion(const Table& table)
       version(table.version),
       rollups_may_refuse(RollupsMayRefuseEvents(table)) {}
 
-Engine::Engine(const std::string& path, EngineOptions options) {
-  const bool is_durable = LocationOf(path) != Location::kMemory;
-  const DiskOptions disk = {.create = !options.read_only, .sync = options.sync};
-  std::unique_ptr<Store> store = OpenStoreAt(path, disk, options);
-  storage_ = std::make_unique<Storage>(std::move(store), std::move(options), is_durable);
+Engine::Engine(const std::string& path, const EngineOptions& options)
+    : Engine(OpenStoreAt(path, {.create = !options.read_only, .sync = options.sync}, options),
+             options, /*is_durable=*/LocationOf(path) != Location::kMemory) {}
+
+Engine::Engine(std::shared_ptr<Store> store, EngineOptions options, bool is_durable)
+    : storage_(std::make_unique<Storage>(std::move(store), std::move(options), is_durable)) {
   if (storage_->options.read_only) return;
   RebuildOutdatedRollups(*storage_);
   maintenance_ = std::make_unique<Maintenance>(*storage_);
-}
-
-Engine::Engine(std::shared_ptr<Store> store, EngineOptions options)
-    : storage_(std::make_unique<Storage>(std::move(store), std::move(options), true)) {
-  if (!storage_->options.read_only) maintenance_ = std::make_unique<Maintenance>(*storage_);
 }
 
 Engine::~Engine() {
@@ -102,9 +98,7 @@ bool Engine::TryAppend(const TableVersion& target, const Batch& events, const Co
   RequireSomeLayout(*table);
   const TimeSpan time = CheckEvents(*table, events);
   if (!AnyLayoutCovers(*table, time)) return false;
-  for (size_t i = 0; target.rollups_may_refuse && i < table->rollups.size(); ++i) {
-    ValidateForRollup(*table, table->rollups[i], {&events, 1}, context);
-  }
+  if (target.rollups_may_refuse) ValidateForRollups(*table, {&events, 1}, context);
   maintenance_->BeforeAppend(table->id, context);
   // Events that are close together, as most are, are spared the allocation.
   const TimeSpans apart =
@@ -124,14 +118,9 @@ void Engine::Checkpoint(const Context& context) {
 void Engine::Compact(std::string_view table, const Context& context) {
   storage_->CheckWritable();
   storage_->CatchUp();
-  std::vector<uint64_t> ids;
-  if (!table.empty()) {
-    ids.push_back(Latest()->GetTable(table)->id);
-  } else {
-    const SnapshotPtr latest = Latest();
-    for (const auto& each : latest->tables) ids.push_back(each->id);
-  }
-  maintenance_->Compact(ids, context);
+  // A statement of its own, so that the snapshot does not keep the old segments.
+  const uint64_t id = table.empty() ? kAllTables : Latest()->GetTable(table)->id;
+  maintenance_->Compact(id, context);
 }
 
 void Engine::Purge(std::string_view table, const Context& context) {

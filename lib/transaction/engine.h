@@ -26,8 +26,8 @@ struct TableVersion {
 class Engine {
  public:
   // `path` is a folder, ":memory:" or "s3://bucket/prefix".
-  Engine(const std::string& path, EngineOptions options);
-  Engine(std::shared_ptr<Store> store, EngineOptions options);
+  Engine(const std::string& path, const EngineOptions& options);
+  Engine(std::shared_ptr<Store> store, EngineOptions options, bool is_durable = true);
   // Closes, ignoring a failure. In a forked child it touches nothing.
   ~Engine();
 

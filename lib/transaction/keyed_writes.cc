@@ -21,8 +21,7 @@ void RequireUpdatedKeysKnown(const Table& table, const Batch& updated) {
   const TimeSpans forgotten = Subtract(HeldTime(table), CoveredTime(table.key->index));
   if (forgotten.empty() || updated.rows == 0) return;
   CheckEvents(table, updated);
-  const RowTimes times(updated.columns[PositionOf(table, table.time->id)]);
-  if (times.Within(forgotten, updated).rows == 0) return;
+  if (EventsWithin(forgotten, table, updated).rows == 0) return;
   Fail(ErrorCode::kNotAnswerable, "a row of ", Quoted(table.name),
        " cannot be moved to a time whose keys are forgotten (", SpansText(forgotten),
        "), since its key could not be checked there");

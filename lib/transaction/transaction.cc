@@ -263,16 +263,9 @@ void Transaction::DropRollup(const Table& table, const Rollup& rollup, bool forc
               state_->storage.context);
 }
 
-void Transaction::DropView(std::string_view name) {
+void Transaction::DropView(View view) {
   state_->RequireWritable();
-  const View dropped = state_->own->GetView(name);
-  EditViews(*state_, [&](std::vector<View>& views) { std::erase(views, dropped); });
-}
-
-void Transaction::DropMacro(std::string_view name) {
-  state_->RequireWritable();
-  const View dropped = state_->own->GetMacro(name);
-  EditViews(*state_, [&](std::vector<View>& views) { std::erase(views, dropped); });
+  EditViews(*state_, [&](std::vector<View>& views) { std::erase(views, view); });
 }
 
 void Transaction::Rename(std::string_view name, std::string to) {

@@ -94,8 +94,7 @@ class Transaction {
   // commit conflicts with writes to it in the meantime.
   void DropTable(const Table& table, bool may_be_copied = false);
   void DropRollup(const Table& table, const Rollup& rollup, bool force);
-  void DropView(std::string_view name);
-  void DropMacro(std::string_view name);
+  void DropView(View view);  // Or a macro.
   // Of a table, a rollup or a view.
   void Rename(std::string_view name, std::string to);
 

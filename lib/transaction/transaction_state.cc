@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "catalog/coverage.h"
 #include "catalog/layouts.h"
+#include "change/refresh.h"
 #include "change/retention.h"
 #include "ingest/event_checks.h"
 
@@ -138,7 +139,11 @@ void TransactionState::Change(uint64_t table_id, Operation operation) {
 
 std::shared_ptr<const Table> TransactionState::Refreshed(uint64_t table_id,
                                                          const Context& context) {
-  Run(table_id, RefreshOperation(storage.Target()), context);
+  const auto refresh = [target = storage.Target()](Table& table, Preconditions&,
+                                                   const Context& context) {
+    Refresh(table, target, context);
+  };
+  Run(table_id, refresh, context);
   return own->TableById(table_id);
 }
 
@@ -245,8 +250,7 @@ bool TransactionState::Finish(std::span<const SourceAdvance> sources, const Cont
   // A repeat's keys are all there, which must not be taken for an error.
   if (!sources.empty() && std::ranges::any_of(pending, &Pending::has_key)) {
     storage.CatchUp();
-    const Commit positions = {.sources = {sources.begin(), sources.end()}};
-    const Verdict verdict = Validate(positions, *storage.Latest());
+    const Verdict verdict = ValidateSources(sources, *storage.Latest());
     if (verdict.kind == Verdict::Kind::kRepeat) return false;
     if (verdict.kind == Verdict::Kind::kConflict) Fail(ErrorCode::kConflict, verdict.reason);
   }
@@ -279,8 +283,7 @@ bool TransactionState::Finish(std::span<const SourceAdvance> sources, const Cont
 bool TransactionState::CommitEdits(std::span<const SourceAdvance> sources, const Context& context) {
   constexpr int kMostAttempts = 16;
   if (!duplicate_load.empty()) {
-    const Commit positions = {.sources = {sources.begin(), sources.end()}};
-    if (Validate(positions, *storage.Latest()).kind == Verdict::Kind::kRepeat) return false;
+    if (ValidateSources(sources, *storage.Latest()).kind == Verdict::Kind::kRepeat) return false;
     Fail(ErrorCode::kConflict, "table ", Quoted(duplicate_load),
          " already has these staged rows; nothing was changed");
   }

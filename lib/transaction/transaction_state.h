@@ -43,7 +43,8 @@ struct TransactionState {
   size_t BytesWithOperation(size_t held_bytes) const;
   TableChanges& ChangesOf(uint64_t table_id);
   void EditOwn(absl::FunctionRef<void(Snapshot&)> edit);
-  // The table, without dirty groups. See RefreshOperation.
+  // The table, without dirty groups. It comes before an operation that could discard events, or
+  // that reads a rollup's segments itself.
   std::shared_ptr<const Table> Refreshed(uint64_t table_id, const Context& context);
   // The table, with its bounds where the clock puts them.
   std::shared_ptr<const Table> WithRetention(uint64_t table_id, const Context& context);

@@ -288,7 +288,7 @@ TEST_F(IsolationTest, RenamingAViewDoesNotUndoItsReplacement) {
   change([](Transaction& t) { t.CreateView({"v", "SELECT 1"}); })->Commit({}, {});
   const auto renaming = change([](Transaction& t) { t.Rename("v", "w"); });
   change([](Transaction& t) {
-    t.DropView("v");
+    t.DropView({"v", "SELECT 1"});
     t.CreateView({"v", "SELECT 2"});
   })->Commit({}, {});
   EXPECT_FAILS(renaming->Commit({}, {}), kConflict, "replaced");

@@ -5,17 +5,12 @@
 #include <set>
 
 #include "base/error.h"
-#include "column/serialize.h"
+#include "log/archive.h"
 #include "log/changes.h"
-#include "log/definition.h"
 #include "plan/build.h"
 
 namespace quern::internal {
 namespace {
-
-constexpr bool PlanOptions::*kPinnedFlags[] = {
-    &PlanOptions::integer_division, &PlanOptions::rollups_only, &PlanOptions::use_rollups,
-    &PlanOptions::use_indexes};
 
 class PinnedEnvironment final : public Environment, public RowPolicies {
  public:
@@ -168,47 +163,30 @@ SplitPlan PinnedQuery::Plan(const sql::Query& query, StatementRun& run) {
   return plan;
 }
 
+void Transfer(Archive& a, RowPolicy& policy) { a(policy.condition, policy.columns); }
+
+void Transfer(Archive& a, ResolvedPolicy& resolved) {
+  auto& [table_id, table_version, policy] = resolved;
+  a(table_id, table_version, policy);
+}
+
+// All but the snapshot.
+void Transfer(Archive& a, PinnedQuery& query) {
+  PlanOptions& options = query.options;
+  a(query.sql, query.parameters, options.integer_division, options.rollups_only,
+    options.use_rollups, options.use_indexes, query.now, query.reading_at, query.fixed_rows);
+  a.Nullable(query.tenant);
+  a(query.policies);
+}
+
 void PinnedQuery::Write(ByteWriter& out) const {
-  out.Text(sql);
-  out.Varint(parameters.size());
-  for (const Datum& parameter : parameters) WriteDatum(parameter, out);
-  for (const auto flag : kPinnedFlags) out.Fixed<uint8_t>(options.*flag);
-  out.Signed(now);
-  out.Text(reading_at);
-  out.Varint(fixed_rows.size());
-  for (const std::vector<Batch>& batches : fixed_rows) {
-    out.Varint(batches.size());
-    for (const Batch& batch : batches) WriteBatch(batch, out);
-  }
-  out.Text(tenant.value_or(""));
-  out.Varint(policies.size());
-  for (const auto& [table_id, table_version, policy] : policies) {
-    out.Varint(table_id);
-    out.Varint(table_version);
-    WriteExpr(*policy->condition, out);
-    WriteColumnIds(policy->columns, out);
-  }
+  Archive::Write(out, *this);
   WriteChanges({}, snapshot, out);
 }
 
 PinnedQuery PinnedQuery::Read(ByteReader& in, SegmentFiles& files) {
-  PinnedQuery pinned = {.sql = std::string(in.Text()), .is_split = true};
-  for (size_t left = in.Count(); left > 0; --left) pinned.parameters.push_back(ReadDatum(in));
-  for (const auto flag : kPinnedFlags) pinned.options.*flag = in.Fixed<uint8_t>() != 0;
-  pinned.now = in.Signed();
-  pinned.reading_at = in.Text();
-  pinned.fixed_rows.resize(in.Count());
-  for (std::vector<Batch>& batches : pinned.fixed_rows) {
-    batches.resize(in.Count());
-    for (Batch& batch : batches) batch = ReadBatch(in);
-  }
-  if (const std::string_view tenant = in.Text(); !tenant.empty()) pinned.tenant = tenant;
-  pinned.policies.resize(in.Count());
-  for (auto& [table_id, table_version, policy] : pinned.policies) {
-    table_id = in.Varint();
-    table_version = in.Varint();
-    policy = std::make_shared<const RowPolicy>(RowPolicy{ReadExpr(in), ReadColumnIds(in)});
-  }
+  PinnedQuery pinned = {.is_split = true};
+  Archive{in}(pinned);
   ApplyChanges(in, kFormatVersion, files, pinned.snapshot);
   return pinned;
 }
