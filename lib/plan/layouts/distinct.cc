@@ -94,7 +94,7 @@ bool IsAllDistinct(const AggregateNode& aggregate) {
          });
 }
 
-void SplitOffDistinct(Plan& plan, PlanColumns& columns) {
+void SplitOffDistinct(Plan& plan, PlanColumns& columns, bool filters_as_states) {
   AggregateNode& outer = *plan.As<AggregateNode>();
   const bool leaves_no_repeats = IsAllDistinct(outer);
   AggregateNode inner;
@@ -115,13 +115,21 @@ void SplitOffDistinct(Plan& plan, PlanColumns& columns) {
       inner.states.push_back({partial, std::exchange(state, std::move(merged))});
       continue;
     }
+    if (filters_as_states) state = MoveCaseToFilter(std::move(state));
     for (ExprPtr& arg : state.args) {
       if (state.filter != nullptr && arg->can_fail) {
         arg = MakeCall("case", {state.filter, arg, MakeConstant(Datum::Null(arg->type))});
       }
       arg = inner_key(arg, "value");
     }
-    if (state.filter != nullptr) state.filter = inner_key(state.filter, "filter");
+    if (state.filter != nullptr && filters_as_states) {
+      State any = MakeState("max", {MakeConstant(Datum::Boolean(true))});
+      const ColumnId is_met = columns.Add("filter", any.type());
+      any.filter = std::exchange(state.filter, columns.Reference(is_met));
+      inner.states.push_back({is_met, std::move(any)});
+    } else if (state.filter != nullptr) {
+      state.filter = inner_key(state.filter, "filter");
+    }
     state.distinct = !leaves_no_repeats;
   }
   plan.inputs[0] = MakePlan(std::move(inner), std::move(plan.inputs[0]));

@@ -10,7 +10,9 @@ bool IsAllDistinct(const AggregateNode& aggregate);
 
 // Splits the aggregate `plan` in two. Its new input also groups by what the DISTINCT states look
 // at, and has no such states itself.
-void SplitOffDistinct(Plan& plan, PlanColumns& columns);
+// With `filters_as_states`, it is not grouped by their conditions, but tells whether any row of a
+// group meets each. A rollup may know that without knowing which rows do.
+void SplitOffDistinct(Plan& plan, PlanColumns& columns, bool filters_as_states = false);
 
 // Whether `state` is a count(DISTINCT x) of rows of `plan`, and some rollup stores a bitmap of x.
 bool HasStoredBitmaps(const State& state, Plan& plan);

@@ -9,6 +9,21 @@
 #include "plan/traverse.h"
 
 namespace quern::internal {
+namespace {
+
+// As TakeSpans, for conditions on the rollup's keys. They test where a bucket starts, so the result
+// has the whole of each bucket that passes: its dirty groups are read from all of its events.
+TimeSpans TakeBuckets(std::vector<ExprPtr>& conditions, const Rollup& rollup) {
+  if (!rollup.time) return TakeSpans(conditions, std::nullopt);
+  const TimeGrain& grain = rollup.time->grain;
+  TimeSpans buckets;
+  for (const TimeSpan starts : TakeSpans(conditions, rollup.time->id)) {
+    Extend(buckets, {grain.Ceil(starts.from), grain.Ceil(starts.to)});
+  }
+  return buckets;
+}
+
+}  // namespace
 
 PlanPtr PlanNamedRollup(const TableNode& node, PlanColumns& columns, const PlanOptions& options) {
   const Table& table = *node.table;
@@ -56,8 +71,7 @@ PlanPtr PlanNamedRollup(const TableNode& node, PlanColumns& columns, const PlanO
   if (node.policy != nullptr) {
     covered = Intersect(covered, PolicyOfRollup(*node.policy, table, rollup).value().spans);
   }
-  stored.spans = TakeSpans(stored.scan.conditions,
-                           rollup.time ? std::optional(rollup.time->id) : std::nullopt);
+  stored.spans = TakeBuckets(stored.scan.conditions, rollup);
   const TimeSpan outdated = {.from = OutdatedFrom(table, rollup)};
   stored.spans = Intersect(stored.spans, covered);
   Clip(stored.spans, {.to = outdated.from});

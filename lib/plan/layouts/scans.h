@@ -14,8 +14,8 @@ struct LayoutPart {
   LayoutScan scan;
 };
 
-// Adds the parts that read `stored`, which is of a rollup. Its dirty groups are left out, and
-// computed by `of_events` instead.
+// Adds the parts that read `stored`, which is whole buckets of a rollup. Its dirty groups are left
+// out, and computed by `of_events` instead.
 void AddRollupParts(LayoutPart stored, const LayoutScan& of_events, std::vector<LayoutPart>& parts);
 
 class ScanPlanner {

@@ -92,11 +92,14 @@ PlanPtr TableReader::Read(const TableNode& node, const AggregateNode* aggregate,
   // DISTINCT states are split off if they are all that the aggregate has, since grouping runs in
   // parallel, and if several layouts take part, since their results could not be merged.
   if (IsAllDistinct(*aggregate) || !CanMergeParts(request, choice)) {
-    PlanPtr outer = MakePlan(*aggregate, MakePlan(node));
-    SplitOffDistinct(*outer, columns_);
-    PlanPtr& inner = outer->inputs[0];
-    inner = Read(node, inner->As<AggregateNode>());
-    return inner != nullptr ? std::move(outer) : nullptr;
+    for (const bool filters_as_states : {false, true}) {
+      PlanPtr outer = MakePlan(*aggregate, MakePlan(node));
+      SplitOffDistinct(*outer, columns_, filters_as_states);
+      PlanPtr& inner = outer->inputs[0];
+      inner = Read(node, inner->As<AggregateNode>());
+      if (inner != nullptr) return outer;
+    }
+    return nullptr;
   }
   AddNotes(request, choice);
   ids.reserve(aggregate->keys.size() + aggregate->states.size());
