@@ -52,6 +52,12 @@ bool StoresBitmapOf(Plan& plan, ExprPtr value) {
                              [&](const PlanPtr& input) { return StoresBitmapOf(*input, value); });
 }
 
+// A key is computed for every row, unlike an argument.
+ExprPtr GuardedByFilter(const ExprPtr& arg, const State& state) {
+  if (state.filter == nullptr || !arg->can_fail) return arg;
+  return MakeCall("case", {state.filter, arg, MakeConstant(Datum::Null(arg->type))});
+}
+
 bool CountsDistinct(const State& state) { return state.distinct && state.name == "count"; }
 
 }  // namespace
@@ -94,7 +100,7 @@ bool IsAllDistinct(const AggregateNode& aggregate) {
          });
 }
 
-void SplitOffDistinct(Plan& plan, PlanColumns& columns, bool filters_as_states) {
+void SplitOffDistinct(Plan& plan, PlanColumns& columns) {
   AggregateNode& outer = *plan.As<AggregateNode>();
   const bool leaves_no_repeats = IsAllDistinct(outer);
   AggregateNode inner;
@@ -115,24 +121,37 @@ void SplitOffDistinct(Plan& plan, PlanColumns& columns, bool filters_as_states) 
       inner.states.push_back({partial, std::exchange(state, std::move(merged))});
       continue;
     }
-    if (filters_as_states) state = MoveCaseToFilter(std::move(state));
-    for (ExprPtr& arg : state.args) {
-      if (state.filter != nullptr && arg->can_fail) {
-        arg = MakeCall("case", {state.filter, arg, MakeConstant(Datum::Null(arg->type))});
-      }
-      arg = inner_key(arg, "value");
-    }
-    if (state.filter != nullptr && filters_as_states) {
-      State any = MakeState("max", {MakeConstant(Datum::Boolean(true))});
-      const ColumnId is_met = columns.Add("filter", any.type());
-      any.filter = std::exchange(state.filter, columns.Reference(is_met));
-      inner.states.push_back({is_met, std::move(any)});
-    } else if (state.filter != nullptr) {
-      state.filter = inner_key(state.filter, "filter");
-    }
+    for (ExprPtr& arg : state.args) arg = inner_key(GuardedByFilter(arg, state), "value");
+    if (state.filter != nullptr) state.filter = inner_key(state.filter, "filter");
     state.distinct = !leaves_no_repeats;
   }
   plan.inputs[0] = MakePlan(std::move(inner), std::move(plan.inputs[0]));
+}
+
+PlanPtr GroupsWithDistinct(AggregateNode aggregate, std::vector<LayoutPart> parts,
+                           ScanPlanner& planner, PlanColumns& columns) {
+  for (LayoutPart& part : parts) {
+    for (const State& state : part.scan.states) {
+      if (!state.distinct) continue;
+      for (const ExprPtr& arg : state.args) part.scan.keys.push_back(GuardedByFilter(arg, state));
+      part.scan.keys.push_back(state.filter ? state.filter : MakeConstant(Datum::Boolean(true)));
+    }
+    std::erase_if(part.scan.states, std::mem_fn(&State::distinct));
+  }
+  std::vector<ColumnId> ids;  // Of those keys, and then of the states that are left.
+  const auto next_column = [&](std::string name, Type type) {
+    return columns.Reference(ids.emplace_back(columns.Add(std::move(name), type)));
+  };
+  for (auto& [id, key] : aggregate.keys) key = next_column(columns[id].name, key->type);
+  for (auto& [id, state] : aggregate.states) {
+    if (!state.distinct) continue;
+    for (ExprPtr& arg : state.args) arg = next_column("value", arg->type);
+    state.filter = next_column("filter", TypeId::kBoolean);
+  }
+  for (auto& [id, state] : aggregate.states) {
+    if (!state.distinct) state = MergeOf(state, next_column(columns[id].name, state.type()));
+  }
+  return MakePlan(std::move(aggregate), planner.Groups(std::move(parts), ids));
 }
 
 std::optional<AggregateRequest> WithBitmaps(const AggregateRequest& request) {

@@ -1,7 +1,7 @@
 // Other forms of aggregates with DISTINCT, whose finished states cannot be merged.
 #pragma once
 
-#include "plan/layouts/request.h"
+#include "plan/layouts/scans.h"
 
 namespace quern::internal {
 
@@ -10,9 +10,11 @@ bool IsAllDistinct(const AggregateNode& aggregate);
 
 // Splits the aggregate `plan` in two. Its new input also groups by what the DISTINCT states look
 // at, and has no such states itself.
-// With `filters_as_states`, it is not grouped by their conditions, but tells whether any row of a
-// group meets each. A rollup may know that without knowing which rows do.
-void SplitOffDistinct(Plan& plan, PlanColumns& columns, bool filters_as_states = false);
+void SplitOffDistinct(Plan& plan, PlanColumns& columns);
+// The same once its layouts are chosen: each part groups by what the DISTINCT states look at there.
+// That serves where no layout has those keys as they are written.
+PlanPtr GroupsWithDistinct(AggregateNode aggregate, std::vector<LayoutPart> parts,
+                           ScanPlanner& planner, PlanColumns& columns);
 
 // Whether `state` is a count(DISTINCT x) of rows of `plan`, and some rollup stores a bitmap of x.
 bool HasStoredBitmaps(const State& state, Plan& plan);

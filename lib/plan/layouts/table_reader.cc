@@ -92,14 +92,14 @@ PlanPtr TableReader::Read(const TableNode& node, const AggregateNode* aggregate,
   // DISTINCT states are split off if they are all that the aggregate has, since grouping runs in
   // parallel, and if several layouts take part, since their results could not be merged.
   if (IsAllDistinct(*aggregate) || !CanMergeParts(request, choice)) {
-    for (const bool filters_as_states : {false, true}) {
-      PlanPtr outer = MakePlan(*aggregate, MakePlan(node));
-      SplitOffDistinct(*outer, columns_, filters_as_states);
-      PlanPtr& inner = outer->inputs[0];
-      inner = Read(node, inner->As<AggregateNode>());
-      if (inner != nullptr) return outer;
-    }
-    return nullptr;
+    PlanPtr outer = MakePlan(*aggregate, MakePlan(node));
+    SplitOffDistinct(*outer, columns_);
+    PlanPtr& inner = outer->inputs[0];
+    inner = Read(node, inner->As<AggregateNode>());
+    if (inner != nullptr) return outer;
+    AddNotes(request, choice);
+    return GroupsWithDistinct(*aggregate, PartsOf(std::move(request), std::move(choice)), planner,
+                              columns_);
   }
   AddNotes(request, choice);
   ids.reserve(aggregate->keys.size() + aggregate->states.size());
@@ -123,12 +123,8 @@ void TableReader::Refuse(const TableNode& node, const AggregateNode* aggregate) 
   const AggregateRequest request = RequestFor(node, aggregate);
   const AggregateRequest refused = WithBitmaps(request).value_or(request);
   const LayoutChoice choice = Choose(refused, options_);
-  if (!choice.gaps.empty()) RefuseQuery(refused, choice, options_);
-  // It was the grouping by the arguments of DISTINCT that could not be read.
-  PlanPtr outer = MakePlan(*aggregate, MakePlan(node));
-  QUERN_CHECK(HasDistinctState(request.scan));
-  SplitOffDistinct(*outer, columns_);
-  Refuse(node, outer->inputs[0]->As<AggregateNode>());
+  QUERN_CHECK(!choice.gaps.empty());
+  RefuseQuery(refused, choice, options_);
 }
 
 PlanPtr TableReader::ReadByBitmaps(const TableNode& node, const AggregateNode& aggregate,
