@@ -39,16 +39,32 @@ TimeSpans TimeBeforeHandover(const Table& table, const Rollup& old, const Rollup
   }
   TimeSpans lacked = OtherTimes(CoveredTime(fresh.layout));
   Clip(lacked, {.from = RetainedFrom(fresh.layout, fresh.time, now)});
-  const TimeSpans needed = Unite(Subtract(past, CoveredTime(table.events)), lacked);
-  if (!old.time) return needed;
+  return WholeBuckets(Unite(Subtract(past, CoveredTime(table.events)), lacked), old);
+}
 
+// A query over both sides of a handover needs a time at which both definitions can be cut. This
+// lengthens the spans of `old` to such times, where neither kind of bucket fits into the other.
+TimeSpans ToSharedEdges(TimeSpans spans, const Rollup& old, const Rollup& fresh) {
+  if (!old.time) return spans;
   const TimeGrain& grain = old.time->grain;
   const TimeGrain& new_grain = fresh.time->grain;
-  TimeSpans buckets = WholeBuckets(needed, grain);
-  if (grain.Refines(new_grain, {}) || new_grain.Refines(grain, {})) return buckets;
-  // A query over both sides of the handover needs a time at which both definitions can be cut.
-  for (TimeSpan& span : buckets) span.to = NextSharedEdge(grain, new_grain, span.to);
-  return SortedSpans(std::move(buckets));
+  if (grain.Refines(new_grain, {}) || new_grain.Refines(grain, {})) return spans;
+  for (TimeSpan& span : spans) span.to = NextSharedEdge(grain, new_grain, span.to);
+  return SortedSpans(std::move(spans));
+}
+
+// The time in which `old` leads from the end of another earlier definition to an edge of the new
+// one. Where months end on a Saturday and weeks follow, days must cover that weekend.
+TimeSpans TimeAsBridge(const Table& table, const Rollup& old, const Rollup& fresh) {
+  TimeSpans bridges;
+  for (const Rollup& other : table.rollups) {
+    if (!old.time || !other.replaced || other.id == old.id || other.name != old.name) continue;
+    for (const TimeSpan span : CoveredTime(other.layout)) {
+      if (span.to == kEndOfTime || fresh.time->grain.Floor(span.to) == span.to) continue;
+      bridges.push_back({span.to, NextSharedEdge(old.time->grain, fresh.time->grain, span.to)});
+    }
+  }
+  return Intersect(WholeBuckets(SortedSpans(std::move(bridges)), old), CoveredTime(old.layout));
 }
 
 // The time in which `old` answers something that no rollup which lasts as long does.
@@ -67,16 +83,20 @@ TimeSpans TimeOnlyAnsweredBy(const Rollup& old, Table table) {
 }
 
 // Leaves a replaced definition only the part of `wanted` in which it is needed, or removes it.
-void ShrinkReplaced(Table& table, uint64_t id, const TimeSpans& wanted, const Context& context) {
+void ShrinkReplaced(Table& table, uint64_t id, uint64_t fresh_id, const TimeSpans& wanted,
+                    const Context& context) {
   const auto old = std::ranges::find(table.rollups, id, &Rollup::id);
+  const Rollup& fresh = *FindRollup(table, fresh_id);
   const TimeSpans covered = CoveredTime(old->layout);
-  const TimeSpans kept = Intersect(Intersect(covered, wanted), TimeOnlyAnsweredBy(*old, table));
+  const TimeSpans needed = Intersect(Intersect(covered, wanted), TimeOnlyAnsweredBy(*old, table));
+  const TimeSpans bridges = TimeAsBridge(table, *old, fresh);
+  const TimeSpans kept = Unite(Intersect(covered, ToSharedEdges(needed, *old, fresh)), bridges);
   // Even time without events needs some layout, or a late event there would count as expired.
   TimeSpans held_alone = Subtract(kept, CoveredTime(table.events));
   for (const Rollup& other : table.rollups) {
     if (other.id != id) held_alone = Subtract(held_alone, CoveredTime(other.layout));
   }
-  if (held_alone.empty() && Intersect(kept, ActiveTime(table)).empty()) {
+  if (held_alone.empty() && bridges.empty() && Intersect(kept, ActiveTime(table)).empty()) {
     table.rollups.erase(old);
     return;
   }
@@ -115,10 +135,10 @@ Operation ReplaceRollupOperation(Storage& storage, uint64_t old_id, Rollup rollu
 
     const TimeSpans before_handover =
         TimeBeforeHandover(table, *FindRollup(table, old_id), *FindRollup(table, id), now);
-    ShrinkReplaced(table, old_id, before_handover, context);
+    ShrinkReplaced(table, old_id, id, before_handover, context);
     // The new definition may have brought back what only a still older one had.
     for (const uint64_t each : earlier) {
-      if (each != old_id) ShrinkReplaced(table, each, {TimeSpan{}}, context);
+      if (each != old_id) ShrinkReplaced(table, each, id, {TimeSpan{}}, context);
     }
   };
 }
