@@ -151,6 +151,8 @@ struct Policy {
   struct Column {
     ColumnId id;
     std::string name;  // As `condition` knows it.
+
+    friend bool operator==(const Column&, const Column&) = default;
   };
 
   std::string name;
@@ -158,6 +160,8 @@ struct Policy {
   std::string table_name;       // As `condition` knows it.
   std::vector<Column> columns;  // Those that it reads.
   bool integer_division = false;
+
+  friend bool operator==(const Policy&, const Policy&) = default;
 };
 
 struct Table {

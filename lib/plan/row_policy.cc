@@ -17,6 +17,14 @@ bool IsReadByKey(ColumnId column, const Rollup& rollup) {
   return is_read;
 }
 
+// The key that is the column itself. Null if there is none.
+const Rollup::Key* KeyThatIs(ColumnId column, const Rollup& rollup) {
+  const auto key = std::ranges::find_if(rollup.keys, [&](const Rollup::Key& each) {
+    return each.expr->is_column() && each.expr->column == column;
+  });
+  return key != rollup.keys.end() ? &*key : nullptr;
+}
+
 }  // namespace
 
 bool HasColumnsOf(const Table& table, const Policy& policy) {
@@ -49,8 +57,16 @@ std::vector<ExprPtr> TestsOf(const ExprPtr& condition) {
   return passes_all ? std::vector<ExprPtr>() : Conjuncts(condition);
 }
 
+bool HasColumnsAsKeys(const Rollup& rollup, const RowPolicy& policy) {
+  return std::ranges::all_of(policy.columns, [&](ColumnId id) { return KeyThatIs(id, rollup); });
+}
+
 std::optional<RollupPolicy> PolicyOfRollup(const RowPolicy& policy, const Table& table,
                                            const Rollup& rollup) {
+  if (HasColumnsAsKeys(rollup, policy)) {
+    const auto to_key = [&](ColumnId id) { return KeyThatIs(id, rollup)->id; };
+    return RollupPolicy{RenumberColumns(policy.condition, to_key), {TimeSpan{}}};
+  }
   const auto is_read = [&](ColumnId column) { return IsReadByKey(column, rollup); };
   if (!std::ranges::all_of(policy.columns, is_read)) return std::nullopt;
   const AggregateRequest request = {.table = table, .spans = {TimeSpan{}}, .grouped = true};

@@ -44,6 +44,10 @@ struct RollupPolicy {
   TimeSpans spans;
 };
 
+// Whether each column of the policy is a key of the rollup, as is usual. The policy then holds for
+// all of its buckets.
+bool HasColumnsAsKeys(const Rollup& rollup, const RowPolicy& policy);
+
 // Nothing if the rollup lacks what the policy reads. The rollup then does not exist for the tenant.
 std::optional<RollupPolicy> PolicyOfRollup(const RowPolicy& policy, const Table& table,
                                            const Rollup& rollup);

@@ -41,6 +41,11 @@ struct Session {
       instance.shapes.Return(std::move(shapes));
   }
 
+  ShapeCache& TakeShapes() {
+    if (shapes == nullptr) shapes = client->instance().shapes.Take();
+    return *shapes;
+  }
+
   const std::shared_ptr<Client> client;
   const Settings first_settings;  // For RESET.
   Settings settings;

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/mutex.h"
+#include "plan/bind_policy.h"
 #include "plan/query_template.h"
 
 namespace quern::internal {
@@ -22,6 +23,8 @@ class ShapeCache {
   // Null if `shape` does not parse. It is valid until the next call.
   ParsedStatement* Find(std::string shape);
 
+  PolicyCache& policies() { return policies_; }
+
  private:
   using Shapes = std::unordered_map<std::string, std::unique_ptr<ParsedStatement>>;
 
@@ -30,11 +33,12 @@ class ShapeCache {
   Shapes recent_;
   Shapes older_;
   size_t recent_bytes_ = 0;
+  PolicyCache policies_;
 };
 
 // The caches of connections that have closed, so that a host which connects for each query need not
-// parse and bind each one. A bound query holds no data and no policy, and its names are looked up
-// again for each run, so it serves any connection. Thread-safe.
+// parse and bind each one. They hold no data and nothing of any tenant, and names are looked up
+// again for each run, so they serve any connection. Thread-safe.
 class ShapeCachePool {
  public:
   std::unique_ptr<ShapeCache> Take();

@@ -69,7 +69,7 @@ std::span<const Policy> TodaysPolicies(const Table& table, StatementRun& run) {
 ExprPtr ConditionOf(const Policy& policy, const Table& table, StatementRun& run) {
   PolicyEnvironment environment(run, run.latest(), policy.integer_division);
   try {
-    return BindPolicy(policy, table, environment);
+    return run.session().TakeShapes().policies().Bind(policy, table, environment);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kCancelled) throw;
     // The message may name a hidden table, or quote a value from one.

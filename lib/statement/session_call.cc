@@ -108,8 +108,7 @@ std::optional<SessionCall::Request> SessionCall::RequestByShape(std::string_view
                                                                 ListOf<Value> values) {
   std::optional<sql::Shape> shape = sql::ShapeOf(text);
   if (!shape) return std::nullopt;
-  if (session_.shapes == nullptr) session_.shapes = session_.client->instance().shapes.Take();
-  ParsedStatement* parsed = session_.shapes->Find(std::move(shape->text));
+  ParsedStatement* parsed = session_.TakeShapes().Find(std::move(shape->text));
   if (parsed == nullptr) return std::nullopt;
   std::vector<Datum> given =
       ToParameters(parsed->statement.parameters - shape->values.size(), values);

@@ -50,6 +50,39 @@ TEST_F(TenantTest, ACachedPlanServesEachTenantItsOwnRows) {
   }
 }
 
+TEST_F(TenantTest, ACachedPolicyKeepsNothingOfAnEarlierTenant) {
+  Rows("CREATE MACRO own(t) AS t = current_tenant()");
+  for (const std::string condition :
+       {"tenant = current_tenant()", "current_tenant() = tenant AND n >= 0",
+        "current_tenant() = '9' OR tenant::VARCHAR = current_tenant()",
+        "tenant = current_tenant() AND current_tenant() <> '9'", "own(tenant)",
+        "tenant IN (SELECT current_tenant()::INTEGER)",
+        "list_filter([tenant], t -> t = current_tenant()::INTEGER) <> []"}) {
+    SCOPED_TRACE(condition);
+    Rows("CREATE OR REPLACE POLICY own ON calls USING (" + condition + ")");
+    for (const int tenant : {0, 1, 2, 1, 0}) {
+      EXPECT_EQ(RowsFor(std::to_string(tenant), "SELECT sum(n) FROM calls"),
+                std::to_string(9 + 3 * tenant) + "\n");
+    }
+  }
+}
+
+TEST_F(TenantTest, ACachedPolicyFollowsItsTableAndItsMacros) {
+  const auto expect_twice = [&](const std::string& tenant, const std::string& rows) {
+    for (int run = 0; run < 2; ++run) EXPECT_EQ(RowsFor(tenant, "SELECT sum(n) FROM calls"), rows);
+  };
+  expect_twice("01", "12\n");
+  EXPECT_TRUE(ErrorFor("one", "FROM calls").starts_with("the policy \"own\""));
+  Rows(R"(CREATE OR REPLACE TABLE calls AS FROM (VALUES ('1', 1), ('01', 2)) v(tenant, n);
+          CREATE POLICY own ON calls USING (tenant = current_tenant()))");
+  expect_twice("01", "2\n");
+  Rows(R"(CREATE MACRO is_open(t) AS t = current_tenant();
+          CREATE OR REPLACE POLICY own ON calls USING (is_open(tenant)))");
+  expect_twice("01", "2\n");
+  Rows("CREATE OR REPLACE MACRO is_open(t) AS t <> current_tenant()");
+  expect_twice("01", "1\n");
+}
+
 TEST_F(TenantTest, AChangeOfPolicyReachesPreparedStatementsAndOpenTransactions) {
   Connection tenant = database_.Connect({"tenant=1"});
   Statement count = tenant.Prepare("SELECT count(*) FROM calls");

@@ -9,11 +9,15 @@
 namespace quern::internal::bind {
 namespace {
 
-bool ComparesWithParameter(const sql::Expr& test) {
+bool IsParameterOrTenant(const sql::Expr& value) {
+  const auto* call = value.As<sql::Call>();
+  return call != nullptr ? call->name == "current_tenant" : value.As<sql::Parameter>() != nullptr;
+}
+
+bool ComparesWithValue(const sql::Expr& test) {
   const auto* call = test.As<sql::Call>();
   return call != nullptr && IsComparison(call->name) && call->args.size() == 2 &&
-         call->args[0].As<sql::ColumnName>() != nullptr &&
-         call->args[1].As<sql::Parameter>() != nullptr;
+         call->args[0].As<sql::ColumnName>() != nullptr && IsParameterOrTenant(call->args[1]);
 }
 
 }  // namespace
@@ -24,7 +28,7 @@ ExprPtr LateConditions::AddPlaceholder(const sql::Expr& test, std::vector<ExprPt
   ExprPtr call = MakeHostCall(
       {.name = Concat("$", conditions_.size()), .kernel = refuse, .can_fail = can_fail},
       TypeId::kBoolean, std::move(names));
-  conditions_.push_back({&test, call->function, ComparesWithParameter(test)});
+  conditions_.push_back({&test, call->function, ComparesWithValue(test)});
   return call;
 }
 
@@ -52,14 +56,16 @@ ExprPtr LateConditions::Bind(const Expr& placeholder, std::span<const ExprPtr> n
   const auto test = std::ranges::find(conditions_, placeholder.function, &Condition::placeholder);
   QUERN_CHECK(test != conditions_.end());
   const sql::Expr& written = *test->written;
-  if (!test->compares_with_parameter) {
+  if (!test->compares_with_value) {
     Binding binding(environment);
     const Scope no_names;
     return ExpressionBinder(binding, no_names).BindAgain(written, names);
   }
   const sql::Call& call = *written.As<sql::Call>();
-  const size_t parameter = call.args[1].As<sql::Parameter>()->index;
-  std::vector<ExprPtr> args = {names[0], MakeConstant(environment.Parameter(parameter))};
+  const auto* parameter = call.args[1].As<sql::Parameter>();
+  Datum value =
+      parameter != nullptr ? environment.Parameter(parameter->index) : environment.Tenant();
+  std::vector<ExprPtr> args = {names[0], MakeConstant(std::move(value))};
   ReadLiteralsAsReals(call.args, args);
   return sql::AtOffset(written.offset, [&] { return MakeCall(call.name, std::move(args)); });
 }

@@ -36,7 +36,7 @@ class LateConditions {
     const sql::Expr* written;
     std::shared_ptr<const Function> placeholder;
     // It is as simple as `tenant = ?`, which most are, and can be bound without a binder.
-    bool compares_with_parameter;
+    bool compares_with_value;
   };
   std::vector<Condition> conditions_;
   std::vector<size_t> built_in_;

@@ -7,6 +7,7 @@
 #include "function/evaluate.h"
 #include "plan/bind/quantified.h"
 #include "plan/bind/queries.h"
+#include "plan/bind/recorder.h"
 #include "plan/bind_policy.h"
 #include "plan/traverse.h"
 #include "sql/parser.h"
@@ -48,6 +49,16 @@ class PolicyBinder {
   ExprPtr Bind(std::string_view text) {
     const ExprPtr condition = WithAnswers(Resolve(text));
     if (!condition->deterministic) Invalid("a policy cannot depend on a random value");
+    return RenumberColumns(condition, [&](ColumnId id) { return columns_[id].id; });
+  }
+
+  // The same, with placeholders for the tests that depend on the tenant or the time.
+  ExprPtr BindLate(const sql::Expr& written, LateConditions& tests) {
+    binding_.BindLate(tests);
+    const Scope scope = {.columns = names_};
+    ExpressionBinder binder(binding_, scope);
+    const ExprPtr condition = binder.BindWhere(written);
+    if (!binder.deferred().subqueries.empty()) throw NotCacheable();
     return RenumberColumns(condition, [&](ColumnId id) { return columns_[id].id; });
   }
 
@@ -266,12 +277,57 @@ Policy BindCreatePolicy(const sql::CreatePolicy& statement, const Table& table,
           environment.options().integer_division};
 }
 
-ExprPtr BindPolicy(const Policy& policy, const Table& table, Environment& environment) {
+struct PolicyCache::Template {
+  Template(const Policy& of, const Table& table, Environment& environment)
+      : policy(of), written(sql::ParseExpression(of.condition)) {
+    for (const Policy::Column& column : of.columns) types.push_back(TypeOf(column, table));
+    bind::Recorder recorder(environment, tests);
+    try {
+      ExprPtr bound =
+          bind::PolicyBinder(table, of.table_name, of.columns, recorder).BindLate(written, tests);
+      if (tests.built_in().empty()) condition = std::move(bound);
+    } catch (const bind::NotCacheable&) {
+      condition = nullptr;
+    }
+  }
+
+  static const Type& TypeOf(const Policy::Column& column, const Table& table) {
+    return table.columns[PositionOf(table, column.id)].stored.type;
+  }
+
+  bool Fits(const Policy& other, const Table& table) const {
+    const auto type_of = [&](const Policy::Column& column) { return TypeOf(column, table); };
+    return policy == other && std::ranges::equal(types, other.columns, {}, {}, type_of);
+  }
+
+  const Policy policy;
+  const sql::Expr written;
+  std::vector<Type> types;  // Of the policy's columns.
+  bind::LateConditions tests;
+  ExprPtr condition;  // Null if it must be bound whole each time, as with a subquery or a macro.
+};
+
+PolicyCache::PolicyCache() = default;
+PolicyCache::~PolicyCache() = default;
+
+ExprPtr PolicyCache::Bind(const Policy& policy, const Table& table, Environment& environment) {
+  constexpr size_t kMostTemplates = 64;
+  auto known =
+      std::ranges::find_if(templates_, [&](const auto& each) { return each->Fits(policy, table); });
+  if (known != templates_.end() && (*known)->condition != nullptr) {
+    return bind::WithoutFailures(
+        (*known)->tests.BindPlaceholders((*known)->condition, environment));
+  }
+
   bind::PolicyBinder binder(table, policy.table_name, policy.columns, environment);
   const ExprPtr condition = binder.Bind(policy.condition);
   // A table that it looks into has been replaced by one with a column of the same name.
   if (binder.NamedColumns().size() < policy.columns.size()) {
     bind::Invalid("a name in the policy no longer means a column of ", Quoted(table.name));
+  }
+  if (known == templates_.end()) {
+    if (templates_.size() == kMostTemplates) templates_.erase(templates_.begin());
+    templates_.push_back(std::make_unique<Template>(policy, table, environment));
   }
   return bind::WithoutFailures(condition);
 }

@@ -281,7 +281,7 @@ RollupMatch MatchRequest(const AggregateRequest& request, const Rollup& rollup) 
 
 RollupMatch UnderPolicy(const AggregateRequest& request, const Rollup& rollup,
                         absl::FunctionRef<RollupMatch()> make_match) {
-  if (request.policy == nullptr) return make_match();
+  if (request.policy == nullptr || HasColumnsAsKeys(rollup, *request.policy)) return make_match();
   const auto on_keys = PolicyOfRollup(*request.policy, request.table, rollup);
   if (!on_keys) return {&rollup, LacksPolicy{}};
   RollupMatch match = make_match();
