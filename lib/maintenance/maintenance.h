@@ -36,9 +36,8 @@ class Maintenance {
   void Checkpoint(const Context& context);
   // These two are for one table, or for kAllTables.
   void Compact(uint64_t table_id, const Context& context);
-  // Removes the dead values from every file (maintenance/purge.h). In
-  // a folder, it waits until nobody reads the old files. On an object store, those go after the
-  // grace period.
+  // Removes the dead values from every file (maintenance/purge.h). In a folder, it waits until
+  // nobody reads the old files. On an object store, those go after the grace period.
   void Purge(uint64_t table_id, const Context& context);
   // Stops the threads, and leaves the log empty.
   void Finish();
