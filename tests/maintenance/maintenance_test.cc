@@ -1,6 +1,7 @@
 // Where rows end up, how much is rewritten on the way, and that space comes back.
 #include <gtest/gtest.h>
 
+#include <future>
 #include <thread>
 
 #include "base/calendar.h"
@@ -265,8 +266,15 @@ TEST_F(MaintenanceTest, ARolledBackLoadLeavesNoFiles) {
 TEST_F(MaintenanceTest, AStatementDoesNotStopAnotherTablesSealing) {
   Open({.threads = 2, .sizes = {.seal_rows = 10}});
   Do("CREATE TABLE other (n BIGINT)");
-  const auto statement = engine_->Begin(Transaction::Scope::kStatement);
-  statement->LockTable("other", engine_->context());
+  // On a thread of its own, since a thread that is within a statement may not wait for any lock.
+  std::promise<void> locked;
+  const std::jthread other_writer([&](const std::stop_token& stop) {
+    const auto statement = engine_->Begin(Transaction::Scope::kStatement);
+    statement->LockTable("other", engine_->context());
+    locked.set_value();
+    while (!stop.stop_requested()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  });
+  locked.get_future().wait();
   for (int i = 0; i < 20; ++i) {
     Insert(10, "0");
     ASSERT_LE(Current()->tail.rows(), 50);
