@@ -32,7 +32,7 @@ class RemovalPlanner {
            "the condition of a DELETE or UPDATE must be deterministic, so that every layout loses "
            "the same events; choose the rows in a subquery");
     }
-    spans_ = TakeSpans(conditions_, table_->time ? std::optional(table_->time->id) : std::nullopt);
+    spans_ = TakeSpans(conditions_, table_->time);
     spans_ = Intersect(spans_, HeldTime(*table_));
     if (const auto times = TimesOfKeys(*table_, conditions_)) spans_ = Intersect(spans_, *times);
   }

@@ -63,8 +63,6 @@ void WriteShape(const Plan& plan, ByteWriter& out) {
   for (const PlanPtr& input : plan.inputs) WriteShape(*input, out);
 }
 
-SourcePtr BuildUnwatched(Query& query) { return BuildOperators(query, {}); }
-
 }  // namespace
 
 SplitPlan::SplitPlan(Query query, const PlanOptions& options) : query_(std::move(query)) {
@@ -169,7 +167,7 @@ uint64_t SplitPlan::Fingerprint() const {
 SourcePtr SplitPlan::BuildPart(size_t part, size_t task, size_t task_count) {
   Query query = {query_.columns, std::move(parts_[part].root), parts_[part].outputs};
   for (ScanSpec* scan : SharedScans(*query.root)) NarrowToShare(*scan, task, task_count);
-  return BuildUnwatched(query);
+  return BuildOperators(query, {});
 }
 
 SourcePtr SplitPlan::BuildRest(std::vector<SourcePtr> rows_of_parts) {
@@ -178,7 +176,7 @@ SourcePtr SplitPlan::BuildRest(std::vector<SourcePtr> rows_of_parts) {
       return PickColumns(std::move(rows), std::move(positions));
     };
   }
-  return BuildUnwatched(query_);
+  return BuildOperators(query_, {});
 }
 
 }  // namespace quern::internal

@@ -14,10 +14,11 @@ namespace {
 // As TakeSpans, for conditions on the rollup's keys. They test where a bucket starts, so the result
 // has the whole of each bucket that passes: its dirty groups are read from all of its events.
 TimeSpans TakeBuckets(std::vector<ExprPtr>& conditions, const Rollup& rollup) {
-  if (!rollup.time) return TakeSpans(conditions, std::nullopt);
+  TimeSpans spans = TakeSpans(conditions, rollup.time);
+  if (!rollup.time) return spans;
   const TimeGrain& grain = rollup.time->grain;
   TimeSpans buckets;
-  for (const TimeSpan starts : TakeSpans(conditions, rollup.time->id)) {
+  for (const TimeSpan starts : spans) {
     Extend(buckets, {grain.Ceil(starts.from), grain.Ceil(starts.to)});
   }
   return buckets;

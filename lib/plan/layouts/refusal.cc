@@ -87,8 +87,7 @@ std::string Shortfall(const AggregateRequest& request, const RollupMatch& match,
     return Concat(text, "lacks the events ", SpansText({*lacked}));
   }
   std::vector<ExprPtr> where = Conjuncts(rollup.where);
-  const TimeSpans held =
-      TakeSpans(where, rollup.time ? std::optional(request.table.time->id) : std::nullopt);
+  const TimeSpans held = TakeSpans(where, request.table.time);
   if (!rollup.time || Intersect(held, {gap}) != TimeSpans{gap}) {
     return text + MismatchText{request, rollup}(MissingEvents{rollup.where});
   }

@@ -24,8 +24,7 @@ Type StoredTypeOf(const TableNode& node, ColumnId id) {
 }  // namespace
 
 AggregateRequest MakeRequest(const Table& table, LayoutScan scan, bool grouped) {
-  TimeSpans spans =
-      TakeSpans(scan.conditions, table.time ? std::optional(table.time->id) : std::nullopt);
+  TimeSpans spans = TakeSpans(scan.conditions, table.time);
   spans = Intersect(spans, HeldTime(table));
   for (State& state : scan.states) {
     if (CountsEvents(state, table)) state.args.clear();

@@ -15,10 +15,6 @@ namespace {
 // Conditions that are not on keys are compared with each other, so there must be few.
 constexpr size_t kMostFilterConditions = 64;
 
-TimeSpans TakeTimeSpans(Conjunction& conditions, const Table& table) {
-  return TakeSpans(conditions, table.time ? std::optional(table.time->id) : std::nullopt);
-}
-
 // Each step returns false once it has set the mismatch.
 class RollupMatcher {
  public:
@@ -34,7 +30,7 @@ class RollupMatcher {
 
   RollupMatch Whole() && {
     if (!request_.grouped) return {&rollup_, NeedsEvents{}};
-    const TimeSpans held = TakeTimeSpans(where_, table_);
+    const TimeSpans held = TakeSpans(where_, table_.time);
     const bool matches = AddLists() && HasAllEvents() && AddKeys() && AddConditions() &&
                          std::ranges::all_of(request_.scan.states,
                                              [&](const State& each) { return AddState(each); });
@@ -49,7 +45,7 @@ class RollupMatcher {
 
   // `held` is the time for which the keys and states match.
   RollupMatch RowsOnly(const TimeSpans& held) && {
-    if (!where_.empty()) TakeTimeSpans(where_, table_);
+    if (!where_.empty()) TakeSpans(where_, table_.time);
     if (!HasAllEvents()) return std::move(match_);
     return std::move(*this).ConditionsOnly(held);
   }
@@ -298,7 +294,7 @@ RollupMatch MatchRollup(const AggregateRequest& request, const Rollup& rollup) {
 std::optional<RollupMatch> MatchOutputs(AggregateRequest request, const Rollup& rollup) {
   // MatchRows checks that the real conditions imply these.
   request.scan.conditions = Conjuncts(rollup.where);
-  TakeTimeSpans(request.scan.conditions, request.table);
+  TakeSpans(request.scan.conditions, request.table.time);
   return RollupMatcher(request, rollup, /*examines_steps=*/false).OutputsOnly();
 }
 

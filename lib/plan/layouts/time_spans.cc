@@ -162,7 +162,7 @@ std::optional<TimeSpans> SpansOf(const ExprPtr& condition, ColumnId time) {
   return ConditionSpans(*condition, time, false);
 }
 
-TimeSpans TakeSpans(std::vector<ExprPtr>& conditions, std::optional<ColumnId> time) {
+TimeSpans TakeSpans(std::vector<ExprPtr>& conditions, const std::optional<TimeColumn>& time) {
   TimeSpans spans = {TimeSpan{}};
   const auto narrow = [&](const TimeSpans& to) {
     to.size() == 1 ? Clip(spans, to[0]) : void(spans = Intersect(spans, to));
@@ -173,12 +173,12 @@ TimeSpans TakeSpans(std::vector<ExprPtr>& conditions, std::optional<ColumnId> ti
       return true;
     }
     if (!time) return false;
-    if (const auto exact = SpansOf(condition, *time)) {
+    if (const auto exact = SpansOf(condition, time->id)) {
       narrow(*exact);
       return true;
     }
     if (!condition->Calls("or")) return false;
-    if (const auto around = ConditionSpans(*condition, *time, true)) narrow(*around);
+    if (const auto around = ConditionSpans(*condition, time->id, true)) narrow(*around);
     return false;
   });
   return spans;

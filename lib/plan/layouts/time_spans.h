@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/time_sets.h"
+#include "catalog/table.h"
 #include "function/expr.h"
 
 namespace quern::internal {
@@ -15,7 +16,7 @@ namespace quern::internal {
 std::optional<TimeSpans> SpansOf(const ExprPtr& condition, ColumnId time);
 
 // The times at which all of `conditions` can be true. Removes those that say no more than that.
-TimeSpans TakeSpans(std::vector<ExprPtr>& conditions, std::optional<ColumnId> time);
+TimeSpans TakeSpans(std::vector<ExprPtr>& conditions, const std::optional<TimeColumn>& time);
 
 // That `time`, a TIMESTAMP or DATE, is in one of the spans. Null if every time is.
 ExprPtr MakeSpansCondition(const ExprPtr& time, const TimeSpans& spans);

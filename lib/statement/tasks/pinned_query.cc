@@ -23,9 +23,7 @@ class PinnedEnvironment final : public Environment, public RowPolicies {
     used.named = {};
     for (const auto& [key, named] : pinned_.snapshot.named) {
       if (!used_tables_.contains(key)) continue;
-      auto state = std::make_shared<Snapshot>(OnlyUsedTables(*named->state, key));
-      used.PutNamed(std::make_shared<NamedSnapshot>(
-          NamedSnapshot{named->name, named->created, std::move(state)}));
+      used.PutNamed(named->With(OnlyUsedTables(*named->state, key)));
     }
     return used;
   }
